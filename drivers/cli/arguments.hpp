@@ -1,0 +1,43 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace shoal::cli {
+
+struct Setting {
+    std::string key;
+    std::string value;
+    std::string place;  ///< In a job file, for errors. Empty for the command line.
+    bool from_list = false;
+
+    void serialize(Archive& archive) {
+        archive("from_list", from_list);
+        archive("key", key);
+        archive("value", value);
+        archive("place", place);
+    }
+};
+
+/// What the user asked for, still as text, whether by a command line or a job file.
+struct Request {
+    std::string command;
+    std::string method;
+    Words leading_operands;  ///< A job file's model, which stays if the command line names other data
+    Words operands;
+    std::vector<Setting> settings;
+    std::string job_file;
+
+    void serialize(Archive& archive) {
+        archive("command", command);
+        archive("method", method);
+        archive("leading_operands", leading_operands);
+        archive("operands", operands);
+        archive("settings", settings);
+        archive("job_file", job_file);
+    }
+};
+
+/// Sorts the words into settings and operands. They replace what the request had of the same kind.
+void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, Request& request);
+
+}  // namespace shoal::cli

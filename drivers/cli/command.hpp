@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "cli/job.hpp"
+
+namespace shoal::cli {
+
+constexpr const char* own_options = "Options";
+constexpr const char* data_options = "Data options";
+
+struct OptionGroup {
+    std::string title;
+    const OptionList* options;
+};
+
+/// Throws an `Error` with the likely correction if no group has the key.
+const Option& find_option(const std::vector<OptionGroup>& groups, const std::string& key);
+
+/// One run of a command. Its options are bound to it, and set before `run`.
+class Command {
+public:
+    Command() = default;
+    Command(const Command&) = delete;
+    Command& operator=(const Command&) = delete;
+    virtual ~Command() = default;
+
+    virtual std::vector<OptionGroup> option_groups() const { return {}; }
+
+    /// Collective.
+    virtual void run(Job& job, const Words& operands) = 0;
+};
+
+struct CommandInfo {
+    static constexpr Index any_number = Index{1} << 40;
+
+    std::string_view name;
+    std::string_view alias;
+    std::string_view operands;  ///< As the help shows them
+    std::string_view purpose;
+    std::string_view examples;  ///< One a line
+    bool takes_method = false;
+    Index least_operands = 1;  ///< Besides the method
+    Index most_operands = any_number;
+
+    /// `method` is empty for a command that takes none, and for its general help.
+    std::unique_ptr<Command> (*make)(const std::string& method) = nullptr;
+};
+
+template <class C>
+std::unique_ptr<Command> make_plain(const std::string& /*method*/) {
+    return std::make_unique<C>();
+}
+
+std::span<const CommandInfo> all_commands();
+const CommandInfo& find_command(const std::string& name);
+Words method_names();
+
+// One file each, in commands/.
+CommandInfo fit_command();
+CommandInfo predict_command();
+CommandInfo generate_command();
+CommandInfo show_command();
+
+}  // namespace shoal::cli

@@ -1,0 +1,155 @@
+#include "cli/job.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <utility>
+
+#include "cli/json.hpp"
+#include "core/text.hpp"
+#include "io/files.hpp"
+#include "kernels/targets.hpp"
+#include "run/resources.hpp"
+
+namespace shoal::cli {
+namespace {
+
+Log make_log(const Communicator& world, bool quiet) {
+    if (!world.is_root()) return {};
+    if (quiet) return {stderr, Log::Style::quiet};
+    return {stderr, errors_reach_terminal() ? Log::Style::bar : Log::Style::lines};
+}
+
+std::vector<Index> gather(const Communicator& world, Index mine) {
+    const Bytes bytes = world.concatenate(std::as_bytes(std::span(&mine, 1)));
+    std::vector<Index> all(world.size());
+    std::memcpy(all.data(), bytes.data(), bytes.size());
+    return all;
+}
+
+}  // namespace
+
+void CommonOptions::describe(OptionList& options) {
+    options.text("output", output, "The file to write").called("FILE");
+    options.flag("force", force, "Replace the output if it exists. An input is never replaced");
+    options.integer("seed", seed, "The key of all random numbers");
+    options.integer("threads", threads, "For each rank. Default: its share of the cores that it may run on")
+        .at_least(1)
+        .at_most(1024);
+    options.flag("json", json, "Print one JSON object, with the scalar metrics under \"metrics\"");
+    options.flag("quiet", quiet, "Log nothing but warnings");
+    options.flag("no-rows", no_rows, "Leave /rows out of the result");
+    options.size("memory", memory,
+                 "Most memory for each rank, such as 512M or 8G. Default: what SLURM, the cgroup or "
+                 "the machine allows");
+    options.duration("time-limit", time_limit,
+                     "Stop with a checkpoint before this time, such as 90s, 10m or 1:30:00");
+    options.duration("checkpoint-every", checkpoint_every, "The time between checkpoints");
+    options.flag("dry-run", dry_run, "Check options and files, print the memory needed, write nothing");
+}
+
+Job::Job(const Communicator& world, CommonOptions options, Origin origin)
+    : options_(std::move(options)),
+      origin_(std::move(origin)),
+      team_(world, 1),
+      log_(make_log(world, options_.quiet)) {
+    const Resources resources = find_resources(world);
+    team_ = Team(world, options_.threads.value_or(resources.threads));
+    memory_ = options_.memory.value_or(resources.memory);
+}
+
+void Job::require_output(Words inputs) const {
+    if (options_.output.empty()) {
+        if (options_.dry_run) return;
+        throw input_error("name the file to write with -o, such as -o result.h5");
+    }
+    inputs.push_back(origin_.job_file);
+    world().on_root([&] { check_output(options_.output, inputs, options_.force); });
+}
+
+void Job::announce(Index rows, Index columns, Precision precision) {
+    log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}, {} precision", version(),
+                          counted(world().size(), "rank"), counted(team_.threads(), "thread"),
+                          kernels::instruction_set(), counted(rows, "row"), counted(columns, "column"),
+                          name_of(precision)));
+}
+
+void Job::end_phase() {
+    if (phase_.empty()) return;
+    auto entry = std::ranges::find(phases_, phase_, &std::pair<std::string, double>::first);
+    if (entry == phases_.end()) entry = phases_.insert(entry, {phase_, 0});
+    const auto now = Clock::now();
+    entry->second += std::chrono::duration<double>(now - std::exchange(phase_start_, now)).count();
+}
+
+void Job::begin_phase(const std::string& name) {
+    if (phase_.empty()) phase_start_ = Clock::now();
+    end_phase();
+    phase_ = name;
+}
+
+void Job::commit(ResultWriter& writer, bool resumed) {
+    end_phase();
+    Record run;
+    run.set("version", std::string(version()));
+    run.set("command", origin_.command_line);
+    run.set("ranks", Index{world().size()});
+    run.set("threads", team_.threads());
+    run.set("instruction_set", kernels::instruction_set());
+    run.set("resumed", resumed);
+    run.set("bytes_sent", gather(world(), world().bytes_sent()));
+    for (const char* phase : {"read", "fit", "write"}) run.set(fmt::format("seconds/{}", phase), 0.0);
+    for (const auto& [phase, seconds] : phases_) run.set("seconds/" + phase, seconds);
+    writer.write("/run", run);
+    writer.commit();
+}
+
+void Job::report(const Summary& summary, const Record& metrics) {
+    end_phase();
+    if (!world().is_root()) return;
+    if (options_.json) {
+        Record facts;
+        facts.set("command", origin_.command);
+        if (!options_.output.empty() && !options_.dry_run) facts.set("output", options_.output);
+        for (const auto& [phase, seconds] : phases_) facts.set("seconds/" + phase, seconds);
+        fmt::print("{}\n", json_report(facts, metrics, log_.warnings()));
+    } else {
+        fmt::print("{}", summary.text());
+    }
+    std::fflush(stdout);
+    if (phases_.empty() || options_.dry_run) return;
+
+    double total = 0;
+    for (const auto& [phase, seconds] : phases_) total += seconds;
+    std::vector<Summary::Cells> rows{{"phase", "time", "share"}};
+    for (const auto& [phase, seconds] : phases_) {
+        rows.push_back({phase, format_duration(seconds), fmt::format("{:.0f}%", 100 * seconds / total)});
+    }
+    rows.push_back({"total", format_duration(total)});
+    Summary times;
+    times.table(rows);
+    log_.note(fmt::format("\n{}{}", times.text(), options_.output.empty() ? "" : "wrote " + options_.output));
+}
+
+void Job::report_plan(const Table& table, Index working_bytes, Index table_bytes, bool resident) {
+    // Enough ranks to hold the table, and no more than leave each a few million values to work on.
+    const Index rows = table.partition().rows();
+    const Index whole = rows * table.columns() * bytes_of(table.schema().precision);
+    const Index to_hold = ceil_div(whole, std::max<Index>(1, memory_ - working_bytes));
+    const Index sensible = std::clamp<Index>(std::max(to_hold, rows * table.columns() >> 22), 1,
+                                             std::max<Index>(1, table.partition().leaves()));
+    const Index needed = working_bytes + (resident ? table_bytes : 0);
+    Summary summary;
+    summary.line(fmt::format("On {}, a rank needs {} of its {}, with the table {}.",
+                             counted(world().size(), "rank"), format_size(needed), format_size(memory_),
+                             resident ? "in memory" : "streamed"));
+    summary.line(fmt::format("The table is {}. A sensible rank count is {}.", format_size(whole),
+                             format_count(sensible)));
+    Record metrics;
+    metrics.set("bytes_per_rank", needed);
+    metrics.set("table_bytes", whole);
+    metrics.set("sensible_ranks", sensible);
+    report(summary, metrics);
+}
+
+}  // namespace shoal::cli

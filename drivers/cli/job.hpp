@@ -1,0 +1,79 @@
+#pragma once
+
+#include "shoal/core/options.hpp"
+#include "shoal/io/result_file.hpp"
+#include "shoal/learn/summary.hpp"
+#include "shoal/run/log.hpp"
+
+namespace shoal::cli {
+
+using Words = std::vector<std::string>;
+
+struct CommonOptions {
+    std::string output;
+    bool force = false;
+    Index seed = 0;
+    std::optional<Index> threads;
+    bool json = false;
+    bool quiet = false;
+    bool no_rows = false;
+    std::optional<Index> memory;
+    std::optional<double> time_limit;
+    std::optional<double> checkpoint_every = 600;
+    bool dry_run = false;
+
+    void describe(OptionList& options);
+};
+
+/// What every command does around its own work: the team, the log, the phases, the closing report.
+class Job {
+public:
+    struct Origin {
+        std::string command;
+        std::string command_line;
+        std::string job_file;
+        Clock::time_point start;
+    };
+
+    /// Collective, like the functions below.
+    Job(const Communicator& world, CommonOptions options, Origin origin);
+
+    const CommonOptions& options() const { return options_; }
+    const Communicator& world() const { return team_.communicator(); }
+    Team& team() { return team_; }
+    Log& log() { return log_; }
+    Index memory() const { return memory_; }
+    Clock::time_point start() const { return origin_.start; }
+
+    /// Makes sure, before any work, that the output can be written and would replace nothing.
+    void require_output(Words inputs) const;
+
+    /// Logs the header line.
+    void announce(Index rows, Index columns, Precision precision);
+
+    /// Ends the phase under way, and starts another. Phases of one name add up.
+    void begin_phase(const std::string& name);
+
+    /// Adds `/run`, and gives the file its name.
+    void commit(ResultWriter& writer, bool resumed = false);
+
+    /// Prints the summary, or the metrics as JSON, and the time per phase.
+    void report(const Summary& summary, const Record& metrics);
+
+    /// For --dry-run: prints what a rank needs, given what it would hold of the table.
+    void report_plan(const Table& table, Index working_bytes, Index table_bytes, bool resident);
+
+private:
+    void end_phase();
+
+    CommonOptions options_;
+    Origin origin_;
+    Team team_;
+    Log log_;
+    Index memory_ = 0;
+    std::vector<std::pair<std::string, double>> phases_;
+    std::string phase_;
+    Clock::time_point phase_start_;
+};
+
+}  // namespace shoal::cli

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shoal/core/matrix.hpp"
+
+namespace shoal {
+
+/// One of a few words, or numbers from a file, named as `FILE:/dataset`.
+struct WordOrDataset {
+    std::string text;
+    Matrix values;  ///< Empty for a word. The program fills it; a library user may too.
+};
+
+/// One option, bound to the variable that it sets.
+class Option {
+public:
+    enum class Arity : std::uint8_t { flag, one, many };
+
+    const std::string& key() const { return key_; }
+    const std::string& help() const { return help_; }
+    const std::string& placeholder() const { return placeholder_; }
+    Arity arity() const { return arity_; }
+    WordOrDataset* dataset() const { return dataset_; }
+
+    /// The present value as text. Empty if the option is off or unset.
+    std::string value() const { return show_(); }
+
+    /// Parses and checks the text, or throws an `Error` that says what is allowed.
+    void set(std::string_view text) const { parse_(*this, text); }
+
+    Option& at_least(double lowest);
+    Option& above(double bound);
+    Option& at_most(double highest);
+    Option& called(std::string placeholder);
+
+private:
+    friend class OptionList;
+
+    [[noreturn]] void refuse(std::string_view text, std::string_view expected) const;
+    void check_range(std::string_view text, std::optional<double> number,
+                     std::string_view kind) const;
+
+    std::string key_;
+    std::string help_;
+    std::string placeholder_;
+    Arity arity_ = Arity::one;
+    double lowest_ = -std::numeric_limits<double>::infinity();
+    double highest_ = std::numeric_limits<double>::infinity();
+    bool lowest_allowed_ = true;
+    WordOrDataset* dataset_ = nullptr;
+    std::function<void(const Option&, std::string_view)> parse_;
+    std::function<std::string()> show_;
+};
+
+/// The one description of a set of options. Flags, job-file keys, help, the tables in the manual
+/// and a checkpoint's fingerprint all come from it. A variable's first value is its default.
+class OptionList {
+public:
+    using Words = std::vector<std::string>;
+
+    Option& flag(std::string key, bool& value, std::string help);
+    Option& integer(std::string key, Index& value, std::string help);
+    Option& integer(std::string key, std::optional<Index>& value, std::string help);
+    Option& real(std::string key, double& value, std::string help);
+    Option& real(std::string key, std::optional<double>& value, std::string help);
+    Option& size(std::string key, std::optional<Index>& bytes, std::string help);
+    Option& duration(std::string key, std::optional<double>& seconds, std::string help);
+    Option& text(std::string key, std::string& value, std::string help);
+    Option& word_or_dataset(std::string key, WordOrDataset& value, Words words, std::string help);
+
+    /// `words[i]` stands for the enumerator with the value i. `Enum` may be a `std::optional`.
+    template <class Enum>
+    Option& choice(std::string key, Enum& value, Words words, std::string help) {
+        return choice(
+            std::move(key), std::move(words), std::move(help),
+            [&value](Index i) { assign(value, i); }, [&value] { return position(value); });
+    }
+
+    const std::deque<Option>& all() const { return options_; }
+    const Option* find(std::string_view key) const;
+
+    /// Throws an `Error` for an unknown key or a bad value.
+    void set(std::string_view key, std::string_view text) const;
+
+private:
+    template <class Enum>
+    static void assign(Enum& value, Index i) {
+        value = static_cast<Enum>(i);
+    }
+    template <class Enum>
+    static void assign(std::optional<Enum>& value, Index i) {
+        value = static_cast<Enum>(i);
+    }
+    template <class Enum>
+    static Index position(const Enum& value) {
+        return static_cast<Index>(value);
+    }
+    template <class Enum>
+    static Index position(const std::optional<Enum>& value) {
+        return value ? static_cast<Index>(*value) : -1;
+    }
+
+    Option& add(std::string key, std::string placeholder, std::string help);
+    Option& choice(std::string key, Words words, std::string help, std::function<void(Index)> set,
+                   std::function<Index()> get);
+    template <class Number, class Variable>
+    Option& number(std::string key, Variable& value, std::string help);
+
+    std::deque<Option> options_;
+};
+
+/// The two halves of `FILE:/dataset`.
+struct DatasetName {
+    std::string file;
+    std::string dataset;
+};
+std::optional<DatasetName> parse_dataset_name(std::string_view text);
+
+}  // namespace shoal

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+namespace shoal {
+
+struct KMeans {
+    struct Options {
+        std::optional<Index> k;
+        WordOrDataset init{"parallel", {}};
+        Index restarts = 1;
+        Index max_iter = 300;
+        double tol = 1e-4;
+
+        void describe(OptionList& options);
+
+        /// `k`, else the number of given centres, else 8.
+        Index clusters() const;
+    };
+
+    struct Model {
+        Matrix centers;  // k x p
+
+        void serialize(Archive& archive) { archive("centers", centers); }
+        bool fits(Index columns) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, Precision precision);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+namespace shoal {
+
+struct Pca {
+    struct Options {
+        std::optional<Index> components;
+        std::optional<double> variance;
+        bool kaiser = false;
+        bool standardize = false;
+        bool whiten = false;
+
+        void describe(OptionList& options);
+    };
+
+    /// scores = ((x - mean) / scale) components' * whitening
+    struct Model {
+        Vector mean;        // p
+        Vector scale;       // p; ones unless standardised
+        Matrix components;  // m x p
+        Vector variances;   // m
+        Vector whitening;   // m; ones unless whitened, and 0 for a component that is only noise
+
+        void serialize(Archive& archive);
+        bool fits(Index columns) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, Precision precision);
+    static RowMap inverse(const Model& model, Precision precision, Index scores);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

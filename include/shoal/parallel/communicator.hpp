@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "shoal/core/error.hpp"
+#include "shoal/core/record.hpp"
+
+namespace shoal {
+
+/// A group of ranks. Messages may have any size. Everything but `send` and `receive` is collective.
+/// `shoal/parallel/mpi.hpp` makes one from an `MPI_Comm`.
+class Communicator {
+public:
+    struct Handle;
+    enum class Operation : std::uint8_t { sum, min, max, bit_or };
+
+    explicit Communicator(std::shared_ptr<Handle> handle);
+
+    int rank() const { return rank_; }
+    int size() const { return size_; }
+    bool is_root() const { return rank_ == 0; }
+    const Handle& handle() const { return *handle_; }
+
+    /// What this rank has handed to MPI so far. A collective counts once, however MPI routes it.
+    Index bytes_sent() const;
+
+    /// The ranks that share this rank's memory.
+    Communicator on_this_node() const;
+
+    void send(std::span<const std::byte> bytes, int to) const;
+    void receive(std::span<std::byte> bytes, int from) const;
+    void broadcast_bytes(std::span<std::byte> bytes, int from = 0) const;
+
+    /// Integers only: their sums do not depend on the order. Real numbers go through `Team::reduce`.
+    void combine(std::span<Index> values, Operation operation) const;
+    Index combined(Index value, Operation operation) const;
+
+    /// Gives every rank the value of rank `from`. `T` is anything that an `Archive` takes.
+    template <class T>
+    void broadcast(T& value, int from = 0) const {
+        if (size_ == 1) return;
+        const Bytes bytes = broadcast_packed(rank_ == from ? pack(value) : Bytes{}, from);
+        if (rank_ != from) value = unpack<T>(bytes);
+    }
+
+    /// Every rank's bytes, joined in rank order, on every rank.
+    Bytes concatenate(std::span<const std::byte> mine) const;
+
+    /// Runs `work`, which does not communicate. If it throws an `Error` on any rank, all ranks throw
+    /// the one of the lowest row or, among equals, rank.
+    void agree(const std::function<void()>& work) const;
+    void agree_on(const std::optional<Error>& failure) const;
+
+    /// Runs `work` on the root alone, and gives every rank its result or its error.
+    template <class Work>
+    auto from_root(Work&& work) const {
+        decltype(work()) result{};
+        on_root([&] { result = work(); });
+        broadcast(result);
+        return result;
+    }
+    void on_root(const std::function<void()>& work) const;
+
+private:
+    Bytes broadcast_packed(Bytes bytes, int from) const;
+
+    std::shared_ptr<Handle> handle_;
+    int rank_ = 0;
+    int size_ = 1;
+};
+
+/// Runs `work` and returns the `Error` that it threw. Running out of memory becomes one too.
+std::optional<Error> failure_of(const std::function<void()>& work);
+
+}  // namespace shoal

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "shoal/parallel/communicator.hpp"
+
+namespace shoal {
+
+/// A partial result: a fixed number of doubles, which start as zeros.
+using Partial = std::span<double>;
+
+/// Folds the partial of later rows into that of the rows just before them.
+using Merge = std::function<void(Partial earlier, std::span<const double> later)>;
+
+void add_partials(Partial earlier, std::span<const double> later);
+
+/// The ranks and threads that work on one task.
+class Team {
+public:
+    Team(Communicator communicator, Index threads)
+        : communicator_(std::move(communicator)), threads_(threads) {}
+
+    const Communicator& communicator() const { return communicator_; }
+    Index threads() const { return threads_; }
+
+    /// Calls `work(i)` for every i in the range, on this rank's threads. It does not communicate, and
+    /// returns the error of the lowest i.
+    [[nodiscard]] std::optional<Error> for_each(Range range,
+                                                const std::function<void(Index)>& work) const;
+
+    /// Collective. Merges the partials of all ranks' leaves along one fixed binary tree over the leaf
+    /// numbers, so the bits do not depend on who computed which leaf. The ranks hold consecutive runs
+    /// of the leaves 0, 1, 2 ... in rank order. Errors are agreed on. Only the root gets the total.
+    Vector reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
+                  const Merge& merge);
+
+    /// How many partials `reduce` may hold at once on a rank.
+    static Index partials_held(Index leaves, Index threads);
+
+    /// Bits that any rank can raise and all ranks then see. They travel with each `reduce`, so that
+    /// agreeing on a stop costs no message of its own.
+    void set_signal_source(std::function<Index()> source) { signal_source_ = std::move(source); }
+
+    /// Collective. The signals of the last `reduce`, or fresh ones if those were taken already.
+    Index take_signals();
+
+    /// Told, on the calling thread, what share of this rank's part of a pass is done.
+    using Observer = std::function<void(double share)>;
+    Observer exchange_observer(Observer observer);
+
+private:
+    Index my_signals() const { return signal_source_ ? signal_source_() : 0; }
+
+    Communicator communicator_;
+    Index threads_;
+    std::function<Index()> signal_source_;
+    std::optional<Index> signals_;
+    Observer observer_;
+};
+
+}  // namespace shoal

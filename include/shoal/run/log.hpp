@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "shoal/core/types.hpp"
+
+namespace shoal {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Notes, warnings and progress. Every rank may call it; give only the root's a stream.
+class Log {
+public:
+    enum class Style : std::uint8_t {
+        quiet,  ///< Warnings only
+        lines,  ///< For a log file: a line of progress now and then
+        bar     ///< For a terminal: one line that is redrawn
+    };
+
+    Log() = default;
+    Log(std::FILE* stream, Style style) : stream_(stream), style_(style) {}
+
+    void note(const std::string& text);
+
+    /// Printed once, however often it is given.
+    void warn(const std::string& text);
+    const std::vector<std::string>& warnings() const { return warnings_; }
+
+private:
+    friend class Progress;
+
+    struct Level {
+        std::string label;
+        double total;
+        bool may_end_early;
+        bool is_prelude;
+        double done = 0;
+        std::string detail;
+    };
+
+    double share_done() const;
+    void show_progress();
+    void erase_bar();
+
+    std::FILE* stream_ = nullptr;
+    Style style_ = Style::quiet;
+    std::vector<std::string> warnings_;
+    std::vector<Level> levels_;
+    Clock::time_point began_;
+    Clock::time_point shown_;
+    double share_at_start_ = 0;
+    bool bar_drawn_ = false;
+};
+
+/// One level of progress, for the length of a scope. Levels nest, as iterations do within a restart,
+/// and the time left is estimated for the outermost.
+class Progress {
+public:
+    enum class Length : std::uint8_t {
+        exact,
+        at_most,
+        unknown  ///< A prelude, which says nothing about the time that the whole will take
+    };
+
+    /// A `total` of 1 shows no count. `done` is what an earlier run has finished.
+    Progress(Log& log, std::string label, Index total, Length length = Length::exact, Index done = 0);
+    Progress(const Progress&) = delete;
+    Progress& operator=(const Progress&) = delete;
+    ~Progress();
+
+    void update(double done, std::string detail = "");
+
+private:
+    Log& log_;
+    std::size_t level_;
+};
+
+}  // namespace shoal

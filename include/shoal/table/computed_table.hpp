@@ -1,0 +1,30 @@
+#pragma once
+
+#include "shoal/table/table.hpp"
+
+namespace shoal {
+
+/// A table whose rows a function produces on demand: synthetic data, or a program's own arrays.
+class ComputedTable final : public Table {
+public:
+    /// Fills `space.features`, and `space.weights` if the schema is weighted, for the global `rows`.
+    /// A rank is asked only for rows of `partition().my_rows()`.
+    using Fill = std::function<void(Range rows, const BlockSpace& space)>;
+
+    ComputedTable(Team& team, const Schema& schema, Index rows, Fill fill)
+        : Table(team, schema, partition_for(team, rows, schema.width())), fill_(std::move(fill)) {}
+
+    Block read(Index block, const BlockSpace& space) const override {
+        const Range rows = partition().rows_in(block);
+        fill_(rows, space);
+        return {.number = block,
+                .first_row = rows.begin,
+                .features = {space.features, schema().precision, rows.size(), columns()},
+                .weights = {space.weights, static_cast<std::size_t>(schema().weighted ? rows.size() : 0)}};
+    }
+
+private:
+    Fill fill_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "shoal/core/buffer.hpp"
+#include "shoal/core/rows.hpp"
+#include "shoal/parallel/team.hpp"
+#include "shoal/table/partition.hpp"
+#include "shoal/table/schema.hpp"
+
+namespace shoal {
+
+/// Some consecutive rows of a table. A view that leaves rows out hands over the rest, compacted.
+struct Block {
+    Index number = 0;
+    Index first_row = 0;
+    Rows features;
+    std::span<const double> weights;  ///< Empty: all ones
+
+    /// Each row's distance from `first_row`. Empty: 0, 1, 2 ...
+    std::span<const std::int32_t> offsets;
+
+    Index rows() const { return features.rows(); }
+    double weight(Index i) const { return weights.empty() ? 1 : weights[i]; }
+
+    /// The place of row `i` in the whole input: the key for its random numbers and ties.
+    Index global_row(Index i) const { return first_row + (offsets.empty() ? i : offsets[i]); }
+};
+
+/// Room for one whole block, for a table that has to produce it.
+struct BlockSpace {
+    void* features = nullptr;
+    double* weights = nullptr;
+    std::int32_t* offsets = nullptr;
+};
+
+/// A sequence of blocks, dealt to the ranks of a team. A method cannot tell whether they lie in
+/// memory, come from a file or are computed from another table.
+class Table {
+public:
+    Table(Team& team, Schema schema, const Partition& partition)
+        : team_(team), schema_(std::move(schema)), partition_(partition) {}
+    virtual ~Table() = default;
+    Table(const Table&) = delete;
+    Table& operator=(const Table&) = delete;
+
+    Team& team() const { return team_; }
+    const Communicator& communicator() const { return team_.communicator(); }
+    const Schema& schema() const { return schema_; }
+    const Partition& partition() const { return partition_; }
+    Index columns() const { return schema_.width(); }
+
+    /// One of this rank's blocks. It may point into `space`. Threads call this at the same time.
+    virtual Block read(Index block, const BlockSpace& space) const = 0;
+
+    /// Calls `use` with one of this rank's blocks, read into scratch space if need be.
+    void with_block(Index block, const std::function<void(const Block&)>& use) const;
+
+private:
+    Team& team_;
+    Schema schema_;
+    Partition partition_;
+};
+
+/// The partition of a table of this shape over a team.
+Partition partition_for(const Team& team, Index rows, Index columns);
+
+/// Adds a block to the partial of its leaf. It runs on many threads, and may throw an `Error`.
+using Accumulate = std::function<void(const Block&, Partial)>;
+
+/// Collective. One pass over the table, with a result of `size` numbers whose bits depend on the
+/// table alone. Every rank gets it.
+Vector reduce(const Table& table, Index size, const Accumulate& accumulate,
+              const Merge& merge = add_partials);
+
+/// Collective. The same, but only the root gets the result: for a total that one rank solves.
+Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
+                      const Merge& merge = add_partials);
+
+/// Collective. Visits this rank's blocks on its threads, and agrees on errors.
+void for_each_block(const Table& table, const std::function<void(const Block&)>& visit);
+
+}  // namespace shoal

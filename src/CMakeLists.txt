@@ -1,0 +1,17 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(shoal_library STATIC ${sources})
+add_library(shoal::shoal ALIAS shoal_library)
+set_target_properties(shoal_library PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
+
+target_compile_features(shoal_library PUBLIC cxx_std_20)
+target_include_directories(shoal_library PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_link_libraries(shoal_library
+    PUBLIC MPI::MPI_CXX
+    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization Eigen3::Eigen hwy::hwy fmt::fmt)
+
+# Kernels are built for AVX-512, AVX2, NEON and plain scalar code. Highway's other targets would add
+# build time and no speed, or have vectors of unknown length, which the register tiles cannot use.
+target_compile_definitions(shoal_library PRIVATE
+    SHOAL_VERSION="${PROJECT_VERSION}"
+    EIGEN_DONT_PARALLELIZE
+    "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")

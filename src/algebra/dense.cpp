@@ -1,0 +1,77 @@
+#include "algebra/dense.hpp"
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
+
+#include "shoal/core/error.hpp"
+
+namespace shoal {
+namespace {
+
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Eigen::Map<const RowMajor> mapped(const Matrix& matrix) {
+    return {matrix.data(), matrix.rows(), matrix.columns()};
+}
+
+Eigen::Map<RowMajor> mapped(Matrix& matrix) {
+    return {matrix.data(), matrix.rows(), matrix.columns()};
+}
+
+Eigen::VectorXd copied(const Vector& vector) {
+    return Eigen::Map<const Eigen::VectorXd>(vector.data(), std::ssize(vector));
+}
+
+/// Eigen blocks its products by the CPU's cache sizes, and that sets the order of their sums.
+void fix_blocking() {
+    Eigen::setCpuCacheSizes(Index{32} << 10, Index{1} << 20, Index{8} << 20);
+}
+
+}  // namespace
+
+Eigenpairs tridiagonal_eigen(const Vector& diagonal, const Vector& off_diagonal, Want want) {
+    Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+    solver.computeFromTridiagonal(
+        copied(diagonal), copied(off_diagonal),
+        want == Want::vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+    if (solver.info() != Eigen::Success) throw Error(Status::failed, "eigenvalues did not converge");
+    const Index n = std::ssize(diagonal);
+    Eigenpairs pairs{Vector(n), want == Want::vectors ? Matrix(n, n) : Matrix()};
+    for (Index i = 0; i < n; ++i) {
+        pairs.values[i] = solver.eigenvalues()[n - 1 - i];
+        if (want == Want::vectors) {
+            std::copy_n(solver.eigenvectors().col(n - 1 - i).data(), n, pairs.vectors.row(i).data());
+        }
+    }
+    return pairs;
+}
+
+Matrix transposed(const Matrix& a) {
+    Matrix result(a.columns(), a.rows());
+    mapped(result) = mapped(a).transpose();
+    return result;
+}
+
+Matrix product(const Matrix& a, const Matrix& b) {
+    fix_blocking();
+    Matrix result(a.rows(), b.columns());
+    mapped(result).noalias() = mapped(a) * mapped(b);
+    return result;
+}
+
+Matrix inner_products(const Matrix& a, const Matrix& b) {
+    fix_blocking();
+    Matrix result(a.rows(), b.rows());
+    mapped(result).noalias() = mapped(a) * mapped(b).transpose();
+    return result;
+}
+
+Matrix orthonormal_rows(const Matrix& a) {
+    fix_blocking();
+    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(mapped(a).transpose());
+    Eigen::MatrixXd q = Eigen::MatrixXd::Identity(a.columns(), std::min(a.rows(), a.columns()));
+    q.applyOnTheLeft(qr.householderQ());
+    return {q.cols(), q.rows(), Vector(q.data(), q.data() + q.size())};
+}
+
+}  // namespace shoal

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "shoal/core/matrix.hpp"
+
+// Dense linear algebra by Eigen, which only `dense.cpp` compiles.
+
+namespace shoal {
+
+enum class Want : std::uint8_t { values, vectors };
+
+struct Eigenpairs {
+    Vector values;   ///< Largest first
+    Matrix vectors;  ///< One a row
+};
+
+/// The matrix should be scaled to entries near 1.
+Eigenpairs tridiagonal_eigen(const Vector& diagonal, const Vector& off_diagonal, Want want);
+
+Matrix transposed(const Matrix& a);
+
+/// A B.
+Matrix product(const Matrix& a, const Matrix& b);
+
+/// A B': the inner products of the rows of A with those of B.
+Matrix inner_products(const Matrix& a, const Matrix& b);
+
+/// Orthonormal rows, of which the first i span the first i rows of A, for every i.
+Matrix orthonormal_rows(const Matrix& a);
+
+}  // namespace shoal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "shoal/core/matrix.hpp"
+
+namespace shoal {
+
+/// All eigenvalues of a symmetric matrix, and only as many eigenvectors as are asked for: at order
+/// 784, all of them would cost ten times the rest.
+class SymmetricEigen {
+public:
+    /// Takes the rows of the lower triangle, one after another.
+    SymmetricEigen(Vector packed, Index order);
+
+    /// Largest first.
+    const Vector& values() const { return values_; }
+
+    /// Orthonormal rows, for the `count` largest eigenvalues.
+    Matrix vectors(Index count) const;
+
+private:
+    void tridiagonalize();
+
+    Index order_;
+    double scale_ = 1;  // the rest is of the matrix divided by this
+    Vector reflectors_;  // row i holds v, of length i, for the reflection I - v v'
+    Vector diagonal_;
+    Vector off_diagonal_;
+    Vector values_;
+};
+
+}  // namespace shoal

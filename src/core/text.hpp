@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shoal/core/types.hpp"
+
+namespace shoal {
+
+// Numbers, sizes and times as people type and read them. A parser takes the whole text or nothing.
+
+std::optional<Index> parse_integer(std::string_view text);
+std::optional<double> parse_real(std::string_view text);
+
+/// "512M", "1.5G", "8GiB", in powers of 1024. A bare number is megabytes, as in SLURM.
+std::optional<Index> parse_size(std::string_view text);
+
+/// "90s", "10m", "2h", "1d", "10:00" (minutes and seconds), "1:30:00" or "2-12:00:00", in seconds.
+/// A bare number is refused: SLURM reads it as minutes, and most other tools as seconds.
+std::optional<double> parse_duration(std::string_view text);
+
+std::string format_count(Index count);        // 2,000,000
+std::string format_size(Index bytes);         // 1.5 GiB
+std::string format_duration(double seconds);  // 0.25 s, 3:05, 1:02:03
+std::string format_shape(const Shape& shape);  // 150 x 4
+std::string format_real(double value);        // six significant digits
+
+/// "1 row", "2,000 rows".
+std::string counted(Index count, std::string_view noun);
+
+std::string join(std::span<const std::string> parts, std::string_view separator);
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// "a, b, c", or "a, b and 98 more" past `most` names.
+std::string listed(std::span<const std::string> names, Index most = 20);
+
+/// " Did you mean 'x'?" if one of the names is a likely correction of `typed`, else nothing.
+std::string suggestion(std::string_view typed, std::span<const std::string> names,
+                       std::string_view prefix = "");
+
+/// The text with control characters spelled out, so that a name from a file cannot drive the
+/// terminal. Line breaks stay if `keep_lines`.
+std::string printable(std::string_view text, bool keep_lines = false);
+
+}  // namespace shoal

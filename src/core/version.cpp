@@ -1,0 +1,9 @@
+#include "shoal/core/types.hpp"
+
+namespace shoal {
+
+std::string_view version() {
+    return SHOAL_VERSION;
+}
+
+}  // namespace shoal

@@ -1,0 +1,117 @@
+#include "io/hdf5/handle.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+namespace shoal::h5 {
+namespace {
+
+/// The innermost entry of HDF5's error stack is the one that names the cause.
+std::string last_reason() {
+    std::string reason = "HDF5 gives no reason";
+    const auto take_first = [](unsigned depth, const H5E_error2_t* entry, void* out) -> herr_t {
+        if (depth == 0 && entry->desc != nullptr) *static_cast<std::string*>(out) = entry->desc;
+        return 0;
+    };
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &reason);
+    H5Eclear2(H5E_DEFAULT);
+    // A failed system call comes with a dump of its arguments, of which one part matters.
+    constexpr std::string_view marker = "error message = '";
+    if (const std::size_t at = reason.find(marker); at != std::string::npos) {
+        const std::size_t begin = at + marker.size();
+        return reason.substr(begin, reason.find('\'', begin) - begin);
+    }
+    return reason;
+}
+
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock() {
+    static std::recursive_mutex mutex;
+    std::unique_lock held(mutex);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // errors are thrown, not printed
+    return held;
+}
+
+Id::~Id() {
+    if (!valid()) return;
+    const auto held = lock();
+    H5Idec_ref(id_);
+}
+
+void Checker::fail() const {
+    throw Error(status_, fmt::format("{}: {}", doing_, last_reason()));
+}
+
+Checker reading(std::string_view what) {
+    return {fmt::format("cannot read {}", what), Status::bad_input};
+}
+
+Checker writing(std::string_view what) {
+    return {fmt::format("cannot write {}", what), Status::failed};
+}
+
+Id file_access() {
+    const auto held = lock();
+    Id access(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_file_locking(access, false, true);
+    return access;
+}
+
+Id open_file(const std::string& path) {
+    if (access(path.c_str(), R_OK) != 0) {
+        throw system_error(fmt::format("cannot open {}", path), Status::bad_input);
+    }
+    if (std::filesystem::is_directory(path)) {
+        throw input_error(fmt::format("{} is a folder, not an HDF5 file", path));
+    }
+    const auto held = lock();
+    const Checker check(fmt::format("{} is damaged, cut short or not an HDF5 file", path),
+                        Status::bad_input);
+    return check.own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access()));
+}
+
+hid_t native_type(Type type) {
+    const std::array types{H5T_NATIVE_INT8,  H5T_NATIVE_UINT8,  H5T_NATIVE_INT16, H5T_NATIVE_UINT16,
+                           H5T_NATIVE_INT32, H5T_NATIVE_UINT32, H5T_NATIVE_INT64, H5T_NATIVE_UINT64,
+                           H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
+    return types.at(static_cast<std::size_t>(type));
+}
+
+Id text_type(Index bytes) {
+    Id type(H5Tcopy(H5T_C_S1));
+    H5Tset_size(type, std::max<Index>(bytes, 1));
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    return type;
+}
+
+Id make_space(const Shape& shape) {
+    const std::vector<hsize_t> lengths(shape.begin(), shape.end());
+    return Id(H5Screate_simple(static_cast<int>(lengths.size()), lengths.data(), nullptr));
+}
+
+Shape shape_of_space(hid_t space) {
+    if (H5Sget_simple_extent_type(space) == H5S_NULL) return {0};
+    std::vector<hsize_t> lengths(std::max(0, H5Sget_simple_extent_ndims(space)));
+    H5Sget_simple_extent_dims(space, lengths.data(), nullptr);
+    return {lengths.begin(), lengths.end()};
+}
+
+void select_rows(hid_t space, Range rows) {
+    const Shape shape = shape_of_space(space);
+    std::vector<hsize_t> start(shape.size());
+    std::vector<hsize_t> count(shape.begin(), shape.end());
+    start[0] = rows.begin;
+    count[0] = rows.size();
+    if (rows.empty()) {
+        H5Sselect_none(space);
+    } else {
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+    }
+}
+
+}  // namespace shoal::h5

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "shoal/core/array.hpp"
+#include "shoal/core/error.hpp"
+
+namespace shoal::h5 {
+
+/// HDF5 is not thread-safe: code that may run on a team's threads holds this while it calls it.
+std::unique_lock<std::recursive_mutex> lock();
+
+/// Owns any HDF5 identifier.
+class Id {
+public:
+    Id() = default;
+    explicit Id(hid_t id) : id_(id) {}
+    Id(Id&& other) noexcept : id_(other.release()) {}
+    Id& operator=(Id&& other) noexcept {
+        std::swap(id_, other.id_);
+        return *this;
+    }
+    Id(const Id&) = delete;
+    Id& operator=(const Id&) = delete;
+    ~Id();
+
+    operator hid_t() const { return id_; }
+    bool valid() const { return id_ >= 0; }
+    hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+
+private:
+    hid_t id_ = H5I_INVALID_HID;
+};
+
+/// Turns failed calls into errors that say what was being done, and HDF5's own reason.
+class Checker {
+public:
+    Checker(std::string doing, Status status) : doing_(std::move(doing)), status_(status) {}
+
+    template <class Result>
+    Result operator()(Result result) const {
+        if (result < 0) fail();
+        return result;
+    }
+    Id own(hid_t id) const { return Id((*this)(id)); }
+    [[noreturn]] void fail() const;
+
+private:
+    std::string doing_;
+    Status status_;
+};
+
+Checker reading(std::string_view what);
+Checker writing(std::string_view what);
+
+/// File access that takes no lock: inputs are often held open by others, and some cluster file
+/// systems have no locks at all.
+Id file_access();
+
+/// Opens a file for this rank alone, with an error for each usual reason why that fails.
+Id open_file(const std::string& path);
+
+hid_t native_type(Type type);
+
+/// Fixed-length UTF-8, which every reader takes and MPI-IO can write.
+Id text_type(Index bytes);
+
+Id make_space(const Shape& shape);
+Shape shape_of_space(hid_t space);
+
+/// Selects rows, and all of the further axes.
+void select_rows(hid_t space, Range rows);
+
+}  // namespace shoal::h5

@@ -1,0 +1,176 @@
+#include "shoal/io/result_file.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "io/files.hpp"
+#include "io/hdf5/objects.hpp"
+#include "io/row_pieces.hpp"
+#include "shoal/parallel/mpi.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::string_view format_name = "shoal";
+constexpr Index format_version = 1;
+
+/// Opens the file on this rank alone, and reports a failure to close it, which flushes.
+void edit(const std::string& path, const h5::Checker& check, const std::function<void(hid_t)>& work) {
+    h5::Id file = check.own(H5Fopen(path.c_str(), H5F_ACC_RDWR, h5::file_access()));
+    work(file);
+    check(H5Fclose(file.release()));
+}
+
+Shape dataset_shape(const RowOutput& output, Index rows) {
+    Shape shape = output.shape;
+    shape.insert(shape.begin(), rows);
+    return shape;
+}
+
+/// The per-row datasets of a file that all ranks have open.
+class SharedDatasets {
+public:
+    SharedDatasets(const Communicator& communicator, const std::string& path, const std::string& group,
+                   const std::vector<RowOutput>& outputs, const h5::Checker& check)
+        : outputs_(outputs), check_(check), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+        const h5::Id access = h5::file_access();
+        if (communicator.size() > 1) {
+            H5Pset_fapl_mpio(access, native(communicator), MPI_INFO_NULL);
+            H5Pset_all_coll_metadata_ops(access, true);
+            H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE);
+        }
+        communicator.agree([&] {
+            file_ = check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
+            for (const RowOutput& output : outputs) {
+                const std::string name = group + '/' + output.name;
+                datasets_.push_back(check.own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
+            }
+        });
+    }
+
+    /// Collective, also for a rank with no rows. One failure does not keep it from the other writes.
+    std::optional<Error> write(const RowPiece& piece) const {
+        std::optional<Error> failure;
+        for (std::size_t i = 0; i < outputs_.size(); ++i) {
+            const h5::Id space(H5Dget_space(datasets_[i]));
+            const h5::Id type(H5Dget_type(datasets_[i]));
+            const h5::Id memory = h5::make_space(dataset_shape(outputs_[i], piece.rows.size()));
+            h5::select_rows(space, piece.rows);
+            const herr_t status = H5Dwrite(datasets_[i], type, memory, space, transfer_, piece.arrays[i]);
+            if (!failure) failure = failure_of([&] { check_(status); });
+        }
+        return failure;
+    }
+
+    /// Collective, and so not left to a destructor.
+    void close() {
+        datasets_.clear();
+        check_(H5Fclose(file_));
+    }
+
+private:
+    const std::vector<RowOutput>& outputs_;
+    const h5::Checker& check_;
+    h5::Id transfer_;
+    hid_t file_ = H5I_INVALID_HID;
+    std::vector<h5::Id> datasets_;
+};
+
+void require_result_format(hid_t file, const std::string& path) {
+    const auto format = h5::read_attribute(file, "format");
+    const auto version = h5::read_attribute(file, "format_version");
+    if (!format || !version || format->size() != 1 || version->size() != 1 ||
+        format->text_at(0) != format_name) {
+        throw input_error(fmt::format("{} is not a result of shoal. Name a file that 'shoal fit' "
+                                      "wrote, and put it before the data", path));
+    }
+    if (parse_integer(version->text_at(0)).value_or(format_version + 1) > format_version) {
+        throw input_error(fmt::format("{} has format version {}, and this shoal reads up to {}. Use a "
+                                      "newer shoal", path, version->text_at(0), format_version));
+    }
+}
+
+std::vector<std::string> list_row_outputs(hid_t file) {
+    std::vector<std::string> entries;
+    for (const std::string& path : h5::dataset_paths(file)) {
+        if (path.starts_with("/model/") || path.starts_with("/metrics/") || path.starts_with("/run/")) {
+            continue;
+        }
+        const h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+        entries.push_back(fmt::format(
+            "{} ({})", path, format_shape(h5::shape_of_space(h5::Id(H5Dget_space(dataset))))));
+    }
+    return entries;
+}
+
+}  // namespace
+
+ResultWriter::ResultWriter(Communicator communicator, std::string path)
+    : communicator_(std::move(communicator)), path_(std::move(path)) {
+    temporary_path_ = communicator_.from_root([&] {
+        pending_ = std::make_unique<PendingFile>(path_);
+        const h5::Checker check = h5::writing(path_);
+        h5::Id file = check.own(
+            H5Fcreate(pending_->path().c_str(), H5F_ACC_EXCL, H5P_DEFAULT, h5::file_access()));
+        h5::write_attribute(file, "format", Array(std::vector{std::string(format_name)}, {}), check);
+        h5::write_attribute(file, "format_version", Array(std::span(&format_version, 1), {}), check);
+        check(H5Fclose(file.release()));
+        return pending_->path();
+    });
+}
+
+ResultWriter::~ResultWriter() = default;
+
+void ResultWriter::write(const std::string& group, const Record& record) {
+    communicator_.on_root([&] {
+        const h5::Checker check = h5::writing(path_);
+        edit(temporary_path_, check, [&](hid_t file) {
+            for (const auto& [name, array] : record.entries()) {
+                h5::write_array(file, fmt::format("{}/{}", group, name), array, check);
+            }
+        });
+    });
+}
+
+void ResultWriter::write_rows(const std::string& group, const Table& table, const RowMap& map) {
+    const h5::Checker check = h5::writing(path_);
+    communicator_.on_root([&] {
+        edit(temporary_path_, check, [&](hid_t file) {
+            for (const RowOutput& output : map.outputs) {
+                h5::create_dataset(file, group + '/' + output.name, h5::native_type(output.type),
+                                   dataset_shape(output, table.partition().rows()), check);
+            }
+        });
+        File::for_writing(temporary_path_).claim_space();
+    });
+
+    SharedDatasets datasets(communicator_, temporary_path_, group, map.outputs, check);
+    const auto failure = for_each_piece(table, map, buffer_bytes,
+                                        [&](const RowPiece& piece) { return datasets.write(piece); });
+    const auto closing = failure_of([&] { datasets.close(); });
+    communicator_.agree_on(failure ? failure : closing);
+}
+
+void ResultWriter::commit() {
+    communicator_.on_root([&] { pending_->commit(); });
+}
+
+void StoredResult::serialize(Archive& archive) {
+    archive("model", model);
+    archive("metrics", metrics);
+    archive("run", run);
+    archive("row_outputs", row_outputs);
+}
+
+StoredResult read_result(const Communicator& communicator, const std::string& path) {
+    return communicator.from_root([&] {
+        const h5::Id file = h5::open_file(path);
+        require_result_format(file, path);
+        const h5::Checker check = h5::reading(path);
+        return StoredResult{h5::read_group(file, "/model", check),
+                            h5::read_group(file, "/metrics", check),
+                            h5::read_group(file, "/run", check), list_row_outputs(file)};
+    });
+}
+
+}  // namespace shoal

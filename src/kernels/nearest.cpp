@@ -1,0 +1,223 @@
+#include "kernels/nearest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/nearest.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/bounds-inl.hpp"
+#include "kernels/multiply-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace shoal::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Rows screened together. Their scores never leave the cache.
+constexpr Index batch_rows = 8 * tile_rows;
+
+/// A row's nearest centre, with bounds on the squared distances to it and to all the others.
+struct Verdict {
+    std::int32_t label;
+    float upper;
+    float lower;
+};
+
+/// Writes the row in the panel's units and returns its squared length there.
+template <class T>
+HWY_INLINE float to_panel_units(const CenterPanel& panel, const T* x, float* out) {
+    const T* origin = nullptr;
+    if constexpr (std::is_same_v<T, float>) {
+        origin = panel.float_origin.data();
+    } else {
+        origin = panel.origin.data();
+    }
+    const auto scale = static_cast<T>(panel.scale);
+    const T norm = sum_over<T>(panel.centers.columns(), [=](auto d, Index j, auto sum) HWY_ATTR {
+        const auto value = hn::Mul(hn::Sub(load(d, x + j), load(d, origin + j)), hn::Set(d, scale));
+        store(value, d, out + j);
+        return hn::MulAdd(value, value, sum);
+    });
+    return norm < T{CenterPanel::largest_row_norm} ? static_cast<float>(norm) : unbounded;
+}
+
+/// Reads the two least lower bounds off a row's scores, -2 x·c.
+HWY_INLINE Verdict screen(const CenterPanel& panel, const float* scores, float norm) {
+    const Full<float> d;
+    const hn::RebindToSigned<Full<float>> di;
+    const float* bias = panel.bias.data();
+    auto least = hn::Add(hn::Load(d, scores), hn::LoadU(d, bias));
+    auto second = hn::Set(d, unbounded);
+    auto place = hn::Zero(di);
+    for (Index j = lanes<float>, k = panel.k(); j < k; j += lanes<float>) {
+        const auto value = hn::Add(hn::Load(d, scores + j), hn::LoadU(d, bias + j));
+        place = hn::IfThenElse(hn::RebindMask(di, hn::Lt(value, least)),
+                               hn::Set(di, static_cast<std::int32_t>(j)), place);
+        second = hn::Min(second, hn::Max(least, value));
+        least = hn::Min(least, value);
+    }
+    const auto best = hn::MinOfLanes(d, least);
+    const auto is_best = hn::Eq(least, best);
+    const auto runner_up = hn::MinOfLanes(d, hn::IfThenElse(is_best, second, least));
+    if (norm == unbounded || hn::CountTrue(d, is_best) != 1) return {0, unbounded, 0};
+
+    HWY_ALIGN std::int32_t places[lanes<float>];
+    hn::Store(place, di, places);
+    const auto lane = static_cast<std::int32_t>(hn::FindKnownFirstTrue(d, is_best));
+    const std::int32_t label = places[lane] + lane;
+    return {label, hn::GetLane(best) + (1 + panel.margin) * norm + panel.slack[label],
+            hn::GetLane(runner_up) + (1 - panel.margin) * norm};
+}
+
+/// Turns a row's scores into lower bounds on its squared distances.
+HWY_INLINE void scores_to_bounds(const CenterPanel& panel, float* scores, float norm) {
+    if (norm == unbounded) {
+        std::fill_n(scores, panel.k(), 0.0F);
+        std::fill(scores + panel.k(), scores + panel.width(), unbounded);
+        return;
+    }
+    const Full<float> d;
+    const auto row_term = hn::Set(d, (1 - panel.margin) * norm);
+    for (Index j = 0; j < panel.width(); j += lanes<float>) {
+        const auto biased = hn::Add(hn::Load(d, scores + j), hn::LoadU(d, panel.bias.data() + j));
+        hn::Store(hn::Add(biased, row_term), d, scores + j);
+    }
+}
+
+/// Decides by exact distances among the centres that the bounds leave, and tightens theirs.
+template <class T>
+HWY_NOINLINE Verdict settle(const CenterPanel& panel, const T* x, float* bounds, float norm) {
+    const Index k = panel.k();
+    const Index likely = std::min_element(bounds, bounds + k) - bounds;
+    const float limit = bounds[likely] + 2 * panel.margin * norm + panel.slack[likely];
+    const double to_units = panel.scale * panel.scale;
+    Index label = -1;
+    double least = 0;
+    for (Index j = 0; j < k; ++j) {
+        if (bounds[j] > limit) continue;
+        const double distance =
+            exact_squared_distance(x, panel.centers.row(j).data(), panel.centers.columns());
+        bounds[j] = float_below(distance * to_units);
+        if (label < 0 || distance < least) {
+            label = j;
+            least = distance;
+        }
+    }
+    bounds[label] = unbounded;
+    return {static_cast<std::int32_t>(label), float_above(least * to_units),
+            *std::min_element(bounds, bounds + k)};
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> root_times(D d, const float* squares, float factor) {
+    return hn::Mul(hn::Sqrt(hn::Max(hn::LoadU(d, squares), hn::Zero(d))), hn::Set(d, factor));
+}
+
+HWY_INLINE void take_roots(const float* squares, Index count, float factor, float* roots) {
+    const Full<float> d;
+    for (Index j = 0; j < count; j += lanes<float>) {
+        hn::StoreU(root_times(d, squares + j, factor), d, roots + j);
+    }
+}
+
+template <class T>
+void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::int32_t> which,
+                     const Assignment& out) {
+    const Index p = panel.centers.columns();
+    const Index width = panel.width();
+    const Index row_stride = padded_stride<float>(p);
+    const Scratch<float> batch(batch_rows * row_stride);
+    const Scratch<float> scores(batch_rows * width);
+    std::array<float, batch_rows> norms{};
+    std::array<float, batch_rows> uppers{};
+    std::array<float, batch_rows> lowers{};
+
+    for (Index first = 0; first < std::ssize(which); first += batch_rows) {
+        const Index count = std::min(batch_rows, std::ssize(which) - first);
+        const auto row_at = [&](Index i) { return x + which[first + i] * p; };
+        for (Index i = 0; i < count; ++i) {
+            norms[i] = to_panel_units(panel, row_at(i), &batch[i * row_stride]);
+        }
+        std::fill(&batch[count * row_stride], &batch[round_up(count, tile_rows) * row_stride], 0.0F);
+        multiply<float>({batch.data(), row_stride, 1, panel.minus_twice.data(),
+                         panel.minus_twice.stride(), scores.data(), width, p, false},
+                        count, width);
+
+        for (Index i = 0; i < count; ++i) {
+            // Skipped rows hide the pattern from the hardware, so ask for the next batch by hand.
+            if (first + batch_rows + i < std::ssize(which)) {
+                prefetch(row_at(batch_rows + i), std::min<Index>(p, 128));
+            }
+            float* row_scores = &scores[i * width];
+            Verdict verdict = screen(panel, row_scores, norms[i]);
+            const bool certain = verdict.upper < verdict.lower;
+            if (!certain || out.bound_each_center) scores_to_bounds(panel, row_scores, norms[i]);
+            if (!certain) verdict = settle(panel, row_at(i), row_scores, norms[i]);
+
+            const Index row = which[first + i];
+            out.label[row] = verdict.label;
+            uppers[i] = verdict.upper;
+            lowers[i] = verdict.lower;
+            if (out.bound_each_center) {
+                take_roots(row_scores, width, inward, out.lower + row * width);
+                out.lower[row * width + verdict.label] = unbounded;
+            }
+        }
+        if (out.upper == nullptr) continue;
+        take_roots(uppers.data(), count, outward, uppers.data());
+        take_roots(lowers.data(), count, inward, lowers.data());
+        for (Index i = 0; i < count; ++i) {
+            out.upper[which[first + i]] = uppers[i];
+            if (!out.bound_each_center) out.lower[which[first + i]] = lowers[i];
+        }
+    }
+}
+
+}  // namespace
+
+void find_nearest_kernel(const CenterPanel& panel, const Rows& rows,
+                         std::span<const std::int32_t> which, const Assignment& assignment) {
+    rows.visit([&](const auto* x) HWY_ATTR { find_nearest_in(panel, x, which, assignment); });
+}
+
+void squared_distances_kernel(const Rows& rows, const double* centers, const std::int32_t* labels,
+                              double* distances) {
+    const Index p = rows.columns();
+    rows.visit([&](const auto* x) HWY_ATTR {
+        for (Index i = 0; i < rows.rows(); ++i) {
+            const double* center = labels == nullptr ? centers : centers + labels[i] * p;
+            distances[i] = exact_squared_distance(x + i * p, center, p);
+        }
+    });
+}
+
+}  // namespace shoal::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shoal::kernels {
+
+HWY_EXPORT(find_nearest_kernel);
+HWY_EXPORT(squared_distances_kernel);
+
+void find_nearest(const CenterPanel& panel, const Rows& rows, std::span<const std::int32_t> which,
+                  const Assignment& assignment) {
+    HWY_DYNAMIC_DISPATCH(find_nearest_kernel)(panel, rows, which, assignment);
+}
+
+void find_nearest(const CenterPanel& panel, const Rows& rows, std::int32_t* labels) {
+    const Scratch<std::int32_t> all(rows.rows());
+    std::iota(all.data(), all.data() + rows.rows(), 0);
+    find_nearest(panel, rows, all.first(rows.rows()), {.label = labels});
+}
+
+void squared_distances(const Rows& rows, const double* centers, const std::int32_t* labels,
+                       double* distances) {
+    HWY_DYNAMIC_DISPATCH(squared_distances_kernel)(rows, centers, labels, distances);
+}
+
+}  // namespace shoal::kernels
+#endif

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "shoal/core/rows.hpp"
+
+namespace shoal::kernels {
+
+/// A symmetric matrix is packed as the rows of its lower triangle, one after another.
+constexpr Index packed_size(Index order) {
+    return order * (order + 1) / 2;
+}
+
+/// Scatter moments are the total weight, the p means, and the packed sum of w (x - mean)(x - mean)'.
+constexpr Index scatter_moments_size(Index columns) {
+    return 1 + columns + packed_size(columns);
+}
+
+/// Adds rows to scatter moments. They are centred on their own mean first, so a large mean costs no
+/// digits, and a constant column gives exact zeros. No weights mean ones.
+void add_to_scatter(const Rows& rows, std::span<const double> weights, std::span<double> moments);
+
+/// Chan's update: the moments of both sets of rows together.
+void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more);
+
+}  // namespace shoal::kernels

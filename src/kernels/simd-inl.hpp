@@ -1,0 +1,106 @@
+// Small pieces that the kernels share. Highway includes this file once for each instruction set.
+
+#if defined(SHOAL_KERNELS_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHOAL_KERNELS_SIMD_INL
+#undef SHOAL_KERNELS_SIMD_INL
+#else
+#define SHOAL_KERNELS_SIMD_INL
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <type_traits>
+
+#include "kernels/padded.hpp"
+#include "shoal/core/rows.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace shoal::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Full = hn::ScalableTag<T>;
+
+template <class T>
+constexpr Index lanes = static_cast<Index>(hn::MaxLanes(Full<T>()));
+
+/// Loads floats or doubles into the lanes of `d`, which may be wider.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load(D d, const T* values) {
+    if constexpr (std::is_same_v<hn::TFromD<D>, T>) {
+        return hn::LoadU(d, values);
+    } else {
+        return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, D>(), values));
+    }
+}
+
+/// Stores the lanes of `d` as floats or doubles, which may be narrower.
+template <class D, class T>
+HWY_INLINE void store(hn::Vec<D> vector, D d, T* values) {
+    if constexpr (std::is_same_v<hn::TFromD<D>, T>) {
+        hn::StoreU(vector, d, values);
+    } else {
+        const hn::Rebind<T, D> narrow;
+        hn::StoreU(hn::DemoteTo(narrow, vector), narrow, values);
+    }
+}
+
+template <class D>
+HWY_INLINE hn::TFromD<D> sum_of(D d, hn::Vec<D> vector) {
+    return hn::GetLane(hn::SumOfLanes(d, vector));
+}
+
+/// Calls `body(d, i)` for vectors that cover [0, count): whole ones, then shorter ones.
+template <class T, class Body>
+HWY_INLINE void for_each_vector(Index count, Body body) {
+    Index i = 0;
+    for (; i + lanes<T> <= count; i += lanes<T>) body(Full<T>(), i);
+    if constexpr (lanes<T> > 4) {
+        for (; i + 4 <= count; i += 4) body(hn::CappedTag<T, 4>(), i);
+    }
+    for (; i < count; ++i) body(hn::CappedTag<T, 1>(), i);
+}
+
+/// The sum over [0, count) that `add(d, i, sum)` builds up, in an order set by `count` alone.
+template <class T, class Add>
+HWY_INLINE T sum_over(Index count, Add add) {
+    const Full<T> d;
+    T total = 0;
+    Index i = 0;
+    if (count >= lanes<T>) {
+        auto a = hn::Zero(d), b = a, c = a, e = a;
+        for (; i + 4 * lanes<T> <= count; i += 4 * lanes<T>) {
+            a = add(d, i, a);
+            b = add(d, i + lanes<T>, b);
+            c = add(d, i + 2 * lanes<T>, c);
+            e = add(d, i + 3 * lanes<T>, e);
+        }
+        for (; i + lanes<T> <= count; i += lanes<T>) a = add(d, i, a);
+        total = sum_of(d, hn::Add(hn::Add(a, b), hn::Add(c, e)));
+    }
+    const hn::CappedTag<T, 1> one;
+    auto rest = hn::Set(one, total);
+    for (; i < count; ++i) rest = add(one, i, rest);
+    return hn::GetLane(rest);
+}
+
+/// The distance that defines a row's nearest centre: the difference form, in double.
+template <class T>
+HWY_INLINE double exact_squared_distance(const T* x, const double* center, Index columns) {
+    return sum_over<double>(columns, [=](auto d, Index j, auto sum) HWY_ATTR {
+        const auto difference = hn::Sub(load(d, x + j), load(d, center + j));
+        return hn::MulAdd(difference, difference, sum);
+    });
+}
+
+template <class T>
+HWY_INLINE void prefetch(const T* values, Index count) {
+    for (Index j = 0; j < count; j += line_length<T>) hwy::Prefetch(values + j);
+}
+
+}  // namespace shoal::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

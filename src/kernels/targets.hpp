@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace shoal::kernels {
+
+/// The instruction set that the kernels use on this CPU, such as "AVX-512".
+std::string instruction_set();
+
+/// Those that this build and this CPU have in common, best first.
+std::vector<std::string> instruction_sets();
+
+/// Makes the kernels use entry `choice` of `instruction_sets()`. For tests.
+void use_instruction_set(std::size_t choice);
+
+}  // namespace shoal::kernels

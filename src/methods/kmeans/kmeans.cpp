@@ -1,0 +1,146 @@
+#include "shoal/methods/kmeans.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "core/text.hpp"
+#include "kernels/columns.hpp"
+#include "kernels/nearest.hpp"
+#include "kernels/tally.hpp"
+#include "learn/memory_plan.hpp"
+#include "methods/kmeans/lloyd.hpp"
+#include "methods/kmeans/seeding.hpp"
+#include "table/statistics.hpp"
+
+namespace shoal {
+namespace {
+
+struct Restarts {
+    Index done = 0;
+    std::optional<kmeans::Clustering> best;
+    Matrix start;  // of the restart under way, once it is drawn
+
+    void serialize(Archive& archive) {
+        archive("done", done);
+        archive("best", best);
+        archive("start", start);
+    }
+};
+
+/// As in scikit-learn, `tol` is relative to the mean variance of the columns.
+double least_shift(const Table& table, double tol) {
+    if (tol == 0) return 0;
+    const ColumnMoments moments = column_moments(table);
+    const double squares = std::accumulate(moments.squares.begin(), moments.squares.end(), 0.0);
+    return tol * squares / moments.weight / static_cast<double>(table.columns());
+}
+
+Matrix draw_start(Context& context, const Table& table, const KMeans::Options& options,
+                  const Random& random) {
+    const Index k = options.clusters();
+    if (!options.init.values.empty()) return options.init.values;
+    if (options.init.text == "random") return kmeans::random_rows(table, k, random);
+    if (options.init.text == "partition") return kmeans::random_partition(table, k, random);
+    return kmeans::parallel_start(context, table, k, random);
+}
+
+}  // namespace
+
+void KMeans::Options::describe(OptionList& options) {
+    options.integer("k", k, "Number of clusters. Default: 8, or as many as --init gives")
+        .at_least(1)
+        .at_most(1e6);
+    options.word_or_dataset("init", init, {"parallel", "random", "partition"},
+                            "The start: k-means||, random rows, a random cluster for each row, or "
+                            "given centres");
+    options.integer("restarts", restarts, "Starts to try. The least SSE wins").at_least(1);
+    options.integer("max-iter", max_iter, "Most updates of the centres").at_least(0);
+    options.real("tol", tol,
+                 "Stop when the centres' squared shift is at most this share of the mean column "
+                 "variance. 0: when no row changes cluster")
+        .at_least(0);
+}
+
+Index KMeans::Options::clusters() const {
+    return k.value_or(init.values.empty() ? 8 : init.values.rows());
+}
+
+bool KMeans::Model::fits(Index columns) const {
+    return !centers.empty() && centers.columns() == columns && kernels::all_finite(centers.view());
+}
+
+Traits KMeans::traits() {
+    return {.name = "kmeans",
+            .purpose = "Clusters around k centres, by exact Lloyd iterations",
+            .example = "--k 10 --restarts 3"};
+}
+
+Footprint KMeans::footprint(const Table& table, const Options& options) {
+    const Index k = options.clusters();
+    const Index p = table.columns();
+    kmeans::check_start(table, k, options.init);
+    // The tallies, and a few copies of the centres or of the start's candidates.
+    const Index copies = options.init.text == "parallel" ? 36 : 10;
+    return {reduction_bytes(table, k * kernels::Tally::length(p)) + copies * k * p * 8};
+}
+
+KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& options,
+                          Record& metrics) {
+    const bool given = !options.init.values.empty();
+    if (given && options.restarts > 1) {
+        context.log.warn("--restarts has no effect when --init gives the centres");
+    }
+    const Index restarts = given ? 1 : options.restarts;
+    const kmeans::Stop stop{options.max_iter, least_shift(table, options.tol)};
+
+    Restarts state;
+    Loop loop(context, "restart", state, restarts);
+    while (state.done < restarts) {
+        if (state.start.empty()) {
+            state.start =
+                draw_start(context, table, options, context.random.stream("start").stream(state.done));
+        }
+        kmeans::Clustering result = kmeans::lloyd(context, table, state.start, stop);
+        if (!state.best || result.sse() < state.best->sse()) state.best = std::move(result);
+        state.start = {};
+        loop.step(++state.done);
+    }
+
+    const kmeans::Clustering& best = *state.best;
+    if (!best.converged && options.max_iter > 0) {
+        context.log.warn(fmt::format("k-means had not converged after {}. Raise --max-iter to go on",
+                                     counted(options.max_iter, "iteration")));
+    }
+    if (const Index empty = std::ranges::count(best.sizes, 0); empty > 0) {
+        context.log.warn(fmt::format("k-means ended with {}", counted(empty, "empty cluster")));
+    }
+    metrics.set("sse", best.sse());
+    metrics.set("iterations", std::ssize(best.moved));
+    metrics.set("converged", best.converged);
+    metrics.set("moved", best.moved);
+    metrics.set("sizes", best.sizes);
+    metrics.set("cluster_sse", best.cluster_sse);
+    return {best.centers};
+}
+
+RowMap KMeans::predictor(const Model& model, Precision precision) {
+    const auto panel = std::make_shared<kernels::CenterPanel>(model.centers, precision);
+    return {{{"cluster", Type::i32, {}}}, [panel](const Block& block, const RowOutputs& out) {
+                kernels::find_nearest(*panel, block.features, out.get<std::int32_t>(0));
+            }};
+}
+
+void KMeans::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                       Summary& summary) {
+    const Index k = model.centers.rows();
+    summary.line(fmt::format("k-means with {}: SSE {} after {}{}", counted(k, "cluster"),
+                             format_real(metrics.get<double>("sse")),
+                             counted(metrics.get<Index>("iterations"), "iteration"),
+                             metrics.get<bool>("converged") ? "" : " (not converged)"));
+    summary.line();
+    summary.profiles("cluster", {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
+                     model.centers, schema.names(), "/model/centers");
+}
+
+}  // namespace shoal

@@ -1,0 +1,173 @@
+#include "methods/kmeans/lloyd.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "core/text.hpp"
+#include "kernels/columns.hpp"
+#include "kernels/tally.hpp"
+#include "methods/kmeans/assigner.hpp"
+#include "methods/kmeans/seeding.hpp"
+#include "table/sampling.hpp"
+
+namespace shoal::kmeans {
+namespace {
+
+using kernels::Tally;
+
+struct LloydState {
+    Matrix centers;
+
+    // Only rows that move change the tallies, so their last bits depend on the path so far. They are
+    // saved, with the centres whose clusters they describe.
+    Matrix tallies;
+    Matrix tallied_centers;
+
+    std::vector<Index> moved;
+    bool converged = false;
+
+    void serialize(Archive& archive) {
+        archive("centers", centers);
+        archive("tallies", tallies);
+        archive("tallied_centers", tallied_centers);
+        archive("moved", moved);
+        archive("converged", converged);
+    }
+};
+
+Error overflow_error() {
+    return input_error("the values are so large that their squared distances overflow. Rescale them");
+}
+
+/// Whether so much has passed through a cluster that its rounding could show in what is left, as
+/// when a huge row has come and gone.
+bool is_worn(std::span<const double> tally) {
+    constexpr double most_turnover = 64;
+    return tally[Tally::rows] > 0 &&
+           !(tally[Tally::weight_traffic] <= most_turnover * tally[Tally::weight] &&
+             tally[Tally::magnitude_traffic] <= most_turnover * tally[Tally::magnitude]);
+}
+
+/// Assigns the rows to the present centres and brings the tallies up to date. Returns the rows moved.
+Index assign_rows(const Table& table, Assigner& assigner, LloydState& state) {
+    const auto tally_pass = [&](bool afresh) {
+        assigner.move_to(state.centers);
+        return reduce(table, std::ssize(state.tallies.values()), [&](const Block& block, Partial sums) {
+            assigner.assign(block, [&](const std::int32_t* before, const std::int32_t* now) {
+                kernels::tally_moves(block.features, block.weights, afresh ? nullptr : before, now,
+                                     sums.data());
+            });
+        });
+    };
+    add_partials(state.tallies.values(), tally_pass(false));
+    state.tallied_centers = state.centers;
+
+    Index moved = 0;
+    bool worn = false;
+    for (Index j = 0; j < state.tallies.rows(); ++j) {
+        moved += static_cast<Index>(state.tallies(j, Tally::arrivals));
+        if (state.tallies(j, Tally::rows) == 0) std::ranges::fill(state.tallies.row(j), 0.0);
+        worn = worn || is_worn(state.tallies.row(j));
+    }
+    if (worn) std::ranges::copy(tally_pass(true), state.tallies.data());
+    for (Index j = 0; j < state.tallies.rows(); ++j) state.tallies(j, Tally::arrivals) = 0;
+    return moved;
+}
+
+/// Calls `use` with the block's labels and squared distances.
+void measure(const Assigner& assigner, const Matrix& centers, const Block& block,
+             const std::function<void(const std::int32_t*, const double*)>& use) {
+    assigner.assign(block, [&](const std::int32_t* /*before*/, const std::int32_t* labels) {
+        const Scratch<double> distances(block.rows());
+        kernels::squared_distances(block.features, centers.data(), labels, distances.data());
+        use(labels, distances.data());
+    });
+}
+
+/// The `count` rows that lie farthest from their centres, as homes for empty clusters.
+Matrix farthest_rows(const Table& table, Assigner& assigner, const Matrix& centers, Index count) {
+    assigner.move_to(centers);
+    const auto keys = [&](const Block& block, double* key) {
+        measure(assigner, centers, block, [&](const std::int32_t* /*labels*/, const double* distance) {
+            for (Index i = 0; i < block.rows(); ++i) {
+                const bool eligible = block.weight(i) > 0 && distance[i] > 0;
+                key[i] = eligible ? -distance[i] : std::numeric_limits<double>::infinity();
+            }
+        });
+    };
+    return fetch_rows(table, least_rows(table, count, keys));
+}
+
+std::vector<Index> empty_clusters(const Matrix& tallies) {
+    std::vector<Index> empty;
+    for (Index j = 0; j < tallies.rows(); ++j) {
+        if (tallies(j, Tally::rows) == 0) empty.push_back(j);
+    }
+    return empty;
+}
+
+Clustering score(const Table& table, Assigner& assigner, const LloydState& state) {
+    const Index k = state.centers.rows();
+    assigner.move_to(state.centers);
+    const Vector sums = reduce(table, 2 * k, [&](const Block& block, Partial partial) {
+        measure(assigner, state.centers, block, [&](const std::int32_t* label, const double* distance) {
+            for (Index i = 0; i < block.rows(); ++i) {
+                if (block.weight(i) == 0) continue;
+                partial[label[i]] += 1;
+                partial[k + label[i]] += block.weight(i) * distance[i];
+            }
+        });
+    });
+    Clustering result{state.centers, {sums.begin(), sums.begin() + k}, {sums.begin() + k, sums.end()},
+                      state.moved, state.converged};
+    if (!std::isfinite(result.sse())) throw overflow_error();
+    if (std::ranges::count(result.sizes, 0) > 0) require_distinct_rows(table, k);
+    return result;
+}
+
+}  // namespace
+
+double Clustering::sse() const {
+    return std::accumulate(cluster_sse.begin(), cluster_sse.end(), 0.0);
+}
+
+void Clustering::serialize(Archive& archive) {
+    archive("centers", centers);
+    archive("sizes", sizes);
+    archive("cluster_sse", cluster_sse);
+    archive("moved", moved);
+    archive("converged", converged);
+}
+
+Clustering lloyd(Context& context, const Table& table, const Matrix& start, const Stop& stop) {
+    const Index k = start.rows();
+    LloydState state{start, Matrix(k, Tally::length(table.columns()))};
+    Loop loop(context, "iteration", state, stop.iterations, Progress::Length::at_most);
+
+    Assigner assigner(table, k, Assigner::choose(table, k, context.spare_memory));
+    if (!state.tallied_centers.empty()) {  // resumed: find again where the rows were
+        assigner.move_to(state.tallied_centers);
+        for_each_block(table, [&](const Block& block) { assigner.assign(block, [](auto, auto) {}); });
+    }
+
+    bool enough_rows = false;
+    while (!state.converged && std::ssize(state.moved) < stop.iterations) {
+        state.moved.push_back(assign_rows(table, assigner, state));
+        const double shift = kernels::move_to_means(state.tallies, state.centers);
+        if (!kernels::all_finite(state.centers.view())) throw overflow_error();
+        const bool settled = state.moved.back() == 0 || (stop.shift > 0 && shift <= stop.shift);
+        const std::vector<Index> empty = empty_clusters(state.tallies);
+        state.converged = settled && empty.empty();
+        if (!empty.empty()) {
+            if (!std::exchange(enough_rows, true)) require_distinct_rows(table, k);
+            const Matrix homes = farthest_rows(table, assigner, state.tallied_centers, std::ssize(empty));
+            for (Index i = 0; i < homes.rows(); ++i) state.centers.set_row(empty[i], homes.row(i));
+        }
+        loop.step(std::ssize(state.moved), counted(state.moved.back(), "row") + " moved");
+    }
+    return score(table, assigner, state);
+}
+
+}  // namespace shoal::kmeans

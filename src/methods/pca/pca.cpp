@@ -1,0 +1,230 @@
+#include "shoal/methods/pca.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "kernels/projection.hpp"
+#include "methods/pca/spectrum.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr Index most_by_default = 50;
+
+Index most_components(const Table& table) {
+    return std::min(table.partition().rows(), table.columns());
+}
+
+/// The number of components, where it does not depend on the variances.
+std::optional<Index> fixed_count(const Table& table, const Pca::Options& options) {
+    if (options.variance || options.kaiser) return std::nullopt;
+    return options.components.value_or(std::min(most_components(table), most_by_default));
+}
+
+/// Past a few thousand columns the scatter matrix is too large to hold, merge and decompose.
+bool wants_subspace_iteration(const Table& table, const Pca::Options& options) {
+    const auto count = fixed_count(table, options);
+    return table.columns() > 4096 && count && 16 * *count <= table.columns();
+}
+
+Index count_by_rule(const Pca::Options& options, const Vector& variances, double total) {
+    // The slack keeps rounding from deciding a tie, as with --variance 1 or uncorrelated columns.
+    constexpr double slack = 1e-12;
+    if (options.kaiser) {
+        return std::ranges::count_if(variances, [](double value) { return value > 1 + slack; });
+    }
+    Index count = 0;
+    for (double sum = 0; count < std::ssize(variances) && sum < (*options.variance - slack) * total;) {
+        sum += variances[count++];
+    }
+    return count;
+}
+
+void make_largest_entries_positive(Matrix& components) {
+    for (Index i = 0; i < components.rows(); ++i) {
+        const auto row = components.row(i);
+        const double largest = std::ranges::max(row, {}, [](double value) { return std::abs(value); });
+        for (double& value : row) value = (largest < 0 ? -value : value) + 0.0;
+    }
+}
+
+/// The variance that rounding alone could give to component i: in the stored values, in the sums of
+/// their products, and in the decomposition.
+double noise_floor(const pca::Spectrum& spectrum, Index i, Precision precision) {
+    const double epsilon = precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
+    double stored = 0;
+    double summed = 0;
+    for (Index j = 0; j < spectrum.components.columns(); ++j) {
+        if (spectrum.deviation[j] == 0) continue;
+        const double loading = spectrum.components(i, j);
+        stored += std::pow(loading * epsilon * spectrum.mean[j] / spectrum.scale[j], 2);
+        summed += std::pow(loading * spectrum.deviation[j], 2);
+    }
+    const auto p = static_cast<double>(spectrum.components.columns());
+    return stored + 4 * std::sqrt(p) * epsilon * summed + (16 + p) * 0x1p-52 * spectrum.variances[0];
+}
+
+Vector whitening_factors(const pca::Spectrum& spectrum, Precision precision, Log& log) {
+    Vector factors;
+    for (Index i = 0; i < std::ssize(spectrum.variances); ++i) {
+        const bool is_noise = spectrum.variances[i] <= noise_floor(spectrum, i, precision);
+        factors.push_back(is_noise ? 0 : 1 / std::sqrt(spectrum.variances[i]));
+    }
+    if (const Index silent = std::ranges::count(factors, 0.0); silent > 0) {
+        log.warn(fmt::format("the variance of {} is only rounding, so --whiten gives them scores of 0",
+                             counted(silent, "component")));
+    }
+    return factors;
+}
+
+RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map) {
+    const auto shared = std::make_shared<kernels::AffineMap>(std::move(map));
+    return {{{std::move(output), type_of(precision), {shared->matrix.columns()}}},
+            [shared](const Block& block, const RowOutputs& out) {
+                kernels::apply_map(*shared, block.features, out.get(0));
+            }};
+}
+
+std::string largest_loadings(std::span<const double> component, const Schema& schema) {
+    std::vector<Index> order(component.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](Index j) { return -std::abs(component[j]); });
+    order.resize(std::min<std::size_t>(order.size(), 3));
+    std::vector<std::string> parts;
+    parts.reserve(order.size());
+    for (const Index j : order) {
+        parts.push_back(fmt::format("{:+.2f} {}", component[j], schema.features[j].name));
+    }
+    return join(parts, "  ");
+}
+
+}  // namespace
+
+void Pca::Options::describe(OptionList& options) {
+    options.integer("components", components, "Components to keep. Default: all, at most 50").at_least(1);
+    options.real("variance", variance, "Keep the fewest components that explain this share")
+        .above(0)
+        .at_most(1);
+    options.flag("kaiser", kaiser, "Keep the eigenvalues above 1. Implies --standardize");
+    options.flag("standardize", standardize, "Decompose the correlation matrix");
+    options.flag("whiten", whiten, "Scale the scores to variance 1");
+}
+
+void Pca::Model::serialize(Archive& archive) {
+    archive("mean", mean);
+    archive("scale", scale);
+    archive("components", components);
+    archive("variances", variances);
+    archive("whitening", whitening);
+}
+
+bool Pca::Model::fits(Index columns) const {
+    return !components.empty() && components.columns() == columns && std::ssize(mean) == columns &&
+           std::ssize(scale) == columns && std::ssize(variances) == components.rows() &&
+           std::ssize(whitening) == components.rows();
+}
+
+Traits Pca::traits() {
+    return {.name = "pca",
+            .purpose = "Principal components: the directions of most variance",
+            .example = "--standardize --variance 0.9"};
+}
+
+Footprint Pca::footprint(const Table& table, const Options& options) {
+    if ((options.components ? 1 : 0) + (options.variance ? 1 : 0) + (options.kaiser ? 1 : 0) > 1) {
+        throw input_error("give only one of --components, --variance and --kaiser");
+    }
+    if (table.partition().rows() < 2) throw input_error("a variance needs at least 2 rows");
+    if (options.components > most_components(table)) {
+        throw input_error(fmt::format("--components is {}, but a table of {} and {} has only {}",
+                                      *options.components, counted(table.partition().rows(), "row"),
+                                      counted(table.columns(), "column"), most_components(table)));
+    }
+    if (wants_subspace_iteration(table, options)) {
+        return {pca::subspace_iteration_bytes(table, *fixed_count(table, options))};
+    }
+    return {.bytes = pca::scatter_matrix_bytes(table),
+            .single_pass = true,
+            .advice = table.columns() > 4096 ? "A small --components needs no p-by-p matrix" : ""};
+}
+
+Pca::Model Pca::fit(Context& context, const Table& table, const Options& options, Record& metrics) {
+    const bool standardize = options.standardize || options.kaiser;
+    const auto fixed = fixed_count(table, options);
+    const auto count = [&](const Vector& variances, double total) {
+        if (fixed) return *fixed;
+        return std::clamp<Index>(count_by_rule(options, variances, total), 1, most_components(table));
+    };
+    pca::Spectrum spectrum = wants_subspace_iteration(table, options)
+                                 ? pca::by_subspace_iteration(context, table, standardize, *fixed)
+                                 : pca::by_scatter_matrix(context, table, standardize, count);
+    if (spectrum.weights_too_small) {
+        context.log.warn("the weights add up to less than 2, so variances are divided by their sum");
+    }
+    make_largest_entries_positive(spectrum.components);
+
+    const double total = spectrum.total_variance();
+    Vector ratios;
+    for (double& variance : spectrum.variances) {
+        variance = std::max(variance, 0.0);
+        ratios.push_back(total > 0 ? variance / total : 0);
+    }
+    metrics.set("variance_ratio", ratios);
+    metrics.set("explained", std::accumulate(ratios.begin(), ratios.end(), 0.0));
+    metrics.set("total_variance", total);
+    metrics.set("components", std::ssize(ratios));
+
+    Vector whitening = options.whiten
+                           ? whitening_factors(spectrum, table.schema().precision, context.log)
+                           : Vector(ratios.size(), 1.0);
+    return {std::move(spectrum.mean), std::move(spectrum.scale), std::move(spectrum.components),
+            std::move(spectrum.variances), std::move(whitening)};
+}
+
+RowMap Pca::predictor(const Model& model, Precision precision) {
+    Matrix to_scores(model.components.columns(), model.components.rows());
+    for (Index j = 0; j < to_scores.rows(); ++j) {
+        for (Index i = 0; i < to_scores.columns(); ++i) {
+            to_scores(j, i) = model.components(i, j) / model.scale[j] * model.whitening[i];
+        }
+    }
+    return affine_row_map("scores", precision, {to_scores, model.mean});
+}
+
+RowMap Pca::inverse(const Model& model, Precision precision, Index scores) {
+    if (scores != model.components.rows()) {
+        throw input_error(fmt::format(
+            "the model has {}, but the scores have {}. In a result they are --dataset /rows/scores",
+            counted(model.components.rows(), "component"), counted(scores, "column")));
+    }
+    Matrix to_features = model.components;
+    for (Index i = 0; i < to_features.rows(); ++i) {
+        const double size = model.whitening[i] == 0 ? 0 : 1 / model.whitening[i];
+        for (Index j = 0; j < to_features.columns(); ++j) to_features(i, j) *= size * model.scale[j];
+    }
+    return affine_row_map("features", precision, {to_features, {}, model.mean});
+}
+
+void Pca::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                    Summary& summary) {
+    const Index count = model.components.rows();
+    const auto total = metrics.get<double>("total_variance");
+    summary.line(fmt::format("PCA with {} of {}: {:.1f}% of the variance", counted(count, "component"),
+                             counted(schema.width(), "column"), 100 * metrics.get<double>("explained")));
+    summary.line();
+    std::vector<Summary::Cells> rows{{"component", "variance", "share", "cumulative", "largest loadings"}};
+    double cumulative = 0;
+    for (Index i = 0; i < std::min(count, Summary::most_rows); ++i) {
+        const double share = total > 0 ? 100 * model.variances[i] / total : 0;
+        rows.push_back({std::to_string(i), format_real(model.variances[i]), fmt::format("{:.1f}%", share),
+                        fmt::format("{:.1f}%", cumulative += share),
+                        largest_loadings(model.components.row(i), schema)});
+    }
+    summary.table(rows, "<>>><");
+    if (count > Summary::most_rows) summary.line("  The rest are in /model/components.");
+}
+
+}  // namespace shoal

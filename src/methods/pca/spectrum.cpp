@@ -1,0 +1,167 @@
+#include "methods/pca/spectrum.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "algebra/subspace_iteration.hpp"
+#include "algebra/symmetric_eigen.hpp"
+#include "kernels/projection.hpp"
+#include "kernels/scatter.hpp"
+#include "learn/memory_plan.hpp"
+
+namespace shoal::pca {
+namespace {
+
+constexpr Index most_subspace_passes = 500;
+
+/// n - 1, where a weight counts as that many rows. Weights that add up to less than two rows cannot
+/// be counts, and then the divisor is their sum.
+double divisor_for(double weight) {
+    return weight >= 2 ? weight - 1 : weight;
+}
+
+Spectrum describe_columns(const ColumnMoments& moments, bool standardize) {
+    Spectrum spectrum{.mean = moments.mean, .weights_too_small = moments.weight < 2};
+    for (const double squares : moments.squares) {
+        const double deviation = std::sqrt(squares / divisor_for(moments.weight));
+        const bool scaled = standardize && deviation > 0;
+        spectrum.scale.push_back(scaled ? deviation : 1);
+        spectrum.deviation.push_back(scaled ? 1 : deviation);
+    }
+    return spectrum;
+}
+
+Spectrum decompose(Vector scatter, const Schema& schema, bool standardize, const CountRule& count) {
+    const Index p = schema.width();
+    ColumnMoments moments{scatter[0], {&scatter[1], &scatter[1 + p]}, Vector(p)};
+    scatter.erase(scatter.begin(), scatter.begin() + 1 + p);
+    for (Index i = 0; i < p; ++i) moments.squares[i] = scatter[kernels::packed_size(i) + i];
+    require_usable(moments, schema);
+
+    Spectrum spectrum = describe_columns(moments, standardize);
+    for (Index i = 0; i < p; ++i) {
+        const double row_divisor = divisor_for(moments.weight) * spectrum.scale[i];
+        double* row = &scatter[kernels::packed_size(i)];
+        for (Index j = 0; j <= i; ++j) row[j] = row[j] / row_divisor / spectrum.scale[j];
+    }
+    const SymmetricEigen eigen(std::move(scatter), p);
+    const Index kept = count(eigen.values(), spectrum.total_variance());
+    spectrum.variances.assign(eigen.values().begin(), eigen.values().begin() + kept);
+    spectrum.components = eigen.vectors(kept);
+    return spectrum;
+}
+
+/// Collective. The covariance of the scaled columns times each of the root's directions, on the root.
+Matrix covariance_times(const Table& table, const Spectrum& columns, double divisor,
+                        const Matrix& directions) {
+    const Index p = table.columns();
+    Matrix factor(directions.columns(), directions.rows());
+    for (Index j = 0; j < factor.rows(); ++j) {
+        for (Index i = 0; i < factor.columns(); ++i) factor(j, i) = directions(i, j) / columns.scale[j];
+    }
+    table.communicator().broadcast(factor);
+    const kernels::AffineMap map(factor, columns.mean);
+    const Index stride = kernels::product_stride(factor.columns());
+    const Vector sums = reduce_to_root(
+        table, kernels::product_rows(p) * stride, [&](const Block& block, Partial partial) {
+            kernels::add_scatter_product(map, block.features, block.weights, partial.data());
+        });
+    if (!table.communicator().is_root()) return {};
+    Matrix images(directions.rows(), p);
+    for (Index j = 0; j < p; ++j) {
+        for (Index i = 0; i < images.rows(); ++i) {
+            images(i, j) = sums[j * stride + i] / divisor / columns.scale[j];
+        }
+    }
+    return images;
+}
+
+struct SubspaceState {
+    Index passes = 0;
+    SubspaceIteration solver;  // only the root's counts
+
+    void serialize(Archive& archive) {
+        archive("passes", passes);
+        archive("solver", solver);
+    }
+};
+
+}  // namespace
+
+double Spectrum::total_variance() const {
+    double total = 0;
+    for (const double value : deviation) total += value * value;
+    return total;
+}
+
+void Spectrum::serialize(Archive& archive) {
+    archive("mean", mean);
+    archive("scale", scale);
+    archive("deviation", deviation);
+    archive("variances", variances);
+    archive("components", components);
+    archive("weights_too_small", weights_too_small);
+}
+
+Spectrum by_scatter_matrix(Context& context, const Table& table, bool standardize,
+                           const CountRule& count) {
+    const Index p = table.columns();
+    std::optional<Spectrum> spectrum;
+    Loop loop(context, "scatter matrix", spectrum, 1);
+    if (!spectrum) {
+        const PassProgress progress(context.log, table.team(), "scatter matrix");
+        Vector scatter = reduce_to_root(
+            table, kernels::scatter_moments_size(p),
+            [](const Block& block, Partial moments) {
+                kernels::add_to_scatter(block.features, block.weights, moments);
+            },
+            [p](Partial moments, std::span<const double> more) {
+                kernels::merge_scatter(p, moments, more);
+            });
+        spectrum = table.communicator().from_root(
+            [&] { return decompose(std::move(scatter), table.schema(), standardize, count); });
+        loop.step(1);
+    }
+    return *spectrum;
+}
+
+Index scatter_matrix_bytes(const Table& table) {
+    const Index p = table.columns();
+    return reduction_bytes(table, kernels::scatter_moments_size(p)) + 2 * p * p * 8;
+}
+
+Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize, Index count) {
+    const Communicator& communicator = table.communicator();
+    const ColumnMoments moments = column_moments(table);
+    Spectrum spectrum = describe_columns(moments, standardize);
+
+    SubspaceState state;
+    if (communicator.is_root()) state.solver = {table.columns(), count, context.random.stream("subspace")};
+    Loop loop(context, "subspace pass", state, most_subspace_passes, Progress::Length::at_most);
+    bool converged = state.passes > 0 && state.solver.converged();
+    while (!converged && state.passes < most_subspace_passes) {
+        const Matrix images =
+            covariance_times(table, spectrum, divisor_for(moments.weight), state.solver.directions());
+        converged = communicator.from_root([&] {
+            state.solver.advance(images);
+            return state.solver.converged();
+        });
+        loop.step(++state.passes, fmt::format("residual {:.1e}", state.solver.residual()));
+    }
+    if (!converged) {
+        context.log.warn(fmt::format(
+            "the last components are inexact: their variances are too close to the next ones to "
+            "separate in {} passes", most_subspace_passes));
+    }
+    spectrum.variances = communicator.from_root([&] { return state.solver.values(); });
+    spectrum.components = communicator.from_root([&] { return state.solver.vectors(); });
+    return spectrum;
+}
+
+Index subspace_iteration_bytes(const Table& table, Index count) {
+    const Index vectors = table.columns() * kernels::product_stride(SubspaceIteration::width(count));
+    return reduction_bytes(table, vectors) + 16 * vectors * 8;
+}
+
+}  // namespace shoal::pca

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "shoal/run/context.hpp"
+#include "table/statistics.hpp"
+
+namespace shoal::pca {
+
+/// The leading eigenpairs of the covariance of a table's scaled columns.
+struct Spectrum {
+    Vector mean;
+    Vector scale;      ///< What each column was divided by
+    Vector deviation;  ///< Each column's standard deviation, after that
+    Vector variances;  ///< Largest first
+    Matrix components;
+    bool weights_too_small = false;  ///< For the divisor n - 1 to mean anything
+
+    double total_variance() const;
+    void serialize(Archive& archive);
+};
+
+/// Given all variances and their total, says how many components are wanted.
+using CountRule = std::function<Index(const Vector& variances, double total)>;
+
+/// Collective. One pass for the p-by-p scatter matrix, which the root decomposes.
+Spectrum by_scatter_matrix(Context& context, const Table& table, bool standardize,
+                           const CountRule& count);
+Index scatter_matrix_bytes(const Table& table);
+
+/// Collective. A pass for each product of the scatter matrix, which is never formed, with a few vectors.
+Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize, Index count);
+Index subspace_iteration_bytes(const Table& table, Index count);
+
+}  // namespace shoal::pca

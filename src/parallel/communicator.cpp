@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <limits>
+#include <numeric>
+
+#include "shoal/parallel/mpi.hpp"
+
+namespace shoal {
+
+struct Communicator::Handle {
+    explicit Handle(MPI_Comm owned) : comm(owned) {}
+    Handle(const Handle&) = delete;
+    Handle& operator=(const Handle&) = delete;
+
+    ~Handle() {
+        // Freeing is collective, and a rank that unwinds may be alone in doing so.
+        int finalized = 0;
+        MPI_Finalized(&finalized);
+        if (finalized == 0 && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm);
+    }
+
+    MPI_Comm comm;
+    Index bytes_sent = 0;
+};
+
+namespace {
+
+/// MPI counts in `int`, so a message travels in panels of at most this many bytes.
+constexpr Index panel_bytes = Index{1} << 28;
+
+template <class T, class Transfer>
+void in_panels(std::span<T> values, Transfer transfer) {
+    constexpr Index panel = panel_bytes / Index{sizeof(T)};
+    for (Index at = 0; at < std::ssize(values); at += panel) {
+        transfer(values.data() + at, static_cast<int>(std::min(panel, std::ssize(values) - at)));
+    }
+}
+
+MPI_Op to_mpi(Communicator::Operation operation) {
+    const std::array<MPI_Op, 4> operations{MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
+    return operations.at(static_cast<std::size_t>(operation));
+}
+
+struct ErrorMessage {
+    Status status = Status::failed;
+    std::string text;
+
+    void serialize(Archive& archive) {
+        archive("status", status);
+        archive("text", text);
+    }
+};
+
+}  // namespace
+
+Communicator make_communicator(MPI_Comm comm) {
+    MPI_Comm duplicate = MPI_COMM_NULL;
+    MPI_Comm_dup(comm, &duplicate);
+    return Communicator(std::make_shared<Communicator::Handle>(duplicate));
+}
+
+MPI_Comm native(const Communicator& communicator) {
+    return communicator.handle().comm;
+}
+
+Communicator::Communicator(std::shared_ptr<Handle> handle) : handle_(std::move(handle)) {
+    MPI_Comm_rank(handle_->comm, &rank_);
+    MPI_Comm_size(handle_->comm, &size_);
+}
+
+Index Communicator::bytes_sent() const {
+    return handle_->bytes_sent;
+}
+
+Communicator Communicator::on_this_node() const {
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(handle_->comm, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
+    return Communicator(std::make_shared<Handle>(node));
+}
+
+void Communicator::send(std::span<const std::byte> bytes, int to) const {
+    handle_->bytes_sent += std::ssize(bytes);
+    in_panels(bytes, [&](const std::byte* panel, int count) {
+        MPI_Send(panel, count, MPI_BYTE, to, 0, handle_->comm);
+    });
+}
+
+void Communicator::receive(std::span<std::byte> bytes, int from) const {
+    in_panels(bytes, [&](std::byte* panel, int count) {
+        MPI_Recv(panel, count, MPI_BYTE, from, 0, handle_->comm, MPI_STATUS_IGNORE);
+    });
+}
+
+void Communicator::broadcast_bytes(std::span<std::byte> bytes, int from) const {
+    if (size_ == 1) return;
+    if (rank_ == from) handle_->bytes_sent += std::ssize(bytes);
+    in_panels(bytes, [&](std::byte* panel, int count) {
+        MPI_Bcast(panel, count, MPI_BYTE, from, handle_->comm);
+    });
+}
+
+Bytes Communicator::broadcast_packed(Bytes bytes, int from) const {
+    Index count = std::ssize(bytes);
+    broadcast_bytes(std::as_writable_bytes(std::span(&count, 1)), from);
+    bytes.resize(count);
+    broadcast_bytes(bytes, from);
+    return bytes;
+}
+
+void Communicator::combine(std::span<Index> values, Operation operation) const {
+    if (size_ == 1) return;
+    handle_->bytes_sent += static_cast<Index>(values.size_bytes());
+    in_panels(values, [&](Index* panel, int count) {
+        MPI_Allreduce(MPI_IN_PLACE, panel, count, MPI_INT64_T, to_mpi(operation), handle_->comm);
+    });
+}
+
+Index Communicator::combined(Index value, Operation operation) const {
+    combine({&value, 1}, operation);
+    return value;
+}
+
+Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
+    const Index my_count = std::ssize(mine);
+    std::vector<Index> counts(size_);
+    MPI_Allgather(&my_count, 1, MPI_INT64_T, counts.data(), 1, MPI_INT64_T, handle_->comm);
+    std::vector<Index> offsets(size_);
+    std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), Index{0});
+    Bytes all(offsets.back() + counts.back());
+    std::ranges::copy(mine, all.begin() + offsets[rank_]);
+
+    if (std::ssize(all) > std::numeric_limits<int>::max()) {
+        for (int from = 0; from < size_; ++from) {
+            broadcast_bytes(std::span(all).subspan(offsets[from], counts[from]), from);
+        }
+    } else if (size_ > 1 && !all.empty()) {
+        const std::vector<int> narrow_counts(counts.begin(), counts.end());
+        const std::vector<int> narrow_offsets(offsets.begin(), offsets.end());
+        handle_->bytes_sent += my_count;
+        MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), narrow_counts.data(),
+                       narrow_offsets.data(), MPI_BYTE, handle_->comm);
+    }
+    return all;
+}
+
+void Communicator::agree_on(const std::optional<Error>& failure) const {
+    constexpr Index none = std::numeric_limits<Index>::max();
+    const Index row = combined(failure ? failure->row() : none, Operation::min);
+    if (row == none) return;
+    const bool is_lowest = failure && failure->row() == row;
+    const Index speaker = combined(is_lowest ? rank_ : size_, Operation::min);
+    ErrorMessage message;
+    if (failure) message = {failure->status(), failure->what()};
+    broadcast(message, static_cast<int>(speaker));
+    throw Error(message.status, message.text, row);
+}
+
+void Communicator::agree(const std::function<void()>& work) const {
+    agree_on(failure_of(work));
+}
+
+void Communicator::on_root(const std::function<void()>& work) const {
+    agree_on(is_root() ? failure_of(work) : std::nullopt);
+}
+
+std::optional<Error> failure_of(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::bad_alloc&) {
+        return Error(Status::failed,
+                     "a rank ran out of memory. Use more nodes, or give a smaller --memory so that "
+                     "the table is streamed");
+    }
+    return std::nullopt;
+}
+
+}  // namespace shoal

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "shoal/parallel/communicator.hpp"
+
+namespace shoal {
+
+/// What the machine, the cgroup and SLURM leave to this rank.
+struct Resources {
+    Index threads = 1;  ///< Its share of the cores that it may run on
+    Index memory = 0;   ///< In bytes: the least over all ranks, so that all make the same plan
+};
+
+/// Collective.
+Resources find_resources(const Communicator& communicator);
+
+/// Whether standard error ends on a terminal, directly or through a local `mpirun`.
+bool errors_reach_terminal();
+
+}  // namespace shoal

@@ -1,0 +1,61 @@
+#include "shoal/table/partition.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace shoal {
+namespace {
+
+Index power_of_two_below(Index value) {
+    return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
+}
+
+/// About a thousand rows. More in a wide table, whose partials are large and slow to merge; fewer in
+/// a small one, so that it still spreads over some ranks.
+Index rows_in_leaf(Index rows, Index columns) {
+    const Index wanted = std::max<Index>(1024, power_of_two_below(4 * columns));
+    return std::min(wanted, std::max<Index>(4, power_of_two_below(rows / 24)));
+}
+
+/// What fits the second-level cache, but enough rows for a matrix product while memory allows.
+Index rows_in_block(Index columns) {
+    const Index in_cache = power_of_two_below((Index{1} << 18) / std::max<Index>(columns, 1));
+    const Index in_memory = power_of_two_below((Index{1} << 21) / std::max<Index>(columns, 1));
+    return std::min<Index>({1024, std::max<Index>(in_cache, 256), in_memory});
+}
+
+}  // namespace
+
+Partition::Partition(Index rows, Index columns, int ranks, int rank)
+    : rows_(rows),
+      block_rows_(std::min(rows_in_block(columns), rows_in_leaf(rows, columns))),
+      leaf_blocks_(rows_in_leaf(rows, columns) / block_rows_),
+      // Boundaries on large subtrees mean few partials to send, for 3% of imbalance at most.
+      granule_(power_of_two_below(leaves() / ranks / 32)),
+      ranks_(ranks),
+      rank_(rank) {}
+
+Index Partition::boundary(int rank) const {
+    const Index granules = ceil_div(leaves(), granule_);
+    return std::min(leaves(), ceil_div(granules * rank, ranks_) * granule_);
+}
+
+Range Partition::blocks_in(Range leaves) const {
+    return {std::min(blocks(), leaves.begin * leaf_blocks_),
+            std::min(blocks(), leaves.end * leaf_blocks_)};
+}
+
+Range Partition::rows_in(Range blocks) const {
+    return {std::min(rows_, blocks.begin * block_rows_), std::min(rows_, blocks.end * block_rows_)};
+}
+
+// Rounding boundaries up gives the first rank the largest share.
+Index Partition::most_leaves() const {
+    return leaves_of(0).size();
+}
+
+Index Partition::most_rows() const {
+    return rows_in(blocks_in(leaves_of(0))).size();
+}
+
+}  // namespace shoal

@@ -1,0 +1,121 @@
+#include "table/sampling.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <limits>
+#include <map>
+
+#include "shoal/core/random.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+/// A key and a row. A partial holds their count, and then the pairs in order.
+using Pick = std::pair<double, double>;
+
+std::vector<Pick> picks_in(std::span<const double> partial) {
+    std::vector<Pick> picks(static_cast<std::size_t>(partial[0]));
+    for (std::size_t i = 0; i < picks.size(); ++i) picks[i] = {partial[1 + 2 * i], partial[2 + 2 * i]};
+    return picks;
+}
+
+/// Keeps the least of the partial's own picks and `more`, which are in order.
+void add_picks(Partial partial, const std::vector<Pick>& more) {
+    std::vector<Pick> all;
+    std::ranges::merge(picks_in(partial), more, std::back_inserter(all));
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < all.size() && count < partial.size() / 2; ++i) {
+        if (i > 0 && all[i].first == all[i - 1].first) continue;
+        partial[1 + 2 * count] = all[i].first;
+        partial[2 + 2 * count++] = all[i].second;
+    }
+    partial[0] = static_cast<double>(count);
+}
+
+}  // namespace
+
+std::vector<Index> least_rows(const Table& table, Index count, const RowKeys& keys) {
+    // Past the last key of any full partial, no row is among the least of all. Skipping those rows
+    // saves sorting them, and cannot change the result.
+    std::atomic<double> bound = never;
+    const auto keep = [&](Partial partial, const std::vector<Pick>& picks) {
+        add_picks(partial, picks);
+        if (static_cast<Index>(partial[0]) == count && partial[2 * count - 1] < bound) {
+            bound = partial[2 * count - 1];
+        }
+    };
+    const auto accumulate = [&](const Block& block, Partial partial) {
+        const Scratch<double> key(block.rows());
+        keys(block, key.data());
+        const double limit = bound;
+        std::vector<Pick> picks;
+        for (Index i = 0; i < block.rows(); ++i) {
+            if (key[i] <= limit && key[i] < never) picks.emplace_back(key[i], block.global_row(i));
+        }
+        std::ranges::sort(picks);
+        keep(partial, picks);
+    };
+    const auto merge = [&](Partial earlier, std::span<const double> later) {
+        keep(earlier, picks_in(later));
+    };
+    std::vector<Index> rows;
+    for (const Pick& pick : picks_in(reduce(table, 1 + 2 * count, accumulate, merge))) {
+        rows.push_back(static_cast<Index>(pick.second));
+    }
+    return rows;
+}
+
+Matrix fetch_rows(const Table& table, const std::vector<Index>& rows) {
+    const Index p = table.columns();
+    std::map<Index, std::vector<Index>> wanted_by_block;
+    for (Index place = 0; place < std::ssize(rows); ++place) {
+        if (!table.partition().my_rows().contains(rows[place])) continue;
+        wanted_by_block[rows[place] / table.partition().block_rows()].push_back(place);
+    }
+
+    // Each row travels behind its place in the result.
+    Matrix mine;
+    Vector entry(1 + p);
+    table.communicator().agree([&] {
+        for (const auto& [number, places] : wanted_by_block) {
+            table.with_block(number, [&, &wanted = places](const Block& block) {
+                for (const Index place : wanted) {
+                    Index i = rows[place] - block.first_row;
+                    if (!block.offsets.empty()) {
+                        i = std::ranges::lower_bound(block.offsets, i) - block.offsets.begin();
+                    }
+                    entry[0] = static_cast<double>(place);
+                    block.features.copy_row(i, &entry[1]);
+                    mine.append_row(entry);
+                }
+            });
+        }
+    });
+    const Bytes all = table.communicator().concatenate(std::as_bytes(mine.values()));
+
+    Matrix fetched(std::ssize(rows), p);
+    const std::size_t entry_bytes = std::span(entry).size_bytes();
+    for (std::size_t at = 0; at < all.size(); at += entry_bytes) {
+        std::memcpy(entry.data(), &all[at], entry_bytes);
+        fetched.set_row(static_cast<Index>(entry[0]), std::span(entry).subspan(1));
+    }
+    return fetched;
+}
+
+Index count_distinct_rows(const Table& table, Index enough) {
+    const auto hashes = [&](const Block& block, double* keys) {
+        Vector row(table.columns());
+        for (Index i = 0; i < block.rows(); ++i) {
+            block.features.copy_row(i, row.data());
+            for (double& value : row) value += 0.0;  // -0 becomes 0
+            const std::uint64_t hash = hash_bytes(std::as_bytes(std::span(row)));
+            keys[i] = block.weight(i) > 0 ? static_cast<double>(hash) : never;
+        }
+    };
+    return std::ssize(least_rows(table, enough, hashes));
+}
+
+}  // namespace shoal

@@ -1,0 +1,69 @@
+#include "table/statistics.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
+#include <cmath>
+
+#include "kernels/columns.hpp"
+#include "shoal/core/random.hpp"
+
+namespace shoal {
+namespace {
+
+/// Chan's update, on partials of the weight, p means and p sums of squares.
+void merge_column_moments(Partial moments, std::span<const double> more) {
+    if (more[0] == 0) return;
+    const std::size_t p = moments.size() / 2;
+    const double share = more[0] / (moments[0] + more[0]);
+    for (std::size_t j = 1; j <= p; ++j) {
+        const double step = more[j] - moments[j];
+        moments[j] += share * step;
+        moments[p + j] += more[p + j] + moments[0] * share * step * step;
+    }
+    moments[0] += more[0];
+}
+
+}  // namespace
+
+ColumnMoments column_moments(const Table& table) {
+    const Index p = table.columns();
+    const auto accumulate = [&](const Block& block, Partial partial) {
+        const Scratch<double> own(1 + 2 * p);
+        own[0] = kernels::column_moments(block.features, block.weights, &own[1], &own[1 + p]);
+        merge_column_moments(partial, own.first(1 + 2 * p));
+    };
+    const Vector total = reduce(table, 1 + 2 * p, accumulate, merge_column_moments);
+    const auto means = total.begin() + 1;
+    ColumnMoments moments{total[0], {means, means + p}, {means + p, total.end()}};
+    require_usable(moments, table.schema());
+    return moments;
+}
+
+void require_usable(const ColumnMoments& moments, const Schema& schema) {
+    if (moments.weight == 0) throw input_error("no row has a weight above 0");
+    for (Index j = 0; j < schema.width(); ++j) {
+        if (std::isfinite(moments.squares[j])) continue;
+        throw input_error(fmt::format(
+            "the values of column {} are so large that their squares overflow. Rescale it",
+            schema.features[j].name));
+    }
+}
+
+std::uint64_t fingerprint(const Table& table) {
+    std::atomic<std::uint64_t> sum = 0;
+    for_each_block(table, [&](const Block& block) {
+        std::uint64_t hash = hash_bytes(block.features.bytes(), block.first_row);
+        hash = hash_bytes(std::as_bytes(block.weights), hash);
+        sum += hash_bytes(std::as_bytes(block.offsets), hash);
+    });
+    // In halves, so that the signed sum over the ranks cannot overflow.
+    std::array halves{static_cast<Index>(sum & 0xffffffff), static_cast<Index>(sum >> 32)};
+    table.communicator().combine(halves, Communicator::Operation::sum);
+    const std::uint64_t values =
+        static_cast<std::uint64_t>(halves[0]) + (static_cast<std::uint64_t>(halves[1]) << 32);
+    return hash_bytes(pack(table.schema()), values);
+}
+
+}  // namespace shoal

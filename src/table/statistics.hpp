@@ -1,0 +1,28 @@
+#pragma once
+
+#include "shoal/table/table.hpp"
+
+namespace shoal {
+
+struct ColumnMoments {
+    double weight = 0;
+    Vector mean;
+    Vector squares;  ///< Weighted sums of squared deviations: exactly 0 for a constant column
+
+    void serialize(Archive& archive) {
+        archive("weight", weight);
+        archive("mean", mean);
+        archive("squares", squares);
+    }
+};
+
+/// Collective. Throws an `Error` if all weights are 0, or if a column's squares overflow.
+ColumnMoments column_moments(const Table& table);
+
+/// The same checks, for moments from another source.
+void require_usable(const ColumnMoments& moments, const Schema& schema);
+
+/// Collective. A hash of every value and its place, the same however the table is stored or dealt.
+std::uint64_t fingerprint(const Table& table);
+
+}  // namespace shoal
