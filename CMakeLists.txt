@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(shoal VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(SHOAL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SHOAL_UNITY "Compile each folder as one file: fastest from scratch" ON)
 option(SHOAL_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -50,6 +51,25 @@ if(SHOAL_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
 endif()
+
+# Most of the time to compile or lint a file goes to its headers. So a folder's files are compiled as
+# one, or, for quick edits, each on its own with the standard headers precompiled. Highway includes a
+# kernel's file several times over, so those always stay apart.
+function(shoal_speed_up_build target)
+    foreach(source IN LISTS ARGN)
+        cmake_path(GET source PARENT_PATH folder)
+        cmake_path(GET folder FILENAME group)
+        file(STRINGS ${source} is_kernel REGEX "^#define HWY_TARGET_INCLUDE")
+        if(NOT is_kernel)
+            set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+        endif()
+    endforeach()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SHOAL_UNITY} UNITY_BUILD_MODE GROUP)
+    if(NOT SHOAL_UNITY)
+        target_precompile_headers(${target} PRIVATE
+            <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>)
+    endif()
+endfunction()
 
 add_subdirectory(src)
 add_subdirectory(drivers)

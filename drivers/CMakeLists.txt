@@ -5,5 +5,7 @@ target_link_libraries(shoal_commands
     PUBLIC shoal::shoal fmt::fmt
     PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 
+shoal_speed_up_build(shoal_commands ${sources})
+
 add_executable(shoal main.cpp)
 target_link_libraries(shoal PRIVATE shoal_commands)

@@ -9,6 +9,8 @@ target_link_libraries(shoal_library
     PUBLIC MPI::MPI_CXX
     PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization Eigen3::Eigen hwy::hwy fmt::fmt)
 
+shoal_speed_up_build(shoal_library ${sources})
+
 # Kernels are built for AVX-512, AVX2, NEON and plain scalar code. Highway's other targets would add
 # build time and no speed, or have vectors of unknown length, which the register tiles cannot use.
 target_compile_definitions(shoal_library PRIVATE

@@ -50,6 +50,7 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision, std::optiona
       origin(typical_point(centers, precision)),
       scale(fixed_scale ? *fixed_scale : unit_scale(centers, origin, precision)),
       minus_twice(centers.columns(), k()),
+      minus_twice_by_row(k(), centers.columns()),
       bias(width(), infinity),
       slack(k()) {
     const Index p = centers.columns();
@@ -74,7 +75,7 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision, std::optiona
             continue;
         }
         for (Index j = 0; j < p; ++j) {
-            minus_twice(j, i) = static_cast<float>(-2 * (centers(i, j) - origin[j]) * scale);
+            minus_twice(j, i) = minus_twice_by_row(i, j) = static_cast<float>(-2 * (centers(i, j) - origin[j]) * scale);
         }
         bias[i] = static_cast<float>((1 - double{margin}) * norm - underflow);
         slack[i] = static_cast<float>(2 * (double{margin} * norm + underflow));

@@ -36,6 +36,7 @@ struct CenterPanel {
     double scale = 1;                 // a power of two
     float margin = 0;
     Padded<float> minus_twice;  // p x k
+    Padded<float> minus_twice_by_row;  // k x p, for one centre at a time
     std::vector<float> bias;    // width; infinite past k
     std::vector<float> slack;   // k
 };

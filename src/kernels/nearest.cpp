@@ -26,51 +26,82 @@ struct Verdict {
     float lower;
 };
 
-/// Writes the row in the panel's units and returns its squared length there.
-template <class T>
-HWY_INLINE float to_panel_units(const CenterPanel& panel, const T* x, float* out) {
-    const T* origin = nullptr;
-    if constexpr (std::is_same_v<T, float>) {
-        origin = panel.float_origin.data();
-    } else {
-        origin = panel.origin.data();
+/// What the screen knows of a batch of rows. At first a row has a whole vector in each array, and a
+/// lane stands for some of the centres or columns. `fold` leaves one number a row.
+class Screen {
+public:
+    HWY_INLINE void set_norm(Index row, hn::Vec<Full<float>> norm) {
+        hn::Store(norm, Full<float>(), norms_ + row * lanes<float>);
     }
-    const auto scale = static_cast<T>(panel.scale);
-    const T norm = sum_over<T>(panel.centers.columns(), [=](auto d, Index j, auto sum) HWY_ATTR {
-        const auto value = hn::Mul(hn::Sub(load(d, x + j), load(d, origin + j)), hn::Set(d, scale));
-        store(value, d, out + j);
-        return hn::MulAdd(value, value, sum);
-    });
-    return norm < T{CenterPanel::largest_row_norm} ? static_cast<float>(norm) : unbounded;
-}
 
-/// Reads the two least lower bounds off a row's scores, -2 x·c.
-HWY_INLINE Verdict screen(const CenterPanel& panel, const float* scores, float norm) {
-    const Full<float> d;
-    const hn::RebindToSigned<Full<float>> di;
-    const float* bias = panel.bias.data();
-    auto least = hn::Add(hn::Load(d, scores), hn::LoadU(d, bias));
-    auto second = hn::Set(d, unbounded);
-    auto place = hn::Zero(di);
-    for (Index j = lanes<float>, k = panel.k(); j < k; j += lanes<float>) {
-        const auto value = hn::Add(hn::Load(d, scores + j), hn::LoadU(d, bias + j));
-        place = hn::IfThenElse(hn::RebindMask(di, hn::Lt(value, least)),
-                               hn::Set(di, static_cast<std::int32_t>(j)), place);
-        second = hn::Min(second, hn::Max(least, value));
-        least = hn::Min(least, value);
+    /// Keeps the two least of a row's scores, -2 x·c, in each lane.
+    HWY_INLINE void set_scores(Index row, const CenterPanel& panel, const float* scores) {
+        const Full<float> d;
+        const float* bias = panel.bias.data();
+        auto number = hn::Iota(d, 0.0F);  // exact in float, up to the limit on k
+        Best best{hn::Add(hn::Load(d, scores), hn::LoadU(d, bias)), hn::Set(d, unbounded), number};
+        for (Index j = lanes<float>, k = panel.k(); j < k; j += lanes<float>) {
+            number = hn::Add(number, hn::Set(d, float{lanes<float>}));
+            best.offer(hn::Add(hn::Load(d, scores + j), hn::LoadU(d, bias + j)), number);
+        }
+        put(best, row * lanes<float>);
     }
-    const auto best = hn::MinOfLanes(d, least);
-    const auto is_best = hn::Eq(least, best);
-    const auto runner_up = hn::MinOfLanes(d, hn::IfThenElse(is_best, second, least));
-    if (norm == unbounded || hn::CountTrue(d, is_best) != 1) return {0, unbounded, 0};
 
-    HWY_ALIGN std::int32_t places[lanes<float>];
-    hn::Store(place, di, places);
-    const auto lane = static_cast<std::int32_t>(hn::FindKnownFirstTrue(d, is_best));
-    const std::int32_t label = places[lane] + lane;
-    return {label, hn::GetLane(best) + (1 + panel.margin) * norm + panel.slack[label],
-            hn::GetLane(runner_up) + (1 - panel.margin) * norm};
-}
+    /// Merges neighbouring lanes, of all rows at once, until each row has one. Reducing the rows one
+    /// by one would wait on a long chain of shuffles for each.
+    HWY_INLINE void fold() {
+#if HWY_TARGET != HWY_SCALAR
+        const Full<float> d;
+        for (Index length = batch_rows * lanes<float> / 2; length >= batch_rows; length /= 2) {
+            for (Index at = 0; at < length; at += lanes<float>) {
+                const auto even = [&](const float* from) HWY_ATTR {
+                    return hn::ConcatEven(d, hn::Load(d, from + 2 * at + lanes<float>), hn::Load(d, from + 2 * at));
+                };
+                const auto odd = [&](const float* from) HWY_ATTR {
+                    return hn::ConcatOdd(d, hn::Load(d, from + 2 * at + lanes<float>), hn::Load(d, from + 2 * at));
+                };
+                Best best{even(least_), hn::Min(even(second_), odd(second_)), even(labels_)};
+                best.offer(odd(least_), odd(labels_));
+                hn::Store(hn::Add(even(norms_), odd(norms_)), d, norms_ + at);
+                put(best, at);
+            }
+        }
+#endif
+    }
+
+    HWY_INLINE float norm(Index row) const {
+        return norms_[row] < CenterPanel::largest_row_norm ? norms_[row] : unbounded;
+    }
+
+    HWY_INLINE Verdict verdict(Index row, const CenterPanel& panel) const {
+        if (norm(row) == unbounded) return {0, unbounded, 0};
+        const auto label = static_cast<std::int32_t>(labels_[row]);
+        return {label, least_[row] + (1 + panel.margin) * norms_[row] + panel.slack[label],
+                second_[row] + (1 - panel.margin) * norms_[row]};
+    }
+
+private:
+    struct Best {
+        hn::Vec<Full<float>> least, second, label;
+
+        HWY_INLINE void offer(hn::Vec<Full<float>> score, hn::Vec<Full<float>> its_label) {
+            label = hn::IfThenElse(hn::Lt(score, least), its_label, label);
+            second = hn::Min(second, hn::Max(least, score));
+            least = hn::Min(least, score);
+        }
+    };
+
+    HWY_INLINE void put(const Best& best, Index at) {
+        hn::Store(best.least, Full<float>(), least_ + at);
+        hn::Store(best.second, Full<float>(), second_ + at);
+        hn::Store(best.label, Full<float>(), labels_ + at);
+    }
+
+    HWY_ALIGN float norms_[batch_rows * lanes<float>] = {};
+    HWY_ALIGN float least_[batch_rows * lanes<float>] = {};
+    HWY_ALIGN float second_[batch_rows * lanes<float>] = {};
+    HWY_ALIGN float labels_[batch_rows * lanes<float>] = {};
+};
 
 /// Turns a row's scores into lower bounds on its squared distances.
 HWY_INLINE void scores_to_bounds(const CenterPanel& panel, float* scores, float norm) {
@@ -131,7 +162,7 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
     const Index row_stride = padded_stride<float>(p);
     const Scratch<float> batch(batch_rows * row_stride);
     const Scratch<float> scores(batch_rows * width);
-    std::array<float, batch_rows> norms{};
+    Screen screen;
     std::array<float, batch_rows> uppers{};
     std::array<float, batch_rows> lowers{};
 
@@ -139,7 +170,7 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
         const Index count = std::min(batch_rows, std::ssize(which) - first);
         const auto row_at = [&](Index i) { return x + which[first + i] * p; };
         for (Index i = 0; i < count; ++i) {
-            norms[i] = to_panel_units(panel, row_at(i), &batch[i * row_stride]);
+            screen.set_norm(i, to_panel_units(panel, row_at(i), &batch[i * row_stride]));
         }
         std::fill(&batch[count * row_stride], &batch[round_up(count, tile_rows) * row_stride], 0.0F);
         multiply<float>({batch.data(), row_stride, 1, panel.minus_twice.data(),
@@ -151,11 +182,16 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
             if (first + batch_rows + i < std::ssize(which)) {
                 prefetch(row_at(batch_rows + i), std::min<Index>(p, 128));
             }
+            screen.set_scores(i, panel, &scores[i * width]);
+        }
+        screen.fold();
+
+        for (Index i = 0; i < count; ++i) {
             float* row_scores = &scores[i * width];
-            Verdict verdict = screen(panel, row_scores, norms[i]);
+            Verdict verdict = screen.verdict(i, panel);
             const bool certain = verdict.upper < verdict.lower;
-            if (!certain || out.bound_each_center) scores_to_bounds(panel, row_scores, norms[i]);
-            if (!certain) verdict = settle(panel, row_at(i), row_scores, norms[i]);
+            if (!certain || out.bound_each_center) scores_to_bounds(panel, row_scores, screen.norm(i));
+            if (!certain) verdict = settle(panel, row_at(i), row_scores, screen.norm(i));
 
             const Index row = which[first + i];
             out.label[row] = verdict.label;

@@ -59,57 +59,72 @@ Index loosen_center_bounds(const Drift& drift, Index rows, const Assignment& kno
 /// Lists the centres whose lower bound is within `upper`. `rivals` has room for one more vector.
 HWY_INLINE Index list_rivals(const float* lowers, Index width, float upper, std::int32_t* rivals) {
     const Full<float> d;
-    const hn::RebindToSigned<Full<float>> di;
     Index count = 0;
     for (Index j = 0; j < width; j += lanes<float>) {
-        const auto within = hn::RebindMask(di, hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, upper)));
-        const auto numbers = hn::Iota(di, static_cast<std::int32_t>(j));
-        hn::StoreU(hn::Compress(numbers, within), di, rivals + count);
-        count += static_cast<Index>(hn::CountTrue(di, within));
+        count += append_where(d, hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, upper)), j, rivals + count);
     }
     return count;
 }
 
-/// Settles doubtful rows by exact distances to their few rivals. A distance on its own costs several
-/// times one within a matrix product, so rows with many rivals stay on the list.
+/// Bounds on the distance from a row to one centre, by the panel's expanded form.
+struct Interval {
+    float lower;
+    float upper;
+};
+
+HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, float norm, Index center) {
+    const Padded<float>& centers = panel.minus_twice_by_row;
+    const float* minus_twice = centers.data() + center * centers.stride();
+    const float score = panel.bias[center] +
+                        sum_over<float>(centers.columns(), [=](auto d, Index j, auto sum) HWY_ATTR {
+                            return hn::MulAdd(load(d, row + j), load(d, minus_twice + j), sum);
+                        });
+    return {std::sqrt(std::max(0.0F, score + (1 - panel.margin) * norm)) * inward,
+            std::sqrt(score + (1 + panel.margin) * norm + panel.slack[center]) * outward};
+}
+
+/// Tries to settle a row by its distances to the few centres that could be nearer. Fails on a near tie,
+/// and if they are so many that a matrix product with all centres is cheaper.
+HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, float norm,
+                                 const Assignment& known, Index i, std::int32_t* rivals) {
+    if (!(norm < CenterPanel::largest_row_norm)) return false;
+    float* lowers = known.lower + i * panel.width();
+    std::int32_t label = known.label[i];
+    Interval nearest = distance_to(panel, row, norm, label);
+    const Index count = list_rivals(lowers, panel.width(), nearest.upper, rivals);
+    if (count > 2 + panel.k() / 4 || nearest.upper == unbounded) return false;
+    for (const std::int32_t rival : std::span(rivals, count)) {
+        if (lowers[rival] > nearest.upper) continue;
+        const Interval distance = distance_to(panel, row, norm, rival);
+        if (distance.lower > nearest.upper) {
+            lowers[rival] = distance.lower;
+        } else if (distance.upper < nearest.lower) {
+            lowers[label] = nearest.lower;
+            label = rival;
+            nearest = distance;
+        } else {
+            return false;
+        }
+    }
+    lowers[label] = unbounded;
+    known.label[i] = label;
+    known.upper[i] = nearest.upper;
+    return true;
+}
+
+/// Shortens the list to the rows that their rivals do not settle.
 template <class T>
-Index settle_by_rivals(const CenterPanel& panel, const T* x, const Assignment& known,
-                       std::int32_t* doubtful, Index count) {
+Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& known,
+                      std::int32_t* doubtful, Index count) {
     const Index p = panel.centers.columns();
-    const Index width = panel.width();
-    const Index most_rivals = std::min(panel.k() - 1, 2 + panel.k() / 8);
-    const Scratch<std::int32_t> rivals(width + line_length<float>);
+    const Scratch<float> row(round_up(p, line_length<float>));
+    const Scratch<std::int32_t> rivals(panel.width() + line_length<float>);
     Index left = 0;
     for (Index at = 0; at < count; ++at) {
-        const Index row = doubtful[at];
-        if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, p);
-        const auto distance_to = [&](Index center) HWY_ATTR {
-            return exact_squared_distance(x + row * p, panel.centers.row(center).data(), p);
-        };
-        const auto in_units = [&](double squared) { return std::sqrt(squared) * panel.scale; };
-        float* lowers = known.lower + row * width;
-        std::int32_t label = known.label[row];
-        double least = distance_to(label);
-        float upper = float_above(in_units(least));
-        const Index rival_count = list_rivals(lowers, width, upper, rivals.data());
-        if (rival_count > most_rivals) {
-            doubtful[left++] = static_cast<std::int32_t>(row);
-            continue;
-        }
-        lowers[label] = float_below(in_units(least));
-        for (const std::int32_t rival : rivals.first(rival_count)) {
-            if (lowers[rival] > upper) continue;
-            const double distance = distance_to(rival);
-            lowers[rival] = float_below(in_units(distance));
-            if (distance < least || (distance == least && rival < label)) {
-                label = rival;
-                least = distance;
-                upper = float_above(in_units(least));
-            }
-        }
-        lowers[label] = unbounded;
-        known.label[row] = label;
-        known.upper[row] = upper;
+        const std::int32_t i = doubtful[at];
+        const float norm = sum_of(Full<float>(), to_panel_units(panel, x + i * p, row.data()));
+        if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, std::min<Index>(p, 160));
+        if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data())) doubtful[left++] = i;
     }
     return left;
 }
@@ -121,7 +136,7 @@ Index list_doubtful_kernel(const CenterPanel& panel, const Drift& drift, const R
     if (!known.bound_each_center) return loosen_row_bounds(drift, rows.rows(), known, doubtful);
     const Index count = loosen_center_bounds(drift, rows.rows(), known, doubtful);
     return rows.visit(
-        [&](const auto* x) HWY_ATTR { return settle_by_rivals(panel, x, known, doubtful, count); });
+        [&](const auto* x) HWY_ATTR { return settle_doubtful(panel, x, known, doubtful, count); });
 }
 
 float drift_kernel(const CenterPanel& before, const CenterPanel& after, Index center) {

@@ -17,26 +17,79 @@ namespace {
 /// Rows whose products are summed in the table's precision before they join the doubles.
 constexpr Index strip_rows = 256;
 
-/// Adds Z'Z to a packed triangle. Z has `depth` rows, and zeros from column p to its stride.
+/// Centred rows, stored in panels of columns. Two panels fit the second-level cache and the TLB,
+/// which whole rows of a wide table would not.
 template <class T>
-void add_gram_matrix(const T* z, Index stride, Index depth, Index p, double* packed) {
-    HWY_ALIGN T tile[tile_rows * tile_columns<T>];
-    for (Index j = 0; j < p; j += tile_columns<T>) {
-        for (Index i = j; i < p; i += tile_rows) {
-            const Index last = std::min(i + tile_rows, p);
-            multiply_tile<T>({z + i, 1, stride, z + j, stride, tile, tile_columns<T>, depth, false},
-                             last - j);
-            for (Index row = i; row < last; ++row) {
-                const T* sums = tile + (row - i) * tile_columns<T>;
-                double* out = packed + packed_size(row) + j;
-                for_each_vector<double>(
-                    std::min(tile_columns<T>, row + 1 - j), [=](auto d, Index at) HWY_ATTR {
-                        store(hn::Add(load(d, out + at), load(d, sums + at)), d, out + at);
-                    });
+class Panels {
+public:
+    static constexpr Index width = 192;  // whole tiles, both ways, on every target
+
+    Panels(Index rows, Index columns)
+        : rows_(rows),
+          columns_(columns),
+          stride_(padded_stride<T>(std::min(width, round_up(columns, tile_rows) + tile_rows))),
+          values_(ceil_div(columns, width) * rows * stride_) {}
+
+    T* at(Index row, Index column) const {
+        return &values_[(column / width * rows_ + row) * stride_ + column % width];
+    }
+
+    /// Sets a row from `value(d, j)`, which gives the vector that starts at column j.
+    template <class Value>
+    HWY_INLINE void set_row(Index row, Value value) const {
+        for (Index first = 0; first < columns_; first += width) {
+            const Index count = std::min(width, columns_ - first);
+            T* out = at(row, first);
+            for (Index j = count / lanes<T> * lanes<T>; j < stride_; j += lanes<T>) {
+                hn::Store(hn::Zero(Full<T>()), Full<T>(), out + j);
+            }
+            for_each_vector<T>(count, [=](auto d, Index j) HWY_ATTR { store(value(d, first + j), d, out + j); });
+        }
+    }
+
+    /// Adds Z'Z to a packed triangle.
+    void add_gram_matrix(double* packed) const {
+        for (Index top = 0; top < columns_; top += width) {
+            const Index bottom = std::min(top + width, columns_);
+            for (Index left = 0; left < bottom; left += tile_columns<T>) {
+                add_tiles({std::max(top, left / tile_rows * tile_rows), bottom}, left, packed);
             }
         }
     }
-}
+
+private:
+    /// One column of tiles. Its right factor is taken a few rows at a time, which then stay in the
+    /// first-level cache for all the tiles.
+    void add_tiles(Range rows, Index left, double* packed) const {
+        constexpr Index most_depth = 88;
+        const Scratch<T> tiles(width * tile_columns<T>);
+        const auto length = [&](Index row) { return std::min(tile_columns<T>, row + 1 - left); };
+        for (Index s = 0; s < rows_; s += most_depth) {
+            const Index depth = std::min(most_depth, rows_ - s);
+            const bool is_last = s + depth == rows_;
+            for (Index top = rows.begin; top < rows.end; top += tile_rows) {
+                const Index bottom = std::min(top + tile_rows, rows.end);
+                for (Index row = top; row < bottom && is_last; ++row) {
+                    prefetch(packed + packed_size(row) + left, length(row));
+                }
+                T* tile = &tiles[(top - rows.begin) * tile_columns<T>];
+                multiply_tile<T>({at(s, top), 1, stride_, at(s, left), stride_, tile, tile_columns<T>, depth, s > 0},
+                                 bottom - left);
+                for (Index row = top; row < bottom && is_last; ++row, tile += tile_columns<T>) {
+                    double* out = packed + packed_size(row) + left;
+                    for_each_vector<double>(length(row), [=](auto d, Index j) HWY_ATTR {
+                        store(hn::Add(load(d, out + j), load(d, tile + j)), d, out + j);
+                    });
+                }
+            }
+        }
+    }
+
+    Index rows_;
+    Index columns_;
+    Index stride_;
+    Scratch<T> values_;
+};
 
 /// Whether squares of this size, and their sums, keep their digits in `T`.
 template <class T>
@@ -76,10 +129,8 @@ bool add_strip(const Input* x, Index n, Index p, std::span<const double> weights
         });
     }
 
-    // One more row carries Chan's term for the step from the old mean to that of these rows.
-    const Index stride = padded_stride<T>(p + tile_rows);
-    const Scratch<T> z((n + 1) * stride);
     const Scratch<double> step(p);
+    const Scratch<T> scaled_step(p);
     double* mean = moments + 1;
     const double share = total / (moments[0] + total);
     const double between = std::sqrt(moments[0] * share);
@@ -89,23 +140,22 @@ bool add_strip(const Input* x, Index n, Index p, std::span<const double> weights
         if (!is_comfortable<T>(extent[j]) || !is_comfortable<T>(std::abs(between * step[j]))) {
             return false;
         }
-        z[n * stride + j] = static_cast<T>(between * step[j]);
+        scaled_step[j] = static_cast<T>(between * step[j]);
     }
     for (Index j = 0; j < p; ++j) mean[j] += share * step[j];
     moments[0] += total;
 
-    for (Index i = 0; i <= n; ++i) std::fill(&z[i * stride + p], &z[(i + 1) * stride], T{0});
+    const Panels<T> centred(n + 1, p);
     for (Index i = 0; i < n; ++i) {
         const T root = weights.empty() ? T{1} : std::sqrt(weight(i));
-        const Input* row = x + i * p;
-        T* out = &z[i * stride];
-        const T* shift = offset.data();
-        for_each_vector<T>(p, [=](auto d, Index j) HWY_ATTR {
+        centred.set_row(i, [=, row = x + i * p, shift = offset.data()](auto d, Index j) HWY_ATTR {
             const auto difference = hn::Sub(load(d, row + j), load(d, anchor + j));
-            store(hn::Mul(hn::Sub(difference, load(d, shift + j)), hn::Set(d, root)), d, out + j);
+            return hn::Mul(hn::Sub(difference, load(d, shift + j)), hn::Set(d, root));
         });
     }
-    add_gram_matrix(z.data(), stride, n + 1, p, mean + p);
+    // One more row carries Chan's term for the step from the old mean to that of these rows.
+    centred.set_row(n, [&](auto d, Index j) HWY_ATTR { return load(d, &scaled_step[j]); });
+    centred.add_gram_matrix(mean + p);
     return true;
 }
 

@@ -95,6 +95,16 @@ HWY_INLINE double exact_squared_distance(const T* x, const double* center, Index
     });
 }
 
+/// Writes first + lane for each lane where the mask is true, and returns how many. The list needs
+/// room for a whole vector.
+template <class D>
+HWY_INLINE Index append_where(D d, hn::Mask<D> mask, Index first, std::int32_t* list) {
+    const hn::RebindToSigned<D> di;
+    const auto numbers = hn::Add(hn::Iota(di, 0), hn::Set(di, static_cast<std::int32_t>(first)));
+    hn::StoreU(hn::Compress(numbers, hn::RebindMask(di, mask)), di, list);
+    return static_cast<Index>(hn::CountTrue(d, mask));
+}
+
 template <class T>
 HWY_INLINE void prefetch(const T* values, Index count) {
     for (Index j = 0; j < count; j += line_length<T>) hwy::Prefetch(values + j);

@@ -33,9 +33,17 @@ void tally_moves_kernel(const Rows& rows, std::span<const double> weights, const
                         const std::int32_t* to, double* tallies) {
     const Index p = rows.columns();
     const Index length = Tally::length(p);
+    const Scratch<std::int32_t> moved(rows.rows() + line_length<float>);
+    Index count = 0;
+    for_each_vector<std::int32_t>(rows.rows(), [&](auto d, Index i) HWY_ATTR {
+        const auto before = from == nullptr ? hn::Set(d, -1) : hn::LoadU(d, from + i);
+        count += append_where(d, hn::Ne(before, hn::LoadU(d, to + i)), i, &moved[count]);
+    });
     rows.visit([&](const auto* x) HWY_ATTR {
-        for (Index i = 0; i < rows.rows(); ++i) {
-            if (from != nullptr && from[i] == to[i]) continue;
+        for (Index at = 0; at < count; ++at) {
+            // Moved rows are scattered, and mostly not in the cache.
+            if (at + 3 < count) prefetch(x + moved[at + 3] * p, std::min<Index>(p, 64));
+            const Index i = moved[at];
             const double weight = weights.empty() ? 1 : weights[i];
             if (weight == 0) continue;
             if (from != nullptr) tally_row(x + i * p, p, weight, -1, tallies + from[i] * length);
