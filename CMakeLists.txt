@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(shoal VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(SHOAL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(SHOAL_UNITY "Compile each folder as one file: fastest from scratch" ON)
+set(SHOAL_UNIT folder CACHE STRING "What is compiled at a time: file, folder or (to lint) target")
 option(SHOAL_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -52,23 +52,30 @@ if(SHOAL_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Most of the time to compile or lint a file goes to its headers. So a folder's files are compiled as
-# one, or, for quick edits, each on its own with the standard headers precompiled. Highway includes a
-# kernel's file several times over, so those always stay apart.
+# Most of the time to compile or lint a file goes to its headers, so files are compiled in groups.
+# Highway includes a kernel's file once for each instruction set, so those stay apart, except in the
+# linter's units, which it checks for one.
 function(shoal_speed_up_build target)
+    if(SHOAL_UNIT STREQUAL "file")
+        target_precompile_headers(${target} PRIVATE
+            <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>)
+        return()
+    endif()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     foreach(source IN LISTS ARGN)
         cmake_path(GET source PARENT_PATH folder)
         cmake_path(GET folder FILENAME group)
         file(STRINGS ${source} is_kernel REGEX "^#define HWY_TARGET_INCLUDE")
-        if(NOT is_kernel)
-            set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+        if(SHOAL_UNIT STREQUAL "target")
+            set(group all)
+            if(is_kernel)
+                set(group kernels)
+            endif()
+        elseif(is_kernel)
+            continue()
         endif()
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endforeach()
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SHOAL_UNITY} UNITY_BUILD_MODE GROUP)
-    if(NOT SHOAL_UNITY)
-        target_precompile_headers(${target} PRIVATE
-            <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>)
-    endif()
 endfunction()
 
 add_subdirectory(src)

@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED CONFIG)
+
+# One program holds all the C++ tests. Suites named Parallel* run at several rank counts.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(shoal_tests ${sources})
+target_include_directories(shoal_tests PRIVATE .)
+target_link_libraries(shoal_tests PRIVATE shoal_commands HDF5::HDF5 GTest::gmock)
+target_compile_definitions(shoal_tests PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(shoal_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # they build faster
+shoal_speed_up_build(shoal_tests ${sources})
+
+set(environment
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0  # faster starts and ends on one machine
+    OMP_WAIT_POLICY=passive                                # there may be more threads than cores
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1  # Open MPI leaks by design
+    UBSAN_OPTIONS=print_stacktrace=1)
+
+function(shoal_test name processors labels)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "${environment}" PROCESSORS ${processors} LABELS "${labels}" TIMEOUT 900)
+endfunction()
+
+shoal_test(serial 1 sanitize shoal_tests --gtest_filter=-*Parallel*)
+foreach(ranks 1 2 3 7)
+    set(labels "")
+    if(ranks EQUAL 3)
+        set(labels sanitize)
+    endif()
+    shoal_test(parallel-${ranks} ${ranks} "${labels}"
+        ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none -n ${ranks}
+        $<TARGET_FILE:shoal_tests> --gtest_filter=*Parallel*)
+endforeach()
+
+# What only a real process shows: exit statuses, signals, and the jobs and commands in the manual.
+file(GLOB scripts CONFIGURE_DEPENDS program/*_test.sh)
+foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM name)
+    shoal_test(${name} 2 "" bash ${script} $<TARGET_FILE:shoal>)
+endforeach()

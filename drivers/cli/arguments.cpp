@@ -17,8 +17,9 @@ void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, R
         for (const Option& option : group.options->all()) {
             const std::string names = (option.key() == "output" ? "-o,--" : "--") + option.key();
             CLI::Option* entry = option.arity() == Option::Arity::flag ? parser.add_flag(names)
-                                                                        : parser.add_option(names);
-            parsed.emplace_back(&option, entry->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
+                                                                       : parser.add_option(names);
+            parsed.emplace_back(&option,
+                                entry->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
         }
     }
     try {
@@ -34,7 +35,8 @@ void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, R
         if (entry->results().empty()) continue;
         const std::string& key = option->key();
         std::erase_if(request.settings, [&](const Setting& setting) { return setting.key == key; });
-        for (const std::string& value : entry->results()) request.settings.push_back({key, value, ""});
+        for (const std::string& value : entry->results())
+            request.settings.push_back({key, value, ""});
     }
 
     Words operands;

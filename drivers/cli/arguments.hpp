@@ -22,7 +22,8 @@ struct Setting {
 struct Request {
     std::string command;
     std::string method;
-    Words leading_operands;  ///< A job file's model, which stays if the command line names other data
+    Words
+        leading_operands;  ///< A job file's model, which stays if the command line names other data
     Words operands;
     std::vector<Setting> settings;
     std::string job_file;

@@ -24,8 +24,8 @@ const CommandInfo& find_command(const std::string& name) {
     const std::string advice = std::ranges::count(method_names(), name) > 0
                                    ? fmt::format(" Did you mean 'fit {}'?", name)
                                    : suggestion(name, names);
-    throw input_error(
-        fmt::format("there is no command '{}'.{} The commands are {}", name, advice, listed(names)));
+    throw input_error(fmt::format("there is no command '{}'.{} The commands are {}", name, advice,
+                                  listed(names)));
 }
 
 Words method_names() {

@@ -49,7 +49,8 @@ std::string option_table(const OptionList& options) {
     std::string text = "\n| option | meaning |\n|---|---|\n";
     const auto escaped = [](const std::string& cell) { return join(split(cell, '|'), "\\|"); };
     for (const Option& option : options.all()) {
-        text += fmt::format("| `{}` | {} |\n", escaped(flag_of(option)), escaped(meaning_of(option)));
+        text +=
+            fmt::format("| `{}` | {} |\n", escaped(flag_of(option)), escaped(meaning_of(option)));
     }
     return text;
 }
@@ -75,24 +76,28 @@ std::string common_options(Show show) {
 std::string program_help() {
     std::string text = fmt::format(
         "shoal {}: statistical learning under MPI, with one answer at any rank count\n\n"
-        "Usage: [mpirun -n N] shoal COMMAND ...\n\nCommands:\n", version());
+        "Usage: [mpirun -n N] shoal COMMAND ...\n\nCommands:\n",
+        version());
     for (const CommandInfo& info : all_commands()) {
         text += entry(info.alias.empty() ? std::string(info.name)
-                                         : fmt::format("{}, {}", info.name, info.alias), info.purpose);
+                                         : fmt::format("{}, {}", info.name, info.alias),
+                      info.purpose);
     }
     return text + entry("run", run_purpose) + method_entries() +
-           example_lines("shoal generate blobs --rows 1000000 --features 16 -o data.h5\n"
-                         "mpirun -n 8 shoal fit kmeans data.h5 --k 8 -o clusters.h5\n"
-                         "shoal help fit kmeans");
+           example_lines(
+               "shoal generate blobs --rows 1000000 --features 16 -o data.h5\n"
+               "mpirun -n 8 shoal fit kmeans data.h5 --k 8 -o clusters.h5\n"
+               "shoal help fit kmeans");
 }
 
 std::string run_help() {
-    return fmt::format("Usage: shoal run JOB.toml [options]\n{}.\n\n"
-                       "A job file has the keys command, method, model, data and output, and any long\n"
-                       "option under its own name:\n\n"
-                       "  command = \"fit\"\n  method = \"kmeans\"\n  data = \"data.h5\"\n"
-                       "  output = \"clusters.h5\"\n  k = 10\n{}",
-                       run_purpose, example_lines("mpirun -n 8 shoal run job.toml --k 20 --force"));
+    return fmt::format(
+        "Usage: shoal run JOB.toml [options]\n{}.\n\n"
+        "A job file has the keys command, method, model, data and output, and any long\n"
+        "option under its own name:\n\n"
+        "  command = \"fit\"\n  method = \"kmeans\"\n  data = \"data.h5\"\n"
+        "  output = \"clusters.h5\"\n  k = 10\n{}",
+        run_purpose, example_lines("mpirun -n 8 shoal run job.toml --k 20 --force"));
 }
 
 std::string command_help(const CommandInfo& info, const std::string& method) {
@@ -104,8 +109,8 @@ std::string command_help(const CommandInfo& info, const std::string& method) {
         examples = fmt::format("mpirun -n 8 shoal {} {} data.h5 {} -o result.h5", info.name, method,
                                traits.example);
     }
-    std::string text = fmt::format("Usage: shoal {} {} [options]\n{}.\n{}", info.name, info.operands,
-                                   purpose, example_lines(examples));
+    std::string text = fmt::format("Usage: shoal {} {} [options]\n{}.\n{}", info.name,
+                                   info.operands, purpose, example_lines(examples));
     if (info.takes_method && method.empty()) text += method_entries();
     const auto command = info.make(method);
     for (const OptionGroup& group : command->option_groups()) {
@@ -117,7 +122,8 @@ std::string command_help(const CommandInfo& info, const std::string& method) {
 }
 
 std::string reference_page() {
-    std::string text = "# Reference\n\nThis page is the output of `shoal help --markdown`.\n\n## Commands\n";
+    std::string text =
+        "# Reference\n\nThis page is the output of `shoal help --markdown`.\n\n## Commands\n";
     std::string shared = "\n## Options of every command\n" + common_options(option_table);
     Words shown;
     for (const CommandInfo& info : all_commands()) {
@@ -147,7 +153,8 @@ std::string help_text(const Words& topic) {
     if (topic.empty() || topic[0] == "help" || topic[0] == "--help") return program_help();
     if (topic[0] == "--markdown") return reference_page();
     if (topic[0] == "run") return run_help();
-    if (std::ranges::count(method_names(), topic[0]) > 0) return command_help(find_command("fit"), topic[0]);
+    if (std::ranges::count(method_names(), topic[0]) > 0)
+        return command_help(find_command("fit"), topic[0]);
     const CommandInfo& info = find_command(topic[0]);
     return command_help(info, info.takes_method && topic.size() > 1 ? topic[1] : "");
 }

@@ -33,19 +33,23 @@ void CommonOptions::describe(OptionList& options) {
     options.text("output", output, "The file to write").called("FILE");
     options.flag("force", force, "Replace the output if it exists. An input is never replaced");
     options.integer("seed", seed, "The key of all random numbers");
-    options.integer("threads", threads, "For each rank. Default: its share of the cores that it may run on")
+    options
+        .integer("threads", threads,
+                 "For each rank. Default: its share of the cores that it may run on")
         .at_least(1)
         .at_most(1024);
     options.flag("json", json, "Print one JSON object, with the scalar metrics under \"metrics\"");
     options.flag("quiet", quiet, "Log nothing but warnings");
     options.flag("no-rows", no_rows, "Leave /rows out of the result");
-    options.size("memory", memory,
-                 "Most memory for each rank, such as 512M or 8G. Default: what SLURM, the cgroup or "
-                 "the machine allows");
+    options.size(
+        "memory", memory,
+        "Most memory for each rank, such as 512M or 8G. Default: what SLURM, the cgroup or "
+        "the machine allows");
     options.duration("time-limit", time_limit,
                      "Stop with a checkpoint before this time, such as 90s, 10m or 1:30:00");
     options.duration("checkpoint-every", checkpoint_every, "The time between checkpoints");
-    options.flag("dry-run", dry_run, "Check options and files, print the memory needed, write nothing");
+    options.flag("dry-run", dry_run,
+                 "Check options and files, print the memory needed, write nothing");
 }
 
 Job::Job(const Communicator& world, CommonOptions options, Origin origin)
@@ -70,8 +74,8 @@ void Job::require_output(Words inputs) const {
 void Job::announce(Index rows, Index columns, Precision precision) {
     log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}, {} precision", version(),
                           counted(world().size(), "rank"), counted(team_.threads(), "thread"),
-                          kernels::instruction_set(), counted(rows, "row"), counted(columns, "column"),
-                          name_of(precision)));
+                          kernels::instruction_set(), counted(rows, "row"),
+                          counted(columns, "column"), name_of(precision)));
 }
 
 void Job::end_phase() {
@@ -98,7 +102,8 @@ void Job::commit(ResultWriter& writer, bool resumed) {
     run.set("instruction_set", kernels::instruction_set());
     run.set("resumed", resumed);
     run.set("bytes_sent", gather(world(), world().bytes_sent()));
-    for (const char* phase : {"read", "fit", "write"}) run.set(fmt::format("seconds/{}", phase), 0.0);
+    for (const char* phase : {"read", "fit", "write"})
+        run.set(fmt::format("seconds/{}", phase), 0.0);
     for (const auto& [phase, seconds] : phases_) run.set("seconds/" + phase, seconds);
     writer.write("/run", run);
     writer.commit();
@@ -123,12 +128,14 @@ void Job::report(const Summary& summary, const Record& metrics) {
     for (const auto& [phase, seconds] : phases_) total += seconds;
     std::vector<Summary::Cells> rows{{"phase", "time", "share"}};
     for (const auto& [phase, seconds] : phases_) {
-        rows.push_back({phase, format_duration(seconds), fmt::format("{:.0f}%", 100 * seconds / total)});
+        rows.push_back(
+            {phase, format_duration(seconds), fmt::format("{:.0f}%", 100 * seconds / total)});
     }
     rows.push_back({"total", format_duration(total)});
     Summary times;
     times.table(rows);
-    log_.note(fmt::format("\n{}{}", times.text(), options_.output.empty() ? "" : "wrote " + options_.output));
+    log_.note(fmt::format("\n{}{}", times.text(),
+                          options_.output.empty() ? "" : "wrote " + options_.output));
 }
 
 void Job::report_plan(const Table& table, Index working_bytes, Index table_bytes, bool resident) {
@@ -141,8 +148,8 @@ void Job::report_plan(const Table& table, Index working_bytes, Index table_bytes
     const Index needed = working_bytes + (resident ? table_bytes : 0);
     Summary summary;
     summary.line(fmt::format("On {}, a rank needs {} of its {}, with the table {}.",
-                             counted(world().size(), "rank"), format_size(needed), format_size(memory_),
-                             resident ? "in memory" : "streamed"));
+                             counted(world().size(), "rank"), format_size(needed),
+                             format_size(memory_), resident ? "in memory" : "streamed"));
     summary.line(fmt::format("The table is {}. A sensible rank count is {}.", format_size(whole),
                              format_count(sensible)));
     Record metrics;

@@ -16,8 +16,9 @@ std::string text_of(const toml::node& node, const std::string& place) {
     if (const auto* time = node.as_time()) {
         return fmt::format("{}:{}:{}", time->get().hour, time->get().minute, time->get().second);
     }
-    throw input_error(place + " must be text, a number, true, false or a list of those. A job file "
-                              "has no [sections]");
+    throw input_error(place +
+                      " must be text, a number, true, false or a list of those. A job file "
+                      "has no [sections]");
 }
 
 Words texts_of(const toml::node& node, const std::string& place) {

@@ -29,7 +29,8 @@ std::string take_front(Words& words) {
 std::string quoted_command(const Words& words) {
     std::string line = "shoal";
     for (const std::string& word : words) {
-        const bool plain = !word.empty() && word.find_first_of(" \t\n'\"\\$`*?[]<>|&;()!#~{}") == std::string::npos;
+        const bool plain = !word.empty() &&
+                           word.find_first_of(" \t\n'\"\\$`*?[]<>|&;()!#~{}") == std::string::npos;
         line += plain ? ' ' + word : " '" + join(split(word, '\''), "'\\''") + '\'';
     }
     return line;
@@ -86,8 +87,8 @@ void run_program(const Communicator& world, const Words& all_words, Clock::time_
     Request request = start_request(world, words);
     const CommandInfo& info = find_command(request.command);
     if (info.takes_method && request.method.empty()) {
-        throw input_error(fmt::format("name a method first: shoal {} {}. The methods are {}", info.name,
-                                      info.operands, listed(method_names(), 100)));
+        throw input_error(fmt::format("name a method first: shoal {} {}. The methods are {}",
+                                      info.name, info.operands, listed(method_names(), 100)));
     }
     const std::unique_ptr<Command> command = info.make(request.method);
     CommonOptions common;
@@ -102,14 +103,15 @@ void run_program(const Communicator& world, const Words& all_words, Clock::time_
                             request.leading_operands.end());
     if (std::ssize(request.operands) < info.least_operands ||
         std::ssize(request.operands) > info.most_operands) {
-        throw input_error(fmt::format(
-            "{}. Usage: shoal {} {}",
-            std::ssize(request.operands) < info.least_operands
-                ? "an argument is missing"
-                : fmt::format("'{}' is one argument too many", request.operands.back()),
-            info.name, info.operands));
+        throw input_error(
+            fmt::format("{}. Usage: shoal {} {}",
+                        std::ssize(request.operands) < info.least_operands
+                            ? "an argument is missing"
+                            : fmt::format("'{}' is one argument too many", request.operands.back()),
+                        info.name, info.operands));
     }
-    Job job(world, common, {std::string(info.name), quoted_command(all_words), request.job_file, start});
+    Job job(world, common,
+            {std::string(info.name), quoted_command(all_words), request.job_file, start});
     command->run(job, request.operands);
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 class Fit final : public Command {
 public:
-    explicit Fit(const std::string& method) : learner_(method.empty() ? nullptr : make_learner(method)) {
+    explicit Fit(const std::string& method)
+        : learner_(method.empty() ? nullptr : make_learner(method)) {
         data_.describe(data_list_);
     }
 
@@ -30,12 +31,15 @@ public:
         job.require_output(inputs);
 
         job.begin_phase("read");
-        for (const auto& [value, name] : dataset_options()) value->values = read_matrix(job.world(), name);
+        for (const auto& [value, name] : dataset_options())
+            value->values = read_matrix(job.world(), name);
         std::unique_ptr<Table> table = open_table(job.team(), files, data_);
         const bool writes_rows = !job.options().no_rows;
-        const MemoryPlan plan = plan_memory(*table, learner_->footprint(*table), writes_rows, job.memory());
+        const MemoryPlan plan =
+            plan_memory(*table, learner_->footprint(*table), writes_rows, job.memory());
         job.announce(table->partition().rows(), table->columns(), table->schema().precision);
-        if (job.options().dry_run) return job.report_plan(*table, plan.working, plan.table, plan.resident);
+        if (job.options().dry_run)
+            return job.report_plan(*table, plan.working, plan.table, plan.resident);
         if (plan.resident) {
             const PassProgress progress(job.log(), job.team(), "reading");
             table = std::make_unique<ResidentTable>(*table);
@@ -72,14 +76,16 @@ private:
         std::vector<std::pair<WordOrDataset*, DatasetName>> found;
         for (const Option& option : learner_->options().all()) {
             if (option.dataset() == nullptr) continue;
-            if (const auto name = parse_dataset_name(option.value())) found.emplace_back(option.dataset(), *name);
+            if (const auto name = parse_dataset_name(option.value()))
+                found.emplace_back(option.dataset(), *name);
         }
         return found;
     }
 
     Checkpoints::Settings checkpoint_settings(const Job& job) const {
-        Checkpoints::Settings settings{job.options().output + ".checkpoint", *job.options().checkpoint_every,
-                                       job.options().time_limit, job.start()};
+        Checkpoints::Settings settings{job.options().output + ".checkpoint",
+                                       *job.options().checkpoint_every, job.options().time_limit,
+                                       job.start()};
         settings.identity["the method"] = learner_->traits().name;
         settings.identity["--seed"] = std::to_string(job.options().seed);
         for (const Option& option : learner_->options().all()) {
@@ -104,8 +110,9 @@ CommandInfo fit_command() {
     return {.name = "fit",
             .operands = "METHOD DATA... -o RESULT",
             .purpose = "Fits a method, and prints a summary",
-            .examples = "mpirun -n 8 shoal fit kmeans data.h5 --k 10 -o clusters.h5\n"
-                        "shoal fit pca data.h5 --dataset /spectra --components 5 -o pca.h5",
+            .examples =
+                "mpirun -n 8 shoal fit kmeans data.h5 --k 10 -o clusters.h5\n"
+                "shoal fit pca data.h5 --dataset /spectra --components 5 -o pca.h5",
             .takes_method = true,
             .make = [](const std::string& method) -> std::unique_ptr<Command> {
                 return std::make_unique<Fit>(method);

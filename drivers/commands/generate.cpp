@@ -12,7 +12,8 @@ Synthetic::Kind parse_kind(const std::string& word) {
     const Words kinds{"blobs", "classes", "regression"};
     const auto found = std::ranges::find(kinds, word);
     if (found == kinds.end()) {
-        throw input_error(fmt::format("there is no kind of data '{}'. The kinds are {}", word, listed(kinds)));
+        throw input_error(
+            fmt::format("there is no kind of data '{}'. The kinds are {}", word, listed(kinds)));
     }
     return static_cast<Synthetic::Kind>(found - kinds.begin());
 }
@@ -25,7 +26,8 @@ public:
         list_.integer("k", k_, "Number of blobs or classes. Default: 8 blobs, 2 classes")
             .at_least(1)
             .at_most(1e6);
-        list_.real("spread", recipe_.spread, "Standard deviation of the blobs' centres").at_least(0);
+        list_.real("spread", recipe_.spread, "Standard deviation of the blobs' centres")
+            .at_least(0);
         list_.real("noise", recipe_.noise, "Standard deviation within a blob, or of the noise in y")
             .at_least(0);
         list_.choice("precision", recipe_.precision, {"single", "double"}, "The type of /X");
@@ -39,7 +41,8 @@ public:
         job.require_output({});
         job.announce(rows_, recipe_.features, recipe_.precision);
         const RowNumbers rows(job.team(), rows_, recipe_.features);
-        if (job.options().dry_run) return job.report_plan(rows, ResultWriter::buffer_bytes, 0, false);
+        if (job.options().dry_run)
+            return job.report_plan(rows, ResultWriter::buffer_bytes, 0, false);
 
         job.begin_phase("write");
         ResultWriter writer(job.world(), job.options().output);
@@ -67,12 +70,13 @@ private:
 }  // namespace
 
 CommandInfo generate_command() {
-    return {.name = "generate",
-            .operands = "blobs|classes|regression -o OUT",
-            .purpose = "Writes synthetic data of any size, as /X and /y",
-            .examples = "mpirun -n 8 shoal generate blobs --rows 100000000 --features 32 -o data.h5",
-            .most_operands = 1,
-            .make = make_plain<Generate>};
+    return {
+        .name = "generate",
+        .operands = "blobs|classes|regression -o OUT",
+        .purpose = "Writes synthetic data of any size, as /X and /y",
+        .examples = "mpirun -n 8 shoal generate blobs --rows 100000000 --features 32 -o data.h5",
+        .most_operands = 1,
+        .make = make_plain<Generate>};
 }
 
 }  // namespace shoal::cli

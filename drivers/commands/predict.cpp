@@ -24,13 +24,14 @@ public:
         job.require_output(operands);
         job.begin_phase("read");
         const std::string& source = operands.front();
-        const std::unique_ptr<Model> model = load_model(read_result(job.world(), source).model, source);
+        const std::unique_ptr<Model> model =
+            load_model(read_result(job.world(), source).model, source);
         const std::unique_ptr<Table> table =
             open_table(job.team(), {operands.begin() + 1, operands.end()}, data_);
         const Precision precision = table->schema().precision;
         if (!inverse_ && table->columns() != model->schema().width()) {
-            throw input_error(fmt::format("{} has {}, but the model in {} was fitted on {}", operands[1],
-                                          counted(table->columns(), "column"), source,
+            throw input_error(fmt::format("{} has {}, but the model in {} was fitted on {}",
+                                          operands[1], counted(table->columns(), "column"), source,
                                           model->schema().width()));
         }
         const RowMap map =
@@ -70,8 +71,9 @@ CommandInfo predict_command() {
             .alias = "transform",
             .operands = "RESULT DATA... -o OUT",
             .purpose = "Applies a fitted model to rows",
-            .examples = "mpirun -n 8 shoal predict clusters.h5 new.h5 -o labels.h5\n"
-                        "shoal transform pca.h5 pca.h5 --dataset /rows/scores --inverse -o back.h5",
+            .examples =
+                "mpirun -n 8 shoal predict clusters.h5 new.h5 -o labels.h5\n"
+                "shoal transform pca.h5 pca.h5 --dataset /rows/scores --inverse -o back.h5",
             .least_operands = 2,
             .make = make_plain<Predict>};
 }

@@ -29,8 +29,10 @@ public:
                 summarize_scalars(result.metrics, summary);
             }
             summary.line();
-            if (!result.row_outputs.empty()) summary.line("For each row: " + listed(result.row_outputs));
-            summary.line(fmt::format("Made by shoal {} on {}: {}", result.run.get<std::string>("version"),
+            if (!result.row_outputs.empty())
+                summary.line("For each row: " + listed(result.row_outputs));
+            summary.line(fmt::format("Made by shoal {} on {}: {}",
+                                     result.run.get<std::string>("version"),
                                      counted(result.run.get<Index>("ranks"), "rank"),
                                      result.run.get<std::string>("command")));
         } catch (const Error& error) {

@@ -34,13 +34,15 @@ Eigenpairs tridiagonal_eigen(const Vector& diagonal, const Vector& off_diagonal,
     solver.computeFromTridiagonal(
         copied(diagonal), copied(off_diagonal),
         want == Want::vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
-    if (solver.info() != Eigen::Success) throw Error(Status::failed, "eigenvalues did not converge");
+    if (solver.info() != Eigen::Success)
+        throw Error(Status::failed, "eigenvalues did not converge");
     const Index n = std::ssize(diagonal);
     Eigenpairs pairs{Vector(n), want == Want::vectors ? Matrix(n, n) : Matrix()};
     for (Index i = 0; i < n; ++i) {
         pairs.values[i] = solver.eigenvalues()[n - 1 - i];
         if (want == Want::vectors) {
-            std::copy_n(solver.eigenvectors().col(n - 1 - i).data(), n, pairs.vectors.row(i).data());
+            std::copy_n(solver.eigenvectors().col(n - 1 - i).data(), n,
+                        pairs.vectors.row(i).data());
         }
     }
     return pairs;

@@ -6,16 +6,18 @@
 namespace shoal {
 
 /// The leading eigenpairs of a positive semi-definite matrix A that is known only by its products.
-/// The caller multiplies `directions()` by A and hands the result to `advance`, until `converged()`.
+/// The caller multiplies `directions()` by A and hands the result to `advance`, until
+/// `converged()`.
 ///
-/// The subspace holds the present estimates, the previous ones and their residuals, as in LOBPCG. So
-/// it takes about the square root of the rounds that repeated multiplication would.
+/// The subspace holds the present estimates, the previous ones and their residuals, as in LOBPCG.
+/// So it takes about the square root of the rounds that repeated multiplication would.
 class SubspaceIteration {
 public:
     SubspaceIteration() = default;
     SubspaceIteration(Index order, Index wanted, const Random& random);
 
-    /// How many vectors are tracked: spare ones keep a close neighbour from slowing the last wanted.
+    /// How many vectors are tracked: spare ones keep a close neighbour from slowing the last
+    /// wanted.
     static Index width(Index wanted) { return wanted + 4 + wanted / 8; }
 
     /// Orthonormal rows, at most `width` of them.

@@ -18,11 +18,12 @@ using kernels::packed_size;
 
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
-/// T - shift I for a tridiagonal T, factored by Gaussian elimination with row exchanges. A zero pivot
-/// becomes a tiny one: inverse iteration wants the solution to blow up, but not to overflow.
+/// T - shift I for a tridiagonal T, factored by Gaussian elimination with row exchanges. A zero
+/// pivot becomes a tiny one: inverse iteration wants the solution to blow up, but not to overflow.
 class ShiftedTridiagonal {
 public:
-    ShiftedTridiagonal(const Vector& diagonal, const Vector& off_diagonal, double shift, double tiny)
+    ShiftedTridiagonal(const Vector& diagonal, const Vector& off_diagonal, double shift,
+                       double tiny)
         : steps_(diagonal.size()) {
         const Index n = std::ssize(diagonal);
         const auto off = [&](Index i) { return i + 1 < n ? off_diagonal[i] : 0.0; };

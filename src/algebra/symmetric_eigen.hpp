@@ -21,7 +21,7 @@ private:
     void tridiagonalize();
 
     Index order_;
-    double scale_ = 1;  // the rest is of the matrix divided by this
+    double scale_ = 1;   // the rest is of the matrix divided by this
     Vector reflectors_;  // row i holds v, of length i, for the reflection I - v v'
     Vector diagonal_;
     Vector off_diagonal_;

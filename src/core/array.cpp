@@ -20,7 +20,8 @@ Array::Array(Type type, Shape shape) : type_(type), shape_(std::move(shape)) {
 
 std::string Array::text_at(Index i) const {
     if (type_ == Type::text) return texts_[i];
-    return visit_type(type_, [&](auto zero) { return fmt::format("{}", data<decltype(zero)>()[i]); });
+    return visit_type(type_,
+                      [&](auto zero) { return fmt::format("{}", data<decltype(zero)>()[i]); });
 }
 
 }  // namespace shoal

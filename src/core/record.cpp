@@ -52,8 +52,8 @@ void Archive::operator()(std::string_view name, Array& value) {
 
 void Archive::operator()(std::string_view name, Matrix& value) {
     if (!loading()) {
-        return save(name, Array(std::span<const double>(value.values()),
-                                {value.rows(), value.columns()}));
+        return save(
+            name, Array(std::span<const double>(value.values()), {value.rows(), value.columns()}));
     }
     const Array& array = load(name, Content::numbers, 2);
     value = Matrix(array.shape()[0], array.shape()[1], array.to_vector<double>());

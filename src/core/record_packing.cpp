@@ -11,7 +11,8 @@
 namespace shoal {
 namespace {
 
-// Without Boost's header the bytes do not depend on its version, so a checkpoint outlives an upgrade.
+// Without Boost's header the bytes do not depend on its version, so a checkpoint outlives an
+// upgrade.
 constexpr unsigned archive_flags = boost::archive::no_header | boost::archive::no_codecvt;
 
 class AppendingBuffer : public std::streambuf {

@@ -33,7 +33,8 @@ std::optional<Quantity> parse_quantity(std::string_view text) {
     if (!amount) return std::nullopt;
     std::string unit;
     for (const char letter : text.substr(digits)) {
-        if (letter != ' ') unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+        if (letter != ' ')
+            unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     }
     return Quantity{*amount, unit};
 }
@@ -111,7 +112,8 @@ std::optional<double> parse_duration(std::string_view text) {
 
 std::string format_count(Index count) {
     std::string digits = std::to_string(count);
-    for (Index at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+    for (Index at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3)
+        digits.insert(at, ",");
     return digits;
 }
 

@@ -22,11 +22,11 @@ std::optional<Index> parse_size(std::string_view text);
 /// A bare number is refused: SLURM reads it as minutes, and most other tools as seconds.
 std::optional<double> parse_duration(std::string_view text);
 
-std::string format_count(Index count);        // 2,000,000
-std::string format_size(Index bytes);         // 1.5 GiB
-std::string format_duration(double seconds);  // 0.25 s, 3:05, 1:02:03
+std::string format_count(Index count);         // 2,000,000
+std::string format_size(Index bytes);          // 1.5 GiB
+std::string format_duration(double seconds);   // 0.25 s, 3:05, 1:02:03
 std::string format_shape(const Shape& shape);  // 150 x 4
-std::string format_real(double value);        // six significant digits
+std::string format_real(double value);         // six significant digits
 
 /// "1 row", "2,000 rows".
 std::string counted(Index count, std::string_view noun);

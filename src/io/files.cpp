@@ -83,7 +83,8 @@ void File::sync() const {
 }
 
 PendingFile::PendingFile(std::string final_path)
-    : final_path_(std::move(final_path)), path_(fmt::format("{}.{}.partial", final_path_, getpid())) {
+    : final_path_(std::move(final_path)),
+      path_(fmt::format("{}.{}.partial", final_path_, getpid())) {
     unlink(path_.c_str());
     pending_path = path_.c_str();
 }
@@ -117,7 +118,8 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
                 "{} is an input, and an input is never overwritten. Give -o another name", output));
         }
         if (!fs::is_regular_file(status)) {
-            throw input_error(fmt::format("{} is a folder or a device. Give -o a file name", output));
+            throw input_error(
+                fmt::format("{} is a folder or a device. Give -o a file name", output));
         }
         if (!force) {
             throw input_error(fmt::format("{} exists. Give --force to replace it", output));

@@ -56,7 +56,8 @@ private:
     std::string path_;
 };
 
-/// Refuses an output that would replace an input, that exists (unless `force`), or that cannot be made.
+/// Refuses an output that would replace an input, that exists (unless `force`), or that cannot be
+/// made.
 void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force);
 
 }  // namespace shoal

@@ -66,9 +66,11 @@ Layout inspect(const std::string& name, std::string path) {
     if (layout.type == Type::text || layout.shape.empty()) {
         throw input_error(layout.name() + " is not a matrix of numbers");
     }
-    if (layout.shape[0] == 0 || layout.columns() == 0) throw input_error(layout.name() + " is empty");
+    if (layout.shape[0] == 0 || layout.columns() == 0)
+        throw input_error(layout.name() + " is empty");
     if (layout.columns() > most_columns) throw input_error(layout.name() + " has too many columns");
-    if (H5Tequal(stored, h5::native_type(layout.type)) > 0 && H5Dget_offset(dataset) != HADDR_UNDEF) {
+    if (H5Tequal(stored, h5::native_type(layout.type)) > 0 &&
+        H5Dget_offset(dataset) != HADDR_UNDEF) {
         layout.offset = static_cast<Index>(H5Dget_offset(dataset));
     }
     return layout;
@@ -96,7 +98,8 @@ public:
         h5::select_rows(space, rows);
         Shape shape = layout_.shape;
         shape[0] = rows.size();
-        check(H5Dread(dataset_, h5::native_type(type), h5::make_space(shape), space, H5P_DEFAULT, out));
+        check(H5Dread(dataset_, h5::native_type(type), h5::make_space(shape), space, H5P_DEFAULT,
+                      out));
     }
 
 private:
@@ -120,7 +123,8 @@ public:
     Block read(Index number, const BlockSpace& space) const override {
         const Range rows = partition().rows_in(number);
         features_->read(rows, type_of(schema().precision), space.features);
-        Block block{number, rows.begin, {space.features, schema().precision, rows.size(), columns()}};
+        Block block{
+            number, rows.begin, {space.features, schema().precision, rows.size(), columns()}};
         if (weights_) {
             weights_->read(rows, Type::f64, space.weights);
             block.weights = std::span(space.weights, rows.size());
@@ -134,13 +138,17 @@ private:
         for (Index i = 0; i < block.rows(); ++i) {
             const Index row = block.global_row(i);
             if (!(block.weight(i) >= 0 && std::isfinite(block.weight(i)))) {
-                throw input_error(fmt::format("{}, row {}: a weight must be finite and not negative",
-                                              weights_->layout().name(), row), row);
+                throw input_error(
+                    fmt::format("{}, row {}: a weight must be finite and not negative",
+                                weights_->layout().name(), row),
+                    row);
             }
             for (Index j = 0; j < columns(); ++j) {
                 if (std::isfinite(block.features(i, j))) continue;
-                throw input_error(fmt::format("{}, row {}: column {} is {}", features_->layout().name(), row,
-                                              schema().features[j].name, block.features(i, j)), row);
+                throw input_error(
+                    fmt::format("{}, row {}: column {} is {}", features_->layout().name(), row,
+                                schema().features[j].name, block.features(i, j)),
+                    row);
             }
         }
     }
@@ -152,7 +160,8 @@ private:
 }  // namespace
 
 void DataOptions::describe(OptionList& options) {
-    options.text("dataset", dataset, "The table inside an HDF5 file. Default: /X, else the only one")
+    options
+        .text("dataset", dataset, "The table inside an HDF5 file. Default: /X, else the only one")
         .called("PATH");
     options.text("weights", weights, "A dataset of row weights");
     options.choice("precision", precision, {"single", "double"},
@@ -163,10 +172,12 @@ std::unique_ptr<Table> open_table(Team& team, const std::vector<std::string>& fi
                                   const DataOptions& options) {
     if (files.size() != 1) throw input_error("give one data file");
     const Communicator& communicator = team.communicator();
-    const Layout features = communicator.from_root([&] { return inspect(files[0], options.dataset); });
+    const Layout features =
+        communicator.from_root([&] { return inspect(files[0], options.dataset); });
     const bool narrow = features.type == Type::f32 || bytes_of(features.type) <= 2;
     Schema schema = Schema::numbers(
-        features.columns(), options.precision.value_or(narrow ? Precision::float32 : Precision::float64));
+        features.columns(),
+        options.precision.value_or(narrow ? Precision::float32 : Precision::float64));
     std::optional<Layout> weights;
     if (!options.weights.empty()) {
         weights = communicator.from_root([&] { return inspect(files[0], options.weights); });

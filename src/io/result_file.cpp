@@ -15,7 +15,8 @@ constexpr std::string_view format_name = "shoal";
 constexpr Index format_version = 1;
 
 /// Opens the file on this rank alone, and reports a failure to close it, which flushes.
-void edit(const std::string& path, const h5::Checker& check, const std::function<void(hid_t)>& work) {
+void edit(const std::string& path, const h5::Checker& check,
+          const std::function<void(hid_t)>& work) {
     h5::Id file = check.own(H5Fopen(path.c_str(), H5F_ACC_RDWR, h5::file_access()));
     work(file);
     check(H5Fclose(file.release()));
@@ -30,8 +31,9 @@ Shape dataset_shape(const RowOutput& output, Index rows) {
 /// The per-row datasets of a file that all ranks have open.
 class SharedDatasets {
 public:
-    SharedDatasets(const Communicator& communicator, const std::string& path, const std::string& group,
-                   const std::vector<RowOutput>& outputs, const h5::Checker& check)
+    SharedDatasets(const Communicator& communicator, const std::string& path,
+                   const std::string& group, const std::vector<RowOutput>& outputs,
+                   const h5::Checker& check)
         : outputs_(outputs), check_(check), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
         const h5::Id access = h5::file_access();
         if (communicator.size() > 1) {
@@ -48,7 +50,8 @@ public:
         });
     }
 
-    /// Collective, also for a rank with no rows. One failure does not keep it from the other writes.
+    /// Collective, also for a rank with no rows. One failure does not keep it from the other
+    /// writes.
     std::optional<Error> write(const RowPiece& piece) const {
         std::optional<Error> failure;
         for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -56,7 +59,8 @@ public:
             const h5::Id type(H5Dget_type(datasets_[i]));
             const h5::Id memory = h5::make_space(dataset_shape(outputs_[i], piece.rows.size()));
             h5::select_rows(space, piece.rows);
-            const herr_t status = H5Dwrite(datasets_[i], type, memory, space, transfer_, piece.arrays[i]);
+            const herr_t status =
+                H5Dwrite(datasets_[i], type, memory, space, transfer_, piece.arrays[i]);
             if (!failure) failure = failure_of([&] { check_(status); });
         }
         return failure;
@@ -81,19 +85,24 @@ void require_result_format(hid_t file, const std::string& path) {
     const auto version = h5::read_attribute(file, "format_version");
     if (!format || !version || format->size() != 1 || version->size() != 1 ||
         format->text_at(0) != format_name) {
-        throw input_error(fmt::format("{} is not a result of shoal. Name a file that 'shoal fit' "
-                                      "wrote, and put it before the data", path));
+        throw input_error(
+            fmt::format("{} is not a result of shoal. Name a file that 'shoal fit' "
+                        "wrote, and put it before the data",
+                        path));
     }
     if (parse_integer(version->text_at(0)).value_or(format_version + 1) > format_version) {
-        throw input_error(fmt::format("{} has format version {}, and this shoal reads up to {}. Use a "
-                                      "newer shoal", path, version->text_at(0), format_version));
+        throw input_error(
+            fmt::format("{} has format version {}, and this shoal reads up to {}. Use a "
+                        "newer shoal",
+                        path, version->text_at(0), format_version));
     }
 }
 
 std::vector<std::string> list_row_outputs(hid_t file) {
     std::vector<std::string> entries;
     for (const std::string& path : h5::dataset_paths(file)) {
-        if (path.starts_with("/model/") || path.starts_with("/metrics/") || path.starts_with("/run/")) {
+        if (path.starts_with("/model/") || path.starts_with("/metrics/") ||
+            path.starts_with("/run/")) {
             continue;
         }
         const h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
@@ -112,8 +121,10 @@ ResultWriter::ResultWriter(Communicator communicator, std::string path)
         const h5::Checker check = h5::writing(path_);
         h5::Id file = check.own(
             H5Fcreate(pending_->path().c_str(), H5F_ACC_EXCL, H5P_DEFAULT, h5::file_access()));
-        h5::write_attribute(file, "format", Array(std::vector{std::string(format_name)}, {}), check);
-        h5::write_attribute(file, "format_version", Array(std::span(&format_version, 1), {}), check);
+        h5::write_attribute(file, "format", Array(std::vector{std::string(format_name)}, {}),
+                            check);
+        h5::write_attribute(file, "format_version", Array(std::span(&format_version, 1), {}),
+                            check);
         check(H5Fclose(file.release()));
         return pending_->path();
     });
@@ -145,8 +156,8 @@ void ResultWriter::write_rows(const std::string& group, const Table& table, cons
     });
 
     SharedDatasets datasets(communicator_, temporary_path_, group, map.outputs, check);
-    const auto failure = for_each_piece(table, map, buffer_bytes,
-                                        [&](const RowPiece& piece) { return datasets.write(piece); });
+    const auto failure = for_each_piece(
+        table, map, buffer_bytes, [&](const RowPiece& piece) { return datasets.write(piece); });
     const auto closing = failure_of([&] { datasets.close(); });
     communicator_.agree_on(failure ? failure : closing);
 }

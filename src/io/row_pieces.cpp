@@ -37,12 +37,14 @@ void spread_out(const Block& block, Index all_rows, const RowOutput& output, voi
 
 }  // namespace
 
-std::optional<Error> for_each_piece(const Table& table, const RowMap& map, Index buffer_bytes,
-                                    const std::function<std::optional<Error>(const RowPiece&)>& take) {
+std::optional<Error> for_each_piece(
+    const Table& table, const RowMap& map, Index buffer_bytes,
+    const std::function<std::optional<Error>(const RowPiece&)>& take) {
     const Partition& partition = table.partition();
     Index row_bytes = 1;
     for (const RowOutput& output : map.outputs) row_bytes += output.row_bytes();
-    const Index piece_blocks = std::max<Index>(1, buffer_bytes / row_bytes / partition.block_rows());
+    const Index piece_blocks =
+        std::max<Index>(1, buffer_bytes / row_bytes / partition.block_rows());
     const Index piece_rows = std::min(piece_blocks * partition.block_rows(), partition.most_rows());
     const Index pieces = ceil_div(partition.most_rows(), std::max<Index>(piece_rows, 1));
 

@@ -45,7 +45,8 @@ double unit_scale(const Matrix& centers, const Vector& origin, Precision precisi
 
 }  // namespace
 
-CenterPanel::CenterPanel(Matrix exact_centers, Precision precision, std::optional<double> fixed_scale)
+CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
+                         std::optional<double> fixed_scale)
     : centers(std::move(exact_centers)),
       origin(typical_point(centers, precision)),
       scale(fixed_scale ? *fixed_scale : unit_scale(centers, origin, precision)),
@@ -75,7 +76,8 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision, std::optiona
             continue;
         }
         for (Index j = 0; j < p; ++j) {
-            minus_twice(j, i) = minus_twice_by_row(i, j) = static_cast<float>(-2 * (centers(i, j) - origin[j]) * scale);
+            minus_twice(j, i) = minus_twice_by_row(i, j) =
+                static_cast<float>(-2 * (centers(i, j) - origin[j]) * scale);
         }
         bias[i] = static_cast<float>((1 - double{margin}) * norm - underflow);
         slack[i] = static_cast<float>(2 * (double{margin} * norm + underflow));

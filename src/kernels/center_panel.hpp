@@ -11,8 +11,8 @@ namespace shoal::kernels {
 /// Centres, prepared for the search of each row's nearest one.
 ///
 /// The search screens with the expanded form |x|² + |c|² - 2 x·c in float, whatever the table's
-/// precision, on rows and centres moved to `origin` and multiplied by `scale`. That form cancels, but
-/// by less than `margin` (|x|² + |c|²), so it gives proven bounds on each squared distance:
+/// precision, on rows and centres moved to `origin` and multiplied by `scale`. That form cancels,
+/// but by less than `margin` (|x|² + |c|²), so it gives proven bounds on each squared distance:
 ///
 ///     lower = (1 - margin) |x|² + bias(c) - 2 x·c
 ///     upper = lower + 2 margin |x|² + slack(c)
@@ -35,10 +35,10 @@ struct CenterPanel {
     std::vector<float> float_origin;  // the same, for a table of floats
     double scale = 1;                 // a power of two
     float margin = 0;
-    Padded<float> minus_twice;  // p x k
+    Padded<float> minus_twice;         // p x k
     Padded<float> minus_twice_by_row;  // k x p, for one centre at a time
-    std::vector<float> bias;    // width; infinite past k
-    std::vector<float> slack;   // k
+    std::vector<float> bias;           // width; infinite past k
+    std::vector<float> slack;          // k
 };
 
 }  // namespace shoal::kernels

@@ -16,7 +16,8 @@ bool all_finite_kernel(const Rows& rows) {
     return rows.visit([&](const auto* x) HWY_ATTR {
         // 0 x is 0 for every finite x, and NaN for the rest.
         using T = Pointee<decltype(x)>;
-        return 0 == sum_over<T>(rows.rows() * rows.columns(), [=](auto d, Index i, auto sum) HWY_ATTR {
+        return 0 ==
+               sum_over<T>(rows.rows() * rows.columns(), [=](auto d, Index i, auto sum) HWY_ATTR {
                    return hn::MulAdd(load(d, x + i), hn::Zero(d), sum);
                });
     });

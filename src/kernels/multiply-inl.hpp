@@ -69,12 +69,14 @@ HWY_NOINLINE void multiply_tile_of(const Product<T>& product) {
 template <class T, int Vectors = tile_vectors>
 HWY_INLINE void multiply_tile(const Product<T>& product, Index columns) {
     if constexpr (Vectors > 1) {
-        if (columns <= (Vectors - 1) * lanes<T>) return multiply_tile<T, Vectors - 1>(product, columns);
+        if (columns <= (Vectors - 1) * lanes<T>)
+            return multiply_tile<T, Vectors - 1>(product, columns);
     }
     multiply_tile_of<Vectors>(product);
 }
 
-/// A and C need room for `rows` rounded up to `tile_rows`; B and C for `columns` up to a cache line.
+/// A and C need room for `rows` rounded up to `tile_rows`; B and C for `columns` up to a cache
+/// line.
 template <class T>
 HWY_INLINE void multiply(const Product<T>& whole, Index rows, Index columns) {
     // A strip of B this deep stays in the first-level cache while the rows of A go by.

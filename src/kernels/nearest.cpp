@@ -47,18 +47,20 @@ public:
         put(best, row * lanes<float>);
     }
 
-    /// Merges neighbouring lanes, of all rows at once, until each row has one. Reducing the rows one
-    /// by one would wait on a long chain of shuffles for each.
+    /// Merges neighbouring lanes, of all rows at once, until each row has one. Reducing the rows
+    /// one by one would wait on a long chain of shuffles for each.
     HWY_INLINE void fold() {
 #if HWY_TARGET != HWY_SCALAR
         const Full<float> d;
         for (Index length = batch_rows * lanes<float> / 2; length >= batch_rows; length /= 2) {
             for (Index at = 0; at < length; at += lanes<float>) {
                 const auto even = [&](const float* from) HWY_ATTR {
-                    return hn::ConcatEven(d, hn::Load(d, from + 2 * at + lanes<float>), hn::Load(d, from + 2 * at));
+                    return hn::ConcatEven(d, hn::Load(d, from + 2 * at + lanes<float>),
+                                          hn::Load(d, from + 2 * at));
                 };
                 const auto odd = [&](const float* from) HWY_ATTR {
-                    return hn::ConcatOdd(d, hn::Load(d, from + 2 * at + lanes<float>), hn::Load(d, from + 2 * at));
+                    return hn::ConcatOdd(d, hn::Load(d, from + 2 * at + lanes<float>),
+                                         hn::Load(d, from + 2 * at));
                 };
                 Best best{even(least_), hn::Min(even(second_), odd(second_)), even(labels_)};
                 best.offer(odd(least_), odd(labels_));
@@ -172,7 +174,8 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
         for (Index i = 0; i < count; ++i) {
             screen.set_norm(i, to_panel_units(panel, row_at(i), &batch[i * row_stride]));
         }
-        std::fill(&batch[count * row_stride], &batch[round_up(count, tile_rows) * row_stride], 0.0F);
+        std::fill(&batch[count * row_stride], &batch[round_up(count, tile_rows) * row_stride],
+                  0.0F);
         multiply<float>({batch.data(), row_stride, 1, panel.minus_twice.data(),
                          panel.minus_twice.stride(), scores.data(), width, p, false},
                         count, width);
@@ -190,7 +193,8 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
             float* row_scores = &scores[i * width];
             Verdict verdict = screen.verdict(i, panel);
             const bool certain = verdict.upper < verdict.lower;
-            if (!certain || out.bound_each_center) scores_to_bounds(panel, row_scores, screen.norm(i));
+            if (!certain || out.bound_each_center)
+                scores_to_bounds(panel, row_scores, screen.norm(i));
             if (!certain) verdict = settle(panel, row_at(i), row_scores, screen.norm(i));
 
             const Index row = which[first + i];

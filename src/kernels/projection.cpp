@@ -84,9 +84,11 @@ void add_scatter_product_kernel(const AffineMap& map, const Rows& rows,
     Projected batch(map);
     for (Index first = 0; first < rows.rows(); first += projected_rows) {
         const Index count = std::min(projected_rows, rows.rows() - first);
-        rows.visit([&](const auto* x) HWY_ATTR { batch.compute(x + first * rows.columns(), count); });
+        rows.visit([&](const auto* x)
+                       HWY_ATTR { batch.compute(x + first * rows.columns(), count); });
         for (Index i = 0; i < count && !weights.empty(); ++i) {
-            for (Index j = 0; j < map.matrix.columns(); ++j) batch.image(i)[j] *= weights[first + i];
+            for (Index j = 0; j < map.matrix.columns(); ++j)
+                batch.image(i)[j] *= weights[first + i];
         }
         batch.add_cross_product(count, sums);
     }

@@ -9,8 +9,8 @@ namespace shoal::kernels {
 
 /// The map x -> (x - center) A + offset, computed in double.
 struct AffineMap {
-    /// `matrix` is A. An empty `center` or `offset` is zeros.
-    AffineMap(const Matrix& matrix, Vector center, Vector offset = {});
+    /// `values` is A. No centre or offset means zeros.
+    AffineMap(const Matrix& values, Vector center_or_none, Vector offset_or_none = {});
 
     Padded<double> matrix;
     Vector center;

@@ -61,7 +61,8 @@ HWY_INLINE Index list_rivals(const float* lowers, Index width, float upper, std:
     const Full<float> d;
     Index count = 0;
     for (Index j = 0; j < width; j += lanes<float>) {
-        count += append_where(d, hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, upper)), j, rivals + count);
+        count +=
+            append_where(d, hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, upper)), j, rivals + count);
     }
     return count;
 }
@@ -72,7 +73,8 @@ struct Interval {
     float upper;
 };
 
-HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, float norm, Index center) {
+HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, float norm,
+                                Index center) {
     const Padded<float>& centers = panel.minus_twice_by_row;
     const float* minus_twice = centers.data() + center * centers.stride();
     const float score = panel.bias[center] +
@@ -83,8 +85,8 @@ HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, floa
             std::sqrt(score + (1 + panel.margin) * norm + panel.slack[center]) * outward};
 }
 
-/// Tries to settle a row by its distances to the few centres that could be nearer. Fails on a near tie,
-/// and if they are so many that a matrix product with all centres is cheaper.
+/// Tries to settle a row by its distances to the few centres that could be nearer. Fails on a near
+/// tie, and if they are so many that a matrix product with all centres is cheaper.
 HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, float norm,
                                  const Assignment& known, Index i, std::int32_t* rivals) {
     if (!(norm < CenterPanel::largest_row_norm)) return false;
@@ -124,7 +126,8 @@ Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& kn
         const std::int32_t i = doubtful[at];
         const float norm = sum_of(Full<float>(), to_panel_units(panel, x + i * p, row.data()));
         if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, std::min<Index>(p, 160));
-        if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data())) doubtful[left++] = i;
+        if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data()))
+            doubtful[left++] = i;
     }
     return left;
 }
@@ -135,13 +138,14 @@ Index list_doubtful_kernel(const CenterPanel& panel, const Drift& drift, const R
                            const Assignment& known, std::int32_t* doubtful) {
     if (!known.bound_each_center) return loosen_row_bounds(drift, rows.rows(), known, doubtful);
     const Index count = loosen_center_bounds(drift, rows.rows(), known, doubtful);
-    return rows.visit(
-        [&](const auto* x) HWY_ATTR { return settle_doubtful(panel, x, known, doubtful, count); });
+    return rows.visit([&](const auto* x)
+                          HWY_ATTR { return settle_doubtful(panel, x, known, doubtful, count); });
 }
 
 float drift_kernel(const CenterPanel& before, const CenterPanel& after, Index center) {
-    const double squared = exact_squared_distance(
-        before.centers.row(center).data(), after.centers.row(center).data(), after.centers.columns());
+    const double squared =
+        exact_squared_distance(before.centers.row(center).data(), after.centers.row(center).data(),
+                               after.centers.columns());
     // Finite, because an infinite lower bound less an infinite drift would be NaN.
     return std::min(float_above(std::sqrt(squared) * after.scale), 0x1p127F);
 }
@@ -156,7 +160,8 @@ HWY_EXPORT(list_doubtful_kernel);
 HWY_EXPORT(drift_kernel);
 
 Drift::Drift(const CenterPanel& before, const CenterPanel& after) : own(after.width()) {
-    for (Index j = 0; j < after.k(); ++j) own[j] = HWY_DYNAMIC_DISPATCH(drift_kernel)(before, after, j);
+    for (Index j = 0; j < after.k(); ++j)
+        own[j] = HWY_DYNAMIC_DISPATCH(drift_kernel)(before, after, j);
     const Index farthest = std::ranges::max_element(own) - own.begin();
     others.assign(after.k(), own[farthest]);
     others[farthest] = 0;

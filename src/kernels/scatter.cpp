@@ -43,7 +43,8 @@ public:
             for (Index j = count / lanes<T> * lanes<T>; j < stride_; j += lanes<T>) {
                 hn::Store(hn::Zero(Full<T>()), Full<T>(), out + j);
             }
-            for_each_vector<T>(count, [=](auto d, Index j) HWY_ATTR { store(value(d, first + j), d, out + j); });
+            for_each_vector<T>(
+                count, [=](auto d, Index j) HWY_ATTR { store(value(d, first + j), d, out + j); });
         }
     }
 
@@ -73,7 +74,8 @@ private:
                     prefetch(packed + packed_size(row) + left, length(row));
                 }
                 T* tile = &tiles[(top - rows.begin) * tile_columns<T>];
-                multiply_tile<T>({at(s, top), 1, stride_, at(s, left), stride_, tile, tile_columns<T>, depth, s > 0},
+                multiply_tile<T>({at(s, top), 1, stride_, at(s, left), stride_, tile,
+                                  tile_columns<T>, depth, s > 0},
                                  bottom - left);
                 for (Index row = top; row < bottom && is_last; ++row, tile += tile_columns<T>) {
                     double* out = packed + packed_size(row) + left;
@@ -103,12 +105,15 @@ bool add_strip(const Input* x, Index n, Index p, std::span<const double> weights
     const double total = weights.empty() ? static_cast<double>(n)
                                          : std::accumulate(weights.begin(), weights.end(), 0.0);
     if (total == 0) return true;
-    const Index heaviest = weights.empty() ? 0 : std::ranges::max_element(weights) - weights.begin();
+    const Index heaviest =
+        weights.empty() ? 0 : std::ranges::max_element(weights) - weights.begin();
     if (!weights.empty() && !(weights[heaviest] > 0x1p-20 && weights[heaviest] < 0x1p15) &&
         std::is_same_v<T, float>) {
         return false;
     }
-    const auto weight = [&](Index i) { return weights.empty() ? T{1} : static_cast<T>(weights[i]); };
+    const auto weight = [&](Index i) {
+        return weights.empty() ? T{1} : static_cast<T>(weights[i]);
+    };
 
     // The mean is kept in two parts, a row and an offset from it, as `T` could not hold their sum.
     const Input* anchor = x + heaviest * p;

@@ -11,7 +11,8 @@ constexpr Index packed_size(Index order) {
     return order * (order + 1) / 2;
 }
 
-/// Scatter moments are the total weight, the p means, and the packed sum of w (x - mean)(x - mean)'.
+/// Scatter moments are the total weight, the p means, and the packed sum of w (x - mean)(x -
+/// mean)'.
 constexpr Index scatter_moments_size(Index columns) {
     return 1 + columns + packed_size(columns);
 }

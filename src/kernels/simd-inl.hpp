@@ -57,7 +57,7 @@ template <class T, class Body>
 HWY_INLINE void for_each_vector(Index count, Body body) {
     Index i = 0;
     for (; i + lanes<T> <= count; i += lanes<T>) body(Full<T>(), i);
-    if constexpr (lanes<T> > 4) {
+    if constexpr (lanes < T >> 4) {
         for (; i + 4 <= count; i += 4) body(hn::CappedTag<T, 4>(), i);
     }
     for (; i < count; ++i) body(hn::CappedTag<T, 1>(), i);
@@ -70,7 +70,10 @@ HWY_INLINE T sum_over(Index count, Add add) {
     T total = 0;
     Index i = 0;
     if (count >= lanes<T>) {
-        auto a = hn::Zero(d), b = a, c = a, e = a;
+        auto a = hn::Zero(d);
+        auto b = a;
+        auto c = a;
+        auto e = a;
         for (; i + 4 * lanes<T> <= count; i += 4 * lanes<T>) {
             a = add(d, i, a);
             b = add(d, i + lanes<T>, b);

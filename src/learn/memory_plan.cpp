@@ -8,20 +8,23 @@
 
 namespace shoal {
 
-MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writes_rows, Index budget) {
+MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writes_rows,
+                       Index budget) {
     const Communicator& communicator = table.communicator();
     // A thread holds a block as read, and kernels hold a copy or two in their own layout.
     const Index block = table.partition().block_rows() * table.columns() * Index{sizeof(double)};
     const Index output = writes_rows ? std::min(ResultWriter::buffer_bytes, budget / 4) : 0;
     MemoryPlan plan;
-    plan.working = communicator.combined(footprint.bytes + 3 * table.team().threads() * block + output,
-                                         Communicator::Operation::max);
+    plan.working =
+        communicator.combined(footprint.bytes + 3 * table.team().threads() * block + output,
+                              Communicator::Operation::max);
     if (plan.working > budget) {
-        throw input_error(fmt::format(
-            "this job needs {} on a rank even with the table streamed, and has {}. Raise --memory, or "
-            "run fewer ranks or threads on a node{}{}",
-            format_size(plan.working), format_size(budget), footprint.advice.empty() ? "" : ". ",
-            footprint.advice));
+        throw input_error(
+            fmt::format("this job needs {} on a rank even with the table streamed, and has {}. "
+                        "Raise --memory, or "
+                        "run fewer ranks or threads on a node{}{}",
+                        format_size(plan.working), format_size(budget),
+                        footprint.advice.empty() ? "" : ". ", footprint.advice));
     }
     plan.table = ResidentTable::bytes_for(table);
     plan.resident = (!footprint.single_pass || writes_rows) && plan.working + plan.table <= budget;

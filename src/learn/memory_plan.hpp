@@ -16,7 +16,8 @@ struct MemoryPlan {
 
 /// Keeps the table in memory if it fits and is read more than once, and otherwise streams it.
 /// Throws an `Error` if even that needs more than `budget`.
-MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writes_rows, Index budget);
+MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writes_rows,
+                       Index budget);
 
 /// The memory of the partials of one reduction over the table, each of `size` numbers.
 Index reduction_bytes(const Table& table, Index size);

@@ -52,13 +52,15 @@ void Summary::profiles(const std::string& kind, const Figures& figures, const Ma
         rows[0].push_back(name);
         const Vector numbers = array.to_vector<double>();
         for (Index i = 0; i < std::min(shown_rows, std::ssize(numbers)); ++i) {
-            rows[1 + i].push_back(is_real(array.type()) ? format_real(numbers[i])
-                                                        : format_count(static_cast<Index>(numbers[i])));
+            rows[1 + i].push_back(is_real(array.type())
+                                      ? format_real(numbers[i])
+                                      : format_count(static_cast<Index>(numbers[i])));
         }
     }
     for (Index j = 0; j < shown_columns; ++j) {
         rows[0].push_back(column_names[j]);
-        for (Index i = 0; i < shown_rows; ++i) rows[1 + i].push_back(fmt::format("{:.5g}", values(i, j)));
+        for (Index i = 0; i < shown_rows; ++i)
+            rows[1 + i].push_back(fmt::format("{:.5g}", values(i, j)));
     }
     table(rows);
     if (shown_rows < values.rows() || shown_columns < values.columns()) {

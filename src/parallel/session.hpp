@@ -9,7 +9,8 @@ namespace shoal {
 /// Runs `program` between the start and the end of MPI, and returns the exit status.
 ///
 /// An `Error` that all ranks throw is printed once. Anything else that escapes, and an `Error` that
-/// the other ranks do not share, is printed with its rank and aborts the job, so that nothing hangs.
+/// the other ranks do not share, is printed with its rank and aborts the job, so that nothing
+/// hangs.
 int run_with_mpi(const std::function<void(const Communicator& world)>& program);
 
 }  // namespace shoal

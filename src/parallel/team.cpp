@@ -44,8 +44,8 @@ private:
 
 /// Cuts the leaves into whole subtrees, enough of them to keep the threads evenly busy.
 std::vector<Range> cut_into_subtrees(Range leaves, Index threads) {
-    const auto longest = static_cast<Index>(
-        std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(1, leaves.size() / 32 / threads))));
+    const auto longest = static_cast<Index>(std::bit_floor(
+        static_cast<std::uint64_t>(std::max<Index>(1, leaves.size() / 32 / threads))));
     std::vector<Range> subtrees;
     for (Index first = leaves.begin; first < leaves.end; first = subtrees.back().end) {
         Index length = longest;
@@ -159,7 +159,8 @@ Index Team::partials_held(Index leaves, Index threads) {
     const auto depth = [](Index count) -> Index {
         return std::bit_width(static_cast<std::uint64_t>(count));
     };
-    // The rank's own run has a subtree a level at either end; each thread has one a level of its task.
+    // The rank's own run has a subtree a level at either end; each thread has one a level of its
+    // task.
     return std::min(leaves + 1, 2 * depth(leaves) + threads * (2 + depth(leaves / 32 / threads)));
 }
 

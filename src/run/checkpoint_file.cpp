@@ -39,7 +39,8 @@ std::optional<Record> read_checkpoint_file(const std::string& path) {
     std::error_code absent;
     if (!std::filesystem::exists(path, absent)) return std::nullopt;
     const auto refuse = [&](std::string_view cause) {
-        return input_error(fmt::format("the checkpoint {} {}. Remove it to start afresh", path, cause));
+        return input_error(
+            fmt::format("the checkpoint {} {}. Remove it to start afresh", path, cause));
     };
     const File file = File::for_reading(path);
     FileHeader header;

@@ -42,9 +42,11 @@ Checkpoints::~Checkpoints() {
 
 void Checkpoints::require_same_job(const Record& stored) {
     const auto refuse = [&](const std::string& difference) {
-        return input_error(fmt::format(
-            "the checkpoint {} belongs to another job: {}. Run that job to finish it, or remove the "
-            "checkpoint to start afresh", settings_.path, difference));
+        return input_error(
+            fmt::format("the checkpoint {} belongs to another job: {}. Run that job to finish it, "
+                        "or remove the "
+                        "checkpoint to start afresh",
+                        settings_.path, difference));
     };
     const Record options = stored.group("identity");
     for (const auto& [key, value] : settings_.identity) {
@@ -72,7 +74,8 @@ Index Checkpoints::wishes() {
         // Going on means finishing this step, taking another, hashing the data and saving.
         const double step = std::max(longest_step_, seconds_since(last_step_));
         const double reserve = 3 * step + std::min(30.0, 0.2 + 0.05 * *settings_.time_limit);
-        if (seconds_since(settings_.job_start) + reserve >= *settings_.time_limit) wishes |= out_of_time;
+        if (seconds_since(settings_.job_start) + reserve >= *settings_.time_limit)
+            wishes |= out_of_time;
     }
     return wishes;
 }

@@ -56,8 +56,9 @@ void Log::show_progress() {
     }
     const double share = share_done();
     if (share > share_at_start_) {
-        parts.push_back(fmt::format("ETA {}{}", may_end_early ? "within " : "",
-                                    format_duration(elapsed * (1 - share) / (share - share_at_start_))));
+        parts.push_back(
+            fmt::format("ETA {}{}", may_end_early ? "within " : "",
+                        format_duration(elapsed * (1 - share) / (share - share_at_start_))));
     }
     const std::string text = fmt::format("{:3.0f}% {}", 100 * share, join(parts, ", "));
     if (style_ == Style::lines) return note(text);
@@ -74,7 +75,8 @@ void Log::show_progress() {
 Progress::Progress(Log& log, std::string label, Index total, Length length, Index done)
     : log_(log), level_(log.levels_.size()) {
     log.levels_.push_back({std::move(label), static_cast<double>(std::max<Index>(total, 1)),
-                           length == Length::at_most, length == Length::unknown, static_cast<double>(done)});
+                           length == Length::at_most, length == Length::unknown,
+                           static_cast<double>(done)});
     if (level_ == 0) log.began_ = log.shown_ = Clock::now();
     if (level_ == 0 || done > 0) log.share_at_start_ = log.share_done();
 }

@@ -30,7 +30,8 @@ std::vector<fs::path> cgroup_folders(const std::string& controller) {
     for (std::string line; std::getline(memberships, line);) {
         const std::vector<std::string> fields = split(line, ':');  // number:controllers:path
         if (fields.size() < 3) continue;
-        if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0) continue;
+        if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0)
+            continue;
         folders.push_back(fs::path("/sys/fs/cgroup") / fields[1]);
         for (const fs::path& part : fs::path(fields[2]).relative_path()) {
             folders.push_back(folders.back() / part);
@@ -43,11 +44,13 @@ Index node_memory() {
     Index bytes = unlimited;
     std::ifstream meminfo("/proc/meminfo");
     for (std::string word; meminfo >> word;) {
-        if (Index kilobytes = 0; word == "MemAvailable:" && meminfo >> kilobytes) bytes = kilobytes << 10;
+        if (Index kilobytes = 0; word == "MemAvailable:" && meminfo >> kilobytes)
+            bytes = kilobytes << 10;
     }
     for (const fs::path& folder : cgroup_folders("memory")) {
         for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
-            if (Index limit = 0; std::ifstream(folder / name) >> limit) bytes = std::min(bytes, limit);
+            if (Index limit = 0; std::ifstream(folder / name) >> limit)
+                bytes = std::min(bytes, limit);
         }
     }
     const auto per_cpu = from_environment("SLURM_MEM_PER_CPU");

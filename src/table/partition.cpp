@@ -7,11 +7,12 @@ namespace shoal {
 namespace {
 
 Index power_of_two_below(Index value) {
-    return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
+    return static_cast<Index>(
+        std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
 }
 
-/// About a thousand rows. More in a wide table, whose partials are large and slow to merge; fewer in
-/// a small one, so that it still spreads over some ranks.
+/// About a thousand rows. More in a wide table, whose partials are large and slow to merge; fewer
+/// in a small one, so that it still spreads over some ranks.
 Index rows_in_leaf(Index rows, Index columns) {
     const Index wanted = std::max<Index>(1024, power_of_two_below(4 * columns));
     return std::min(wanted, std::max<Index>(4, power_of_two_below(rows / 24)));

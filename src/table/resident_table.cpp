@@ -43,7 +43,8 @@ ResidentTable::ResidentTable(const Table& source)
 }
 
 Index ResidentTable::bytes_for(const Table& source) {
-    return source.partition().most_rows() * (row_bytes(source) + (source.schema().weighted ? 8 : 0));
+    return source.partition().most_rows() *
+           (row_bytes(source) + (source.schema().weighted ? 8 : 0));
 }
 
 Block ResidentTable::read(Index block, const BlockSpace& /*space*/) const {

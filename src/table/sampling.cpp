@@ -18,7 +18,8 @@ using Pick = std::pair<double, double>;
 
 std::vector<Pick> picks_in(std::span<const double> partial) {
     std::vector<Pick> picks(static_cast<std::size_t>(partial[0]));
-    for (std::size_t i = 0; i < picks.size(); ++i) picks[i] = {partial[1 + 2 * i], partial[2 + 2 * i]};
+    for (std::size_t i = 0; i < picks.size(); ++i)
+        picks[i] = {partial[1 + 2 * i], partial[2 + 2 * i]};
     return picks;
 }
 

@@ -17,7 +17,8 @@ Matrix normal_matrix(Index rows, Index columns, double deviation, const Random& 
 /// A linear term of variance near 9, and a product of two columns that no linear model can fit.
 double score(const Matrix& slopes, Index i, std::span<const double> x) {
     const Index p = std::ssize(x);
-    return std::inner_product(x.begin(), x.end(), slopes.row(i).begin(), 0.0) + x[i % p] * x[(i + 1) % p];
+    return std::inner_product(x.begin(), x.end(), slopes.row(i).begin(), 0.0) +
+           x[i % p] * x[(i + 1) % p];
 }
 
 }  // namespace
@@ -31,7 +32,8 @@ RowMap synthetic_rows(const Synthetic& recipe, const Random& random) {
     using Kind = Synthetic::Kind;
     const Index p = recipe.features;
     const Index k = recipe.kind == Kind::regression ? 1 : recipe.k;
-    const double size = recipe.kind == Kind::blobs ? recipe.spread : 3 / std::sqrt(static_cast<double>(p));
+    const double size =
+        recipe.kind == Kind::blobs ? recipe.spread : 3 / std::sqrt(static_cast<double>(p));
 
     const auto make = [=, shapes = normal_matrix(k, p, size, random.stream("shapes")),
                        rows = random.stream("rows")](const Block& block, const RowOutputs& out) {
@@ -46,12 +48,13 @@ RowMap synthetic_rows(const Synthetic& recipe, const Random& random) {
                 for (Index j = 0; j < p; ++j) x[j] = shapes(label, j) + recipe.noise * x[j];
                 out.get<std::int32_t>(1)[i] = static_cast<std::int32_t>(label);
             } else {
-                for (Index c = 0; c < k; ++c) scores[c] = score(shapes, c, x) + recipe.noise * scores[c];
+                for (Index c = 0; c < k; ++c)
+                    scores[c] = score(shapes, c, x) + recipe.noise * scores[c];
                 if (recipe.kind == Kind::regression) {
                     out.get<double>(1)[i] = scores[0];
                 } else {
-                    out.get<std::int32_t>(1)[i] =
-                        static_cast<std::int32_t>(std::ranges::max_element(scores) - scores.begin());
+                    out.get<std::int32_t>(1)[i] = static_cast<std::int32_t>(
+                        std::ranges::max_element(scores) - scores.begin());
                 }
             }
             store_reals(x, recipe.precision, out.get(0), i * p);

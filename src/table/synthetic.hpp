@@ -9,7 +9,8 @@ namespace shoal {
 /// those of a table of `width` columns.
 class RowNumbers final : public Table {
 public:
-    RowNumbers(Team& team, Index rows, Index width) : Table(team, {}, partition_for(team, rows, width)) {}
+    RowNumbers(Team& team, Index rows, Index width)
+        : Table(team, {}, partition_for(team, rows, width)) {}
 
     Block read(Index block, const BlockSpace& space) const override;
 };

@@ -16,7 +16,8 @@ struct DataOptions {
     void describe(OptionList& options);
 };
 
-/// Collective. The root inspects the file; each rank later reads its own blocks, as they are asked for.
+/// Collective. The root inspects the file; each rank later reads its own blocks, as they are asked
+/// for.
 std::unique_ptr<Table> open_table(Team& team, const std::vector<std::string>& files,
                                   const DataOptions& options);
 

@@ -30,7 +30,9 @@ public:
 
     const typename M::Model& fields() const { return fields_; }
 
-    RowMap predictor(Precision precision) const override { return M::predictor(fields_, precision); }
+    RowMap predictor(Precision precision) const override {
+        return M::predictor(fields_, precision);
+    }
 
     RowMap inverse(Precision precision, Index scores) const override {
         if constexpr (requires { M::inverse(fields_, precision, scores); }) {
@@ -61,9 +63,11 @@ public:
     const OptionList& options() const override { return list_; }
     Footprint footprint(const Table& table) const override { return M::footprint(table, options_); }
 
-    std::unique_ptr<Model> fit(Context& context, const Table& table, Record& metrics) const override {
+    std::unique_ptr<Model> fit(Context& context, const Table& table,
+                               Record& metrics) const override {
         footprint(table);
-        return std::make_unique<ModelFor<M>>(M::fit(context, table, options_, metrics), table.schema());
+        return std::make_unique<ModelFor<M>>(M::fit(context, table, options_, metrics),
+                                             table.schema());
     }
 
     std::unique_ptr<Model> load(const Record& fields, Schema schema) const override {

@@ -74,7 +74,8 @@ public:
     virtual Footprint footprint(const Table& table) const = 0;
 
     /// Collective. Every rank gets the same model and metrics.
-    virtual std::unique_ptr<Model> fit(Context& context, const Table& table, Record& metrics) const = 0;
+    virtual std::unique_ptr<Model> fit(Context& context, const Table& table,
+                                       Record& metrics) const = 0;
 
     virtual std::unique_ptr<Model> load(const Record& fields, Schema schema) const = 0;
 };

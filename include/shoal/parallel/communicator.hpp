@@ -34,7 +34,8 @@ public:
     void receive(std::span<std::byte> bytes, int from) const;
     void broadcast_bytes(std::span<std::byte> bytes, int from = 0) const;
 
-    /// Integers only: their sums do not depend on the order. Real numbers go through `Team::reduce`.
+    /// Integers only: their sums do not depend on the order. Real numbers go through
+    /// `Team::reduce`.
     void combine(std::span<Index> values, Operation operation) const;
     Index combined(Index value, Operation operation) const;
 
@@ -49,8 +50,8 @@ public:
     /// Every rank's bytes, joined in rank order, on every rank.
     Bytes concatenate(std::span<const std::byte> mine) const;
 
-    /// Runs `work`, which does not communicate. If it throws an `Error` on any rank, all ranks throw
-    /// the one of the lowest row or, among equals, rank.
+    /// Runs `work`, which does not communicate. If it throws an `Error` on any rank, all ranks
+    /// throw the one of the lowest row or, among equals, rank.
     void agree(const std::function<void()>& work) const;
     void agree_on(const std::optional<Error>& failure) const;
 

@@ -24,14 +24,15 @@ public:
     const Communicator& communicator() const { return communicator_; }
     Index threads() const { return threads_; }
 
-    /// Calls `work(i)` for every i in the range, on this rank's threads. It does not communicate, and
-    /// returns the error of the lowest i.
+    /// Calls `work(i)` for every i in the range, on this rank's threads. It does not communicate,
+    /// and returns the error of the lowest i.
     [[nodiscard]] std::optional<Error> for_each(Range range,
                                                 const std::function<void(Index)>& work) const;
 
-    /// Collective. Merges the partials of all ranks' leaves along one fixed binary tree over the leaf
-    /// numbers, so the bits do not depend on who computed which leaf. The ranks hold consecutive runs
-    /// of the leaves 0, 1, 2 ... in rank order. Errors are agreed on. Only the root gets the total.
+    /// Collective. Merges the partials of all ranks' leaves along one fixed binary tree over the
+    /// leaf numbers, so the bits do not depend on who computed which leaf. The ranks hold
+    /// consecutive runs of the leaves 0, 1, 2 ... in rank order. Errors are agreed on. Only the
+    /// root gets the total.
     Vector reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
                   const Merge& merge);
 

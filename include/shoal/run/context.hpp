@@ -39,13 +39,15 @@ public:
     template <class State>
     Loop(Context& context, const std::string& name, State& state, Index rounds,
          Progress::Length length = Progress::Length::exact)
-        : Loop(context, name, [&state](Archive& archive) { archive("state", state); }, rounds, length) {}
+        : Loop(
+              context, name, [&state](Archive& archive) { archive("state", state); }, rounds,
+              length) {}
     Loop(const Loop&) = delete;
     Loop& operator=(const Loop&) = delete;
     ~Loop();
 
-    /// Collective, but free of messages if a reduction has run since the last step. Throws an `Error`
-    /// with `Status::stopped` after saving, if it is time to stop.
+    /// Collective, but free of messages if a reduction has run since the last step. Throws an
+    /// `Error` with `Status::stopped` after saving, if it is time to stop.
     void step(Index rounds_done, std::string detail = "");
 
 private:

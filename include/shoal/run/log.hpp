@@ -59,8 +59,8 @@ private:
     bool bar_drawn_ = false;
 };
 
-/// One level of progress, for the length of a scope. Levels nest, as iterations do within a restart,
-/// and the time left is estimated for the outermost.
+/// One level of progress, for the length of a scope. Levels nest, as iterations do within a
+/// restart, and the time left is estimated for the outermost.
 class Progress {
 public:
     enum class Length : std::uint8_t {
@@ -70,7 +70,8 @@ public:
     };
 
     /// A `total` of 1 shows no count. `done` is what an earlier run has finished.
-    Progress(Log& log, std::string label, Index total, Length length = Length::exact, Index done = 0);
+    Progress(Log& log, std::string label, Index total, Length length = Length::exact,
+             Index done = 0);
     Progress(const Progress&) = delete;
     Progress& operator=(const Progress&) = delete;
     ~Progress();

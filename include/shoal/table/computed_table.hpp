@@ -7,8 +7,8 @@ namespace shoal {
 /// A table whose rows a function produces on demand: synthetic data, or a program's own arrays.
 class ComputedTable final : public Table {
 public:
-    /// Fills `space.features`, and `space.weights` if the schema is weighted, for the global `rows`.
-    /// A rank is asked only for rows of `partition().my_rows()`.
+    /// Fills `space.features`, and `space.weights` if the schema is weighted, for the global
+    /// `rows`. A rank is asked only for rows of `partition().my_rows()`.
     using Fill = std::function<void(Range rows, const BlockSpace& space)>;
 
     ComputedTable(Team& team, const Schema& schema, Index rows, Fill fill)
@@ -20,7 +20,8 @@ public:
         return {.number = block,
                 .first_row = rows.begin,
                 .features = {space.features, schema().precision, rows.size(), columns()},
-                .weights = {space.weights, static_cast<std::size_t>(schema().weighted ? rows.size() : 0)}};
+                .weights = {space.weights,
+                            static_cast<std::size_t>(schema().weighted ? rows.size() : 0)}};
     }
 
 private:

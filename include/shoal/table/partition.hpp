@@ -7,8 +7,8 @@ namespace shoal {
 /// How a table's rows are cut up and dealt to the ranks.
 ///
 /// A block is what a method sees at a time. A leaf is a run of blocks that add to one partial, in
-/// order. Both follow from the table's shape alone, which is why results do not depend on the ranks.
-/// A rank owns a run of whole leaves, perhaps none.
+/// order. Both follow from the table's shape alone, which is why results do not depend on the
+/// ranks. A rank owns a run of whole leaves, perhaps none.
 class Partition {
 public:
     Partition(Index rows, Index columns, int ranks, int rank);

@@ -109,9 +109,10 @@ std::optional<Type> type_for(hid_t stored) {
 
 Array read_selection(hid_t dataset, hid_t space, const Shape& shape, const Checker& check) {
     const Id stored = check.own(H5Dget_type(dataset));
-    return read_values(stored, type_for(stored).value_or(Type::f64), shape, [&](hid_t type, void* out) {
-        check(H5Dread(dataset, type, make_space(shape), space, H5P_DEFAULT, out));
-    });
+    return read_values(
+        stored, type_for(stored).value_or(Type::f64), shape, [&](hid_t type, void* out) {
+            check(H5Dread(dataset, type, make_space(shape), space, H5P_DEFAULT, out));
+        });
 }
 
 Array read_array(hid_t file, const std::string& path, const Checker& check) {
@@ -160,7 +161,8 @@ void write_array(hid_t file, const std::string& path, const Array& array, const 
     check(H5Dwrite(dataset, encoded.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, encoded.data));
 }
 
-void write_attribute(hid_t object, const std::string& name, const Array& array, const Checker& check) {
+void write_attribute(hid_t object, const std::string& name, const Array& array,
+                     const Checker& check) {
     const Encoded encoded(array);
     Id type(H5Tcopy(encoded.type));
     const void* data = encoded.data;

@@ -30,6 +30,7 @@ std::optional<Array> read_attribute(hid_t object, const std::string& name);
 Id create_dataset(hid_t file, const std::string& path, hid_t type, const Shape& shape,
                   const Checker& check);
 void write_array(hid_t file, const std::string& path, const Array& array, const Checker& check);
-void write_attribute(hid_t object, const std::string& name, const Array& array, const Checker& check);
+void write_attribute(hid_t object, const std::string& name, const Array& array,
+                     const Checker& check);
 
 }  // namespace shoal::h5

@@ -24,14 +24,16 @@ Matrix greedy_centers(const Matrix& points, const Vector& weights, Index k, cons
     Vector trial(m);
     for (Index j = 0; j < k; ++j) {
         double total = 0;
-        for (Index i = 0; i < m; ++i) cumulative[i] = total += weights[i] * (j == 0 ? 1 : nearest[i]);
+        for (Index i = 0; i < m; ++i)
+            cumulative[i] = total += weights[i] * (j == 0 ? 1 : nearest[i]);
 
         Index best = -1;
         Vector best_nearest;
         double least = 0;
         for (Index t = 0; t < (j == 0 ? 1 : trials); ++t) {
             const Index drawn = random.stream(j).weighted(cumulative, t);
-            kernels::squared_distances(points.view(), points.row(drawn).data(), nullptr, trial.data());
+            kernels::squared_distances(points.view(), points.row(drawn).data(), nullptr,
+                                       trial.data());
             for (Index i = 0; i < m; ++i) trial[i] = std::min(trial[i], nearest[i]);
             const double cost = weighted_sum(weights, trial);
             if (best >= 0 && !(cost < least)) continue;
@@ -66,9 +68,11 @@ double polish(const Matrix& points, const Vector& weights, Matrix& centers) {
 
 }  // namespace
 
-Matrix reduce_candidates(const Matrix& points, const Vector& weights, Index k, const Random& random) {
+Matrix reduce_candidates(const Matrix& points, const Vector& weights, Index k,
+                         const Random& random) {
     // The other ranks wait meanwhile, so there are several attempts only while they are cheap.
-    const Index attempts = std::clamp<Index>((Index{1} << 27) / (std::ssize(points.values()) * k), 1, 8);
+    const Index attempts =
+        std::clamp<Index>((Index{1} << 27) / (std::ssize(points.values()) * k), 1, 8);
     Matrix best;
     double least = 0;
     for (Index attempt = 0; attempt < attempts; ++attempt) {

@@ -7,6 +7,7 @@ namespace shoal::kmeans {
 
 /// k centres for a few weighted points, on one rank: greedy k-means++, polished by Lloyd's
 /// iterations. There are at least k points, all distinct.
-Matrix reduce_candidates(const Matrix& points, const Vector& weights, Index k, const Random& random);
+Matrix reduce_candidates(const Matrix& points, const Vector& weights, Index k,
+                         const Random& random);
 
 }  // namespace shoal::kmeans

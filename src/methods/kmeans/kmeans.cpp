@@ -56,9 +56,10 @@ void KMeans::Options::describe(OptionList& options) {
                             "given centres");
     options.integer("restarts", restarts, "Starts to try. The least SSE wins").at_least(1);
     options.integer("max-iter", max_iter, "Most updates of the centres").at_least(0);
-    options.real("tol", tol,
-                 "Stop when the centres' squared shift is at most this share of the mean column "
-                 "variance. 0: when no row changes cluster")
+    options
+        .real("tol", tol,
+              "Stop when the centres' squared shift is at most this share of the mean column "
+              "variance. 0: when no row changes cluster")
         .at_least(0);
 }
 
@@ -98,8 +99,8 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     Loop loop(context, "restart", state, restarts);
     while (state.done < restarts) {
         if (state.start.empty()) {
-            state.start =
-                draw_start(context, table, options, context.random.stream("start").stream(state.done));
+            state.start = draw_start(context, table, options,
+                                     context.random.stream("start").stream(state.done));
         }
         kmeans::Clustering result = kmeans::lloyd(context, table, state.start, stop);
         if (!state.best || result.sse() < state.best->sse()) state.best = std::move(result);
@@ -109,8 +110,9 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
 
     const kmeans::Clustering& best = *state.best;
     if (!best.converged && options.max_iter > 0) {
-        context.log.warn(fmt::format("k-means had not converged after {}. Raise --max-iter to go on",
-                                     counted(options.max_iter, "iteration")));
+        context.log.warn(
+            fmt::format("k-means had not converged after {}. Raise --max-iter to go on",
+                        counted(options.max_iter, "iteration")));
     }
     if (const Index empty = std::ranges::count(best.sizes, 0); empty > 0) {
         context.log.warn(fmt::format("k-means ended with {}", counted(empty, "empty cluster")));

@@ -20,8 +20,8 @@ using kernels::Tally;
 struct LloydState {
     Matrix centers;
 
-    // Only rows that move change the tallies, so their last bits depend on the path so far. They are
-    // saved, with the centres whose clusters they describe.
+    // Only rows that move change the tallies, so their last bits depend on the path so far. They
+    // are saved, with the centres whose clusters they describe.
     Matrix tallies;
     Matrix tallied_centers;
 
@@ -38,7 +38,8 @@ struct LloydState {
 };
 
 Error overflow_error() {
-    return input_error("the values are so large that their squared distances overflow. Rescale them");
+    return input_error(
+        "the values are so large that their squared distances overflow. Rescale them");
 }
 
 /// Whether so much has passed through a cluster that its rounding could show in what is left, as
@@ -50,16 +51,18 @@ bool is_worn(std::span<const double> tally) {
              tally[Tally::magnitude_traffic] <= most_turnover * tally[Tally::magnitude]);
 }
 
-/// Assigns the rows to the present centres and brings the tallies up to date. Returns the rows moved.
+/// Assigns the rows to the present centres and brings the tallies up to date. Returns the rows
+/// moved.
 Index assign_rows(const Table& table, Assigner& assigner, LloydState& state) {
     const auto tally_pass = [&](bool afresh) {
         assigner.move_to(state.centers);
-        return reduce(table, std::ssize(state.tallies.values()), [&](const Block& block, Partial sums) {
-            assigner.assign(block, [&](const std::int32_t* before, const std::int32_t* now) {
-                kernels::tally_moves(block.features, block.weights, afresh ? nullptr : before, now,
-                                     sums.data());
+        return reduce(
+            table, std::ssize(state.tallies.values()), [&](const Block& block, Partial sums) {
+                assigner.assign(block, [&](const std::int32_t* before, const std::int32_t* now) {
+                    kernels::tally_moves(block.features, block.weights, afresh ? nullptr : before,
+                                         now, sums.data());
+                });
             });
-        });
     };
     add_partials(state.tallies.values(), tally_pass(false));
     state.tallied_centers = state.centers;
@@ -90,12 +93,13 @@ void measure(const Assigner& assigner, const Matrix& centers, const Block& block
 Matrix farthest_rows(const Table& table, Assigner& assigner, const Matrix& centers, Index count) {
     assigner.move_to(centers);
     const auto keys = [&](const Block& block, double* key) {
-        measure(assigner, centers, block, [&](const std::int32_t* /*labels*/, const double* distance) {
-            for (Index i = 0; i < block.rows(); ++i) {
-                const bool eligible = block.weight(i) > 0 && distance[i] > 0;
-                key[i] = eligible ? -distance[i] : std::numeric_limits<double>::infinity();
-            }
-        });
+        measure(assigner, centers, block,
+                [&](const std::int32_t* /*labels*/, const double* distance) {
+                    for (Index i = 0; i < block.rows(); ++i) {
+                        const bool eligible = block.weight(i) > 0 && distance[i] > 0;
+                        key[i] = eligible ? -distance[i] : std::numeric_limits<double>::infinity();
+                    }
+                });
     };
     return fetch_rows(table, least_rows(table, count, keys));
 }
@@ -112,16 +116,20 @@ Clustering score(const Table& table, Assigner& assigner, const LloydState& state
     const Index k = state.centers.rows();
     assigner.move_to(state.centers);
     const Vector sums = reduce(table, 2 * k, [&](const Block& block, Partial partial) {
-        measure(assigner, state.centers, block, [&](const std::int32_t* label, const double* distance) {
-            for (Index i = 0; i < block.rows(); ++i) {
-                if (block.weight(i) == 0) continue;
-                partial[label[i]] += 1;
-                partial[k + label[i]] += block.weight(i) * distance[i];
-            }
-        });
+        measure(assigner, state.centers, block,
+                [&](const std::int32_t* label, const double* distance) {
+                    for (Index i = 0; i < block.rows(); ++i) {
+                        if (block.weight(i) == 0) continue;
+                        partial[label[i]] += 1;
+                        partial[k + label[i]] += block.weight(i) * distance[i];
+                    }
+                });
     });
-    Clustering result{state.centers, {sums.begin(), sums.begin() + k}, {sums.begin() + k, sums.end()},
-                      state.moved, state.converged};
+    Clustering result{state.centers,
+                      {sums.begin(), sums.begin() + k},
+                      {sums.begin() + k, sums.end()},
+                      state.moved,
+                      state.converged};
     if (!std::isfinite(result.sse())) throw overflow_error();
     if (std::ranges::count(result.sizes, 0) > 0) require_distinct_rows(table, k);
     return result;
@@ -149,7 +157,8 @@ Clustering lloyd(Context& context, const Table& table, const Matrix& start, cons
     Assigner assigner(table, k, Assigner::choose(table, k, context.spare_memory));
     if (!state.tallied_centers.empty()) {  // resumed: find again where the rows were
         assigner.move_to(state.tallied_centers);
-        for_each_block(table, [&](const Block& block) { assigner.assign(block, [](auto, auto) {}); });
+        for_each_block(table,
+                       [&](const Block& block) { assigner.assign(block, [](auto, auto) {}); });
     }
 
     bool enough_rows = false;
@@ -162,7 +171,8 @@ Clustering lloyd(Context& context, const Table& table, const Matrix& start, cons
         state.converged = settled && empty.empty();
         if (!empty.empty()) {
             if (!std::exchange(enough_rows, true)) require_distinct_rows(table, k);
-            const Matrix homes = farthest_rows(table, assigner, state.tallied_centers, std::ssize(empty));
+            const Matrix homes =
+                farthest_rows(table, assigner, state.tallied_centers, std::ssize(empty));
             for (Index i = 0; i < homes.rows(); ++i) state.centers.set_row(empty[i], homes.row(i));
         }
         loop.step(std::ssize(state.moved), counted(state.moved.back(), "row") + " moved");

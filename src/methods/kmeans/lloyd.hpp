@@ -21,7 +21,8 @@ struct Clustering {
     void serialize(Archive& archive);
 };
 
-/// Collective. Lloyd's iterations from a start. The sizes and errors are those of the final centres.
+/// Collective. Lloyd's iterations from a start. The sizes and errors are those of the final
+/// centres.
 Clustering lloyd(Context& context, const Table& table, const Matrix& start, const Stop& stop);
 
 }  // namespace shoal::kmeans

@@ -25,10 +25,11 @@ Error too_few_rows(Index distinct, Index k) {
 
 Matrix sample_rows(const Table& table, Index count, const Random& random) {
     return fetch_rows(table, least_rows(table, count, [&](const Block& block, double* keys) {
-        for (Index i = 0; i < block.rows(); ++i) {
-            keys[i] = block.weight(i) > 0 ? random.uniform(block.global_row(i)) : not_eligible;
-        }
-    }));
+                          for (Index i = 0; i < block.rows(); ++i) {
+                              keys[i] = block.weight(i) > 0 ? random.uniform(block.global_row(i))
+                                                            : not_eligible;
+                          }
+                      }));
 }
 
 /// Each row's nearest candidate. If memory allows it is remembered, so that a round measures the
@@ -89,14 +90,15 @@ private:
 /// uniform / (w d²) needs no total, so it is one pass where the paper has two.
 Matrix draw_candidates(const Table& table, const NearestCandidate& nearest, Index count,
                        const Random& random) {
-    const Matrix drawn = fetch_rows(table, least_rows(table, count, [&](const Block& block, double* keys) {
-        nearest.measure(block, [&](const std::int32_t* /*labels*/, const double* distance) {
-            for (Index i = 0; i < block.rows(); ++i) {
-                const double cost = block.weight(i) * distance[i];
-                keys[i] = cost > 0 ? random.uniform(block.global_row(i)) / cost : not_eligible;
-            }
-        });
-    }));
+    const Matrix drawn = fetch_rows(
+        table, least_rows(table, count, [&](const Block& block, double* keys) {
+            nearest.measure(block, [&](const std::int32_t* /*labels*/, const double* distance) {
+                for (Index i = 0; i < block.rows(); ++i) {
+                    const double cost = block.weight(i) * distance[i];
+                    keys[i] = cost > 0 ? random.uniform(block.global_row(i)) / cost : not_eligible;
+                }
+            });
+        }));
     Matrix distinct;
     std::set<Vector> seen;
     for (Index i = 0; i < drawn.rows(); ++i) {
@@ -120,8 +122,9 @@ struct Seeding {
 
 void check_start(const Table& table, Index k, const WordOrDataset& init) {
     if (k > table.partition().rows()) {
-        throw input_error(fmt::format("--k is {}, but the table has only {}, distinct or not. Lower --k",
-                                      k, counted(table.partition().rows(), "row")));
+        throw input_error(
+            fmt::format("--k is {}, but the table has only {}, distinct or not. Lower --k", k,
+                        counted(table.partition().rows(), "row")));
     }
     if (!parse_dataset_name(init.text) && init.values.empty()) return;
     if (init.values.rows() != k || init.values.columns() != table.columns()) {
@@ -147,13 +150,15 @@ Matrix random_partition(const Table& table, Index k, const Random& random) {
     using kernels::Tally;
     const Index length = Tally::length(table.columns());
     const Random dealer = random.stream("partition");
-    const Matrix tallies(k, length, reduce(table, k * length, [&](const Block& block, Partial sums) {
-        const Scratch<std::int32_t> labels(block.rows());
-        for (Index i = 0; i < block.rows(); ++i) {
-            labels[i] = static_cast<std::int32_t>(dealer.below(k, block.global_row(i)));
-        }
-        kernels::tally_moves(block.features, block.weights, nullptr, labels.data(), sums.data());
-    }));
+    const Matrix tallies(
+        k, length, reduce(table, k * length, [&](const Block& block, Partial sums) {
+            const Scratch<std::int32_t> labels(block.rows());
+            for (Index i = 0; i < block.rows(); ++i) {
+                labels[i] = static_cast<std::int32_t>(dealer.below(k, block.global_row(i)));
+            }
+            kernels::tally_moves(block.features, block.weights, nullptr, labels.data(),
+                                 sums.data());
+        }));
     // In a small table a cluster may get no row, and then starts from a random one.
     Matrix centers = random_rows(table, k, random);
     kernels::move_to_means(tallies, centers);
@@ -177,11 +182,12 @@ Matrix parallel_start(Context& context, const Table& table, Index k, const Rando
     if (state.candidates.rows() < k) throw too_few_rows(state.candidates.rows(), k);
 
     nearest.extend(state.candidates);
-    const Vector weights = reduce(table, state.candidates.rows(), [&](const Block& block, Partial sums) {
-        nearest.measure(block, [&](const std::int32_t* labels, const double* /*distances*/) {
-            for (Index i = 0; i < block.rows(); ++i) sums[labels[i]] += block.weight(i);
+    const Vector weights =
+        reduce(table, state.candidates.rows(), [&](const Block& block, Partial sums) {
+            nearest.measure(block, [&](const std::int32_t* labels, const double* /*distances*/) {
+                for (Index i = 0; i < block.rows(); ++i) sums[labels[i]] += block.weight(i);
+            });
         });
-    });
     return table.communicator().from_root(
         [&] { return reduce_candidates(state.candidates, weights, k, random.stream("reduce")); });
 }

@@ -20,7 +20,8 @@ Matrix random_rows(const Table& table, Index k, const Random& random);
 Matrix random_partition(const Table& table, Index k, const Random& random);
 
 /// k-means|| (Bahmani and others, 2012): a few rounds draw 2k candidates each, favouring rows far
-/// from the earlier ones. The candidates, weighted by the rows nearest to them, are then reduced to k.
+/// from the earlier ones. The candidates, weighted by the rows nearest to them, are then reduced to
+/// k.
 Matrix parallel_start(Context& context, const Table& table, Index k, const Random& random);
 
 }  // namespace shoal::kmeans

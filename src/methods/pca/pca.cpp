@@ -37,7 +37,8 @@ Index count_by_rule(const Pca::Options& options, const Vector& variances, double
         return std::ranges::count_if(variances, [](double value) { return value > 1 + slack; });
     }
     Index count = 0;
-    for (double sum = 0; count < std::ssize(variances) && sum < (*options.variance - slack) * total;) {
+    for (double sum = 0;
+         count < std::ssize(variances) && sum < (*options.variance - slack) * total;) {
         sum += variances[count++];
     }
     return count;
@@ -46,7 +47,8 @@ Index count_by_rule(const Pca::Options& options, const Vector& variances, double
 void make_largest_entries_positive(Matrix& components) {
     for (Index i = 0; i < components.rows(); ++i) {
         const auto row = components.row(i);
-        const double largest = std::ranges::max(row, {}, [](double value) { return std::abs(value); });
+        const double largest =
+            std::ranges::max(row, {}, [](double value) { return std::abs(value); });
         for (double& value : row) value = (largest < 0 ? -value : value) + 0.0;
     }
 }
@@ -64,7 +66,8 @@ double noise_floor(const pca::Spectrum& spectrum, Index i, Precision precision) 
         summed += std::pow(loading * spectrum.deviation[j], 2);
     }
     const auto p = static_cast<double>(spectrum.components.columns());
-    return stored + 4 * std::sqrt(p) * epsilon * summed + (16 + p) * 0x1p-52 * spectrum.variances[0];
+    return stored + 4 * std::sqrt(p) * epsilon * summed +
+           (16 + p) * 0x1p-52 * spectrum.variances[0];
 }
 
 Vector whitening_factors(const pca::Spectrum& spectrum, Precision precision, Log& log) {
@@ -74,8 +77,9 @@ Vector whitening_factors(const pca::Spectrum& spectrum, Precision precision, Log
         factors.push_back(is_noise ? 0 : 1 / std::sqrt(spectrum.variances[i]));
     }
     if (const Index silent = std::ranges::count(factors, 0.0); silent > 0) {
-        log.warn(fmt::format("the variance of {} is only rounding, so --whiten gives them scores of 0",
-                             counted(silent, "component")));
+        log.warn(
+            fmt::format("the variance of {} is only rounding, so --whiten gives them scores of 0",
+                        counted(silent, "component")));
     }
     return factors;
 }
@@ -104,7 +108,8 @@ std::string largest_loadings(std::span<const double> component, const Schema& sc
 }  // namespace
 
 void Pca::Options::describe(OptionList& options) {
-    options.integer("components", components, "Components to keep. Default: all, at most 50").at_least(1);
+    options.integer("components", components, "Components to keep. Default: all, at most 50")
+        .at_least(1);
     options.real("variance", variance, "Keep the fewest components that explain this share")
         .above(0)
         .at_most(1);
@@ -156,13 +161,15 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
     const auto fixed = fixed_count(table, options);
     const auto count = [&](const Vector& variances, double total) {
         if (fixed) return *fixed;
-        return std::clamp<Index>(count_by_rule(options, variances, total), 1, most_components(table));
+        return std::clamp<Index>(count_by_rule(options, variances, total), 1,
+                                 most_components(table));
     };
     pca::Spectrum spectrum = wants_subspace_iteration(table, options)
                                  ? pca::by_subspace_iteration(context, table, standardize, *fixed)
                                  : pca::by_scatter_matrix(context, table, standardize, count);
     if (spectrum.weights_too_small) {
-        context.log.warn("the weights add up to less than 2, so variances are divided by their sum");
+        context.log.warn(
+            "the weights add up to less than 2, so variances are divided by their sum");
     }
     make_largest_entries_positive(spectrum.components);
 
@@ -203,7 +210,8 @@ RowMap Pca::inverse(const Model& model, Precision precision, Index scores) {
     Matrix to_features = model.components;
     for (Index i = 0; i < to_features.rows(); ++i) {
         const double size = model.whitening[i] == 0 ? 0 : 1 / model.whitening[i];
-        for (Index j = 0; j < to_features.columns(); ++j) to_features(i, j) *= size * model.scale[j];
+        for (Index j = 0; j < to_features.columns(); ++j)
+            to_features(i, j) *= size * model.scale[j];
     }
     return affine_row_map("features", precision, {to_features, {}, model.mean});
 }
@@ -212,15 +220,17 @@ void Pca::summarize(const Model& model, const Schema& schema, const Record& metr
                     Summary& summary) {
     const Index count = model.components.rows();
     const auto total = metrics.get<double>("total_variance");
-    summary.line(fmt::format("PCA with {} of {}: {:.1f}% of the variance", counted(count, "component"),
-                             counted(schema.width(), "column"), 100 * metrics.get<double>("explained")));
+    summary.line(fmt::format("PCA with {} of {}: {:.1f}% of the variance",
+                             counted(count, "component"), counted(schema.width(), "column"),
+                             100 * metrics.get<double>("explained")));
     summary.line();
-    std::vector<Summary::Cells> rows{{"component", "variance", "share", "cumulative", "largest loadings"}};
+    std::vector<Summary::Cells> rows{
+        {"component", "variance", "share", "cumulative", "largest loadings"}};
     double cumulative = 0;
     for (Index i = 0; i < std::min(count, Summary::most_rows); ++i) {
         const double share = total > 0 ? 100 * model.variances[i] / total : 0;
-        rows.push_back({std::to_string(i), format_real(model.variances[i]), fmt::format("{:.1f}%", share),
-                        fmt::format("{:.1f}%", cumulative += share),
+        rows.push_back({std::to_string(i), format_real(model.variances[i]),
+                        fmt::format("{:.1f}%", share), fmt::format("{:.1f}%", cumulative += share),
                         largest_loadings(model.components.row(i), schema)});
     }
     summary.table(rows, "<>>><");

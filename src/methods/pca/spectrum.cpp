@@ -52,13 +52,15 @@ Spectrum decompose(Vector scatter, const Schema& schema, bool standardize, const
     return spectrum;
 }
 
-/// Collective. The covariance of the scaled columns times each of the root's directions, on the root.
+/// Collective. The covariance of the scaled columns times each of the root's directions, on the
+/// root.
 Matrix covariance_times(const Table& table, const Spectrum& columns, double divisor,
                         const Matrix& directions) {
     const Index p = table.columns();
     Matrix factor(directions.columns(), directions.rows());
     for (Index j = 0; j < factor.rows(); ++j) {
-        for (Index i = 0; i < factor.columns(); ++i) factor(j, i) = directions(i, j) / columns.scale[j];
+        for (Index i = 0; i < factor.columns(); ++i)
+            factor(j, i) = directions(i, j) / columns.scale[j];
     }
     table.communicator().broadcast(factor);
     const kernels::AffineMap map(factor, columns.mean);
@@ -131,18 +133,20 @@ Index scatter_matrix_bytes(const Table& table) {
     return reduction_bytes(table, kernels::scatter_moments_size(p)) + 2 * p * p * 8;
 }
 
-Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize, Index count) {
+Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize,
+                               Index count) {
     const Communicator& communicator = table.communicator();
     const ColumnMoments moments = column_moments(table);
     Spectrum spectrum = describe_columns(moments, standardize);
 
     SubspaceState state;
-    if (communicator.is_root()) state.solver = {table.columns(), count, context.random.stream("subspace")};
+    if (communicator.is_root())
+        state.solver = {table.columns(), count, context.random.stream("subspace")};
     Loop loop(context, "subspace pass", state, most_subspace_passes, Progress::Length::at_most);
     bool converged = state.passes > 0 && state.solver.converged();
     while (!converged && state.passes < most_subspace_passes) {
-        const Matrix images =
-            covariance_times(table, spectrum, divisor_for(moments.weight), state.solver.directions());
+        const Matrix images = covariance_times(table, spectrum, divisor_for(moments.weight),
+                                               state.solver.directions());
         converged = communicator.from_root([&] {
             state.solver.advance(images);
             return state.solver.converged();
@@ -152,7 +156,8 @@ Spectrum by_subspace_iteration(Context& context, const Table& table, bool standa
     if (!converged) {
         context.log.warn(fmt::format(
             "the last components are inexact: their variances are too close to the next ones to "
-            "separate in {} passes", most_subspace_passes));
+            "separate in {} passes",
+            most_subspace_passes));
     }
     spectrum.variances = communicator.from_root([&] { return state.solver.values(); });
     spectrum.components = communicator.from_root([&] { return state.solver.vectors(); });
@@ -160,7 +165,8 @@ Spectrum by_subspace_iteration(Context& context, const Table& table, bool standa
 }
 
 Index subspace_iteration_bytes(const Table& table, Index count) {
-    const Index vectors = table.columns() * kernels::product_stride(SubspaceIteration::width(count));
+    const Index vectors =
+        table.columns() * kernels::product_stride(SubspaceIteration::width(count));
     return reduction_bytes(table, vectors) + 16 * vectors * 8;
 }
 

@@ -26,7 +26,8 @@ Spectrum by_scatter_matrix(Context& context, const Table& table, bool standardiz
                            const CountRule& count);
 Index scatter_matrix_bytes(const Table& table);
 
-/// Collective. A pass for each product of the scatter matrix, which is never formed, with a few vectors.
+/// Collective. A pass for each product of the scatter matrix, which is never formed, with a few
+/// vectors.
 Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize, Index count);
 Index subspace_iteration_bytes(const Table& table, Index count);
 

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Times shoal from file to model on generated data, and prints the best of three runs.
+# Usage: benchmark.sh [RANKS [FOLDER]]   the folder holds about 1.5 GB while this runs
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/..")
+# shellcheck source=scripts/mpi.sh
+source "$root/scripts/mpi.sh"
+
+shoal=${SHOAL:-$root/build/shoal}
+ranks=${1:-$(nproc)}
+work=$(mktemp -d -p "${2:-${TMPDIR:-/tmp}}")
+trap 'rm -rf "$work"' EXIT
+
+# Usage: measure NAME 'ARGUMENTS OF GENERATE' ARGUMENTS OF FIT...
+measure() {
+    local name=$1 recipe
+    read -ra recipe <<<"$2"
+    shift 2
+    on_ranks "$ranks" "$shoal" generate "${recipe[@]}" -o "$work/data.h5" --force --quiet >/dev/null
+    for _ in 1 2 3; do
+        on_ranks "$ranks" "$shoal" fit "$@" "$work/data.h5" -o "$work/result.h5" \
+            --no-rows --force --quiet --json 2>"$work/log" || { cat "$work/log" >&2; exit 1; }
+    done | awk -v name="$name" '
+        /"fit":/ { fit = $2 }
+        /"read":/ { if (best == "" || fit + $2 < best) best = fit + $2 }
+        END { printf "%-52s %8.3f s\n", name, best }'
+}
+
+echo "$("$shoal" --version) on $ranks ranks"
+measure "k-means, 2M x 32, k = 64, 20 iterations" "blobs --rows 2000000 --features 32 --k 64 --spread 1" \
+    kmeans --k 64 --init random --max-iter 20 --tol 0
+measure "k-means, 60,000 x 784, k = 100, 20 iterations" "blobs --rows 60000 --features 784 --k 100 --spread 0.2" \
+    kmeans --k 100 --init random --max-iter 20 --tol 0
+measure "PCA, 2M x 128, 20 components" "blobs --rows 2000000 --features 128" pca --components 20
+measure "PCA, 60,000 x 784, 20 components" "blobs --rows 60000 --features 784" pca --components 20

@@ -1,0 +1,84 @@
+#include <cmath>
+
+#include "algebra/dense.hpp"
+#include "algebra/subspace_iteration.hpp"
+#include "algebra/symmetric_eigen.hpp"
+#include "support/data.hpp"
+
+namespace shoal::test {
+namespace {
+
+/// A symmetric matrix with these eigenvalues, in a random basis or in the plain one.
+Matrix with_spectrum(const Vector& values, bool rotated = true) {
+    const Index n = std::ssize(values);
+    Matrix diagonal(n, n);
+    for (Index i = 0; i < n; ++i) diagonal(i, i) = values[i];
+    if (!rotated) return diagonal;
+    const Matrix basis = orthonormal_rows(normal_rows(n, n));
+    return product(transposed(basis), product(diagonal, basis));
+}
+
+void expect_eigenpairs(const Matrix& a, const Vector& values, const Matrix& vectors,
+                       double tolerance) {
+    const Matrix images = product(vectors, a);
+    const Matrix gram = inner_products(vectors, vectors);
+    for (Index i = 0; i < vectors.rows(); ++i) {
+        Vector scaled(vectors.row(i).begin(), vectors.row(i).end());
+        for (double& entry : scaled) entry *= values[i];
+        Vector unit(vectors.rows());
+        unit[i] = 1;
+        EXPECT_LE(largest_difference(images.row(i), scaled), tolerance * values[0]) << "pair " << i;
+        EXPECT_LT(largest_difference(gram.row(i), unit), 1e-12) << "pair " << i;
+    }
+}
+
+/// Spread out, repeated, nearly repeated, of low rank, steeply graded, and all zero.
+std::vector<Vector> hard_spectra(Index n) {
+    std::vector<Vector> spectra(6);
+    for (Index i = 0; i < n; ++i) {
+        const auto place = static_cast<double>(i);
+        spectra[0].push_back(1e150 / (1 + place));
+        spectra[1].push_back(i < 12 ? 5 : 1);
+        spectra[2].push_back(1 - place * 1e-15);
+        spectra[3].push_back(i < 3 ? 1e-150 * (3 - place) : 0);
+        spectra[4].push_back(std::pow(0.1, place));
+        spectra[5].push_back(0);
+    }
+    return spectra;
+}
+
+}  // namespace
+
+TEST(SymmetricEigen, SolvesHardSpectra) {
+    for (const auto& [n, count] :
+         {std::pair<Index, Index>{1, 1}, {2, 2}, {30, 30}, {120, 35}, {90, 80}}) {
+        for (const Vector& spectrum : hard_spectra(n)) {
+            for (const bool rotated : {true, false}) {
+                const Matrix a = with_spectrum(spectrum, rotated);
+                Vector packed;
+                for (Index i = 0; i < n; ++i)
+                    packed.insert(packed.end(), a.row(i).begin(), a.row(i).begin() + i + 1);
+                const SymmetricEigen eigen(packed, n);
+                EXPECT_LE(largest_difference(eigen.values(), spectrum), 1e-13 * spectrum[0]);
+                expect_eigenpairs(a, spectrum, eigen.vectors(count), 1e-12);
+            }
+        }
+    }
+}
+
+TEST(SubspaceIteration, ConvergesOnHardSpectra) {
+    std::vector<Vector> spectra = hard_spectra(200);
+    spectra.emplace_back();
+    for (int i = 0; i < 200; ++i) spectra.back().push_back(2 - i / 200.0);  // flat, like noise
+    for (const Vector& spectrum : spectra) {
+        const Matrix a = with_spectrum(spectrum);
+        SubspaceIteration solver(200, 6, Random(0));
+        int passes = 0;
+        for (; !solver.converged() && passes < 200; ++passes)
+            solver.advance(product(solver.directions(), a));
+        EXPECT_LT(passes, 100);
+        expect_eigenpairs(a, spectrum, solver.vectors(), 2e-9);
+    }
+}
+
+}  // namespace shoal::test

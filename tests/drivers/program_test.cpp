@@ -1,0 +1,102 @@
+#include "io/hdf5/objects.hpp"
+#include "support/folder.hpp"
+
+namespace shoal::test {
+
+class ParallelProgram : public InFolder {
+protected:
+    ParallelProgram() {
+        save("d.h5", with(with({}, "X", blobs(500, 3, 4)), "start", normal_rows(2, 3)));
+    }
+};
+
+TEST_F(ParallelProgram, AResultHasTheDocumentedLayout) {
+    const std::string printed = run("fit kmeans d.h5 --k 4 --threads 2 -o r.h5");
+    EXPECT_THAT(printed, AllOf(HasSubstr("x 2 threads"), HasSubstr("500 rows x 3 columns"),
+                               HasSubstr("SSE"), HasSubstr("phase")));
+    const Record all = load("r.h5");
+    EXPECT_THAT(all.get<std::vector<std::string>>("model/features"), ElementsAre("x0", "x1", "x2"));
+    EXPECT_THAT(all.at("rows/cluster").shape(), ElementsAre(500));
+    EXPECT_THAT(all.at("run/bytes_sent").shape(), ElementsAre(world().size()));
+    EXPECT_EQ(all.get<std::string>("run/command"),
+              "shoal fit kmeans d.h5 --k 4 --threads 2 -o r.h5");
+    EXPECT_GT(all.get<double>("run/seconds/read") * all.get<double>("run/seconds/write"), 0);
+    const h5::Id file = h5::open_file("r.h5");
+    EXPECT_EQ(h5::read_attribute(file, "format")->text_at(0), "shoal");
+    EXPECT_EQ(h5::read_attribute(file, "format_version")->text_at(0), "1");
+    EXPECT_FALSE(result_of("fit kmeans d.h5 --no-rows").contains_any("rows"));
+}
+
+TEST_F(ParallelProgram, NoFileIsReplacedByAccident) {
+    save_text("old.h5", "mine");
+    save("start.h5", normal_rows(2, 3));
+    EXPECT_THAT(refusal("fit kmeans d.h5 -o old.h5"), HasSubstr("--force"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 --force -o ./d.h5"), HasSubstr("is an input"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 --init start.h5:/X --force -o start.h5"),
+                HasSubstr("is an input"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 -o no/such/folder.h5"), HasSubstr("no/such/folder.h5"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 --k 501 --force -o old.h5"), HasSubstr("--k"));
+    EXPECT_EQ(text_of("old.h5"), "mine");
+}
+
+TEST_F(ParallelProgram, MistakesAreExplained) {
+    EXPECT_THAT(refusal("fitt kmeans d.h5"), HasSubstr("Did you mean 'fit'?"));
+    EXPECT_THAT(refusal("kmeans d.h5"), HasSubstr("'fit kmeans'"));
+    EXPECT_THAT(refusal("fit kmean d.h5"), HasSubstr("kmeans, "));
+    EXPECT_THAT(refusal("fit kmeans"), HasSubstr("Usage: shoal fit METHOD DATA"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 --max-itr 3"), HasSubstr("'--max-iter'"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 -o r.h5 --k"), HasSubstr("--k needs a value"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 --k -3"), HasSubstr("--k must be"));
+    EXPECT_THAT(refusal("fit kmeans d.h5 --k 3 --init d.h5:/start"), HasSubstr("2 rows"));
+    EXPECT_THAT(refusal("predict d.h5 d.h5"), HasSubstr("not a result"));
+    run("fit kmeans d.h5 -o model.h5");
+    EXPECT_THAT(refusal("transform model.h5 d.h5 --inverse"), HasSubstr("no --inverse"));
+    save("wide.h5", normal_rows(5, 4));
+    EXPECT_THAT(refusal("predict model.h5 wide.h5"), HasSubstr("4 columns"));
+}
+
+TEST_F(ParallelProgram, OptionsAfterAJobFileWin) {
+    const std::string job =
+        "command = \"fit\"\nmethod = \"pca\"\ndata = [\"d.h5\"]\nwhiten = true\ncomponents = 1\n";
+    save_text("job.toml", job);
+    EXPECT_THAT(differences(result_of("run job.toml --components 2"),
+                            result_of("fit pca d.h5 --components 2 --whiten")),
+                ElementsAre());
+    EXPECT_THAT(differences(result_of("run job.toml --whiten=false"),
+                            result_of("fit pca d.h5 --components 1")),
+                ElementsAre());
+    for (const char* bad :
+         {"whitten = true", "seed = [1, 2]", "seed = 1.5", "[options]", "seed = "}) {
+        save_text("job.toml", job + bad + "\n");
+        EXPECT_THAT(refusal("run job.toml"), HasSubstr("job.toml, line 6")) << bad;
+    }
+}
+
+TEST_F(ParallelProgram, JsonIsAllThatIsPrinted) {
+    EXPECT_THAT(run("fit pca d.h5 --json --quiet -o r.h5"),
+                testing::MatchesRegex("\\{.*\"metrics\": \\{\n *\"components\": 3,.*\\}\n"));
+}
+
+TEST_F(ParallelProgram, ADryRunWritesNothing) {
+    EXPECT_THAT(run("fit kmeans d.h5 --dry-run -o r.h5"), HasSubstr("a rank needs"));
+    EXPECT_THAT(files(), ElementsAre("d.h5"));
+}
+
+TEST_F(ParallelProgram, GeneratedDataDependsOnTheSeedAlone) {
+    for (const std::string kind : {"blobs", "classes", "regression"}) {
+        const std::string line = "generate " + kind + " --rows 3001 --features 5";
+        const Record data = result_of(line);
+        EXPECT_THAT(data.at("X").shape(), ElementsAre(3001, 5));
+        EXPECT_THAT(differences(data, serial_result_of(line)), ElementsAre());
+        EXPECT_THAT(differences(data, result_of(line + " --seed 1")), ElementsAre("X", "y"));
+    }
+}
+
+TEST_F(ParallelProgram, HelpHasExamplesAndOptions) {
+    EXPECT_THAT(run("--help"), AllOf(HasSubstr("kmeans"), HasSubstr("Examples:")));
+    EXPECT_THAT(run("fit kmeans --help"), AllOf(HasSubstr("--restarts N"), HasSubstr("mpirun -n")));
+    EXPECT_EQ(run("help --markdown"), text_of(SHOAL_SOURCE_DIR "/docs/reference.md"))
+        << "refresh it: build/shoal help --markdown > docs/reference.md";
+}
+
+}  // namespace shoal::test

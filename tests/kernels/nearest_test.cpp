@@ -1,0 +1,97 @@
+#include <numeric>
+
+#include "kernels/on_each_target.hpp"
+#include "kernels/pruning.hpp"
+#include "kernels/tally.hpp"
+#include "support/reference.hpp"
+
+namespace shoal::test {
+
+class Nearest : public OnEachTarget {
+protected:
+    void expect_exact(Matrix x, const Matrix& centers) {
+        const Rows rows = stored(x);
+        std::vector<std::int32_t> labels(x.rows());
+        kernels::find_nearest({centers, precision()}, rows, labels.data());
+        EXPECT_EQ(labels, reference::nearest(x, centers));
+    }
+};
+INSTANTIATE_TEST_SUITE_P(Kernels, Nearest, OnEachTarget::cases());
+
+TEST_P(Nearest, MatchesTheReferenceAtAwkwardShapes) {
+    for (const Index p : {1, 3, 16, 37, 130}) {
+        for (const Index k : {1, 2, 17, 70})
+            expect_exact(normal_rows(101, p), normal_rows(k, p, 1));
+    }
+}
+
+TEST_P(Nearest, IsExactInAnyUnitsAndFarFromTheOrigin) {
+    for (const auto& [scale, shift] : {std::pair{1e-30, 0.0}, {1e30, 0.0}, {1.0, 1e5}}) {
+        Matrix x = normal_rows(300, 5);
+        for (Index i = 0; i < x.rows(); ++i) {
+            for (double& value : x.row(i)) value = value * scale + (i % 2 == 0 ? shift : -shift);
+        }
+        expect_exact(x, every_nth_row(x, 15));
+    }
+}
+
+TEST_P(Nearest, SurvivesRowsAndCentresBeyondTheRangeOfFloat) {
+    Matrix x = normal_rows(100, 4);
+    x(7, 1) = 3e38;
+    x(8, 2) = -1e13;
+    Matrix centers = every_nth_row(x, 10);
+    centers.append_row(Vector{0, 1e38, 0, 0});
+    centers.append_row(Vector{1e100, 0, 0, 0});
+    expect_exact(x, centers);
+}
+
+TEST_P(Nearest, TiesGoToTheFirstCentre) {
+    Matrix x = normal_rows(500, 2);
+    for (double& value : x.values()) value = std::round(2 * value);
+    expect_exact(x, every_nth_row(x, 12));
+}
+
+TEST_P(Nearest, BoundsNeverChangeALabel) {
+    for (const bool each_center : {false, true}) {
+        Matrix x = blobs(400, 20, 6, 1);
+        for (double& value : x.values()) value = std::round(value);  // for ties
+        const Rows rows = stored(x);
+        Matrix centers = every_nth_row(x, 19);
+        kernels::CenterPanel panel(centers, precision());
+        std::vector<std::int32_t> labels(x.rows());
+        std::vector<float> upper(x.rows());
+        std::vector<float> lower(x.rows() * panel.width());
+        const kernels::Assignment known{labels.data(), upper.data(), lower.data(), each_center};
+        std::vector<std::int32_t> all(x.rows());
+        std::iota(all.begin(), all.end(), 0);
+        kernels::find_nearest(panel, rows, all, known);
+
+        for (Index round = 0; round < 30; ++round) {
+            const Matrix steps = normal_rows(centers.rows(), 20, round);
+            for (Index j = round % 3; j < centers.rows(); j += 3) {
+                for (Index c = 0; c < 20; ++c) centers(j, c) += std::round(steps(j, c) * 0.7) / 8;
+            }
+            if (round % 10 == 5) centers.set_row(round / 5, centers.row(9));
+            kernels::CenterPanel next(centers, precision(), panel.scale);
+            kernels::reassign(next, {panel, next}, rows, known);
+            panel = std::move(next);
+            ASSERT_EQ(labels, reference::nearest(x, centers)) << "round " << round;
+        }
+    }
+}
+
+TEST_P(Nearest, TalliesFollowTheRowsThatMove) {
+    Matrix x(3, 2, {1, 2, 10, 20, 100, 200});
+    const Rows rows = stored(x);
+    const Vector weights{1, 3, 1};
+    const std::vector<std::int32_t> before{0, 0, 0};
+    const std::vector<std::int32_t> after{0, 0, 1};
+    Matrix tallies(3, kernels::Tally::length(2));
+    kernels::tally_moves(rows, weights, nullptr, before.data(), tallies.data());
+    kernels::tally_moves(rows, weights, before.data(), after.data(), tallies.data());
+    Matrix centers(3, 2);
+    kernels::move_to_means(tallies, centers);
+    EXPECT_EQ(centers, Matrix(3, 2, {7.75, 15.5, 100, 200, 0, 0}));
+}
+
+}  // namespace shoal::test

@@ -1,0 +1,174 @@
+// What every learner must do. A method in the table of learners is tested here with no further
+// work.
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "support/folder.hpp"
+
+namespace shoal::test {
+
+class ParallelContract : public InFolder, public testing::WithParamInterface<std::string> {
+protected:
+    static bool has_option(const std::string& key) {
+        return make_learner(GetParam())->options().find(key) != nullptr;
+    }
+
+    /// Of these settings, those that the method has. They keep a fit short, and its loops nested.
+    static Settings settings(Index k = 4) {
+        Settings all{{"k", std::to_string(k)}, {"restarts", "2"}, {"max-iter", "6"}};
+        std::erase_if(all, [](const auto& entry) { return !has_option(entry.first); });
+        return all;
+    }
+
+    static std::string command(const std::string& file) {
+        std::string line = "fit " + GetParam() + ' ' + file;
+        for (const auto& [key, value] : settings())
+            line.append(" --").append(key).append("=").append(value);
+        return line;
+    }
+
+    static Data sample(Precision precision = Precision::float64) {
+        return {blobs(2011, 5, 3, 1.5), {}, precision};
+    }
+
+    /// The answer of one rank with one thread.
+    static Record serial_fit(const Settings& options, const Data& data) {
+        return world().from_root(
+            [&] { return fit(GetParam(), options, data, {}, {.ranks = alone()}).all; });
+    }
+
+    static void expect_finite(const Record& all) {
+        for (const auto& [path, array] : all.entries()) {
+            for (const double value : array.to_vector<double>())
+                ASSERT_TRUE(std::isfinite(value)) << path;
+        }
+    }
+};
+
+namespace {
+
+std::vector<std::string> learner_names() {
+    std::vector<std::string> names;
+    for (const Traits& traits : all_methods()) names.emplace_back(traits.name);
+    return names;
+}
+
+}  // namespace
+
+INSTANTIATE_TEST_SUITE_P(Learners, ParallelContract, testing::ValuesIn(learner_names()),
+                         [](const auto& parameter) { return parameter.param; });
+
+TEST_P(ParallelContract, SameBitsAtAnyRankAndThreadCount) {
+    for (const Precision precision : {Precision::float32, Precision::float64}) {
+        const Data data = sample(precision);
+        const Record expected = serial_fit(settings(), data);
+        for (const Index threads : {1, 3}) {
+            EXPECT_THAT(differences(fit(GetParam(), settings(), data, {}, {.threads = threads}).all,
+                                    expected),
+                        ElementsAre());
+        }
+    }
+}
+
+TEST_P(ParallelContract, SameBitsWithNoSpareMemory) {
+    EXPECT_THAT(differences(fit(GetParam(), settings(), sample(), {}, {.spare_memory = 0}).all,
+                            serial_fit(settings(), sample())),
+                ElementsAre());
+}
+
+TEST_P(ParallelContract, SameBitsWhenStoppedAtEveryStep) {
+    const Fitted resumed = fit(GetParam(), settings(), sample(), {}, {.checkpoint = "checkpoint"});
+    EXPECT_GT(resumed.stops, 0);
+    EXPECT_THAT(differences(resumed.all, serial_fit(settings(), sample())), ElementsAre());
+}
+
+TEST_P(ParallelContract, ResumesOnOtherRanks) {
+    save("d.h5", sample().x);
+    const Record whole = result_of(command("d.h5"));
+    // Each run takes one step. Eight get past a method's start; a shorter job ends and begins
+    // again.
+    bool stopped = false;
+    for (int runs = 0; runs < 8 || (!stopped && runs < 10); ++runs) {
+        const std::string line = command("d.h5") + " --time-limit 0s --force -o result.h5";
+        stopped = failure_of([&] { run(line); }).has_value();
+    }
+    EXPECT_THAT(differences(serial_result_of(command("d.h5")), whole), ElementsAre());
+    EXPECT_TRUE(load("result.h5").get<bool>("run/resumed"));
+    EXPECT_THAT(files(), ElementsAre("d.h5", "result.h5"));
+}
+
+TEST_P(ParallelContract, RanksMayHaveNoRows) {
+    const Data data{blobs(7, 2, 2)};
+    EXPECT_THAT(differences(fit(GetParam(), settings(2), data).all, serial_fit(settings(2), data)),
+                ElementsAre());
+}
+
+TEST_P(ParallelContract, ASavedModelPredictsAndSummarizesTheSame) {
+    save("d.h5", sample().x);
+    const std::string summary = run(command("d.h5") + " --quiet -o model.h5");
+    const Record predicted = result_of("predict model.h5 d.h5").group("rows");
+    EXPECT_FALSE(predicted.entries().empty());
+    EXPECT_THAT(differences(predicted, load("model.h5").group("rows")), ElementsAre());
+    EXPECT_THAT(run("show model.h5"), HasSubstr(summary.substr(0, summary.find("shoal: warning"))));
+}
+
+TEST_P(ParallelContract, AModelWithAFieldMissingOrCutIsRefused) {
+    const Record saved = fit(GetParam(), settings(), sample()).all.group("model");
+    for (const auto& [path, array] : saved.entries()) {
+        if (array.shape().empty()) continue;
+        Shape shorter = array.shape();
+        --shorter.back();
+        Record damaged = saved;
+        damaged.put(path, Array(array.type(), shorter));
+        EXPECT_THAT(refusal_of([&] { load_model(damaged, "m.h5"); }), HasSubstr("m.h5 is damaged"))
+            << path;
+    }
+}
+
+TEST_P(ParallelContract, WeightsFitLikeRepeatedRows) {
+    Data weighted = sample();
+    Data repeated;
+    for (Index i = 0; i < weighted.x.rows(); ++i) {
+        weighted.weights.push_back(static_cast<double>(i % 4));
+        for (Index copy = 0; copy < i % 4; ++copy) repeated.x.append_row(weighted.x.row(i));
+    }
+    const Matrix start = has_option("init") ? every_nth_row(weighted.x, 503) : Matrix();
+    const Record a = fit(GetParam(), settings(), weighted, start).all.group("model");
+    const Record b = fit(GetParam(), settings(), repeated, start).all.group("model");
+    for (const auto& [path, array] : a.entries()) {
+        EXPECT_LT(largest_difference(array.to_vector<double>(), b.at(path).to_vector<double>()),
+                  1e-9)
+            << path;
+    }
+}
+
+TEST_P(ParallelContract, OneRowIsFittedOrRefused) {
+    const auto failure =
+        failure_of([] { expect_finite(fit(GetParam(), settings(1), {normal_rows(1, 3)}).all); });
+    EXPECT_TRUE(!failure || failure->status() == Status::bad_input);
+}
+
+TEST_P(ParallelContract, OneColumnAndConstantColumnsStayFinite) {
+    expect_finite(fit(GetParam(), settings(), {blobs(300, 1, 3)}).all);
+    Data data = sample();
+    for (Index i = 0; i < data.x.rows(); ++i) data.x(i, 2) = 0.1;
+    expect_finite(fit(GetParam(), settings(), data).all);
+    expect_finite(fit(GetParam(), settings(1), {Matrix(50, 2, Vector(100, 7.0))}).all);
+}
+
+TEST_P(ParallelContract, BadValuesAreRefusedWithTheirPlace) {
+    Matrix x = sample().x;
+    x(1900, 3) = std::nan("");
+    x(2000, 0) = std::nan("");
+    save("d.h5", x);
+    EXPECT_THAT(refusal(command("d.h5")), AllOf(HasSubstr("row 1900"), HasSubstr("x3")));
+    save("d.h5", with(with({}, "X", sample().x), "w", Vector(2011, 0.0)));
+    EXPECT_THAT(refusal(command("d.h5") + " --weights w"), HasSubstr("weight"));
+    x = sample().x;
+    for (double& value : x.values()) value *= 1e200;
+    save("d.h5", x);
+    EXPECT_THAT(refusal(command("d.h5")), HasSubstr("overflow"));
+}
+
+}  // namespace shoal::test

@@ -1,0 +1,120 @@
+#include <set>
+
+#include "methods/kmeans/assigner.hpp"
+#include "support/data.hpp"
+#include "support/reference.hpp"
+
+namespace shoal::test {
+namespace {
+
+Matrix textbook_lloyd(const Matrix& x, Matrix centers, int iterations) {
+    for (int iteration = 0; iteration < iterations; ++iteration) {
+        const std::vector<std::int32_t> labels = reference::nearest(x, centers);
+        std::vector<Matrix> members(centers.rows());
+        for (Index i = 0; i < x.rows(); ++i) members[labels[i]].append_row(x.row(i));
+        for (Index j = 0; j < centers.rows(); ++j) centers.set_row(j, reference::mean(members[j]));
+    }
+    return centers;
+}
+
+Vector sorted_centers(const Fitted& fitted) {
+    Vector values = fitted.all.at("model/centers").to_vector<double>();
+    std::sort(values.begin(), values.end());
+    return values;
+}
+
+}  // namespace
+
+TEST(ParallelKMeans, IterationsAreLloyds) {
+    const Matrix x = blobs(1500, 4, 6, 1);
+    const Matrix start = every_nth_row(x, 170);
+    const Record all = fit("kmeans", {{"max-iter", "7"}, {"tol", "0"}}, {x}, start).all;
+    const Matrix expected = textbook_lloyd(x, start, 7);
+    const std::vector<std::int32_t> labels = reference::nearest(x, expected);
+    double sse = 0;
+    for (Index i = 0; i < x.rows(); ++i)
+        sse += reference::squared_distance(x.row(i), expected.row(labels[i]));
+    EXPECT_LT(largest_difference(all.get<Matrix>("model/centers").values(), expected.values()),
+              1e-12);
+    EXPECT_EQ(all.get<std::vector<std::int32_t>>("rows/cluster"), labels);
+    EXPECT_NEAR(all.get<double>("metrics/sse"), sse, 1e-8);
+    EXPECT_EQ(all.get<Index>("metrics/iterations"), 7);
+}
+
+TEST(ParallelKMeans, EveryKindOfPruningGivesTheSameBits) {
+    using Memory = kmeans::Assigner::Memory;
+    const Data data{blobs(900, 100, 5, 0.3), {}, Precision::float32};
+    Team team(world(), 1);
+    const auto table = table_of(team, data);
+    std::set<Memory> used;
+    std::set<Bytes> results;
+    for (const Index row_bytes : {0, 4, 12, 1000}) {
+        const Index spare = row_bytes * table->partition().most_rows();
+        used.insert(kmeans::Assigner::choose(*table, 20, spare));
+        results.insert(pack(fit("kmeans", {{"k", "20"}, {"init", "random"}, {"tol", "0"}}, data, {},
+                                {.spare_memory = spare})
+                                .all));
+    }
+    EXPECT_EQ(used.size(), 4U);
+    EXPECT_EQ(results.size(), 1U);
+}
+
+TEST(ParallelKMeans, TheDefaultStartFindsSmallFarClusters) {
+    Matrix x = normal_rows(6000, 8);
+    for (Index i = 0; i < x.rows(); ++i) x(i, i < 5940 ? i % 2 : 2 + i % 6) += 300;
+    auto sizes = fit("kmeans", {{"k", "8"}}, {x}).all.get<std::vector<Index>>("metrics/sizes");
+    std::sort(sizes.begin(), sizes.end());
+    EXPECT_THAT(sizes, ElementsAre(10, 10, 10, 10, 10, 10, 2970, 2970));
+}
+
+TEST(ParallelKMeans, EveryStartReachesAnObviousOptimum) {
+    const Matrix x(6, 1, {0, 1, 50, 51, 50, 1});
+    for (const char* init : {"parallel", "random", "partition"}) {
+        const Fitted fitted = fit("kmeans", {{"k", "2"}, {"init", init}, {"restarts", "4"}}, {x});
+        EXPECT_LT(largest_difference(sorted_centers(fitted), Vector{2 / 3.0, 151 / 3.0}), 1e-13)
+            << init;
+    }
+}
+
+TEST(ParallelKMeans, AnEmptyClusterMovesToTheFarthestRow) {
+    const Fitted fitted =
+        fit("kmeans", {{"tol", "0"}}, {Matrix(4, 1, {0, 1, 10, 12})}, Matrix(3, 1, {0, 10, 1000}));
+    EXPECT_EQ(fitted.all.get<Matrix>("model/centers"), Matrix(3, 1, {0.5, 10, 12}));
+}
+
+TEST(ParallelKMeans, AHugeRowThatPassesThroughLeavesNoTrace) {
+    Matrix x = normal_rows(200, 1);
+    const double mean = reference::mean(x)[0];
+    x.append_row(Vector{4e17});
+    x.append_row(Vector{6e17});
+    const Fitted fitted = fit("kmeans", {{"tol", "0"}}, {x}, Matrix(2, 1, {0, 1e18}));
+    EXPECT_LT(largest_difference(sorted_centers(fitted), Vector{mean, 5e17}), 1e-15);
+}
+
+TEST(ParallelKMeans, TooFewDistinctRowsIsAnErrorFromEveryStart) {
+    Matrix x;
+    for (int i = 0; i < 90; ++i) x.append_row(Vector{0.1 * (i % 3), 1});
+    for (const char* init : {"parallel", "random", "partition"}) {
+        EXPECT_THAT(refusal_of([&] {
+                        fit("kmeans", {{"k", "4"}, {"init", init}}, {x});
+                    }),
+                    HasSubstr("only 3 distinct rows"))
+            << init;
+        EXPECT_LT(fit("kmeans", {{"k", "3"}, {"init", init}}, {x}).all.get<double>("metrics/sse"),
+                  1e-25);
+    }
+}
+
+TEST(ParallelKMeans, AnIterationIsOneReduction) {
+    const Matrix x = blobs(3000, 4, 2, 0.2);
+    const auto sent_in = [&](const char* iterations) {
+        const Index before = world().bytes_sent();
+        fit("kmeans", {{"max-iter", iterations}, {"tol", "0"}}, {x}, every_nth_row(x, 300));
+        return world().bytes_sent() - before;
+    };
+    const Index tallies_bytes = 10 * (4 + 6) * 8;
+    const Index most_subtrees = 8;
+    EXPECT_LE(sent_in("5") - sent_in("4"), most_subtrees * tallies_bytes);
+}
+
+}  // namespace shoal::test

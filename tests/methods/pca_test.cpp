@@ -1,0 +1,85 @@
+#include <cmath>
+
+#include "algebra/dense.hpp"
+#include "support/data.hpp"
+#include "support/reference.hpp"
+
+namespace shoal::test {
+
+TEST(ParallelPca, SolvesACaseThatCanBeDoneByHand) {
+    // About (10, 20): twice 5 along (0.6, 0.8), and twice 2.5 at right angles to that.
+    const Matrix x(4, 2, {13, 24, 7, 16, 12, 18.5, 8, 21.5});
+    const Record all = fit("pca", {}, {x}).all;
+    const auto error_of = [&](const char* path, const Vector& expected) {
+        return largest_difference(all.at(path).to_vector<double>(), expected);
+    };
+    EXPECT_LT(error_of("model/components", {0.6, 0.8, 0.8, -0.6}), 1e-14);
+    EXPECT_LT(error_of("model/variances", {50 / 3.0, 12.5 / 3}), 1e-13);
+    EXPECT_LT(error_of("metrics/variance_ratio", {0.8, 0.2}), 1e-14);
+    EXPECT_LT(error_of("rows/scores", {5, 0, -5, 0, 0, 2.5, 0, -2.5}), 1e-13);
+    EXPECT_EQ(fit("pca", {{"variance", "0.8"}}, {x}).all.get<Index>("metrics/components"), 1);
+    EXPECT_EQ(fit("pca", {{"variance", "0.81"}}, {x}).all.get<Index>("metrics/components"), 2);
+    EXPECT_EQ(fit("pca", {{"kaiser", "true"}}, {x}).all.get<Index>("metrics/components"), 1);
+}
+
+TEST(ParallelPca, TheInverseGivesTheRowsBack) {
+    Matrix x = blobs(500, 6, 3);
+    for (Index i = 0; i < x.rows(); ++i) x(i, 1) = x(i, 1) * 1e3 + 1e6;
+    const Fitted fitted = fit("pca", {{"standardize", "true"}, {"whiten", "true"}}, {x});
+    const auto scores = fitted.all.get<Matrix>("rows/scores");
+    EXPECT_NEAR(reference::scatter(scores)(4, 4), 499, 1e-8);
+    const Record back = apply_to(fitted.model->inverse(Precision::float64, 6), {scores});
+    EXPECT_LT(largest_difference(back.get<Matrix>("features").values(), x.values()), 1e-8);
+}
+
+TEST(ParallelPca, WhiteningKeepsSmallVariancesAndSilencesRounding) {
+    for (const Precision precision : {Precision::float32, Precision::float64}) {
+        Matrix x = normal_rows(3000, 4);
+        for (Index i = 0; i < x.rows(); ++i) {
+            x.set_row(i, Vector{x(i, 0) + 100, x(i, 1), x(i, 0) + x(i, 1), x(i, 3) * 1e-2});
+        }
+        const Fitted fitted = fit("pca", {{"whiten", "true"}}, {x, {}, precision});
+        const Matrix spread = reference::scatter(fitted.all.get<Matrix>("rows/scores"));
+        EXPECT_NEAR(spread(2, 2), 2999, 1);
+        EXPECT_EQ(spread(3, 3), 0);
+        EXPECT_THAT(fitted.warnings, ElementsAre(HasSubstr("1 component")));
+    }
+}
+
+TEST(ParallelPca, AWideTableAgreesWithItsGramMatrix) {
+    const Index n = 40;
+    Data data{blobs(n, 5000, 3, 0.3)};
+    const Settings settings{{"components", "4"}};
+    const Record all = fit("pca", settings, data).all;
+
+    // The centred rows' inner products have the same eigenvalues, and the scores as eigenvectors.
+    Matrix centred = data.x;
+    const Vector mean = reference::mean(data.x);
+    for (Index i = 0; i < n; ++i) {
+        for (Index j = 0; j < 5000; ++j) centred(i, j) -= mean[j];
+    }
+    Matrix scores = transposed(all.get<Matrix>("rows/scores"));
+    const Matrix images = product(scores, inner_products(centred, centred));
+    const auto variances = all.get<Vector>("model/variances");
+    for (Index c = 0; c < 4; ++c) {
+        for (double& value : scores.row(c)) value *= variances[c] * (n - 1);
+        EXPECT_LT(largest_difference(images.row(c), scores.row(c)), 1e-6 * variances[0] * n);
+    }
+    EXPECT_GT(variances[1], 1.5 * variances[2]);
+
+    const auto serial = [&] {
+        return fit("pca", settings, data, {}, {.ranks = alone(), .threads = 2}).all;
+    };
+    EXPECT_THAT(differences(world().from_root(serial), all), ElementsAre());
+}
+
+TEST(ParallelPca, ContradictoryOrImpossibleCountsAreRefused) {
+    const Data data{normal_rows(10, 3)};
+    EXPECT_THAT(refusal_of([&] { fit("pca", {{"components", "4"}}, data); }), HasSubstr("only 3"));
+    EXPECT_THAT(refusal_of([&] {
+                    fit("pca", {{"components", "2"}, {"variance", "0.5"}}, data);
+                }),
+                HasSubstr("only one of"));
+}
+
+}  // namespace shoal::test
