@@ -7,12 +7,11 @@
 #include "core/text.hpp"
 #include "io/files.hpp"
 #include "io/hdf5/objects.hpp"
+#include "io/source.hpp"
 #include "kernels/columns.hpp"
 
 namespace shoal {
 namespace {
-
-constexpr Index most_columns = Index{1} << 21;
 
 /// What the root learns of a dataset of numbers.
 struct Layout {
