@@ -23,7 +23,7 @@ measure() {
     done | awk -v name="$name" '
         /"fit":/ { fit = $2 }
         /"read":/ { if (best == "" || fit + $2 < best) best = fit + $2 }
-        END { printf "%-52s %8.3f s\n", name, best }'
+        END { printf "%-56s %8.3f s\n", name, best }'
 }
 
 echo "$("$shoal" --version) on $ranks ranks"
@@ -31,5 +31,7 @@ measure "k-means, 2M x 32, k = 64, 20 iterations" "blobs --rows 2000000 --featur
     kmeans --k 64 --init random --max-iter 20 --tol 0
 measure "k-means, 60,000 x 784, k = 100, 20 iterations" "blobs --rows 60000 --features 784 --k 100 --spread 0.2" \
     kmeans --k 100 --init random --max-iter 20 --tol 0
+measure "mixture, 500,000 x 16, k = 16, 10 steps, with its start" "blobs --rows 500000 --features 16 --k 16 --spread 1 --precision double" \
+    gmm --k 16 --max-iter 10 --tol 0
 measure "PCA, 2M x 128, 20 components" "blobs --rows 2000000 --features 128" pca --components 20
 measure "PCA, 60,000 x 784, 20 components" "blobs --rows 60000 --features 784" pca --components 20

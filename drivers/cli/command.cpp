@@ -9,7 +9,7 @@ namespace shoal::cli {
 
 std::span<const CommandInfo> all_commands() {
     static const std::vector commands{fit_command(), predict_command(), generate_command(),
-                                      show_command()};
+                                      sample_command(), show_command()};
     return commands;
 }
 

@@ -61,6 +61,7 @@ Words method_names();
 CommandInfo fit_command();
 CommandInfo predict_command();
 CommandInfo generate_command();
+CommandInfo sample_command();
 CommandInfo show_command();
 
 }  // namespace shoal::cli

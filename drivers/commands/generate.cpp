@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "commands/drawn_rows.hpp"
 #include "core/text.hpp"
-#include "shoal/run/context.hpp"
 #include "table/synthetic.hpp"
 
 namespace shoal::cli {
@@ -39,25 +39,8 @@ public:
         recipe_.kind = parse_kind(operands.front());
         recipe_.k = k_.value_or(recipe_.kind == Synthetic::Kind::blobs ? 8 : 2);
         job.require_output({});
-        job.announce(rows_, recipe_.features, recipe_.precision);
-        const RowNumbers rows(job.team(), rows_, recipe_.features);
-        if (job.options().dry_run)
-            return job.report_plan(rows, ResultWriter::buffer_bytes, 0, false);
-
-        job.begin_phase("write");
-        ResultWriter writer(job.world(), job.options().output);
-        {
-            const PassProgress progress(job.log(), job.team(), "generating");
-            writer.write_rows("", rows, synthetic_rows(recipe_, Random(job.options().seed)));
-        }
-        job.commit(writer);
-
-        Summary summary;
-        summary.line(fmt::format("Generated {}: /X with {} and {}, and /y.", operands.front(),
-                                 counted(rows_, "row"), counted(recipe_.features, "column")));
-        Record metrics;
-        metrics.set("rows", rows_);
-        job.report(summary, metrics);
+        write_drawn_rows(job, rows_, recipe_.features, recipe_.precision,
+                         synthetic_rows(recipe_, Random(job.options().seed)));
     }
 
 private:

@@ -1,5 +1,6 @@
 #include "algebra/dense.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
@@ -74,6 +75,25 @@ Matrix orthonormal_rows(const Matrix& a) {
     Eigen::MatrixXd q = Eigen::MatrixXd::Identity(a.columns(), std::min(a.rows(), a.columns()));
     q.applyOnTheLeft(qr.householderQ());
     return {q.cols(), q.rows(), Vector(q.data(), q.data() + q.size())};
+}
+
+std::optional<Matrix> cholesky(const Matrix& a) {
+    fix_blocking();
+    const Eigen::LLT<Eigen::MatrixXd> factors(mapped(a));
+    Matrix lower(a.rows(), a.rows());
+    mapped(lower) = factors.matrixL();
+    for (Index j = 0; j < a.rows(); ++j) {
+        if (!(lower(j, j) * lower(j, j) > 0x1p-48 * a(j, j))) return std::nullopt;
+    }
+    return factors.info() == Eigen::Success ? std::optional(lower) : std::nullopt;
+}
+
+Matrix inverse_of_lower(const Matrix& lower) {
+    fix_blocking();
+    Matrix inverse(lower.rows(), lower.rows());
+    mapped(inverse).setIdentity();
+    mapped(lower).triangularView<Eigen::Lower>().solveInPlace(mapped(inverse));
+    return inverse;
 }
 
 }  // namespace shoal

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "shoal/core/matrix.hpp"
 
 // Dense linear algebra by Eigen, which only `dense.cpp` compiles.
@@ -26,5 +28,11 @@ Matrix inner_products(const Matrix& a, const Matrix& b);
 
 /// Orthonormal rows, of which the first i span the first i rows of A, for every i.
 Matrix orthonormal_rows(const Matrix& a);
+
+/// The lower-triangular L with L L' = A. Nothing if some pivot is within rounding of 0, or below
+/// it.
+std::optional<Matrix> cholesky(const Matrix& a);
+
+Matrix inverse_of_lower(const Matrix& lower);
 
 }  // namespace shoal

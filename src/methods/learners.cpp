@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "shoal/learn/contract.hpp"
+#include "shoal/methods/gmm.hpp"
 #include "shoal/methods/kmeans.hpp"
 #include "shoal/methods/pca.hpp"
 
@@ -20,6 +21,7 @@ std::unique_ptr<Learner> learner_for() {
 /// The table of learners. The program, the manual's tables and the contract tests all read it.
 constexpr std::array learner_table{
     learner_for<KMeans>,
+    learner_for<GaussianMixture>,
     learner_for<Pca>,
 };
 

@@ -7,7 +7,8 @@
 namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
-/// It may add `inverse`, with the parameters of `Model::inverse` after the model.
+/// It may add `inverse` and `sampler`, with the parameters that they have in `Model` after its own
+/// model.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -39,6 +40,15 @@ public:
             return M::inverse(fields_, precision, scores);
         } else {
             throw input_error("a model of " + std::string(method()) + " has no --inverse");
+        }
+    }
+
+    RowMap sampler(Precision precision, const Random& random) const override {
+        if constexpr (requires { M::sampler(fields_, precision, random); }) {
+            return M::sampler(fields_, precision, random);
+        } else {
+            throw input_error("a model of " + std::string(method()) +
+                              " is no density, so rows cannot be drawn from it. Fit gmm for that");
         }
     }
 

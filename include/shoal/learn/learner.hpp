@@ -48,6 +48,9 @@ public:
     /// From scores back to the model's columns. `scores` is the number of columns that it is given.
     virtual RowMap inverse(Precision precision, Index scores) const = 0;
 
+    /// From row numbers alone to rows `X` that are drawn from the model.
+    virtual RowMap sampler(Precision precision, const Random& random) const = 0;
+
     virtual void summarize(const Record& metrics, Summary& summary) const = 0;
 
 private:

@@ -36,15 +36,6 @@ double least_shift(const Table& table, double tol) {
     return tol * squares / moments.weight / static_cast<double>(table.columns());
 }
 
-Matrix draw_start(Context& context, const Table& table, const KMeans::Options& options,
-                  const Random& random) {
-    const Index k = options.clusters();
-    if (!options.init.values.empty()) return options.init.values;
-    if (options.init.text == "random") return kmeans::random_rows(table, k, random);
-    if (options.init.text == "partition") return kmeans::random_partition(table, k, random);
-    return kmeans::parallel_start(context, table, k, random);
-}
-
 }  // namespace
 
 void KMeans::Options::describe(OptionList& options) {
@@ -82,25 +73,21 @@ Footprint KMeans::footprint(const Table& table, const Options& options) {
     const Index p = table.columns();
     kmeans::check_start(table, k, options.init);
     // The tallies, and a few copies of the centres or of the start's candidates.
-    const Index copies = options.init.text == "parallel" ? 36 : 10;
+    const Index copies = options.init.values.empty() ? 36 : 10;
     return {reduction_bytes(table, k * kernels::Tally::length(p)) + copies * k * p * 8};
 }
 
 KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& options,
                           Record& metrics) {
-    const bool given = !options.init.values.empty();
-    if (given && options.restarts > 1) {
-        context.log.warn("--restarts has no effect when --init gives the centres");
-    }
-    const Index restarts = given ? 1 : options.restarts;
+    const Index restarts = kmeans::count_starts(options.restarts, options.init, context.log);
     const kmeans::Stop stop{options.max_iter, least_shift(table, options.tol)};
 
     Restarts state;
     Loop loop(context, "restart", state, restarts);
     while (state.done < restarts) {
         if (state.start.empty()) {
-            state.start = draw_start(context, table, options,
-                                     context.random.stream("start").stream(state.done));
+            state.start = kmeans::draw_start(context, table, options.clusters(), options.init,
+                                             context.random.stream("start").stream(state.done));
         }
         kmeans::Clustering result = kmeans::lloyd(context, table, state.start, stop);
         if (!state.best || result.sse() < state.best->sse()) state.best = std::move(result);

@@ -135,10 +135,18 @@ void check_start(const Table& table, Index k, const WordOrDataset& init) {
     }
 }
 
+Index count_starts(Index restarts, const WordOrDataset& init, Log& log) {
+    if (init.values.empty()) return restarts;
+    if (restarts > 1) log.warn("--restarts has no effect when --init gives the start");
+    return 1;
+}
+
 void require_distinct_rows(const Table& table, Index k) {
     const Index distinct = count_distinct_rows(table, k);
     if (distinct < k) throw too_few_rows(distinct, k);
 }
+
+namespace {
 
 Matrix random_rows(const Table& table, Index k, const Random& random) {
     Matrix rows = sample_rows(table, k, random);
@@ -146,6 +154,7 @@ Matrix random_rows(const Table& table, Index k, const Random& random) {
     return rows;
 }
 
+/// The means of the clusters that rows fall into at random.
 Matrix random_partition(const Table& table, Index k, const Random& random) {
     using kernels::Tally;
     const Index length = Tally::length(table.columns());
@@ -165,6 +174,9 @@ Matrix random_partition(const Table& table, Index k, const Random& random) {
     return centers;
 }
 
+/// k-means|| (Bahmani and others, 2012): a few rounds draw 2k candidates each, favouring rows far
+/// from the earlier ones. The candidates, weighted by the rows nearest to them, are then reduced to
+/// k.
 Matrix parallel_start(Context& context, const Table& table, Index k, const Random& random) {
     Seeding state;
     Loop loop(context, "seeding round", state, seeding_rounds + 1, Progress::Length::unknown);
@@ -190,6 +202,16 @@ Matrix parallel_start(Context& context, const Table& table, Index k, const Rando
         });
     return table.communicator().from_root(
         [&] { return reduce_candidates(state.candidates, weights, k, random.stream("reduce")); });
+}
+
+}  // namespace
+
+Matrix draw_start(Context& context, const Table& table, Index k, const WordOrDataset& init,
+                  const Random& random) {
+    if (!init.values.empty()) return init.values;
+    if (init.text == "random") return random_rows(table, k, random);
+    if (init.text == "partition") return random_partition(table, k, random);
+    return parallel_start(context, table, k, random);
 }
 
 }  // namespace shoal::kmeans

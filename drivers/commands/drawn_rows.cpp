@@ -1,0 +1,35 @@
+#include "commands/drawn_rows.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "shoal/run/context.hpp"
+#include "table/synthetic.hpp"
+
+namespace shoal::cli {
+
+void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, const RowMap& map) {
+    job.announce(rows, columns, precision);
+    const RowNumbers numbers(job.team(), rows, columns);
+    if (job.options().dry_run)
+        return job.report_plan(numbers, ResultWriter::buffer_bytes, 0, false);
+
+    job.begin_phase("write");
+    ResultWriter writer(job.world(), job.options().output);
+    {
+        const PassProgress progress(job.log(), job.team(), "drawing rows");
+        writer.write_rows("", numbers, map);
+    }
+    job.commit(writer);
+
+    Words datasets;
+    for (const RowOutput& output : map.outputs) datasets.push_back('/' + output.name);
+    Summary summary;
+    summary.line(fmt::format("Drew {} of {}: {}.", counted(rows, "row"), counted(columns, "column"),
+                             listed(datasets)));
+    Record metrics;
+    metrics.set("rows", rows);
+    job.report(summary, metrics);
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/job.hpp"
+
+namespace shoal::cli {
+
+/// The work of `generate` and `sample`: writes what the map makes of the row numbers alone.
+void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, const RowMap& map);
+
+}  // namespace shoal::cli

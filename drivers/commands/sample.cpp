@@ -1,0 +1,44 @@
+#include "cli/command.hpp"
+#include "commands/drawn_rows.hpp"
+#include "shoal/methods/learners.hpp"
+
+namespace shoal::cli {
+namespace {
+
+class Sample final : public Command {
+public:
+    Sample() {
+        list_.integer("rows", rows_, "Number of rows").at_least(1).at_most(1e12);
+        list_.choice("precision", precision_, {"single", "double"}, "The type of /X");
+    }
+
+    std::vector<OptionGroup> option_groups() const override { return {{own_options, &list_}}; }
+
+    void run(Job& job, const Words& operands) override {
+        job.require_output(operands);
+        job.begin_phase("read");
+        const std::string& source = operands.front();
+        const std::unique_ptr<Model> model =
+            load_model(read_result(job.world(), source).model, source);
+        write_drawn_rows(job, rows_, model->schema().width(), precision_,
+                         model->sampler(precision_, Random(job.options().seed).stream("sample")));
+    }
+
+private:
+    Index rows_ = 10'000;
+    Precision precision_ = Precision::float64;
+    OptionList list_;
+};
+
+}  // namespace
+
+CommandInfo sample_command() {
+    return {.name = "sample",
+            .operands = "RESULT -o OUT",
+            .purpose = "Draws rows from a fitted mixture, as /X",
+            .examples = "mpirun -n 8 shoal sample mixture.h5 --rows 1000000 -o drawn.h5",
+            .most_operands = 1,
+            .make = make_plain<Sample>};
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+namespace shoal {
+
+struct GaussianMixture {
+    enum class Covariance : std::uint8_t { full, tied, diagonal, spherical };
+
+    struct Options {
+        std::optional<Index> k;
+        Covariance covariance = Covariance::full;
+        bool hard = false;
+        double reg = 1e-10;
+        WordOrDataset init{"kmeans", {}};
+        Index restarts = 1;
+        Index max_iter = 100;
+        double tol = 1e-3;
+
+        void describe(OptionList& options);
+
+        /// `k`, else the number of given means, else 1.
+        Index components() const;
+    };
+
+    struct Model {
+        Covariance covariance = Covariance::full;
+        Vector weights;  // k
+        Matrix means;    // k x p
+
+        /// A row for each component, or one if they are tied, of p², p or 1 entries. A result file
+        /// has them in scikit-learn's shapes.
+        Matrix covariances;
+
+        /// With all covariances 0.
+        static Model zeros(Covariance covariance, Index k, Index p);
+
+        bool is_diagonal() const {
+            return covariance == Covariance::diagonal || covariance == Covariance::spherical;
+        }
+        double variance(Index component, Index column) const;
+        Index free_parameters() const;
+
+        void serialize(Archive& archive);
+        bool fits(Index columns) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, Precision precision);
+    static RowMap sampler(const Model& model, Precision precision, const Random& random);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

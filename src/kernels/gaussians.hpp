@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+
+#include "shoal/core/record.hpp"
+
+namespace shoal::kernels {
+
+/// Weighted normal densities: log f(x) = log_scale - |W (x - mean)|² / 2.
+struct Gaussians {
+    Matrix means;  // k x p
+
+    /// Each W is the inverse of a Cholesky factor, as a packed lower triangle; or its diagonal
+    /// alone. One row serves all components if they share it.
+    Matrix whiteners;
+    bool diagonal = false;
+    Vector log_scales;
+
+    /// Whether no W magnifies rounding so much that float would show it.
+    bool float_is_enough = false;
+
+    void serialize(Archive& archive) {
+        archive("means", means);
+        archive("whiteners", whiteners);
+        archive("diagonal", diagonal);
+        archive("log_scales", log_scales);
+        archive("float_is_enough", float_is_enough);
+    }
+};
+
+/// Columns that the triangular product and the second moments take at a time.
+constexpr Index column_group = 4;
+
+/// The densities as the kernels read them in one precision, with p rounded up to `column_group`.
+template <class T>
+struct GaussianPanel {
+    explicit GaussianPanel(const Gaussians& gaussians);
+
+    const T* factors_of(Index component) const { return &factors[component * factor_stride]; }
+
+    Index k;
+    Index width;
+    bool diagonal;
+    std::vector<T> centers;  // k x width: the means, as near as T comes
+    std::vector<T> offsets;  // k x width: W (center - mean), which makes up for that
+    std::vector<T> log_scales;
+
+    /// A triangle is stored by groups of rows, and within a group by columns.
+    std::vector<T> factors;
+    Index factor_stride = 0;
+};
+
+struct MixturePanel {
+    MixturePanel(const Gaussians& gaussians, Precision precision);
+
+    Matrix means;
+    GaussianPanel<double> exact;
+    std::optional<GaussianPanel<float>> quick;
+};
+
+}  // namespace shoal::kernels

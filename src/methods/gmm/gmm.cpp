@@ -1,0 +1,233 @@
+#include "shoal/methods/gmm.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "learn/memory_plan.hpp"
+#include "methods/gmm/em.hpp"
+#include "methods/kmeans/lloyd.hpp"
+#include "methods/kmeans/seeding.hpp"
+#include "shoal/methods/kmeans.hpp"
+#include "shoal/table/resident_table.hpp"
+#include "table/scaled_table.hpp"
+
+namespace shoal {
+namespace {
+
+struct MixtureRestarts {
+    Index done = 0;
+    std::optional<gmm::Solution> best;
+
+    // Of the restart under way, as they become known.
+    Matrix seeds;
+    Matrix means;
+
+    void serialize(Archive& archive) {
+        archive("done", done);
+        archive("best", best);
+        archive("seeds", seeds);
+        archive("means", means);
+    }
+};
+
+/// A collapsed component can reach any likelihood, so fewer of them comes first.
+bool is_better(const gmm::Solution& a, const gmm::Solution& b) {
+    if (a.collapsed.size() != b.collapsed.size()) return a.collapsed.size() < b.collapsed.size();
+    return a.log_likelihood() > b.log_likelihood();
+}
+
+/// The centres of k-means on standardised columns, so that no column's unit decides the start.
+/// Round components do depend on the units, and there all columns share one scale.
+Matrix kmeans_centers(Context context, const Table& table, const ColumnMoments& columns,
+                      const GaussianMixture::Options& options, MixtureRestarts& state) {
+    const double all_squares = std::accumulate(columns.squares.begin(), columns.squares.end(), 0.0);
+    Vector scale;
+    for (const double own : columns.squares) {
+        const bool round = options.covariance == gmm::Covariance::spherical;
+        const double squares = round ? all_squares / static_cast<double>(table.columns()) : own;
+        scale.push_back(squares > 0 ? std::sqrt(squares / columns.weight) : 1);
+    }
+    std::unique_ptr<Table> scaled = std::make_unique<ScaledTable>(table, columns.mean, scale);
+    if (const Index bytes = ResidentTable::bytes_for(table); 2 * bytes <= context.spare_memory) {
+        scaled = std::make_unique<ResidentTable>(*scaled);
+        context.spare_memory -= bytes;
+    }
+    if (state.seeds.empty()) {
+        state.seeds = kmeans::draw_start(context, *scaled, options.components(), options.init,
+                                         context.random.stream("start").stream(state.done));
+    }
+    Matrix centers =
+        kmeans::lloyd(context, *scaled, state.seeds, {.iterations = 100, .shift = 1e-3}).centers;
+    for (Index c = 0; c < centers.rows(); ++c) {
+        for (Index j = 0; j < centers.columns(); ++j)
+            centers(c, j) = columns.mean[j] + scale[j] * centers(c, j);
+    }
+    return centers;
+}
+
+std::string collapse_notice(const std::vector<Index>& components) {
+    std::vector<std::string> numbers;
+    numbers.reserve(components.size());
+    for (const Index c : components) numbers.push_back(std::to_string(c));
+    return fmt::format("collapsed onto too few distinct rows, or onto none: component {}",
+                       listed(numbers));
+}
+
+void warn_about(const gmm::Solution& solution, const GaussianMixture::Options& options, Log& log) {
+    if (!solution.converged && options.tol > 0 && options.max_iter > 0) {
+        log.warn(fmt::format("EM had not converged after {}. Raise --max-iter to go on",
+                             counted(options.max_iter, "step")));
+    }
+    if (solution.revivals > 0) {
+        log.warn(fmt::format("an empty component was restarted by splitting the largest ({})",
+                             counted(solution.revivals, "time")));
+    }
+    if (!solution.collapsed.empty()) {
+        log.warn(
+            collapse_notice(solution.collapsed) +
+            ". The likelihood, BIC and AIC then mean little. Lower --k, raise --reg or --restarts, "
+            "or choose a simpler --covariance");
+    }
+}
+
+}  // namespace
+
+void GaussianMixture::Options::describe(OptionList& options) {
+    options.integer("k", k, "Number of components. Default: 1, or as many as --init gives")
+        .at_least(1)
+        .at_most(1e5);
+    options.choice("covariance", covariance, gmm::covariance_names(),
+                   "A matrix for each component, one for all, a diagonal for each, or a single "
+                   "variance for each");
+    options.flag("hard", hard, "Give each row wholly to its likeliest component");
+    options.real("reg", reg, "The share of each column's variance that is added to the diagonals")
+        .at_least(0)
+        .at_most(1e6);
+    options.word_or_dataset("init", init, {"kmeans"},
+                            "The start: the clusters of k-means, or given means");
+    options.integer("restarts", restarts, "Starts to try. The likeliest wins").at_least(1);
+    options.integer("max-iter", max_iter, "Most EM steps").at_least(0);
+    options.real("tol", tol, "Stop when a step changes the mean log-likelihood of a row by less")
+        .at_least(0);
+}
+
+Index GaussianMixture::Options::components() const {
+    return k.value_or(init.values.empty() ? 1 : init.values.rows());
+}
+
+Traits GaussianMixture::traits() {
+    return {.name = "gmm",
+            .purpose = "A mixture of normal densities, by EM",
+            .example = "--k 6 --covariance diag --restarts 3"};
+}
+
+Footprint GaussianMixture::footprint(const Table& table, const Options& options) {
+    const Index k = options.components();
+    const Index p = table.columns();
+    const Index start = KMeans::footprint(table, {.k = k, .init = options.init}).bytes;
+    const Index sums = gmm::sums_for(options).size(k, p);
+    // The root holds the parameters in several forms, and a thread a few hundred rows by k and by
+    // p.
+    const Index steps = reduction_bytes(table, sums) + 16 * sums * 8 +
+                        table.team().threads() * 300 * (k + 3 * p) * 8;
+    return {.bytes = std::max(start, steps),
+            .advice = "--covariance diag needs no p-by-p matrices"};
+}
+
+GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table,
+                                            const Options& options, Record& metrics) {
+    const Index restarts = kmeans::count_starts(options.restarts, options.init, context.log);
+    const ColumnMoments columns = column_moments(table);
+
+    MixtureRestarts state;
+    Loop loop(context, "restart", state, restarts);
+    while (state.done < restarts) {
+        if (state.means.empty()) {
+            state.means = options.init.values.empty()
+                              ? kmeans_centers(context, table, columns, options, state)
+                              : options.init.values;
+        }
+        gmm::Solution solution =
+            gmm::expectation_maximization(context, table, columns, options, state.means);
+        if (!state.best || is_better(solution, *state.best)) state.best = std::move(solution);
+        state.seeds = state.means = {};
+        loop.step(++state.done);
+    }
+
+    const gmm::Solution& best = *state.best;
+    warn_about(best, options, context.log);
+    const auto parameters = static_cast<double>(best.mixture.free_parameters());
+    metrics.set("log_likelihood", best.log_likelihood());
+    metrics.set("bic", -2 * best.log_likelihood() + parameters * std::log(columns.weight));
+    metrics.set("aic", -2 * best.log_likelihood() + 2 * parameters);
+    metrics.set("iterations", std::ssize(best.curve) - 1);
+    metrics.set("converged", best.converged);
+    metrics.set("log_likelihood_curve", best.curve);
+    metrics.set("restarted", best.revivals);
+    metrics.set("collapsed", std::ssize(best.collapsed));
+    metrics.set("collapsed_components", best.collapsed);
+    return best.mixture;
+}
+
+RowMap GaussianMixture::predictor(const Model& model, Precision precision) {
+    const auto panel = std::make_shared<kernels::MixturePanel>(
+        gmm::gaussians_of(model, gmm::covariance_roots(model)), precision);
+    return {{{"cluster", Type::i32, {}},
+             {"probability", type_of(precision), {model.means.rows()}},
+             {"log_density", Type::f64, {}}},
+            [panel](const Block& block, const RowOutputs& out) {
+                kernels::score_mixture(*panel, block.features, out.get<std::int32_t>(0), out.get(1),
+                                       out.get<double>(2));
+            }};
+}
+
+RowMap GaussianMixture::sampler(const Model& model, Precision precision, const Random& random) {
+    const Index p = model.means.columns();
+    Vector cumulative(model.weights.size());
+    std::partial_sum(model.weights.begin(), model.weights.end(), cumulative.begin());
+    const auto draw = [=, &model, roots = gmm::covariance_roots(model)](const Block& block,
+                                                                        const RowOutputs& out) {
+        Vector z(p);
+        Vector x(p);
+        for (Index i = 0; i < block.rows(); ++i) {
+            const Random row = random.stream(block.global_row(i));
+            const Index c = row.weighted(cumulative, -1);
+            const Matrix& root = roots[std::min(c, std::ssize(roots) - 1)];
+            row.fill_normal(z);
+            for (Index j = 0; j < p; ++j) {  // x = mean + root z
+                x[j] = model.means(c, j) + (model.is_diagonal()
+                                                ? root(0, j) * z[j]
+                                                : std::inner_product(z.begin(), z.begin() + j + 1,
+                                                                     root.row(j).begin(), 0.0));
+            }
+            store_reals(x, precision, out.get(0), i * p);
+            out.get<std::int32_t>(1)[i] = static_cast<std::int32_t>(c);
+        }
+    };
+    return {{{"X", type_of(precision), {p}}, {"cluster", Type::i32, {}}}, draw};
+}
+
+void GaussianMixture::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                                Summary& summary) {
+    summary.line(fmt::format("Gaussian mixture of {} with {} covariance, after {}{}",
+                             counted(model.means.rows(), "component"),
+                             gmm::covariance_names()[static_cast<std::size_t>(model.covariance)],
+                             counted(metrics.get<Index>("iterations"), "EM step"),
+                             metrics.get<bool>("converged") ? "" : " (not converged)"));
+    summary.line(fmt::format("Log-likelihood {:.8g}, BIC {:.8g}, AIC {:.8g}",
+                             metrics.get<double>("log_likelihood"), metrics.get<double>("bic"),
+                             metrics.get<double>("aic")));
+    if (const auto collapsed = metrics.get<std::vector<Index>>("collapsed_components");
+        !collapsed.empty()) {
+        summary.line("Not a sound fit; " + collapse_notice(collapsed));
+    }
+    summary.line();
+    summary.profiles("component",
+                     {{"weight", Array(std::span(model.weights), {model.means.rows()})}},
+                     model.means, schema.names(), "/model/means");
+}
+
+}  // namespace shoal

@@ -1,0 +1,199 @@
+#include "methods/gmm/maximization.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "kernels/columns.hpp"
+
+namespace shoal::gmm {
+namespace {
+
+/// A component with less than this of one row is empty.
+constexpr double least_rows = 1e-9;
+
+/// The sum of r (x - mean)(x - mean)' about the new mean, from the sums about the old one: p by p,
+/// or its diagonal as 1 by p.
+Matrix central_scatter(std::span<const double> sums, Index p, bool full) {
+    const auto first = sums.subspan(1, p);
+    const auto second = sums.subspan(1 + p);
+    Matrix scatter(full ? p : 1, p);
+    for (Index i = 0; i < p; ++i) {
+        for (Index j = 0; j < i && full; ++j) {
+            scatter(i, j) = scatter(j, i) =
+                second[kernels::packed_size(i) + j] - first[i] / sums[0] * first[j];
+        }
+        const double squares = second[full ? kernels::packed_size(i) + i : i];
+        scatter(full ? i : 0, i) = std::max(0.0, squares - first[i] / sums[0] * first[i]);
+    }
+    return scatter;
+}
+
+/// Starts an empty component as one half of the heaviest, split along its widest column.
+void revive(Mixture& mixture, Index empty, const Vector& units) {
+    const Index donor = std::ranges::max_element(mixture.weights) - mixture.weights.begin();
+    Index widest = 0;
+    for (Index j = 0; j < std::ssize(units); ++j) {
+        if (mixture.variance(donor, j) / units[j] > mixture.variance(donor, widest) / units[widest])
+            widest = j;
+    }
+    mixture.weights[empty] = mixture.weights[donor] /= 2;
+    mixture.means.set_row(empty, mixture.means.row(donor));
+    const Index row = mixture.covariance == Covariance::tied ? 0 : donor;
+    if (mixture.covariance != Covariance::tied)
+        mixture.covariances.set_row(empty, mixture.covariances.row(row));
+
+    // Along the regression on that column, so that both halves stay where the rows are.
+    const Index p = mixture.means.columns();
+    const double variance = mixture.variance(donor, widest);
+    for (Index j = 0; j < p && variance > 0; ++j) {
+        double covariance = j == widest ? variance : 0;
+        if (!mixture.is_diagonal()) covariance = mixture.covariances(row, widest * p + j);
+        const double step = 0.5 * covariance / std::sqrt(variance);
+        mixture.means(donor, j) -= step;
+        mixture.means(empty, j) += step;
+    }
+}
+
+}  // namespace
+
+void Estimate::serialize(Archive& archive) {
+    archive("mixture", mixture);
+    archive("gaussians", gaussians);
+    archive("collapsed", collapsed);
+    archive("revivals", revivals);
+}
+
+Maximizer::Maximizer(const ColumnMoments& columns, Index rows, Covariance covariance, double reg)
+    : columns_(columns),
+      covariance_(covariance),
+      reg_(reg),
+      row_weight_(std::min(1.0, columns.weight / static_cast<double>(rows))) {
+    for (const double squares : columns.squares) variances_.push_back(squares / columns.weight);
+    if (covariance == Covariance::spherical) {
+        const double sum = std::accumulate(variances_.begin(), variances_.end(), 0.0);
+        std::ranges::fill(variances_, sum / static_cast<double>(variances_.size()));
+    }
+    for (const double variance : variances_) units_.push_back(variance > 0 ? variance : 1);
+}
+
+void Maximizer::add_to_diagonal(Mixture& mixture, Index row,
+                                const std::function<double(Index)>& amount) const {
+    const Index p = std::ssize(units_);
+    for (Index j = 0; j < (covariance_ == Covariance::spherical ? 1 : p); ++j) {
+        mixture.covariances(row, mixture.is_diagonal() ? j : j * (p + 1)) += amount(j);
+    }
+}
+
+/// Adds the regularisation, and then as much more as rounding may need to leave a factor.
+Matrix Maximizer::regularized_root(Mixture& mixture, Index row, bool& was_singular) const {
+    add_to_diagonal(mixture, row, [&](Index j) { return reg_ * units_[j]; });
+    for (double jitter = 1e-13; jitter < 1e3; jitter *= 100) {
+        if (auto root = covariance_root(mixture, row)) return std::move(*root);
+        was_singular = true;
+        add_to_diagonal(mixture, row,
+                        [&](Index j) { return jitter * (units_[j] + mixture.variance(row, j)); });
+    }
+    throw input_error("the values are so large that their covariances overflow. Rescale them");
+}
+
+Estimate Maximizer::around(const Matrix& means) const {
+    Mixture mixture = Mixture::zeros(covariance_, means.rows(), means.columns());
+    mixture.means = means;
+    std::ranges::fill(mixture.weights, 1 / static_cast<double>(means.rows()));
+    for (Index row = 0; row < mixture.covariances.rows(); ++row) {
+        add_to_diagonal(mixture, row, [&](Index j) {
+            return variances_[j] > 0 ? variances_[j] : std::max(reg_, 1e-13);
+        });
+    }
+    return {mixture, gaussians_of(mixture, covariance_roots(mixture))};
+}
+
+void Maximizer::set_covariance(Mixture& mixture, Index component, const Matrix& scatter,
+                               double weight) const {
+    const auto entries = scatter.values();
+    if (covariance_ == Covariance::spherical) {
+        mixture.covariances(component, 0) = std::accumulate(entries.begin(), entries.end(), 0.0) /
+                                            weight / static_cast<double>(entries.size());
+        return;
+    }
+    const bool tied = covariance_ == Covariance::tied;
+    const auto out = mixture.covariances.row(tied ? 0 : component);
+    for (std::size_t at = 0; at < entries.size(); ++at)
+        out[at] += entries[at] / (tied ? columns_.weight : weight);
+}
+
+/// Columns that repeat each other, or are constant within a cluster, leave flat directions in a
+/// sound component. It has collapsed if all directions are flat, or if some are for want of rows.
+bool Maximizer::is_collapsed(const Mixture& mixture, Index component, const Matrix& root) const {
+    Index varying = 0;
+    Index flat = 0;
+    for (Index j = 0; j < std::ssize(units_); ++j) {
+        if (variances_[j] == 0) continue;
+        ++varying;
+        const double unexplained = std::pow(root(mixture.is_diagonal() ? 0 : j, j), 2);
+        const double floor = std::min(reg_, 1e-6) + 1e-14;
+        flat += unexplained <= 4 * floor * units_[j] ? 1 : 0;
+    }
+    const double rows = mixture.weights[component] * columns_.weight / row_weight_;
+    if (covariance_ == Covariance::tied) return varying > 0 && flat == varying;
+    const double needed = mixture.is_diagonal() ? 1.5 : static_cast<double>(varying) + 0.5;
+    return varying > 0 && (flat == varying || rows < needed);
+}
+
+Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& kind,
+                         std::span<const double> sums) const {
+    const Matrix& anchors = previous.gaussians.means;
+    const Index k = anchors.rows();
+    const Index p = anchors.columns();
+    Estimate estimate{.mixture = Mixture::zeros(covariance_, k, p), .revivals = previous.revivals};
+    Mixture& mixture = estimate.mixture;
+    mixture.means = anchors;
+
+    std::vector<Index> empty;
+    for (Index c = 0; c < k; ++c) {
+        const auto own = sums.subspan(kernels::MixtureSums::components + c * kind.component_size(p),
+                                      kind.component_size(p));
+        if (!(own[0] > least_rows * row_weight_)) {
+            empty.push_back(c);
+            continue;
+        }
+        Matrix scatter = central_scatter(own, p, !mixture.is_diagonal());
+        mixture.weights[c] = own[0];
+        for (Index j = 0; j < p; ++j) {
+            mixture.means(c, j) += own[1 + j] / own[0];
+            if (columns_.squares[j] > 0) continue;
+            // Beside a constant column's tiny variance, even rounding would count.
+            mixture.means(c, j) = columns_.mean[j];
+            for (Index i = 0; i < scatter.rows(); ++i) scatter(i, j) = 0;
+            if (!mixture.is_diagonal()) std::ranges::fill(scatter.row(j), 0.0);
+        }
+        set_covariance(mixture, c, scatter, own[0]);
+    }
+    const double total = std::accumulate(mixture.weights.begin(), mixture.weights.end(), 0.0);
+    for (double& weight : mixture.weights) weight /= total;
+
+    // One that empties again and again is left empty, and reported.
+    for (const Index c : empty) {
+        if (estimate.revivals >= 2 * k) break;
+        revive(mixture, c, units_);
+        ++estimate.revivals;
+    }
+
+    std::vector<Matrix> roots;
+    std::vector<bool> singular;
+    for (Index row = 0; row < mixture.covariances.rows(); ++row) {
+        bool was_singular = false;
+        roots.push_back(regularized_root(mixture, row, was_singular));
+        singular.push_back(was_singular);
+    }
+    for (Index c = 0; c < k; ++c) {
+        const Index row = covariance_ == Covariance::tied ? 0 : c;
+        if (mixture.weights[c] == 0 || singular[row] || is_collapsed(mixture, c, roots[row])) {
+            estimate.collapsed.push_back(c);
+        }
+    }
+    estimate.gaussians = gaussians_of(mixture, roots);
+    return estimate;
+}
+
+}  // namespace shoal::gmm

@@ -1,0 +1,150 @@
+#include "methods/gmm/mixture_model.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "algebra/dense.hpp"
+#include "kernels/columns.hpp"
+#include "kernels/scatter.hpp"
+
+namespace shoal {
+namespace gmm {
+namespace {
+
+Shape stored_shape(Covariance covariance, Index k, Index p) {
+    const std::vector<Shape> shapes{{k, p, p}, {p, p}, {k, p}, {k}};
+    return shapes[static_cast<std::size_t>(covariance)];
+}
+
+/// Whether float holds W, and its rounding of x - mean stays small after W, for a typical row.
+bool suits_float(const Mixture& mixture, Index row, const Matrix& whitener) {
+    for (Index i = 0; i < whitener.rows(); ++i) {
+        double magnification = 0;
+        for (Index j = 0; j < whitener.columns(); ++j) {
+            const double deviation = std::sqrt(mixture.variance(row, j));
+            if (deviation < 1e-25 || deviation > 1e25) return false;
+            magnification += std::pow(whitener(i, j) * deviation, 2);
+        }
+        if (!mixture.is_diagonal() && magnification > 1e6) return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+OptionList::Words covariance_names() {
+    return {"full", "tied", "diag", "spherical"};
+}
+
+std::optional<Matrix> covariance_root(const Mixture& mixture, Index row) {
+    const Index p = mixture.means.columns();
+    if (!mixture.is_diagonal()) {
+        const auto entries = mixture.covariances.row(row);
+        return cholesky(Matrix(p, p, {entries.begin(), entries.end()}));
+    }
+    Matrix root(1, p);
+    for (Index j = 0; j < p; ++j) {
+        if (!(mixture.variance(row, j) > 0)) return std::nullopt;
+        root(0, j) = std::sqrt(mixture.variance(row, j));
+    }
+    return root;
+}
+
+std::vector<Matrix> covariance_roots(const Mixture& mixture) {
+    std::vector<Matrix> roots;
+    for (Index row = 0; row < mixture.covariances.rows(); ++row) {
+        roots.push_back(covariance_root(mixture, row).value());
+    }
+    return roots;
+}
+
+kernels::Gaussians gaussians_of(const Mixture& mixture, const std::vector<Matrix>& roots) {
+    const Index p = mixture.means.columns();
+    const bool diagonal = mixture.is_diagonal();
+    kernels::Gaussians gaussians{
+        .means = mixture.means, .diagonal = diagonal, .float_is_enough = true};
+    Vector log_volumes;
+    for (Index row = 0; row < std::ssize(roots); ++row) {
+        Matrix whitener = diagonal ? roots[row] : inverse_of_lower(roots[row]);
+        Vector packed;
+        double log_volume = static_cast<double>(p) / 2 * std::log(2 * std::numbers::pi);
+        for (Index i = 0; i < p; ++i) {
+            log_volume += std::log(roots[row](diagonal ? 0 : i, i));
+            if (diagonal) {
+                packed.push_back(whitener(0, i) = 1 / whitener(0, i));
+            } else {
+                packed.insert(packed.end(), whitener.row(i).begin(),
+                              whitener.row(i).begin() + i + 1);
+            }
+        }
+        gaussians.whiteners.append_row(packed);
+        gaussians.float_is_enough =
+            gaussians.float_is_enough && suits_float(mixture, row, whitener);
+        log_volumes.push_back(log_volume);
+    }
+    for (std::size_t c = 0; c < mixture.weights.size(); ++c) {
+        // A component of weight 0 gets -infinity, and so no share of any row.
+        gaussians.log_scales.push_back(std::log(mixture.weights[c]) -
+                                       log_volumes[std::min(c, log_volumes.size() - 1)]);
+    }
+    return gaussians;
+}
+
+}  // namespace gmm
+
+GaussianMixture::Model GaussianMixture::Model::zeros(Covariance covariance, Index k, Index p) {
+    const Index rows = covariance == Covariance::tied ? 1 : k;
+    const Index entries = element_count(gmm::stored_shape(covariance, 1, p));
+    return {covariance, Vector(k), Matrix(k, p), Matrix(rows, entries)};
+}
+
+double GaussianMixture::Model::variance(Index component, Index column) const {
+    const auto entries = covariances.row(covariance == Covariance::tied ? 0 : component);
+    if (covariance == Covariance::spherical) return entries[0];
+    return entries[covariance == Covariance::diagonal ? column : column * (means.columns() + 1)];
+}
+
+Index GaussianMixture::Model::free_parameters() const {
+    const Index each =
+        is_diagonal() ? covariances.columns() : kernels::packed_size(means.columns());
+    return means.rows() - 1 + std::ssize(means.values()) + covariances.rows() * each;
+}
+
+void GaussianMixture::Model::serialize(Archive& archive) {
+    const OptionList::Words names = gmm::covariance_names();
+    std::string name = names[static_cast<std::size_t>(covariance)];
+    archive("covariance_type", name);
+    archive("weights", weights);
+    archive("means", means);
+    Array stored;
+    if (!archive.loading()) {
+        stored = Array(std::span<const double>(covariances.values()),
+                       gmm::stored_shape(covariance, means.rows(), means.columns()));
+    }
+    archive("covariances", stored);
+    if (!archive.loading()) return;
+
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) throw input_error("'" + name + "' is no kind of covariance");
+    covariance = static_cast<Covariance>(found - names.begin());
+    if (means.empty() || stored.type() == Type::text ||
+        stored.shape() != gmm::stored_shape(covariance, means.rows(), means.columns())) {
+        throw input_error("'covariances' has the wrong type or shape");
+    }
+    const Index rows = covariance == Covariance::tied ? 1 : means.rows();
+    covariances = Matrix(rows, stored.size() / rows, stored.to_vector<double>());
+}
+
+bool GaussianMixture::Model::fits(Index columns) const {
+    if (means.columns() != columns || std::ssize(weights) != means.rows()) return false;
+    if (!kernels::all_finite(means.view()) || !kernels::all_finite(covariances.view()))
+        return false;
+    for (Index row = 0; row < covariances.rows(); ++row) {
+        if (!gmm::covariance_root(*this, row)) return false;
+    }
+    return std::ranges::min(weights) >= 0 &&
+           std::abs(std::accumulate(weights.begin(), weights.end(), 0.0) - 1) < 1e-6;
+}
+
+}  // namespace shoal
