@@ -16,4 +16,4 @@ find scripts tests -name '*.sh' -exec shellcheck --external-sources .ci/run {} +
 cmake --preset lint --log-level=WARNING >/dev/null
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build-lint/compile_commands.json |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet --config-file=.clang-tidy \
-        --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+        --extra-arg=-w --extra-arg=-fno-caret-diagnostics

@@ -33,12 +33,13 @@ public:
           length_(round_up(rows, group_rows)),
           columns_(panel.width * sheet_stride),
           shares_(panel.k * sheet_stride) {
-        for (Index j = 0; j < panel.width; ++j) {
-            T* out = &columns_[j * sheet_stride];
-            const Index filled = j < p ? rows : 0;
-            for (Index i = 0; i < filled; ++i) out[i] = static_cast<T>(x[i * p + j]);
-            std::fill(out + filled, out + length_, j < p ? out[0] : T{0});
+        T* out = columns_.data();
+        for (Index i = 0; i < length_; ++i) {
+            if (i + 8 < rows) prefetch(x + (i + 8) * p, p);
+            const Input* row = x + (i < rows ? i : 0) * p;
+            for (Index j = 0; j < p; ++j) out[j * sheet_stride + i] = static_cast<T>(row[j]);
         }
+        std::fill(out + p * sheet_stride, out + panel.width * sheet_stride, T{0});
     }
 
     /// The rows, and then copies of the first up to a whole number of vectors.
@@ -49,9 +50,17 @@ public:
     /// `T` cannot tell their densities apart.
     bool find_likeliest() {
         const Scratch<T> centred(panel_.width * group_rows);
-        for (Index c = 0; c < panel_.k; ++c) {
+        // What is read again and again must stay in the first-level cache: in short rows their
+        // values, and in long ones their differences from a mean, of fewer rows at a time.
+        if (panel_.width <= 48) {
             for (Index first = 0; first < length_; first += group_rows) {
-                log_densities(c, first, centred.data());
+                for (Index c = 0; c < panel_.k; ++c)
+                    log_densities<tile_vectors>(c, first, centred.data());
+            }
+        } else {
+            for (Index c = 0; c < panel_.k; ++c) {
+                for (Index first = 0; first < length_; first += 2 * lanes<T>)
+                    log_densities<2>(c, first, centred.data());
             }
         }
         const T top = *std::max_element(panel_.log_scales.begin(), panel_.log_scales.end());
@@ -95,35 +104,37 @@ private:
     static constexpr Index group_rows = tile_columns<T>;
 
     /// Adds the squares of `column_group` rows of W (x - mean), the first of which is row `top`.
+    template <int Vectors>
     HWY_INLINE static void add_squares(const T*& factor, const T* offset, const T* centred,
-                                       Index top, Vec (&squares)[tile_vectors]) {
-        Vec whitened[column_group][tile_vectors];
+                                       Index top, Vec (&squares)[Vectors]) {
+        Vec whitened[column_group][Vectors];
 #pragma GCC unroll 16
-        for (int at = 0; at < column_group * tile_vectors; ++at) {
-            whitened[at / tile_vectors][at % tile_vectors] = hn::Set(d, offset[at / tile_vectors]);
+        for (int at = 0; at < column_group * Vectors; ++at) {
+            whitened[at / Vectors][at % Vectors] = hn::Set(d, offset[at / Vectors]);
         }
         const auto add_column = [&](int first_row) HWY_ATTR {
 #pragma GCC unroll 16
-            for (int at = 0; at < column_group * tile_vectors; ++at) {
-                const int i = at / tile_vectors;
-                const int v = at % tile_vectors;
+            for (int at = 0; at < column_group * Vectors; ++at) {
+                const int i = at / Vectors;
+                const int v = at % Vectors;
                 if (i < first_row) continue;
                 whitened[i][v] = hn::MulAdd(hn::Set(d, factor[i]),
                                             hn::Load(d, centred + v * lanes<T>), whitened[i][v]);
             }
             factor += column_group;
-            centred += group_rows;
+            centred += Vectors * lanes<T>;
         };
         for (Index j = 0; j < top; ++j) add_column(0);
 #pragma GCC unroll 4
         for (int j = 0; j < column_group; ++j) add_column(j);  // the zeros above the diagonal
 #pragma GCC unroll 16
-        for (int at = 0; at < column_group * tile_vectors; ++at) {
-            const Vec value = whitened[at / tile_vectors][at % tile_vectors];
-            squares[at % tile_vectors] = hn::MulAdd(value, value, squares[at % tile_vectors]);
+        for (int at = 0; at < column_group * Vectors; ++at) {
+            const Vec value = whitened[at / Vectors][at % Vectors];
+            squares[at % Vectors] = hn::MulAdd(value, value, squares[at % Vectors]);
         }
     }
 
+    template <int Vectors>
     HWY_INLINE void log_densities(Index c, Index first, T* centred) {
         const T* center = &panel_.centers[c * panel_.width];
         const T* offset = &panel_.offsets[c * panel_.width];
@@ -133,12 +144,12 @@ private:
         const auto difference = [=](Index j, int v) HWY_ATTR {
             return hn::Sub(hn::Load(d, x + j * sheet_stride + v * lanes<T>), hn::Set(d, center[j]));
         };
-        Vec squares[tile_vectors];
+        Vec squares[Vectors];
         for (Vec& sum : squares) sum = hn::Zero(d);
         if (panel_.diagonal) {
             for (Index j = 0; j < width; ++j) {
 #pragma GCC unroll 4
-                for (int v = 0; v < tile_vectors; ++v) {
+                for (int v = 0; v < Vectors; ++v) {
                     const Vec value =
                         hn::MulAdd(difference(j, v), hn::Set(d, factor[j]), hn::Set(d, offset[j]));
                     squares[v] = hn::MulAdd(value, value, squares[v]);
@@ -147,8 +158,8 @@ private:
         } else {
             for (Index j = 0; j < width; ++j) {
 #pragma GCC unroll 4
-                for (int v = 0; v < tile_vectors; ++v) {
-                    hn::Store(difference(j, v), d, centred + j * group_rows + v * lanes<T>);
+                for (int v = 0; v < Vectors; ++v) {
+                    hn::Store(difference(j, v), d, centred + j * Vectors * lanes<T> + v * lanes<T>);
                 }
             }
             for (Index top = 0; top < width; top += column_group) {
@@ -156,7 +167,7 @@ private:
             }
         }
 #pragma GCC unroll 4
-        for (int v = 0; v < tile_vectors; ++v) keep(c, first + v * lanes<T>, squares[v]);
+        for (int v = 0; v < Vectors; ++v) keep(c, first + v * lanes<T>, squares[v]);
     }
 
     HWY_INLINE void keep(Index c, Index row, Vec squares) {

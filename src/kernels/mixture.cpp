@@ -84,19 +84,19 @@ void add_by_columns(const Component& to, const Sheet<T>& sheet) {
     }
 }
 
-/// With columns across the lanes, for only the `count` rows that have a share in the component.
+/// With columns across the lanes, for only the rows that have a share in the component.
 template <class Input>
-void add_by_rows(const Component& to, const Input* x, Index rows, Index count) {
-    std::int32_t members[sheet_rows + 1];
-    for (Index i = 0, found = 0; i < rows; ++i) {
-        members[found] = static_cast<std::int32_t>(i);
-        found += to.r[i] > 0 ? 1 : 0;
-    }
+void add_by_rows(const Component& to, const Input* x, Index length) {
+    std::int32_t members[sheet_rows];
+    const Index count = list_where<double>(length, members, [&](auto d, Index i) HWY_ATTR {
+        return hn::Gt(hn::Load(d, to.r + i), hn::Zero(d));
+    });
     const Index p = to.p;
     const Panels<double> centred(to.full ? count : 0, p);
     for (Index at = 0; at < count; ++at) {
-        const double r = to.r[members[at]];
-        const auto difference = [r, row = x + members[at] * p, mean = to.mean, first = to.first](
+        const Index member = members[at];
+        const double r = to.r[member];
+        const auto difference = [r, row = x + member * p, mean = to.mean, first = to.first](
                                     auto d, Index j) HWY_ATTR {
             const auto value = hn::Sub(load(d, row + j), load(d, mean + j));
             store(hn::MulAdd(hn::Set(d, r), value, load(d, first + j)), d, first + j);
@@ -120,7 +120,7 @@ void add_by_rows(const Component& to, const Input* x, Index rows, Index count) {
 /// Compares the two ways by their rough cost in vector operations.
 bool rows_are_cheaper(Index p, bool full, Index rows, Index members) {
     const Index for_all = rows * (full ? p * (p + 12) * 3 / 4 : 6 * p) / 8;
-    const Index for_members = 2 * rows + members * (30 + p + (full ? p * (p + 16) / 16 : 0));
+    const Index for_members = rows / 2 + members * (30 + p + (full ? p * (p + 16) / 16 : 0));
     return for_members < for_all;
 }
 
@@ -169,7 +169,7 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
                            own + 1,
                            own + 1 + p};
         if (rows_are_cheaper(p, to.full, rows, members)) {
-            add_by_rows(to, x, rows, members);
+            add_by_rows(to, x, sheet.length());
         } else {
             add_by_columns(to, sheet);
         }

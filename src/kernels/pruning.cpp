@@ -56,17 +56,6 @@ Index loosen_center_bounds(const Drift& drift, Index rows, const Assignment& kno
     return count;
 }
 
-/// Lists the centres whose lower bound is within `upper`. `rivals` has room for one more vector.
-HWY_INLINE Index list_rivals(const float* lowers, Index width, float upper, std::int32_t* rivals) {
-    const Full<float> d;
-    Index count = 0;
-    for (Index j = 0; j < width; j += lanes<float>) {
-        count +=
-            append_where(d, hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, upper)), j, rivals + count);
-    }
-    return count;
-}
-
 /// Bounds on the distance from a row to one centre, by the panel's expanded form.
 struct Interval {
     float lower;
@@ -93,7 +82,9 @@ HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, flo
     float* lowers = known.lower + i * panel.width();
     std::int32_t label = known.label[i];
     Interval nearest = distance_to(panel, row, norm, label);
-    const Index count = list_rivals(lowers, panel.width(), nearest.upper, rivals);
+    const Index count = list_where<float>(panel.width(), rivals, [&](auto d, Index j) HWY_ATTR {
+        return hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, nearest.upper));
+    });
     if (count > 2 + panel.k() / 4 || nearest.upper == unbounded) return false;
     for (const std::int32_t rival : std::span(rivals, count)) {
         if (lowers[rival] > nearest.upper) continue;
@@ -120,7 +111,7 @@ Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& kn
                       std::int32_t* doubtful, Index count) {
     const Index p = panel.centers.columns();
     const Scratch<float> row(round_up(p, line_length<float>));
-    const Scratch<std::int32_t> rivals(panel.width() + line_length<float>);
+    const Scratch<std::int32_t> rivals(panel.width());
     Index left = 0;
     for (Index at = 0; at < count; ++at) {
         const std::int32_t i = doubtful[at];

@@ -10,6 +10,8 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <bit>
 #include <type_traits>
 
 #include "kernels/padded.hpp"
@@ -98,14 +100,29 @@ HWY_INLINE double exact_squared_distance(const T* x, const double* center, Index
     });
 }
 
-/// Writes first + lane for each lane where the mask is true, and returns how many. The list needs
-/// room for a whole vector.
+/// A bit for each lane where the mask is true.
 template <class D>
-HWY_INLINE Index append_where(D d, hn::Mask<D> mask, Index first, std::int32_t* list) {
-    const hn::RebindToSigned<D> di;
-    const auto numbers = hn::Add(hn::Iota(di, 0), hn::Set(di, static_cast<std::int32_t>(first)));
-    hn::StoreU(hn::Compress(numbers, hn::RebindMask(di, mask)), di, list);
-    return static_cast<Index>(hn::CountTrue(d, mask));
+HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
+    std::uint8_t bytes[8] = {};
+    hn::StoreMaskBits(d, mask, bytes);
+    return (bytes[0] | std::uint64_t{bytes[1]} << 8) & ((std::uint64_t{1} << hn::MaxLanes(d)) - 1);
+}
+
+/// Lists the places in [0, count) at which `test(d, i)` gives a true lane, and returns how many.
+/// `count` is a multiple of the lanes. Highway's Compress would copy a table on each call.
+template <class T, class Test>
+HWY_INLINE Index list_where(Index count, std::int32_t* list, Test test) {
+    const Full<T> d;
+    Index found = 0;
+    for (Index first = 0; first < count; first += 64) {
+        std::uint64_t bits = 0;
+        for (Index i = first; i < std::min(count, first + 64); i += lanes<T>) {
+            bits |= bits_of(d, test(d, i)) << (i - first);
+        }
+        for (; bits != 0; bits &= bits - 1)
+            list[found++] = static_cast<std::int32_t>(first + std::countr_zero(bits));
+    }
+    return found;
 }
 
 template <class T>
