@@ -8,7 +8,8 @@
 namespace shoal::cli {
 
 std::span<const CommandInfo> all_commands() {
-    static const std::vector commands{fit_command(), predict_command(), generate_command(),
+    static const std::vector commands{fit_command(),    predict_command(), describe_command(),
+                                      import_command(), export_command(),  generate_command(),
                                       sample_command(), show_command()};
     return commands;
 }

@@ -8,7 +8,8 @@
 namespace shoal::cli {
 
 constexpr const char* own_options = "Options";
-constexpr const char* data_options = "Data options";
+constexpr const char* data_options = "Options that choose columns and rows";
+constexpr const char* format_options = "Options that find the table in its files";
 
 struct OptionGroup {
     std::string title;
@@ -60,6 +61,9 @@ Words method_names();
 // One file each, in commands/.
 CommandInfo fit_command();
 CommandInfo predict_command();
+CommandInfo describe_command();
+CommandInfo import_command();
+CommandInfo export_command();
 CommandInfo generate_command();
 CommandInfo sample_command();
 CommandInfo show_command();

@@ -7,9 +7,11 @@
 
 #include "cli/json.hpp"
 #include "core/text.hpp"
+#include "io/csv_file.hpp"
 #include "io/files.hpp"
 #include "kernels/targets.hpp"
 #include "run/resources.hpp"
+#include "shoal/run/context.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -62,20 +64,26 @@ Job::Job(const Communicator& world, CommonOptions options, Origin origin)
     memory_ = options_.memory.value_or(resources.memory);
 }
 
-void Job::require_output(Words inputs) const {
+void Job::require_output(Words inputs, Output kind) const {
     if (options_.output.empty()) {
         if (options_.dry_run) return;
         throw input_error("name the file to write with -o, such as -o result.h5");
+    }
+    if (kind == Output::hdf5 && is_csv_name(options_.output)) {
+        throw input_error(fmt::format(
+            "{} writes HDF5. Give -o a name such as result.h5; 'shoal export' makes CSV of that",
+            origin_.command));
     }
     inputs.push_back(origin_.job_file);
     world().on_root([&] { check_output(options_.output, inputs, options_.force); });
 }
 
-void Job::announce(Index rows, Index columns, Precision precision) {
-    log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}, {} precision", version(),
+void Job::announce(Index rows, Index columns, std::optional<Precision> precision) {
+    log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}{}", version(),
                           counted(world().size(), "rank"), counted(team_.threads(), "thread"),
                           kernels::instruction_set(), counted(rows, "row"),
-                          counted(columns, "column"), name_of(precision)));
+                          counted(columns, "column"),
+                          precision ? fmt::format(", {} precision", name_of(*precision)) : ""));
 }
 
 void Job::end_phase() {
@@ -107,6 +115,18 @@ void Job::commit(ResultWriter& writer, bool resumed) {
     for (const auto& [phase, seconds] : phases_) run.set("seconds/" + phase, seconds);
     writer.write("/run", run);
     writer.commit();
+}
+
+void Job::write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps,
+                     const Record& metrics) {
+    begin_phase("write");
+    const PassProgress progress(log_, team_, "writing rows");
+    if (is_csv_name(options_.output))
+        return write_csv(options_.output, table, maps, ColumnOrder::by_name);
+    ResultWriter writer(world(), options_.output);
+    writer.write("/metrics", metrics);
+    if (!options_.no_rows || group.empty()) writer.write_rows(group, table, maps);
+    commit(writer);
 }
 
 void Job::report(const Summary& summary, const Record& metrics) {

@@ -46,13 +46,18 @@ public:
     Clock::time_point start() const { return origin_.start; }
 
     /// Makes sure, before any work, that the output can be written and would replace nothing.
-    void require_output(Words inputs) const;
+    enum class Output : std::uint8_t { hdf5, any };
+    void require_output(Words inputs, Output kind = Output::hdf5) const;
 
     /// Logs the header line.
-    void announce(Index rows, Index columns, Precision precision);
+    void announce(Index rows, Index columns, std::optional<Precision> precision);
 
     /// Ends the phase under way, and starts another. Phases of one name add up.
     void begin_phase(const std::string& name);
+
+    /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
+    void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps,
+                    const Record& metrics);
 
     /// Adds `/run`, and gives the file its name.
     void commit(ResultWriter& writer, bool resumed = false);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "shoal/run/context.hpp"
 #include "table/synthetic.hpp"
 
 namespace shoal::cli {
@@ -14,13 +13,7 @@ void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, 
     if (job.options().dry_run)
         return job.report_plan(numbers, ResultWriter::buffer_bytes, 0, false);
 
-    job.begin_phase("write");
-    ResultWriter writer(job.world(), job.options().output);
-    {
-        const PassProgress progress(job.log(), job.team(), "drawing rows");
-        writer.write_rows("", numbers, map);
-    }
-    job.commit(writer);
+    job.write_rows("", numbers, {map}, {});
 
     Words datasets;
     for (const RowOutput& output : map.outputs) datasets.push_back('/' + output.name);

@@ -1,58 +1,47 @@
 #include <fmt/core.h>
 
-#include "cli/command.hpp"
-#include "core/text.hpp"
-#include "learn/memory_plan.hpp"
+#include "commands/data_command.hpp"
 #include "run/checkpoints.hpp"
-#include "shoal/io/input.hpp"
 #include "shoal/methods/learners.hpp"
-#include "shoal/table/resident_table.hpp"
 
 namespace shoal::cli {
 namespace {
 
-class Fit final : public Command {
+class Fit final : public DataCommand {
 public:
     explicit Fit(const std::string& method)
-        : learner_(method.empty() ? nullptr : make_learner(method)) {
-        data_.describe(data_list_);
-    }
+        : learner_(method.empty() ? nullptr : make_learner(method)) {}
 
     std::vector<OptionGroup> option_groups() const override {
-        std::vector<OptionGroup> groups;
-        if (learner_) groups.push_back({own_options, &learner_->options()});
-        groups.push_back({data_options, &data_list_});
+        std::vector<OptionGroup> groups = DataCommand::option_groups();
+        if (learner_) groups.insert(groups.begin(), {own_options, &learner_->options()});
         return groups;
     }
 
-    void run(Job& job, const Words& files) override {
+    void run(Job& job, const Words& operands) override {
+        job.begin_phase("read");
+        const Words files = find_files(job.world(), operands);
         Words inputs = files;
         for (const auto& [value, name] : dataset_options()) inputs.push_back(name.file);
         job.require_output(inputs);
 
-        job.begin_phase("read");
         for (const auto& [value, name] : dataset_options())
-            value->values = read_matrix(job.world(), name);
-        std::unique_ptr<Table> table = open_table(job.team(), files, data_);
+            value->values = read_matrix(job.team(), name);
+        const Traits traits = learner_->traits();
+        Input input =
+            open(job, files,
+                 {traits.name, traits.takes_missing, traits.takes_categories, traits.needs_target});
         const bool writes_rows = !job.options().no_rows;
-        const MemoryPlan plan =
-            plan_memory(*table, learner_->footprint(*table), writes_rows, job.memory());
-        job.announce(table->partition().rows(), table->columns(), table->schema().precision);
-        if (job.options().dry_run)
-            return job.report_plan(*table, plan.working, plan.table, plan.resident);
-        if (plan.resident) {
-            const PassProgress progress(job.log(), job.team(), "reading");
-            table = std::make_unique<ResidentTable>(*table);
-        } else if (plan.table > plan.spare) {
-            job.log().note(fmt::format("a rank's {} of rows do not fit in memory, and are streamed",
-                                       format_size(plan.table)));
-        }
+        const std::optional<MemoryPlan> plan =
+            load(job, input, learner_->footprint(*input.table), writes_rows);
+        if (!plan) return;
+        const Table& table = *input.table;
 
         job.begin_phase("fit");
-        Checkpoints checkpoints(*table, checkpoint_settings(job), job.log());
-        Context context{job.log(), Random(job.options().seed), plan.spare, &checkpoints};
+        Checkpoints checkpoints(table, checkpoint_settings(job), job.log());
+        Context context{job.log(), Random(job.options().seed), plan->spare, &checkpoints};
         Record metrics;
-        const std::unique_ptr<Model> model = learner_->fit(context, *table, metrics);
+        const std::unique_ptr<Model> model = learner_->fit(context, table, metrics);
 
         job.begin_phase("write");
         ResultWriter writer(job.world(), job.options().output);
@@ -60,7 +49,8 @@ public:
         writer.write("/metrics", metrics);
         if (writes_rows) {
             const PassProgress progress(job.log(), job.team(), "writing rows");
-            writer.write_rows("/rows", *table, model->predictor(table->schema().precision));
+            writer.write_rows("/rows", table,
+                              with_carried(input, model->predictor(table.schema().precision)));
         }
         job.commit(writer, checkpoints.resumed());
         checkpoints.remove();
@@ -100,8 +90,6 @@ private:
     }
 
     std::unique_ptr<Learner> learner_;
-    DataOptions data_;
-    OptionList data_list_;
 };
 
 }  // namespace

@@ -1,67 +1,52 @@
 #include <fmt/core.h>
 
-#include "cli/command.hpp"
+#include "commands/data_command.hpp"
 #include "core/text.hpp"
-#include "learn/memory_plan.hpp"
-#include "shoal/io/input.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
 namespace {
 
-class Predict final : public Command {
+class Predict final : public DataCommand {
 public:
     Predict() {
-        own_list_.flag("inverse", inverse_, "Take scores, and give the rows that they stand for");
-        data_.describe(data_list_);
-    }
-
-    std::vector<OptionGroup> option_groups() const override {
-        return {{own_options, &own_list_}, {data_options, &data_list_}};
+        own_list().flag("inverse", inverse_, "Take scores, and give the rows that they stand for");
     }
 
     void run(Job& job, const Words& operands) override {
-        job.require_output(operands);
         job.begin_phase("read");
         const std::string& source = operands.front();
+        const Words files = find_files(job.world(), {operands.begin() + 1, operands.end()});
+        Words inputs = files;
+        inputs.push_back(source);
+        job.require_output(inputs, Job::Output::any);
+
         const std::unique_ptr<Model> model =
             load_model(read_result(job.world(), source).model, source);
-        const std::unique_ptr<Table> table =
-            open_table(job.team(), {operands.begin() + 1, operands.end()}, data_);
-        const Precision precision = table->schema().precision;
-        if (!inverse_ && table->columns() != model->schema().width()) {
-            throw input_error(fmt::format("{} has {}, but the model in {} was fitted on {}",
-                                          operands[1], counted(table->columns(), "column"), source,
-                                          model->schema().width()));
-        }
-        const RowMap map =
-            inverse_ ? model->inverse(precision, table->columns()) : model->predictor(precision);
-        const MemoryPlan plan = plan_memory(*table, {}, true, job.memory());
-        job.announce(table->partition().rows(), table->columns(), precision);
-        if (job.options().dry_run) return job.report_plan(*table, plan.working, plan.table, false);
+        const Traits traits = make_learner(model->method())->traits();
+        // The scores of a dropped row are NaN, and so is what they stand for.
+        Input input = open(job, files,
+                           {.user = traits.name,
+                            .takes_missing = traits.takes_missing || inverse_,
+                            .takes_categories = traits.takes_categories,
+                            .model = inverse_ ? nullptr : &model->schema()});
+        const Precision precision = input.table->schema().precision;
+        RowMap map = inverse_ ? in_input_shape(model->inverse(precision, input.table->columns()),
+                                               model->schema().origin)
+                              : model->predictor(precision);
+        if (!load(job, input, {.passes = 0}, true)) return;
 
-        job.begin_phase("write");
         Record metrics;
-        metrics.set("rows", table->partition().rows());
-        ResultWriter writer(job.world(), job.options().output);
-        writer.write("/metrics", metrics);
-        if (!job.options().no_rows) {
-            const PassProgress progress(job.log(), job.team(), "predicting");
-            writer.write_rows("/rows", *table, map);
-        }
-        job.commit(writer);
-
+        metrics.set("rows", input.table->rows());
+        job.write_rows("/rows", *input.table, with_carried(input, std::move(map)), metrics);
         Summary summary;
-        summary.line(fmt::format("Applied {} to {}.", model->method(),
-                                 counted(table->partition().rows(), "row")));
+        summary.line(
+            fmt::format("Applied {} to {}.", model->method(), counted(input.table->rows(), "row")));
         job.report(summary, metrics);
     }
 
 private:
     bool inverse_ = false;
-    DataOptions data_;
-    OptionList own_list_;
-    OptionList data_list_;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ public:
     std::vector<OptionGroup> option_groups() const override { return {{own_options, &list_}}; }
 
     void run(Job& job, const Words& operands) override {
-        job.require_output(operands);
+        job.require_output(operands, Job::Output::any);
         job.begin_phase("read");
         const std::string& source = operands.front();
         const std::unique_ptr<Model> model =

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "core/text.hpp"
+#include "learn/description_summary.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -25,6 +26,8 @@ public:
         try {
             if (result.model.contains("method")) {
                 load_model(result.model, path)->summarize(result.metrics, summary);
+            } else if (result.metrics.contains("median")) {
+                summarize_description(result.metrics, summary);
             } else {
                 summarize_scalars(result.metrics, summary);
             }

@@ -146,6 +146,14 @@ Option& OptionList::text(std::string key, std::string& value, std::string help) 
     return option;
 }
 
+Option& OptionList::list(std::string key, Words& values, std::string help) {
+    Option& option = add(std::move(key), "NAME", std::move(help));
+    option.arity_ = Option::Arity::many;
+    option.parse_ = [&values](const Option&, std::string_view text) { values.emplace_back(text); };
+    option.show_ = [&values] { return join(values, ","); };
+    return option;
+}
+
 Option& OptionList::word_or_dataset(std::string key, WordOrDataset& value, Words words,
                                     std::string help) {
     Words forms = words;

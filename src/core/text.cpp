@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace shoal {
@@ -165,6 +166,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
         }
     }
     return parts;
+}
+
+bool in_natural_order(const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
 }
 
 std::string listed(std::span<const std::string> names, Index most) {

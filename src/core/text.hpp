@@ -34,6 +34,9 @@ std::string counted(Index count, std::string_view noun);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::vector<std::string> split(std::string_view text, char separator);
 
+/// Compares runs of digits as numbers, so that part-2 comes before part-10.
+bool in_natural_order(const std::string& a, const std::string& b);
+
 /// "a, b, c", or "a, b and 98 more" past `most` names.
 std::string listed(std::span<const std::string> names, Index most = 20);
 

@@ -3,199 +3,198 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "core/text.hpp"
-#include "io/files.hpp"
-#include "io/hdf5/objects.hpp"
-#include "io/source.hpp"
-#include "kernels/columns.hpp"
+#include "io/file_table.hpp"
+#include "io/open_source.hpp"
+#include "io/survey.hpp"
 
 namespace shoal {
 namespace {
 
-/// What the root learns of a dataset of numbers.
-struct Layout {
-    std::string file;
-    std::string path;
-    Shape shape;
-    Type type = Type::f64;
-    Index offset = -1;  // where the values lie in the file, if they can be read as they are
-
-    Index columns() const { return element_count({shape.begin() + 1, shape.end()}); }
-    std::string name() const { return fmt::format("{}:{}", file, path); }
-
-    void serialize(Archive& archive) {
-        archive("file", file);
-        archive("path", path);
-        archive("shape", shape);
-        archive("type", type);
-        archive("offset", offset);
+Precision default_precision(const SourceLayout& layout, const Selection& selection) {
+    bool any_number = false;
+    for (const Selection::Feature& feature : selection.features) {
+        if (feature.is_category) continue;
+        if (!layout.fields[feature.field].narrow) return Precision::float64;
+        any_number = true;
     }
-};
-
-Shape shape_at(hid_t file, const std::string& path) {
-    const h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-    return h5::shape_of_space(h5::Id(H5Dget_space(dataset)));
+    return any_number ? Precision::float32 : Precision::float64;
 }
 
-std::string default_dataset(hid_t file, const std::string& name) {
-    if (h5::exists(file, "/X")) return "/X";
-    std::vector<std::string> paths = h5::dataset_paths(file);
-    std::vector<std::string> matrices;
-    std::ranges::copy_if(paths, std::back_inserter(matrices),
-                         [&](const std::string& path) { return shape_at(file, path).size() > 1; });
-    if (!matrices.empty()) paths = matrices;
-    if (paths.size() == 1) return paths.front();
-    if (paths.empty()) throw input_error(name + " holds no dataset");
-    throw input_error(
-        fmt::format("{} has no /X. Choose one of these with --dataset: {}", name, listed(paths)));
+Error too_many_levels(const std::string& name) {
+    return input_error(fmt::format(
+        "column {} has more than {} distinct values, which is the limit for a category. If it "
+        "is an identifier, give it to --carry or --drop",
+        name, format_count(most_levels)));
 }
 
-Layout inspect(const std::string& name, std::string path) {
-    const h5::Id file = h5::open_file(name);
-    if (path.empty()) path = default_dataset(file, name);
-    if (!path.starts_with('/')) path.insert(0, "/");
-    const h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-    if (!dataset.valid()) {
-        throw input_error(fmt::format("{} has no dataset {}. It has {}", name, path,
-                                      listed(h5::dataset_paths(file))));
-    }
-    const h5::Id stored(H5Dget_type(dataset));
-    Layout layout{name, path, shape_at(file, path), h5::type_for(stored).value_or(Type::text)};
-    if (layout.type == Type::text || layout.shape.empty()) {
-        throw input_error(layout.name() + " is not a matrix of numbers");
-    }
-    if (layout.shape[0] == 0 || layout.columns() == 0)
-        throw input_error(layout.name() + " is empty");
-    if (layout.columns() > most_columns) throw input_error(layout.name() + " has too many columns");
-    if (H5Tequal(stored, h5::native_type(layout.type)) > 0 &&
-        H5Dget_offset(dataset) != HADDR_UNDEF) {
-        layout.offset = static_cast<Index>(H5Dget_offset(dataset));
-    }
-    return layout;
+Target describe_target(const Field& field, const Selection& selection, const Survey& survey,
+                       const DataOptions& options, Input& input) {
+    Target target{{field.name, sorted_levels(survey.target_values)}, field.type};
+    const bool whole = std::ranges::all_of(target.levels, [](const std::string& level) {
+        const double value = parse_real(level).value_or(0.5);
+        return value == std::floor(value) && std::isfinite(value);
+    });
+    const bool declared = selection.categorical_target || !field.numeric;
+    if (declared && survey.target_values.overflowed()) throw too_many_levels(field.name);
+    if (!declared && (!whole || options.task == DataOptions::Task::regression))
+        target.levels.clear();
+    input.notes.push_back(fmt::format(
+        "the target {} is {}{}", field.name,
+        target.is_category()
+            ? fmt::format("{} class{}", target.levels.size(), target.levels.size() == 1 ? "" : "es")
+            : "a number",
+        options.task || !field.numeric ? "" : " (--task changes that)"));
+    return target;
 }
 
-class DatasetReader {
-public:
-    explicit DatasetReader(Layout layout)
-        : layout_(std::move(layout)),
-          raw_(File::for_reading(layout_.file)),
-          file_(h5::open_file(layout_.file)),
-          dataset_(H5Dopen2(file_, layout_.path.c_str(), H5P_DEFAULT)) {}
+/// Gives the features their names and levels, and takes those that cannot stay out of the
+/// selection.
+Schema describe_features(const SourceLayout& layout, Selection& selection, const Survey& survey,
+                         const DataOptions& options, const DataUse& use, Input& input) {
+    const bool is_array = !layout.row_shape.empty() &&
+                          std::ranges::all_of(selection.features, [&](const auto& feature) {
+                              return layout.fields[feature.field].role == Field::Role::value;
+                          });
+    const Index first_value =
+        std::ranges::find(layout.fields, Field::Role::value, &Field::role) - layout.fields.begin();
+    Schema schema{.named = layout.named};
+    schema.origin.shape = is_array ? layout.row_shape : Shape{std::ssize(selection.features)};
 
-    const Layout& layout() const { return layout_; }
-
-    void read(Range rows, Type type, void* out) const {
-        const Index row_bytes = layout_.columns() * bytes_of(type);
-        if (layout_.offset >= 0 && type == layout_.type) {
-            return raw_.read_at(layout_.offset + rows.begin * row_bytes,
-                                std::span(static_cast<std::byte*>(out), rows.size() * row_bytes));
-        }
-        const auto held = h5::lock();
-        const h5::Checker check = h5::reading(layout_.name());
-        const h5::Id space = check.own(H5Dget_space(dataset_));
-        h5::select_rows(space, rows);
-        Shape shape = layout_.shape;
-        shape[0] = rows.size();
-        check(H5Dread(dataset_, h5::native_type(type), h5::make_space(shape), space, H5P_DEFAULT,
-                      out));
-    }
-
-private:
-    Layout layout_;
-    File raw_;
-    h5::Id file_;
-    h5::Id dataset_;
-};
-
-class FileTable final : public Table {
-public:
-    FileTable(Team& team, const Schema& schema, const Layout& features,
-              const std::optional<Layout>& weights)
-        : Table(team, schema, partition_for(team, features.shape[0], schema.width())) {
-        communicator().agree([&] {
-            features_.emplace(features);
-            if (weights) weights_.emplace(*weights);
-        });
-    }
-
-    Block read(Index number, const BlockSpace& space) const override {
-        const Range rows = partition().rows_in(number);
-        features_->read(rows, type_of(schema().precision), space.features);
-        Block block{
-            number, rows.begin, {space.features, schema().precision, rows.size(), columns()}};
-        if (weights_) {
-            weights_->read(rows, Type::f64, space.weights);
-            block.weights = std::span(space.weights, rows.size());
-        }
-        if (weights_ || !kernels::all_finite(block.features)) validate(block);
-        return block;
-    }
-
-private:
-    void validate(const Block& block) const {
-        for (Index i = 0; i < block.rows(); ++i) {
-            const Index row = block.global_row(i);
-            if (!(block.weight(i) >= 0 && std::isfinite(block.weight(i)))) {
-                throw input_error(
-                    fmt::format("{}, row {}: a weight must be finite and not negative",
-                                weights_->layout().name(), row),
-                    row);
-            }
-            for (Index j = 0; j < columns(); ++j) {
-                if (std::isfinite(block.features(i, j))) continue;
-                throw input_error(
-                    fmt::format("{}, row {}: column {} is {}", features_->layout().name(), row,
-                                schema().features[j].name, block.features(i, j)),
-                    row);
-            }
+    std::vector<Selection::Feature> kept;
+    std::vector<std::string> gappy;
+    auto levels = survey.levels.begin();
+    for (Index j = 0; j < std::ssize(selection.features); ++j) {
+        const Selection::Feature feature = selection.features[j];
+        const std::string& name = layout.fields[feature.field].name;
+        const TextCounts* values = feature.is_category ? &*levels++ : nullptr;
+        if (options.missing == DataOptions::Missing::drop_columns && survey.gaps[j] > 0) {
+            gappy.push_back(name);
+        } else if (values != nullptr && values->overflowed()) {
+            if (!use.skips_identifiers) throw too_many_levels(name);
+            input.warnings.push_back(
+                fmt::format("column {} is left out: it has more than {} distinct values", name,
+                            format_count(most_levels)));
+        } else {
+            kept.push_back(feature);
+            schema.features.push_back(
+                {name, values == nullptr ? std::vector<std::string>() : sorted_levels(*values)});
+            schema.origin.positions.push_back(is_array ? feature.field - first_value : j);
         }
     }
+    if (!gappy.empty()) {
+        input.notes.push_back(fmt::format("left out {} with missing values: {}",
+                                          counted(std::ssize(gappy), "column"), listed(gappy, 8)));
+    }
+    if (kept.empty()) {
+        throw input_error(
+            fmt::format("no column of {} is left as a feature{}", layout.name,
+                        gappy.empty() ? "" : ": all have missing values. Try --missing drop"));
+    }
+    selection.features = kept;
+    return schema;
+}
 
-    std::optional<DatasetReader> features_;
-    std::optional<DatasetReader> weights_;
-};
+Index count_kept_rows(const SourceLayout& layout, const Survey& survey, Input& input) {
+    std::vector<std::string> reasons;
+    if (survey.filtered > 0) reasons.push_back(format_count(survey.filtered) + " by --where");
+    if (survey.without_target > 0)
+        reasons.push_back(format_count(survey.without_target) + " with no target");
+    if (survey.incomplete > 0)
+        reasons.push_back(format_count(survey.incomplete) + " with missing values");
+    const Index dropped = survey.filtered + survey.without_target + survey.incomplete;
+    if (dropped == layout.rows)
+        throw input_error(fmt::format("no row of {} is left: {}", layout.name, listed(reasons)));
+    if (dropped > 0)
+        input.notes.push_back(
+            fmt::format("left out {}: {}", counted(dropped, "row"), listed(reasons)));
+    return layout.rows - dropped;
+}
 
 }  // namespace
 
-void DataOptions::describe(OptionList& options) {
-    options
-        .text("dataset", dataset, "The table inside an HDF5 file. Default: /X, else the only one")
-        .called("PATH");
-    options.text("weights", weights, "A dataset of row weights");
-    options.choice("precision", precision, {"single", "double"},
-                   "How features are held. Default: single for float32 and small integers");
+Index Input::cache_bytes() const {
+    return source->cache_bytes();
 }
 
-std::unique_ptr<Table> open_table(Team& team, const std::vector<std::string>& files,
-                                  const DataOptions& options) {
-    if (files.size() != 1) throw input_error("give one data file");
-    const Communicator& communicator = team.communicator();
-    const Layout features =
-        communicator.from_root([&] { return inspect(files[0], options.dataset); });
-    const bool narrow = features.type == Type::f32 || bytes_of(features.type) <= 2;
-    Schema schema = Schema::numbers(
-        features.columns(),
-        options.precision.value_or(narrow ? Precision::float32 : Precision::float64));
-    std::optional<Layout> weights;
-    if (!options.weights.empty()) {
-        weights = communicator.from_root([&] { return inspect(files[0], options.weights); });
-        if (weights->shape[0] != features.shape[0] || weights->columns() != 1) {
-            throw input_error(weights->name() + " must have one weight for each row");
+Input open_input(Team& team, const std::vector<std::string>& files, const DataOptions& options,
+                 const DataUse& use) {
+    FormatOptions format = options.format;
+    if (use.model != nullptr)
+        std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
+    Input input{.source = open_source(team, files, format, names_to_look_for(options, use))};
+    const SourceLayout& layout = input.source->layout();
+    input.notes = layout.notes;
+
+    Selection selection = select_fields(layout, options, use);
+    input.carried = selection.carried;
+    const Precision precision = options.precision.value_or(default_precision(layout, selection));
+    const Survey survey =
+        survey_rows(team, {input.source, selection, format.na}, precision, options, use);
+    const Index rows = count_kept_rows(layout, survey, input);
+
+    Schema schema;
+    if (use.model != nullptr) {
+        schema = *use.model;
+        if (!selection.target) schema.target.reset();
+    } else {
+        schema = describe_features(layout, selection, survey, options, use, input);
+        schema.origin.missing_values = format.na;
+        if (selection.target)
+            schema.target = describe_target(layout.fields[*selection.target], selection, survey,
+                                            options, input);
+        for (const std::string& name :
+             likely_identifiers(team.communicator(), *input.source, selection)) {
+            input.warnings.push_back(fmt::format(
+                "column {} looks like an identifier: nearly all its values differ. If it is "
+                "one, give it to --carry or --drop",
+                name));
         }
-        schema.weighted = true;
     }
-    return std::make_unique<FileTable>(team, schema, features, weights);
+    schema.precision = precision;
+    schema.weighted = selection.weights.has_value();
+    const FileTable::Rules rules{use.takes_missing, options.missing == DataOptions::Missing::drop,
+                                 use.model == nullptr};
+    input.table = std::make_unique<FileTable>(
+        team, schema, RowReader(input.source, selection, format.na), rules, rows);
+    return input;
 }
 
-Matrix read_matrix(const Communicator& communicator, const DatasetName& name) {
-    return communicator.from_root([&] {
-        const DatasetReader reader(inspect(name.file, name.dataset));
-        Matrix matrix(reader.layout().shape[0], reader.layout().columns());
-        reader.read({0, matrix.rows()}, Type::f64, matrix.data());
-        if (!kernels::all_finite(matrix.view())) {
-            throw input_error(reader.layout().name() + " holds a value that is not finite");
-        }
+RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs) {
+    RowMap map =
+        copy_fields(input.table->team(), input.table->partition(), *input.source, input.carried);
+    std::set<std::string> taken;
+    for (const RowOutput& output : outputs) taken.insert(output.name);
+    for (std::size_t j = 0; j < input.carried.size(); ++j) {
+        const Field& field = input.source->layout().fields[input.carried[j]];
+        std::string& name = map.outputs[j].name;
+        if (field.role == Field::Role::label) name = "id";
+        if (field.role == Field::Role::side) name.erase(0, name.rfind('/') + 1);
+        while (!taken.insert(name).second) name.insert(0, "input_");
+    }
+    return map;
+}
+
+Matrix read_matrix(Team& team, const DatasetName& name) {
+    constexpr Index most_values = Index{1} << 28;
+    const std::unique_ptr<Source> source =
+        open_source(team, {name.file}, {.dataset = name.dataset});
+    const SourceLayout& layout = source->layout();
+    std::vector<Index> fields;
+    for (Index j = 0; j < std::ssize(layout.fields); ++j) {
+        if (layout.fields[j].role != Field::Role::value) continue;
+        if (!layout.fields[j].numeric)
+            throw input_error(layout.name + " holds text, and should be numbers");
+        fields.push_back(j);
+    }
+    if (layout.rows > most_values / std::max<Index>(1, std::ssize(fields)))
+        throw input_error(layout.name + " is too large for an option");
+    return team.communicator().from_root([&] {
+        Matrix matrix(layout.rows, std::ssize(fields));
+        source->read({{0, layout.rows}, fields, Precision::float64, matrix.data()});
         return matrix;
     });
 }

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "io/files.hpp"
 #include "io/hdf5/objects.hpp"
+#include "io/open_source.hpp"
 #include "io/row_pieces.hpp"
 #include "shoal/parallel/mpi.hpp"
 
@@ -44,7 +45,7 @@ public:
         communicator.agree([&] {
             file_ = check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
             for (const RowOutput& output : outputs) {
-                const std::string name = group + '/' + output.name;
+                const std::string name = group + '/' + escaped_name(output.name);
                 datasets_.push_back(check.own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
             }
         });
@@ -143,21 +144,26 @@ void ResultWriter::write(const std::string& group, const Record& record) {
     });
 }
 
-void ResultWriter::write_rows(const std::string& group, const Table& table, const RowMap& map) {
+void ResultWriter::write_rows(const std::string& group, const Table& table,
+                              const std::vector<RowMap>& maps) {
+    const std::vector<RowOutput> outputs = outputs_of(maps);
     const h5::Checker check = h5::writing(path_);
     communicator_.on_root([&] {
         edit(temporary_path_, check, [&](hid_t file) {
-            for (const RowOutput& output : map.outputs) {
-                h5::create_dataset(file, group + '/' + output.name, h5::native_type(output.type),
+            for (const RowOutput& output : outputs) {
+                const h5::Id type = output.type == Type::text
+                                        ? h5::text_type(output.text_width)
+                                        : h5::Id(H5Tcopy(h5::native_type(output.type)));
+                h5::create_dataset(file, group + '/' + escaped_name(output.name), type,
                                    dataset_shape(output, table.partition().rows()), check);
             }
         });
         File::for_writing(temporary_path_).claim_space();
     });
 
-    SharedDatasets datasets(communicator_, temporary_path_, group, map.outputs, check);
+    SharedDatasets datasets(communicator_, temporary_path_, group, outputs, check);
     const auto failure = for_each_piece(
-        table, map, buffer_bytes, [&](const RowPiece& piece) { return datasets.write(piece); });
+        table, maps, buffer_bytes, [&](const RowPiece& piece) { return datasets.write(piece); });
     const auto closing = failure_of([&] { datasets.close(); });
     communicator_.agree_on(failure ? failure : closing);
 }

@@ -38,11 +38,12 @@ void spread_out(const Block& block, Index all_rows, const RowOutput& output, voi
 }  // namespace
 
 std::optional<Error> for_each_piece(
-    const Table& table, const RowMap& map, Index buffer_bytes,
+    const Table& table, const std::vector<RowMap>& maps, Index buffer_bytes,
     const std::function<std::optional<Error>(const RowPiece&)>& take) {
     const Partition& partition = table.partition();
+    const std::vector<RowOutput> outputs = outputs_of(maps);
     Index row_bytes = 1;
-    for (const RowOutput& output : map.outputs) row_bytes += output.row_bytes();
+    for (const RowOutput& output : outputs) row_bytes += output.row_bytes();
     const Index piece_blocks =
         std::max<Index>(1, buffer_bytes / row_bytes / partition.block_rows());
     const Index piece_rows = std::min(piece_blocks * partition.block_rows(), partition.most_rows());
@@ -50,18 +51,25 @@ std::optional<Error> for_each_piece(
 
     std::vector<RawBuffer> buffers;
     std::vector<void*> arrays;
-    for (const RowOutput& output : map.outputs) {
+    for (const RowOutput& output : outputs) {
         arrays.push_back(buffers.emplace_back(1 + piece_rows * output.row_bytes()).data());
     }
     const auto compute = [&](const Block& block, Index first_row) {
         std::vector<void*> places;
         for (std::size_t i = 0; i < arrays.size(); ++i) {
             places.push_back(static_cast<std::byte*>(arrays[i]) +
-                             (block.first_row - first_row) * map.outputs[i].row_bytes());
+                             (block.first_row - first_row) * outputs[i].row_bytes());
         }
-        if (block.rows() > 0) map.apply(block, RowOutputs(places));
-        for (std::size_t i = 0; i < arrays.size(); ++i) {
-            spread_out(block, partition.rows_in(block.number).size(), map.outputs[i], places[i]);
+        const Index all_rows = partition.rows_in(block.number).size();
+        const Block whole{
+            block.number, block.first_row, {nullptr, Precision::float64, all_rows, 0}};
+        std::span<void* const> rest = places;
+        for (const RowMap& map : maps) {
+            const Block& given = map.sees_dropped_rows ? whole : block;
+            if (given.rows() > 0) map.apply(given, RowOutputs(rest));
+            for (std::size_t i = 0; i < map.outputs.size(); ++i)
+                spread_out(given, all_rows, map.outputs[i], rest[i]);
+            rest = rest.subspan(map.outputs.size());
         }
     };
 

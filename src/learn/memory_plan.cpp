@@ -27,7 +27,8 @@ MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writ
                         footprint.advice.empty() ? "" : ". ", footprint.advice));
     }
     plan.table = ResidentTable::bytes_for(table);
-    plan.resident = (!footprint.single_pass || writes_rows) && plan.working + plan.table <= budget;
+    plan.resident =
+        footprint.passes + (writes_rows ? 1 : 0) > 1 && plan.working + plan.table <= budget;
     plan.spare = budget - plan.total();
     return plan;
 }

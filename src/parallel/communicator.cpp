@@ -92,6 +92,20 @@ void Communicator::receive(std::span<std::byte> bytes, int from) const {
     });
 }
 
+void Communicator::send_packed(const Bytes& bytes, int to) const {
+    const Index count = std::ssize(bytes);
+    send(std::as_bytes(std::span(&count, 1)), to);
+    send(bytes, to);
+}
+
+Bytes Communicator::receive_packed(int from) const {
+    Index count = 0;
+    receive(std::as_writable_bytes(std::span(&count, 1)), from);
+    Bytes bytes(count);
+    receive(bytes, from);
+    return bytes;
+}
+
 void Communicator::broadcast_bytes(std::span<std::byte> bytes, int from) const {
     if (size_ == 1) return;
     if (rank_ == from) handle_->bytes_sent += std::ssize(bytes);
@@ -119,6 +133,12 @@ void Communicator::combine(std::span<Index> values, Operation operation) const {
 Index Communicator::combined(Index value, Operation operation) const {
     combine({&value, 1}, operation);
     return value;
+}
+
+Index Communicator::sum_before(Index value) const {
+    Index sum = 0;
+    MPI_Exscan(&value, &sum, 1, MPI_INT64_T, MPI_SUM, handle_->comm);
+    return is_root() ? 0 : sum;  // MPI leaves the root's undefined
 }
 
 Bytes Communicator::concatenate(std::span<const std::byte> mine) const {

@@ -3,7 +3,7 @@
 namespace shoal {
 
 ScaledTable::ScaledTable(const Table& source, Vector center, const Vector& scale)
-    : Table(source.team(), source.schema(), source.partition()),
+    : Table(source.team(), source.schema(), source.partition(), source.rows()),
       source_(source),
       center_(std::move(center)) {
     for (const double value : scale) factor_.push_back(1 / value);

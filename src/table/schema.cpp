@@ -1,11 +1,59 @@
 #include "shoal/table/schema.hpp"
 
+#include <charconv>
+
+#include "shoal/core/error.hpp"
+
 namespace shoal {
+namespace {
+
+void serialize_features(Archive& archive, Schema& schema) {
+    std::vector<std::string> names = schema.names();
+    archive("features", names);
+    if (archive.loading()) {
+        schema.features.clear();
+        for (std::string& name : names) schema.features.push_back({std::move(name), {}});
+    }
+    for (Index j = 0; j < schema.width(); ++j) {
+        const std::string path = "input/levels/" + std::to_string(j);
+        if (archive.loading() ? archive.has(path) : schema.features[j].is_category()) {
+            archive(path, schema.features[j].levels);
+        }
+    }
+}
+
+void serialize_target(Archive& archive, std::optional<Target>& target) {
+    if (archive.loading() && archive.has("target")) target.emplace();
+    if (!target) return;
+    archive("target", target->name);
+    if (archive.loading() ? !archive.has("classes") : !target->is_category()) return;
+    Array labels = target->labels();
+    archive("classes", labels);
+    target->label_type = labels.type();
+    for (Index i = 0; i < labels.size() && archive.loading(); ++i)
+        target->levels.push_back(labels.text_at(i));
+}
+
+}  // namespace
+
+Array Target::labels() const {
+    if (label_type == Type::text) return {levels, {std::ssize(levels)}};
+    Array labels(label_type, {std::ssize(levels)});
+    visit_type(label_type, [&](auto zero) {
+        for (std::size_t i = 0; i < levels.size(); ++i) {
+            std::from_chars(levels[i].data(), levels[i].data() + levels[i].size(),
+                            labels.data<decltype(zero)>()[i]);
+        }
+    });
+    return labels;
+}
 
 Schema Schema::numbers(Index count, Precision precision) {
-    Schema schema;
-    schema.precision = precision;
-    for (Index j = 0; j < count; ++j) schema.features.push_back({"x" + std::to_string(j), {}});
+    Schema schema{.precision = precision, .origin = {.shape = {count}}};
+    for (Index j = 0; j < count; ++j) {
+        schema.features.push_back({"x" + std::to_string(j), {}});
+        schema.origin.positions.push_back(j);
+    }
     return schema;
 }
 
@@ -17,18 +65,24 @@ std::vector<std::string> Schema::names() const {
 }
 
 void Schema::serialize(Archive& archive) {
-    std::vector<std::string> feature_names = names();
-    archive("features", feature_names);
+    serialize_features(archive, *this);
+    serialize_target(archive, target);
     archive("input/named", named);
-    if (archive.loading()) {
-        features.clear();
-        for (std::string& name : feature_names) features.push_back({std::move(name), {}});
+    archive("input/shape", origin.shape);
+    archive("input/positions", origin.positions);
+    if (archive.loading() ? archive.has("input/missing_values") : !origin.missing_values.empty()) {
+        archive("input/missing_values", origin.missing_values);
     }
-    for (Index j = 0; j < width(); ++j) {
-        const std::string path = "input/levels/" + std::to_string(j);
-        if (archive.loading() ? archive.has(path) : features[j].is_category()) {
-            archive(path, features[j].levels);
-        }
+    if (!archive.loading()) return;
+    double cells = 1;
+    for (const Index length : origin.shape)
+        cells *= static_cast<double>(std::max<Index>(length, 0));
+    const auto is_inside = [&](Index position) {
+        return position >= 0 && static_cast<double>(position) < cells;
+    };
+    if (origin.shape.empty() || cells > 0x1p31 || std::ssize(origin.positions) != width() ||
+        !std::ranges::all_of(origin.positions, is_inside)) {
+        throw input_error("'input/positions' does not fit 'input/shape' and 'features'");
     }
 }
 

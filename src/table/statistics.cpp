@@ -56,6 +56,7 @@ std::uint64_t fingerprint(const Table& table) {
     for_each_block(table, [&](const Block& block) {
         std::uint64_t hash = hash_bytes(block.features.bytes(), block.first_row);
         hash = hash_bytes(std::as_bytes(block.weights), hash);
+        hash = hash_bytes(std::as_bytes(block.target), hash);
         sum += hash_bytes(std::as_bytes(block.offsets), hash);
     });
     // In halves, so that the signed sum over the ranks cannot overflow.

@@ -16,6 +16,12 @@ struct ColumnMoments {
     }
 };
 
+/// n - 1, where a weight counts as that many rows. Weights that add up to less than two rows cannot
+/// be counts, and then the divisor is their sum.
+constexpr double variance_divisor(double weight) {
+    return weight >= 2 ? weight - 1 : weight;
+}
+
 /// Collective. Throws an `Error` if all weights are 0, or if a column's squares overflow.
 ColumnMoments column_moments(const Table& table);
 

@@ -1,13 +1,16 @@
 #include "shoal/table/table.hpp"
 
+#include "parallel/per_thread.hpp"
+
 namespace shoal {
 
 void Table::with_block(Index block, const std::function<void(const Block&)>& use) const {
     const Index rows = partition_.block_rows();
     const Scratch<std::byte> features(rows * columns() * bytes_of(schema_.precision));
     const Scratch<double> weights(rows);
+    const Scratch<double> target(rows);
     const Scratch<std::int32_t> offsets(rows);
-    use(read(block, {features.data(), weights.data(), offsets.data()}));
+    use(read(block, {features.data(), weights.data(), target.data(), offsets.data()}));
 }
 
 Partition partition_for(const Team& team, Index rows, Index columns) {
@@ -31,6 +34,18 @@ Vector reduce(const Table& table, Index size, const Accumulate& accumulate, cons
     Vector total = reduce_to_root(table, size, accumulate, merge);
     total.resize(size);
     table.communicator().broadcast_bytes(std::as_writable_bytes(std::span(total)));
+    return total;
+}
+
+std::vector<Index> count_over(const Table& table, Index size,
+                              const std::function<void(const Block&, std::span<Index>)>& count) {
+    PerThread<std::vector<Index>> counts{std::vector<Index>(size)};
+    for_each_block(table, [&](const Block& block) { count(block, counts.mine()); });
+    std::vector<Index> total =
+        std::move(counts).total([](std::vector<Index>& sum, const std::vector<Index>& more) {
+            for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += more[i];
+        });
+    table.communicator().combine(total, Communicator::Operation::sum);
     return total;
 }
 

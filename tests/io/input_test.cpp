@@ -23,7 +23,7 @@ TEST_F(ParallelInput, RowsPastTwoBillionAreReached) {
                        last.data()));
     });
     Team team(world(), 1);
-    const auto table = open_table(team, {"d.h5"}, {});
+    const auto table = open_input(team, {"d.h5"}, {}, {}).table;
     EXPECT_EQ(table->schema().precision, Precision::float32);
     EXPECT_EQ(fetch_rows(*table, {rows - 1}), Matrix(1, 2, {7, 9}));
 }

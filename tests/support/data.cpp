@@ -87,7 +87,7 @@ Record apply_to(const RowMap& map, const Data& data) {
         }
         return std::nullopt;
     };
-    alone().agree_on(for_each_piece(*table_of(team, data), map, Index{1} << 40, keep));
+    alone().agree_on(for_each_piece(*table_of(team, data), {map}, Index{1} << 40, keep));
     return outputs;
 }
 

@@ -73,6 +73,9 @@ public:
     Option& size(std::string key, std::optional<Index>& bytes, std::string help);
     Option& duration(std::string key, std::optional<double>& seconds, std::string help);
     Option& text(std::string key, std::string& value, std::string help);
+
+    /// A repeatable option.
+    Option& list(std::string key, Words& values, std::string help);
     Option& word_or_dataset(std::string key, WordOrDataset& value, Words words, std::string help);
 
     /// `words[i]` stands for the enumerator with the value i. `Enum` may be a `std::optional`.

@@ -3,25 +3,92 @@
 #include <memory>
 
 #include "shoal/core/options.hpp"
-#include "shoal/table/table.hpp"
+#include "shoal/table/row_map.hpp"
 
 namespace shoal {
 
-/// Which part of the input files is the table, and how to read it.
-struct DataOptions {
+/// How to find a table in files, whatever it is then used for.
+struct FormatOptions {
     std::string dataset;
-    std::string weights;
-    std::optional<Precision> precision;
+    bool transpose = false;
+    bool no_transpose = false;
+    std::vector<std::string> na;
+    std::string delimiter;
+    std::string decimal;
+    bool header = false;
+    bool no_header = false;
+    std::optional<Index> skip;
+    std::string encoding;
 
     void describe(OptionList& options);
 };
 
-/// Collective. The root inspects the file; each rank later reads its own blocks, as they are asked
-/// for.
-std::unique_ptr<Table> open_table(Team& team, const std::vector<std::string>& files,
-                                  const DataOptions& options);
+/// Which of its columns and rows to use, and as what. An entry of a list may be "a,b".
+struct DataOptions {
+    enum class Task : std::uint8_t { classification, regression };
+    enum class Missing : std::uint8_t { error, drop, drop_columns };
 
-/// Collective. A small dataset of finite numbers, whole, on every rank. A vector is one column.
-Matrix read_matrix(const Communicator& communicator, const DatasetName& name);
+    FormatOptions format;
+    std::string target;
+    std::optional<Task> task;
+    std::string weights;
+    std::vector<std::string> columns;
+    std::vector<std::string> drop;
+    std::vector<std::string> categorical;
+    Missing missing = Missing::error;
+    std::vector<std::string> where;
+    std::vector<std::string> carry;
+    std::optional<Precision> precision;
+
+    /// All but `format`.
+    void describe(OptionList& options);
+};
+
+/// What the table is for.
+struct DataUse {
+    std::string_view user;  ///< For messages: a method or a command
+    bool takes_missing = false;
+    bool takes_categories = false;
+    bool needs_target = false;
+
+    /// For new rows: the columns and levels to match. The target is then optional, and may have
+    /// gaps.
+    const Schema* model = nullptr;
+
+    /// Whether a category with too many levels is left out with a warning, and not refused.
+    bool skips_identifiers = false;
+};
+
+class Source;
+
+/// Files, opened as one table. Its blocks are read when they are asked for, and so are checked
+/// then.
+struct Input {
+    std::unique_ptr<Table> table;
+    std::vector<std::string> notes;
+    std::vector<std::string> warnings;
+
+    std::shared_ptr<const Source> source;
+    std::vector<Index> carried;  ///< The fields for `carried_columns`
+
+    /// What the reader's caches take on a rank.
+    Index cache_bytes() const;
+};
+
+/// Collective. The files that the words stand for: a folder or a pattern gives its own in natural
+/// order.
+std::vector<std::string> find_files(const Communicator& communicator,
+                                    const std::vector<std::string>& words);
+
+/// Collective. Makes a pass over the columns that need one: for levels, filters and dropped rows.
+Input open_input(Team& team, const std::vector<std::string>& files, const DataOptions& options,
+                 const DataUse& use);
+
+/// Collective. The row labels as `id`, and the carried columns, for all rows. Where `outputs` has
+/// taken a name, the column's gets "input_" in front.
+RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs);
+
+/// Collective. A small dataset of numbers, whole, on every rank. A vector is one column.
+Matrix read_matrix(Team& team, const DatasetName& name);
 
 }  // namespace shoal

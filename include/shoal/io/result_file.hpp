@@ -24,7 +24,7 @@ public:
     void write(const std::string& group, const Record& record);
 
     /// Writes a dataset below `group` for each output, with an entry for every row of the input.
-    void write_rows(const std::string& group, const Table& table, const RowMap& map);
+    void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps);
 
     void commit();
 

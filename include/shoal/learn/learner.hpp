@@ -14,13 +14,17 @@ struct Traits {
     std::string_view name;
     std::string_view purpose;  ///< One line, for the help
     std::string_view example;  ///< Options for a first try
+    bool takes_missing = false;
+    bool takes_categories = false;
+    bool needs_target = false;
 };
 
 /// What a fit needs on a rank besides the table and any optional caches.
 struct Footprint {
     Index bytes = 0;
-    bool single_pass = false;  ///< Then keeping the table in memory gains nothing
-    std::string_view advice;   ///< What to do if `bytes` is too much
+    Index passes =
+        2;  ///< Over the table. With no more than one, keeping it in memory gains nothing
+    std::string_view advice;  ///< What to do if `bytes` is too much
 };
 
 /// A fitted model of any method.

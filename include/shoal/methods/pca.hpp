@@ -11,6 +11,7 @@ struct Pca {
         bool kaiser = false;
         bool standardize = false;
         bool whiten = false;
+        WordOrDataset column_weights;
 
         void describe(OptionList& options);
     };
@@ -18,7 +19,7 @@ struct Pca {
     /// scores = ((x - mean) / scale) components' * whitening
     struct Model {
         Vector mean;        // p
-        Vector scale;       // p; ones unless standardised
+        Vector scale;       // p; ones unless standardised or weighted
         Matrix components;  // m x p
         Vector variances;   // m
         Vector whitening;   // m; ones unless whitened, and 0 for a component that is only noise

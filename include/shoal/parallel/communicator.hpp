@@ -10,8 +10,8 @@
 
 namespace shoal {
 
-/// A group of ranks. Messages may have any size. Everything but `send` and `receive` is collective.
-/// `shoal/parallel/mpi.hpp` makes one from an `MPI_Comm`.
+/// A group of ranks. Messages may have any size. Everything but sending and receiving is
+/// collective. `shoal/parallel/mpi.hpp` makes one from an `MPI_Comm`.
 class Communicator {
 public:
     struct Handle;
@@ -38,6 +38,18 @@ public:
     /// `Team::reduce`.
     void combine(std::span<Index> values, Operation operation) const;
     Index combined(Index value, Operation operation) const;
+
+    /// The sum over the lower ranks.
+    Index sum_before(Index value) const;
+
+    template <class T>
+    void send_value(const T& value, int to) const {
+        send_packed(pack(value), to);
+    }
+    template <class T>
+    T receive_value(int from) const {
+        return unpack<T>(receive_packed(from));
+    }
 
     /// Gives every rank the value of rank `from`. `T` is anything that an `Archive` takes.
     template <class T>
@@ -66,6 +78,8 @@ public:
     void on_root(const std::function<void()>& work) const;
 
 private:
+    void send_packed(const Bytes& bytes, int to) const;
+    Bytes receive_packed(int from) const;
     Bytes broadcast_packed(Bytes bytes, int from) const;
 
     std::shared_ptr<Handle> handle_;

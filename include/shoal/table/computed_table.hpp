@@ -7,21 +7,21 @@ namespace shoal {
 /// A table whose rows a function produces on demand: synthetic data, or a program's own arrays.
 class ComputedTable final : public Table {
 public:
-    /// Fills `space.features`, and `space.weights` if the schema is weighted, for the global
+    /// Fills `space.features`, and the weights and target if the schema has them, for the global
     /// `rows`. A rank is asked only for rows of `partition().my_rows()`.
     using Fill = std::function<void(Range rows, const BlockSpace& space)>;
 
     ComputedTable(Team& team, const Schema& schema, Index rows, Fill fill)
         : Table(team, schema, partition_for(team, rows, schema.width())), fill_(std::move(fill)) {}
 
-    Block read(Index block, const BlockSpace& space) const override {
-        const Range rows = partition().rows_in(block);
+    Block read(Index number, const BlockSpace& space) const override {
+        const Range rows = partition().rows_in(number);
         fill_(rows, space);
-        return {.number = block,
-                .first_row = rows.begin,
-                .features = {space.features, schema().precision, rows.size(), columns()},
-                .weights = {space.weights,
-                            static_cast<std::size_t>(schema().weighted ? rows.size() : 0)}};
+        return {number,
+                rows.begin,
+                {space.features, schema().precision, rows.size(), columns()},
+                std::span(space.weights, schema().weighted ? rows.size() : 0),
+                std::span(space.target, schema().target ? rows.size() : 0)};
     }
 
 private:

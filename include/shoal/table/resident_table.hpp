@@ -18,6 +18,7 @@ public:
 private:
     Buffer<std::byte> features_;
     Buffer<double> weights_;
+    Buffer<double> target_;
     Buffer<std::int32_t> offsets_;
     std::vector<Block> blocks_;
 };

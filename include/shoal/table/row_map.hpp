@@ -8,9 +8,12 @@ namespace shoal {
 struct RowOutput {
     std::string name;
     Type type = Type::f64;
-    Shape shape;  ///< Of one row's entry. Empty for a single number.
+    Shape shape;           ///< Of one row's entry. Empty for a single number.
+    Index text_width = 0;  ///< Text has this many bytes, padded with zeros
 
-    Index row_bytes() const { return element_count(shape) * bytes_of(type); }
+    Index row_bytes() const {
+        return element_count(shape) * (type == Type::text ? text_width : bytes_of(type));
+    }
 };
 
 /// Where a block's outputs go: one dense array for each `RowOutput`, in their order.
@@ -31,7 +34,16 @@ private:
 struct RowMap {
     std::vector<RowOutput> outputs;
     std::function<void(const Block&, const RowOutputs&)> apply;
+
+    /// If set, it gets blocks with no columns and all rows, also those that the table leaves out.
+    bool sees_dropped_rows = false;
 };
+
+std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);
+
+/// Puts the columns of a map's one real output back where the features lay in the input, with NaN
+/// for the columns that were left out.
+RowMap in_input_shape(RowMap map, const Origin& origin);
 
 /// Stores doubles into an array of the given precision, from position `first` on.
 inline void store_reals(std::span<const double> values, Precision precision, void* array,

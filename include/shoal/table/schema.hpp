@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,12 +18,32 @@ struct Column {
     bool operator==(const Column&) const = default;
 };
 
-/// What a table's blocks hold. It is the same on every rank.
+/// What a supervised method predicts: classes if it has levels, and otherwise a number.
+struct Target : Column {
+    /// The type in which the input had the classes, and a result gives them back.
+    Type label_type = Type::text;
+
+    /// The levels in that type.
+    Array labels() const;
+};
+
+/// Where the features lay in the input, before any were left out.
+struct Origin {
+    Shape shape;                   ///< Of one row, such as a map's latitudes by longitudes
+    std::vector<Index> positions;  ///< Of each feature, in the flattened row
+
+    /// The values that meant "missing". They still do for new rows.
+    std::vector<std::string> missing_values;
+};
+
+/// What a table's blocks hold. It is the same on every rank. A missing value is NaN.
 struct Schema {
     std::vector<Column> features;
     bool named = false;  ///< Whether the names came with the data, or are x0, x1, ...
+    std::optional<Target> target;
     bool weighted = false;
     Precision precision = Precision::float64;
+    Origin origin;
 
     /// Unnamed number columns.
     static Schema numbers(Index count, Precision precision);
@@ -30,7 +51,7 @@ struct Schema {
     Index width() const { return std::ssize(features); }
     std::vector<std::string> names() const;
 
-    /// Only what a model must know of its input: the columns.
+    /// Only what a model must know of its input: not the weights or the precision.
     void serialize(Archive& archive);
 };
 

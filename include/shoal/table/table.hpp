@@ -18,6 +18,9 @@ struct Block {
     Rows features;
     std::span<const double> weights;  ///< Empty: all ones
 
+    /// A number, or a class's position among the levels. Empty if the schema has no target.
+    std::span<const double> target;
+
     /// Each row's distance from `first_row`. Empty: 0, 1, 2 ...
     std::span<const std::int32_t> offsets;
 
@@ -32,6 +35,7 @@ struct Block {
 struct BlockSpace {
     void* features = nullptr;
     double* weights = nullptr;
+    double* target = nullptr;
     std::int32_t* offsets = nullptr;
 };
 
@@ -39,8 +43,12 @@ struct BlockSpace {
 /// memory, come from a file or are computed from another table.
 class Table {
 public:
-    Table(Team& team, Schema schema, const Partition& partition)
-        : team_(team), schema_(std::move(schema)), partition_(partition) {}
+    /// `rows` is needed if the blocks leave some of the partition's out.
+    Table(Team& team, Schema schema, const Partition& partition, std::optional<Index> rows = {})
+        : team_(team),
+          schema_(std::move(schema)),
+          partition_(partition),
+          rows_(rows.value_or(partition.rows())) {}
     virtual ~Table() = default;
     Table(const Table&) = delete;
     Table& operator=(const Table&) = delete;
@@ -50,6 +58,9 @@ public:
     const Schema& schema() const { return schema_; }
     const Partition& partition() const { return partition_; }
     Index columns() const { return schema_.width(); }
+
+    /// How many rows the blocks of all ranks hold.
+    Index rows() const { return rows_; }
 
     /// One of this rank's blocks. It may point into `space`. Threads call this at the same time.
     virtual Block read(Index block, const BlockSpace& space) const = 0;
@@ -61,6 +72,7 @@ private:
     Team& team_;
     Schema schema_;
     Partition partition_;
+    Index rows_;
 };
 
 /// The partition of a table of this shape over a team.
@@ -77,6 +89,11 @@ Vector reduce(const Table& table, Index size, const Accumulate& accumulate,
 /// Collective. The same, but only the root gets the result: for a total that one rank solves.
 Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
                       const Merge& merge = add_partials);
+
+/// Collective. One pass that adds to `size` integers, whose order needs no care. Every rank gets
+/// them.
+std::vector<Index> count_over(const Table& table, Index size,
+                              const std::function<void(const Block&, std::span<Index>)>& count);
 
 /// Collective. Visits this rank's blocks on its threads, and agrees on errors.
 void for_each_block(const Table& table, const std::function<void(const Block&)>& visit);

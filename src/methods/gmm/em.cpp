@@ -64,7 +64,7 @@ MixtureSums sums_for(const GaussianMixture::Options& options) {
 Solution expectation_maximization(Context& context, const Table& table,
                                   const ColumnMoments& columns,
                                   const GaussianMixture::Options& options, const Matrix& means) {
-    const Index rows = table.partition().rows();
+    const Index rows = table.rows();
     const Maximizer maximizer(columns, rows, options.covariance, options.reg);
     const MixtureSums kind = sums_for(options);
     EmState state;

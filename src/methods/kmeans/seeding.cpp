@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "kernels/columns.hpp"
 #include "kernels/nearest.hpp"
 #include "kernels/tally.hpp"
 #include "methods/kmeans/greedy.hpp"
@@ -121,12 +122,15 @@ struct Seeding {
 }  // namespace
 
 void check_start(const Table& table, Index k, const WordOrDataset& init) {
-    if (k > table.partition().rows()) {
+    if (k > table.rows()) {
         throw input_error(
             fmt::format("--k is {}, but the table has only {}, distinct or not. Lower --k", k,
-                        counted(table.partition().rows(), "row")));
+                        counted(table.rows(), "row")));
     }
     if (!parse_dataset_name(init.text) && init.values.empty()) return;
+    if (!kernels::all_finite(init.values.view()))
+        throw input_error(
+            fmt::format("--init {} holds a value that is missing or infinite", init.text));
     if (init.values.rows() != k || init.values.columns() != table.columns()) {
         throw input_error(fmt::format("--init {} has {} of {}, but --k is {} and the table has {}",
                                       init.text, counted(init.values.rows(), "row"),

@@ -15,7 +15,7 @@ namespace {
 constexpr Index most_by_default = 50;
 
 Index most_components(const Table& table) {
-    return std::min(table.partition().rows(), table.columns());
+    return std::min(table.rows(), table.columns());
 }
 
 /// The number of components, where it does not depend on the variances.
@@ -28,6 +28,29 @@ std::optional<Index> fixed_count(const Table& table, const Pca::Options& options
 bool wants_subspace_iteration(const Table& table, const Pca::Options& options) {
     const auto count = fixed_count(table, options);
     return table.columns() > 4096 && count && 16 * *count <= table.columns();
+}
+
+/// A weight for each feature, from one for each feature or for each column of the input.
+Vector column_weights(const Schema& schema, const Pca::Options& options) {
+    const auto given = options.column_weights.values.values();
+    if (given.empty()) return Vector(schema.width(), 1.0);
+    const bool whole_input = std::ssize(given) == element_count(schema.origin.shape);
+    if (!whole_input && std::ssize(given) != schema.width()) {
+        throw input_error(fmt::format(
+            "--column-weights {} has {}, but the table has {}", options.column_weights.text,
+            counted(std::ssize(given), "value"), counted(schema.width(), "column")));
+    }
+    Vector weights;
+    for (Index j = 0; j < schema.width(); ++j) {
+        const double weight =
+            weights.emplace_back(given[whole_input ? schema.origin.positions[j] : j]);
+        if (weight >= 0 && std::isfinite(weight)) continue;
+        throw input_error(
+            fmt::format("--column-weights: the weight of column {} is {}, and weights must be "
+                        "finite and not negative",
+                        schema.features[j].name, weight));
+    }
+    return weights;
 }
 
 Index count_by_rule(const Pca::Options& options, const Vector& variances, double total) {
@@ -115,6 +138,9 @@ void Pca::Options::describe(OptionList& options) {
         .at_most(1);
     options.flag("kaiser", kaiser, "Keep the eigenvalues above 1. Implies --standardize");
     options.flag("standardize", standardize, "Decompose the correlation matrix");
+    options.word_or_dataset(
+        "column-weights", column_weights, {},
+        "Multiply each centred column by the square root of its weight, such as a cell's area");
     options.flag("whiten", whiten, "Scale the scores to variance 1");
 }
 
@@ -142,22 +168,24 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
     if ((options.components ? 1 : 0) + (options.variance ? 1 : 0) + (options.kaiser ? 1 : 0) > 1) {
         throw input_error("give only one of --components, --variance and --kaiser");
     }
-    if (table.partition().rows() < 2) throw input_error("a variance needs at least 2 rows");
+    if (table.rows() < 2) throw input_error("a variance needs at least 2 rows");
     if (options.components > most_components(table)) {
         throw input_error(fmt::format("--components is {}, but a table of {} and {} has only {}",
-                                      *options.components, counted(table.partition().rows(), "row"),
+                                      *options.components, counted(table.rows(), "row"),
                                       counted(table.columns(), "column"), most_components(table)));
     }
+    column_weights(table.schema(), options);
     if (wants_subspace_iteration(table, options)) {
         return {pca::subspace_iteration_bytes(table, *fixed_count(table, options))};
     }
     return {.bytes = pca::scatter_matrix_bytes(table),
-            .single_pass = true,
+            .passes = 1,
             .advice = table.columns() > 4096 ? "A small --components needs no p-by-p matrix" : ""};
 }
 
 Pca::Model Pca::fit(Context& context, const Table& table, const Options& options, Record& metrics) {
-    const bool standardize = options.standardize || options.kaiser;
+    const pca::Scaling scaling{options.standardize || options.kaiser,
+                               column_weights(table.schema(), options)};
     const auto fixed = fixed_count(table, options);
     const auto count = [&](const Vector& variances, double total) {
         if (fixed) return *fixed;
@@ -165,8 +193,8 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
                                  most_components(table));
     };
     pca::Spectrum spectrum = wants_subspace_iteration(table, options)
-                                 ? pca::by_subspace_iteration(context, table, standardize, *fixed)
-                                 : pca::by_scatter_matrix(context, table, standardize, count);
+                                 ? pca::by_subspace_iteration(context, table, scaling, *fixed)
+                                 : pca::by_scatter_matrix(context, table, scaling, count);
     if (spectrum.weights_too_small) {
         context.log.warn(
             "the weights add up to less than 2, so variances are divided by their sum");
@@ -210,8 +238,10 @@ RowMap Pca::inverse(const Model& model, Precision precision, Index scores) {
     Matrix to_features = model.components;
     for (Index i = 0; i < to_features.rows(); ++i) {
         const double size = model.whitening[i] == 0 ? 0 : 1 / model.whitening[i];
-        for (Index j = 0; j < to_features.columns(); ++j)
-            to_features(i, j) *= size * model.scale[j];
+        for (Index j = 0; j < to_features.columns(); ++j) {
+            // A column of weight 0 has an infinite scale, and comes back as its mean.
+            to_features(i, j) *= std::isinf(model.scale[j]) ? 0 : size * model.scale[j];
+        }
     }
     return affine_row_map("features", precision, {to_features, {}, model.mean});
 }

@@ -15,33 +15,29 @@ namespace {
 
 constexpr Index most_subspace_passes = 500;
 
-/// n - 1, where a weight counts as that many rows. Weights that add up to less than two rows cannot
-/// be counts, and then the divisor is their sum.
-double divisor_for(double weight) {
-    return weight >= 2 ? weight - 1 : weight;
-}
-
-Spectrum describe_columns(const ColumnMoments& moments, bool standardize) {
+Spectrum describe_columns(const ColumnMoments& moments, const Scaling& scaling) {
     Spectrum spectrum{.mean = moments.mean, .weights_too_small = moments.weight < 2};
     for (const double squares : moments.squares) {
-        const double deviation = std::sqrt(squares / divisor_for(moments.weight));
-        const bool scaled = standardize && deviation > 0;
-        spectrum.scale.push_back(scaled ? deviation : 1);
-        spectrum.deviation.push_back(scaled ? 1 : deviation);
+        const double deviation = std::sqrt(squares / variance_divisor(moments.weight));
+        const bool scaled = scaling.standardize && deviation > 0;
+        const double root = std::sqrt(scaling.weights[spectrum.scale.size()]);
+        spectrum.scale.push_back((scaled ? deviation : 1) / root);
+        spectrum.deviation.push_back((scaled ? 1 : deviation) * root);
     }
     return spectrum;
 }
 
-Spectrum decompose(Vector scatter, const Schema& schema, bool standardize, const CountRule& count) {
+Spectrum decompose(Vector scatter, const Schema& schema, const Scaling& scaling,
+                   const CountRule& count) {
     const Index p = schema.width();
     ColumnMoments moments{scatter[0], {&scatter[1], &scatter[1 + p]}, Vector(p)};
     scatter.erase(scatter.begin(), scatter.begin() + 1 + p);
     for (Index i = 0; i < p; ++i) moments.squares[i] = scatter[kernels::packed_size(i) + i];
     require_usable(moments, schema);
 
-    Spectrum spectrum = describe_columns(moments, standardize);
+    Spectrum spectrum = describe_columns(moments, scaling);
     for (Index i = 0; i < p; ++i) {
-        const double row_divisor = divisor_for(moments.weight) * spectrum.scale[i];
+        const double row_divisor = variance_divisor(moments.weight) * spectrum.scale[i];
         double* row = &scatter[kernels::packed_size(i)];
         for (Index j = 0; j <= i; ++j) row[j] = row[j] / row_divisor / spectrum.scale[j];
     }
@@ -106,7 +102,7 @@ void Spectrum::serialize(Archive& archive) {
     archive("weights_too_small", weights_too_small);
 }
 
-Spectrum by_scatter_matrix(Context& context, const Table& table, bool standardize,
+Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& scaling,
                            const CountRule& count) {
     const Index p = table.columns();
     std::optional<Spectrum> spectrum;
@@ -122,7 +118,7 @@ Spectrum by_scatter_matrix(Context& context, const Table& table, bool standardiz
                 kernels::merge_scatter(p, moments, more);
             });
         spectrum = table.communicator().from_root(
-            [&] { return decompose(std::move(scatter), table.schema(), standardize, count); });
+            [&] { return decompose(std::move(scatter), table.schema(), scaling, count); });
         loop.step(1);
     }
     return *spectrum;
@@ -133,11 +129,11 @@ Index scatter_matrix_bytes(const Table& table) {
     return reduction_bytes(table, kernels::scatter_moments_size(p)) + 2 * p * p * 8;
 }
 
-Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize,
+Spectrum by_subspace_iteration(Context& context, const Table& table, const Scaling& scaling,
                                Index count) {
     const Communicator& communicator = table.communicator();
     const ColumnMoments moments = column_moments(table);
-    Spectrum spectrum = describe_columns(moments, standardize);
+    Spectrum spectrum = describe_columns(moments, scaling);
 
     SubspaceState state;
     if (communicator.is_root())
@@ -145,7 +141,7 @@ Spectrum by_subspace_iteration(Context& context, const Table& table, bool standa
     Loop loop(context, "subspace pass", state, most_subspace_passes, Progress::Length::at_most);
     bool converged = state.passes > 0 && state.solver.converged();
     while (!converged && state.passes < most_subspace_passes) {
-        const Matrix images = covariance_times(table, spectrum, divisor_for(moments.weight),
+        const Matrix images = covariance_times(table, spectrum, variance_divisor(moments.weight),
                                                state.solver.directions());
         converged = communicator.from_root([&] {
             state.solver.advance(images);

@@ -5,6 +5,11 @@
 
 namespace shoal::pca {
 
+struct Scaling {
+    bool standardize = false;
+    Vector weights;  ///< Each column is then multiplied by the square root of its own
+};
+
 /// The leading eigenpairs of the covariance of a table's scaled columns.
 struct Spectrum {
     Vector mean;
@@ -22,13 +27,14 @@ struct Spectrum {
 using CountRule = std::function<Index(const Vector& variances, double total)>;
 
 /// Collective. One pass for the p-by-p scatter matrix, which the root decomposes.
-Spectrum by_scatter_matrix(Context& context, const Table& table, bool standardize,
+Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& scaling,
                            const CountRule& count);
 Index scatter_matrix_bytes(const Table& table);
 
 /// Collective. A pass for each product of the scatter matrix, which is never formed, with a few
 /// vectors.
-Spectrum by_subspace_iteration(Context& context, const Table& table, bool standardize, Index count);
+Spectrum by_subspace_iteration(Context& context, const Table& table, const Scaling& scaling,
+                               Index count);
 Index subspace_iteration_bytes(const Table& table, Index count);
 
 }  // namespace shoal::pca

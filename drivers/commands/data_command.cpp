@@ -1,0 +1,85 @@
+#include "commands/data_command.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "io/source.hpp"
+#include "shoal/table/resident_table.hpp"
+#include "table/synthetic.hpp"
+
+namespace shoal::cli {
+
+DataCommand::DataCommand() {
+    data_.describe(data_list_);
+    data_.format.describe(format_list_);
+}
+
+std::vector<OptionGroup> DataCommand::option_groups() const {
+    std::vector<OptionGroup> groups{{data_options, &data_list_}, {format_options, &format_list_}};
+    if (!own_list_.all().empty()) groups.insert(groups.begin(), {own_options, &own_list_});
+    return groups;
+}
+
+Input DataCommand::open(Job& job, const Words& files, const DataUse& use) const {
+    Input input;
+    {
+        const PassProgress progress(job.log(), job.team(), "scanning");
+        input = open_input(job.team(), files, data_, use);
+    }
+    job.announce(input.table->partition().rows(), input.table->columns(),
+                 input.table->schema().precision);
+    for (const std::string& note : input.notes) job.log().note(note);
+    for (const std::string& warning : input.warnings) job.log().warn(warning);
+    return input;
+}
+
+std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input, Footprint footprint,
+                                            bool writes_rows) {
+    footprint.bytes += input.cache_bytes();
+    const MemoryPlan plan = plan_memory(*input.table, footprint, writes_rows, job.memory());
+    if (job.options().dry_run) {
+        job.report_plan(*input.table, plan.working, plan.table, plan.resident);
+        return std::nullopt;
+    }
+    if (plan.resident) {
+        const PassProgress progress(job.log(), job.team(), "reading");
+        input.table = std::make_unique<ResidentTable>(*input.table);
+    } else if (plan.table > plan.spare && footprint.passes > 1) {
+        job.log().note(fmt::format("a rank's {} of rows do not fit in memory, and are streamed",
+                                   format_size(plan.table)));
+    }
+    return plan;
+}
+
+std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
+    RowMap carried = carried_columns(input, map.outputs);
+    return {std::move(map), std::move(carried)};
+}
+
+void CopyCommand::copy(Job& job, const Source& source,
+                       const std::function<void(const Table&)>& write) {
+    const SourceLayout& layout = source.layout();
+    const Index columns = std::ssize(layout.fields);
+    job.announce(layout.rows, columns, std::nullopt);
+    for (const std::string& note : layout.notes) job.log().note(note);
+    const RowNumbers rows(job.team(), layout.rows, columns);
+    if (job.options().dry_run)
+        return job.report_plan(rows, ResultWriter::buffer_bytes + source.cache_bytes(), 0, false);
+
+    job.begin_phase("write");
+    {
+        const PassProgress progress(job.log(), job.team(), "writing");
+        write(rows);
+    }
+    Words names;
+    for (const Field& field : layout.fields) names.push_back(field.name);
+    Summary summary;
+    summary.line(fmt::format("Copied {} of {}: {}", counted(layout.rows, "row"),
+                             counted(columns, "column"), listed(names)));
+    Record metrics;
+    metrics.set("rows", layout.rows);
+    metrics.set("columns", columns);
+    job.report(summary, metrics);
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "commands/data_command.hpp"
+#include "io/csv_file.hpp"
+#include "io/open_source.hpp"
+
+namespace shoal::cli {
+namespace {
+
+/// A matrix of the model has a column for each feature, and any other takes its dataset's name.
+void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
+                  const Record& model) {
+    const std::string name = dataset.substr(dataset.rfind('/') + 1);
+    const Words features = model.contains("features") ? model.get<Words>("features") : Words();
+    const bool by_feature =
+        features.size() == columns.size() && (dataset.find("model/") <= 1 || name == "features");
+    for (std::size_t j = 0, value = 0; j < columns.size(); ++j) {
+        if (columns[j].name == "id") continue;
+        if (by_feature) {
+            columns[j].name = features[j];
+        } else {
+            columns[j].name =
+                columns.back().name == "x0" ? name : fmt::format("{}[{}]", name, value++);
+        }
+    }
+}
+
+class Export final : public CopyCommand {
+public:
+    void run(Job& job, const Words& operands) override {
+        job.require_output(operands, Job::Output::any);
+        job.begin_phase("read");
+        StoredResult result;
+        const bool is_result =
+            !failure_of([&] { result = read_result(job.world(), operands.front()); });
+        FormatOptions options = format();
+        const bool has_rows = std::ranges::any_of(result.row_outputs, [](const std::string& entry) {
+            return entry.starts_with("/rows/");
+        });
+        if (options.dataset.empty() && has_rows) options.dataset = "/rows";
+        if (options.dataset.empty() && is_result && result.row_outputs.empty()) {
+            throw input_error(operands.front() +
+                              " has no /rows. Name one of its datasets with --dataset, or run its "
+                              "job without --no-rows");
+        }
+
+        const std::unique_ptr<Source> source = open_source(job.team(), operands, options);
+        const SourceLayout& layout = source->layout();
+        std::vector<Index> fields(layout.fields.size());
+        std::iota(fields.begin(), fields.end(), 0);
+        std::ranges::stable_partition(
+            fields, [&](Index j) { return layout.fields[j].role == Field::Role::label; });
+        copy(job, *source, [&](const Table& rows) {
+            RowMap map = copy_fields(job.team(), rows.partition(), *source, fields);
+            if (is_result && !layout.named && !options.dataset.empty())
+                name_columns(map.outputs, options.dataset, result.model);
+            write_csv(job.options().output, rows, {map}, ColumnOrder::given);
+        });
+    }
+};
+
+}  // namespace
+
+CommandInfo export_command() {
+    return {.name = "export",
+            .operands = "RESULT -o OUT.csv",
+            .purpose = "Writes a result's /rows, or any one table, as CSV",
+            .examples =
+                "mpirun -n 8 shoal export clusters.h5 -o clusters.csv\n"
+                "shoal export clusters.h5 --dataset /model/centers -o centers.csv",
+            .most_operands = 1,
+            .make = make_plain<Export>};
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,51 @@
+#include "commands/data_command.hpp"
+#include "io/imported_table.hpp"
+#include "io/open_source.hpp"
+#include "io/selection.hpp"
+
+namespace shoal::cli {
+namespace {
+
+class Import final : public CopyCommand {
+public:
+    Import() {
+        own_list_
+            .list("categorical", categorical_,
+                  "Columns to keep as text, although most of their cells are numbers")
+            .called("A,B");
+    }
+
+    std::vector<OptionGroup> option_groups() const override {
+        return {{own_options, &own_list_}, CopyCommand::option_groups().front()};
+    }
+
+    void run(Job& job, const Words& operands) override {
+        job.begin_phase("read");
+        const Words files = find_files(job.world(), operands);
+        job.require_output(files);
+        const std::unique_ptr<Source> source = open_source(job.team(), files, format());
+        // A stray word must not pass into a file whose columns are then taken on trust.
+        select_fields(source->layout(), {.categorical = categorical_}, {.takes_categories = true});
+        copy(job, *source, [&](const Table& rows) {
+            ResultWriter writer(job.world(), job.options().output);
+            write_imported_table(writer, rows, *source, format().na);
+            job.commit(writer);
+        });
+    }
+
+private:
+    Words categorical_;
+    OptionList own_list_;
+};
+
+}  // namespace
+
+CommandInfo import_command() {
+    return {.name = "import",
+            .operands = "FILE... -o OUT",
+            .purpose = "Turns text tables into one HDF5 table, which is much faster to read",
+            .examples = "mpirun -n 8 shoal import 'survey-*.csv' --na -9999 -o survey.h5",
+            .make = make_plain<Import>};
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "shoal/table/row_map.hpp"
+
+namespace shoal {
+
+bool is_csv_name(const std::string& path);
+
+enum class ColumnOrder : std::uint8_t {
+    given,
+    by_name  ///< `id` first: the order in which a result file lists its /rows
+};
+
+/// Collective. Writes the maps' outputs as CSV with a header, whole or not at all. Each rank
+/// formats its own rows twice: once to learn where in the file the next rank's begin.
+void write_csv(const std::string& path, const Table& table, const std::vector<RowMap>& maps,
+               ColumnOrder order);
+
+}  // namespace shoal

@@ -1,0 +1,50 @@
+#include "shoal/io/input.hpp"
+
+namespace shoal {
+
+void FormatOptions::describe(OptionList& options) {
+    options
+        .text("dataset", dataset, "The table inside an HDF5 file. Default: /X, else the only one")
+        .called("PATH");
+    options.flag("transpose", transpose,
+                 "The matrix has a row for each column. The default for MATLAB files");
+    options.flag("no-transpose", no_transpose, "Take the matrix as it is stored");
+    options.list("na", na, "One more value that means missing, such as -9999").called("VALUE");
+    options
+        .text("delimiter", delimiter,
+              "Of a text table: a character, tab or space. Default: what the file shows")
+        .called("C");
+    options.text("decimal", decimal, "Of a text table: . or , Default: what the file shows")
+        .called("C");
+    options.flag("header", header, "The first line of a text table names the columns");
+    options.flag("no-header", no_header, "The first line of a text table is a row");
+    options.integer("skip", skip, "Lines to skip at the top of a text table").at_least(0);
+    options.text("encoding", encoding, "Of a text table, such as latin1 or UTF-16. Default: UTF-8");
+}
+
+void DataOptions::describe(OptionList& options) {
+    options.list("columns", columns, "The features. Default: all columns with no other role")
+        .called("A,B");
+    options.list("drop", drop, "Columns that are no features").called("A,B");
+    options
+        .list("categorical", categorical,
+              "Number columns that are categories. Text columns always are")
+        .called("A,B");
+    options.text("target", target, "The column or dataset to predict. Never a feature");
+    options.choice("task", task, {"classification", "regression"},
+                   "Default: text, Booleans and at most 20 distinct whole numbers are classes");
+    options.text("weights", weights, "A column or dataset of row weights");
+    options.choice("missing", missing, {"error", "drop", "drop-columns"},
+                   "What to do about missing values that the method cannot use");
+    options
+        .list("where", where,
+              "Keep only the rows that pass, with <, <=, ==, !=, >= or >. Repeatable")
+        .called("'NAME<1.4'");
+    options.list("carry", carry, "Columns or datasets to copy to /rows. Never features")
+        .called("A,B");
+    options.choice(
+        "precision", precision, {"single", "double"},
+        "How features are held. Default: single for float32, float16 and integers of 8 or 16 bits");
+}
+
+}  // namespace shoal

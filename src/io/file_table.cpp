@@ -1,0 +1,146 @@
+#include "io/file_table.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "kernels/columns.hpp"
+#include "shoal/table/row_map.hpp"
+
+namespace shoal {
+
+FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules,
+                     Index kept_rows)
+    : Table(team, schema, partition_for(team, reader.source().layout().rows, schema.width()),
+            kept_rows),
+      reader_(std::move(reader)),
+      rules_(rules) {
+    const auto numbered = [](const Column& column) {
+        Codes codes;
+        for (const std::string& level : column.levels)
+            codes.emplace(level, static_cast<double>(codes.size()));
+        return codes;
+    };
+    for (Index j = 0; j < columns(); ++j) {
+        if (reader_.selection().features[j].is_category)
+            category_codes_.push_back(numbered(schema.features[j]));
+    }
+    if (schema.target) class_codes_ = numbered(*schema.target);
+}
+
+Vector FileTable::codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
+                           double unknown) const {
+    return cells_as_codes(cells, reader_.missing(), raw.kept, [&](const std::string& text) {
+        const auto found = codes.find(text);
+        return found == codes.end() ? unknown : found->second;
+    });
+}
+
+void FileTable::interleave(const RawRows& raw, void* features) const {
+    const Index p = columns();
+    raw.numbers.visit([&](const auto* numbers) {
+        using T = Pointee<decltype(numbers)>;
+        T* out = static_cast<T*>(features);
+        std::size_t category = 0;
+        for (const Selection::Feature& feature : reader_.selection().features) {
+            if (feature.is_category) {
+                // A level that the model has not seen counts as missing.
+                const Vector codes =
+                    codes_of(raw.categories[category], raw, category_codes_[category], NAN);
+                for (Index i = 0; i < raw.numbers.rows(); ++i)
+                    out[i * p] = static_cast<T>(codes[i]);
+                ++category;
+            } else {
+                for (Index i = 0; i < raw.numbers.rows(); ++i)
+                    out[i * p] = numbers[i * raw.numbers.columns()];
+                ++numbers;
+            }
+            ++out;
+        }
+    });
+}
+
+void FileTable::refuse(Index row, const std::string& fault) const {
+    throw input_error(fmt::format("{}: {}", reader_.source().place(row), fault), row);
+}
+
+bool FileTable::admits(const Block& block, Index i) const {
+    const Index row = block.first_row + i;
+    const double target = block.target.empty() ? 0 : block.target[i];
+    if (std::isnan(target) && rules_.is_training) return false;
+    Index first_gap = -1;
+    Index first_infinity = -1;
+    if (!kernels::all_finite(block.features.slice(i, 1))) {
+        for (Index j = columns() - 1; j >= 0; --j) {
+            if (std::isnan(block.features(i, j))) first_gap = j;
+            if (std::isinf(block.features(i, j))) first_infinity = j;
+        }
+    }
+    if (rules_.drops_incomplete && (first_gap >= 0 || std::isnan(block.weight(i)))) return false;
+
+    if (first_infinity >= 0) {
+        refuse(row, fmt::format("column {} is infinite{}. If that means missing, give --na={}",
+                                schema().features[first_infinity].name,
+                                schema().precision == Precision::float32
+                                    ? ", or too large for --precision single"
+                                    : "",
+                                block.features(i, first_infinity)));
+    }
+    if (first_gap >= 0 && !rules_.keeps_missing) {
+        refuse(row,
+               fmt::format(
+                   "column {} has a missing value (NaN). --missing drop leaves out such rows, and "
+                   "--missing drop-columns such columns",
+                   schema().features[first_gap].name));
+    }
+    if (std::isinf(target))
+        refuse(row, fmt::format("the target {} is infinite", schema().target->name));
+    if (std::isnan(block.weight(i)))
+        refuse(row, "the weight is missing. --missing drop leaves out such rows");
+    if (block.weight(i) < 0 || std::isinf(block.weight(i))) {
+        refuse(row, fmt::format("the weight is {}, and weights must be finite and not negative",
+                                block.weight(i)));
+    }
+    return true;
+}
+
+Block FileTable::read(Index number, const BlockSpace& space) const {
+    const Range rows = partition().rows_in(number);
+    const Precision precision = schema().precision;
+    const Index row_bytes = columns() * bytes_of(precision);
+    const bool mixed = !category_codes_.empty();
+    const Scratch<std::byte> numbers(mixed ? rows.size() * row_bytes : 0);
+    RawRows raw = reader_.read(rows, precision, mixed ? numbers.data() : space.features);
+    if (mixed) interleave(raw, space.features);
+
+    Block block{number, rows.begin, {space.features, precision, rows.size(), columns()}};
+    if (raw.kept.empty() && kernels::all_finite(block.features)) return block;
+
+    raw.kept.resize(rows.size(), 1);
+    Vector target;
+    if (schema().target) {
+        target = schema().target->is_category() ? codes_of(raw.target, raw, class_codes_,
+                                                           static_cast<double>(class_codes_.size()))
+                                                : cells_as_numbers(raw.target, reader_.missing());
+    }
+    block.weights = raw.weights;
+    block.target = target;
+
+    auto* features = static_cast<std::byte*>(space.features);
+    Index kept = 0;
+    for (Index i = 0; i < rows.size(); ++i) {
+        if (raw.kept[i] == 0 || !admits(block, i)) continue;
+        if (kept < i) std::memcpy(features + kept * row_bytes, features + i * row_bytes, row_bytes);
+        if (!raw.weights.empty()) space.weights[kept] = raw.weights[i];
+        if (!target.empty()) space.target[kept] = target[i];
+        space.offsets[kept++] = static_cast<std::int32_t>(i);
+    }
+    block.features = block.features.slice(0, kept);
+    block.weights = std::span(space.weights, raw.weights.empty() ? 0 : kept);
+    block.target = std::span(space.target, target.empty() ? 0 : kept);
+    block.offsets = std::span(space.offsets, kept < rows.size() ? kept : 0);
+    return block;
+}
+
+}  // namespace shoal

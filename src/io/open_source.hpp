@@ -1,0 +1,23 @@
+#pragma once
+
+#include "io/source.hpp"
+#include "shoal/io/input.hpp"
+#include "shoal/table/row_map.hpp"
+
+namespace shoal {
+
+/// Collective. Opens the files with the reader of their format.
+std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& files,
+                                    const FormatOptions& format,
+                                    std::vector<std::string> wanted = {});
+
+/// Collective. For each of these fields an output of its name and type, which the map copies from
+/// the source for all rows. `cut` is a partition of the source's rows, to find the longest texts
+/// over.
+RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
+                   const std::vector<Index>& fields);
+
+/// A column's name as that of an HDF5 dataset, which cannot hold a slash.
+std::string escaped_name(std::string_view name);
+
+}  // namespace shoal

@@ -1,0 +1,55 @@
+#include "io/row_reader.hpp"
+
+#include <limits>
+
+namespace shoal {
+
+RowReader::RowReader(std::shared_ptr<const Source> source, Selection selection,
+                     std::vector<std::string> missing_values)
+    : source_(std::move(source)),
+      selection_(std::move(selection)),
+      missing_(std::move(missing_values)) {
+    for (const Selection::Feature& feature : selection_.features) {
+        (feature.is_category ? single_fields_ : number_fields_).push_back(feature.field);
+    }
+    if (selection_.target) single_fields_.push_back(*selection_.target);
+    if (selection_.weights) single_fields_.push_back(*selection_.weights);
+    for (const Selection::Filter& filter : selection_.filters)
+        single_fields_.push_back(filter.field);
+}
+
+void RowReader::blank_missing(Index rows, Precision precision, void* matrix) const {
+    Rows(matrix, precision, rows, number_count()).visit([&](const auto* type) {
+        using T = Pointee<decltype(type)>;
+        T* value = static_cast<T*>(matrix);
+        for (Index i = 0; i < rows; ++i) {
+            for (const Index field : number_fields_) {
+                const Type stored = precision == Precision::float32
+                                        ? Type::f32
+                                        : source_->layout().fields[field].type;
+                if (missing_.has(*value, stored)) *value = std::numeric_limits<T>::quiet_NaN();
+                ++value;
+            }
+        }
+    });
+}
+
+RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
+    const std::span<const Index> numbers =
+        matrix == nullptr ? std::span<const Index>() : number_fields_;
+    std::vector<Array> singles = source_->read({rows, numbers, precision, matrix, single_fields_});
+    if (matrix != nullptr && missing_.has_numbers()) blank_missing(rows.size(), precision, matrix);
+
+    RawRows raw{.numbers = {matrix, precision, rows.size(), std::ssize(numbers)}};
+    if (singles.empty()) return raw;
+    raw.kept.assign(rows.size(), 1);
+    auto next = singles.begin() + (std::ssize(selection_.features) - number_count());
+    std::move(singles.begin(), next, std::back_inserter(raw.categories));
+    if (selection_.target) raw.target = std::move(*next++);
+    if (selection_.weights) raw.weights = cells_as_numbers(*next++, missing_);
+    for (const Selection::Filter& filter : selection_.filters)
+        filter.condition.apply(*next++, missing_, raw.kept);
+    return raw;
+}
+
+}  // namespace shoal

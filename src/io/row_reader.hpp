@@ -1,0 +1,40 @@
+#pragma once
+
+#include "io/selection.hpp"
+
+namespace shoal {
+
+/// The selected fields of some rows, as the source has them, and which rows pass the filters.
+struct RawRows {
+    Rows numbers;                   ///< The features that are no categories; NaN where missing
+    std::vector<Array> categories;  ///< The others
+    Array target;
+    Vector weights;
+    std::vector<std::uint8_t> kept;  ///< Empty if there is nothing but `numbers`
+};
+
+/// The first half of reading a block, which the survey of a table and the table itself share.
+class RowReader {
+public:
+    RowReader(std::shared_ptr<const Source> source, Selection selection,
+              std::vector<std::string> missing_values);
+
+    const Source& source() const { return *source_; }
+    const Selection& selection() const { return selection_; }
+    const MissingValues& missing() const { return missing_; }
+    Index number_count() const { return std::ssize(number_fields_); }
+
+    /// With no `matrix`, the numbers are not read.
+    RawRows read(Range rows, Precision precision, void* matrix) const;
+
+private:
+    void blank_missing(Index rows, Precision precision, void* matrix) const;
+
+    std::shared_ptr<const Source> source_;
+    Selection selection_;
+    MissingValues missing_;
+    std::vector<Index> number_fields_;
+    std::vector<Index> single_fields_;  // the categories, the target, the weights, the filters
+};
+
+}  // namespace shoal

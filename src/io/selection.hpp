@@ -1,0 +1,33 @@
+#pragma once
+
+#include "io/cells.hpp"
+#include "shoal/io/input.hpp"
+
+namespace shoal {
+
+/// The role of each field of a source, by its place in the layout.
+struct Selection {
+    struct Feature {
+        Index field;
+        bool is_category;
+    };
+    struct Filter {
+        Index field;
+        RowFilter condition;
+    };
+
+    std::vector<Feature> features;
+    std::optional<Index> target;  ///< Only if it is needed
+    std::optional<Index> weights;
+    std::vector<Filter> filters;
+    std::vector<Index> carried;  ///< The row labels come last
+    bool categorical_target = false;
+};
+
+/// Every name in the options that could be that of a dataset beside the table.
+std::vector<std::string> names_to_look_for(const DataOptions& options, const DataUse& use);
+
+/// Throws an `Error` for an unknown name, or a column that does not suit its role.
+Selection select_fields(const SourceLayout& layout, const DataOptions& options, const DataUse& use);
+
+}  // namespace shoal

@@ -1,0 +1,170 @@
+#include "io/survey.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "core/text.hpp"
+#include "parallel/per_thread.hpp"
+
+namespace shoal {
+namespace {
+
+struct Tallies {
+    enum Count : std::uint8_t { filtered, without_target, incomplete, first_gap };
+
+    std::vector<TextCounts> texts;  // the categories, and then the target
+    std::vector<Index> counts;
+};
+
+class Surveyor {
+public:
+    Surveyor(const RowReader& reader, Precision precision, const DataOptions& options,
+             const DataUse& use)
+        : reader_(reader),
+          precision_(precision),
+          missing_(options.missing),
+          is_training_(use.model == nullptr) {}
+
+    bool looks_for_gaps() const { return missing_ != DataOptions::Missing::error; }
+
+    void add(Range rows, Tallies& tallies) const {
+        const Scratch<std::byte> matrix(
+            looks_for_gaps() ? 1 + rows.size() * reader_.number_count() * bytes_of(precision_) : 0);
+        RawRows raw = reader_.read(rows, precision_, looks_for_gaps() ? matrix.data() : nullptr);
+        raw.kept.resize(rows.size(), 1);
+        tallies.counts[Tallies::filtered] += std::ranges::count(raw.kept, 0);
+        if (reader_.selection().target && is_training_) add_target(raw, tallies);
+
+        std::vector<std::uint8_t> incomplete(rows.size());
+        Index number = 0;
+        Index category = 0;
+        for (const Selection::Feature& feature : reader_.selection().features) {
+            Index& gaps = tallies.counts[Tallies::first_gap + number + category];
+            if (!feature.is_category && !looks_for_gaps()) {
+                ++number;
+                continue;
+            }
+            const Vector codes = feature.is_category ? note_levels(raw.categories[category], raw,
+                                                                   tallies.texts[category])
+                                                     : Vector();
+            for (Index i = 0; i < rows.size(); ++i) {
+                if (raw.kept[i] == 0 ||
+                    !std::isnan(feature.is_category ? codes[i] : raw.numbers(i, number)))
+                    continue;
+                ++gaps;
+                incomplete[i] = 1;
+            }
+            ++(feature.is_category ? category : number);
+        }
+        if (missing_ != DataOptions::Missing::drop) return;
+        for (std::size_t i = 0; i < raw.weights.size(); ++i) {
+            if (raw.kept[i] != 0 && std::isnan(raw.weights[i])) incomplete[i] = 1;
+        }
+        tallies.counts[Tallies::incomplete] += std::ranges::count(incomplete, 1);
+    }
+
+private:
+    Vector note_levels(const Array& cells, const RawRows& raw, TextCounts& levels) const {
+        return cells_as_codes(cells, reader_.missing(), raw.kept, [&](const std::string& text) {
+            if (is_training_) levels.add(text);
+            return 0.0;
+        });
+    }
+
+    void add_target(RawRows& raw, Tallies& tallies) const {
+        TextCounts& values = tallies.texts.back();
+        const bool is_quantity = values.overflowed() && raw.target.type() != Type::text;
+        const Vector codes = is_quantity ? cells_as_numbers(raw.target, reader_.missing())
+                                         : note_levels(raw.target, raw, values);
+        for (std::size_t i = 0; i < codes.size(); ++i) {
+            if (raw.kept[i] == 0 || !std::isnan(codes[i])) continue;
+            raw.kept[i] = 0;
+            ++tallies.counts[Tallies::without_target];
+        }
+    }
+
+    const RowReader& reader_;
+    Precision precision_;
+    DataOptions::Missing missing_;
+    bool is_training_;
+};
+
+}  // namespace
+
+Survey survey_rows(const Team& team, const RowReader& reader, Precision precision,
+                   const DataOptions& options, const DataUse& use) {
+    const Selection& selection = reader.selection();
+    const Index p = std::ssize(selection.features);
+    const Index categories = p - reader.number_count();
+    const bool surely_classes =
+        selection.categorical_target ||
+        (selection.target && !reader.source().layout().fields[*selection.target].numeric);
+    Tallies tallies{std::vector(categories, TextCounts(most_levels)),
+                    std::vector<Index>(Tallies::first_gap + p)};
+    tallies.texts.emplace_back(surely_classes ? most_levels : most_implied_classes);
+
+    const Surveyor surveyor(reader, precision, options, use);
+    if (surveyor.looks_for_gaps() || !selection.filters.empty() ||
+        (use.model == nullptr && (categories > 0 || selection.target))) {
+        const Partition cut = partition_for(team, reader.source().layout().rows, p);
+        PerThread<Tallies> all(tallies);
+        team.communicator().agree_on(team.for_each(
+            cut.my_blocks(), [&](Index block) { surveyor.add(cut.rows_in(block), all.mine()); }));
+        tallies = std::move(all).total([](Tallies& sum, const Tallies& more) {
+            add_each(sum.texts, more.texts);
+            for (std::size_t i = 0; i < sum.counts.size(); ++i) sum.counts[i] += more.counts[i];
+        });
+        combine_counts(team.communicator(), tallies.texts);
+        team.communicator().combine(tallies.counts, Communicator::Operation::sum);
+    }
+    return {{tallies.texts.begin(), tallies.texts.end() - 1},
+            tallies.texts.back(),
+            {tallies.counts.begin() + Tallies::first_gap, tallies.counts.end()},
+            tallies.counts[Tallies::filtered],
+            tallies.counts[Tallies::without_target],
+            tallies.counts[Tallies::incomplete]};
+}
+
+std::vector<std::string> sorted_levels(const TextCounts& counts) {
+    std::vector<std::string> levels;
+    for (const auto& [text, count] : counts.counts()) levels.push_back(text);
+    const auto is_number = [](const std::string& text) {
+        return !std::isnan(parse_real(text).value_or(NAN));
+    };
+    if (std::ranges::all_of(levels, is_number)) {
+        std::ranges::stable_sort(levels, {},
+                                 [](const std::string& text) { return *parse_real(text); });
+    }
+    return levels;
+}
+
+std::vector<std::string> likely_identifiers(const Communicator& communicator, const Source& source,
+                                            const Selection& selection) {
+    constexpr Index fewest_rows = 30;
+    constexpr std::size_t most_suspects = 256;
+    const SourceLayout& layout = source.layout();
+    std::vector<Index> suspects;
+    for (const Selection::Feature& feature : selection.features) {
+        const Type type = layout.fields[feature.field].type;
+        if (type == Type::text || (!is_real(type) && bytes_of(type) > 1))
+            suspects.push_back(feature.field);
+    }
+    suspects.resize(std::min(suspects.size(), most_suspects));
+    if (suspects.empty() || layout.rows < fewest_rows) return {};
+
+    return communicator.from_root([&] {
+        const Index rows = std::min<Index>(layout.rows, 4096);
+        const std::vector<Array> columns =
+            source.read({.rows = {0, rows}, .single_fields = suspects});
+        std::vector<std::string> names;
+        for (std::size_t j = 0; j < suspects.size(); ++j) {
+            std::set<std::string> distinct;
+            for (Index i = 0; i < rows; ++i) distinct.insert(columns[j].text_at(i));
+            if (100 * std::ssize(distinct) >= 97 * rows)
+                names.push_back(layout.fields[suspects[j]].name);
+        }
+        return names;
+    });
+}
+
+}  // namespace shoal

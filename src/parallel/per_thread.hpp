@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace shoal {
+
+/// A value for each thread that asks for one. It is for counts and sets, whose total does not
+/// depend on which thread saw what. Sums of real numbers go through `reduce`.
+template <class T>
+class PerThread {
+public:
+    explicit PerThread(T initial) : initial_(std::move(initial)) {}
+
+    T& mine() {
+        const std::lock_guard lock(mutex_);
+        return values_.try_emplace(std::this_thread::get_id(), initial_).first->second;
+    }
+
+    /// Once the threads are done.
+    T total(const std::function<void(T&, const T&)>& add) && {
+        if (values_.empty()) return std::move(initial_);
+        T sum = std::move(values_.extract(values_.begin()).mapped());
+        for (const auto& [thread, value] : values_) add(sum, value);
+        return sum;
+    }
+
+private:
+    T initial_;
+    std::mutex mutex_;
+    std::map<std::thread::id, T> values_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,233 @@
+#include "table/description.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cmath>
+#include <limits>
+
+#include "kernels/scatter.hpp"
+#include "parallel/per_thread.hpp"
+#include "table/correlation.hpp"
+#include "table/quantiles.hpp"
+#include "table/statistics.hpp"
+#include "table/text_counts.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+
+/// Rows of the partial, which has a column for each of the table's.
+enum Figure : std::uint8_t { present, total_weight, mean, squares, least, most, figure_count };
+
+void merge_figures(Partial into, std::span<const double> more) {
+    const std::size_t p = into.size() / figure_count;
+    for (std::size_t j = 0; j < p; ++j) {
+        const auto own = [&](Figure figure) -> double& { return into[figure * p + j]; };
+        const auto other = [&](Figure figure) { return more[figure * p + j]; };
+        if (other(present) == 0) continue;
+        own(least) = own(present) == 0 ? other(least) : std::min(own(least), other(least));
+        own(most) = own(present) == 0 ? other(most) : std::max(own(most), other(most));
+        own(present) += other(present);
+        if (other(total_weight) == 0) continue;
+        const double share = other(total_weight) / (own(total_weight) + other(total_weight));
+        const double step = other(mean) - own(mean);
+        own(mean) += share * step;
+        own(squares) += other(squares) + own(total_weight) * share * step * step;
+        own(total_weight) += other(total_weight);
+    }
+}
+
+void add_figures(const Block& block, Partial partial) {
+    const Index p = block.features.columns();
+    const Scratch<double> figures(figure_count * p, 0);
+    const Scratch<double> values(block.rows());
+    const Scratch<double> weights(block.rows());
+    for (Index j = 0; j < p; ++j) {
+        Index n = 0;
+        for (Index i = 0; i < block.rows(); ++i) {
+            values[n] = block.features(i, j) + 0.0;
+            weights[n] = block.weight(i);
+            n += std::isnan(values[n]) ? 0 : 1;
+        }
+        if (n == 0) continue;
+        const auto own = [&](Figure figure) -> double& { return figures[figure * p + j]; };
+        own(present) = static_cast<double>(n);
+        own(least) = std::ranges::min(values.first(n));
+        own(most) = std::ranges::max(values.first(n));
+        double sum = 0;  // about the first value, so that a large mean costs no digits
+        for (Index i = 0; i < n; ++i) {
+            own(total_weight) += weights[i];
+            sum += weights[i] * (values[i] - values[0]);
+        }
+        const double center = own(total_weight) > 0 ? values[0] + sum / own(total_weight) : 0;
+        own(mean) = center;
+        sum = 0;
+        for (Index i = 0; i < n; ++i)
+            sum += weights[i] * (values[i] - center) * (values[i] - center);
+        own(squares) = sum;
+    }
+    merge_figures(partial, figures.first(figure_count * p));
+}
+
+/// Counts each category's levels, and each number column's values beyond 1.5 IQR of the quartiles.
+void add_counts(const Table& table, const Matrix& quartiles, Record& metrics) {
+    const Index p = table.columns();
+    const std::vector<Column>& columns = table.schema().features;
+    std::vector<Index> first_level;
+    std::vector<Index> level_column;
+    std::vector<std::string> level_names;
+    for (Index j = 0; j < p; ++j) {
+        first_level.push_back(p + std::ssize(level_names));
+        level_column.insert(level_column.end(), columns[j].levels.size(), j);
+        level_names.insert(level_names.end(), columns[j].levels.begin(), columns[j].levels.end());
+    }
+    const std::vector<Index> counts = count_over(
+        table, p + std::ssize(level_names), [&](const Block& block, std::span<Index> out) {
+            for (Index j = 0; j < p; ++j) {
+                const double reach = 1.5 * (quartiles(j, 2) - quartiles(j, 0));
+                for (Index i = 0; i < block.rows(); ++i) {
+                    const double value = block.features(i, j);
+                    if (value < quartiles(j, 0) - reach || value > quartiles(j, 2) + reach)
+                        ++out[j];
+                    if (columns[j].is_category() && !std::isnan(value))
+                        ++out[first_level[j] + static_cast<Index>(value)];
+                }
+            }
+        });
+    metrics.set("outliers", std::vector(counts.begin(), counts.begin() + p));
+    metrics.set("level_column", level_column);
+    metrics.set("level_names", level_names);
+    metrics.set("level_counts", std::vector(counts.begin() + p, counts.end()));
+}
+
+/// The commonest sets of columns that are missing together.
+void add_missing_patterns(const Table& table, const std::vector<Index>& missing, Record& metrics) {
+    constexpr Index most_shown = 20;
+    std::vector<Index> gappy;
+    for (Index j = 0; j < table.columns(); ++j) {
+        if (missing[j] > 0) gappy.push_back(j);
+    }
+    const Index most_patterns =
+        std::max<Index>(most_shown, (Index{1} << 23) / (std::ssize(gappy) + 100));
+    PerThread<std::vector<TextCounts>> seen({TextCounts(most_patterns)});
+    std::atomic<Index> complete = 0;
+    if (!gappy.empty()) {
+        for_each_block(table, [&](const Block& block) {
+            TextCounts& mine = seen.mine().front();
+            std::string pattern(gappy.size(), '0');
+            Index whole = 0;
+            for (Index i = 0; i < block.rows(); ++i) {
+                for (std::size_t at = 0; at < gappy.size(); ++at)
+                    pattern[at] = std::isnan(block.features(i, gappy[at])) ? '1' : '0';
+                if (pattern.find('1') == std::string::npos) {
+                    ++whole;
+                } else {
+                    mine.add(pattern);
+                }
+            }
+            complete += whole;
+        });
+    }
+    std::vector<TextCounts> counts = std::move(seen).total(add_each);
+    combine_counts(table.communicator(), counts);
+    std::vector<std::pair<std::string, Index>> common(counts[0].counts().begin(),
+                                                      counts[0].counts().end());
+    std::ranges::stable_sort(common, {}, [](const auto& entry) { return -entry.second; });
+    common.resize(std::min<Index>(std::ssize(common), most_shown));
+
+    Array patterns(Type::i8, {std::ssize(common), table.columns()});
+    std::vector<Index> rows;
+    for (const auto& [pattern, count] : common) {
+        std::int8_t* row = patterns.data<std::int8_t>() + std::ssize(rows) * table.columns();
+        for (std::size_t at = 0; at < gappy.size(); ++at)
+            row[gappy[at]] = pattern[at] == '1' ? 1 : 0;
+        rows.push_back(count);
+    }
+    metrics.set("missing_patterns", patterns);
+    metrics.set("missing_pattern_rows", rows);
+    metrics.set("complete_rows", gappy.empty() ? table.rows()
+                                               : table.communicator().combined(
+                                                     complete, Communicator::Operation::sum));
+}
+
+}  // namespace
+
+Record describe_table(const Table& table) {
+    const Index p = table.columns();
+    const Matrix figures(figure_count, p,
+                         reduce(table, figure_count * p, add_figures, merge_figures));
+
+    std::map<std::string, Vector> lists;
+    std::vector<Index> missing;
+    std::vector<ColumnExtent> extents;
+    for (Index j = 0; j < p; ++j) {
+        const auto count = static_cast<Index>(figures(present, j));
+        const bool has_numbers = count > 0 && !table.schema().features[j].is_category();
+        const double weight = has_numbers ? figures(total_weight, j) : 0;
+        missing.push_back(table.rows() - count);
+        extents.push_back({has_numbers ? count : 0, figures(least, j), figures(most, j)});
+        lists["min"].push_back(has_numbers ? figures(least, j) : undefined);
+        lists["max"].push_back(has_numbers ? figures(most, j) : undefined);
+        lists["mean"].push_back(weight > 0 ? figures(mean, j) : undefined);
+        lists["sd"].push_back(weight > 0 && count > 1
+                                  ? std::sqrt(figures(squares, j) / variance_divisor(weight))
+                                  : undefined);
+    }
+    const Matrix quartiles = exact_quantiles(table, extents, {0.25, 0.5, 0.75});
+    for (Index j = 0; j < p; ++j) {
+        lists["q1"].push_back(quartiles(j, 0));
+        lists["median"].push_back(quartiles(j, 1));
+        lists["q3"].push_back(quartiles(j, 2));
+    }
+
+    Record metrics;
+    metrics.set("rows", table.rows());
+    metrics.set("columns", table.schema().names());
+    metrics.set("missing", missing);
+    for (const auto& [name, values] : lists) metrics.set(name, values);
+    add_counts(table, quartiles, metrics);
+    add_missing_patterns(table, missing, metrics);
+    if (p <= most_correlated_columns) {
+        metrics.set("correlation",
+                    pairwise_correlation(table, lists["mean"], lists["sd"], missing));
+    }
+    return metrics;
+}
+
+Index description_bytes(const Table& table) {
+    const Index p = table.columns();
+    const Index partials =
+        Team::partials_held(table.partition().most_leaves(), table.team().threads());
+    const Index correlation =
+        p <= most_correlated_columns ? kernels::scatter_moments_size(p) * (partials + 8) : 0;
+    return quantile_bytes(table, 3) + 8 * (correlation + partials * figure_count * p);
+}
+
+void add_crosstab(const Table& pair, Record& metrics) {
+    constexpr Index most_cells = Index{1} << 22;
+    const Column& down = pair.schema().features[0];
+    const Column& across = pair.schema().features[1];
+    const Shape shape{std::ssize(down.levels), std::ssize(across.levels)};
+    if (element_count(shape) > most_cells) {
+        throw input_error(
+            fmt::format("--crosstab would have {} by {} cells, and the limit is {} in all. Choose "
+                        "columns with fewer distinct values",
+                        shape[0], shape[1], most_cells));
+    }
+    const std::vector<Index> counts =
+        count_over(pair, element_count(shape), [&](const Block& block, std::span<Index> out) {
+            for (Index i = 0; i < block.rows(); ++i) {
+                const double cell =
+                    block.features(i, 0) * static_cast<double>(shape[1]) + block.features(i, 1);
+                if (!std::isnan(cell)) ++out[static_cast<Index>(cell)];
+            }
+        });
+    metrics.set("crosstab", Array(std::span(counts), shape));
+    metrics.set("crosstab_names", pair.schema().names());
+    metrics.set("crosstab_rows", down.levels);
+    metrics.set("crosstab_columns", across.levels);
+}
+
+}  // namespace shoal
