@@ -1,0 +1,57 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <span>
+
+#include "io/text/syntax.hpp"
+
+// What the text of a cell stands for.
+
+namespace shoal::text {
+
+/// Numbers keep their decimal marks apart, since only the whole table shows which it uses.
+enum class Kind : std::uint8_t {
+    missing,
+    whole,
+    real,            ///< With no decimal mark: 1e5, inf
+    point,           ///< 1.5
+    point_or_group,  ///< 1.234, where the point may set off thousands
+    comma,
+    comma_or_group,
+    styled,  ///< A number in a form that is not read: 1,234.5 or 12%
+    word
+};
+constexpr Index kind_count = 9;
+
+/// What keeps a whole number from some type, as bits.
+namespace trait {
+constexpr Index negative = 1;
+constexpr Index past_f64 = 2;
+constexpr Index past_i64 = 4;
+constexpr Index only_text = 8;  ///< Leading zeros, or more than 64 bits
+}  // namespace trait
+
+struct Reading {
+    Kind kind = Kind::word;
+    Index traits = 0;
+};
+
+/// `further` are the user's own words for a missing value.
+bool is_missing(std::string_view cell, std::span<const std::string> further);
+Reading classify(std::string_view cell, std::span<const std::string> further);
+
+/// The nearest double, with either decimal mark. NaN if the cell is missing.
+std::optional<double> to_real(std::string_view cell, std::span<const std::string> further);
+
+template <class Whole>
+std::optional<Whole> to_whole(std::string_view cell) {
+    cell = trimmed(cell);
+    if (cell.starts_with('+')) cell.remove_prefix(1);
+    Whole value = 0;
+    const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+    if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
+    return value;
+}
+
+}  // namespace shoal::text

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "io/text/census.hpp"
+#include "io/text/format.hpp"
+
+namespace shoal::text {
+
+/// A cell that keeps a column from being numbers, although it looks like such a column.
+struct Suspect {
+    enum class Reason : std::uint8_t { stray_word, styled, other_mark, mark_or_group };
+
+    Index position = 0;  ///< As in the census
+    Index column = 0;
+    Reason reason = Reason::stray_word;
+};
+
+struct Verdict {
+    std::vector<Field> fields;      ///< Still without their doubts
+    std::vector<Suspect> suspects;  ///< In the order of their positions
+    char decimal = '.';
+};
+
+/// Names and types. Columns at the end with no name and no value were trailing delimiters.
+Verdict judge_columns(const Format& format, const Census& census);
+
+/// The message for `Field::doubt`.
+std::string doubt_about(const Suspect& suspect, const Verdict& verdict, const std::string& place,
+                        const Cell& cell);
+
+}  // namespace shoal::text

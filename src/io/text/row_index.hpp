@@ -1,0 +1,44 @@
+#pragma once
+
+#include "io/text/census.hpp"
+#include "io/text/row_reader.hpp"
+
+namespace shoal::text {
+
+/// Where the rows of a table are. The same on every rank, and at any number of them.
+struct RowIndex {
+    std::vector<std::string> files;
+    Format format;
+    std::vector<Piece> pieces;  ///< In order. At most 65,536, and one more for each file
+    Index rows = 0;
+    Index empty_rows = 0;
+
+    Index piece_of(Index row) const;
+    Index row_at(Index census_position) const;
+    RowReader reader_of(Index piece) const {
+        return {files[pieces[piece].file], format, pieces[piece]};
+    }
+};
+
+/// Collective. Reads all rows, checks them and counts their cells into `census`.
+RowIndex index_rows(Team& team, const std::vector<std::string>& files, const Format& format,
+                    Census& census);
+
+/// Reads rows by their number, and goes on from where it is if it can.
+class Cursor {
+public:
+    explicit Cursor(const RowIndex& index) : index_(&index) {}
+
+    const RowReader& move_to(Index row);
+
+    /// The last one read, or -1.
+    Index row() const { return row_; }
+
+private:
+    const RowIndex* index_;
+    std::optional<RowReader> reader_;
+    Index row_ = -1;
+    Index piece_end_ = 0;
+};
+
+}  // namespace shoal::text
