@@ -2,6 +2,7 @@ find_package(GTest REQUIRED CONFIG)
 
 # One program holds all the C++ tests. Suites named Parallel* run at several rank counts.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "_fuzz\\.cpp$")  # scripts/fuzz.sh builds those
 add_executable(shoal_tests ${sources})
 target_include_directories(shoal_tests PRIVATE .)
 target_link_libraries(shoal_tests PRIVATE shoal_commands HDF5::HDF5 GTest::gmock)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/text/census.hpp"
-#include "io/text/row_reader.hpp"
+#include "io/text/parse/census.hpp"
+#include "io/text/parse/row_reader.hpp"
 
 namespace shoal::text {
 

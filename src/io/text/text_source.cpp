@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "io/source.hpp"
-#include "io/text/fields.hpp"
+#include "io/text/parse/fields.hpp"
 #include "io/text/row_index.hpp"
 
 namespace shoal::text {

@@ -1,4 +1,4 @@
-#include "io/text/fields.hpp"
+#include "io/text/parse/fields.hpp"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,10 @@
-#include "io/text/text_file.hpp"
+#include "io/text/parse/text_file.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 
 #include "core/text.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "io/source.hpp"
-#include "io/text/syntax.hpp"
-#include "io/text/text_file.hpp"
+#include "io/text/parse/syntax.hpp"
+#include "io/text/parse/text_file.hpp"
 
 namespace shoal::text {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "io/text/format.hpp"
+#include "io/text/parse/format.hpp"
 
 namespace shoal::text {
 

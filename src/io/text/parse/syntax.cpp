@@ -1,4 +1,4 @@
-#include "io/text/syntax.hpp"
+#include "io/text/parse/syntax.hpp"
 
 #include <algorithm>
 

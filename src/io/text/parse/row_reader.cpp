@@ -1,4 +1,4 @@
-#include "io/text/row_reader.hpp"
+#include "io/text/parse/row_reader.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "io/text/format.hpp"
+#include "io/text/parse/format.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "io/text/cells.hpp"
-#include "io/text/sample.hpp"
+#include "io/text/parse/cells.hpp"
+#include "io/text/parse/sample.hpp"
 
 namespace shoal::text {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "io/text/syntax.hpp"
+#include "io/text/parse/syntax.hpp"
 
 // What the text of a cell stands for.
 

@@ -1,4 +1,4 @@
-#include "io/text/cells.hpp"
+#include "io/text/parse/cells.hpp"
 
 #include <strings.h>
 

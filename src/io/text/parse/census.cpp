@@ -1,4 +1,4 @@
-#include "io/text/census.hpp"
+#include "io/text/parse/census.hpp"
 
 #include <algorithm>
 #include <functional>

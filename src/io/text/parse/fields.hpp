@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/text/census.hpp"
-#include "io/text/format.hpp"
+#include "io/text/parse/census.hpp"
+#include "io/text/parse/format.hpp"
 
 namespace shoal::text {
 

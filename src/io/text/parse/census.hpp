@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/text/cells.hpp"
+#include "io/text/parse/cells.hpp"
 
 namespace shoal::text {
 

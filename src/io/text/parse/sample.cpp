@@ -1,9 +1,9 @@
-#include "io/text/sample.hpp"
+#include "io/text/parse/sample.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "io/text/cells.hpp"
+#include "io/text/parse/cells.hpp"
 
 namespace shoal::text {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/text/syntax.hpp"
-#include "io/text/text_file.hpp"
+#include "io/text/parse/syntax.hpp"
+#include "io/text/parse/text_file.hpp"
 
 namespace shoal::text {
 
