@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+
+#include "io/hdf5/dataset.hpp"
+#include "io/source.hpp"
+
+namespace shoal::h5 {
+
+/// A block of stored values, one after another within a row.
+struct Cells {
+    const std::byte* first = nullptr;
+    Index rows = 0;
+    Index row_bytes = 0;
+    Index columns = 1;
+};
+
+/// What a stored value's bytes mean. Decoding needs no call to HDF5, so threads do it side by side.
+struct Coding {
+    Type stored = Type::f64;  ///< `f32` with a size of 2 is float16
+    Index size = 8;
+    bool swapped = false;
+    bool boolean = false;
+    bool narrow = false;
+    bool variable = false;  ///< Text behind a pointer
+    bool space_padded = false;
+    bool masked = false;  ///< Another dataset says which values are missing
+
+    std::vector<Index> missing_integers;
+    Vector missing_reals;
+    double scale = 1;
+    double offset = 0;
+
+    /// The texts that integers stand for.
+    std::optional<std::map<Index, std::string>> levels;
+
+    /// The field of such values, without a name.
+    Field field() const;
+
+    /// Whether the bytes are values of this type as they are.
+    bool is_native(Type type) const;
+
+    /// For numbers. `T` is float or double, and the rows of `out` lie `stride` values apart.
+    template <class T>
+    void decode_reals(const Cells& cells, T* out, Index stride) const;
+
+    /// For integers as they are stored. An unsigned one past 2^63 wraps around.
+    Index integer_at(const std::byte* cell) const;
+
+    /// For any value.
+    std::string text_at(const std::byte* cell) const;
+
+private:
+    bool is_scaled() const { return scale != 1 || offset != 0; }
+    bool has_gaps() const { return masked || !missing_integers.empty() || !missing_reals.empty(); }
+};
+
+/// The type in which to ask HDF5 for numbers, text or arrays of them: the stored type itself,
+/// unless it is too unusual for `Coding`. Not valid, if such values cannot be columns.
+Id readable_type(hid_t stored);
+
+/// Whether values of a type lie in the file just as they do in memory.
+bool has_fixed_size(hid_t type);
+
+/// For a readable type that is no array.
+Coding coding_of(hid_t type);
+
+/// Adds what a dataset's attributes say by the conventions of netCDF, MATLAB and rhdf5.
+void apply_attributes(const Dataset& dataset, Coding& coding);
+
+}  // namespace shoal::h5

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "io/files.hpp"
+#include "io/hdf5/objects.hpp"
+
+// An input file and the objects in it. Paths are absolute, and callers hold `lock()`.
+
+namespace shoal::h5 {
+
+struct InputFile {
+    InputFile(const std::string& file_path, Index reading_threads);
+
+    /// "data.h5:/X"
+    std::string name_of(const std::string& object) const { return path + ':' + object; }
+
+    bool has_dataset(const std::string& object) const;
+    bool has_group(const std::string& object) const;
+    bool has_attribute(const std::string& object, const std::string& name) const;
+    std::optional<Array> attribute(const std::string& object, const std::string& name) const;
+
+    /// An attribute of one value as text, or else nothing.
+    std::string text(const std::string& object, const std::string& name) const;
+
+    /// A group's names, in the order of creation if that is tracked, else in natural order.
+    std::vector<std::string> members(const std::string& group) const;
+
+    std::string path;
+    Id id;
+    File raw;
+    Index threads;
+    bool from_matlab = false;
+    bool from_shoal = false;
+};
+
+std::string child_path(const std::string& group, const std::string& name);
+std::string parent_path(const std::string& path);
+std::string last_name(const std::string& path);
+
+struct Dataset {
+    Dataset(const InputFile& input, std::string object);
+
+    std::string name() const { return file.name_of(path); }
+
+    /// Whether it has axes, of which at most one is not 1 long.
+    bool is_vector() const;
+
+    /// Whether it is a vector that runs along its last axis, as a column of MATLAB's does.
+    bool lies_flat() const { return is_vector() && shape.size() > 1 && shape.back() != 1; }
+
+    /// Whether netCDF made it only to stand for an axis.
+    bool is_bare_dimension() const;
+
+    /// The shape with the rows first. Transposing reverses all axes.
+    Shape table_shape(bool transposed) const;
+
+    /// Refuses a shape past the limits, or one that the file cannot hold.
+    void check_size(bool transposed) const;
+
+    const InputFile& file;
+    std::string path;
+    Id id;
+    Id type;
+    Shape shape;
+};
+
+/// The datasets that a virtual one draws on. HDF5 reads a source that it cannot open as zeros, so a
+/// lost one is refused here. While these stay open, HDF5 shares their files and asks for no lock.
+std::vector<Id> open_virtual_sources(const Dataset& dataset);
+
+/// The file that holds an object, which a link may have led to.
+std::string file_of(hid_t object);
+
+}  // namespace shoal::h5

@@ -1,0 +1,63 @@
+#include "io/hdf5/filters.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+#include "io/hdf5/lzf.hpp"
+
+namespace shoal::h5 {
+namespace {
+
+constexpr H5Z_filter_t lzf_number = 32000;
+
+/// Replaces `*buffer` by what it decodes to, and returns that length, or 0 for a failure.
+std::size_t lzf_filter(unsigned flags, std::size_t /*parameter_count*/,
+                       const unsigned* /*parameters*/, std::size_t bytes, std::size_t* capacity,
+                       void** buffer) {
+    if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
+    const std::span stream(static_cast<const std::uint8_t*>(*buffer), bytes);
+    const std::size_t length = lzf_length(stream).value_or(0);
+    void* decoded = length == 0 ? nullptr : H5allocate_memory(length, false);
+    if (decoded == nullptr) return 0;
+    lzf_decode(stream, static_cast<std::uint8_t*>(decoded));
+    H5free_memory(std::exchange(*buffer, decoded));
+    *capacity = length;
+    return length;
+}
+
+/// A file need not record the names of its filters.
+std::string usual_filter_name(H5Z_filter_t number) {
+    const std::map<H5Z_filter_t, std::string> names{
+        {1, "gzip"},           {4, "szip"},    {307, "bzip2"},  {32001, "blosc"}, {32004, "lz4"},
+        {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"}, {32026, "blosc2"}};
+    return names.contains(number) ? names.at(number) : "without a name";
+}
+
+}  // namespace
+
+void register_lzf() {
+    H5Z_class2_t filter{};
+    filter.version = H5Z_CLASS_T_VERS;
+    filter.id = lzf_number;
+    filter.decoder_present = 1;
+    filter.name = "lzf";
+    filter.filter = lzf_filter;
+    H5Zregister(&filter);
+}
+
+std::optional<std::string> missing_filter(hid_t dataset) {
+    const Id creation(H5Dget_create_plist(dataset));
+    for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
+        std::array<char, 64> name{};
+        const H5Z_filter_t number = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr,
+                                                   name.size() - 1, name.data(), nullptr);
+        if (H5Zfilter_avail(number) > 0) continue;
+        return fmt::format("{} ({})", name[0] != '\0' ? name.data() : usual_filter_name(number),
+                           number);
+    }
+    return std::nullopt;
+}
+
+}  // namespace shoal::h5

@@ -1,0 +1,255 @@
+#include "io/hdf5/row_store.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory_resource>
+
+#include "core/text.hpp"
+#include "io/hdf5/filters.hpp"
+#include "shoal/core/buffer.hpp"
+
+namespace shoal::h5 {
+namespace {
+
+constexpr Index most_band_cache = Index{1} << 30;
+
+/// Rows that lie in the file one after another, and are read without HDF5 and its lock.
+class ContiguousRows final : public RowStore {
+public:
+    ContiguousRows(const File& file, Index start, Index rows, Index row_bytes)
+        : RowStore(rows, row_bytes), file_(file), start_(start) {}
+
+    void read(Range rows, std::byte* out, Leases& /*leases*/) const override {
+        file_.read_at(start_ + rows.begin * row_bytes(), std::span(out, rows.size() * row_bytes()));
+    }
+
+private:
+    const File& file_;
+    Index start_;
+};
+
+/// Consecutive rows as HDF5 has decoded them.
+struct Band {
+    Range rows;
+    Buffer<std::byte> bytes;
+    std::pmr::monotonic_buffer_resource texts;
+    bool text_too_long = false;
+    Index rows_served = 0;
+
+    /// Whether this pass is done with it.
+    bool used_up() const { return rows_served % rows.size() == 0; }
+};
+
+void* allocate_band_text(std::size_t bytes, void* owner) noexcept {
+    auto* band = static_cast<Band*>(owner);
+    band->text_too_long |= bytes > longest_text + 1;
+    try {
+        return band->text_too_long ? nullptr : band->texts.allocate(bytes, 1);
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
+}
+
+Index rows_in_chunk(hid_t dataset, bool transposed) {
+    std::vector<hsize_t> lengths(H5S_MAX_RANK);
+    const int axes = H5Pget_chunk(Id(H5Dget_create_plist(dataset)), H5S_MAX_RANK, lengths.data());
+    if (axes < 1) return 1;
+    return static_cast<Index>(
+        std::clamp<hsize_t>(lengths[transposed ? axes - 1 : 0], 1, most_rows));
+}
+
+/// For each column of a transposed array, its place among the stored axes but the last.
+std::vector<Index> transposed_order(const Shape& shape) {
+    std::vector<Index> order{0};
+    Index step = 1;
+    for (Index axis = std::ssize(shape) - 2; axis >= 0; step *= shape[axis--]) {
+        std::vector<Index> finer;
+        for (const Index place : order) {
+            for (Index k = 0; k < shape[axis]; ++k) finer.push_back(place + k * step);
+        }
+        order = std::move(finer);
+    }
+    return order;
+}
+
+/// Rows that only HDF5 can read. It is asked for a band of whole chunks at a time, so that it
+/// decodes each once, and the bands that threads are working through are kept.
+class BandedRows final : public RowStore {
+public:
+    BandedRows(const Dataset& dataset, hid_t type, bool transposed, Index rows, Index row_bytes)
+        : RowStore(rows, row_bytes),
+          sources_(open_virtual_sources(dataset)),
+          dataset_(dataset.file, dataset.path),
+          type_(H5Tcopy(type)),
+          value_bytes_(static_cast<Index>(H5Tget_size(type))),
+          transposed_(transposed) {
+        if (transposed) order_ = transposed_order(dataset.shape);
+        size_bands(rows_in_chunk(sources_.empty() ? dataset.id : sources_.front(), transposed));
+    }
+
+    void read(Range rows, std::byte* out, Leases& leases) const override {
+        while (!rows.empty()) {
+            const Index first = rows.begin / band_rows_ * band_rows_;
+            const Range piece{rows.begin, std::min(rows.end, first + band_rows_)};
+            const std::shared_ptr<const Band> band = band_with(piece);
+            copy(*band, piece, out);
+            leases.emplace_back(band);
+            out += piece.size() * row_bytes();
+            rows.begin = piece.end;
+        }
+    }
+
+    Index cache_bytes() const override {
+        return std::min(most_bands_ * band_rows_, rows()) * row_bytes();
+    }
+
+private:
+    /// A thread needs the band that it is in, and leaves the one that it began in to its neighbour.
+    /// Where that takes too much, fewer bands are kept, and at last they are cut below a chunk.
+    void size_bands(Index chunk_rows) {
+        const Index threads = dataset_.file.threads;
+        const Index bytes = std::max<Index>(row_bytes(), 1);
+        const Index worth_a_call = std::clamp<Index>(1024 * bytes, 1 << 15, 1 << 22);
+        band_rows_ = round_up(ceil_div(worth_a_call, bytes), chunk_rows);
+        most_bands_ = 2 * threads + 1;
+        if (cache_bytes() <= most_band_cache) return;
+        const Index affordable_rows = most_band_cache / bytes;
+        most_bands_ = std::max(threads, affordable_rows / band_rows_);
+        const Index cuts = ceil_div(band_rows_, std::max<Index>(affordable_rows / most_bands_, 1));
+        band_rows_ = ceil_div(band_rows_, cuts);
+    }
+
+    std::shared_ptr<Band> band_with(Range piece) const {
+        if (auto band = cached(piece)) return band;
+        const auto held = lock();
+        if (auto band = cached(piece)) return band;  // another thread was decoding it
+        make_room();
+        const Index first = piece.begin / band_rows_ * band_rows_;
+        auto band = decode({first, std::min(first + band_rows_, rows())});
+        band->rows_served = piece.size();
+        const std::lock_guard guard(mutex_);
+        return bands_.emplace_back(std::move(band));
+    }
+
+    std::shared_ptr<Band> cached(Range piece) const {
+        const std::lock_guard guard(mutex_);
+        const auto found = std::ranges::find_if(
+            bands_, [&](const auto& band) { return band->rows.contains(piece.begin); });
+        if (found == bands_.end()) return nullptr;
+        std::rotate(found, found + 1, bands_.end());
+        bands_.back()->rows_served += piece.size();
+        return bands_.back();
+    }
+
+    /// By age alone, a fast thread would push out the band of a slow one.
+    void make_room() const {
+        const std::lock_guard guard(mutex_);
+        if (std::ssize(bands_) < most_bands_) return;
+        const auto done = std::ranges::find_if(bands_, &Band::used_up);
+        bands_.erase(done == bands_.end() ? bands_.begin() : done);
+    }
+
+    std::shared_ptr<Band> decode(Range rows) const {
+        auto band = std::make_shared<Band>();
+        band->rows = rows;
+        std::vector<hsize_t> start(dataset_.shape.size());
+        Shape shape = dataset_.shape;
+        (transposed_ ? start.back() : start.front()) = rows.begin;
+        (transposed_ ? shape.back() : shape.front()) = rows.size();
+        const std::vector<hsize_t> count(shape.begin(), shape.end());
+        const Checker check = reading(dataset_.name());
+        const Id space = check.own(H5Dget_space(dataset_.id));
+        check(H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(),
+                                  nullptr));
+        const Id transfer(H5Pcreate(H5P_DATASET_XFER));
+        H5Pset_vlen_mem_manager(
+            transfer, allocate_band_text, band.get(), [](void*, void*) {}, nullptr);
+        // HDF5 leaves chunks that were never written untouched, if they have no fill value.
+        const Index bytes = rows.size() * row_bytes();
+        std::memset(band->bytes.reserve(bytes), 0, bytes);
+        const Id memory = make_space(shape);
+        try {
+            check(H5Dread(dataset_.id, type_, memory, space, transfer, band->bytes.data()));
+        } catch (const Error& error) {
+            throw input_error(explain(error, *band), rows.begin);
+        }
+        return band;
+    }
+
+    std::string explain(const Error& error, const Band& band) const {
+        if (band.text_too_long) {
+            return fmt::format("{} has a text past the limit of {}", dataset_.name(),
+                               format_size(longest_text));
+        }
+        auto filter = missing_filter(dataset_.id);
+        for (const Id& source : sources_) {
+            if (!filter) filter = missing_filter(source);
+        }
+        if (!filter) return fmt::format("{}. The file may be damaged", error.what());
+        return fmt::format(
+            "{} needs the HDF5 filter {}, which is not installed. Set HDF5_PLUGIN_PATH to a folder "
+            "with its plugin, or rewrite the file with 'h5repack -f GZIP=4' where there is one",
+            dataset_.name(), *filter);
+    }
+
+    void copy(const Band& band, Range piece, std::byte* out) const {
+        const Index skipped = piece.begin - band.rows.begin;
+        if (!transposed_) {
+            std::memcpy(out, &band.bytes[skipped * row_bytes()], piece.size() * row_bytes());
+            return;
+        }
+        const auto transpose = [&](auto size) {
+            for (Index i = skipped; i < skipped + piece.size(); ++i) {
+                for (const Index place : order_) {
+                    std::memcpy(out, &band.bytes[(place * band.rows.size() + i) * size], size);
+                    out += size;
+                }
+            }
+        };
+        // With a constant size, the copy is one instruction.
+        if (value_bytes_ == 8) return transpose(std::integral_constant<Index, 8>());
+        if (value_bytes_ == 4) return transpose(std::integral_constant<Index, 4>());
+        transpose(value_bytes_);
+    }
+
+    std::vector<Id> sources_;
+    Dataset dataset_;
+    Id type_;
+    Index value_bytes_;
+    bool transposed_;
+    std::vector<Index> order_;
+    Index band_rows_ = 1;
+    Index most_bands_ = 1;
+
+    mutable std::mutex mutex_;
+    mutable std::vector<std::shared_ptr<Band>> bands_;  // the latest in use last
+};
+
+bool lies_as_it_is(const Dataset& dataset, hid_t type) {
+    return H5Tequal(dataset.type, type) > 0 && has_fixed_size(type) &&
+           H5Dget_offset(dataset.id) != HADDR_UNDEF && H5Dget_storage_size(dataset.id) > 0 &&
+           file_of(dataset.id) == file_of(dataset.file.id);
+}
+
+}  // namespace
+
+std::unique_ptr<RowStore> open_rows(const Dataset& dataset, hid_t type, bool transposed) {
+    dataset.check_size(transposed);
+    const Shape shape = dataset.table_shape(transposed);
+    const Index rows = shape[0];
+    const Index row_bytes =
+        element_count({shape.begin() + 1, shape.end()}) * static_cast<Index>(H5Tget_size(type));
+    if ((transposed && !dataset.is_vector()) || !lies_as_it_is(dataset, type)) {
+        return std::make_unique<BandedRows>(dataset, type, transposed, rows, row_bytes);
+    }
+    const auto start = static_cast<Index>(H5Dget_offset(dataset.id));
+    if (start < 0 || rows * row_bytes > dataset.file.raw.size() - start) {
+        throw input_error(fmt::format("{} is damaged or cut short: the file is too small for {}",
+                                      dataset.name(), format_shape(shape) + " values"));
+    }
+    return std::make_unique<ContiguousRows>(dataset.file.raw, start, rows, row_bytes);
+}
+
+}  // namespace shoal::h5

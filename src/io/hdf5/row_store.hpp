@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "io/hdf5/coding.hpp"
+
+namespace shoal::h5 {
+
+/// Keeps alive the texts that stored rows point to.
+using Leases = std::vector<std::shared_ptr<const void>>;
+
+/// Rows of bytes, whatever way the file keeps them. Threads may read at the same time.
+class RowStore {
+public:
+    RowStore(Index rows, Index row_bytes) : rows_(rows), row_bytes_(row_bytes) {}
+    RowStore(const RowStore&) = delete;
+    RowStore& operator=(const RowStore&) = delete;
+    virtual ~RowStore() = default;
+
+    Index rows() const { return rows_; }
+    Index row_bytes() const { return row_bytes_; }
+
+    virtual void read(Range rows, std::byte* out, Leases& leases) const = 0;
+    virtual Index cache_bytes() const { return 0; }
+
+private:
+    Index rows_;
+    Index row_bytes_;
+};
+
+/// A dataset's rows, with values of `type`.
+std::unique_ptr<RowStore> open_rows(const Dataset& dataset, hid_t type, bool transposed);
+
+/// The rows of a group with the compressed sparse rows `data`, `indices` and `indptr`, made dense.
+/// Sets `coding` to that of their values.
+std::unique_ptr<RowStore> open_sparse_rows(const InputFile& file, const std::string& group,
+                                           const Shape& shape, Coding& coding);
+
+}  // namespace shoal::h5
