@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "io/source.hpp"
@@ -242,6 +243,36 @@ TEST_F(ParallelText, TheFirstFaultIsNamedByItsLine) {
     EXPECT_THAT(error_in(rows + "1,\"x\n" + rows), HasSubstr("line 202: a quote is not closed"));
     EXPECT_THAT(error_in("a,b\n1,2\n1,2,3\n1,2,3\n1,2,3\n"), HasSubstr("line 3"));
     EXPECT_EQ(open(rows)->place(99), "d.csv, line 200");
+}
+
+TEST_F(ParallelText, NoHeaderOrRowIsLostToAGuess) {
+    EXPECT_THAT(error_in("a,b\n1,5,10\n2,5,30\n"), HasSubstr("line 2 has 3 fields"));
+    EXPECT_THAT(error_in("a\n1 234\n2 345\n"), HasSubstr("line 2 has 2 fields"));
+    EXPECT_EQ(table_in("x,\ny,z\n", {.header = false}), "x0=x|y x1=|z");
+    EXPECT_THAT(open("a,b\nx,1\nTotal,1\n")->layout().notes, ElementsAre(HasSubstr("line 3")));
+}
+
+TEST_F(ParallelText, ACellMaySpanManyPieces) {
+    std::string essay;
+    for (Index i = 0; i < 60'000; ++i) essay += "one, two\n";
+    const auto source = open("a;b\n1;\"" + essay + "\"\n2;end\n");
+    EXPECT_TRUE(contents(*source) == "a=1|2 b=" + essay + "|end");
+    EXPECT_EQ(source->place(1), "d.csv, line 60003");
+}
+
+TEST_F(ParallelText, ThreadsReadBlocksAtOnce) {
+    std::string text = "a\n";
+    for (Index i = 0; i < 20'000; ++i) text += fmt::format("{}\n", i);
+    const auto source = open(text);
+    std::vector<Index> values(20'000);
+    const auto failure = Team(alone(), 4).for_each({0, 200}, [&](Index block) {
+        const Range rows{100 * block, 100 * (block + 1)};
+        std::ranges::copy(column(*source, 0, rows).to_vector<Index>(), &values[rows.begin]);
+    });
+    EXPECT_FALSE(failure);
+    std::vector<Index> expected(values.size());
+    std::iota(expected.begin(), expected.end(), 0);
+    EXPECT_EQ(values, expected);
 }
 
 TEST_F(ParallelText, Encodings) {

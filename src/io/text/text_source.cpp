@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <list>
 #include <mutex>
 
@@ -135,8 +136,23 @@ void add_doubts(const Communicator& ranks, const RowIndex& index, Verdict& verdi
     }
 }
 
-std::vector<std::string> notes_on(const RowIndex& index, const Verdict& verdict) {
+/// A spreadsheet's sums cannot be told from a row for certain, so they stay, with a note.
+std::string note_on_totals(const RowIndex& index) {
+    Cursor cursor(index);
+    const RowReader& last = cursor.move_to(index.rows - 1);
+    std::string first = last.cells()[0].text();
+    for (char& letter : first) letter = static_cast<char>(std::tolower(letter & 0xff));
+    if (first != "total" && first != "totals" && first != "grand total" && first != "sum")
+        return {};
+    return last.place() + " looks like a row of totals, but is read as data. If it is, delete it";
+}
+
+/// Collective.
+std::vector<std::string> notes_on(const Communicator& ranks, const RowIndex& index,
+                                  const Verdict& verdict) {
     std::vector<std::string> notes = index.format.notes;
+    const std::string totals = ranks.from_root([&] { return note_on_totals(index); });
+    if (!totals.empty()) notes.push_back(totals);
     if (verdict.decimal == ',') notes.emplace_back("the decimal mark is a comma");
     if (index.empty_rows > 0) {
         notes.push_back(fmt::format("skipped {}. To keep one as missing values, write NA in it",
@@ -173,7 +189,7 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
                         .rows = index.rows,
                         .fields = std::move(verdict.fields),
                         .named = !format.header.empty(),
-                        .notes = text::notes_on(index, verdict)};
+                        .notes = text::notes_on(ranks, index, verdict)};
     return std::make_unique<text::TextSource>(std::move(layout), std::move(index), team.threads());
 }
 

@@ -12,9 +12,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array missing_words{""sv,     "NA"sv,   "?"sv,    "NaN"sv,  "nan"sv,
-                                   "NAN"sv,  "-nan"sv, "-NaN"sv, "N/A"sv,  "n/a"sv,
-                                   "#N/A"sv, "#NA"sv,  "<NA>"sv, "NULL"sv, "null"sv};
+constexpr std::array missing_words{"NA"sv,   "?"sv,    "NaN"sv,  "nan"sv, "NAN"sv,
+                                   "-nan"sv, "-NaN"sv, "N/A"sv,  "n/a"sv, "#N/A"sv,
+                                   "#NA"sv,  "<NA>"sv, "NULL"sv, "null"sv};
 
 // With the no-break spaces, the typographic apostrophe and the true minus sign.
 constexpr std::array group_marks{","sv, "."sv, " "sv, "'"sv, "\u00a0"sv, "\u202f"sv, "\u2019"sv};
@@ -58,7 +58,7 @@ bool is_exponent(std::string_view text, char lower, char upper) {
 }
 
 bool is_infinity(std::string_view text) {
-    return (text.size() == 3 || text.size() == 8) &&
+    return (text.size() == 3 || text.size() == 8) && (text[0] | 0x20) == 'i' &&
            strncasecmp(text.data(), "infinity", text.size()) == 0;
 }
 
@@ -116,8 +116,10 @@ bool is_among(std::string_view cell, std::span<const std::string> words) {
 
 bool is_missing(std::string_view cell, std::span<const std::string> further) {
     cell = trimmed(cell);
-    return is_among(cell, further) ||
-           (cell.size() <= 4 && std::ranges::find(missing_words, cell) != missing_words.end());
+    if (cell.empty() || is_among(cell, further)) return true;
+    return cell.size() <= 4 && std::ranges::any_of(missing_words, [cell](std::string_view word) {
+               return word.front() == cell.front() && word == cell;
+           });
 }
 
 Reading classify(std::string_view cell, std::span<const std::string> further) {

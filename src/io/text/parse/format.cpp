@@ -71,7 +71,10 @@ bool is_short_header(SampleRows rows, const Fit& fit, char delimiter) {
     if (row.broken || row.is_numeric() || !is_followed_closely(rows)) return false;
     if (row.size() != fit.width - 1 || fit.extent != fit.width || rows[1].numbers == 0)
         return false;
-    if (fit.width == 2 && !row.cells[0].quoted && delimiter != '\t') return false;
+    // Without R's quotes, a field too many more likely comes from a comma or space in a number.
+    const bool is_clear =
+        row.cells[0].quoted || delimiter == '\t' || (delimiter == blanks && fit.width > 2);
+    if (!is_clear) return false;
     std::set<std::string_view> labels;
     return std::ranges::all_of(rows.subspan(1), [&](const SampleRow& other) {
         const std::string_view label = other.cells[0].raw;
@@ -103,7 +106,7 @@ bool is_title(SampleRows rows, const Fit& fit) {
     if (table->numbers == 0 && !table->is_numeric()) return true;  // a header follows
     if (row.is_numeric() || row.broken) return false;
     const bool set_apart = table->lines.begin - row.lines.begin > table - rows.begin();
-    return set_apart || extent_of(row.cells) == 1;
+    return set_apart || (extent_of(row.cells) == 1 && row.size() > 1);
 }
 
 /// The first line such as 1,5, if all that have a comma are like it: two columns, or one.
@@ -199,6 +202,7 @@ Found format_of(const TextFile& file, const SourceOptions& options) {
         if (is_comment(rows, fit, format.delimiter)) continue;
         if (options.header == false && rows[0].cells[0].raw.starts_with("# ")) continue;
         if (rows[0].hashed || is_short_header(rows, fit, format.delimiter)) break;
+        if (options.header == false && spans_table(rows[0], fit)) break;
         if (!is_title(rows, fit)) break;
     }
     if (rows.empty()) return {format};

@@ -47,7 +47,7 @@ bool RowReader::next() {
     while (split_next()) {
         // In a single column, "" is how programs write a missing value.
         if (extent_of(cells_) > 0 || (format_->columns == 1 && cells_[0].quoted)) {
-            check_row();
+            check_width();
             cells_.resize(format_->columns);
             return true;
         }
@@ -78,6 +78,7 @@ bool RowReader::split_next() {
                 fmt::format("{}: the row is longer than {}", place(), format_size(longest_row)));
         }
         if (split.fault == Fault::none) {
+            if (split.bytes > longest_text) check_lengths();
             used_ += split.bytes;
             next_line_ += split.lines;
             return true;
@@ -95,7 +96,7 @@ bool RowReader::split_next() {
     }
 }
 
-void RowReader::check_row() const {
+void RowReader::check_width() const {
     const Index count = std::ssize(cells_);
     if (count < format_->required || extent_of(cells_) > format_->columns) {
         throw input_error(
@@ -105,8 +106,11 @@ void RowReader::check_row() const {
                         format_->header.empty() ? "the first row" : "the header",
                         count < format_->required ? format_->required : format_->columns));
     }
+}
+
+void RowReader::check_lengths() const {
     for (const Cell& cell : cells_) {
-        if (std::ssize(cell.raw) <= longest_text || cell.text_size() <= longest_text) continue;
+        if (cell.text_size() <= longest_text) continue;
         throw input_error(
             fmt::format("{} has a field of more than {}", place(), format_size(longest_text)));
     }

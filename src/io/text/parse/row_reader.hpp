@@ -43,7 +43,8 @@ public:
 private:
     bool split_next();
     void load_until(Index end);
-    void check_row() const;
+    void check_width() const;
+    void check_lengths() const;
     std::string place_of(Index line) const;
 
     TextFile file_;

@@ -41,11 +41,17 @@ Sample::Sample(const TextFile& file, Index skip, std::span<const std::string> mi
     : first_line_(skip), missing_(missing) {
     Index offset = file.offset_of_line(skip);
     Index rows = 0;
-    for (Index seen = 0; offset < file.size() && !is_enough(rows, seen) && seen < longest_row;) {
+    bool odd_quotes = false;  // a rough sign of a row that goes on, whatever the delimiter
+    for (Index seen = 0; offset < file.size() && seen < longest_row;) {
+        if (is_enough(rows, seen) && (!odd_quotes || seen >= sampled_bytes)) break;
         offset = file.append_lines({offset, std::min(offset + 4096, file.size())}, text_);
-        for (; seen < std::ssize(text_); seen += line_size(std::string_view(text_).substr(seen))) {
-            if (text_[seen] != '#' && !is_break(text_[seen])) ++rows;
+        for (std::string_view rest = std::string_view(text_).substr(seen); !rest.empty();) {
+            const std::string_view line = rest.substr(0, line_size(rest));
+            if (line[0] != '#' && !is_break(line[0])) ++rows;
+            if (std::ranges::count(line, '"') % 2 != 0) odd_quotes = !odd_quotes;
+            rest.remove_prefix(line.size());
         }
+        seen = std::ssize(text_);
     }
     if (text_.starts_with("sep=") && text_.size() > 5 && is_break(text_[5]) &&
         !is_break(text_[4]) && text_[4] != '"') {

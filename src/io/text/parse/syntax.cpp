@@ -1,6 +1,8 @@
 #include "io/text/parse/syntax.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "io/source.hpp"
 
@@ -32,47 +34,67 @@ const char* past_padding(const char* at, char delimiter) {
     return at;
 }
 
-const char* end_of_cell(const char* at, char delimiter) {
-    for (;; ++at) {
-        // Two comparisons pass over nearly every letter.
-        while (*at != delimiter && static_cast<unsigned char>(*at) > '\r') ++at;
-        if (*at == delimiter || is_break(*at) || (*at == '\t' && delimiter == blanks)) return at;
+/// The first `letter` or control character up to CR. Eight bytes are tried at a time, since the
+/// mispredicted end of a plain loop costs more than the rest of a cell.
+inline const char* next_special(const char* at, const char* end, char letter) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, at, 8);
+        const std::uint64_t other = word ^ (ones * static_cast<unsigned char>(letter));
+        // The lowest byte that borrows in a subtraction is the first one below the subtrahend.
+        const std::uint64_t borrows =
+            ((other - ones) & ~other) | ((word - ones * ('\r' + 1)) & ~word);
+        if (const std::uint64_t hits = borrows & (ones << 7))
+            return at + std::countr_zero(hits) / 8;
     }
+    while (*at != letter && static_cast<unsigned char>(*at) > '\r') ++at;
+    return at;
+}
+
+bool ends_cell(char letter, char delimiter) {
+    return letter == delimiter || is_break(letter) || (letter == '\t' && delimiter == blanks);
 }
 
 }  // namespace
 
 std::string Cell::text() const {
-    if (!quoted || raw.find('"') == nowhere) return std::string(raw);
+    if (!escaped) return std::string(raw);
     std::string plain;
     for (std::size_t i = 0; i < raw.size(); i += raw[i] == '"' ? 2 : 1) plain += raw[i];
     return plain;
 }
 
 Index Cell::text_size() const {
-    return std::ssize(raw) - (quoted ? std::ranges::count(raw, '"') / 2 : 0);
+    return std::ssize(raw) - (escaped ? std::ranges::count(raw, '"') / 2 : 0);
 }
 
 Split split_row(std::string_view text, char delimiter, std::vector<Cell>& cells) {
     cells.clear();
     Index lines = 0;
+    const char* const end = text.data() + text.size();
     const char* at = past_padding(text.data(), delimiter);
-    for (;;) {
-        const Index start = at - text.data();
-        if (std::ssize(cells) > most_columns) return {start, lines, Fault::too_many_cells};
+    for (Index count = 0;; ++count) {
+        const char* const first = at;
+        const Index start = first - text.data();
+        if (count > most_columns) return {start, lines, Fault::too_many_cells};
         Cell& cell = cells.emplace_back();
-        if (*at == '"') {
-            const std::size_t close = closing_quote(text, start + 1);
+        if (*first == '"') {
+            at = next_special(first + 1, end, '"');
+            const bool is_plain = at[0] == '"' && at[1] != '"';
+            const std::size_t close = is_plain ? at - text.data() : closing_quote(text, start + 1);
             if (close == nowhere) return {start, lines, Fault::open_quote};
-            cell = {text.substr(start + 1, close - start - 1), true};
+            cell.raw = {first + 1, text.data() + close};
+            cell.quoted = true;
+            cell.escaped = !is_plain && cell.raw.find('"') != nowhere;
             at = text.data() + close + 1;
             if (delimiter != blanks) at = past_padding(at, delimiter);
-            if (end_of_cell(at, delimiter) != at) return {start, lines, Fault::text_after_quote};
-            lines += count_lines(cell.raw);
+            if (!ends_cell(*at, delimiter)) return {start, lines, Fault::text_after_quote};
+            if (!is_plain) lines += count_lines(cell.raw);
         } else {
-            const char* end = end_of_cell(at, delimiter);
-            cell.raw = trimmed({at, end});
-            at = end;
+            at = next_special(at, end, delimiter);
+            while (!ends_cell(*at, delimiter)) at = next_special(at + 1, end, delimiter);
+            cell.raw = trimmed({first, at});
         }
         if (is_break(*at)) break;
         at = past_padding(at + 1, delimiter);

@@ -30,6 +30,7 @@ constexpr std::string_view trimmed(std::string_view text) {
 struct Cell {
     std::string_view raw;  ///< Without padding and outer quotes. Inner quotes are still doubled
     bool quoted = false;
+    bool escaped = false;  ///< Whether it has inner quotes
 
     std::string text() const;
     Index text_size() const;

@@ -135,7 +135,8 @@ Index TextFile::append_lines(Range range, std::string& text) const {
 
 std::string TextFile::not_text(Index line) const {
     return fmt::format(
-        "{}, line {} is not {} text. If the file is a text table, name its encoding, as in "
+        "{}, line {} has a zero byte, or is not {} text. If the file is a text table, name its "
+        "encoding, as in "
         "--encoding windows-1252 or --encoding utf-16",
         path_, line, encoding_);
 }
