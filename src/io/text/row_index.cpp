@@ -127,7 +127,7 @@ const RowReader& Cursor::move_to(Index row) {
         piece_end_ = is_last ? index_->rows : index_->pieces[piece + 1].row;
     }
     for (; row_ < row; ++row_) {
-        if (!reader_->next()) throw input_error(reader_->place() + " changed while it was read");
+        if (!reader_->next()) reader_->fail_as_changed();
     }
     return *reader_;
 }

@@ -15,8 +15,8 @@ namespace {
 
 /// Every cell was checked when the table was opened.
 template <class T>
-T as_before(const std::optional<T>& value, const RowReader& reader) {
-    if (!value) throw input_error(reader.place() + " changed while it was read");
+T as_before(std::optional<T> value, const RowReader& reader) {
+    if (!value) reader.fail_as_changed();
     return *value;
 }
 

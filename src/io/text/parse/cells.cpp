@@ -16,6 +16,12 @@ constexpr std::array missing_words{"NA"sv,   "?"sv,    "NaN"sv,  "nan"sv, "NAN"s
                                    "-nan"sv, "-NaN"sv, "N/A"sv,  "n/a"sv, "#N/A"sv,
                                    "#NA"sv,  "<NA>"sv, "NULL"sv, "null"sv};
 
+constexpr auto missing_initials = [] {
+    std::array<bool, 256> initials{};
+    for (const std::string_view word : missing_words) initials[word.front()] = true;
+    return initials;
+}();
+
 // With the no-break spaces, the typographic apostrophe and the true minus sign.
 constexpr std::array group_marks{","sv, "."sv, " "sv, "'"sv, "\u00a0"sv, "\u202f"sv, "\u2019"sv};
 constexpr std::array ornaments{"%"sv, "$"sv, "€"sv, "£"sv, "¥"sv,      "₹"sv,      "("sv,
@@ -74,7 +80,7 @@ Index traits_of(std::string_view digits, bool negative) {
 }
 
 /// Checks the form alone, which takes a fraction of the time of a conversion.
-Reading classify_number(std::string_view text) {
+inline Reading classify_number(std::string_view text) {
     const char sign = take_either(text, '+', '-');
     const std::string_view whole = take_digits(text);
     if (text.empty() && !whole.empty()) return {Kind::whole, traits_of(whole, sign == '-')};
@@ -117,9 +123,8 @@ bool is_among(std::string_view cell, std::span<const std::string> words) {
 bool is_missing(std::string_view cell, std::span<const std::string> further) {
     cell = trimmed(cell);
     if (cell.empty() || is_among(cell, further)) return true;
-    return cell.size() <= 4 && std::ranges::any_of(missing_words, [cell](std::string_view word) {
-               return word.front() == cell.front() && word == cell;
-           });
+    return missing_initials[cell.front() & 0xff] &&
+           std::ranges::find(missing_words, cell) != missing_words.end();
 }
 
 Reading classify(std::string_view cell, std::span<const std::string> further) {
@@ -131,20 +136,15 @@ Reading classify(std::string_view cell, std::span<const std::string> further) {
     return {is_styled(cell) ? Kind::styled : Kind::word};
 }
 
-std::optional<double> to_real(std::string_view cell, std::span<const std::string> further) {
-    double value = 0;
-    const auto convert = [&value](std::string_view text) {
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-        return end == text.data() + text.size() ? error : std::errc::invalid_argument;
-    };
-    if (convert(cell) == std::errc() && !std::isnan(value) && !is_among(cell, further))
-        return value;
+std::optional<double> to_unusual_real(std::string_view cell, std::span<const std::string> further) {
     if (is_missing(cell, further)) return std::numeric_limits<double>::quiet_NaN();
 
     cell = trimmed(cell);
     std::string plain(cell.substr(cell.starts_with('+') ? 1 : 0));
     std::ranges::replace(plain, ',', '.');
-    const std::errc error = convert(plain);
+    double value = 0;
+    const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+    if (end != plain.data() + plain.size()) return std::nullopt;
     // Zero or infinity, of which `from_chars` does not say which.
     if (error == std::errc::result_out_of_range) return std::strtod(plain.c_str(), nullptr);
     return error == std::errc() ? std::optional(value) : std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <span>
 
@@ -41,11 +42,21 @@ struct Reading {
 bool is_missing(std::string_view cell, std::span<const std::string> further);
 Reading classify(std::string_view cell, std::span<const std::string> further);
 
+/// `to_real` for what `from_chars` does not take as it stands.
+std::optional<double> to_unusual_real(std::string_view cell, std::span<const std::string> further);
+
 /// The nearest double, with either decimal mark. NaN if the cell is missing.
-std::optional<double> to_real(std::string_view cell, std::span<const std::string> further);
+inline std::optional<double> to_real(std::string_view cell, std::span<const std::string> further) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+    const bool is_usual = error == std::errc() && end == cell.data() + cell.size() &&
+                          !std::isnan(value) && (further.empty() || !is_missing(cell, further));
+    if (is_usual) return value;
+    return to_unusual_real(cell, further);
+}
 
 template <class Whole>
-std::optional<Whole> to_whole(std::string_view cell) {
+inline std::optional<Whole> to_whole(std::string_view cell) {
     cell = trimmed(cell);
     if (cell.starts_with('+')) cell.remove_prefix(1);
     Whole value = 0;

@@ -116,6 +116,10 @@ void RowReader::check_lengths() const {
     }
 }
 
+void RowReader::fail_as_changed() const {
+    throw input_error(place() + " changed while it was read");
+}
+
 std::string RowReader::place_of(Index line) const {
     return fmt::format("{}, line {}", file_.path(), line);
 }

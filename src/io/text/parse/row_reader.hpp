@@ -40,6 +40,9 @@ public:
     /// The empty rows passed so far that could also be rows of missing values.
     Index empty_rows() const { return empty_rows_; }
 
+    /// For a row that is not what it was when the table was opened.
+    [[noreturn]] void fail_as_changed() const;
+
 private:
     bool split_next();
     void load_until(Index end);

@@ -18,6 +18,10 @@ std::size_t closing_quote(std::string_view text, std::size_t from) {
     return at;
 }
 
+unsigned char code_of(char letter) {
+    return static_cast<unsigned char>(letter);
+}
+
 bool is_padding(char letter, char delimiter) {
     return is_blank(letter) && (letter != delimiter || delimiter == blanks);
 }
@@ -41,19 +45,49 @@ inline const char* next_special(const char* at, const char* end, char letter) {
     for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
         std::uint64_t word = 0;
         std::memcpy(&word, at, 8);
-        const std::uint64_t other = word ^ (ones * static_cast<unsigned char>(letter));
+        const std::uint64_t other = word ^ (ones * code_of(letter));
         // The lowest byte that borrows in a subtraction is the first one below the subtrahend.
         const std::uint64_t borrows =
             ((other - ones) & ~other) | ((word - ones * ('\r' + 1)) & ~word);
         if (const std::uint64_t hits = borrows & (ones << 7))
             return at + std::countr_zero(hits) / 8;
     }
-    while (*at != letter && static_cast<unsigned char>(*at) > '\r') ++at;
+    while (*at != letter && code_of(*at) > '\r') ++at;
     return at;
 }
 
 bool ends_cell(char letter, char delimiter) {
     return letter == delimiter || is_break(letter) || (letter == '\t' && delimiter == blanks);
+}
+
+/// Takes the cell at `at`, whatever its form, and moves to what ends it. After a fault, `at` is the
+/// start of the cell.
+Fault take_cell(std::string_view text, char delimiter, const char*& at, Cell& cell, Index& lines) {
+    const char* const end = text.data() + text.size();
+    const char* const first = at = past_padding(at, delimiter);
+    if (*first != '"') {
+        at = next_special(at, end, delimiter);
+        while (!ends_cell(*at, delimiter)) at = next_special(at + 1, end, delimiter);
+        cell.raw = trimmed({first, at});
+        return Fault::none;
+    }
+    const char* close = next_special(first + 1, end, '"');
+    const bool is_simple = close[0] == '"' && close[1] != '"';
+    if (!is_simple) {
+        const std::size_t found = closing_quote(text, close - text.data());
+        if (found == nowhere) return Fault::open_quote;
+        close = text.data() + found;
+    }
+    const char* const after = delimiter == blanks ? close + 1 : past_padding(close + 1, delimiter);
+    if (!ends_cell(*after, delimiter)) return Fault::text_after_quote;
+    at = after;
+    cell.raw = {first + 1, close};
+    cell.quoted = true;
+    if (!is_simple) {
+        cell.escaped = cell.raw.find('"') != nowhere;
+        lines += count_lines(cell.raw);
+    }
+    return Fault::none;
 }
 
 }  // namespace
@@ -73,41 +107,28 @@ Split split_row(std::string_view text, char delimiter, std::vector<Cell>& cells)
     cells.clear();
     Index lines = 0;
     const char* const end = text.data() + text.size();
-    const char* at = past_padding(text.data(), delimiter);
-    for (Index count = 0;; ++count) {
-        const char* const first = at;
-        const Index start = first - text.data();
-        if (count > most_columns) return {start, lines, Fault::too_many_cells};
-        Cell& cell = cells.emplace_back();
-        if (*first == '"') {
-            at = next_special(first + 1, end, '"');
-            const bool is_plain = at[0] == '"' && at[1] != '"';
-            const std::size_t close = is_plain ? at - text.data() : closing_quote(text, start + 1);
-            if (close == nowhere) return {start, lines, Fault::open_quote};
-            cell.raw = {first + 1, text.data() + close};
-            cell.quoted = true;
-            cell.escaped = !is_plain && cell.raw.find('"') != nowhere;
-            at = text.data() + close + 1;
-            if (delimiter != blanks) at = past_padding(at, delimiter);
-            if (!ends_cell(*at, delimiter)) return {start, lines, Fault::text_after_quote};
-            if (!is_plain) lines += count_lines(cell.raw);
+    const char* at = text.data();
+    for (Index count = 0;; ++count, ++at) {
+        if (count > most_columns) return {at - text.data(), lines, Fault::too_many_cells};
+        // Most cells have neither quotes nor padding, which come before digits and letters in
+        // ASCII.
+        const char* stop = next_special(at, end, delimiter);
+        if (code_of(*at) > '"' && stop != at && stop[-1] != ' ' &&
+            (*stop == delimiter || *stop == '\n')) {
+            cells.emplace_back().raw = {at, stop};
         } else {
-            at = next_special(at, end, delimiter);
-            while (!ends_cell(*at, delimiter)) at = next_special(at + 1, end, delimiter);
-            cell.raw = trimmed({first, at});
+            stop = delimiter == blanks ? past_padding(at, blanks) : at;
+            const bool only_padding = delimiter == blanks && count > 0 && is_break(*stop);
+            const Fault fault = only_padding
+                                    ? Fault::none
+                                    : take_cell(text, delimiter, stop, cells.emplace_back(), lines);
+            if (fault != Fault::none) return {stop - text.data(), lines, fault};
         }
+        at = stop;
         if (is_break(*at)) break;
-        at = past_padding(at + 1, delimiter);
-        if (delimiter == blanks && is_break(*at)) break;
     }
-    const Index bytes = at - text.data();
-    return {bytes + (text.substr(bytes).starts_with("\r\n") ? 2 : 1), lines + 1};
-}
-
-Index extent_of(const std::vector<Cell>& cells) {
-    Index extent = std::ssize(cells);
-    while (extent > 0 && cells[extent - 1].raw.empty()) --extent;
-    return extent;
+    const bool is_pair = at[0] == '\r' && at + 1 < end && at[1] == '\n';
+    return {at - text.data() + (is_pair ? 2 : 1), lines + 1};
 }
 
 bool ends_in_quotes(std::string_view text, char delimiter, bool starts_in_quotes) {

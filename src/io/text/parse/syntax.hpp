@@ -48,7 +48,11 @@ struct Split {
 Split split_row(std::string_view text, char delimiter, std::vector<Cell>& cells);
 
 /// The number of cells up to the last that is not empty.
-Index extent_of(const std::vector<Cell>& cells);
+inline Index extent_of(const std::vector<Cell>& cells) {
+    Index extent = std::ssize(cells);
+    while (extent > 0 && cells[extent - 1].raw.empty()) --extent;
+    return extent;
+}
 
 /// Whether `text` ends inside quotes, given whether it starts there. At a line break there is no
 /// other state. It agrees with `split_row` up to the first fault, and is much faster.
