@@ -248,6 +248,8 @@ TEST_F(ParallelText, TheFirstFaultIsNamedByItsLine) {
 TEST_F(ParallelText, NoHeaderOrRowIsLostToAGuess) {
     EXPECT_THAT(error_in("a,b\n1,5,10\n2,5,30\n"), HasSubstr("line 2 has 3 fields"));
     EXPECT_THAT(error_in("a\n1 234\n2 345\n"), HasSubstr("line 2 has 2 fields"));
+    EXPECT_THAT(error_in("a,b,c\nx,y\np,q\n"), HasSubstr("line 2 has 2 fields"));
+    EXPECT_THAT(error_in(",0,1\n0,1.5,2\n"), HasSubstr("--header"));
     EXPECT_EQ(table_in("x,\ny,z\n", {.header = false}), "x0=x|y x1=|z");
     EXPECT_THAT(open("a,b\nx,1\nTotal,1\n")->layout().notes, ElementsAre(HasSubstr("line 3")));
 }

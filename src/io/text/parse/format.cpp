@@ -103,10 +103,23 @@ bool is_title(SampleRows rows, const Fit& fit) {
                rows[1].values == 0 && rows[2].numbers == 1;
     }
     if (row.is_numeric() && row.size() > 1) return false;
-    if (table->numbers == 0 && !table->is_numeric()) return true;  // a header follows
+    const bool stands_out = table->lines.begin - row.lines.begin > table - rows.begin();
+    const bool is_one_text = extent_of(row.cells) <= 1;
+    if (table->numbers == 0 && !table->is_numeric()) {
+        // That may be a header, but among nothing but words it may as well be a row.
+        const auto has_numbers = [](const SampleRow& other) { return other.numbers > 0; };
+        return stands_out || is_one_text || std::any_of(table, rows.end(), has_numbers);
+    }
     if (row.is_numeric() || row.broken) return false;
-    const bool set_apart = table->lines.begin - row.lines.begin > table - rows.begin();
-    return set_apart || (extent_of(row.cells) == 1 && row.size() > 1);
+    return stands_out || (is_one_text && row.size() > 1);
+}
+
+/// ",0,1,2" is how pandas heads columns that have no names.
+bool is_numbered_header(const SampleRow& row) {
+    for (Index j = 1; j < row.size(); ++j) {
+        if (row.cells[j].raw != std::to_string(j - 1)) return false;
+    }
+    return row.size() > 2 && row.cells[0].raw.empty();
 }
 
 /// The first line such as 1,5, if all that have a comma are like it: two columns, or one.
@@ -147,6 +160,10 @@ void read_header(const TextFile& file, SampleRows rows, const Fit& fit,
                  std::optional<bool> has_header, Format& format) {
     const SampleRow& first = rows[0];
     const std::string place = fmt::format("{}, line {}", file.path(), first.lines.begin + 1);
+    if (!has_header && is_numbered_header(first)) {
+        throw input_error(place +
+                          " may be a row, or number the columns. Give --header or --no-header");
+    }
     format.columns = first.size();
     // The row reader says what is wrong with a broken line.
     if (!first.broken && has_header.value_or(!first.is_numeric())) {
