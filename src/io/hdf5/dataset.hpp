@@ -63,10 +63,6 @@ struct Dataset {
     Shape shape;
 };
 
-/// The datasets that a virtual one draws on. HDF5 reads a source that it cannot open as zeros, so a
-/// lost one is refused here. While these stay open, HDF5 shares their files and asks for no lock.
-std::vector<Id> open_virtual_sources(const Dataset& dataset);
-
 /// The file that holds an object, which a link may have led to.
 std::string file_of(hid_t object);
 

@@ -7,7 +7,7 @@
 #include <memory_resource>
 
 #include "core/text.hpp"
-#include "io/hdf5/filters.hpp"
+#include "io/hdf5/selection_reader.hpp"
 #include "shoal/core/buffer.hpp"
 
 namespace shoal::h5 {
@@ -52,14 +52,6 @@ void* allocate_band_text(std::size_t bytes, void* owner) noexcept {
     }
 }
 
-Index rows_in_chunk(hid_t dataset, bool transposed) {
-    std::vector<hsize_t> lengths(H5S_MAX_RANK);
-    const int axes = H5Pget_chunk(Id(H5Dget_create_plist(dataset)), H5S_MAX_RANK, lengths.data());
-    if (axes < 1) return 1;
-    return static_cast<Index>(
-        std::clamp<hsize_t>(lengths[transposed ? axes - 1 : 0], 1, most_rows));
-}
-
 /// For each column of a transposed array, its place among the stored axes but the last.
 std::vector<Index> transposed_order(const Shape& shape) {
     std::vector<Index> order{0};
@@ -80,13 +72,15 @@ class BandedRows final : public RowStore {
 public:
     BandedRows(const Dataset& dataset, hid_t type, bool transposed, Index rows, Index row_bytes)
         : RowStore(rows, row_bytes),
-          sources_(open_virtual_sources(dataset)),
           dataset_(dataset.file, dataset.path),
+          reader_(dataset.id, dataset.name()),
           type_(H5Tcopy(type)),
           value_bytes_(static_cast<Index>(H5Tget_size(type))),
           transposed_(transposed) {
         if (transposed) order_ = transposed_order(dataset.shape);
-        size_bands(rows_in_chunk(sources_.empty() ? dataset.id : sources_.front(), transposed));
+        const Shape& chunk = reader_.chunk();
+        const Index chunk_rows = chunk.empty() ? 1 : chunk[transposed ? chunk.size() - 1 : 0];
+        size_bands(std::clamp<Index>(chunk_rows, 1, std::max<Index>(rows, 1)));
     }
 
     void read(Range rows, std::byte* out, Leases& leases) const override {
@@ -111,7 +105,8 @@ private:
     void size_bands(Index chunk_rows) {
         const Index threads = dataset_.file.threads;
         const Index bytes = std::max<Index>(row_bytes(), 1);
-        const Index worth_a_call = std::clamp<Index>(1024 * bytes, 1 << 15, 1 << 22);
+        const Index least = reader_.is_virtual() ? 1 << 22 : 1 << 15;  // each call opens files
+        const Index worth_a_call = std::clamp<Index>(1024 * bytes, least, 1 << 22);
         band_rows_ = round_up(ceil_div(worth_a_call, bytes), chunk_rows);
         most_bands_ = 2 * threads + 1;
         if (cache_bytes() <= most_band_cache) return;
@@ -169,29 +164,15 @@ private:
         // HDF5 leaves chunks that were never written untouched, if they have no fill value.
         const Index bytes = rows.size() * row_bytes();
         std::memset(band->bytes.reserve(bytes), 0, bytes);
-        const Id memory = make_space(shape);
         try {
-            check(H5Dread(dataset_.id, type_, memory, space, transfer, band->bytes.data()));
-        } catch (const Error& error) {
-            throw input_error(explain(error, *band), rows.begin);
+            reader_.read(dataset_.id, space, make_space(shape),
+                         {type_, transfer, band->bytes.data()});
+        } catch (const Error&) {
+            if (!band->text_too_long) throw;
+            throw input_error(fmt::format("{} has a text past the limit of {}", dataset_.name(),
+                                          format_size(longest_text)));
         }
         return band;
-    }
-
-    std::string explain(const Error& error, const Band& band) const {
-        if (band.text_too_long) {
-            return fmt::format("{} has a text past the limit of {}", dataset_.name(),
-                               format_size(longest_text));
-        }
-        auto filter = missing_filter(dataset_.id);
-        for (const Id& source : sources_) {
-            if (!filter) filter = missing_filter(source);
-        }
-        if (!filter) return fmt::format("{}. The file may be damaged", error.what());
-        return fmt::format(
-            "{} needs the HDF5 filter {}, which is not installed. Set HDF5_PLUGIN_PATH to a folder "
-            "with its plugin, or rewrite the file with 'h5repack -f GZIP=4' where there is one",
-            dataset_.name(), *filter);
     }
 
     void copy(const Band& band, Range piece, std::byte* out) const {
@@ -214,8 +195,8 @@ private:
         transpose(value_bytes_);
     }
 
-    std::vector<Id> sources_;
     Dataset dataset_;
+    SelectionReader reader_;
     Id type_;
     Index value_bytes_;
     bool transposed_;

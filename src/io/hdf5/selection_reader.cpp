@@ -1,0 +1,156 @@
+#include "io/hdf5/selection_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/text.hpp"
+#include "io/hdf5/coding.hpp"
+#include "io/hdf5/filters.hpp"
+
+namespace shoal::h5 {
+namespace {
+
+/// The file's or dataset's name in a mapping. Nothing, if it is a pattern for any number of them.
+template <class Get>
+std::optional<std::string> mapped_name(Get get, hid_t creation, std::size_t mapping) {
+    std::string name(std::max<Index>(get(creation, mapping, nullptr, 0), 0), '\0');
+    get(creation, mapping, name.data(), name.size() + 1);
+    for (auto at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1)) {
+        if (name[at + 1] == 'b') return std::nullopt;
+        name.erase(at, 1);
+    }
+    return name;
+}
+
+/// Looks where HDF5 does, in its order.
+std::optional<std::string> find_source_file(std::filesystem::path name, const std::string& home) {
+    if (name == ".") return home;
+    std::error_code absent;
+    if (name.is_absolute()) {
+        if (std::filesystem::exists(name, absent)) return name;
+        name = name.filename();
+    }
+    const std::string origin = std::filesystem::absolute(home).parent_path();
+    const char* prefixes = std::getenv("HDF5_VDS_PREFIX");
+    std::vector<std::string> folders = split(prefixes == nullptr ? "" : prefixes, ':');
+    std::erase(folders, "");
+    folders.insert(folders.end(),
+                   {origin, ".", std::filesystem::canonical(home, absent).parent_path()});
+    for (std::string& folder : folders) {
+        constexpr std::string_view marker = "${ORIGIN}";
+        if (folder.starts_with(marker)) folder.replace(0, marker.size(), origin);
+        if (std::filesystem::exists(folder / name, absent)) return folder / name;
+    }
+    return std::nullopt;
+}
+
+/// Gives what no mapping covers the dataset's fill value.
+void fill_unmapped(hid_t dataset, hid_t memory, hid_t type, void* values, const Checker& check) {
+    const Id creation = check.own(H5Dget_create_plist(dataset));
+    H5D_fill_value_t kind{};
+    check(H5Pfill_value_defined(creation, &kind));
+    if (kind != H5D_FILL_VALUE_USER_DEFINED || !has_fixed_size(type)) return;
+    std::vector<std::byte> value(H5Tget_size(type));
+    check(H5Pget_fill_value(creation, type, value.data()));
+    check(H5Dfill(value.data(), type, values, type, memory));
+}
+
+}  // namespace
+
+SelectionReader::SelectionReader(hid_t dataset, std::string name, Index depth)
+    : name_(std::move(name)), depth_(depth) {
+    const Checker check = reading(name_);
+    const Id creation = check.own(H5Dget_create_plist(dataset));
+    if (H5Pget_layout(creation) == H5D_CHUNKED) {
+        std::array<hsize_t, H5S_MAX_RANK> lengths{};
+        const int axes = check(H5Pget_chunk(creation, H5S_MAX_RANK, lengths.data()));
+        chunk_.assign(lengths.begin(), lengths.begin() + axes);
+    }
+    virtual_ = H5Pget_layout(creation) == H5D_VIRTUAL;
+    if (!virtual_) return;
+    if (depth > 16) throw input_error(name_ + " is a virtual dataset that draws on itself");
+    std::size_t count = 0;
+    check(H5Pget_virtual_count(creation, &count));
+    for (std::size_t i = 0; i < count; ++i) add_mapping(dataset, creation, i);
+}
+
+void SelectionReader::add_mapping(hid_t dataset, hid_t creation, std::size_t number) {
+    const Checker check = reading(name_);
+    Id to = check.own(H5Pget_virtual_vspace(creation, number));
+    const hssize_t size = H5Sget_select_npoints(to);  // negative, if it has no end
+    open_ended_ = open_ended_ || size < 0;
+    const auto file = mapped_name(H5Pget_virtual_filename, creation, number);
+    const auto path = mapped_name(H5Pget_virtual_dsetname, creation, number);
+    if (size == 0 || !file || !path) return;
+    const auto found = find_source_file(*file, file_of(dataset));
+    if (!found) {
+        throw input_error(
+            fmt::format("{} is a virtual dataset, and its source {} is lost. Put it beside "
+                        "the file, or name its folder in HDF5_VDS_PREFIX",
+                        name_, *file));
+    }
+    Mapping& mapping = mappings_.emplace_back(Mapping{
+        *found, *path, check.own(H5Pget_virtual_srcspace(creation, number)), std::move(to)});
+    const Id source = open_source(mapping);
+    const SelectionReader inner(source, mapping.file + ':' + mapping.path, depth_ + 1);
+    if (chunk_.empty()) chunk_ = inner.chunk();
+    if (size < 0) return;
+    // A mapping records its selection, but not the source's shape.
+    Id whole = check.own(H5Dget_space(source));
+    if (H5Sget_select_type(mapping.from) == H5S_SEL_ALL) {
+        mapping.from = std::move(whole);
+    } else if (H5Sget_simple_extent_ndims(mapping.from) == H5Sget_simple_extent_ndims(whole)) {
+        check(H5Sextent_copy(mapping.from, whole));
+    }
+    if (H5Sselect_valid(mapping.from) <= 0 || H5Sget_select_npoints(mapping.from) != size) {
+        throw input_error(fmt::format(
+            "{} is a virtual dataset, and its source {} has changed shape", name_, inner.name_));
+    }
+}
+
+Id SelectionReader::open_source(const Mapping& mapping) const {
+    Id source(H5Dopen2(open_file(mapping.file), mapping.path.c_str(), H5P_DEFAULT));
+    if (source.valid()) return source;
+    throw input_error(fmt::format("{} is a virtual dataset, and its source {} has no dataset {}",
+                                  name_, mapping.file, mapping.path));
+}
+
+void SelectionReader::read(hid_t dataset, hid_t selection, hid_t memory,
+                           const Destination& out) const {
+    if (!virtual_ || open_ended_) return read_directly(dataset, selection, memory, out);
+    const Checker check = reading(name_);
+    fill_unmapped(dataset, memory, out.type, out.values, check);
+    std::array<hsize_t, H5S_MAX_RANK> low{};
+    std::array<hsize_t, H5S_MAX_RANK> high{};
+    check(H5Sget_select_bounds(selection, low.data(), high.data()));
+    for (const Mapping& mapping : mappings_) {
+        if (check(H5Sselect_intersect_block(mapping.to, low.data(), high.data())) == 0) continue;
+        const Id from =
+            check.own(H5Sselect_project_intersection(mapping.to, mapping.from, selection));
+        if (H5Sget_select_npoints(from) == 0) continue;
+        const Id to = check.own(H5Sselect_project_intersection(selection, memory, mapping.to));
+        const Id source = open_source(mapping);
+        SelectionReader(source, mapping.file + ':' + mapping.path, depth_ + 1)
+            .read(source, from, to, out);
+    }
+}
+
+void SelectionReader::read_directly(hid_t dataset, hid_t selection, hid_t memory,
+                                    const Destination& out) const {
+    const Checker check = reading(name_);
+    try {
+        check(H5Dread(dataset, out.type, memory, selection, out.transfer, out.values));
+    } catch (const Error& error) {
+        const auto filter = missing_filter(dataset);
+        if (!filter) throw input_error(fmt::format("{}. The file may be damaged", error.what()));
+        throw input_error(fmt::format(
+            "{} needs the HDF5 filter {}, which is not installed. Set HDF5_PLUGIN_PATH to a folder "
+            "with its plugin, or rewrite the file with 'h5repack -f GZIP=4' where there is one",
+            name_, *filter));
+    }
+}
+
+}  // namespace shoal::h5
