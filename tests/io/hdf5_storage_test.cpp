@@ -177,6 +177,24 @@ TEST_F(Hdf5Storage, LockedFilesAndSourcesAreRead) {
     EXPECT_THAT(refused(), HasSubstr("a.h5:v has changed shape"));
 }
 
+TEST_F(Hdf5Storage, AVirtualDatasetMayGrowWithItsSource) {
+    write("a.h5", [](const Hdf5Writer& file) { file.put("v", counting({3}, 5.0)); });
+    write("d.h5", [](const Hdf5Writer& file) {
+        const hsize_t zero = 0;
+        const hsize_t one = 1;
+        const hsize_t unlimited = H5S_UNLIMITED;
+        const h5::Id space(H5Screate_simple(1, &one, &unlimited));
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, &zero, nullptr, &one, &unlimited);
+        const h5::Id creation(H5Pcreate(H5P_DATASET_CREATE));
+        H5Pset_virtual(creation, space, "a.h5", "v", space);
+        const h5::Id dataset(H5Dcreate2(file.id(), "X", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT,
+                                        creation, H5P_DEFAULT));
+    });
+    EXPECT_THAT(columns_of(*open()), ElementsAre("x0: 5,6,7"));
+    std::filesystem::remove("a.h5");
+    EXPECT_THAT(refused(), HasSubstr("a.h5 is lost"));
+}
+
 TEST_F(Hdf5Storage, ALinkToAnotherFileReadsThatFile) {
     write("a.h5", [](const Hdf5Writer& file) { file.put("v", counting({2}, 5.0)); });
     write("d.h5", [](const Hdf5Writer& file) {

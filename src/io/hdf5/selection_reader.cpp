@@ -74,14 +74,16 @@ SelectionReader::SelectionReader(hid_t dataset, std::string name, Index depth)
     if (depth > 16) throw input_error(name_ + " is a virtual dataset that draws on itself");
     std::size_t count = 0;
     check(H5Pget_virtual_count(creation, &count));
+    for (std::size_t i = 0; i < count && !open_ended_; ++i) {
+        open_ended_ = H5Sget_select_npoints(check.own(H5Pget_virtual_vspace(creation, i))) < 0;
+    }
     for (std::size_t i = 0; i < count; ++i) add_mapping(dataset, creation, i);
 }
 
 void SelectionReader::add_mapping(hid_t dataset, hid_t creation, std::size_t number) {
     const Checker check = reading(name_);
     Id to = check.own(H5Pget_virtual_vspace(creation, number));
-    const hssize_t size = H5Sget_select_npoints(to);  // negative, if it has no end
-    open_ended_ = open_ended_ || size < 0;
+    const hssize_t size = H5Sget_select_npoints(to);
     const auto file = mapped_name(H5Pget_virtual_filename, creation, number);
     const auto path = mapped_name(H5Pget_virtual_dsetname, creation, number);
     if (size == 0 || !file || !path) return;
@@ -92,12 +94,21 @@ void SelectionReader::add_mapping(hid_t dataset, hid_t creation, std::size_t num
                         "the file, or name its folder in HDF5_VDS_PREFIX",
                         name_, *file));
     }
+    if (open_ended_) {
+        // HDF5 will open it with a lock, and what cannot be opened so would read as zeros.
+        const Checker check_source =
+            reading(fmt::format("{}:{}, a source of {}", *found, *path, name_));
+        const Id opened =
+            check_source.own(*file == "." ? H5Iget_file_id(dataset)
+                                          : H5Fopen(found->c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+        check_source.own(H5Dopen2(opened, path->c_str(), H5P_DEFAULT));
+        return;
+    }
     Mapping& mapping = mappings_.emplace_back(Mapping{
         *found, *path, check.own(H5Pget_virtual_srcspace(creation, number)), std::move(to)});
     const Id source = open_source(mapping);
     const SelectionReader inner(source, mapping.file + ':' + mapping.path, depth_ + 1);
     if (chunk_.empty()) chunk_ = inner.chunk();
-    if (size < 0) return;
     // A mapping records its selection, but not the source's shape.
     Id whole = check.own(H5Dget_space(source));
     if (H5Sget_select_type(mapping.from) == H5S_SEL_ALL) {
