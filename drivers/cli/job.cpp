@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "io/csv_file.hpp"
 #include "io/files.hpp"
+#include "io/row_pieces.hpp"
 #include "kernels/targets.hpp"
 #include "run/resources.hpp"
 #include "shoal/run/context.hpp"
@@ -118,14 +119,22 @@ void Job::commit(ResultWriter& writer, bool resumed) {
 }
 
 void Job::write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps,
-                     const Record& metrics) {
+                     const std::function<Record()>& metrics) {
     begin_phase("write");
     const PassProgress progress(log_, team_, "writing rows");
-    if (is_csv_name(options_.output))
-        return write_csv(options_.output, table, maps, ColumnOrder::by_name);
+    if (is_csv_name(options_.output)) {
+        write_csv(options_.output, table, maps, ColumnOrder::by_name);
+        metrics();
+        return;
+    }
     ResultWriter writer(world(), options_.output);
-    writer.write("/metrics", metrics);
-    if (!options_.no_rows || group.empty()) writer.write_rows(group, table, maps);
+    if (options_.no_rows && !group.empty()) {
+        world().agree_on(for_each_piece(table, {maps.front()}, ResultWriter::buffer_bytes,
+                                        [](const RowPiece&) { return std::optional<Error>(); }));
+    } else {
+        writer.write_rows(group, table, maps);
+    }
+    writer.write("/metrics", metrics());
     commit(writer);
 }
 

@@ -56,8 +56,9 @@ public:
     void begin_phase(const std::string& name);
 
     /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
+    /// `metrics` is called once the maps have seen all rows.
     void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps,
-                    const Record& metrics);
+                    const std::function<Record()>& metrics);
 
     /// Adds `/run`, and gives the file its name.
     void commit(ResultWriter& writer, bool resumed = false);

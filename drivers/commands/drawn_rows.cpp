@@ -13,7 +13,7 @@ void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, 
     if (job.options().dry_run)
         return job.report_plan(numbers, ResultWriter::buffer_bytes, 0, false);
 
-    job.write_rows("", numbers, {map}, {});
+    job.write_rows("", numbers, {map}, [] { return Record(); });
 
     Words datasets;
     for (const RowOutput& output : map.outputs) datasets.push_back('/' + output.name);

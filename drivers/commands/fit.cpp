@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "commands/data_command.hpp"
+#include "learn/scores.hpp"
 #include "run/checkpoints.hpp"
 #include "shoal/methods/learners.hpp"
 
@@ -49,8 +50,10 @@ public:
         writer.write("/metrics", metrics);
         if (writes_rows) {
             const PassProgress progress(job.log(), job.team(), "writing rows");
-            writer.write_rows("/rows", table,
-                              with_carried(input, model->predictor(table.schema().precision)));
+            RowMap map = model->training_predictor(table.schema().precision, plan->spare);
+            if (table.schema().target)
+                map = with_labels(std::move(map), *table.schema().target, true, nullptr);
+            writer.write_rows("/rows", table, with_carried(input, std::move(map)));
         }
         job.commit(writer, checkpoints.resumed());
         checkpoints.remove();
@@ -79,6 +82,7 @@ private:
         settings.identity["the method"] = learner_->traits().name;
         settings.identity["--seed"] = std::to_string(job.options().seed);
         for (const Option& option : learner_->options().all()) {
+            if (!option.changes_result()) continue;
             std::string value = option.value();
             if (option.dataset() != nullptr && !option.dataset()->values.empty()) {
                 value = fmt::format("numbers with the hash {:x}",

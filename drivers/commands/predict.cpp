@@ -2,6 +2,7 @@
 
 #include "commands/data_command.hpp"
 #include "core/text.hpp"
+#include "learn/scores.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -30,18 +31,32 @@ public:
                             .takes_missing = traits.takes_missing || inverse_,
                             .takes_categories = traits.takes_categories,
                             .model = inverse_ ? nullptr : &model->schema()});
-        const Precision precision = input.table->schema().precision;
-        RowMap map = inverse_ ? in_input_shape(model->inverse(precision, input.table->columns()),
-                                               model->schema().origin)
-                              : model->predictor(precision);
-        if (!load(job, input, {.passes = 0}, true)) return;
+        const std::optional<MemoryPlan> plan = load(job, input, {.passes = 0}, true);
+        if (!plan) return;
 
+        const Table& table = *input.table;
+        const Schema& known = model->schema();
+        const Precision precision = table.schema().precision;
+        RowMap map = inverse_
+                         ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
+                         : model->predictor(precision, plan->spare);
+        std::optional<Scores> scores;
+        if (table.schema().target) scores.emplace(table);
+        if (known.target)
+            map = with_labels(std::move(map), *known.target, scores.has_value(),
+                              scores ? &*scores : nullptr);
         Record metrics;
-        metrics.set("rows", input.table->rows());
-        job.write_rows("/rows", *input.table, with_carried(input, std::move(map)), metrics);
+        metrics.set("rows", table.rows());
+        job.write_rows("/rows", table, with_carried(input, std::move(map)), [&] {
+            if (scores) scores->finish("test", metrics);
+            if (scores) metrics.set("classes", known.target->levels);
+            return metrics;
+        });
+
         Summary summary;
         summary.line(
-            fmt::format("Applied {} to {}.", model->method(), counted(input.table->rows(), "row")));
+            fmt::format("Applied {} to {}.", model->method(), counted(table.rows(), "row")));
+        if (scores) summarize_scores(metrics, known.target->levels, summary);
         job.report(summary, metrics);
     }
 

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "core/text.hpp"
 #include "learn/description_summary.hpp"
+#include "learn/scores.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -28,6 +29,8 @@ public:
                 load_model(result.model, path)->summarize(result.metrics, summary);
             } else if (result.metrics.contains("median")) {
                 summarize_description(result.metrics, summary);
+            } else if (result.metrics.contains("scored_on")) {
+                summarize_scores(result.metrics, result.metrics.get<Words>("classes"), summary);
             } else {
                 summarize_scalars(result.metrics, summary);
             }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <memory>
+
 #include "shoal/core/error.hpp"
 
 namespace shoal {
@@ -48,6 +50,23 @@ const Array& Archive::load(std::string_view name, Content content, Index axes) c
 void Archive::operator()(std::string_view name, Array& value) {
     if (!loading()) return save(name, value);
     value = source_->at(path(name));
+}
+
+void Archive::operator()(std::string_view name, LongArray& value) {
+    if (!loading()) return target_->put(path(name), value);
+    if (const auto found = source_->long_entries().find(path(name));
+        found != source_->long_entries().end()) {
+        value = found->second;
+        return;
+    }
+    const auto whole = std::make_shared<const Array>(load(name, Content::numbers, 1));
+    value = {whole->type(), whole->size(), [whole](Range range) {
+                 Array slice(whole->type(), {range.size()});
+                 std::ranges::copy(whole->bytes().subspan(range.begin * bytes_of(whole->type()),
+                                                          slice.bytes().size()),
+                                   slice.bytes().begin());
+                 return slice;
+             }};
 }
 
 void Archive::operator()(std::string_view name, Matrix& value) {

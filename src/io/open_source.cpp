@@ -185,9 +185,4 @@ RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
     return map;
 }
 
-std::string escaped_name(std::string_view name) {
-    if (name == ".") return "%2E";
-    return join(split(join(split(name, '%'), "%25"), '/'), "%2F");
-}
-
 }  // namespace shoal

@@ -17,7 +17,4 @@ std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& 
 RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
                    const std::vector<Index>& fields);
 
-/// A column's name as that of an HDF5 dataset, which cannot hold a slash.
-std::string escaped_name(std::string_view name);
-
 }  // namespace shoal

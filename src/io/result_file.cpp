@@ -4,8 +4,8 @@
 
 #include "core/text.hpp"
 #include "io/files.hpp"
+#include "io/hdf5/forms.hpp"
 #include "io/hdf5/objects.hpp"
-#include "io/open_source.hpp"
 #include "io/row_pieces.hpp"
 #include "shoal/parallel/mpi.hpp"
 
@@ -45,7 +45,7 @@ public:
         communicator.agree([&] {
             file_ = check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
             for (const RowOutput& output : outputs) {
-                const std::string name = group + '/' + escaped_name(output.name);
+                const std::string name = group + '/' + h5::escaped_name(output.name);
                 datasets_.push_back(check.own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
             }
         });
@@ -80,6 +80,53 @@ private:
     hid_t file_ = H5I_INVALID_HID;
     std::vector<h5::Id> datasets_;
 };
+
+/// Marks a dataset that may be too long for memory, and is written and read in slices.
+constexpr const char* sliced_attribute = "sliced";
+
+void write_long_array(hid_t file, const std::string& path, const LongArray& array,
+                      const h5::Checker& check) {
+    const hid_t type = h5::native_type(array.type);
+    const h5::Id dataset = h5::create_dataset(file, path, type, {array.size}, check);
+    h5::write_attribute(dataset, sliced_attribute, Array(std::span(&format_version, 1), {}), check);
+    const h5::Id space(H5Dget_space(dataset));
+    const Index length = ResultWriter::buffer_bytes / bytes_of(array.type);
+    for (Index first = 0; first < array.size; first += length) {
+        const Range range{first, std::min(array.size, first + length)};
+        h5::select_rows(space, range);
+        check(H5Dwrite(dataset, type, h5::make_space({range.size()}), space, H5P_DEFAULT,
+                       array.read(range).bytes().data()));
+    }
+}
+
+LongArray open_long_array(hid_t file, const std::string& path, const h5::Checker& check) {
+    const auto dataset =
+        std::make_shared<h5::Id>(check.own(H5Dopen2(file, path.c_str(), H5P_DEFAULT)));
+    const Shape shape = h5::shape_of_space(h5::Id(H5Dget_space(*dataset)));
+    const Type type = h5::type_for(h5::Id(H5Dget_type(*dataset))).value_or(Type::text);
+    if (shape.size() != 1 || type == Type::text)
+        throw input_error(fmt::format("the result is damaged: {} is no vector of numbers", path));
+    return {type, shape[0], [dataset, check](Range range) {
+                const auto held = h5::lock();
+                const h5::Id space(H5Dget_space(*dataset));
+                h5::select_rows(space, range);
+                return h5::read_selection(*dataset, space, {range.size()}, check);
+            }};
+}
+
+/// Leaves the long arrays in the file, and lists them.
+Record read_model(hid_t file, const h5::Checker& check, std::vector<std::string>& long_paths) {
+    const std::string group = "/model/";
+    Record model;
+    for (const std::string& path : h5::dataset_paths(file, group)) {
+        if (H5Aexists_by_name(file, path.c_str(), sliced_attribute, H5P_DEFAULT) > 0) {
+            long_paths.push_back(path.substr(group.size()));
+        } else {
+            model.put(path.substr(group.size()), h5::read_array(file, path, check));
+        }
+    }
+    return model;
+}
 
 void require_result_format(hid_t file, const std::string& path) {
     const auto format = h5::read_attribute(file, "format");
@@ -140,6 +187,8 @@ void ResultWriter::write(const std::string& group, const Record& record) {
             for (const auto& [name, array] : record.entries()) {
                 h5::write_array(file, fmt::format("{}/{}", group, name), array, check);
             }
+            for (const auto& [name, array] : record.long_entries())
+                write_long_array(file, fmt::format("{}/{}", group, name), array, check);
         });
     });
 }
@@ -154,7 +203,7 @@ void ResultWriter::write_rows(const std::string& group, const Table& table,
                 const h5::Id type = output.type == Type::text
                                         ? h5::text_type(output.text_width)
                                         : h5::Id(H5Tcopy(h5::native_type(output.type)));
-                h5::create_dataset(file, group + '/' + escaped_name(output.name), type,
+                h5::create_dataset(file, group + '/' + h5::escaped_name(output.name), type,
                                    dataset_shape(output, table.partition().rows()), check);
             }
         });
@@ -180,14 +229,23 @@ void StoredResult::serialize(Archive& archive) {
 }
 
 StoredResult read_result(const Communicator& communicator, const std::string& path) {
-    return communicator.from_root([&] {
+    std::vector<std::string> long_paths;
+    StoredResult result = communicator.from_root([&] {
         const h5::Id file = h5::open_file(path);
         require_result_format(file, path);
         const h5::Checker check = h5::reading(path);
-        return StoredResult{h5::read_group(file, "/model", check),
+        return StoredResult{read_model(file, check, long_paths),
                             h5::read_group(file, "/metrics", check),
                             h5::read_group(file, "/run", check), list_row_outputs(file)};
     });
+    communicator.broadcast(long_paths);
+    communicator.agree([&] {
+        if (long_paths.empty()) return;
+        const h5::Id file = h5::open_file(path);  // stays open as long as its datasets
+        for (const std::string& name : long_paths)
+            result.model.put(name, open_long_array(file, "/model/" + name, h5::reading(path)));
+    });
+    return result;
 }
 
 }  // namespace shoal

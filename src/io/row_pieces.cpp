@@ -35,6 +35,43 @@ void spread_out(const Block& block, Index all_rows, const RowOutput& output, voi
     }
 }
 
+void apply_to_block(const RowMap& map, Index sweep, const Block& block, Range rows,
+                    Index piece_start, std::span<void* const> arrays) {
+    std::vector<void*> places;
+    for (std::size_t i = 0; i < map.outputs.size(); ++i) {
+        places.push_back(static_cast<std::byte*>(arrays[i]) +
+                         (rows.begin - piece_start) * map.outputs[i].row_bytes());
+    }
+    if (block.rows() > 0) map.apply(block, RowOutputs(places, sweep));
+    for (std::size_t i = 0; i < places.size() && sweep + 1 == map.sweeps; ++i)
+        spread_out(block, rows.size(), map.outputs[i], places[i]);
+}
+
+std::optional<Error> compute_piece(const Table& table, const std::vector<RowMap>& maps,
+                                   Range blocks, std::span<void* const> arrays) {
+    const Index piece_start = table.partition().rows_in(blocks).begin;
+    for (const RowMap& map : maps) {
+        for (Index sweep = 0; sweep < map.sweeps; ++sweep) {
+            if (map.begin_sweep) {
+                if (auto failure = failure_of([&] { map.begin_sweep(sweep); })) return failure;
+            }
+            auto failure = table.team().for_each(blocks, [&](Index number) {
+                const Range rows = table.partition().rows_in(number);
+                const auto apply = [&](const Block& block) {
+                    apply_to_block(map, sweep, block, rows, piece_start, arrays);
+                };
+                if (map.sees_dropped_rows)
+                    return apply(
+                        {number, rows.begin, {nullptr, Precision::float64, rows.size(), 0}});
+                table.with_block(number, apply);
+            });
+            if (failure) return failure;
+        }
+        arrays = arrays.subspan(map.outputs.size());
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Error> for_each_piece(
@@ -54,24 +91,6 @@ std::optional<Error> for_each_piece(
     for (const RowOutput& output : outputs) {
         arrays.push_back(buffers.emplace_back(1 + piece_rows * output.row_bytes()).data());
     }
-    const auto compute = [&](const Block& block, Index first_row) {
-        std::vector<void*> places;
-        for (std::size_t i = 0; i < arrays.size(); ++i) {
-            places.push_back(static_cast<std::byte*>(arrays[i]) +
-                             (block.first_row - first_row) * outputs[i].row_bytes());
-        }
-        const Index all_rows = partition.rows_in(block.number).size();
-        const Block whole{
-            block.number, block.first_row, {nullptr, Precision::float64, all_rows, 0}};
-        std::span<void* const> rest = places;
-        for (const RowMap& map : maps) {
-            const Block& given = map.sees_dropped_rows ? whole : block;
-            if (given.rows() > 0) map.apply(given, RowOutputs(rest));
-            for (std::size_t i = 0; i < map.outputs.size(); ++i)
-                spread_out(given, all_rows, map.outputs[i], rest[i]);
-            rest = rest.subspan(map.outputs.size());
-        }
-    };
 
     // The observer hears of pieces, not of the blocks in each.
     Team& team = table.team();
@@ -82,11 +101,7 @@ std::optional<Error> for_each_piece(
         const Index first = std::min(mine.end, mine.begin + piece * piece_blocks);
         const Range blocks{first, std::min(mine.end, first + piece_blocks)};
         const Range rows = partition.rows_in(blocks);
-        if (!failure) {
-            failure = team.for_each(blocks, [&](Index number) {
-                table.with_block(number, [&](const Block& block) { compute(block, rows.begin); });
-            });
-        }
+        if (!failure && !rows.empty()) failure = compute_piece(table, maps, blocks, arrays);
         const auto refusal = take({failure ? Range{} : rows, arrays});
         if (!failure) failure = refusal;
         if (observer) observer(static_cast<double>(piece + 1) / static_cast<double>(pieces));

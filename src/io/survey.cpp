@@ -112,9 +112,9 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
             cut.my_blocks(), [&](Index block) { surveyor.add(cut.rows_in(block), all.mine()); }));
         tallies = std::move(all).total([](Tallies& sum, const Tallies& more) {
             add_each(sum.texts, more.texts);
-            for (std::size_t i = 0; i < sum.counts.size(); ++i) sum.counts[i] += more.counts[i];
+            add_counts(sum.counts, more.counts);
         });
-        combine_counts(team.communicator(), tallies.texts);
+        team.communicator().fold(tallies.texts, add_each);
         team.communicator().combine(tallies.counts, Communicator::Operation::sum);
     }
     return {{tallies.texts.begin(), tallies.texts.end() - 1},

@@ -9,6 +9,7 @@
 #include "shoal/methods/gmm.hpp"
 #include "shoal/methods/kmeans.hpp"
 #include "shoal/methods/pca.hpp"
+#include "shoal/methods/trees.hpp"
 
 namespace shoal {
 namespace {
@@ -20,9 +21,9 @@ std::unique_ptr<Learner> learner_for() {
 
 /// The table of learners. The program, the manual's tables and the contract tests all read it.
 constexpr std::array learner_table{
-    learner_for<KMeans>,
-    learner_for<GaussianMixture>,
-    learner_for<Pca>,
+    learner_for<KMeans>,       learner_for<GaussianMixture>, learner_for<Pca>,
+    learner_for<DecisionTree>, learner_for<Bagging>,         learner_for<Forest>,
+    learner_for<Boosting>,
 };
 
 }  // namespace

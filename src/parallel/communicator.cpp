@@ -79,6 +79,12 @@ Communicator Communicator::on_this_node() const {
     return Communicator(std::make_shared<Handle>(node));
 }
 
+Communicator Communicator::split(int color) const {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(handle_->comm, color, rank_, &part);
+    return Communicator(std::make_shared<Handle>(part));
+}
+
 void Communicator::send(std::span<const std::byte> bytes, int to) const {
     handle_->bytes_sent += std::ssize(bytes);
     in_panels(bytes, [&](const std::byte* panel, int count) {
@@ -162,6 +168,40 @@ Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
                        narrow_offsets.data(), MPI_BYTE, handle_->comm);
     }
     return all;
+}
+
+std::vector<Bytes> Communicator::gather_packed(const Bytes& mine) const {
+    std::vector<Index> sizes(size_);
+    sizes[rank_] = std::ssize(mine);
+    combine(sizes, Operation::sum);
+    const Bytes all = concatenate(mine);
+    std::vector<Bytes> parts;
+    auto next = all.begin();
+    for (const Index count : sizes) {
+        parts.emplace_back(next, next + count);
+        next += count;
+    }
+    return parts;
+}
+
+std::vector<Bytes> Communicator::exchange(const std::function<Bytes(int to)>& message_for) const {
+    std::vector<Bytes> received(size_);
+    received[rank_] = message_for(rank_);
+    for (int step = 1; step < size_; ++step) {
+        const int to = (rank_ + step) % size_;
+        const int from = (rank_ - step + size_) % size_;
+        const Bytes message = message_for(to);
+        const Index count = std::ssize(message);
+        handle_->bytes_sent += count;
+        std::vector<MPI_Request> sends(1);
+        MPI_Isend(&count, sizeof(count), MPI_BYTE, to, 0, handle_->comm, sends.data());
+        in_panels(std::span(message), [&](const std::byte* panel, int bytes) {
+            MPI_Isend(panel, bytes, MPI_BYTE, to, 0, handle_->comm, &sends.emplace_back());
+        });
+        received[from] = receive_packed(from);
+        MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
+    }
+    return received;
 }
 
 void Communicator::agree_on(const std::optional<Error>& failure) const {

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "shoal/core/types.hpp"
+
 namespace shoal {
 
 /// A value for each thread that asks for one. It is for counts and sets, whose total does not
@@ -32,5 +34,9 @@ private:
     std::mutex mutex_;
     std::map<std::thread::id, T> values_;
 };
+
+inline void add_counts(std::vector<Index>& sums, const std::vector<Index>& more) {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += more[i];
+}
 
 }  // namespace shoal

@@ -130,6 +130,14 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
     return failure.result();
 }
 
+void Team::run_all(Index count, const std::function<void(Index)>& work) const {
+    if (threads_ == 1 || count == 1) {
+        for (Index i = 0; i < count; ++i) work(i);
+    } else if (const auto failure = Team(communicator_, threads_).for_each({0, count}, work)) {
+        throw Error(*failure);
+    }
+}
+
 Vector Team::reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
                     const Merge& merge) {
     PartialPool pool(size);

@@ -38,6 +38,9 @@ Checkpoints::Checkpoints(const Table& table, Settings settings, Log& log)
 
 Checkpoints::~Checkpoints() {
     table_.team().set_signal_source({});
+    std::error_code ignored;
+    if (table_.communicator().is_root() && !std::filesystem::exists(settings_.path, ignored))
+        std::filesystem::remove(spool_path(), ignored);
 }
 
 void Checkpoints::require_same_job(const Record& stored) {

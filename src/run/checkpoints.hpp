@@ -31,6 +31,9 @@ public:
     /// Call it once the result is safe.
     void remove() const;
 
+    /// The file in which a `Spool` keeps what belongs to the checkpoint.
+    std::string spool_path() const { return settings_.path + ".parts"; }
+
     // For `Loop`.
     void enter(const std::string& name, std::function<void(Archive&)> serialize);
     void leave() { loops_.pop_back(); }

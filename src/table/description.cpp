@@ -72,7 +72,7 @@ void add_figures(const Block& block, Partial partial) {
 }
 
 /// Counts each category's levels, and each number column's values beyond 1.5 IQR of the quartiles.
-void add_counts(const Table& table, const Matrix& quartiles, Record& metrics) {
+void add_levels_and_outliers(const Table& table, const Matrix& quartiles, Record& metrics) {
     const Index p = table.columns();
     const std::vector<Column>& columns = table.schema().features;
     std::vector<Index> first_level;
@@ -131,7 +131,7 @@ void add_missing_patterns(const Table& table, const std::vector<Index>& missing,
         });
     }
     std::vector<TextCounts> counts = std::move(seen).total(add_each);
-    combine_counts(table.communicator(), counts);
+    table.communicator().fold(counts, add_each);
     std::vector<std::pair<std::string, Index>> common(counts[0].counts().begin(),
                                                       counts[0].counts().end());
     std::ranges::stable_sort(common, {}, [](const auto& entry) { return -entry.second; });
@@ -187,7 +187,7 @@ Record describe_table(const Table& table) {
     metrics.set("columns", table.schema().names());
     metrics.set("missing", missing);
     for (const auto& [name, values] : lists) metrics.set(name, values);
-    add_counts(table, quartiles, metrics);
+    add_levels_and_outliers(table, quartiles, metrics);
     add_missing_patterns(table, missing, metrics);
     if (p <= most_correlated_columns) {
         metrics.set("correlation",

@@ -4,22 +4,13 @@
 #include <cmath>
 #include <limits>
 
+#include "core/ordered_bits.hpp"
 #include "parallel/per_thread.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr Index largest_key = std::numeric_limits<Index>::max();
-
-/// Integers in the order of the doubles, -0 and 0 alike. NaN lies beyond them all.
-Index key_of(double value) {
-    const auto bits = std::bit_cast<Index>(value + 0.0);
-    return bits < 0 ? bits ^ largest_key : bits;
-}
-
-double value_of(Index key) {
-    return std::bit_cast<double>(key < 0 ? key ^ largest_key : key);
-}
 
 /// Keys from `low` to `high` of one column, cut into buckets of 2^shift.
 struct Window {
@@ -64,7 +55,7 @@ WindowCounts count_in_windows(const Table& table, const std::vector<Window>& win
             const Window window = windows[w];
             if (w == 0 || windows[w - 1].column != window.column) {
                 for (Index i = 0; i < block.rows(); ++i)
-                    keys[i] = key_of(block.features(i, window.column));
+                    keys[i] = ordered_bits(block.features(i, window.column));
             }
             for (const Index key : keys.first(block.rows())) {
                 if (window.distance_to(key) > window.distance_to(window.high)) continue;
@@ -75,7 +66,7 @@ WindowCounts count_in_windows(const Table& table, const std::vector<Window>& win
         }
     });
     WindowCounts total = std::move(counts).total([](WindowCounts& sum, const WindowCounts& more) {
-        for (std::size_t i = 0; i < sum.buckets.size(); ++i) sum.buckets[i] += more.buckets[i];
+        add_counts(sum.buckets, more.buckets);
         for (std::size_t i = 0; i < sum.ends.size(); ++i)
             sum.ends[i] = std::min(sum.ends[i], more.ends[i]);
     });
@@ -138,8 +129,8 @@ Matrix exact_quantiles(const Table& table, const std::vector<ColumnExtent>& colu
     };
     std::vector<Search> searches;
     for (Index j = 0; j < std::ssize(columns); ++j) {
-        const Window all{j, key_of(columns[j].least),
-                         key_of(columns[j].count > 0 ? columns[j].most : columns[j].least)};
+        const Window all{j, ordered_bits(columns[j].least),
+                         ordered_bits(columns[j].count > 0 ? columns[j].most : columns[j].least)};
         for (const double share : shares) {
             searches.push_back({all, static_cast<Index>(std::floor(place(j, share)))});
             searches.push_back({all, static_cast<Index>(std::ceil(place(j, share)))});
@@ -153,10 +144,11 @@ Matrix exact_quantiles(const Table& table, const std::vector<ColumnExtent>& colu
     for (Index j = 0; j < quantiles.rows(); ++j) {
         for (Index q = 0; q < quantiles.columns(); ++q, found += 2) {
             const double at = place(j, shares[q]);
-            quantiles(j, q) = columns[j].count == 0
-                                  ? std::numeric_limits<double>::quiet_NaN()
-                                  : interpolate(value_of(found[0].window.low),
-                                                value_of(found[1].window.low), at - std::floor(at));
+            quantiles(j, q) =
+                columns[j].count == 0
+                    ? std::numeric_limits<double>::quiet_NaN()
+                    : interpolate(from_ordered_bits(found[0].window.low),
+                                  from_ordered_bits(found[1].window.low), at - std::floor(at));
         }
     }
     return quantiles;

@@ -41,10 +41,7 @@ std::vector<Index> count_over(const Table& table, Index size,
                               const std::function<void(const Block&, std::span<Index>)>& count) {
     PerThread<std::vector<Index>> counts{std::vector<Index>(size)};
     for_each_block(table, [&](const Block& block) { count(block, counts.mine()); });
-    std::vector<Index> total =
-        std::move(counts).total([](std::vector<Index>& sum, const std::vector<Index>& more) {
-            for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += more[i];
-        });
+    std::vector<Index> total = std::move(counts).total(add_counts);
     table.communicator().combine(total, Communicator::Operation::sum);
     return total;
 }

@@ -35,18 +35,4 @@ void add_each(std::vector<TextCounts>& sums, const std::vector<TextCounts>& more
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i].add(more[i]);
 }
 
-void combine_counts(const Communicator& communicator, std::vector<TextCounts>& counts) {
-    const int rank = communicator.rank();
-    for (int step = 1; step < communicator.size(); step *= 2) {
-        if ((rank & step) != 0) {
-            communicator.send_value(counts, rank - step);
-            break;
-        }
-        if (rank + step < communicator.size()) {
-            add_each(counts, communicator.receive_value<std::vector<TextCounts>>(rank + step));
-        }
-    }
-    communicator.broadcast(counts);
-}
-
 }  // namespace shoal

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "shoal/parallel/communicator.hpp"
+#include "shoal/core/record.hpp"
 
 namespace shoal {
 
@@ -28,8 +28,5 @@ private:
 };
 
 void add_each(std::vector<TextCounts>& sums, const std::vector<TextCounts>& more);
-
-/// Collective. Gives every rank the sum of all ranks' counts, in log P steps.
-void combine_counts(const Communicator& communicator, std::vector<TextCounts>& counts);
 
 }  // namespace shoal

@@ -30,11 +30,14 @@ Matrix every_nth_row(const Matrix& x, Index step) {
 std::unique_ptr<Table> table_of(Team& team, const Data& data) {
     const Index p = data.x.columns();
     Schema schema = Schema::numbers(p, data.precision);
+    if (!data.y.empty()) schema.target = {{"y", {}}, Type::i64};
+    for (Index c = 0; c < data.classes; ++c) schema.target->levels.push_back(std::to_string(c));
     schema.weighted = !data.weights.empty();
     return std::make_unique<ComputedTable>(
         team, schema, data.x.rows(), [&data, p](Range rows, const BlockSpace& space) {
             store_reals(data.x.values().subspan(rows.begin * p, rows.size() * p), data.precision,
                         space.features, 0);
+            if (!data.y.empty()) std::copy_n(&data.y[rows.begin], rows.size(), space.target);
             if (!data.weights.empty())
                 std::copy_n(&data.weights[rows.begin], rows.size(), space.weights);
         });
@@ -67,9 +70,16 @@ Fitted fit(const std::string& method, const Settings& settings, const Data& data
         }
         fitted.all.put_group("metrics", metrics);
         fitted.warnings = log.warnings();
+        // A model may lie partly in its checkpoint, so it is copied out while that is there.
+        Record saved = fitted.model->save();
+        fitted.all.put_group("model", saved);
+        for (const auto& [path, array] : saved.long_entries())
+            fitted.all.put("model/" + path, array.read({0, array.size}));
+        conditions.ranks.agree([] {});
     }
-    fitted.all.put_group("model", fitted.model->save());
-    fitted.all.put_group("rows", apply_to(fitted.model->predictor(data.precision), data));
+    fitted.model = load_model(fitted.all.group("model"), "the test's model");
+    fitted.all.put_group(
+        "rows", apply_to(fitted.model->predictor(data.precision, conditions.spare_memory), data));
     return fitted;
 }
 

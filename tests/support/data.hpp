@@ -24,6 +24,8 @@ struct Data {
     Matrix x;
     Vector weights;
     Precision precision = Precision::float64;
+    Vector y;
+    Index classes = 0;  ///< Of `y`, which then holds their numbers
 };
 
 std::unique_ptr<Table> table_of(Team& team, const Data& data);

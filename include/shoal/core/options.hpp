@@ -38,6 +38,14 @@ public:
     Option& at_least(double lowest);
     Option& above(double bound);
     Option& at_most(double highest);
+
+    /// For an option like the rank count, which a resumed job may change.
+    Option& changes_no_result() {
+        changes_result_ = false;
+        return *this;
+    }
+    bool changes_result() const { return changes_result_; }
+
     Option& called(std::string placeholder);
 
 private:
@@ -54,6 +62,7 @@ private:
     double lowest_ = -std::numeric_limits<double>::infinity();
     double highest_ = std::numeric_limits<double>::infinity();
     bool lowest_allowed_ = true;
+    bool changes_result_ = true;
     WordOrDataset* dataset_ = nullptr;
     std::function<void(const Option&, std::string_view)> parse_;
     std::function<std::string()> show_;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "shoal/core/array.hpp"
+#include "shoal/core/long_array.hpp"
 #include "shoal/core/matrix.hpp"
 
 namespace shoal {
@@ -37,10 +38,17 @@ public:
     void put_group(std::string_view path, const Record& group);
 
     const Entries& entries() const { return entries_; }
-    bool operator==(const Record&) const = default;
+
+    /// These stay where they are until a result file takes them. They are not packed.
+    using LongEntries = std::map<std::string, LongArray, std::less<>>;
+    const LongEntries& long_entries() const { return long_entries_; }
+    void put(std::string path, LongArray array) {
+        long_entries_[std::move(path)] = std::move(array);
+    }
 
 private:
     Entries entries_;
+    LongEntries long_entries_;
 };
 
 /// Moves named fields into a `Record`, or out of one. A type lists its fields once, for both ways:
@@ -60,6 +68,7 @@ public:
     bool has(std::string_view name) const { return source_->contains_any(path(name)); }
 
     void operator()(std::string_view name, Array& value);
+    void operator()(std::string_view name, LongArray& value);
     void operator()(std::string_view name, Matrix& value);
     void operator()(std::string_view name, Record& value);
     void operator()(std::string_view name, Range& value);

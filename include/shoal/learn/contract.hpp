@@ -15,11 +15,11 @@ concept Method = requires(typename M::Options& options, typename M::Model& model
                           const Schema& schema, Summary& summary) {
     options.describe(list);
     model.serialize(archive);
-    { model.fits(Index{}) } -> std::same_as<bool>;  // whether a loaded one is sound, for p columns
+    { model.fits(schema) } -> std::same_as<bool>;  // whether a loaded one is sound
     { M::traits() } -> std::same_as<Traits>;
     { M::footprint(table, options) } -> std::same_as<Footprint>;
     { M::fit(context, table, options, metrics) } -> std::same_as<typename M::Model>;
-    { M::predictor(model, Precision{}) } -> std::same_as<RowMap>;
+    { M::predictor(model, Precision{}, Index{}) } -> std::same_as<RowMap>;
     M::summarize(model, schema, metrics, summary);
 };
 
@@ -31,8 +31,15 @@ public:
 
     const typename M::Model& fields() const { return fields_; }
 
-    RowMap predictor(Precision precision) const override {
-        return M::predictor(fields_, precision);
+    RowMap predictor(Precision precision, Index memory) const override {
+        return M::predictor(fields_, precision, memory);
+    }
+
+    RowMap training_predictor(Precision precision, Index memory) const override {
+        if constexpr (requires { fields_.training_predictor; }) {
+            if (fields_.training_predictor) return *fields_.training_predictor;
+        }
+        return predictor(precision, memory);
     }
 
     RowMap inverse(Precision precision, Index scores) const override {
@@ -84,7 +91,7 @@ public:
         typename M::Model model;
         Archive archive = Archive::loading_from(fields);
         model.serialize(archive);
-        if (!model.fits(schema.width())) throw input_error("its arrays do not fit together");
+        if (!model.fits(schema)) throw input_error("its arrays do not fit together");
         return std::make_unique<ModelFor<M>>(std::move(model), std::move(schema));
     }
 

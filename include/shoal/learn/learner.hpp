@@ -46,8 +46,12 @@ public:
     // The maps refer to the model, which must outlive them. Their real outputs have this precision.
     // A method that lacks one throws an `Error`.
 
-    /// From rows with the model's columns to predictions, clusters or scores.
-    virtual RowMap predictor(Precision precision) const = 0;
+    /// From rows with the model's columns to predictions, clusters or scores, within `memory`
+    /// bytes.
+    virtual RowMap predictor(Precision precision, Index memory) const = 0;
+
+    /// The outputs for the table that it has just been fitted on: a forest's are out-of-bag.
+    virtual RowMap training_predictor(Precision precision, Index memory) const = 0;
 
     /// From scores back to the model's columns. `scores` is the number of columns that it is given.
     virtual RowMap inverse(Precision precision, Index scores) const = 0;

@@ -42,13 +42,13 @@ struct GaussianMixture {
         Index free_parameters() const;
 
         void serialize(Archive& archive);
-        bool fits(Index columns) const;
+        bool fits(const Schema& schema) const;
     };
 
     static Traits traits();
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
-    static RowMap predictor(const Model& model, Precision precision);
+    static RowMap predictor(const Model& model, Precision precision, Index memory);
     static RowMap sampler(const Model& model, Precision precision, const Random& random);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);

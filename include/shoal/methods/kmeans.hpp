@@ -22,13 +22,13 @@ struct KMeans {
         Matrix centers;  // k x p
 
         void serialize(Archive& archive) { archive("centers", centers); }
-        bool fits(Index columns) const;
+        bool fits(const Schema& schema) const;
     };
 
     static Traits traits();
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
-    static RowMap predictor(const Model& model, Precision precision);
+    static RowMap predictor(const Model& model, Precision precision, Index memory);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };

@@ -25,13 +25,13 @@ struct Pca {
         Vector whitening;   // m; ones unless whitened, and 0 for a component that is only noise
 
         void serialize(Archive& archive);
-        bool fits(Index columns) const;
+        bool fits(const Schema& schema) const;
     };
 
     static Traits traits();
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
-    static RowMap predictor(const Model& model, Precision precision);
+    static RowMap predictor(const Model& model, Precision precision, Index memory);
     static RowMap inverse(const Model& model, Precision precision, Index scores);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);

@@ -30,6 +30,15 @@ public:
     /// The ranks that share this rank's memory.
     Communicator on_this_node() const;
 
+    /// The ranks that give the same colour.
+    Communicator split(int color) const;
+
+    /// Not collective. A rank's even share of `count` things; by default this rank's.
+    Range share_of(Index count, std::optional<int> rank = {}) const {
+        return {ceil_div(count * rank.value_or(rank_), size_),
+                ceil_div(count * (rank.value_or(rank_) + 1), size_)};
+    }
+
     void send(std::span<const std::byte> bytes, int to) const;
     void receive(std::span<std::byte> bytes, int from) const;
     void broadcast_bytes(std::span<std::byte> bytes, int from = 0) const;
@@ -42,15 +51,6 @@ public:
     /// The sum over the lower ranks.
     Index sum_before(Index value) const;
 
-    template <class T>
-    void send_value(const T& value, int to) const {
-        send_packed(pack(value), to);
-    }
-    template <class T>
-    T receive_value(int from) const {
-        return unpack<T>(receive_packed(from));
-    }
-
     /// Gives every rank the value of rank `from`. `T` is anything that an `Archive` takes.
     template <class T>
     void broadcast(T& value, int from = 0) const {
@@ -58,6 +58,35 @@ public:
         const Bytes bytes = broadcast_packed(rank_ == from ? pack(value) : Bytes{}, from);
         if (rank_ != from) value = unpack<T>(bytes);
     }
+
+    /// Leaves every rank with the sum of all ranks' values, by `add(sum, more)`, in log P steps.
+    template <class T, class Add>
+    void fold(T& value, Add add) const {
+        for (int step = 1; step < size_; step *= 2) {
+            if ((rank_ & step) != 0) {
+                send_packed(pack(value), rank_ - step);
+                break;
+            }
+            if (rank_ + step < size_) add(value, unpack<T>(receive_packed(rank_ + step)));
+        }
+        broadcast(value);
+    }
+
+    /// Every rank's list, joined in rank order, on every rank.
+    template <class T>
+    std::vector<T> gather_lists(std::vector<T> mine) const {
+        if (size_ == 1) return mine;
+        std::vector<T> all;
+        for (const Bytes& part : gather_packed(mine.empty() ? Bytes() : pack(mine))) {
+            if (!part.empty())
+                std::ranges::move(unpack<std::vector<T>>(part), std::back_inserter(all));
+        }
+        return all;
+    }
+
+    /// Sends each rank what `message_for` makes for it, one at a time, and returns what each has
+    /// sent here.
+    std::vector<Bytes> exchange(const std::function<Bytes(int to)>& message_for) const;
 
     /// Every rank's bytes, joined in rank order, on every rank.
     Bytes concatenate(std::span<const std::byte> mine) const;
@@ -78,6 +107,7 @@ public:
     void on_root(const std::function<void()>& work) const;
 
 private:
+    std::vector<Bytes> gather_packed(const Bytes& mine) const;
     void send_packed(const Bytes& bytes, int to) const;
     Bytes receive_packed(int from) const;
     Bytes broadcast_packed(Bytes bytes, int from) const;

@@ -29,6 +29,10 @@ public:
     [[nodiscard]] std::optional<Error> for_each(Range range,
                                                 const std::function<void(Index)>& work) const;
 
+    /// The same for short tasks from 0 to `count` that bad input cannot fail. An error is thrown
+    /// here alone.
+    void run_all(Index count, const std::function<void(Index)>& work) const;
+
     /// Collective. Merges the partials of all ranks' leaves along one fixed binary tree over the
     /// leaf numbers, so the bits do not depend on who computed which leaf. The ranks hold
     /// consecutive runs of the leaves 0, 1, 2 ... in rank order. Errors are agreed on. Only the

@@ -19,7 +19,10 @@ struct RowOutput {
 /// Where a block's outputs go: one dense array for each `RowOutput`, in their order.
 class RowOutputs {
 public:
-    explicit RowOutputs(std::span<void* const> arrays) : arrays_(arrays) {}
+    explicit RowOutputs(std::span<void* const> arrays, Index sweep = 0)
+        : arrays_(arrays), sweep_(sweep) {}
+
+    Index sweep() const { return sweep_; }
 
     template <class T = void>
     T* get(Index output) const {
@@ -28,6 +31,7 @@ public:
 
 private:
     std::span<void* const> arrays_;
+    Index sweep_;
 };
 
 /// A function from blocks to per-row outputs. It is local, and runs on many threads at once.
@@ -37,6 +41,12 @@ struct RowMap {
 
     /// If set, it gets blocks with no columns and all rows, also those that the table leaves out.
     bool sees_dropped_rows = false;
+
+    /// A model too large for memory goes over the same rows several times, a part of it each time,
+    /// and finds the outputs as the last sweep left them. `begin_sweep` is called before each, on
+    /// one thread.
+    Index sweeps = 1;
+    std::function<void(Index sweep)> begin_sweep;
 };
 
 std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);

@@ -172,7 +172,7 @@ GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table
     return best.mixture;
 }
 
-RowMap GaussianMixture::predictor(const Model& model, Precision precision) {
+RowMap GaussianMixture::predictor(const Model& model, Precision precision, Index /*memory*/) {
     const auto panel = std::make_shared<kernels::MixturePanel>(
         gmm::gaussians_of(model, gmm::covariance_roots(model)), precision);
     return {{{"cluster", Type::i32, {}},

@@ -136,7 +136,8 @@ void GaussianMixture::Model::serialize(Archive& archive) {
     covariances = Matrix(rows, stored.size() / rows, stored.to_vector<double>());
 }
 
-bool GaussianMixture::Model::fits(Index columns) const {
+bool GaussianMixture::Model::fits(const Schema& schema) const {
+    const Index columns = schema.width();
     if (means.columns() != columns || std::ssize(weights) != means.rows()) return false;
     if (!kernels::all_finite(means.view()) || !kernels::all_finite(covariances.view()))
         return false;

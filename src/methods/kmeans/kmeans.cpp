@@ -58,7 +58,8 @@ Index KMeans::Options::clusters() const {
     return k.value_or(init.values.empty() ? 8 : init.values.rows());
 }
 
-bool KMeans::Model::fits(Index columns) const {
+bool KMeans::Model::fits(const Schema& schema) const {
+    const Index columns = schema.width();
     return !centers.empty() && centers.columns() == columns && kernels::all_finite(centers.view());
 }
 
@@ -113,7 +114,7 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     return {best.centers};
 }
 
-RowMap KMeans::predictor(const Model& model, Precision precision) {
+RowMap KMeans::predictor(const Model& model, Precision precision, Index /*memory*/) {
     const auto panel = std::make_shared<kernels::CenterPanel>(model.centers, precision);
     return {{{"cluster", Type::i32, {}}}, [panel](const Block& block, const RowOutputs& out) {
                 kernels::find_nearest(*panel, block.features, out.get<std::int32_t>(0));

@@ -152,7 +152,8 @@ void Pca::Model::serialize(Archive& archive) {
     archive("whitening", whitening);
 }
 
-bool Pca::Model::fits(Index columns) const {
+bool Pca::Model::fits(const Schema& schema) const {
+    const Index columns = schema.width();
     return !components.empty() && components.columns() == columns && std::ssize(mean) == columns &&
            std::ssize(scale) == columns && std::ssize(variances) == components.rows() &&
            std::ssize(whitening) == components.rows();
@@ -219,7 +220,7 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
             std::move(spectrum.variances), std::move(whitening)};
 }
 
-RowMap Pca::predictor(const Model& model, Precision precision) {
+RowMap Pca::predictor(const Model& model, Precision precision, Index /*memory*/) {
     Matrix to_scores(model.components.columns(), model.components.rows());
     for (Index j = 0; j < to_scores.rows(); ++j) {
         for (Index i = 0; i < to_scores.columns(); ++i) {

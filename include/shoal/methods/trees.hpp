@@ -1,0 +1,116 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+namespace shoal {
+
+/// The model of every tree method: trees, and how their leaves add up.
+struct TreeEnsemble {
+    /// A Tree's arrays, each joined over all trees, and where each tree begins in them.
+    std::map<std::string, LongArray> arrays;
+    std::vector<Index> node_starts{0};
+    std::vector<Index> subset_starts{0};
+    std::vector<Index> probability_starts{0};
+
+    Index classes = 0;
+
+    /// Boosting adds its trees in turn to these scores: one for a regression or two classes, else
+    /// one for each class. Empty if the trees are averaged.
+    Vector start;
+
+    /// For a single tree: the training rows in each node.
+    std::vector<Index> node_rows;
+
+    /// Of a fresh fit, and not stored: the predictions for its own rows.
+    std::optional<RowMap> training_predictor;
+
+    Index trees() const { return std::ssize(node_starts) - 1; }
+    void serialize(Archive& archive);
+    bool fits(const Schema& schema) const;
+};
+
+/// What the four methods share.
+struct TreeMethod {
+    enum class Criterion : std::uint8_t { gini, entropy };
+    enum class ClassWeight : std::uint8_t { none, balanced };
+
+    struct TreeOptions {
+        std::optional<Index> max_depth;
+        std::optional<Index> min_leaf;
+        Index bins = 256;
+        ClassWeight class_weight = ClassWeight::none;
+
+        void describe_shape(OptionList& options, const std::string& default_min_leaf);
+    };
+
+    using Model = TreeEnsemble;
+
+    /// A model larger than `memory` is applied in batches of trees.
+    static RowMap predictor(const Model& model, Precision precision, Index memory);
+};
+
+struct DecisionTree : TreeMethod {
+    struct Options : TreeOptions {
+        Criterion criterion = Criterion::gini;
+        std::optional<Index> max_leaves;
+        std::optional<double> prune;
+
+        void describe(OptionList& options);
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct Forest : TreeMethod {
+    enum class Layout : std::uint8_t { automatic, replicated, sharded };
+    enum class Importance : std::uint8_t { impurity, permutation };
+
+    struct Options : TreeOptions {
+        Index trees = 100;
+        std::optional<Index> mtry;
+        Criterion criterion = Criterion::gini;
+        Layout layout = Layout::automatic;
+        Importance importance = Importance::impurity;
+
+        void describe(OptionList& options);
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+/// A forest that by default may split on any column.
+struct Bagging : Forest {
+    static Traits traits();
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+};
+
+struct Boosting : TreeMethod {
+    enum class Start : std::uint8_t { mean, zero };
+
+    struct Options : TreeOptions {
+        Index trees = 100;
+        Index splits = 6;
+        double rate = 0.1;
+        Start start = Start::mean;
+        std::optional<double> validation;
+        Index patience = 10;
+
+        void describe(OptionList& options);
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

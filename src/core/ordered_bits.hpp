@@ -1,0 +1,20 @@
+#pragma once
+
+#include <bit>
+#include <limits>
+
+#include "shoal/core/types.hpp"
+
+namespace shoal {
+
+/// Integers in the order of the doubles, -0 and 0 alike. NaN lies beyond them all.
+inline Index ordered_bits(double value) {
+    const auto bits = std::bit_cast<Index>(value + 0.0);
+    return bits < 0 ? bits ^ std::numeric_limits<Index>::max() : bits;
+}
+
+inline double from_ordered_bits(Index bits) {
+    return std::bit_cast<double>(bits < 0 ? bits ^ std::numeric_limits<Index>::max() : bits);
+}
+
+}  // namespace shoal

@@ -1,0 +1,242 @@
+#include "methods/trees/bins.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "parallel/per_thread.hpp"
+
+namespace shoal::trees {
+namespace {
+
+constexpr double largest_double = std::numeric_limits<double>::max();
+
+/// Halves first, so that nothing overflows. Between neighbouring doubles it is the lower.
+double midpoint_of(double low, double high) {
+    const double middle = low / 2 + high / 2;
+    return middle >= low && middle < high ? middle : low;
+}
+
+/// The distinct values of a column, until there are too many.
+class DistinctValues {
+public:
+    explicit DistinctValues(Index most = 0) : most_(most), slots_(16, vacant) {}
+
+    void add(double value) {
+        if (std::isnan(value)) {
+            has_missing = true;
+            return;
+        }
+        const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+        std::size_t at = (bits * 0x9e3779b97f4a7c15) >> shift_;
+        for (; slots_[at] != vacant; at = (at + 1) & (slots_.size() - 1)) {
+            if (slots_[at] == bits) return;
+        }
+        if (overflowed) return;
+        slots_[at] = bits;
+        if (++count_ > most_) {
+            give_up();
+        } else if (3 * count_ > std::ssize(slots_)) {
+            grow();
+        }
+    }
+
+    void add(const DistinctValues& more) {
+        has_missing = has_missing || more.has_missing;
+        if (more.overflowed) give_up();
+        for (const double value : more.values()) add(value);
+    }
+
+    Vector values() const {
+        Vector all;
+        for (const std::uint64_t bits : slots_) {
+            if (bits != vacant) all.push_back(std::bit_cast<double>(bits));
+        }
+        return all;
+    }
+
+    void serialize(Archive& archive) {
+        archive("most", most_);
+        archive("count", count_);
+        archive("shift", shift_);
+        archive("slots", slots_);
+        archive("has_missing", has_missing);
+        archive("overflowed", overflowed);
+    }
+
+    bool has_missing = false;
+    bool overflowed = false;
+
+private:
+    static constexpr std::uint64_t vacant = ~std::uint64_t{0};  // a NaN
+
+    void give_up() {
+        overflowed = true;
+        slots_ = {vacant, vacant};
+        shift_ = 63;
+    }
+
+    void grow() {
+        const Vector all = values();
+        slots_.assign(2 * slots_.size(), vacant);
+        --shift_;
+        count_ = 0;
+        for (const double value : all) add(value);
+    }
+
+    Index most_;
+    Index count_ = 0;
+    int shift_ = 60;
+    std::vector<std::uint64_t> slots_;
+};
+
+using AllDistinct = std::vector<DistinctValues>;
+
+void add_columns(AllDistinct& sum, const AllDistinct& more) {
+    for (std::size_t j = 0; j < sum.size(); ++j) sum[j].add(more[j]);
+}
+
+/// Cuts sorted values into bins of about equal counts. A value that fills several bins takes one,
+/// and the rest share what is left.
+Vector quantile_tops(const Vector& sorted, Index bins) {
+    Vector tops;
+    Index start = 0;
+    for (Index end = 1; end < std::ssize(sorted) && std::ssize(tops) + 1 < bins; ++end) {
+        if (sorted[end] == sorted[end - 1]) continue;
+        const Index run = std::upper_bound(sorted.begin() + end, sorted.end(), sorted[end]) -
+                          sorted.begin() - end;
+        const Index fair = (std::ssize(sorted) - start) / (bins - std::ssize(tops));
+        if (end - start < fair && run <= fair) continue;
+        tops.push_back(midpoint_of(sorted[end - 1], sorted[end]));
+        start = end;
+    }
+    tops.push_back(largest_double);
+    return tops;
+}
+
+ColumnBins bins_of(const Column& column, const DistinctValues& distinct, const Matrix& sample,
+                   Index j, Index most_bins) {
+    ColumnBins bins{column.is_category(), distinct.has_missing, !distinct.overflowed};
+    if (column.is_category()) {
+        bins.tops.resize(column.levels.size());
+        std::iota(bins.tops.begin(), bins.tops.end(), 0.0);
+    } else if (bins.is_exact) {
+        bins.tops = distinct.values();
+        std::ranges::sort(bins.tops);
+    } else {
+        Vector values;
+        for (Index i = 0; i < sample.rows(); ++i) {
+            if (!std::isnan(sample(i, j))) values.push_back(sample(i, j));
+        }
+        std::ranges::sort(values);
+        bins.tops =
+            quantile_tops(values, std::max<Index>(2, most_bins - (bins.has_missing ? 1 : 0)));
+    }
+    if (bins.tops.empty()) bins.tops.push_back(0);
+    bins.count = std::ssize(bins.tops);
+    return bins;
+}
+
+Index sample_rows(const Table& table, Index most_bins) {
+    const Index affordable = std::max<Index>(1024, (Index{1} << 21) / table.columns());
+    return std::min(table.rows(), std::max(std::min<Index>(32768, affordable), 2 * most_bins));
+}
+
+template <class T>
+std::vector<T> concatenated(const Communicator& communicator, const std::vector<T>& mine) {
+    const Bytes bytes = communicator.concatenate(std::as_bytes(std::span(mine)));
+    std::vector<T> all(bytes.size() / sizeof(T));
+    std::ranges::copy(bytes, std::as_writable_bytes(std::span(all)).begin());
+    return all;
+}
+
+}  // namespace
+
+double ColumnBins::threshold(Index last_left, Index first_right) const {
+    if (first_right == count) return largest_double;  // only the missing go right
+    return is_exact ? midpoint_of(tops[last_left], tops[first_right])
+                    : tops[(last_left + first_right - 1) / 2];
+}
+
+Index ColumnBins::codes_up_to(double threshold) const {
+    return std::ranges::upper_bound(tops, threshold) - tops.begin();
+}
+
+Vector ColumnBins::stand_ins() const {
+    Vector values = tops;
+    values.push_back(std::numeric_limits<double>::quiet_NaN());
+    return values;
+}
+
+void ColumnBins::serialize(Archive& archive) {
+    archive("is_category", is_category);
+    archive("has_missing", has_missing);
+    archive("is_exact", is_exact);
+    archive("count", count);
+    archive("tops", tops);
+}
+
+bool Binning::fits_bytes() const {
+    return std::ranges::all_of(columns, [](const ColumnBins& bins) { return bins.codes() <= 256; });
+}
+
+Binning find_bins(const Table& table, Index most_bins, const Random& random) {
+    const Communicator& communicator = table.communicator();
+    const Index p = table.columns();
+    const Range mine = table.partition().my_blocks();
+    const double sampled_share =
+        static_cast<double>(sample_rows(table, most_bins)) / static_cast<double>(table.rows());
+
+    Binning binning{.block_starts = std::vector<Index>(mine.size() + 1)};
+    std::vector<Vector> sampled(mine.size());
+    PerThread<AllDistinct> seen{AllDistinct(p, DistinctValues(most_bins))};
+    for_each_block(table, [&](const Block& block) {
+        const Index n = block.rows();
+        binning.block_starts[block.number - mine.begin + 1] = n;
+        AllDistinct& distinct = seen.mine();
+        block.features.visit([&](const auto* x) {
+            for (Index j = 0; j < p; ++j) {
+                DistinctValues& own = distinct[j];
+                for (Index i = 0; i < n && !own.overflowed; ++i) own.add(x[i * p + j]);
+                for (Index i = 0; i < n && own.overflowed; ++i)
+                    own.has_missing |= std::isnan(x[i * p + j]);
+            }
+            for (Index i = 0; i < n; ++i) {
+                Vector& rows = sampled[block.number - mine.begin];
+                if (random.uniform(block.global_row(i)) < sampled_share)
+                    rows.insert(rows.end(), x + i * p, x + (i + 1) * p);
+            }
+        });
+    });
+    std::partial_sum(binning.block_starts.begin(), binning.block_starts.end(),
+                     binning.block_starts.begin());
+    AllDistinct distinct = std::move(seen).total(add_columns);
+    communicator.fold(distinct, add_columns);
+
+    Vector values;
+    for (const Vector& rows : std::exchange(sampled, {}))
+        values.insert(values.end(), rows.begin(), rows.end());
+    values = concatenated(communicator, values);
+    const Index rows = std::ssize(values) / p;
+    binning.sample = Matrix(rows, p, std::move(values));
+
+    // The ranks share the sorting.
+    const Range own = communicator.share_of(p);
+    std::vector<ColumnBins> bins(own.size());
+    communicator.agree_on(table.team().for_each(own, [&](Index j) {
+        bins[j - own.begin] =
+            bins_of(table.schema().features[j], distinct[j], binning.sample, j, most_bins);
+    }));
+    binning.columns = communicator.gather_lists(std::move(bins));
+    return binning;
+}
+
+Index binning_bytes(const Table& table, Index most_bins) {
+    const Index distinct = 48 * std::min(most_bins, table.rows()) * (table.team().threads() + 2);
+    return table.columns() * (distinct + 20 * sample_rows(table, most_bins));
+}
+
+}  // namespace shoal::trees

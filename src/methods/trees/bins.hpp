@@ -1,0 +1,52 @@
+#pragma once
+
+#include "shoal/core/random.hpp"
+#include "shoal/table/table.hpp"
+
+namespace shoal::trees {
+
+/// How one column's values become small integer codes. A missing value has the code `count`.
+struct ColumnBins {
+    bool is_category = false;  ///< Then a level is its own code
+    bool has_missing = false;
+    bool is_exact = false;  ///< Whether each distinct value has a code of its own
+    Index count = 1;
+
+    /// The largest value of each code, rising. If the bins are exact these are the values
+    /// themselves. Otherwise they are midpoints between sampled values, and the last is the largest
+    /// double.
+    Vector tops;
+
+    Index codes() const { return count + (has_missing ? 1 : 0); }
+
+    /// A threshold between two codes, with only empty ones between them.
+    double threshold(Index last_left, Index first_right) const;
+
+    /// How many codes have their values at or below a threshold.
+    Index codes_up_to(double threshold) const;
+
+    /// A value for each code, which every threshold sends the same way as the code's own.
+    Vector stand_ins() const;
+
+    void serialize(Archive& archive);
+};
+
+/// What one pass over a table finds out before it is coded. It is the same on every rank.
+struct Binning {
+    std::vector<ColumnBins> columns;
+    Matrix sample;  ///< Rows drawn by their number
+
+    /// Where each of this rank's blocks begins among its kept rows, and then where they end.
+    std::vector<Index> block_starts;
+
+    bool fits_bytes() const;
+};
+
+/// Collective. A column with at most `most_bins` distinct values is binned exactly, and any other
+/// at the quantiles of the sample.
+Binning find_bins(const Table& table, Index most_bins, const Random& random);
+
+/// The memory that it takes on a rank.
+Index binning_bytes(const Table& table, Index most_bins);
+
+}  // namespace shoal::trees

@@ -1,0 +1,331 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "learn/scores.hpp"
+#include "methods/trees/training.hpp"
+
+namespace shoal {
+namespace {
+
+using namespace trees;
+
+/// The scores of this rank's rows, and the steps of gradient boosting on them (Friedman, 2001).
+class Booster {
+public:
+    Booster(const Context& context, const CodedTable& coded, const Boosting::Options& options)
+        : coded_(coded),
+          options_(options),
+          classes_(class_count(coded.table())),
+          width_(classes_ > 2 ? classes_ : 1),
+          rules_(rules_for(coded, options, 20)),
+          rows_(coded),
+          grower_(coded, context.spare_memory / 2),
+          is_held_(coded.rows()),
+          residuals_(coded.rows() * width_) {
+        rules_.classes = 0;  // every tree is a regression on the residuals
+        const Random random = context.random.stream("validation");
+        for (Index i = 0; i < coded.rows(); ++i) {
+            is_held_[i] =
+                options.validation && random.uniform(coded.first_row() + i) < *options.validation
+                    ? 1
+                    : 0;
+            all_rows_.push_back(static_cast<std::uint32_t>(i));
+            (is_held_[i] != 0 || coded.frame().weight(i) == 0 ? idle_rows_ : training_rows_)
+                .push_back(all_rows_.back());
+        }
+        start_ = find_start();
+        for (Index i = 0; i < coded.rows(); ++i)
+            scores_.insert(scores_.end(), start_.begin(), start_.end());
+    }
+
+    Index width() const { return width_; }
+    const Vector& start() const { return start_; }
+    const Vector& scores() const { return scores_; }
+
+    struct Losses {
+        double training;
+        double validation;
+    };
+
+    /// Collective. Computes the residuals of the present scores, and their MSE or mean log loss.
+    Losses update_residuals() {
+        const Vector sums = coded_.reduce_rows(4, [&](Range range, Partial partial) {
+            Vector shares(std::max<Index>(classes_, 1));
+            for (Index i = range.begin; i < range.end; ++i) {
+                const double weight = static_cast<double>(coded_.frame().weight(i)) * 0x1p-62;
+                partial[2 * is_held_[i]] += weight * set_residuals(i, shares);
+                partial[2 * is_held_[i] + 1] += weight;
+            }
+        });
+        return {sums[0] / sums[1], sums[2] / sums[3]};
+    }
+
+    /// Collective. Fits a tree to the residuals of one score, and adds it to that score.
+    GrownTree add_new_tree(Index score) {
+        samples_.resize(training_rows_.size());
+        for (std::size_t at = 0; at < samples_.size(); ++at)
+            samples_[at] = {training_rows_[at], 1, residuals_[training_rows_[at] * width_ + score]};
+        Draft draft = grower_.grow(rules_, samples_, options_.splits + 1, false);
+        const Vector steps = leaf_steps();
+        for (std::size_t leaf = 0; leaf < steps.size(); ++leaf) {
+            const Node& node = grower_.leaves()[leaf];
+            const double step = options_.rate * steps[leaf];
+            draft.set_leaf_value(node.number, step);
+            for (Index at = node.samples.begin; at < node.samples.end; ++at)
+                scores_[samples_[at].row * width_ + score] += step;
+        }
+        GrownTree grown = draft.finish(rules_);
+        add_tree(grown.tree, score, idle_rows_);
+        return grown;
+    }
+
+    void add_known_tree(const Tree& tree, Index score) { add_tree(tree, score, all_rows_); }
+
+private:
+    /// The mean, the log-odds, or the logarithms of the classes' shares.
+    Vector find_start() const {
+        const Vector sums =
+            coded_.reduce_rows(2 + std::max<Index>(classes_, 1), [&](Range range, Partial partial) {
+                for (Index i = range.begin; i < range.end; ++i) {
+                    // Fixed-point weights times this add up to under 1, so no sum overflows.
+                    const double weight = static_cast<double>(coded_.frame().weight(i)) * 0x1p-62;
+                    const double y = coded_.target()[i];
+                    partial[is_held_[i]] += weight;
+                    if (is_held_[i] == 0)
+                        partial[2 + (classes_ > 0 ? static_cast<Index>(y) : 0)] +=
+                            classes_ > 0 ? weight : weight * y;
+                }
+            });
+        if (options_.validation && (sums[0] == 0 || sums[1] == 0)) {
+            throw input_error(fmt::format("--validation {} leaves no rows to {}",
+                                          *options_.validation,
+                                          sums[0] == 0 ? "train on" : "validate on"));
+        }
+        if (options_.start == Boosting::Start::zero) return Vector(width_);
+        if (classes_ == 0) return {sums[2] / sums[0]};
+        Vector logs;
+        for (Index c = 0; c < classes_; ++c)
+            logs.push_back(std::log(std::max(sums[2 + c] / sums[0], 1e-15)));
+        if (classes_ == 2) logs = {logs[1] - logs[0]};
+        coded_.table().communicator().broadcast(logs);  // CPUs differ in a logarithm's last bit
+        return logs;
+    }
+
+    /// Returns the row's loss.
+    double set_residuals(Index i, Vector& shares) {
+        const double y = coded_.target()[i];
+        if (classes_ == 0) {
+            residuals_[i] = y - scores_[i];
+            if (std::isfinite(residuals_[i])) return residuals_[i] * residuals_[i];
+            throw input_error("the residuals overflow. Rescale the target, or lower --rate");
+        }
+        std::copy_n(&scores_[i * width_], width_, shares.begin());
+        scores_to_probabilities(shares.data(), classes_);
+        for (Index score = 0; score < width_; ++score) {
+            const Index c = classes_ == 2 ? 1 : score;
+            residuals_[i * width_ + score] = (static_cast<Index>(y) == c ? 1 : 0) - shares[c];
+        }
+        return -std::log(std::max(shares[static_cast<Index>(y)], 1e-300));
+    }
+
+    /// Collective. The mean residual of each leaf or, for classes, one Newton step: that mean over
+    /// the mean of p (1 - p), which is |r| (1 - |r|).
+    Vector leaf_steps() const {
+        const std::vector<Node>& leaves = grower_.leaves();
+        Vector steps;
+        for (const Node& leaf : leaves) steps.push_back(leaf.mean());
+        if (classes_ == 0) return steps;
+
+        const auto largest = [](const Node& leaf) {
+            return std::max({-leaf.least, leaf.most, 0x1p-1000});
+        };
+        std::vector<Index> curvatures;  // in fixed point, as a share of the largest |r|
+        for (const Node& leaf : leaves) {
+            const double factor = 1 / largest(leaf);
+            Index& sum = curvatures.emplace_back(0);
+            for (const Sample& sample :
+                 std::span(samples_).subspan(leaf.samples.begin, leaf.samples.size())) {
+                const double size = std::abs(sample.y);
+                sum += std::llrint(size * (1 - size) * factor *
+                                   static_cast<double>(coded_.frame().weight(sample.row)));
+            }
+        }
+        coded_.table().communicator().combine(curvatures, Communicator::Operation::sum);
+        const double damping =
+            classes_ > 2 ? static_cast<double>(classes_ - 1) / static_cast<double>(classes_) : 1;
+        for (std::size_t i = 0; i < leaves.size(); ++i) {
+            const double curvature = static_cast<double>(curvatures[i]) /
+                                     static_cast<double>(leaves[i].weight(rules_)) *
+                                     largest(leaves[i]);
+            // Rows that are wrong with certainty have no curvature, and would get a step without
+            // bound.
+            constexpr double longest = 1000;
+            steps[i] =
+                steps[i] == 0 ? 0 : std::clamp(damping * steps[i] / curvature, -longest, longest);
+        }
+        return steps;
+    }
+
+    void add_tree(const Tree& tree, Index score, std::span<const std::uint32_t> rows) {
+        const Scratch<std::int32_t> leaves(std::ssize(rows));
+        rows_.find_leaves(Walker(tree), rows, leaves.data());
+        for (Index at = 0; at < std::ssize(rows); ++at)
+            scores_[rows[at] * width_ + score] += tree.value[leaves[at]];
+    }
+
+    const CodedTable& coded_;
+    const Boosting::Options& options_;
+    Index classes_;
+    Index width_;
+    Rules rules_;
+    CodedRows rows_;
+    BestFirstGrower grower_;
+    std::vector<std::uint8_t> is_held_;  // for validation
+    std::vector<std::uint32_t> all_rows_;
+    std::vector<std::uint32_t> training_rows_;
+    std::vector<std::uint32_t> idle_rows_;
+    Vector start_;
+    Vector scores_;     // rows x width
+    Vector residuals_;  // the same
+    std::vector<Sample> samples_;
+};
+
+struct BoostingState {
+    GrownTrees trees;
+    Vector training_curve;  // the start, and then each round
+    Vector validation_curve;
+
+    Index rounds() const { return std::ssize(training_curve) - 1; }
+    Index best_round() const {
+        return validation_curve.empty()
+                   ? rounds()
+                   : std::ranges::min_element(validation_curve) - validation_curve.begin();
+    }
+    void note(const Booster::Losses& losses, bool validates) {
+        training_curve.push_back(losses.training);
+        if (validates) validation_curve.push_back(losses.validation);
+    }
+    void serialize(Archive& archive) {
+        archive("trees", trees);
+        archive("training_curve", training_curve);
+        archive("validation_curve", validation_curve);
+    }
+};
+
+Vector predictions_from(const Vector& scores, Index width, Index classes) {
+    if (classes == 0) return scores;
+    const Index rows = std::ssize(scores) / width;
+    Vector probabilities(rows * classes);
+    for (Index i = 0; i < rows; ++i) {
+        std::copy_n(&scores[i * width], width, &probabilities[i * classes]);
+        scores_to_probabilities(&probabilities[i * classes], classes);
+    }
+    return probabilities;
+}
+
+}  // namespace
+
+void Boosting::Options::describe(OptionList& options) {
+    options
+        .integer("trees", trees,
+                 "Rounds. With more than two classes, a round grows a tree for each")
+        .at_least(1)
+        .at_most(1e7);
+    options.integer("splits", splits, "Splits in each tree, grown best-first")
+        .at_least(1)
+        .at_most(1e6);
+    options.real("rate", rate, "The share of each tree that is added").above(0).at_most(10);
+    describe_shape(options, "20");
+    options.choice("start", start, {"mean", "zero"}, "The prediction before the first tree");
+    options
+        .real("validation", validation,
+              "Hold out this share of the rows, and keep the round that does best on them")
+        .above(0)
+        .at_most(0.9)
+        .called("SHARE");
+    options
+        .integer("patience", patience,
+                 "With --validation, stop after this many rounds without a gain")
+        .at_least(1);
+}
+
+Traits Boosting::traits() {
+    return {"boosting",
+            "Small trees, each fitted to the residuals of those before",
+            "--target y --trees 1000 --splits 15 --validation 0.1",
+            true,
+            true,
+            true};
+}
+
+Footprint Boosting::footprint(const Table& table, const Options& options) {
+    const Index classes = table.schema().target ? class_count(table) : 0;
+    return tree_footprint(table, options, bag_bytes(1) + 13 + 32 * std::max<Index>(classes, 1));
+}
+
+Boosting::Model Boosting::fit(Context& context, const Table& table, const Options& options,
+                              Record& metrics) {
+    const auto coded = code_table(context, table, options);
+    Booster booster(context, *coded, options);
+    const Index width = booster.width();
+    const bool validates = options.validation.has_value();
+
+    BoostingState state{{context, table, context.spare_memory / 4}};
+    Loop loop(context, "round", state, options.trees,
+              validates ? Progress::Length::at_most : Progress::Length::exact);
+    Vector best_scores = validates ? booster.scores() : Vector();
+    for (Index tree = 0; tree < state.trees.size(); ++tree) {  // of a checkpoint
+        booster.add_known_tree(state.trees.at(tree).tree, tree % width);
+        if (validates && tree + 1 == state.best_round() * width) best_scores = booster.scores();
+    }
+    const Booster::Losses first = booster.update_residuals();
+    if (state.training_curve.empty()) state.note(first, validates);
+
+    while (state.rounds() < options.trees &&
+           state.rounds() - state.best_round() < options.patience) {
+        for (Index score = 0; score < width; ++score)
+            state.trees.append(booster.add_new_tree(score));
+        state.note(booster.update_residuals(), validates);
+        if (validates && state.best_round() == state.rounds()) best_scores = booster.scores();
+        loop.step(state.rounds(),
+                  fmt::format("loss {:.5g}",
+                              (validates ? state.validation_curve : state.training_curve).back()));
+    }
+
+    Model model{.classes = class_count(table), .start = booster.start()};
+    Vector gains(table.columns());
+    for (Index tree = 0; tree < state.best_round() * width; ++tree) {
+        const GrownTree grown = state.trees.at(tree);
+        count_tree(model, grown.tree);
+        add_partials(gains, grown.gains);
+    }
+    state.trees.serve(model);
+    keep_predictions(
+        *coded, predictions_from(validates ? best_scores : booster.scores(), width, model.classes),
+        "training", model, metrics);
+    metrics.set("trees", state.best_round());
+    metrics.set("training_curve", state.training_curve);
+    metrics.set("importance", normalized(gains));
+    if (validates) {
+        metrics.set("validation_curve", state.validation_curve);
+        metrics.set("validation_loss", state.validation_curve[state.best_round()]);
+    }
+    return model;
+}
+
+void Boosting::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                         Summary& summary) {
+    summary.line(fmt::format("Boosting for {}: {}", schema.target->name,
+                             counted(metrics.get<Index>("trees"), "round")));
+    if (metrics.contains("validation_loss")) {
+        summary.line(fmt::format("On the validation rows, which chose that number: {} {}",
+                                 model.classes > 0 ? "log loss" : "MSE",
+                                 format_real(metrics.get<double>("validation_loss"))));
+    }
+    summarize_scores(metrics, schema.target->levels, summary);
+    summarize_importance(metrics, schema, "importance", summary);
+}
+
+}  // namespace shoal

@@ -1,0 +1,180 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "learn/scores.hpp"
+#include "methods/trees/training.hpp"
+
+namespace shoal {
+namespace {
+
+using namespace trees;
+
+GrownTree grow_one_tree(const Context& context, const CodedTable& coded, const Rules& rules,
+                        const DecisionTree::Options& options) {
+    const Finishing finishing{true, [&](Draft& draft) {
+                                  // The costs are in fixed-point weights.
+                                  const int exponent =
+                                      -coded.frame().weight_exponent -
+                                      (rules.classes == 0 ? 2 * rules.gain_exponent : 0);
+                                  if (options.prune)
+                                      draft.prune(rules, std::ldexp(*options.prune, exponent));
+                                  return draft.finish(rules);
+                              }};
+    const Bag all_rows{context.random};
+    if (!options.max_leaves) return grow_sharded(coded, rules, {&all_rows, 1}, finishing).front();
+    std::vector<Sample> samples =
+        all_rows.samples(coded.frame(), coded.target(), coded.first_row());
+    Draft draft = BestFirstGrower(coded, context.spare_memory)
+                      .grow(rules, samples, *options.max_leaves, true);
+    return finishing.finish(draft);
+}
+
+Vector predict_own_rows(const CodedTable& coded, const Tree& tree, Index classes) {
+    const Index width = std::max<Index>(classes, 1);
+    std::vector<std::uint32_t> rows(coded.rows());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::vector<std::int32_t> leaves(coded.rows());
+    CodedRows(coded).find_leaves(Walker(tree), rows, leaves.data());
+    Vector predictions(coded.rows() * width);
+    for (Index i = 0; i < coded.rows(); ++i)
+        tree.add_leaf(tree.value[leaves[i]], classes, 1, &predictions[i * width]);
+    return predictions;
+}
+
+/// Prints a tree as indented rules, to a depth that fits a few screens.
+class RulePrinter {
+public:
+    RulePrinter(const TreeEnsemble& model, const Schema& schema, Summary& summary)
+        : model_(model), tree_(read_tree(model, 0)), schema_(schema), summary_(summary) {}
+
+    void print() const {
+        if (tree_.size() == 1) summary_.line(fmt::format("  always {}", outcome(0)));
+        print_children(0, 1);
+    }
+
+private:
+    static constexpr Index most_nodes = 255;
+
+    std::string condition(Index node, bool left) const {
+        const Column& column = schema_.features[tree_.feature[node]];
+        const double value = tree_.value[node];
+        if (value == std::numeric_limits<double>::max())
+            return fmt::format("{} is {}", column.name, left ? "known" : "missing");
+        const char* missing = ((tree_.flags[node] & Tree::missing_left) != 0) == left ? " *" : "";
+        if (!column.is_category())
+            return fmt::format("{} {} {:.8g}{}", column.name, left ? "<=" : ">", value, missing);
+        std::vector<std::string> levels;
+        for (std::size_t level = 0; level < column.levels.size(); ++level) {
+            const bool is_left =
+                (tree_.subsets[static_cast<std::size_t>(value) + level / 8] >> (level % 8) & 1) !=
+                0;
+            if (is_left == left) levels.push_back(column.levels[level]);
+        }
+        return fmt::format("{} in {{{}}}{}", column.name, listed(levels, 8), missing);
+    }
+
+    std::string outcome(Index leaf) const {
+        const std::string rows =
+            model_.node_rows.empty() ? "" : counted(model_.node_rows[leaf], "row");
+        if (tree_.feature[leaf] >= 0) return fmt::format("further splits ({})", rows);
+        if (model_.classes == 0)
+            return fmt::format("{} ({})", format_real(tree_.value[leaf]), rows);
+        Vector shares(model_.classes);
+        tree_.add_leaf(tree_.value[leaf], model_.classes, 1, shares.data());
+        const Index best = likeliest_class(shares.data(), model_.classes);
+        return fmt::format("{} ({:.0f}% of {})", schema_.target->levels[best], 100 * shares[best],
+                           rows);
+    }
+
+    // In breadth-first order the first nodes are the top levels.
+    bool is_opened(Index node) const {
+        return tree_.feature[node] >= 0 && tree_.child[node] + 1 < most_nodes;
+    }
+
+    void print_children(Index node, Index depth) const {
+        if (!is_opened(node)) return;
+        for (const bool left : {true, false}) {
+            const Index child = tree_.child[node] + (left ? 0 : 1);
+            summary_.line(fmt::format("{:{}}{}{}", "", 2 * depth, condition(node, left),
+                                      is_opened(child) ? "" : ": " + outcome(child)));
+            print_children(child, depth + 1);
+        }
+    }
+
+    const TreeEnsemble& model_;
+    Tree tree_;
+    const Schema& schema_;
+    Summary& summary_;
+};
+
+}  // namespace
+
+void DecisionTree::Options::describe(OptionList& options) {
+    options.choice("criterion", criterion, {"gini", "entropy"},
+                   "The impurity of classes. A regression uses the RSS");
+    options
+        .integer("max-leaves", max_leaves, "Grow best-first to this many leaves. Default: no limit")
+        .at_least(1);
+    describe_shape(options, "1 for classes, 5 for a regression");
+    options
+        .real("prune", prune,
+              "Minimise the RSS, or the misclassified rows, plus this for each leaf")
+        .at_least(0)
+        .called("ALPHA");
+}
+
+Traits DecisionTree::traits() {
+    return {"tree",
+            "One decision tree, for classes or a number",
+            "--target y --max-leaves 8",
+            true,
+            true,
+            true};
+}
+
+Footprint DecisionTree::footprint(const Table& table, const Options& options) {
+    // Besides the samples and predictions: half of its rows again in transit, twice over, and the
+    // nodes.
+    return tree_footprint(table, options,
+                          bag_bytes(1) + 8 * (1 + class_count(table)) + table.columns() + 64);
+}
+
+DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, const Options& options,
+                                      Record& metrics) {
+    const auto coded = code_table(context, table, options);
+    Rules rules = rules_for(*coded, options, class_count(table) > 0 ? 1 : 5);
+    rules.criterion = static_cast<trees::Criterion>(options.criterion);
+
+    std::optional<GrownTree> grown;
+    Loop loop(context, "tree", grown, 1);
+    if (!grown) {
+        grown = grow_one_tree(context, *coded, rules, options);
+        loop.step(1);
+    }
+    Model model{.classes = rules.classes, .node_rows = grown->rows};
+    count_tree(model, grown->tree);
+    serve_trees_from(model,
+                     [tree = std::make_shared<const Tree>(grown->tree)](Index) { return *tree; });
+    metrics.set("leaves", grown->tree.leaves());
+    metrics.set("importance", normalized(grown->gains));
+    keep_predictions(*coded, predict_own_rows(*coded, grown->tree, rules.classes), "training",
+                     model, metrics);
+    return model;
+}
+
+void DecisionTree::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                             Summary& summary) {
+    const auto leaves = metrics.get<Index>("leaves");
+    summary.line(fmt::format("A tree for {} with {} {}. Missing values follow the *",
+                             schema.target->name, format_count(leaves),
+                             leaves == 1 ? "leaf" : "leaves"));
+    summary.line();
+    if (model.start.empty()) RulePrinter(model, schema, summary).print();
+    summary.line();
+    summarize_scores(metrics, schema.target->levels, summary);
+}
+
+}  // namespace shoal

@@ -1,0 +1,147 @@
+#include "methods/trees/draft.hpp"
+
+#include <cmath>
+
+namespace shoal::trees {
+
+void GrownTree::serialize(Archive& archive) {
+    archive("tree", tree);
+    archive("gains", gains);
+    archive("rows", rows);
+}
+
+void Draft::set_leaf(const Rules& rules, const Node& node) {
+    Entry& entry = entries_[node.number];
+    entry.rows = node.count() & ((Index{1} << 55) - 1);
+    const auto weight = static_cast<double>(node.weight(rules));
+    if (rules.classes == 0) {
+        entry.prediction = node.mean();
+    } else if (node.least == node.most) {
+        entry.prediction = -1 - node.least;
+    } else {
+        const auto totals = std::span(node.totals).subspan(1);
+        const Index row = std::ssize(probabilities_) / rules.classes;
+        entry.prediction = static_cast<double>(row);
+        entry.misclassified = node.weight(rules) - std::ranges::max(totals);
+        for (const Index total : totals)
+            probabilities_.push_back(static_cast<double>(total) / weight);
+    }
+}
+
+void Draft::set_split(const Rules& rules, const Node& node, const Split& split, Node& left,
+                      Node& right) {
+    if (keeps_inner_) set_leaf(rules, node);
+    left.number = std::ssize(entries_);
+    right.number = left.number + 1;
+    Entry& entry = entries_[node.number];
+    entry.column = static_cast<std::int32_t>(split.column);
+    entry.child = static_cast<std::int32_t>(left.number);
+    entry.gain = split.gain;
+    entry.threshold = split.subset.empty() ? split.threshold : static_cast<double>(subsets_.size());
+    entry.flags = ((split.missing_left ? Tree::missing_left : 0U) |
+                   (split.subset.empty() ? 0U : Tree::by_subset)) &
+                  0xffU;
+    subsets_.insert(subsets_.end(), split.subset.begin(), split.subset.end());
+    entries_.resize(entries_.size() + 2);
+}
+
+void Draft::graft(Index number, const Draft& subtree, Index classes) {
+    const auto shift = static_cast<std::int32_t>(std::ssize(entries_) - 1);
+    const Index rows_before = classes > 0 ? std::ssize(probabilities_) / classes : 0;
+    for (std::size_t i = 0; i < subtree.entries_.size(); ++i) {
+        Entry entry = subtree.entries_[i];
+        entry.child += shift;
+        if ((entry.flags & Tree::by_subset) != 0)
+            entry.threshold += static_cast<double>(subsets_.size());
+        if (classes > 0 && entry.prediction >= 0)
+            entry.prediction += static_cast<double>(rows_before);
+        (i == 0 ? entries_[number] : entries_.emplace_back()) = entry;
+    }
+    subsets_.insert(subsets_.end(), subtree.subsets_.begin(), subtree.subsets_.end());
+    probabilities_.insert(probabilities_.end(), subtree.probabilities_.begin(),
+                          subtree.probabilities_.end());
+}
+
+void Draft::prune(const Rules& rules, double alpha) {
+    // Children come after their parent, so going backwards meets them first.
+    Vector benefit(entries_.size());
+    for (Index i = std::ssize(entries_) - 1; i >= 0; --i) {
+        Entry& entry = entries_[i];
+        if (entry.column < 0) continue;
+        const Index fewer_errors = entry.misclassified - entries_[entry.child].misclassified -
+                                   entries_[entry.child + 1].misclassified;
+        const double saving = rules.classes == 0 ? entry.gain : static_cast<double>(fewer_errors);
+        benefit[i] =
+            std::max(0.0, saving - alpha + benefit[entry.child] + benefit[entry.child + 1]);
+        if (benefit[i] == 0) entry.column = -1;
+    }
+}
+
+GrownTree Draft::finish(const Rules& rules) const {
+    GrownTree grown{.gains = Vector(rules.columns())};
+    Tree& tree = grown.tree;
+    std::vector<std::int32_t> order{0};
+    for (std::size_t at = 0; at < order.size(); ++at) {
+        const Entry& entry = entries_[order[at]];
+        const bool is_leaf = entry.column < 0;
+        double value = is_leaf ? entry.prediction : entry.threshold;
+        if (is_leaf && rules.classes > 0 && value >= 0) {
+            const auto row = probabilities_.begin() + static_cast<Index>(value) * rules.classes;
+            const Index rows_before = std::ssize(tree.probabilities) / rules.classes;
+            value = static_cast<double>(rows_before);
+            tree.probabilities.insert(tree.probabilities.end(), row, row + rules.classes);
+        } else if (!is_leaf && (entry.flags & Tree::by_subset) != 0) {
+            const auto bits = subsets_.begin() + static_cast<Index>(value);
+            value = static_cast<double>(tree.subsets.size());
+            tree.subsets.insert(tree.subsets.end(), bits,
+                                bits + ceil_div(rules.binning->columns[entry.column].count, 8));
+        }
+        tree.feature.push_back(entry.column);
+        tree.child.push_back(is_leaf ? -1 : static_cast<std::int32_t>(order.size()));
+        tree.flags.push_back(is_leaf ? 0 : static_cast<std::uint8_t>(entry.flags));
+        tree.value.push_back(value);
+        if (keeps_inner_) grown.rows.push_back(entry.rows);
+        if (is_leaf) continue;
+        grown.gains[entry.column] += entry.gain;
+        order.insert(order.end(), {entry.child, entry.child + 1});
+    }
+    return grown;
+}
+
+void Draft::serialize(Archive& archive) {
+    // Only ever between the ranks of one job, so the entries can go as they lie in memory.
+    Array raw(Type::u8, {std::ssize(std::as_bytes(std::span(entries_)))});
+    std::ranges::copy(std::as_bytes(std::span(entries_)), raw.bytes().begin());
+    archive("entries", raw);
+    archive("keeps_inner", keeps_inner_);
+    archive("subsets", subsets_);
+    archive("probabilities", probabilities_);
+    if (!archive.loading()) return;
+    entries_.resize(raw.bytes().size() / sizeof(Entry));
+    std::ranges::copy(raw.bytes(), std::as_writable_bytes(std::span(entries_)).begin());
+}
+
+Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node root,
+                   bool keeps_inner) {
+    Draft draft(keeps_inner);
+    root.number = 0;
+    std::vector<Node> waiting{std::move(root)};
+    while (!waiting.empty()) {
+        Node node = std::move(waiting.back());
+        waiting.pop_back();
+        const Split split = find_split(frame, rules, samples, node);
+        if (!split.found()) {
+            draft.set_leaf(rules, node);
+            continue;
+        }
+        auto [left, right] = apply_split(frame, rules, split, samples, node);
+        draft.set_split(rules, node, split, left, right);
+        for (Node* child : {&right, &left}) {
+            add_up(frame, rules, samples, *child);
+            waiting.push_back(std::move(*child));
+        }
+    }
+    return draft;
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "methods/trees/split.hpp"
+#include "methods/trees/tree.hpp"
+
+namespace shoal::trees {
+
+/// A tree that is finished, with what it says of its columns and nodes.
+struct GrownTree {
+    Tree tree;
+    Vector gains;             ///< For each column
+    std::vector<Index> rows;  ///< In each node, if the draft was asked to keep its inner nodes
+
+    void serialize(Archive& archive);
+};
+
+/// A tree while it grows. Its nodes are numbered as they come, so that parts can be grown anywhere
+/// and in any order; `finish` puts them in the one order that a `Tree` has.
+class Draft {
+public:
+    Draft() = default;
+
+    /// With `keeps_inner`, a split remembers what it would predict as a leaf, for `prune`.
+    explicit Draft(bool keeps_inner) : keeps_inner_(keeps_inner), entries_(1) {}
+
+    void set_leaf(const Rules& rules, const Node& node);
+    void set_leaf_value(Index number, double value) { entries_[number].prediction = value; }
+
+    /// Numbers the two children.
+    void set_split(const Rules& rules, const Node& node, const Split& split, Node& left,
+                   Node& right);
+
+    /// Puts another draft in the place of a node.
+    void graft(Index number, const Draft& subtree, Index classes);
+
+    /// Cuts back to the smallest subtree with the least cost plus `alpha` for each leaf. The cost
+    /// is the RSS in the units of the gains, or the fixed-point weight that is misclassified.
+    void prune(const Rules& rules, double alpha);
+
+    GrownTree finish(const Rules& rules) const;
+
+    void serialize(Archive& archive);
+
+private:
+    struct Entry {
+        std::int32_t column = -1;
+        std::int32_t child = 0;
+        double threshold = 0;   // or the start of its subset
+        double prediction = 0;  // as a leaf's `value` in a `Tree`
+        double gain = 0;
+        Index misclassified = 0;
+        Index rows : 56 = 0;
+        std::uint64_t flags : 8 = 0;
+    };
+
+    bool keeps_inner_ = false;
+    std::vector<Entry> entries_;
+    std::vector<std::uint8_t> subsets_;
+    Vector probabilities_;
+};
+
+/// Grows all that lies below a measured node whose samples are all on this rank, depth first.
+Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node root,
+                   bool keeps_inner);
+
+}  // namespace shoal::trees

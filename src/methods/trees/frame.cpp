@@ -1,0 +1,176 @@
+#include "methods/trees/frame.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace shoal::trees {
+namespace {
+
+constexpr Index most_codes = 65536;
+
+/// A binary search with no branch, a step at a time for all rows, so that their loads overlap.
+template <class T, class Code>
+void code_column(const ColumnBins& bins, const T* x, Index stride, Index rows, Code* codes) {
+    const Scratch<double> values(rows);
+    const Scratch<std::uint32_t> found(rows, 0);
+    for (Index i = 0; i < rows; ++i) values[i] = x[i * stride];
+    const double* tops = bins.tops.data();
+    for (auto length = static_cast<std::uint32_t>(bins.count); length > 1; length -= length / 2) {
+        const std::uint32_t half = length / 2;
+        for (Index i = 0; i < rows; ++i)
+            found[i] += half * static_cast<std::uint32_t>(tops[found[i] + half - 1] < values[i]);
+    }
+    for (Index i = 0; i < rows; ++i)
+        codes[i] = static_cast<Code>(std::isnan(values[i]) ? bins.count : found[i]);
+}
+
+}  // namespace
+
+CodedTable::CodedTable(const Table& table, Index most_bins, bool balanced, const Random& random)
+    : table_(table), binning_(find_bins(table, most_bins, random)) {
+    for (Index j = 0; j < table.columns(); ++j) {
+        if (binning_.columns[j].codes() <= most_codes) continue;
+        throw input_error(fmt::format(
+            "column {} has {} levels or values, counting missing as one, and trees take {}. "
+            "Drop it, or lower --bins",
+            table.schema().features[j].name, format_count(binning_.columns[j].codes()),
+            format_count(most_codes)));
+    }
+    frame_.rows = binning_.block_starts.back();
+    frame_.code_bytes = binning_.fits_bytes() ? 1 : 2;
+    first_row_ = table.communicator().sum_before(rows());
+    table.communicator().agree([&] {
+        codes_.reserve(1 + rows() * table.columns() * frame_.code_bytes);
+        target_.resize(rows());
+        given_weights_.resize(table.schema().weighted ? rows() : 0);
+    });
+    frame_.codes = codes_.data();
+    code_blocks();
+    fix_weights(balanced);
+}
+
+Index CodedTable::bytes_for(const Table& table, Index most_bins) {
+    const auto is_long = [](const Column& column) { return column.levels.size() > 255; };
+    const bool wide = most_bins > 256 || std::ranges::any_of(table.schema().features, is_long);
+    return table.partition().most_rows() *
+           (table.columns() * (wide ? 2 : 1) + (table.schema().weighted ? 24 : 8));
+}
+
+Range CodedTable::rows_in(Range blocks) const {
+    const Index first = table_.partition().my_blocks().begin;
+    return {binning_.block_starts[blocks.begin - first], binning_.block_starts[blocks.end - first]};
+}
+
+Block CodedTable::targets_of(Index block) const {
+    const Range own = rows_in({block, block + 1});
+    const std::span<const double> weights = given_weights_;
+    return {.number = block,
+            .features = {nullptr, Precision::float64, own.size(), 0},
+            .weights = weights.empty() ? weights : weights.subspan(own.begin, own.size()),
+            .target = std::span(target_).subspan(own.begin, own.size())};
+}
+
+Vector CodedTable::reduce_rows(Index size,
+                               const std::function<void(Range rows, Partial)>& accumulate) const {
+    const Partition& partition = table_.partition();
+    Vector total = table_.team().reduce(
+        partition.my_leaves(), size,
+        [&](Index leaf, Partial partial) {
+            accumulate(rows_in(partition.blocks_in({leaf, leaf + 1})), partial);
+        },
+        add_partials);
+    total.resize(size);
+    table_.communicator().broadcast_bytes(std::as_writable_bytes(std::span(total)));
+    return total;
+}
+
+void CodedTable::code_blocks() {
+    const Index p = table_.columns();
+    for_each_block(table_, [&](const Block& block) {
+        const Range own = rows_in({block.number, block.number + 1});
+        if (own.size() != block.rows()) throw input_error("the data changed while it was read");
+        std::ranges::copy(block.target, target_.begin() + own.begin);
+        if (!block.weights.empty())
+            std::ranges::copy(block.weights, given_weights_.begin() + own.begin);
+        frame_.visit([&](const auto* type) {
+            auto* codes = reinterpret_cast<Pointee<decltype(type)>*>(codes_.data()) + own.begin;
+            block.features.visit([&](const auto* x) {
+                for (Index j = 0; j < p; ++j)
+                    code_column(binning_.columns[j], x + j, p, block.rows(), codes + j * rows());
+            });
+        });
+    });
+}
+
+void CodedTable::fix_weights(bool balanced) {
+    // No sum of weights, each drawn as often as can be, may pass 2^62.
+    const int bits = 62 - static_cast<int>(std::bit_width(
+                              static_cast<std::uint64_t>(table_.rows() * (most_draws + 1))));
+    frame_.unit_weight = Index{1} << bits;
+    frame_.weight_exponent = -bits;
+    if (!table_.schema().weighted && !balanced) return;
+
+    Vector real(rows());
+    for (Index i = 0; i < rows(); ++i) real[i] = given_weight(i);
+    if (balanced) {
+        const Vector totals =
+            reduce_rows(std::ssize(table_.schema().target->levels), [&](Range range, Partial sums) {
+                for (Index i = range.begin; i < range.end; ++i)
+                    sums[static_cast<Index>(target_[i])] += real[i];
+            });
+        const double even =
+            std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
+        for (Index i = 0; i < rows(); ++i)
+            real[i] *= real[i] > 0 ? even / totals[static_cast<Index>(target_[i])] : 0;
+    }
+    const double own_largest = real.empty() ? 0 : std::ranges::max(real);
+    const auto largest = std::bit_cast<double>(table_.communicator().combined(
+        std::bit_cast<Index>(own_largest), Communicator::Operation::max));
+    if (largest == 0) throw input_error("no row has a weight above 0");
+
+    // A power of two keeps whole weights exact, so that they fit like repeated rows.
+    const int shift = bits - 1 - std::ilogb(largest);
+    weights_.reserve(rows() + 1);
+    for (const double weight : real)
+        weights_.push_back(weight > 0 ? std::max<Index>(1, std::llrint(std::ldexp(weight, shift)))
+                                      : 0);
+    frame_.weights = weights_.data();
+    frame_.weight_exponent = -shift;
+}
+
+Index ReplicatedTable::bytes_for(const CodedTable& shard) {
+    const Table& table = shard.table();
+    return round_up(table.rows() * (table.columns() * shard.frame().code_bytes +
+                                    (shard.frame().weights != nullptr ? 16 : 8)),
+                    8);
+}
+
+ReplicatedTable::ReplicatedTable(const CodedTable& shard)
+    : memory_(shard.table().communicator(), bytes_for(shard)), frame_(shard.frame()) {
+    const Frame& own = shard.frame();
+    const Index n = shard.table().rows();
+    std::byte* next = memory_.data();
+    // Puts this rank's part of a column in its place, and returns the column.
+    const auto place = [&](const void* part, Index entry_bytes) {
+        if (own.rows > 0)
+            std::memcpy(next + shard.first_row() * entry_bytes, part, own.rows * entry_bytes);
+        return std::exchange(next, next + n * entry_bytes);
+    };
+    frame_.rows = n;
+    target_ = std::span(reinterpret_cast<const double*>(place(shard.target().data(), 8)), n);
+    if (own.weights != nullptr)
+        frame_.weights = reinterpret_cast<const Index*>(place(own.weights, 8));
+    frame_.codes = next;
+    for (Index j = 0; j < shard.table().columns(); ++j)
+        place(own.codes + j * own.rows * own.code_bytes, own.code_bytes);
+    memory_.merge_nodes();
+}
+
+}  // namespace shoal::trees

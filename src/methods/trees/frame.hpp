@@ -1,0 +1,95 @@
+#pragma once
+
+#include "methods/trees/bins.hpp"
+#include "parallel/node_memory.hpp"
+
+namespace shoal::trees {
+
+/// Rows as the tree engine reads them: the features as codes, by columns. It is a view.
+struct Frame {
+    Index rows = 0;
+    Index code_bytes = 1;
+    const std::byte* codes = nullptr;  // p x rows
+
+    /// Fixed-point weights, so that their sums are exact. Null: each row has `unit_weight`.
+    const Index* weights = nullptr;
+    Index unit_weight = 1;
+    int weight_exponent = 0;  ///< A fixed-point weight times 2 to this is the real one
+
+    /// Calls `use` with a pointer to the first code, of its own type.
+    template <class Use>
+    decltype(auto) visit(Use&& use) const {
+        if (code_bytes == 1) return use(reinterpret_cast<const std::uint8_t*>(codes));
+        return use(reinterpret_cast<const std::uint16_t*>(codes));
+    }
+
+    Index weight(Index row) const { return weights == nullptr ? unit_weight : weights[row]; }
+};
+
+/// A bootstrap draws no row more often than this. The fixed-point weights leave room for it.
+constexpr Index most_draws = 15;
+
+/// This rank's rows of a table, coded. The table is read twice, and never held.
+class CodedTable {
+public:
+    /// Collective. With `balanced`, each class gets the same weight in all.
+    CodedTable(const Table& table, Index most_bins, bool balanced, const Random& random);
+
+    static Index bytes_for(const Table& table, Index most_bins);
+
+    const Table& table() const { return table_; }
+    const Binning& binning() const { return binning_; }
+    const Frame& frame() const { return frame_; }
+    Index rows() const { return frame_.rows; }
+
+    /// The number of this rank's first row, among all rows that are kept.
+    Index first_row() const { return first_row_; }
+    const Vector& target() const { return target_; }
+
+    /// The weight as the user gave it.
+    double given_weight(Index row) const {
+        return given_weights_.empty() ? 1 : given_weights_[row];
+    }
+
+    /// This rank's rows in some of its blocks.
+    Range rows_in(Range blocks) const;
+
+    /// One of this rank's blocks, with its target and weights and no columns.
+    Block targets_of(Index block) const;
+
+    /// Collective. A fixed-order reduction over the rows, a leaf of the table at a time.
+    Vector reduce_rows(Index size,
+                       const std::function<void(Range rows, Partial)>& accumulate) const;
+
+private:
+    void code_blocks();
+    void fix_weights(bool balanced);
+
+    const Table& table_;
+    Binning binning_;
+    Frame frame_;
+    Index first_row_ = 0;
+    Buffer<std::byte> codes_;
+    Vector target_;
+    Vector given_weights_;
+    std::vector<Index> weights_;
+};
+
+/// All rows of a coded table, once on each node, in memory that its ranks share.
+class ReplicatedTable {
+public:
+    /// Collective.
+    explicit ReplicatedTable(const CodedTable& shard);
+
+    static Index bytes_for(const CodedTable& shard);
+
+    const Frame& frame() const { return frame_; }
+    std::span<const double> target() const { return target_; }
+
+private:
+    NodeMemory memory_;
+    Frame frame_;
+    std::span<const double> target_;
+};
+
+}  // namespace shoal::trees

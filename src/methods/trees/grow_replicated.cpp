@@ -1,0 +1,22 @@
+#include "methods/trees/growing.hpp"
+
+namespace shoal::trees {
+
+std::vector<GrownTree> grow_replicated(const Team& team, const ReplicatedTable& table,
+                                       const Rules& rules, std::span<const Bag> bags,
+                                       const Finishing& finishing) {
+    const Communicator& communicator = team.communicator();
+    const Range mine = communicator.share_of(std::ssize(bags));
+    std::vector<GrownTree> grown(mine.size());
+    communicator.agree_on(team.for_each(mine, [&](Index tree) {
+        std::vector<Sample> samples = bags[tree].samples(table.frame(), table.target(), 0);
+        Node root = root_node(samples, bags[tree].root_key());
+        add_up(table.frame(), rules, samples.data(), root);
+        Draft draft = grow_subtree(table.frame(), rules, samples.data(), std::move(root),
+                                   finishing.keeps_inner);
+        grown[tree - mine.begin] = finishing.finish(draft);
+    }));
+    return communicator.gather_lists(std::move(grown));
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "methods/trees/node.hpp"
+
+namespace shoal::trees {
+
+/// What a bin of a node's histograms holds, all in integers:
+///
+///     classes          the count, and the weight of each class that the node has
+///     a regression     the count, the scaled sum, and the weight unless the count tells it
+struct BinLayout {
+    BinLayout(const Frame& frame, const Rules& rules, const Node& node);
+
+    bool is_regression = false;
+    Index width = 0;
+    Index unit_weight = 0;      ///< Of each sample, if the width is 2
+    std::vector<Index> totals;  ///< The node's, as one bin
+    std::vector<std::uint32_t> slot_of_class;
+};
+
+/// Where the histogram of each of these columns begins in one array, and then where it ends.
+std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
+                                    std::span<const Index> columns);
+
+/// Adds samples to the histograms of these columns, which begin at `bins + starts[i]`.
+void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
+                       std::span<const Sample> samples, std::span<const Index> columns,
+                       const Index* starts, Index* bins);
+
+/// For a node with fewer samples than bins: one column's histogram at a time, with the list of the
+/// bins that are not empty. So nothing costs more than the samples do.
+class SparseHistogram {
+public:
+    SparseHistogram(const Frame& frame, const Rules& rules, const BinLayout& layout,
+                    const Scale& scale, std::span<const Sample> samples);
+
+    using Use =
+        std::function<void(Index column, const Index* bins, std::span<const std::uint32_t> filled)>;
+    void for_each(std::span<const Index> columns, const Use& use) const;
+
+private:
+    const Frame& frame_;
+    const Rules& rules_;
+    const BinLayout& layout_;
+    Index count_;
+    Scratch<std::uint32_t> rows_;
+    Scratch<Index> amounts_;
+};
+
+}  // namespace shoal::trees

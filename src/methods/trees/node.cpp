@@ -1,0 +1,112 @@
+#include "methods/trees/node.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/ordered_bits.hpp"
+
+namespace shoal::trees {
+
+void Scale::narrow_to(double least, double most) {
+    if (!(least < most)) return;
+    const double middle = least / 2 + most / 2;
+    const int needed = std::max(-1020, std::ilogb(std::max(most - middle, middle - least)) + 1);
+    if (needed + 10 <= exponent) *this = {middle, needed};
+}
+
+Quantizer::Quantizer(const Scale& scale)
+    : center_(scale.center), factor_(scale == Scale{} ? 0 : std::ldexp(1.0, -scale.exponent)) {}
+
+Index Node::weight(const Rules& rules) const {
+    return rules.classes == 0 ? totals[1]
+                              : std::accumulate(totals.begin() + 1, totals.end(), Index{0});
+}
+
+double Node::mean() const {
+    if (least == most) return least + 0.0;
+    const double offset =
+        std::ldexp(static_cast<double>(totals[2]) / static_cast<double>(totals[1]), scale.exponent);
+    return std::clamp(scale.center + offset, least, most) + 0.0;
+}
+
+bool Node::can_split(const Rules& rules) const {
+    return least < most && depth < rules.max_depth && count() / 2 >= rules.min_leaf &&
+           columns_tried < rules.columns();
+}
+
+Node root_node(std::span<const Sample> samples, std::uint64_t key) {
+    Node node{
+        .samples = {0, std::ssize(samples)}, .key = key, .least = HUGE_VAL, .most = -HUGE_VAL};
+    for (const Sample& sample : samples) {
+        node.least = std::min(node.least, sample.y);
+        node.most = std::max(node.most, sample.y);
+    }
+    return node;
+}
+
+void add_up(const Frame& frame, const Rules& rules, const Sample* samples, Node& node) {
+    const std::span<const Sample> own(samples + node.samples.begin, node.samples.size());
+    node.totals.assign(rules.classes == 0 ? 3 : 1 + rules.classes, 0);
+    node.totals[0] = node.samples.size();
+    if (rules.classes > 0) {
+        for (const Sample& sample : own)
+            node.totals[1 + static_cast<Index>(sample.y)] +=
+                sample.draws * frame.weight(sample.row);
+        return;
+    }
+    node.scale.narrow_to(node.least, node.most);
+    const Quantizer quantize(node.scale);
+    Index weights = 0;
+    Index amounts = 0;
+    for (const Sample& sample : own) {
+        const Index weight = sample.draws * frame.weight(sample.row);
+        weights += weight;
+        amounts += quantize(sample.y, weight);
+    }
+    node.totals[1] = weights;
+    node.totals[2] = amounts;
+}
+
+void measure_together(const Team& team, const Frame& frame, const Rules& rules,
+                      std::span<const SharedNode> nodes) {
+    std::vector<Index> numbers;
+    for (const auto& [node, samples] : nodes)
+        numbers.insert(numbers.end(), {ordered_bits(node->least), ~ordered_bits(node->most)});
+    team.communicator().combine(numbers, Communicator::Operation::min);
+    team.run_all(std::ssize(nodes), [&](Index i) {
+        Node& node = *nodes[i].node;
+        node.least = from_ordered_bits(numbers[2 * i]);
+        node.most = from_ordered_bits(~numbers[2 * i + 1]);
+        add_up(frame, rules, nodes[i].samples, node);
+    });
+
+    numbers.clear();
+    for (const auto& [node, samples] : nodes)
+        numbers.insert(numbers.end(), node->totals.begin(), node->totals.end());
+    team.communicator().combine(numbers, Communicator::Operation::sum);
+    auto next = numbers.begin();
+    for (const auto& [node, samples] : nodes) {
+        for (Index& total : node->totals) total = *next++;
+    }
+}
+
+std::vector<Index> draw_columns(const Rules& rules, Node& node) {
+    const Index p = rules.columns();
+    const Index first = node.columns_tried;
+    node.columns_tried = std::min(p, first + rules.mtry);
+
+    // The first steps of a shuffle, which are then undone, so that a draw does not cost p.
+    thread_local std::vector<Index> deck;
+    if (std::ssize(deck) != p) {
+        deck.resize(p);
+        std::iota(deck.begin(), deck.end(), 0);
+    }
+    const Random random(node.key);
+    const Index steps = rules.mtry < p ? node.columns_tried : 0;
+    for (Index i = 0; i < steps; ++i) std::swap(deck[i], deck[i + random.below(p - i, i)]);
+    std::vector<Index> columns(deck.begin() + first, deck.begin() + node.columns_tried);
+    for (Index i = steps - 1; i >= 0; --i) std::swap(deck[i], deck[i + random.below(p - i, i)]);
+    return columns;
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <limits>
+
+#include "methods/trees/frame.hpp"
+
+namespace shoal::trees {
+
+/// A row in a tree's bag. A node owns a run of these, in the order of their rows.
+struct Sample {
+    std::uint32_t row;
+    std::uint32_t draws;
+    double y;  ///< The target, its class, or a residual
+};
+
+enum class Criterion : std::uint8_t { gini, entropy };
+
+/// All that decides the shape of a tree, besides its rows.
+struct Rules {
+    const Binning* binning = nullptr;
+    Index classes = 0;  ///< 0 for a regression
+    Criterion criterion = Criterion::gini;
+    Index min_leaf = 1;
+    Index max_depth = std::numeric_limits<Index>::max();
+    Index mtry = 0;  ///< Columns to draw at a split
+
+    /// Whether all samples have the frame's unit weight, so that their count tells their weight.
+    bool equal_weights = false;
+
+    /// Gains are in units of 4 to this power. It is 0 unless squared targets would leave double's
+    /// range.
+    int gain_exponent = 0;
+
+    Index columns() const { return std::ssize(binning->columns); }
+};
+
+/// Fixed point for a regression target: (y - center) / 2^exponent lies within ±1, and is multiplied
+/// by the integer weight. Sums are then exact, and the same in any order.
+struct Scale {
+    double center = 0;
+    int exponent = std::numeric_limits<int>::max() / 2;  // none yet
+
+    /// Starts afresh if the range has shrunk a thousandfold, so that an outlier that has been split
+    /// off does not flatten the rest.
+    void narrow_to(double least, double most);
+
+    bool operator==(const Scale&) const = default;
+};
+
+/// A node that is being grown. The ranks that share it differ only in their `samples`.
+struct Node {
+    Range samples;
+    Index number = 0;  ///< In its draft
+    Index depth = 0;
+    std::uint64_t key = 0;  ///< Of its path from the root, for its random columns
+    Index columns_tried = 0;
+
+    double least = 0;  ///< Of y
+    double most = 0;
+    Scale scale;
+
+    /// The count of its samples, and then the weight of each class, or the weight and the scaled
+    /// sum.
+    std::vector<Index> totals;
+
+    Index count() const { return totals[0]; }
+    Index weight(const Rules& rules) const;
+
+    /// Of a regression.
+    double mean() const;
+    bool can_split(const Rules& rules) const;
+};
+
+/// Turns a sample's y into its fixed-point amount.
+class Quantizer {
+public:
+    explicit Quantizer(const Scale& scale);
+
+    Index operator()(double y, Index weight) const {
+        return __builtin_llrint((y - center_) * factor_ * static_cast<double>(weight));
+    }
+
+private:
+    double center_;
+    double factor_;
+};
+
+/// A node with these samples and no others, before it is measured.
+Node root_node(std::span<const Sample> samples, std::uint64_t key);
+
+/// Fills `totals` from this rank's samples. `least` and `most` are those of all ranks.
+void add_up(const Frame& frame, const Rules& rules, const Sample* samples, Node& node);
+
+/// A node, and where its samples are.
+struct SharedNode {
+    Node* node;
+    const Sample* samples;
+};
+
+/// Collective. Gives nodes whose samples are spread over the ranks their range, scale and totals.
+void measure_together(const Team& team, const Frame& frame, const Rules& rules,
+                      std::span<const SharedNode> nodes);
+
+/// The next columns that the node may split on, or none if it has tried all.
+std::vector<Index> draw_columns(const Rules& rules, Node& node);
+
+}  // namespace shoal::trees

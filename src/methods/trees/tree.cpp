@@ -1,0 +1,57 @@
+#include "methods/trees/tree.hpp"
+
+#include <cmath>
+
+namespace shoal::trees {
+namespace {
+
+bool is_index_below(double value, Index end) {
+    return value >= 0 && value < static_cast<double>(end) && value == std::floor(value);
+}
+
+}  // namespace
+
+bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes) {
+    const std::size_t n = tree.feature.size();
+    if (n == 0 || tree.child.size() != n || tree.flags.size() != n || tree.value.size() != n)
+        return false;
+    if (!std::ranges::all_of(tree.probabilities,
+                             [](double share) { return share >= 0 && share <= 1; }))
+        return false;
+    // In breadth-first order each split's children are the next two that no split has claimed. That
+    // rules out cycles, shared nodes and children out of range at once.
+    Index claimed = 1;
+    for (Index i = 0; i < tree.size(); ++i) {
+        const double value = tree.value[i];
+        const Index column = tree.feature[i];
+        if (i >= claimed || !std::isfinite(value) || column < -1 || column >= std::ssize(levels))
+            return false;
+        if (column < 0) {
+            if (classes > 0 && !is_index_below(-1 - value, classes) &&
+                !is_index_below(value, std::ssize(tree.probabilities) / classes))
+                return false;
+            continue;
+        }
+        if (tree.child[i] != claimed ||
+            ((tree.flags[i] & Tree::by_subset) != 0) != (levels[column] > 0))
+            return false;
+        if (levels[column] > 0 &&
+            !is_index_below(value, std::ssize(tree.subsets) - ceil_div(levels[column], 8) + 1))
+            return false;
+        claimed += 2;
+    }
+    return claimed == tree.size();
+}
+
+Walker::Walker(Tree tree) : tree_(std::move(tree)), steps_(tree_.size()) {
+    for (Index i = 0; i < tree_.size(); ++i) {
+        if (tree_.feature[i] < 0) continue;
+        const std::int32_t child = tree_.child[i];
+        const unsigned inner =
+            (tree_.feature[child] >= 0 ? 1U : 0U) | (tree_.feature[child + 1] >= 0 ? 2U : 0U);
+        steps_[i] = {tree_.value[i], child, static_cast<unsigned>(tree_.feature[i]) & 0xfffffffU,
+                     tree_.flags[i] & 3U, inner & 3U};
+    }
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,309 @@
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "support/folder.hpp"
+
+namespace shoal::test {
+namespace {
+
+Data noisy_steps(Index rows, Index classes = 0) {
+    Data data{.x = normal_rows(rows, 6), .classes = classes};
+    const Matrix noise = normal_rows(rows, 1, 9);
+    for (Index i = 0; i < rows; ++i) {
+        const double y =
+            2 * data.x(i, 0) + (data.x(i, 1) > 0 ? data.x(i, 2) : 0) + 0.3 * noise(i, 0);
+        data.y.push_back(
+            classes == 0 ? y
+                         : std::clamp(std::floor(y + 1), 0.0, static_cast<double>(classes - 1)));
+    }
+    return data;
+}
+
+/// The RSS, or the weighted impurity, of some rows.
+double impurity_of(const Data& data, const std::vector<Index>& rows, bool entropy) {
+    const auto n = static_cast<double>(rows.size());
+    Vector shares(data.classes);
+    double mean = 0;
+    for (const Index i : rows)
+        (data.classes > 0 ? shares[static_cast<Index>(data.y[i])] : mean) +=
+            (data.classes > 0 ? 1 : data.y[i]) / n;
+    double total = 0;
+    for (const double share : shares)
+        total += share == 0 ? 0 : n * share * (entropy ? -std::log(share) : 1 - share);
+    for (const Index i : rows) total += data.classes > 0 ? 0 : std::pow(data.y[i] - mean, 2);
+    return total;
+}
+
+/// Recursive binary splitting as the textbook has it, trying every cut. Returns the rows of each
+/// leaf.
+void split_plainly(const Data& data, const std::vector<Index>& rows, int depth, bool entropy,
+                   std::vector<std::vector<Index>>& leaves) {
+    std::array<std::vector<Index>, 2> best;
+    double least = HUGE_VAL;
+    for (Index j = 0; j < data.x.columns() && depth > 0; ++j) {
+        for (const Index cut : rows) {
+            std::array<std::vector<Index>, 2> sides;
+            for (const Index i : rows) sides[data.x(i, j) <= data.x(cut, j) ? 0 : 1].push_back(i);
+            if (sides[0].size() < 12 || sides[1].size() < 12) continue;
+            const double cost =
+                impurity_of(data, sides[0], entropy) + impurity_of(data, sides[1], entropy);
+            if (cost < least - 1e-9) best = sides;
+            least = std::min(least, cost);
+        }
+    }
+    if (best[0].empty()) return leaves.push_back(rows);
+    for (const std::vector<Index>& side : best)
+        split_plainly(data, side, depth - 1, entropy, leaves);
+}
+
+Vector predictions_of(const std::string& method, const Settings& settings, const Data& data) {
+    return fit(method, settings, data)
+        .all.at(data.classes > 0 ? "rows/probability" : "rows/prediction")
+        .to_vector<double>();
+}
+
+Data one_column(const Vector& x, const Vector& y, Index classes = 0) {
+    return {.x = Matrix(std::ssize(x), 1, x), .y = y, .classes = classes};
+}
+
+}  // namespace
+
+TEST(ParallelTrees, SplitsAreThoseOfTheTextbook) {
+    for (const auto& [classes, criterion] : {std::pair{0, "gini"}, {3, "gini"}, {3, "entropy"}}) {
+        const Data data = noisy_steps(150, classes);
+        std::vector<Index> all(150);
+        std::iota(all.begin(), all.end(), 0);
+        std::vector<std::vector<Index>> leaves;
+        split_plainly(data, all, 2, criterion[0] == 'e', leaves);
+        const Index width = std::max(classes, 1);
+        Vector expected(150 * width);
+        for (const std::vector<Index>& leaf : leaves) {
+            for (const Index i : leaf) {
+                for (const Index other : leaf) {
+                    expected[i * width + (classes > 0 ? static_cast<Index>(data.y[other]) : 0)] +=
+                        (classes > 0 ? 1 : data.y[other]) / static_cast<double>(leaf.size());
+                }
+            }
+        }
+        Settings settings{{"max-depth", "2"}, {"min-leaf", "12"}, {"criterion", criterion}};
+        EXPECT_LT(largest_difference(predictions_of("tree", settings, data), expected), 1e-12)
+            << criterion;
+        settings["max-leaves"] = "9";
+        EXPECT_LT(largest_difference(predictions_of("tree", settings, data), expected), 1e-12)
+            << criterion;
+    }
+}
+
+TEST(ParallelTrees, ThresholdsHoldAtTheEdgesOfDouble) {
+    for (const double low : {1 + 0x1p-52, 1e308, -1.7e308, 0.0}) {
+        const Data data = one_column({low, std::nextafter(low, HUGE_VAL), 1.7e308}, {0, 1, 0}, 2);
+        EXPECT_THAT(predictions_of("tree", {}, data), ElementsAre(1, 0, 0, 1, 1, 0)) << low;
+    }
+    EXPECT_EQ(fit("tree", {}, one_column({1, 2, 8, 9}, {0, 0, 1, 1}, 2))
+                  .all.get<Vector>("model/trees/value")[0],
+              5);
+}
+
+TEST(ParallelTrees, NeitherUnitsNorAnOutlierBluntTheSplits) {
+    for (const auto& [scale, outlier] : {std::pair{1e-200, 0.0}, {1.0, 1e30}, {1e300, -1.7e308}}) {
+        Data data = one_column(Vector(400), {});
+        for (Index i = 0; i < 400; ++i) {
+            data.x(i, 0) = static_cast<double>(i % 200);
+            data.y.push_back(i % 200 == 199 ? outlier : scale * (i % 200 > 120 ? 2 : 1));
+        }
+        EXPECT_EQ(predictions_of("tree", {{"min-leaf", "1"}, {"max-leaves", "3"}}, data), data.y)
+            << scale;
+        EXPECT_EQ(predictions_of("tree", {{"min-leaf", "1"}, {"max-depth", "2"}}, data), data.y)
+            << scale;
+    }
+}
+
+TEST(ParallelTrees, MissingValuesGoWhereTheyBelong) {
+    for (const double like : {0.0, 1.0, 2.0}) {
+        const Data data = one_column({1, 2, 3, 4, NAN, NAN}, {0, 0, 1, 1, like, like});
+        EXPECT_EQ(
+            predictions_of("tree", {{"min-leaf", "1"}, {"max-leaves", like < 2 ? "2" : "3"}}, data),
+            data.y);
+    }
+    const Fitted fitted = fit("tree", {{"min-leaf", "1"}}, one_column({1, 2, 3}, {5, 7, 7}));
+    EXPECT_THAT(apply_to(fitted.model->predictor(Precision::float64, 1), {Matrix(1, 1, {NAN})})
+                    .get<Vector>("prediction"),
+                ElementsAre(7));
+}
+
+TEST(ParallelTrees, PruningWeighsTheCostAgainstTheLeaves) {
+    // Splits take 100, 2 and 0.5 off the RSS.
+    const Data numbers = one_column({1, 2, 3, 4}, {-1, 1, 9.5, 10.5});
+    // The first split mends no error, and its two children mend 4 together.
+    const Data exclusive_or{.x = Matrix(8, 2, {0, 0, 0, 1, 1, 0, 1, 1, 0, 0, 0, 1, 1, 0, 1, 1}),
+                            .y = {0, 1, 1, 0, 0, 1, 1, 0},
+                            .classes = 2};
+    const auto leaves = [](const Data& data, const char* alpha) {
+        return fit("tree", {{"min-leaf", "1"}, {"prune", alpha}}, data)
+            .all.get<Index>("metrics/leaves");
+    };
+    EXPECT_THAT((std::array{leaves(numbers, "0.4"), leaves(numbers, "1"), leaves(numbers, "99"),
+                            leaves(numbers, "101")}),
+                ElementsAre(4, 3, 2, 1));
+    EXPECT_THAT((std::array{leaves(exclusive_or, "1.3"), leaves(exclusive_or, "1.4")}),
+                ElementsAre(4, 1));
+}
+
+TEST(ParallelTrees, BalancedClassesWeighTheSame) {
+    EXPECT_LT(largest_difference(predictions_of("tree", {{"class-weight", "balanced"}},
+                                                one_column({1, 1, 1, 1}, {0, 0, 0, 1}, 2)),
+                                 Vector(8, 0.5)),
+              1e-12);
+}
+
+TEST(ParallelForest, BothLayoutsGrowTheSameForest) {
+    for (const Index classes : {0, 4}) {
+        Data data = noisy_steps(3000, classes);
+        for (Index i = 0; i < 3000; ++i) {
+            if (i % 7 == 0) data.x(i, 1) = NAN;
+            data.x(i, 4) = data.x(i, 5) = 0;  // so that some nodes have to draw again
+            if (classes > 0) data.weights.push_back(0.3 * static_cast<double>(i % 5));
+        }
+        Settings settings{{"trees", "5"},
+                          {"mtry", "2"},
+                          {"importance", "permutation"},
+                          {"bins", classes > 0 ? "1000" : "256"},
+                          {"layout", "replicated"}};
+        const Record serial = world().from_root(
+            [&] { return fit("forest", settings, data, {}, {.ranks = alone()}).all; });
+        EXPECT_THAT(differences(fit("forest", settings, data, {}, {.threads = 2}).all, serial),
+                    ElementsAre());
+        settings["layout"] = "sharded";
+        EXPECT_THAT(differences(fit("forest", settings, data, {}, {.threads = 2}).all, serial),
+                    ElementsAre());
+    }
+}
+
+TEST(ParallelForest, TheOutOfBagErrorForetellsTheTestError) {
+    const Data all = noisy_steps(4000);
+    Data training = all;
+    training.x.keep_rows(2000);
+    training.y.resize(2000);
+    for (const char* importance : {"impurity", "permutation"}) {
+        const Fitted fitted =
+            fit("forest", {{"trees", "30"}, {"importance", importance}}, training);
+        const auto predicted =
+            apply_to(fitted.model->predictor(Precision::float64, 1), all).get<Vector>("prediction");
+        double test_error = 0;
+        for (Index i = 2000; i < 4000; ++i)
+            test_error += std::pow(predicted[i] - all.y[i], 2) / 2000;
+        const auto curve = fitted.all.get<Vector>("metrics/oob_error_curve");
+        EXPECT_NEAR(curve.back(), fitted.all.get<double>("metrics/oob_error"), 1e-12);
+        EXPECT_NEAR(curve.back() / test_error, 1.1, 0.25);
+        EXPECT_GT(curve.front(), 2 * curve.back());
+        const auto ranks = fitted.all.get<Vector>("metrics/importance");
+        EXPECT_GT(ranks[0], ranks[2]);
+        EXPECT_GT(ranks[2], 2 * std::max({ranks[3], ranks[4], ranks[5]}));
+    }
+    EXPECT_NEAR(fit("bagging", {{"trees", "1"}}, all).all.get<double>("metrics/oob_rows"),
+                4000 / std::exp(1), 100);
+}
+
+TEST(ParallelBoosting, RoundsAreThoseOfTheTextbook) {
+    const Settings stumps{{"trees", "2"}, {"splits", "1"}, {"rate", "0.5"}, {"min-leaf", "1"}};
+    EXPECT_THAT(predictions_of("boosting", stumps, one_column({1, 2}, {0, 8})), ElementsAre(1, 7));
+    // From log-odds 0, Newton's step is r / (p (1 - p)): first 2, and then 1 / p.
+    const auto sigmoid = [](double score) { return 1 / (1 + std::exp(-score)); };
+    EXPECT_NEAR(predictions_of("boosting", stumps, one_column({1, 2}, {0, 1}, 2))[3],
+                sigmoid(1 + 0.5 / sigmoid(1)), 1e-12);
+    // With three classes a pure leaf steps by 2/3 of 1 / p = 3, and the others by 2/3 of -1 / (1 -
+    // p).
+    const Vector three = predictions_of(
+        "boosting", {{"trees", "1"}, {"splits", "2"}, {"rate", "1"}, {"min-leaf", "1"}},
+        one_column({1, 2, 3}, {0, 1, 2}, 3));
+    EXPECT_NEAR(three[4], std::exp(2) / (std::exp(2) + 2 * std::exp(-1)), 1e-12);
+}
+
+class ParallelTreeFiles : public InFolder {
+protected:
+    static void save_rows(const Data& data) {
+        save("d.h5", with(with({}, "X", data.x), "y", data.y));
+    }
+};
+
+TEST_F(ParallelTreeFiles, BoostingKeepsTheRoundThatValidatesBest) {
+    const Settings settings{{"trees", "200"},  {"rate", "0.8"},       {"splits", "12"},
+                            {"min-leaf", "1"}, {"validation", "0.3"}, {"patience", "4"}};
+    const Record all = fit("boosting", settings, noisy_steps(500, 3)).all;
+    const auto curve = all.get<Vector>("metrics/validation_curve");
+    const auto rounds = all.get<Index>("metrics/trees");
+    EXPECT_EQ(std::min_element(curve.begin(), curve.end()) - curve.begin(), rounds);
+    EXPECT_EQ(std::ssize(curve), rounds + 5);
+    EXPECT_EQ(all.at("model/trees/node_starts").size(), 3 * rounds + 1);
+    EXPECT_THAT(
+        differences(
+            fit("boosting", settings, noisy_steps(500, 3), {}, {.checkpoint = "checkpoint"}).all,
+            all),
+        ElementsAre());
+}
+
+TEST_F(ParallelTreeFiles, LevelsSplitIntoSubsetsAndLabelsComeBack) {
+    save_text("d.csv", "level,y\na,in\nb,out\nc,in\nd,out\nd,out\n,in\nb,\nb,out\n");
+    EXPECT_THAT(run("fit tree d.csv --target y --max-leaves 2 -o model.h5"),
+                AllOf(HasSubstr("level in {a, c} *: in"), HasSubstr("training rows")));
+    EXPECT_THAT(load("model.h5").get<std::vector<std::string>>("rows/prediction"),
+                ElementsAre("in", "out", "in", "out", "out", "in", "", "out"));
+    save_text("new.csv", "y,level\nin,c\nin,d\nin,never seen\nother,b\n,b\n");
+    const Record all = result_of("predict model.h5 new.csv");
+    EXPECT_THAT(all.get<std::vector<std::string>>("rows/prediction"),
+                ElementsAre("in", "out", "in", "out", "out"));
+    EXPECT_EQ(all.get<double>("metrics/error"), 0.5);
+    EXPECT_EQ(all.get<Matrix>("metrics/confusion"), Matrix(2, 2, {2, 1, 0, 0}));
+    EXPECT_THAT(all.get<Vector>("metrics/f1"), ElementsAre(0.8, 0));
+}
+
+TEST_F(ParallelTreeFiles, OneClassIsPredictedWithCertainty) {
+    save_rows(one_column({1, 2, 3}, {4, 4, 4}));
+    for (const std::string method : {"tree", "forest", "boosting"}) {
+        const Record all = result_of("fit " + method + " d.h5 --target y");
+        EXPECT_THAT(all.at("rows/prediction").to_vector<double>(), ElementsAre(4, 4, 4)) << method;
+        EXPECT_EQ(all.get<Matrix>("rows/probability"), Matrix(3, 1, {1, 1, 1})) << method;
+    }
+}
+
+TEST_F(ParallelTreeFiles, AForestLargerThanMemoryIsWrittenAndAppliedInBatches) {
+    save_rows(noisy_steps(3000));
+    const std::string line = "fit forest d.h5 --target y --trees 50 --min-leaf 1 --threads 1";
+    const Record roomy = result_of(line);
+    EXPECT_GT(roomy.at("model/trees/value").size() * 17, 3 << 20);
+    EXPECT_THAT(differences(result_of(line + " --memory 3M"), roomy), ElementsAre());
+    EXPECT_THAT(files(), ElementsAre("d.h5", "result.h5"));
+    run(line + " -o model.h5");
+    EXPECT_THAT(differences(result_of("predict model.h5 d.h5 --threads 1 --memory 1M"),
+                            result_of("predict model.h5 d.h5")),
+                ElementsAre());
+}
+
+TEST(TreeModel, DamageIsRefused) {
+    const Record sound =
+        fit("tree", {{"max-depth", "3"}}, noisy_steps(300, 3), {}, {.ranks = alone()})
+            .all.group("model");
+    const Index last = sound.at("trees/child").size() - 1;
+    for (const auto& [array, node, value] : {std::tuple<std::string, Index, double>{"child", 1, 0},
+                                             {"child", 0, 1e6},
+                                             {"child", 2, 3},
+                                             {"feature", 0, 6},
+                                             {"feature", last, 0},
+                                             {"feature", 0, -1},
+                                             {"flags", 0, 2},
+                                             {"value", last, 1e9},
+                                             {"value", last, -4},
+                                             {"value", 0, NAN},
+                                             {"node_starts", 1, 1e9}}) {
+        Vector values = sound.at("trees/" + array).to_vector<double>();
+        values[node] = value;
+        EXPECT_THAT(refusal_of([&, path = "trees/" + array] {
+                        load_model(with(sound, path, values), "m.h5");
+                    }),
+                    HasSubstr("damaged"))
+            << array << '[' << node << "] = " << value;
+    }
+}
+
+}  // namespace shoal::test
