@@ -26,6 +26,7 @@ protected:
     static std::vector<RowMap> with_carried(const Input& input, RowMap map);
 
     const DataOptions& data() const { return data_; }
+    DataOptions& data() { return data_; }
     OptionList& own_list() { return own_list_; }
 
 private:

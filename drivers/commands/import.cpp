@@ -23,7 +23,8 @@ public:
         job.begin_phase("read");
         const Words files = find_files(job.world(), operands);
         job.require_output(files);
-        const std::unique_ptr<Source> source = open_source(job.team(), files, format());
+        const std::unique_ptr<Source> source =
+            open_source(job.team(), files, format(), {}, categorical_);
         // A stray word must not pass into a file whose columns are then taken on trust.
         select_fields(source->layout(), {.categorical = categorical_}, {.takes_categories = true});
         copy(job, *source, [&](const Table& rows) {

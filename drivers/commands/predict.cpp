@@ -8,6 +8,14 @@
 namespace shoal::cli {
 namespace {
 
+bool holds_scores(const Communicator& world, const std::string& path) {
+    StoredResult result;
+    failure_of([&] { result = read_result(world, path); });  // it need not be a result
+    return std::ranges::any_of(result.row_outputs, [](const std::string& entry) {
+        return entry.starts_with("/rows/scores (");
+    });
+}
+
 class Predict final : public DataCommand {
 public:
     Predict() {
@@ -25,6 +33,10 @@ public:
         const std::unique_ptr<Model> model =
             load_model(read_result(job.world(), source).model, source);
         const Traits traits = make_learner(model->method())->traits();
+        if (inverse_ && data().format.dataset.empty() && holds_scores(job.world(), files.front()))
+            data().format.dataset = "/rows/scores";
+        if (!inverse_ && data().missing == DataOptions::Missing::drop_columns)
+            data().missing = DataOptions::Missing::error;  // the model has its columns
         // The scores of a dropped row are NaN, and so is what they stand for.
         Input input = open(job, files,
                            {.user = traits.name,
@@ -40,6 +52,9 @@ public:
         RowMap map = inverse_
                          ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
                          : model->predictor(precision, plan->spare);
+        if (inverse_ && known.origin.shape == Shape{known.width()} &&
+            std::ranges::is_sorted(known.origin.positions))
+            map.outputs.front().columns = known.names();
         std::optional<Scores> scores;
         if (table.schema().target) scores.emplace(table);
         if (known.target)

@@ -20,8 +20,9 @@ public:
         const std::string& source = operands.front();
         const std::unique_ptr<Model> model =
             load_model(read_result(job.world(), source).model, source);
-        write_drawn_rows(job, rows_, model->schema().width(), precision_,
-                         model->sampler(precision_, Random(job.options().seed).stream("sample")));
+        RowMap map = model->sampler(precision_, Random(job.options().seed).stream("sample"));
+        map.outputs.front().columns = model->schema().names();
+        write_drawn_rows(job, rows_, model->schema().width(), precision_, map);
     }
 
 private:

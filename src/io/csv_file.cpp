@@ -73,8 +73,10 @@ public:
         std::string line;
         for (const Index i : order_) {
             for (Index j = 0; j < element_count(outputs_[i].shape); ++j) {
-                append_text(outputs_[i].shape.empty() ? outputs_[i].name
-                                                      : fmt::format("{}[{}]", outputs_[i].name, j),
+                append_text(!outputs_[i].columns.empty() ? outputs_[i].columns[j]
+                            : outputs_[i].shape.empty()
+                                ? outputs_[i].name
+                                : fmt::format("{}[{}]", outputs_[i].name, j),
                             line);
                 line += ',';
             }
@@ -92,8 +94,9 @@ public:
                     static_cast<const std::byte*>(piece.arrays[i]) + row * outputs_[i].row_bytes(),
                     text);
             }
-            text.pop_back();
-            text += text.size() == start ? "\"\"\n" : "\n";  // readers skip an empty line
+            // Readers skip a line with nothing in it, and the rows after it would shift.
+            if (text.find_first_not_of(',', start) == std::string::npos) text.insert(start, "NA");
+            text.back() = '\n';
         }
     }
 

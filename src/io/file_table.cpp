@@ -90,9 +90,9 @@ bool FileTable::admits(const Block& block, Index i) const {
     if (first_gap >= 0 && !rules_.keeps_missing) {
         refuse(row,
                fmt::format(
-                   "column {} has a missing value (NaN). --missing drop leaves out such rows, and "
-                   "--missing drop-columns such columns",
-                   schema().features[first_gap].name));
+                   "column {} has a missing value (NaN). --missing drop leaves out such rows{}",
+                   schema().features[first_gap].name,
+                   rules_.is_training ? ", and --missing drop-columns such columns" : ""));
     }
     if (std::isinf(target))
         refuse(row, fmt::format("the target {} is infinite", schema().target->name));

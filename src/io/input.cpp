@@ -51,6 +51,19 @@ Target describe_target(const Field& field, const Selection& selection, const Sur
     return target;
 }
 
+void note_places(const SourceLayout& layout, const Selection& selection, Origin& origin) {
+    std::vector<Index> place_of;
+    Index columns = 0;
+    for (const Field& field : layout.fields)
+        place_of.push_back(field.role == Field::Role::value ? columns++ : -1);
+    std::vector<Index> places;
+    for (const Selection::Feature& feature : selection.features)
+        places.push_back(place_of[feature.field]);
+    if (std::ranges::count(places, -1) > 0) return;
+    origin.columns = columns;
+    origin.places = places;
+}
+
 /// Gives the features their names and levels, and takes those that cannot stay out of the
 /// selection.
 Schema describe_features(const SourceLayout& layout, Selection& selection, const Survey& survey,
@@ -95,6 +108,7 @@ Schema describe_features(const SourceLayout& layout, Selection& selection, const
                         gappy.empty() ? "" : ": all have missing values. Try --missing drop"));
     }
     selection.features = kept;
+    note_places(layout, selection, schema.origin);
     return schema;
 }
 
@@ -125,7 +139,8 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
     FormatOptions format = options.format;
     if (use.model != nullptr)
         std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
-    Input input{.source = open_source(team, files, format, names_to_look_for(options, use))};
+    Input input{.source = open_source(team, files, format, names_to_look_for(options, use),
+                                      options.categorical)};
     const SourceLayout& layout = input.source->layout();
     input.notes = layout.notes;
 

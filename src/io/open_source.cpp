@@ -16,7 +16,7 @@ namespace {
 using Paths = std::vector<std::string>;
 
 const Paths hdf5_extensions{".h5", ".hdf5", ".hdf", ".he5", ".h5ad", ".nc", ".nc4", ".mat"};
-const Paths table_extensions{".csv", ".tsv"};
+const Paths table_extensions{".csv", ".tsv", ".txt", ".dat", ".data"};
 
 bool has_extension(const std::string& path, const Paths& extensions) {
     const std::string own = std::filesystem::path(path).extension();
@@ -31,7 +31,8 @@ Paths files_in_folder(const std::string& folder) {
     std::error_code failure;
     for (const auto& entry : std::filesystem::directory_iterator(folder, failure)) {
         const std::string name = entry.path().filename();
-        if (!entry.is_directory() && !name.starts_with('.') && !name.starts_with('_'))
+        const bool is_readme = strncasecmp(name.c_str(), "readme", 6) == 0;
+        if (!entry.is_directory() && !is_readme && !name.starts_with('.') && !name.starts_with('_'))
             all.push_back(entry.path());
     }
     if (failure) throw input_error(fmt::format("cannot list {}: {}", folder, failure.message()));
@@ -145,9 +146,10 @@ Paths find_files(const Communicator& communicator, const Paths& words) {
 }
 
 std::unique_ptr<Source> open_source(Team& team, const Paths& files, const FormatOptions& format,
-                                    Paths wanted) {
+                                    Paths wanted, Paths verbatim) {
     const SourceOptions options{
         .wanted = std::move(wanted),
+        .verbatim = std::move(verbatim),
         .dataset = format.dataset,
         .transpose = either(format.transpose, format.no_transpose, "transpose"),
         .delimiter = format.delimiter,

@@ -9,7 +9,8 @@ namespace shoal {
 /// Collective. Opens the files with the reader of their format.
 std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& files,
                                     const FormatOptions& format,
-                                    std::vector<std::string> wanted = {});
+                                    std::vector<std::string> wanted = {},
+                                    std::vector<std::string> verbatim = {});
 
 /// Collective. For each of these fields an output of its name and type, which the map copies from
 /// the source for all rows. `cut` is a partition of the source's rows, to find the longest texts

@@ -89,22 +89,25 @@ std::vector<Index> candidate_features(const SourceLayout& layout, const FieldNam
 
 /// The model's features among new data: by name where both have names, and else by position.
 std::vector<Index> match_model(const SourceLayout& layout, const FieldNames& names,
-                               const Schema& model, const std::vector<Index>& candidates) {
-    const Index values = std::ranges::count(layout.fields, Field::Role::value, &Field::role);
-    const bool has_all = std::ranges::all_of(
-        model.features, [&](const Column& column) { return names.has(column.name); });
-    const bool same_shape = values == element_count(model.origin.shape);
+                               const Schema& model, const std::vector<Index>& candidates,
+                               bool is_chosen) {
     std::vector<Index> fields;
-    if ((model.named && layout.named) || (has_all && (layout.named || same_shape))) {
+    if (model.named && layout.named) {
         for (const Column& column : model.features)
             fields.push_back(names.find_one(column.name, "the model needs a column"));
         return fields;
     }
-    if (std::ssize(candidates) == model.width()) return candidates;
-    if (std::ssize(candidates) == element_count(model.origin.shape)) {
-        for (const Index position : model.origin.positions) fields.push_back(candidates[position]);
+    // A table like the one that was fitted on gives the same columns. What the user picks is taken
+    // as it is.
+    std::vector<Index> values;
+    for (Index i = 0; i < std::ssize(layout.fields); ++i) {
+        if (layout.fields[i].role == Field::Role::value) values.push_back(i);
+    }
+    if (!is_chosen && std::ssize(values) == model.origin.columns) {
+        for (const Index place : model.origin.places) fields.push_back(values[place]);
         return fields;
     }
+    if (std::ssize(candidates) == model.width()) return candidates;
     throw input_error(fmt::format(
         "{} has {}, but the model was fitted on {}. They are matched by position, since "
         "one side has no names: choose them with --columns or --drop",
@@ -217,7 +220,9 @@ Selection select_fields(const SourceLayout& layout, const DataOptions& options,
     }
 
     std::vector<Index> features = candidate_features(layout, names, options, taken);
-    if (use.model != nullptr) features = match_model(layout, names, *use.model, features);
+    if (use.model != nullptr)
+        features = match_model(layout, names, *use.model, features,
+                               !options.columns.empty() || !options.drop.empty());
     select_features(layout, std::move(features), categorical, use, selection);
     return selection;
 }

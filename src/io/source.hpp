@@ -75,6 +75,10 @@ struct SourceOptions {
     /// that name. One that names nothing is ignored here.
     std::vector<std::string> wanted;
 
+    /// Columns of a text table to keep as they are spelled, with 1.10 apart from 1.1. Entries may
+    /// be "a,b".
+    std::vector<std::string> verbatim;
+
     // HDF5
     std::string dataset;
     std::optional<bool> transpose;

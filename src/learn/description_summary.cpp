@@ -31,6 +31,14 @@ std::string shortened(const std::string& text) {
     return text.substr(0, end) + "...";
 }
 
+/// Six, or more where the values differ only in later digits, as timestamps do.
+int digits_for(double mean, double deviation) {
+    const double ratio = std::abs(mean) / deviation;
+    return ratio > 1e3 && std::isfinite(ratio)
+               ? std::min(15, 4 + static_cast<int>(std::log10(ratio)))
+               : 6;
+}
+
 void add_section(Summary& summary, std::vector<Cells> rows, std::string_view alignment) {
     const Index lines = std::ssize(rows) - 1;
     if (lines == 0) return;
@@ -64,8 +72,11 @@ void summarize_columns(const Record& metrics, const Cells& names, Summary& summa
             levels.push_back(next_level++);
         Cells row{shortened(names[j]), format_count(missing[j])};
         if (levels.empty()) {
+            const int digits = digits_for(values[0][j], values[1][j]);
             for (const Vector& list : values)
-                row.push_back(std::isnan(list[j]) ? "-" : format_real(list[j]));
+                row.push_back(std::isnan(list[j]) ? "-"
+                                                  : fmt::format("{:.{}g}", list[j],
+                                                                &list == &values[1] ? 6 : digits));
             row.push_back(format_count(outliers[j]));
             numbers.push_back(row);
             continue;

@@ -70,6 +70,8 @@ void Schema::serialize(Archive& archive) {
     archive("input/named", named);
     archive("input/shape", origin.shape);
     archive("input/positions", origin.positions);
+    archive("input/columns", origin.columns);
+    archive("input/places", origin.places);
     if (archive.loading() ? archive.has("input/missing_values") : !origin.missing_values.empty()) {
         archive("input/missing_values", origin.missing_values);
     }
@@ -80,9 +82,12 @@ void Schema::serialize(Archive& archive) {
     const auto is_inside = [&](Index position) {
         return position >= 0 && static_cast<double>(position) < cells;
     };
-    if (origin.shape.empty() || cells > 0x1p31 || std::ssize(origin.positions) != width() ||
+    const auto is_column = [&](Index place) { return place >= 0 && place < origin.columns; };
+    if (std::ssize(origin.places) != (origin.columns > 0 ? width() : 0) ||
+        !std::ranges::all_of(origin.places, is_column) || origin.shape.empty() || cells > 0x1p31 ||
+        std::ssize(origin.positions) != width() ||
         !std::ranges::all_of(origin.positions, is_inside)) {
-        throw input_error("'input/positions' does not fit 'input/shape' and 'features'");
+        throw input_error("'input' does not fit 'features'");
     }
 }
 

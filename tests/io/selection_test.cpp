@@ -137,6 +137,17 @@ TEST_F(ParallelSelection, PredictMatchesColumnsByNameOrElseByPosition) {
                       scores.row(0)),
                   0);
     }
+    save_text("ab.csv", "a,b\n1,10\n2,30\n4,31\n");
+    save("ab.h5", Matrix(3, 2, {1, 10, 2, 30, 4, 31}));
+    save("iba.h5", Matrix(3, 3, {7, 10, 1, 8, 30, 2, 9, 31, 4}));
+    run("fit pca ab.csv --columns b,a -o swapped.h5");
+    for (const std::string data : {"ab.h5", "iba.h5 --drop x0", "ab.h5 --columns x1,x0"}) {
+        EXPECT_EQ(result_of("predict swapped.h5 " + data).at("rows/scores"),
+                  load("swapped.h5").at("rows/scores"))
+            << data;
+    }
+    run("transform swapped.h5 swapped.h5 --inverse -o back.csv");
+    EXPECT_THAT(text_of("back.csv"), testing::StartsWith("b,a\n"));
     save_text("lacking.csv", "code,b\n10,0\n");
     EXPECT_THAT(refusal("predict model.h5 lacking.csv"), HasSubstr("no column 'a'"));
 }
@@ -155,6 +166,20 @@ TEST_F(ParallelSelection, AFieldWithLandComesBackInItsShape) {
     EXPECT_LT(largest_difference(back.to_vector<double>(), field.values()), 1e-12);
     EXPECT_EQ(result_of("predict model.h5 d.h5").at("rows/scores"),
               load("model.h5").at("rows/scores"));
+}
+
+TEST_F(ParallelSelection, CodesKeepTheirSpellingAndDroppedRowsTheirLines) {
+    save_text("d.csv", "a,b,sku\n1,2,1.10\n,3,1.1\n4,9,12E3\n5,5,1.1\n");
+    EXPECT_THAT(open({.categorical = {"sku"}}).table->schema().features[2].levels,
+                ElementsAre("1.1", "1.10", "12E3"));
+    run("fit pca d.csv --drop sku --missing drop -o r.h5");
+    run("export r.h5 -o r.csv");
+    EXPECT_EQ(result_of("describe r.csv").get<Index>("metrics/rows"), 4);
+}
+
+TEST_F(ParallelSelection, NumPysHeaderNamesTheColumns) {
+    save_text("d.csv", "# ra dec\n1.5e+00 2.0e+00\n3.5e+00 4.0e+00\n");
+    EXPECT_THAT(open({}).table->schema().names(), ElementsAre("ra", "dec"));
 }
 
 TEST_F(ParallelSelection, AnIdentifierGetsAWarning) {

@@ -8,8 +8,9 @@ namespace shoal {
 struct RowOutput {
     std::string name;
     Type type = Type::f64;
-    Shape shape;           ///< Of one row's entry. Empty for a single number.
-    Index text_width = 0;  ///< Text has this many bytes, padded with zeros
+    Shape shape;                       ///< Of one row's entry. Empty for a single number.
+    Index text_width = 0;              ///< Text has this many bytes, padded with zeros
+    std::vector<std::string> columns;  ///< Names for its entries in CSV, if they have any
 
     Index row_bytes() const {
         return element_count(shape) * (type == Type::text ? text_width : bytes_of(type));

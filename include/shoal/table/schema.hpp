@@ -32,6 +32,11 @@ struct Origin {
     Shape shape;                   ///< Of one row, such as a map's latitudes by longitudes
     std::vector<Index> positions;  ///< Of each feature, in the flattened row
 
+    /// The input's own columns, and each feature's number among them, to match rows with no names.
+    /// None if a feature came from elsewhere in the file.
+    Index columns = 0;
+    std::vector<Index> places;
+
     /// The values that meant "missing". They still do for new rows.
     std::vector<std::string> missing_values;
 };

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <list>
 #include <mutex>
+#include <set>
 
 #include "core/text.hpp"
 #include "io/source.hpp"
@@ -136,6 +137,19 @@ void add_doubts(const Communicator& ranks, const RowIndex& index, Verdict& verdi
     }
 }
 
+void keep_verbatim(const std::vector<std::string>& entries, const Census& census,
+                   std::vector<Field>& fields) {
+    std::set<std::string> names(entries.begin(), entries.end());
+    for (const std::string& entry : entries)
+        std::ranges::move(split(entry, ','), std::inserter(names, names.end()));
+    for (Index j = 0; j < std::ssize(fields); ++j) {
+        // Whole numbers have one spelling anyway, and stay numbers as labels.
+        if (fields[j].type != Type::f64 || !names.contains(fields[j].name)) continue;
+        fields[j].type = Type::text;
+        fields[j].text_width = census.width(j);
+    }
+}
+
 /// A spreadsheet's sums cannot be told from a row for certain, so they stay, with a note.
 std::string note_on_totals(const RowIndex& index) {
     Cursor cursor(index);
@@ -184,6 +198,7 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
     if (index.rows == 0) throw input_error(name + " has no rows");
     text::Verdict verdict = text::judge_columns(format, census);
     text::add_doubts(ranks, index, verdict);
+    text::keep_verbatim(options.verbatim, census, verdict.fields);
 
     SourceLayout layout{.name = name,
                         .rows = index.rows,

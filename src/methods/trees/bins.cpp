@@ -1,5 +1,6 @@
 #include "methods/trees/bins.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -26,22 +27,11 @@ public:
     explicit DistinctValues(Index most = 0) : most_(most), slots_(16, vacant) {}
 
     void add(double value) {
-        if (std::isnan(value)) {
-            has_missing = true;
-            return;
-        }
-        const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
-        std::size_t at = (bits * 0x9e3779b97f4a7c15) >> shift_;
-        for (; slots_[at] != vacant; at = (at + 1) & (slots_.size() - 1)) {
-            if (slots_[at] == bits) return;
-        }
-        if (overflowed) return;
-        slots_[at] = bits;
-        if (++count_ > most_) {
-            give_up();
-        } else if (3 * count_ > std::ssize(slots_)) {
-            grow();
-        }
+        // Counts and pixels are small whole numbers, which need no hashing after their first time.
+        const auto small =
+            static_cast<std::size_t>(value >= 0 && value < 256 ? static_cast<int>(value) : 0);
+        if (static_cast<double>(small) != value || !std::exchange(seen_small_[small], true))
+            insert(value);
     }
 
     void add(const DistinctValues& more) {
@@ -73,6 +63,25 @@ public:
 private:
     static constexpr std::uint64_t vacant = ~std::uint64_t{0};  // a NaN
 
+    void insert(double value) {
+        if (std::isnan(value)) {
+            has_missing = true;
+            return;
+        }
+        const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+        std::size_t at = (bits * 0x9e3779b97f4a7c15) >> shift_;
+        for (; slots_[at] != vacant; at = (at + 1) & (slots_.size() - 1)) {
+            if (slots_[at] == bits) return;
+        }
+        if (overflowed) return;
+        slots_[at] = bits;
+        if (++count_ > most_) {
+            give_up();
+        } else if (3 * count_ > std::ssize(slots_)) {
+            grow();
+        }
+    }
+
     void give_up() {
         overflowed = true;
         slots_ = {vacant, vacant};
@@ -84,12 +93,13 @@ private:
         slots_.assign(2 * slots_.size(), vacant);
         --shift_;
         count_ = 0;
-        for (const double value : all) add(value);
+        for (const double value : all) insert(value);
     }
 
     Index most_;
     Index count_ = 0;
     int shift_ = 60;
+    std::array<bool, 256> seen_small_{};
     std::vector<std::uint64_t> slots_;
 };
 

@@ -139,9 +139,12 @@ private:
         if (classes_ == 0) return steps;
 
         const auto largest = [](const Node& leaf) {
-            return std::max({-leaf.least, leaf.most, 0x1p-1000});
+            const double bound = leaf.least == leaf.most ? std::abs(leaf.least)
+                                                         : std::abs(leaf.scale.center) +
+                                                               std::ldexp(1.0, leaf.scale.exponent);
+            return std::max(bound, 0x1p-1000);
         };
-        std::vector<Index> curvatures;  // in fixed point, as a share of the largest |r|
+        std::vector<Index> curvatures;  // in fixed point, as a share of a bound on |r|
         for (const Node& leaf : leaves) {
             const double factor = 1 / largest(leaf);
             Index& sum = curvatures.emplace_back(0);

@@ -1,6 +1,7 @@
 #include "methods/trees/draft.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace shoal::trees {
 
@@ -121,6 +122,37 @@ void Draft::serialize(Archive& archive) {
     std::ranges::copy(raw.bytes(), std::as_writable_bytes(std::span(entries_)).begin());
 }
 
+namespace {
+
+/// A small node's rows lie far apart in a large frame. Copying them together pays if its subtree
+/// will read most columns anyway.
+bool is_worth_compacting(const Frame& frame, const Rules& rules, const Node& node) {
+    constexpr Index cache_bytes = Index{512} << 10;
+    return node.can_split(rules) && node.count() >= 256 && 8 * node.count() <= frame.rows &&
+           frame.rows * rules.columns() * frame.code_bytes > cache_bytes &&
+           rules.columns() <= 8 * rules.mtry;
+}
+
+Draft grow_compacted(const Frame& frame, const Rules& rules, Sample* samples, const Node& node,
+                     bool keeps_inner) {
+    const std::span<Sample> own(samples + node.samples.begin, node.samples.size());
+    const Index n = node.samples.size();
+    const Scratch<std::uint32_t> rows(n);
+    const Scratch<Index> weights(frame.weights == nullptr ? 0 : n);
+    const Scratch<std::byte> copy(n * rules.columns() * frame.code_bytes);
+    for (Index i = 0; i < n; ++i)
+        rows[i] = std::exchange(own[i].row, static_cast<std::uint32_t>(i));
+    for (Index i = 0; i < n && frame.weights != nullptr; ++i) weights[i] = frame.weights[rows[i]];
+    frame.copy_codes(rows.first(n), rules.columns(), copy.data());
+    Frame compact = frame;
+    compact.rows = n;
+    compact.codes = copy.data();
+    if (frame.weights != nullptr) compact.weights = weights.data();
+    return grow_subtree(compact, rules, samples, node, keeps_inner);
+}
+
+}  // namespace
+
 Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node root,
                    bool keeps_inner) {
     Draft draft(keeps_inner);
@@ -129,6 +161,11 @@ Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node
     while (!waiting.empty()) {
         Node node = std::move(waiting.back());
         waiting.pop_back();
+        if (is_worth_compacting(frame, rules, node)) {
+            draft.graft(node.number, grow_compacted(frame, rules, samples, node, keeps_inner),
+                        rules.classes);
+            continue;
+        }
         const Split split = find_split(frame, rules, samples, node);
         if (!split.found()) {
             draft.set_leaf(rules, node);

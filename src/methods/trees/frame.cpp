@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -15,23 +16,67 @@ namespace {
 
 constexpr Index most_codes = 65536;
 
-/// A binary search with no branch, a step at a time for all rows, so that their loads overlap.
-template <class T, class Code>
-void code_column(const ColumnBins& bins, const T* x, Index stride, Index rows, Code* codes) {
-    const Scratch<double> values(rows);
-    const Scratch<std::uint32_t> found(rows, 0);
-    for (Index i = 0; i < rows; ++i) values[i] = x[i * stride];
-    const double* tops = bins.tops.data();
-    for (auto length = static_cast<std::uint32_t>(bins.count); length > 1; length -= length / 2) {
-        const std::uint32_t half = length / 2;
-        for (Index i = 0; i < rows; ++i)
-            found[i] += half * static_cast<std::uint32_t>(tops[found[i] + half - 1] < values[i]);
+/// Finds the codes of one column's values.
+class ColumnCoder {
+public:
+    explicit ColumnCoder(const ColumnBins& bins) : bins_(bins) {
+        const auto is_small_and_whole = [](double value) {
+            return value >= 0 && value < 1024 && value == std::floor(value);
+        };
+        if (!bins.is_exact || bins.has_missing ||
+            !std::ranges::all_of(bins.tops, is_small_and_whole))
+            return;
+        direct_.resize(static_cast<std::size_t>(bins.tops.back()) + 1);
+        for (Index code = 0; code < bins.count; ++code)
+            direct_[static_cast<std::size_t>(bins.tops[code])] = static_cast<std::uint16_t>(code);
     }
-    for (Index i = 0; i < rows; ++i)
-        codes[i] = static_cast<Code>(std::isnan(values[i]) ? bins.count : found[i]);
-}
+
+    template <class T, class Code>
+    void code(const T* x, Index stride, Index rows, Code* codes) const {
+        if (direct_.empty()) return search(x, stride, rows, codes);
+        const std::uint16_t* direct = direct_.data();
+        const auto last = static_cast<T>(bins_.tops.back());
+        for (Index i = 0; i < rows; ++i)
+            codes[i] = static_cast<Code>(
+                direct[static_cast<int>(std::max(T{0}, std::min(last, x[i * stride])))]);
+    }
+
+private:
+    /// Binary searches with no branch, several at a time, so that their loads overlap.
+    template <class T, class Code>
+    void search(const T* x, Index stride, Index rows, Code* codes) const {
+        constexpr Index together = 8;
+        const double* tops = bins_.tops.data();
+        for (Index first = 0; first < rows; first += together) {
+            std::array<double, together> values{};
+            std::array<Index, together> found{};
+            for (Index i = 0; i < together; ++i)
+                values[i] = x[std::min(first + i, rows - 1) * stride];
+            for (Index length = bins_.count; length > 1; length -= length / 2) {
+                const Index half = length / 2;
+                for (Index i = 0; i < together; ++i)
+                    found[i] += half & -static_cast<Index>(tops[found[i] + half - 1] < values[i]);
+            }
+            for (Index i = 0; i < std::min(together, rows - first); ++i)
+                codes[first + i] =
+                    static_cast<Code>(std::isnan(values[i]) ? bins_.count : found[i]);
+        }
+    }
+
+    const ColumnBins& bins_;
+    std::vector<std::uint16_t> direct_;  // by value, if all are small whole numbers
+};
 
 }  // namespace
+
+void Frame::copy_codes(std::span<const std::uint32_t> chosen, Index columns, std::byte* out) const {
+    visit([=, stride = rows](const auto* column) {
+        auto* next = reinterpret_cast<Pointee<decltype(column)>*>(out);
+        for (Index j = 0; j < columns; ++j, column += stride) {
+            for (const std::uint32_t row : chosen) *next++ = column[row];
+        }
+    });
+}
 
 CodedTable::CodedTable(const Table& table, Index most_bins, bool balanced, const Random& random)
     : table_(table), binning_(find_bins(table, most_bins, random)) {
@@ -93,6 +138,7 @@ Vector CodedTable::reduce_rows(Index size,
 
 void CodedTable::code_blocks() {
     const Index p = table_.columns();
+    const std::vector<ColumnCoder> coders(binning_.columns.begin(), binning_.columns.end());
     for_each_block(table_, [&](const Block& block) {
         const Range own = rows_in({block.number, block.number + 1});
         if (own.size() != block.rows()) throw input_error("the data changed while it was read");
@@ -103,7 +149,7 @@ void CodedTable::code_blocks() {
             auto* codes = reinterpret_cast<Pointee<decltype(type)>*>(codes_.data()) + own.begin;
             block.features.visit([&](const auto* x) {
                 for (Index j = 0; j < p; ++j)
-                    code_column(binning_.columns[j], x + j, p, block.rows(), codes + j * rows());
+                    coders[j].code(x + j, p, block.rows(), codes + j * rows());
             });
         });
     });

@@ -11,6 +11,11 @@ struct Frame {
     Index code_bytes = 1;
     const std::byte* codes = nullptr;  // p x rows
 
+    /// The same bytes by rows, each padded to a multiple of 8, or null. Histograms of all columns
+    /// then fetch a row from memory once, and not once for each column.
+    const std::uint8_t* codes_by_rows = nullptr;
+    Index row_stride = 0;
+
     /// Fixed-point weights, so that their sums are exact. Null: each row has `unit_weight`.
     const Index* weights = nullptr;
     Index unit_weight = 1;
@@ -22,6 +27,9 @@ struct Frame {
         if (code_bytes == 1) return use(reinterpret_cast<const std::uint8_t*>(codes));
         return use(reinterpret_cast<const std::uint16_t*>(codes));
     }
+
+    /// Writes the codes of these rows, by columns.
+    void copy_codes(std::span<const std::uint32_t> chosen, Index columns, std::byte* out) const;
 
     Index weight(Index row) const { return weights == nullptr ? unit_weight : weights[row]; }
 };

@@ -5,11 +5,35 @@
 
 namespace shoal::trees {
 
+BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
+    : shard_(shard),
+      spare_bytes_(spare_bytes),
+      frame_(shard.frame()),
+      all_columns_(shard.table().columns()) {
+    std::iota(all_columns_.begin(), all_columns_.end(), 0);
+    const Index stride = round_up(std::ssize(all_columns_), 8);
+    const Index bytes = shard.table().partition().most_rows() * stride;
+    if (frame_.code_bytes > 1 || frame_.weights != nullptr || 2 * bytes > spare_bytes) return;
+    spare_bytes_ -= bytes;
+    codes_by_rows_ = Buffer<std::uint8_t>(frame_.rows * stride + 1, 0);
+    constexpr Index strip = 256;
+    for (Index first = 0; first < frame_.rows; first += strip) {
+        for (const Index j : all_columns_) {
+            for (Index i = first; i < std::min(first + strip, frame_.rows); ++i) {
+                codes_by_rows_[i * stride + j] =
+                    static_cast<std::uint8_t>(frame_.codes[j * frame_.rows + i]);
+            }
+        }
+    }
+    frame_.codes_by_rows = codes_by_rows_.data();
+    frame_.row_stride = stride;
+}
+
 void BestFirstGrower::sum_histograms(const Rules& rules, const Sample* samples,
                                      Candidate& candidate) {
     const Node& node = candidate.node;
     const Team& team = shard_.table().team();
-    const BinLayout layout(shard_.frame(), rules, node);
+    const BinLayout layout(frame_, rules, node);
     const std::vector<Index> starts = histogram_starts(rules, layout, all_columns_);
     if (!spent_.empty()) {
         candidate.histograms = std::move(spent_.back());
@@ -17,12 +41,12 @@ void BestFirstGrower::sum_histograms(const Rules& rules, const Sample* samples,
     }
     candidate.histograms.assign(starts.back(), 0);
 
-    const Index each = round_up(ceil_div(rules.columns(), team.threads()), 4);
+    const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
     team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
         const auto columns =
             std::span(all_columns_)
                 .subspan(part * each, std::min(each, rules.columns() - part * each));
-        add_to_histograms(shard_.frame(), layout, node.scale,
+        add_to_histograms(frame_, layout, node.scale,
                           {samples + node.samples.begin, samples + node.samples.end}, columns,
                           &starts[part * each], candidate.histograms.data());
     });
@@ -31,7 +55,7 @@ void BestFirstGrower::sum_histograms(const Rules& rules, const Sample* samples,
 
 void BestFirstGrower::choose_split(const Rules& rules, Candidate& candidate) const {
     if (!candidate.node.can_split(rules)) return;
-    const BinLayout layout(shard_.frame(), rules, candidate.node);
+    const BinLayout layout(frame_, rules, candidate.node);
     SplitFinder finder(rules, layout, candidate.node.scale);
     finder.consider_all(all_columns_, histogram_starts(rules, layout, all_columns_).data(),
                         candidate.histograms.data());
@@ -61,13 +85,11 @@ void BestFirstGrower::examine(const Rules& rules, const Sample* samples, Candida
 Draft BestFirstGrower::grow(const Rules& rules, std::vector<Sample>& samples, Index most_leaves,
                             bool keeps_inner) {
     const Team& team = shard_.table().team();
-    const Frame& frame = shard_.frame();
-    all_columns_.resize(rules.columns());
-    std::iota(all_columns_.begin(), all_columns_.end(), 0);
+    const Frame& frame = frame_;
 
     Draft draft(keeps_inner);
     std::vector<Candidate> open(1);
-    open[0].node = root_node(samples, 0);
+    open[0].node = root_node(rules, samples, 0);
     measure_together(team, frame, rules, std::array{SharedNode{&open[0].node, samples.data()}});
     if (most_leaves > 1 && open[0].node.can_split(rules)) {
         sum_histograms(rules, samples.data(), open[0]);
@@ -88,7 +110,8 @@ Draft BestFirstGrower::grow(const Rules& rules, std::vector<Sample>& samples, In
         draft.set_split(rules, parent.node, parent.split, left.node, right.node);
         measure_together(team, frame, rules,
                          std::array{SharedNode{&left.node, samples.data()},
-                                    SharedNode{&right.node, samples.data()}});
+                                    SharedNode{&right.node, samples.data()}},
+                         &parent.node);
         if (std::ssize(open) + 2 < most_leaves) examine(rules, samples.data(), parent, left, right);
         for (Candidate* child : {&left, &right}) {
             const Index all_bytes = (std::ssize(open) + 3) * std::ssize(child->histograms) * 8;

@@ -64,7 +64,7 @@ public:
         ranks_.agree_on(team_.for_each({0, std::ssize(bags)}, [&](Index tree) {
             samples_[tree] =
                 bags[tree].samples(shard_.frame(), shard_.target(), shard_.first_row());
-            level[tree] = {tree, root_node(samples_[tree], bags[tree].root_key())};
+            level[tree] = {tree, root_node(rules_, samples_[tree], bags[tree].root_key())};
         }));
         measure(level);
         while (!level.empty()) level = next_level(std::move(level));
@@ -187,14 +187,7 @@ private:
         }
         for (std::size_t i = 0; i < rows.size() && frame.weights != nullptr; ++i)
             put(frame.weights[rows[i]]);
-        frame.visit([&](const auto* codes) {
-            auto* packed = reinterpret_cast<Pointee<decltype(codes)>*>(out);
-            const std::span<const std::uint32_t> list = rows;
-            for (Index j = 0, p = rules_.columns(), stride = frame.rows; j < p;
-                 ++j, codes += stride) {
-                for (const std::uint32_t row : list) *packed++ = codes[row];
-            }
-        });
+        frame.copy_codes(rows, rules_.columns(), out);
     }
 
     GatheredRows unpack_rows(Index count, std::vector<Parcel>& parcels) const {

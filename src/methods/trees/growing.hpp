@@ -47,8 +47,7 @@ class BestFirstGrower {
 public:
     /// Histograms are kept, within `spare_bytes`, so that a larger child's is its parent's less its
     /// sibling's.
-    BestFirstGrower(const CodedTable& shard, Index spare_bytes)
-        : shard_(shard), spare_bytes_(spare_bytes) {}
+    BestFirstGrower(const CodedTable& shard, Index spare_bytes);
 
     /// Collective. Afterwards each leaf owns a run of the samples.
     Draft grow(const Rules& rules, std::vector<Sample>& samples, Index most_leaves,
@@ -69,6 +68,8 @@ private:
 
     const CodedTable& shard_;
     Index spare_bytes_;
+    Frame frame_;
+    Buffer<std::uint8_t> codes_by_rows_;
     std::vector<Index> all_columns_;
     std::vector<std::vector<Index>> spent_;
     std::vector<Node> leaves_;

@@ -23,7 +23,7 @@ void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale,
             *amounts++ = weight;
         } else if (layout.width == 2) {
             *amounts++ = 1;
-            *amounts++ = quantize(sample.y, weight);
+            *amounts++ = quantize(sample.y, layout.unit_weight);
         } else {
             *amounts++ = quantize(sample.y, weight);
             *amounts++ = weight;
@@ -31,45 +31,94 @@ void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale,
     }
 }
 
-/// Calls `use` with the function that adds a prepared sample to the bin of a code, or with
-/// the sign -1 takes it out.
+/// Calls `use` with the function that adds a prepared sample to the bin of a code.
 template <class Use>
 void with_adder(const BinLayout& layout, Use use) {
     if (!layout.is_regression) {
-        use([width = layout.width](Index* bins, Index code, Pair amount, Index sign) {
-            bins[code * width] += sign;
-            bins[code * width + amount[0]] += sign * amount[1];
+        use([width = layout.width](Index* bins, Index code, Pair amount) {
+            ++bins[code * width];
+            bins[code * width + amount[0]] += amount[1];
         });
     } else if (layout.width == 2) {
-        use([](Index* bins, Index code, Pair amount, Index sign) {
-            *reinterpret_cast<Pair*>(bins + 2 * code) += sign * amount;
+        use([](Index* bins, Index code, Pair amount) {
+            *reinterpret_cast<Pair*>(bins + 2 * code) += amount;
         });
     } else {
-        use([](Index* bins, Index code, Pair amount, Index sign) {
-            bins[3 * code] += sign;
-            *reinterpret_cast<Pair*>(bins + 3 * code + 1) += sign * amount;
+        use([](Index* bins, Index code, Pair amount) {
+            ++bins[3 * code];
+            *reinterpret_cast<Pair*>(bins + 3 * code + 1) += amount;
         });
     }
 }
 
-/// Several columns share each load of a row and its amounts, and hide the wait on a bin that
-/// repeats.
-template <int Columns, class Code, class Add>
-void add_columns(const Code* codes, Index stride, const Index* columns, const Index* starts,
-                 Index* bins, const std::uint32_t* rows, const Index* amounts, Index count,
-                 Add add) {
-    std::array<const Code*, Columns> column{};
-    std::array<Index*, Columns> histogram{};
-    for (int c = 0; c < Columns; ++c) {
-        column[c] = codes + columns[c] * stride;
-        histogram[c] = bins + starts[c];
-    }
+Pair amount_at(const Index* amounts, Index i) {
+    return *reinterpret_cast<const Pair*>(amounts + 2 * i);
+}
+
+/// In a loop of its own, so that many of these loads are under way at once.
+template <class Code, class Out>
+void fetch_codes(const Code* column, const std::uint32_t* rows, Index count, Out* out) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) out[i] = column[rows[i]];
+}
+
+/// A count and a sum share one word, for this many rows at most.
+constexpr int count_bits = 14;
+constexpr Index packed_rows = (Index{1} << count_bits) - 1;
+constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
+
+/// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
+/// row.
+template <int Columns>
+void add_packed(const std::uint8_t* codes, const std::uint32_t* offsets, const Index* amounts,
+                Index count, Index* bins) {
     for (Index i = 0; i < count; ++i) {
-        const std::uint32_t row = rows[i];
-        const Pair amount = *reinterpret_cast<const Pair*>(amounts + 2 * i);
-        std::array<Index, Columns> code{};
-        for (int c = 0; c < Columns; ++c) code[c] = column[c][row];
-        for (int c = 0; c < Columns; ++c) add(histogram[c], code[c], amount, 1);
+        __builtin_prefetch(codes + offsets[i + 16]);
+        const std::uint8_t* row = codes + offsets[i];
+        const Index amount = amounts[i];
+#pragma GCC unroll 16
+        for (int c = 0; c < Columns; ++c) bins[c * 256 + row[c]] += amount;
+    }
+}
+
+/// The fast way for equal weights and codes by rows: one addition for each value, to 16 columns at
+/// a time, whose bins fill the first-level cache.
+void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale,
+                 std::span<const Sample> samples, std::span<const Index> columns,
+                 const Index* starts, Index* bins) {
+    const Index p = std::ssize(columns);
+    const Index run = std::clamp<Index>((Index{1} << 21) / frame.row_stride, 256, packed_rows);
+    const Quantizer quantize(scale);
+    const Scratch<std::uint32_t> offsets(run + 16);
+    const Scratch<Index> amounts(run);
+    const Scratch<Index> packed(16 * 256, 0);
+    for (Index first = 0, count = 0; first < std::ssize(samples); first += count) {
+        const Index base = samples[first].row * frame.row_stride;
+        for (count = 0; count < std::min(run, std::ssize(samples) - first); ++count) {
+            const Index offset = samples[first + count].row * frame.row_stride - base;
+            if (offset >> 32 != 0) break;
+            offsets[count] = static_cast<std::uint32_t>(offset);
+            amounts[count] =
+                quantize(samples[first + count].y, layout.unit_weight) * (packed_rows + 1) + 1;
+        }
+        std::fill_n(&offsets[count], 16, 0U);
+        for (Index at = 0; at < p; at += 16) {
+            const Index width = std::min<Index>(16, p - at);
+            constexpr std::array adders{add_packed<4>, add_packed<8>, add_packed<12>,
+                                        add_packed<16>};
+            adders[(width - 1) / 4](frame.codes_by_rows + base + columns[at], offsets.data(),
+                                    amounts.data(), count, packed.data());
+            for (Index c = 0; c < width; ++c) {
+                Index* own = bins + starts[at + c];
+                Index* word = &packed[c * 256];
+                for (Index code = 0, codes = (starts[at + c + 1] - starts[at + c]) / 2;
+                     code < codes; ++code) {
+                    *reinterpret_cast<Pair*>(own + 2 * code) +=
+                        Pair{word[code] & packed_rows, word[code] >> count_bits};
+                }
+            }
+            std::fill_n(packed.data(), round_up(width, 4) * 256, 0);
+        }
     }
 }
 
@@ -77,12 +126,13 @@ void add_columns(const Code* codes, Index stride, const Index* columns, const In
 
 BinLayout::BinLayout(const Frame& frame, const Rules& rules, const Node& node)
     : is_regression(rules.classes == 0),
-      unit_weight(frame.unit_weight),
+      unit_weight(std::min(frame.unit_weight, most_packed_weight)),
+      coarseness(frame.unit_weight / unit_weight),
       slot_of_class(rules.classes) {
     totals.reserve(node.totals.size());
     totals.push_back(node.count());
     if (is_regression) {
-        totals.push_back(node.totals[2]);
+        totals.push_back(rules.equal_weights ? node.totals[2] / coarseness : node.totals[2]);
         if (!rules.equal_weights) totals.push_back(node.totals[1]);
     }
     for (Index c = 0; c < rules.classes; ++c) {
@@ -104,24 +154,27 @@ std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
                        std::span<const Sample> samples, std::span<const Index> columns,
                        const Index* starts, Index* bins) {
-    constexpr Index run = 8192;
+    if (frame.codes_by_rows != nullptr && layout.is_regression && layout.width == 2) {
+        return add_by_rows(frame, layout, scale, samples, columns, starts, bins);
+    }
+    constexpr Index run = 1024;
     const Scratch<std::uint32_t> rows(run);
     const Scratch<Index> amounts(2 * run);
+    const Scratch<std::uint16_t> fetched(run);
     for (Index first = 0; first < std::ssize(samples); first += run) {
         const Index count = std::min(run, std::ssize(samples) - first);
         prepare(frame, layout, scale, samples.subspan(first, count), rows.data(), amounts.data());
         frame.visit([&](const auto* codes) {
-            with_adder(layout, [&](auto add) {
-                Index at = 0;
-                for (; at + 4 <= std::ssize(columns); at += 4) {
-                    add_columns<4>(codes, frame.rows, &columns[at], starts + at, bins, rows.data(),
-                                   amounts.data(), count, add);
-                }
-                for (; at < std::ssize(columns); ++at) {
-                    add_columns<1>(codes, frame.rows, &columns[at], starts + at, bins, rows.data(),
-                                   amounts.data(), count, add);
-                }
-            });
+            auto* own = reinterpret_cast<Pointee<decltype(codes)>*>(fetched.data());
+            for (Index at = 0; at < std::ssize(columns); ++at) {
+                fetch_codes(codes + columns[at] * frame.rows, rows.data(), count, own);
+                with_adder(layout,
+                           [=, histogram = bins + starts[at], amount = amounts.data()](auto add) {
+#pragma GCC unroll 4
+                               for (Index i = 0; i < count; ++i)
+                                   add(histogram, own[i], amount_at(amount, i));
+                           });
+            }
         });
     }
 }
@@ -154,8 +207,8 @@ void SparseHistogram::for_each(std::span<const Index> columns, const Use& use) c
             frame_.visit([&, rows = rows_.data(), out = fetched.data()](const auto* codes) mutable {
                 for (const Index column :
                      columns.subspan(at, std::min(group, std::ssize(columns) - at))) {
-                    const auto* own = codes + column * frame_.rows;
-                    for (Index i = 0; i < count; ++i) *out++ = own[rows[i]];
+                    fetch_codes(codes + column * frame_.rows, rows, count,
+                                std::exchange(out, out + count));
                 }
             });
         }
@@ -167,10 +220,12 @@ void SparseHistogram::for_each(std::span<const Index> columns, const Use& use) c
         const Index width = layout_.width;
         if (std::ssize(all_bins) < code_count * width) all_bins.resize(code_count * width);
         Index* bins = all_bins.data();
-        with_adder(layout_, [&, amounts = amounts_.data()](auto add) {
+        const Index* amounts = amounts_.data();
+        with_adder(layout_, [=](auto add) {
             for (Index i = 0; i < count; ++i) {
-                add(bins, codes[i], *reinterpret_cast<const Pair*>(amounts + 2 * i), 1);
-                marks[codes[i] / 64] |= std::uint64_t{1} << (codes[i] % 64);
+                const std::uint64_t code = codes[i];
+                add(bins, static_cast<Index>(code), amount_at(amounts, i));
+                marks[code / 64] |= std::uint64_t{1} << (code % 64);
             }
         });
         Index found = 0;
@@ -180,11 +235,13 @@ void SparseHistogram::for_each(std::span<const Index> columns, const Use& use) c
             }
         }
         use(columns[at], bins, filled.first(found));
-        with_adder(layout_, [&, amounts = amounts_.data()](auto add) {
-            // Taking the samples out again is cheaper than clearing wide bins.
+        if (layout_.is_regression) {
+            for (const Index code : filled.first(found))
+                bins[code * width] = bins[code * width + 1] = bins[code * width + width - 1] = 0;
+        } else {
             for (Index i = 0; i < count; ++i)
-                add(bins, codes[i], *reinterpret_cast<const Pair*>(amounts + 2 * i), -1);
-        });
+                bins[codes[i] * width] = bins[codes[i] * width + amounts[2 * i]] = 0;
+        }
     }
 }
 

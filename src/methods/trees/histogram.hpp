@@ -13,7 +13,13 @@ struct BinLayout {
 
     bool is_regression = false;
     Index width = 0;
-    Index unit_weight = 0;      ///< Of each sample, if the width is 2
+
+    /// With equal weights, a bin's sum has this for each sample's: `coarseness` times less than the
+    /// frame's, which leaves room to pack a count beside it. Leaves take their values from the
+    /// finer totals.
+    Index unit_weight = 0;
+    Index coarseness = 1;
+
     std::vector<Index> totals;  ///< The node's, as one bin
     std::vector<std::uint32_t> slot_of_class;
 };
@@ -22,7 +28,8 @@ struct BinLayout {
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns);
 
-/// Adds samples to the histograms of these columns, which begin at `bins + starts[i]`.
+/// Adds samples to the histograms of these columns, which begin at `bins + starts[i]`. If the frame
+/// has its codes by rows, the columns are a run that starts at a multiple of 8.
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
                        std::span<const Sample> samples, std::span<const Index> columns,
                        const Index* starts, Index* bins);

@@ -26,7 +26,8 @@ double Node::mean() const {
     if (least == most) return least + 0.0;
     const double offset =
         std::ldexp(static_cast<double>(totals[2]) / static_cast<double>(totals[1]), scale.exponent);
-    return std::clamp(scale.center + offset, least, most) + 0.0;
+    constexpr double largest = std::numeric_limits<double>::max();
+    return std::clamp(scale.center + offset, -largest, largest) + 0.0;
 }
 
 bool Node::can_split(const Rules& rules) const {
@@ -34,13 +35,21 @@ bool Node::can_split(const Rules& rules) const {
            columns_tried < rules.columns();
 }
 
-Node root_node(std::span<const Sample> samples, std::uint64_t key) {
-    Node node{
-        .samples = {0, std::ssize(samples)}, .key = key, .least = HUGE_VAL, .most = -HUGE_VAL};
-    for (const Sample& sample : samples) {
-        node.least = std::min(node.least, sample.y);
-        node.most = std::max(node.most, sample.y);
+void find_range(const Rules& rules, const Sample* samples, Node& node) {
+    const double enough = rules.classes > 0 ? 0 : std::ldexp(1.0, node.scale.exponent - 9);
+    double least = HUGE_VAL;
+    double most = -HUGE_VAL;
+    for (Index i = node.samples.begin; i < node.samples.end && !(most - least > enough); ++i) {
+        least = std::min(least, samples[i].y);
+        most = std::max(most, samples[i].y);
     }
+    node.least = least;
+    node.most = most;
+}
+
+Node root_node(const Rules& rules, std::span<const Sample> samples, std::uint64_t key) {
+    Node node{.samples = {0, std::ssize(samples)}, .key = key};
+    find_range(rules, samples.data(), node);
     return node;
 }
 
@@ -68,17 +77,35 @@ void add_up(const Frame& frame, const Rules& rules, const Sample* samples, Node&
 }
 
 void measure_together(const Team& team, const Frame& frame, const Rules& rules,
-                      std::span<const SharedNode> nodes) {
+                      std::span<const SharedNode> nodes, const Node* parent) {
     std::vector<Index> numbers;
     for (const auto& [node, samples] : nodes)
         numbers.insert(numbers.end(), {ordered_bits(node->least), ~ordered_bits(node->most)});
     team.communicator().combine(numbers, Communicator::Operation::min);
-    team.run_all(std::ssize(nodes), [&](Index i) {
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
         Node& node = *nodes[i].node;
         node.least = from_ordered_bits(numbers[2 * i]);
         node.most = from_ordered_bits(~numbers[2 * i + 1]);
-        add_up(frame, rules, nodes[i].samples, node);
+        if (rules.classes == 0) node.scale.narrow_to(node.least, node.most);
+    }
+    // Of two children in their parent's units, the one with more rows here has what the other
+    // leaves.
+    const bool subtracts = parent != nullptr && nodes[0].node->scale == parent->scale &&
+                           nodes[1].node->scale == parent->scale;
+    const Index skipped =
+        !subtracts
+            ? -1
+            : static_cast<Index>(nodes[0].node->samples.size() < nodes[1].node->samples.size());
+    team.run_all(std::ssize(nodes), [&](Index i) {
+        if (i != skipped) add_up(frame, rules, nodes[i].samples, *nodes[i].node);
     });
+    if (subtracts) {
+        Node& rest = *nodes[skipped].node;
+        rest.totals = parent->own_totals;
+        std::ranges::transform(rest.totals, nodes[1 - skipped].node->totals, rest.totals.begin(),
+                               std::minus());
+    }
+    for (const auto& [node, samples] : nodes) node->own_totals = node->totals;
 
     numbers.clear();
     for (const auto& [node, samples] : nodes)

@@ -55,13 +55,16 @@ struct Node {
     std::uint64_t key = 0;  ///< Of its path from the root, for its random columns
     Index columns_tried = 0;
 
-    double least = 0;  ///< Of y
+    /// Of y, as far as `find_range` looks. Where they are equal, or renew the scale, they are
+    /// exact.
+    double least = 0;
     double most = 0;
     Scale scale;
 
     /// The count of its samples, and then the weight of each class, or the weight and the scaled
     /// sum.
     std::vector<Index> totals;
+    std::vector<Index> own_totals;  ///< This rank's part, if the node is shared
 
     Index count() const { return totals[0]; }
     Index weight(const Rules& rules) const;
@@ -85,8 +88,12 @@ private:
     double factor_;
 };
 
+/// Sets `least` and `most` from this rank's samples, but stops once they show that the node is
+/// mixed and keeps its scale. That mostly takes two samples.
+void find_range(const Rules& rules, const Sample* samples, Node& node);
+
 /// A node with these samples and no others, before it is measured.
-Node root_node(std::span<const Sample> samples, std::uint64_t key);
+Node root_node(const Rules& rules, std::span<const Sample> samples, std::uint64_t key);
 
 /// Fills `totals` from this rank's samples. `least` and `most` are those of all ranks.
 void add_up(const Frame& frame, const Rules& rules, const Sample* samples, Node& node);
@@ -98,8 +105,9 @@ struct SharedNode {
 };
 
 /// Collective. Gives nodes whose samples are spread over the ranks their range, scale and totals.
+/// If they are just the two children of `parent`, that saves work.
 void measure_together(const Team& team, const Frame& frame, const Rules& rules,
-                      std::span<const SharedNode> nodes);
+                      std::span<const SharedNode> nodes, const Node* parent = nullptr);
 
 /// The next columns that the node may split on, or none if it has tried all.
 std::vector<Index> draw_columns(const Rules& rules, Node& node);

@@ -115,6 +115,8 @@ Index with_sides(const Rules& rules, const BinLayout& layout, Use use) {
         return use(ClassSides<Criterion::entropy, 0>(layout));
     if (layout.width == 3) return use(ClassSides<Criterion::gini, 2>(layout));
     if (layout.width == 4) return use(ClassSides<Criterion::gini, 3>(layout));
+    if (layout.width == 5) return use(ClassSides<Criterion::gini, 4>(layout));
+    if (layout.width == 6) return use(ClassSides<Criterion::gini, 5>(layout));
     return use(ClassSides<Criterion::gini, 0>(layout));
 }
 
@@ -243,7 +245,9 @@ Split SplitFinder::best() const {
         split.threshold = rules_.binning->columns[split.column].threshold(last_left_, first_right_);
     const double weight = weight_of(layout_.totals.data());
     if (layout_.is_regression) {
-        const double unit = layout_.width == 2 ? static_cast<double>(layout_.unit_weight) : 1;
+        const double unit = layout_.width == 2 ? static_cast<double>(layout_.unit_weight) /
+                                                     static_cast<double>(layout_.coarseness)
+                                               : 1;
         split.gain = std::ldexp(score_ / weight / unit, 2 * (exponent_ - rules_.gain_exponent));
         return split;
     }
@@ -294,12 +298,20 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
             const auto* column = codes + split.column * frame.rows;
             Sample* right = spare.data();
             Sample* kept = own;
-            for (Index i = 0; i < count; ++i) {
-                const Sample sample = own[i];
-                const Index side = goes_left(Index{column[sample.row]});
-                *kept = *right = sample;
-                kept += side;
-                right += 1 - side;
+            for (Index first = 0; first < count; first += 64) {
+                const Index length = std::min<Index>(64, count - first);
+                std::uint64_t sides = 0;  // all of these loads can be under way at once
+                for (Index i = 0; i < length; ++i)
+                    sides |=
+                        static_cast<std::uint64_t>(goes_left(Index{column[own[first + i].row]}))
+                        << i;
+                for (Index i = 0; i < length; ++i, sides >>= 1) {
+                    const Sample sample = own[first + i];
+                    *right = sample;
+                    *kept = sample;
+                    kept += sides & 1;
+                    right += ~sides & 1;
+                }
             }
             left = kept - own;
         });
@@ -317,11 +329,11 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
     std::copy_n(spare.data(), count - left, own + left);
 
     const auto child = [&](Range range, std::uint64_t side) {
-        Node made =
-            root_node({samples + range.begin, samples + range.end}, mix(2 * node.key + side));
-        made.samples = range;
-        made.depth = node.depth + 1;
-        made.scale = node.scale;
+        Node made{.samples = range,
+                  .depth = node.depth + 1,
+                  .key = mix(2 * node.key + side),
+                  .scale = node.scale};
+        find_range(rules, samples, made);
         return made;
     };
     const Index middle = node.samples.begin + left;

@@ -45,12 +45,10 @@ bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes) {
 
 Walker::Walker(Tree tree) : tree_(std::move(tree)), steps_(tree_.size()) {
     for (Index i = 0; i < tree_.size(); ++i) {
-        if (tree_.feature[i] < 0) continue;
-        const std::int32_t child = tree_.child[i];
-        const unsigned inner =
-            (tree_.feature[child] >= 0 ? 1U : 0U) | (tree_.feature[child + 1] >= 0 ? 2U : 0U);
-        steps_[i] = {tree_.value[i], child, static_cast<unsigned>(tree_.feature[i]) & 0xfffffffU,
-                     tree_.flags[i] & 3U, inner & 3U};
+        steps_[i] = tree_.feature[i] < 0
+                        ? Step{HUGE_VAL, static_cast<std::int32_t>(i), 0, Tree::missing_left}
+                        : Step{tree_.value[i], tree_.child[i],
+                               static_cast<unsigned>(tree_.feature[i]) & 0xffffffU, tree_.flags[i]};
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <functional>
 
 #include "shoal/core/record.hpp"
@@ -69,36 +70,45 @@ public:
     template <class ValueOf>
     void find_leaves(Index count, ValueOf value_of, std::int32_t* leaves) const {
         constexpr Index group = 64;
-        std::int32_t walking[group];
+        constexpr int steps_between_checks = 3;
+        std::int32_t rows[group];
+        std::int32_t nodes[group];
         for (Index first = 0; first < count; first += group) {
             Index active = std::min(group, count - first);
             for (Index at = 0; at < active; ++at) {
-                walking[at] = static_cast<std::int32_t>(first + at);
-                leaves[first + at] = 0;
+                rows[at] = static_cast<std::int32_t>(first + at);
+                nodes[at] = 0;
             }
-            while (active > 0 && steps_.size() > 1) {
-                Index still = 0;
-                for (Index at = 0; at < active; ++at) {
-                    const std::int32_t i = walking[at];
-                    const Step& step = steps_[leaves[i]];
-                    const std::int32_t right = goes_left(step, value_of(i, step.column)) ? 0 : 1;
-                    leaves[i] = step.child + right;
-                    __builtin_prefetch(&steps_[leaves[i]]);
-                    walking[still] = i;
-                    still += step.inner >> right & 1;
+            while (active > 0) {
+                for (int repeat = 0; repeat < steps_between_checks; ++repeat) {
+                    for (Index at = 0; at < active; ++at) {
+                        const Step& step = steps_[nodes[at]];
+                        nodes[at] =
+                            step.child + (goes_left(step, value_of(rows[at], step.column)) ? 0 : 1);
+                        __builtin_prefetch(&steps_[nodes[at]]);
+                    }
                 }
-                active = still;
+                std::uint64_t walking = 0;
+                for (Index at = 0; at < active; ++at) {
+                    leaves[rows[at]] = nodes[at];
+                    walking |= static_cast<std::uint64_t>(steps_[nodes[at]].child != nodes[at])
+                               << at;
+                }
+                for (active = 0; walking != 0; walking &= walking - 1, ++active) {
+                    rows[active] = rows[std::countr_zero(walking)];
+                    nodes[active] = nodes[std::countr_zero(walking)];
+                }
             }
         }
     }
 
 private:
+    /// A leaf sends everything left, to itself.
     struct Step {
         double value;
         std::int32_t child;
-        std::uint32_t column : 28;
-        std::uint32_t flags : 2;
-        std::uint32_t inner : 2;  // a bit for each child that is no leaf
+        std::uint32_t column : 24;
+        std::uint32_t flags : 8;
     };
 
     bool goes_left(const Step& step, double x) const {

@@ -60,7 +60,7 @@ bool is_comment(SampleRows rows, const Fit& fit, char delimiter) {
     if (!row.hashed || row.is_numeric()) return false;
     if (fit.width == 1 || !spans_table(row, fit) || !is_followed_closely(rows)) return true;
     const std::string_view first = row.cells[0].raw;
-    if (first.starts_with("# ")) return rows[1].hashed || !rows[1].is_numeric();
+    if (row.hash_apart || first.starts_with("# ")) return rows[1].hashed || !rows[1].is_numeric();
     if (first == "#") return delimiter == blanks;
     return row.numbers == 0 && rows[1].numbers == 0;
 }

@@ -84,6 +84,10 @@ std::vector<SampleRow> Sample::rows(char delimiter) const {
             if (kind != Kind::word) ++row.values;
             if (kind != Kind::word && kind != Kind::missing) ++row.numbers;
         }
+        if (delimiter == blanks && row.size() > 1 && row.cells[0].raw == "#" && row.values == 0) {
+            row.cells.erase(row.cells.begin());  // NumPy's mark before a header is no column
+            row.hash_apart = true;
+        }
         if (!row.hashed) ++counted;
         rows.push_back(std::move(row));
     }

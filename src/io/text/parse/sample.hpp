@@ -7,11 +7,12 @@ namespace shoal::text {
 
 struct SampleRow {
     std::vector<Cell> cells;
-    Range lines;          ///< From 0
-    bool broken = false;  ///< Whether it is a line that cannot be split
-    bool is_text = true;  ///< Whether its encoding is right
-    bool hashed = false;  ///< Whether it starts with #
-    Index values = 0;     ///< Cells that are numbers or missing
+    Range lines;              ///< From 0
+    bool broken = false;      ///< Whether it is a line that cannot be split
+    bool is_text = true;      ///< Whether its encoding is right
+    bool hashed = false;      ///< Whether it starts with #
+    bool hash_apart = false;  ///< Whether a space set it apart, so that it is not among the cells
+    Index values = 0;         ///< Cells that are numbers or missing
     Index numbers = 0;
 
     Index size() const { return std::ssize(cells); }
