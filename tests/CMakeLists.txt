@@ -13,6 +13,7 @@ shoal_speed_up_build(shoal_tests ${sources})
 set(environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0  # faster starts and ends on one machine
+    GTEST_BRIEF=1 GTEST_COLOR=no
     OMP_WAIT_POLICY=passive                                # there may be more threads than cores
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1  # Open MPI leaks by design
     UBSAN_OPTIONS=print_stacktrace=1)

@@ -5,10 +5,21 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/text.hpp"
 #include "kernels/columns.hpp"
 #include "shoal/table/row_map.hpp"
 
 namespace shoal {
+
+namespace {
+
+/// So that 1.0 in one file finds the level that another spelled 1.
+std::string plainly_spelled(const std::string& text) {
+    const auto number = parse_real(text);
+    return number && std::abs(*number) < 0x1p53 ? fmt::format("{}", *number) : text;
+}
+
+}  // namespace
 
 FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules,
                      Index kept_rows)
@@ -20,6 +31,8 @@ FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules r
         Codes codes;
         for (const std::string& level : column.levels)
             codes.emplace(level, static_cast<double>(codes.size()));
+        for (std::size_t code = 0; code < column.levels.size(); ++code)
+            codes.emplace(plainly_spelled(column.levels[code]), static_cast<double>(code));
         return codes;
     };
     for (Index j = 0; j < columns(); ++j) {
@@ -32,7 +45,8 @@ FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules r
 Vector FileTable::codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
                            double unknown) const {
     return cells_as_codes(cells, reader_.missing(), raw.kept, [&](const std::string& text) {
-        const auto found = codes.find(text);
+        auto found = codes.find(text);
+        if (found == codes.end()) found = codes.find(plainly_spelled(text));
         return found == codes.end() ? unknown : found->second;
     });
 }

@@ -139,8 +139,13 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
     FormatOptions format = options.format;
     if (use.model != nullptr)
         std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
-    Input input{.source = open_source(team, files, format, names_to_look_for(options, use),
-                                      options.categorical)};
+    std::vector<std::string> categorical = options.categorical;
+    for (Index j = 0; use.model != nullptr && j < use.model->width(); ++j) {
+        if (use.model->features[j].is_category())
+            categorical.push_back(use.model->features[j].name);
+    }
+    Input input{.source =
+                    open_source(team, files, format, names_to_look_for(options, use), categorical)};
     const SourceLayout& layout = input.source->layout();
     input.notes = layout.notes;
 
