@@ -50,8 +50,8 @@ public:
         const SourceLayout& layout = source->layout();
         std::vector<Index> fields(layout.fields.size());
         std::iota(fields.begin(), fields.end(), 0);
-        std::ranges::stable_partition(
-            fields, [&](Index j) { return layout.fields[j].role == Field::Role::label; });
+        std::stable_partition(fields.begin(), fields.end(),
+                              [&](Index j) { return layout.fields[j].role == Field::Role::label; });
         copy(job, *source, [&](const Table& rows) {
             RowMap map = copy_fields(job.team(), rows.partition(), *source, fields);
             if (is_result && !layout.named && !options.dataset.empty())

@@ -66,7 +66,8 @@ public:
         std::ranges::sort(order_, [&](Index a, Index b) {
             return in_natural_order(outputs_[a].name, outputs_[b].name);
         });
-        std::ranges::stable_partition(order_, [&](Index i) { return outputs_[i].name == "id"; });
+        std::stable_partition(order_.begin(), order_.end(),
+                              [&](Index i) { return outputs_[i].name == "id"; });
     }
 
     std::string header() const {

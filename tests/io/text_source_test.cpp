@@ -105,7 +105,7 @@ struct RandomText {
             if (!plain || (cell.empty() && delimiter == " ") || below(4) == 0) {
                 cell = '"' + join(split(cell, '"'), "\"\"") + '"';
             }
-            cell = padding + cell;
+            cell.insert(0, padding);
         }
         text += join(cells, delimiter) + end;
     }
@@ -169,7 +169,7 @@ TEST_F(ParallelText, FormsThatPeopleSaveGiveOneTable) {
 
 TEST_F(ParallelText, HeadersAndNames) {
     EXPECT_FALSE(open("1.5,NA\n2.5,3\n")->layout().named);
-    EXPECT_EQ(table_in("# made by me\n1.5 2 3\n2.5 3 4\n"), "x0=1.5|2.5 x1=2|3 x2=3|4");
+    EXPECT_EQ(table_in("# made here\n1.5 2 3\n2.5 3 4\n"), "x0=1.5|2.5 x1=2|3 x2=3|4");
     EXPECT_EQ(table_in("1,x\n2,y\n", {.header = false}), "x0=1|2 x1=x|y");
     EXPECT_EQ(table_in("7;8\n1;2\n", {.header = true}), "7=1 8=2");
     EXPECT_EQ(table_in("x,y\na,b\n1,2.5\n", {.skip = 1}), "a=1 b=2.5");

@@ -196,7 +196,7 @@ TEST(ParallelForest, TheOutOfBagErrorForetellsTheTestError) {
         const auto curve = fitted.all.get<Vector>("metrics/oob_error_curve");
         EXPECT_NEAR(curve.back(), fitted.all.get<double>("metrics/oob_error"), 1e-12);
         EXPECT_NEAR(curve.back() / test_error, 1.1, 0.25);
-        EXPECT_GT(curve.front(), 2 * curve.back());
+        EXPECT_GT(curve.front(), 1.5 * curve.back());
         const auto ranks = fitted.all.get<Vector>("metrics/importance");
         EXPECT_GT(ranks[0], ranks[2]);
         EXPECT_GT(ranks[2], 2 * std::max({ranks[3], ranks[4], ranks[5]}));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "kernels/columns.hpp"
 #include "learn/scores.hpp"
 #include "methods/trees/training.hpp"
 
@@ -52,12 +53,22 @@ public:
     /// Collective. Computes the residuals of the present scores, and their MSE or mean log loss.
     Losses update_residuals() {
         const Vector sums = coded_.reduce_rows(4, [&](Range range, Partial partial) {
-            Vector shares(std::max<Index>(classes_, 1));
+            const Scratch<double> losses(range.size());
+            set_residuals(range, losses.data());
+            double loss = 0;
+            double total = 0;
             for (Index i = range.begin; i < range.end; ++i) {
                 const double weight = static_cast<double>(coded_.frame().weight(i)) * 0x1p-62;
-                partial[2 * is_held_[i]] += weight * set_residuals(i, shares);
-                partial[2 * is_held_[i] + 1] += weight;
+                if (is_held_[i] != 0) {
+                    partial[2] += weight * losses[i - range.begin];
+                    partial[3] += weight;
+                } else {
+                    loss += weight * losses[i - range.begin];
+                    total += weight;
+                }
             }
+            partial[0] = loss;
+            partial[1] = total;
         });
         return {sums[0] / sums[1], sums[2] / sums[3]};
     }
@@ -113,21 +124,29 @@ private:
         return logs;
     }
 
-    /// Returns the row's loss.
-    double set_residuals(Index i, Vector& shares) {
-        const double y = coded_.target()[i];
+    void set_residuals(Range range, double* losses) {
+        const double* y = coded_.target().data();
         if (classes_ == 0) {
-            residuals_[i] = y - scores_[i];
-            if (std::isfinite(residuals_[i])) return residuals_[i] * residuals_[i];
+            const double* scores = scores_.data();
+            double* residuals = residuals_.data();
+            for (Index i = range.begin; i < range.end; ++i) {
+                const double residual = residuals[i] = y[i] - scores[i];
+                *losses++ = residual * residual;
+            }
+            if (kernels::all_finite({residuals + range.begin, range.size(), 1})) return;
             throw input_error("the residuals overflow. Rescale the target, or lower --rate");
         }
-        std::copy_n(&scores_[i * width_], width_, shares.begin());
-        scores_to_probabilities(shares.data(), classes_);
-        for (Index score = 0; score < width_; ++score) {
-            const Index c = classes_ == 2 ? 1 : score;
-            residuals_[i * width_ + score] = (static_cast<Index>(y) == c ? 1 : 0) - shares[c];
+        Vector shares(classes_);
+        for (Index i = range.begin; i < range.end; ++i) {
+            std::copy_n(&scores_[i * width_], width_, shares.begin());
+            scores_to_probabilities(shares.data(), classes_);
+            for (Index score = 0; score < width_; ++score) {
+                const Index c = classes_ == 2 ? 1 : score;
+                residuals_[i * width_ + score] =
+                    (static_cast<Index>(y[i]) == c ? 1 : 0) - shares[c];
+            }
+            *losses++ = -std::log(std::max(shares[static_cast<Index>(y[i])], 1e-300));
         }
-        return -std::log(std::max(shares[static_cast<Index>(y)], 1e-300));
     }
 
     /// Collective. The mean residual of each leaf or, for classes, one Newton step: that mean over

@@ -127,10 +127,12 @@ namespace {
 /// A small node's rows lie far apart in a large frame. Copying them together pays if its subtree
 /// will read most columns anyway.
 bool is_worth_compacting(const Frame& frame, const Rules& rules, const Node& node) {
-    constexpr Index cache_bytes = Index{512} << 10;
+    constexpr Index near_cache = Index{512} << 10;
+    constexpr Index far_cache = Index{16} << 20;
+    const Index bytes = frame.rows * rules.columns() * frame.code_bytes;
+    const Index columns_repaid = rules.mtry * (bytes > far_cache ? 32 : 8);
     return node.can_split(rules) && node.count() >= 256 && 8 * node.count() <= frame.rows &&
-           frame.rows * rules.columns() * frame.code_bytes > cache_bytes &&
-           rules.columns() <= 8 * rules.mtry;
+           bytes > near_cache && rules.columns() <= columns_repaid;
 }
 
 Draft grow_compacted(const Frame& frame, const Rules& rules, Sample* samples, const Node& node,

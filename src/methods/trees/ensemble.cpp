@@ -149,7 +149,10 @@ void TreeEnsemble::serialize(Archive& archive) {
     archive("trees/subset_starts", subset_starts);
     archive("trees/probability_starts", probability_starts);
     archive("class_count", classes);
-    if (archive.loading() ? archive.has("start") : !start.empty()) archive("start", start);
+    bool boosted = !start.empty();
+    archive("boosted", boosted);
+    if (boosted) archive("start", start);
+    if (boosted && start.empty()) throw input_error("'start' is empty");
     if (archive.loading() ? archive.has("trees/rows") : !node_rows.empty())
         archive("trees/rows", node_rows);
 }

@@ -73,6 +73,7 @@ void Frame::copy_codes(std::span<const std::uint32_t> chosen, Index columns, std
     visit([=, stride = rows](const auto* column) {
         auto* next = reinterpret_cast<Pointee<decltype(column)>*>(out);
         for (Index j = 0; j < columns; ++j, column += stride) {
+#pragma GCC unroll 8
             for (const std::uint32_t row : chosen) *next++ = column[row];
         }
     });

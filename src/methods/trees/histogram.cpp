@@ -143,6 +143,15 @@ BinLayout::BinLayout(const Frame& frame, const Rules& rules, const Node& node)
     width = std::ssize(totals);
 }
 
+Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* filled) {
+    Index found = 0;
+    for (Index code = 0; code < codes; ++code) {
+        filled[found] = static_cast<std::uint32_t>(code);
+        found += bins[code * width] > 0 ? 1 : 0;
+    }
+    return found;
+}
+
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns) {
     std::vector<Index> starts{0};
@@ -179,68 +188,87 @@ void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale&
     }
 }
 
-SparseHistogram::SparseHistogram(const Frame& frame, const Rules& rules, const BinLayout& layout,
-                                 const Scale& scale, std::span<const Sample> samples)
+SmallNodeHistograms::SmallNodeHistograms(const Frame& frame, const Rules& rules,
+                                         const BinLayout& layout, const Scale& scale,
+                                         std::span<const Sample> samples)
     : frame_(frame),
       rules_(rules),
       layout_(layout),
       count_(std::ssize(samples)),
       rows_(count_),
-      amounts_(2 * count_) {
+      amounts_(2 * count_),
+      filled_(count_ + 1) {
     prepare(frame, layout, scale, samples, rows_.data(), amounts_.data());
 }
 
-void SparseHistogram::for_each(std::span<const Index> columns, const Use& use) const {
-    // Both are all zeros between uses.
-    thread_local std::vector<Index> kept_bins;
-    thread_local std::array<std::uint64_t, 1024> kept_marks{};
-    std::vector<Index>& all_bins = kept_bins;
-    std::uint64_t* marks = kept_marks.data();
+void SmallNodeHistograms::use_full(Index column, const std::uint16_t* codes, Index* bins,
+                                   const Use& use) const {
+    const Index code_count = rules_.binning->columns[column].codes();
+    with_adder(layout_, [=, count = count_, amounts = amounts_.data()](auto add) {
+#pragma GCC unroll 4
+        for (Index i = 0; i < count; ++i) add(bins, codes[i], amount_at(amounts, i));
+    });
+    use(column, bins, filled_.first(list_filled(bins, code_count, layout_.width, filled_.data())));
+    std::fill_n(bins, code_count * layout_.width, 0);
+}
+
+void SmallNodeHistograms::use_sparse(Index column, const std::uint16_t* codes, Index* bins,
+                                     const Use& use) const {
+    thread_local std::array<std::uint64_t, 1024> all_marks{};  // zeros between uses
+    std::uint64_t* marks = all_marks.data();
+    const Index count = count_;
+    const Index width = layout_.width;
+    const Index* amounts = amounts_.data();
+    with_adder(layout_, [=](auto add) {
+        for (Index i = 0; i < count; ++i) {
+            const std::uint64_t code = codes[i];
+            add(bins, static_cast<Index>(code), amount_at(amounts, i));
+            marks[code / 64] |= std::uint64_t{1} << (code % 64);
+        }
+    });
+    Index found = 0;
+    for (Index word = 0, end = rules_.binning->columns[column].codes(); word * 64 < end; ++word) {
+        for (std::uint64_t bits = std::exchange(marks[word], 0); bits != 0; bits &= bits - 1) {
+            filled_[found++] = static_cast<std::uint32_t>(word * 64 + std::countr_zero(bits));
+        }
+    }
+    use(column, bins, filled_.first(found));
+    if (layout_.is_regression) {
+        for (const Index code : filled_.first(found))
+            bins[code * width] = bins[code * width + 1] = bins[code * width + width - 1] = 0;
+    } else {
+        for (Index i = 0; i < count; ++i)
+            bins[codes[i] * width] = bins[codes[i] * width + amounts[2 * i]] = 0;
+    }
+}
+
+void SmallNodeHistograms::for_each(std::span<const Index> columns, const Use& use) const {
+    thread_local std::vector<Index> bins;  // zeros between uses
 
     // The codes lie far apart in memory. Fetching several columns' first lets the misses overlap.
-    const Index count = count_;
-    const Index group = std::max<Index>(1, 4096 / count);
-    const Scratch<std::uint16_t> fetched(group * count);
-    const Scratch<std::uint32_t> filled(count);
-    for (Index at = 0; at < std::ssize(columns); ++at) {
-        if (at % group == 0) {
-            frame_.visit([&, rows = rows_.data(), out = fetched.data()](const auto* codes) mutable {
-                for (const Index column :
-                     columns.subspan(at, std::min(group, std::ssize(columns) - at))) {
-                    fetch_codes(codes + column * frame_.rows, rows, count,
-                                std::exchange(out, out + count));
-                }
-            });
-        }
-        const std::uint16_t* codes = &fetched[at % group * count];
-        if (std::all_of(codes, codes + count, [&](std::uint16_t code) { return code == codes[0]; }))
-            continue;
-
-        const Index code_count = rules_.binning->columns[columns[at]].codes();
-        const Index width = layout_.width;
-        if (std::ssize(all_bins) < code_count * width) all_bins.resize(code_count * width);
-        Index* bins = all_bins.data();
-        const Index* amounts = amounts_.data();
-        with_adder(layout_, [=](auto add) {
-            for (Index i = 0; i < count; ++i) {
-                const std::uint64_t code = codes[i];
-                add(bins, static_cast<Index>(code), amount_at(amounts, i));
-                marks[code / 64] |= std::uint64_t{1} << (code % 64);
-            }
+    const Index group = std::max<Index>(1, 2048 / count_);
+    const Scratch<std::uint16_t> fetched(group * count_);
+    for (Index first = 0; first < std::ssize(columns); first += group) {
+        const auto some = columns.subspan(first, std::min(group, std::ssize(columns) - first));
+        frame_.visit([&](const auto* codes) {
+            for (Index at = 0; at < std::ssize(some); ++at)
+                fetch_codes(codes + some[at] * frame_.rows, rows_.data(), count_,
+                            &fetched[at * count_]);
         });
-        Index found = 0;
-        for (Index word = 0; word * 64 < code_count; ++word) {
-            for (std::uint64_t bits = std::exchange(marks[word], 0); bits != 0; bits &= bits - 1) {
-                filled[found++] = static_cast<std::uint32_t>(word * 64 + std::countr_zero(bits));
+        const std::uint16_t* codes = fetched.data();
+        for (const Index column : some) {
+            const Index code_count = rules_.binning->columns[column].codes();
+            if (std::ssize(bins) < code_count * layout_.width)
+                bins.resize(code_count * layout_.width);
+            if (std::any_of(codes, codes + count_,
+                            [=](std::uint16_t code) { return code != codes[0]; })) {
+                if (count_ < code_count) {
+                    use_sparse(column, codes, bins.data(), use);
+                } else {
+                    use_full(column, codes, bins.data(), use);
+                }
             }
-        }
-        use(columns[at], bins, filled.first(found));
-        if (layout_.is_regression) {
-            for (const Index code : filled.first(found))
-                bins[code * width] = bins[code * width + 1] = bins[code * width + width - 1] = 0;
-        } else {
-            for (Index i = 0; i < count; ++i)
-                bins[codes[i] * width] = bins[codes[i] * width + amounts[2 * i]] = 0;
+            codes += count_;
         }
     }
 }

@@ -24,6 +24,9 @@ struct BinLayout {
     std::vector<std::uint32_t> slot_of_class;
 };
 
+/// Writes the codes whose bins are not empty, and returns how many. `filled` has room for one more.
+Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* filled);
+
 /// Where the histogram of each of these columns begins in one array, and then where it ends.
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns);
@@ -34,24 +37,28 @@ void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale&
                        std::span<const Sample> samples, std::span<const Index> columns,
                        const Index* starts, Index* bins);
 
-/// For a node with fewer samples than bins: one column's histogram at a time, with the list of the
-/// bins that are not empty. So nothing costs more than the samples do.
-class SparseHistogram {
+/// For a node whose samples fit the cache: one column's histogram at a time, with the list of the
+/// bins that are not empty. So nothing costs more than the samples do, however few they are.
+class SmallNodeHistograms {
 public:
-    SparseHistogram(const Frame& frame, const Rules& rules, const BinLayout& layout,
-                    const Scale& scale, std::span<const Sample> samples);
+    SmallNodeHistograms(const Frame& frame, const Rules& rules, const BinLayout& layout,
+                        const Scale& scale, std::span<const Sample> samples);
 
     using Use =
         std::function<void(Index column, const Index* bins, std::span<const std::uint32_t> filled)>;
     void for_each(std::span<const Index> columns, const Use& use) const;
 
 private:
+    void use_full(Index column, const std::uint16_t* codes, Index* bins, const Use& use) const;
+    void use_sparse(Index column, const std::uint16_t* codes, Index* bins, const Use& use) const;
+
     const Frame& frame_;
     const Rules& rules_;
     const BinLayout& layout_;
     Index count_;
     Scratch<std::uint32_t> rows_;
     Scratch<Index> amounts_;
+    Scratch<std::uint32_t> filled_;
 };
 
 }  // namespace shoal::trees

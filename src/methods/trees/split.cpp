@@ -124,6 +124,27 @@ bool has_bit(const std::vector<std::uint8_t>& bits, Index i) {
     return (bits[i / 8] >> (i % 8) & 1) != 0;
 }
 
+/// A stable partition with no branch on the data. Returns how many go left.
+template <class GoesLeft>
+Index deal_samples(Sample* samples, Index count, GoesLeft goes_left) {
+    const Scratch<Sample> spare(count);
+    Sample* right = spare.data();
+    Sample* left = samples;
+    for (Index first = 0; first < count; first += 64) {
+        const Sample* run = samples + first;
+        const Index length = std::min<Index>(64, count - first);
+        std::uint64_t sides = 0;
+#pragma GCC unroll 8
+        for (Index i = length - 1; i >= 0; --i) sides = 2 * sides + (goes_left(run[i].row) ? 1 : 0);
+        for (std::uint64_t bits = ~sides & (~std::uint64_t{0} >> (64 - length)); bits != 0;
+             bits &= bits - 1)
+            *right++ = run[std::countr_zero(bits)];
+        for (; sides != 0; sides &= sides - 1) *left++ = run[std::countr_zero(sides)];
+    }
+    std::copy(spare.data(), right, left);
+    return left - samples;
+}
+
 }  // namespace
 
 SplitFinder::SplitFinder(const Rules& rules, const BinLayout& layout, const Scale& scale)
@@ -228,12 +249,8 @@ void SplitFinder::consider_all(std::span<const Index> columns, const Index* star
         const Index codes = rules_.binning->columns[columns[at]].codes();
         const Index width = layout_.width;
         const Index* own = bins + starts[at];
-        const Scratch<std::uint32_t> filled(codes);
-        Index found = 0;
-        for (Index code = 0; code < codes; ++code) {
-            filled[found] = static_cast<std::uint32_t>(code);
-            found += own[code * width] > 0 ? 1 : 0;
-        }
+        const Scratch<std::uint32_t> filled(codes + 1);
+        const Index found = list_filled(own, codes, width, filled.data());
         consider(columns[at], own, filled.first(found));
     }
 }
@@ -268,8 +285,8 @@ Split find_split(const Frame& frame, const Rules& rules, const Sample* samples, 
     while (!split.found() && node.can_split(rules)) {
         const std::vector<Index> columns = draw_columns(rules, node);
         SplitFinder finder(rules, layout, node.scale);
-        if (node.count() < (frame.code_bytes == 1 ? 192 : 16384)) {
-            SparseHistogram(frame, rules, layout, node.scale, own)
+        if (node.count() < 16384) {
+            SmallNodeHistograms(frame, rules, layout, node.scale, own)
                 .for_each(columns, [&finder](Index column, const Index* bins,
                                              std::span<const std::uint32_t> filled) {
                     finder.consider(column, bins, filled);
@@ -289,44 +306,23 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
                                   Sample* samples, const Node& node) {
     const ColumnBins& bins = rules.binning->columns[split.column];
     Sample* const own = samples + node.samples.begin;
-    const Index count = node.samples.size();
-    const Scratch<Sample> spare(count + 1);
-    Index left = 0;
-    // Writing each sample to both sides, and moving on in one, leaves no branch to mispredict.
-    const auto deal = [&](auto goes_left) {
-        frame.visit([&](const auto* codes) {
-            const auto* column = codes + split.column * frame.rows;
-            Sample* right = spare.data();
-            Sample* kept = own;
-            for (Index first = 0; first < count; first += 64) {
-                const Index length = std::min<Index>(64, count - first);
-                std::uint64_t sides = 0;  // all of these loads can be under way at once
-                for (Index i = 0; i < length; ++i)
-                    sides |=
-                        static_cast<std::uint64_t>(goes_left(Index{column[own[first + i].row]}))
-                        << i;
-                for (Index i = 0; i < length; ++i, sides >>= 1) {
-                    const Sample sample = own[first + i];
-                    *right = sample;
-                    *kept = sample;
-                    kept += sides & 1;
-                    right += ~sides & 1;
-                }
-            }
-            left = kept - own;
+    const Index left = frame.visit([&](const auto* codes) {
+        const auto deal_by = [&, column = codes + split.column * frame.rows](auto goes_left) {
+            return deal_samples(own, node.samples.size(),
+                                [=](std::uint32_t row) { return goes_left(Index{column[row]}); });
+        };
+        if (bins.is_category) {
+            return deal_by([&](Index code) {
+                return code == bins.count ? split.missing_left : has_bit(split.subset, code);
+            });
+        }
+        const Index below = bins.codes_up_to(split.threshold);
+        if (!bins.has_missing || !split.missing_left)
+            return deal_by([=](Index code) { return code < below; });
+        return deal_by([=, codes = bins.codes()](Index code) {
+            return (code + 1 == codes ? -1 : code) < below;
         });
-    };
-    if (bins.is_category) {
-        deal([&](Index code) -> Index {
-            return code == bins.count ? split.missing_left : has_bit(split.subset, code);
-        });
-    } else {
-        deal([below = bins.codes_up_to(split.threshold),
-              also = split.missing_left ? bins.count : -1](Index code) {
-            return static_cast<Index>(code < below) | static_cast<Index>(code == also);
-        });
-    }
-    std::copy_n(spare.data(), count - left, own + left);
+    });
 
     const auto child = [&](Range range, std::uint64_t side) {
         Node made{.samples = range,
