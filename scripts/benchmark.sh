@@ -35,3 +35,6 @@ measure "mixture, 500,000 x 16, k = 16, 10 steps, with its start" "blobs --rows 
     gmm --k 16 --max-iter 10 --tol 0
 measure "PCA, 2M x 128, 20 components" "blobs --rows 2000000 --features 128" pca --components 20
 measure "PCA, 60,000 x 784, 20 components" "blobs --rows 60000 --features 784" pca --components 20
+measure "forest, 300,000 x 28, 30 trees" "classes --rows 300000 --features 28" forest --target y --trees 30
+measure "boosting, 300,000 x 28, 300 trees of 31 splits" "regression --rows 300000 --features 28" \
+    boosting --target y --trees 300 --splits 31

@@ -29,7 +29,7 @@ struct Gaussians {
 };
 
 /// Columns that the triangular product and the second moments take at a time.
-constexpr Index column_group = 4;
+constexpr int column_group = 4;
 
 /// The densities as the kernels read them in one precision, with p rounded up to `column_group`.
 template <class T>
