@@ -88,6 +88,7 @@ std::optional<Error> for_each_piece(
 
     std::vector<RawBuffer> buffers;
     std::vector<void*> arrays;
+    arrays.reserve(outputs.size());
     for (const RowOutput& output : outputs) {
         arrays.push_back(buffers.emplace_back(1 + piece_rows * output.row_bytes()).data());
     }

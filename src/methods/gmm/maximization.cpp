@@ -87,9 +87,11 @@ void Maximizer::add_to_diagonal(Mixture& mixture, Index row,
 /// Adds the regularisation, and then as much more as rounding may need to leave a factor.
 Matrix Maximizer::regularized_root(Mixture& mixture, Index row, bool& was_singular) const {
     add_to_diagonal(mixture, row, [&](Index j) { return reg_ * units_[j]; });
-    for (double jitter = 1e-13; jitter < 1e3; jitter *= 100) {
+    double jitter = 1e-15;
+    for (int attempt = 0; attempt < 8; ++attempt) {
         if (auto root = covariance_root(mixture, row)) return std::move(*root);
         was_singular = true;
+        jitter *= 100;
         add_to_diagonal(mixture, row,
                         [&](Index j) { return jitter * (units_[j] + mixture.variance(row, j)); });
     }
