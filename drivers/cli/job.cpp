@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <utility>
 
 #include "cli/json.hpp"
@@ -21,13 +20,6 @@ Log make_log(const Communicator& world, bool quiet) {
     if (!world.is_root()) return {};
     if (quiet) return {stderr, Log::Style::quiet};
     return {stderr, errors_reach_terminal() ? Log::Style::bar : Log::Style::lines};
-}
-
-std::vector<Index> gather(const Communicator& world, Index mine) {
-    const Bytes bytes = world.concatenate(std::as_bytes(std::span(&mine, 1)));
-    std::vector<Index> all(world.size());
-    std::memcpy(all.data(), bytes.data(), bytes.size());
-    return all;
 }
 
 }  // namespace
@@ -110,7 +102,7 @@ void Job::commit(ResultWriter& writer, bool resumed) {
     run.set("threads", team_.threads());
     run.set("instruction_set", kernels::instruction_set());
     run.set("resumed", resumed);
-    run.set("bytes_sent", gather(world(), world().bytes_sent()));
+    run.set("bytes_sent", world().concatenate_values(std::vector{world().bytes_sent()}));
     for (const char* phase : {"read", "fit", "write"})
         run.set(fmt::format("seconds/{}", phase), 0.0);
     for (const auto& [phase, seconds] : phases_) run.set("seconds/" + phase, seconds);

@@ -141,13 +141,34 @@ Index Communicator::combined(Index value, Operation operation) const {
     return value;
 }
 
+void Communicator::sum_and_deal(std::span<Index> values, std::span<const Index> lengths,
+                                std::span<Index> mine) const {
+    if (size_ == 1 || static_cast<Index>(values.size_bytes()) > panel_bytes) {
+        combine(values, Operation::sum);
+        const Index first = std::accumulate(lengths.begin(), lengths.begin() + rank_, Index{0});
+        std::ranges::copy(values.subspan(first, mine.size()), mine.begin());
+        return;
+    }
+    handle_->bytes_sent += static_cast<Index>(values.size_bytes() - mine.size_bytes());
+    const std::vector<int> counts(lengths.begin(), lengths.end());
+    MPI_Reduce_scatter(values.data(), mine.data(), counts.data(), MPI_INT64_T, MPI_SUM,
+                       handle_->comm);
+}
+
+void Communicator::sum_before(std::span<Index> values) const {
+    in_panels(values, [&](Index* panel, int count) {
+        MPI_Exscan(MPI_IN_PLACE, panel, count, MPI_INT64_T, MPI_SUM, handle_->comm);
+    });
+    if (is_root()) std::ranges::fill(values, 0);  // MPI leaves the root's undefined
+}
+
 Index Communicator::sum_before(Index value) const {
-    Index sum = 0;
-    MPI_Exscan(&value, &sum, 1, MPI_INT64_T, MPI_SUM, handle_->comm);
-    return is_root() ? 0 : sum;  // MPI leaves the root's undefined
+    sum_before({&value, 1});
+    return value;
 }
 
 Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
+    if (size_ == 1) return {mine.begin(), mine.end()};
     const Index my_count = std::ssize(mine);
     std::vector<Index> counts(size_);
     MPI_Allgather(&my_count, 1, MPI_INT64_T, counts.data(), 1, MPI_INT64_T, handle_->comm);
@@ -160,7 +181,7 @@ Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
         for (int from = 0; from < size_; ++from) {
             broadcast_bytes(std::span(all).subspan(offsets[from], counts[from]), from);
         }
-    } else if (size_ > 1 && !all.empty()) {
+    } else if (!all.empty()) {
         const std::vector<int> narrow_counts(counts.begin(), counts.end());
         const std::vector<int> narrow_offsets(offsets.begin(), offsets.end());
         handle_->bytes_sent += my_count;

@@ -48,8 +48,13 @@ public:
     void combine(std::span<Index> values, Operation operation) const;
     Index combined(Index value, Operation operation) const;
 
+    /// Sums the values over the ranks, cuts them into runs of these lengths, and gives each rank
+    /// its run. `values` is used up.
+    void sum_and_deal(std::span<Index> values, std::span<const Index> lengths,
+                      std::span<Index> mine) const;
     /// The sum over the lower ranks.
     Index sum_before(Index value) const;
+    void sum_before(std::span<Index> values) const;
 
     /// Gives every rank the value of rank `from`. `T` is anything that an `Archive` takes.
     template <class T>
@@ -90,6 +95,16 @@ public:
 
     /// Every rank's bytes, joined in rank order, on every rank.
     Bytes concatenate(std::span<const std::byte> mine) const;
+
+    template <class T>
+    requires std::is_trivially_copyable_v<T> std::vector<T> concatenate_values(
+        const std::vector<T>& mine)
+    const {
+        const Bytes bytes = concatenate(std::as_bytes(std::span(mine)));
+        std::vector<T> all(bytes.size() / sizeof(T));
+        std::ranges::copy(bytes, std::as_writable_bytes(std::span(all)).begin());
+        return all;
+    }
 
     /// Runs `work`, which does not communicate. If it throws an `Error` on any rank, all ranks
     /// throw the one of the lowest row or, among equals, rank.

@@ -155,14 +155,6 @@ Index sample_rows(const Table& table, Index most_bins) {
     return std::min(table.rows(), std::max(std::min<Index>(32768, affordable), 2 * most_bins));
 }
 
-template <class T>
-std::vector<T> concatenated(const Communicator& communicator, const std::vector<T>& mine) {
-    const Bytes bytes = communicator.concatenate(std::as_bytes(std::span(mine)));
-    std::vector<T> all(bytes.size() / sizeof(T));
-    std::ranges::copy(bytes, std::as_writable_bytes(std::span(all)).begin());
-    return all;
-}
-
 }  // namespace
 
 double ColumnBins::threshold(Index last_left, Index first_right) const {
@@ -229,7 +221,7 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
     Vector values;
     for (const Vector& rows : std::exchange(sampled, {}))
         values.insert(values.end(), rows.begin(), rows.end());
-    values = concatenated(communicator, values);
+    values = communicator.concatenate_values(values);
     const Index rows = std::ssize(values) / p;
     binning.sample = Matrix(rows, p, std::move(values));
 

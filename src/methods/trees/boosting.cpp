@@ -75,17 +75,16 @@ public:
 
     /// Collective. Fits a tree to the residuals of one score, and adds it to that score.
     GrownTree add_new_tree(Index score) {
-        samples_.resize(training_rows_.size());
-        for (std::size_t at = 0; at < samples_.size(); ++at)
-            samples_[at] = {training_rows_[at], 1, residuals_[training_rows_[at] * width_ + score]};
-        Draft draft = grower_.grow(rules_, samples_, options_.splits + 1, false);
-        const Vector steps = leaf_steps();
+        order_ = training_rows_;
+        const BareSamples samples{order_.data(), residuals_.data() + score * coded_.rows()};
+        Draft draft = grower_.grow(rules_, samples, std::ssize(order_), options_.splits + 1, false);
+        const Vector steps = leaf_steps(samples);
         for (std::size_t leaf = 0; leaf < steps.size(); ++leaf) {
             const Node& node = grower_.leaves()[leaf];
             const double step = options_.rate * steps[leaf];
             draft.set_leaf_value(node.number, step);
             for (Index at = node.samples.begin; at < node.samples.end; ++at)
-                scores_[samples_[at].row * width_ + score] += step;
+                scores_[order_[at] * width_ + score] += step;
         }
         GrownTree grown = draft.finish(rules_);
         add_tree(grown.tree, score, idle_rows_);
@@ -142,7 +141,7 @@ private:
             scores_to_probabilities(shares.data(), classes_);
             for (Index score = 0; score < width_; ++score) {
                 const Index c = classes_ == 2 ? 1 : score;
-                residuals_[i * width_ + score] =
+                residuals_[score * coded_.rows() + i] =
                     (static_cast<Index>(y[i]) == c ? 1 : 0) - shares[c];
             }
             *losses++ = -std::log(std::max(shares[static_cast<Index>(y[i])], 1e-300));
@@ -151,7 +150,7 @@ private:
 
     /// Collective. The mean residual of each leaf or, for classes, one Newton step: that mean over
     /// the mean of p (1 - p), which is |r| (1 - |r|).
-    Vector leaf_steps() const {
+    Vector leaf_steps(BareSamples samples) const {
         const std::vector<Node>& leaves = grower_.leaves();
         Vector steps;
         for (const Node& leaf : leaves) steps.push_back(leaf.mean());
@@ -167,8 +166,8 @@ private:
         for (const Node& leaf : leaves) {
             const double factor = 1 / largest(leaf);
             Index& sum = curvatures.emplace_back(0);
-            for (const Sample& sample :
-                 std::span(samples_).subspan(leaf.samples.begin, leaf.samples.size())) {
+            for (Index at = leaf.samples.begin; at < leaf.samples.end; ++at) {
+                const Sample sample = samples[at];
                 const double size = std::abs(sample.y);
                 sum += std::llrint(size * (1 - size) * factor *
                                    static_cast<double>(coded_.frame().weight(sample.row)));
@@ -192,9 +191,10 @@ private:
 
     void add_tree(const Tree& tree, Index score, std::span<const std::uint32_t> rows) {
         const Scratch<std::int32_t> leaves(std::ssize(rows));
-        rows_.find_leaves(Walker(tree), rows, leaves.data());
+        const Walker walker(tree);
+        rows_.find_leaves(walker, rows, leaves.data());
         for (Index at = 0; at < std::ssize(rows); ++at)
-            scores_[rows[at] * width_ + score] += tree.value[leaves[at]];
+            walker.add_leaf(leaves[at], 0, 1, &scores_[rows[at] * width_ + score]);
     }
 
     const CodedTable& coded_;
@@ -209,9 +209,9 @@ private:
     std::vector<std::uint32_t> training_rows_;
     std::vector<std::uint32_t> idle_rows_;
     Vector start_;
-    Vector scores_;     // rows x width
-    Vector residuals_;  // the same
-    std::vector<Sample> samples_;
+    Vector scores_;                     // rows x width
+    Vector residuals_;                  // width x rows
+    std::vector<std::uint32_t> order_;  // the training rows, by leaf
 };
 
 struct BoostingState {
@@ -284,7 +284,7 @@ Traits Boosting::traits() {
 
 Footprint Boosting::footprint(const Table& table, const Options& options) {
     const Index classes = table.schema().target ? class_count(table) : 0;
-    return tree_footprint(table, options, bag_bytes(1) + 13 + 32 * std::max<Index>(classes, 1));
+    return tree_footprint(table, options, 21 + 32 * std::max<Index>(classes, 1));
 }
 
 Boosting::Model Boosting::fit(Context& context, const Table& table, const Options& options,

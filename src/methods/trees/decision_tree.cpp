@@ -25,10 +25,13 @@ GrownTree grow_one_tree(const Context& context, const CodedTable& coded, const R
                               }};
     const Bag all_rows{context.random};
     if (!options.max_leaves) return grow_sharded(coded, rules, {&all_rows, 1}, finishing).front();
-    std::vector<Sample> samples =
-        all_rows.samples(coded.frame(), coded.target(), coded.first_row());
+    std::vector<std::uint32_t> rows;
+    for (Index i = 0; i < coded.rows(); ++i) {
+        if (coded.frame().weight(i) > 0) rows.push_back(static_cast<std::uint32_t>(i));
+    }
     Draft draft = BestFirstGrower(coded, context.spare_memory)
-                      .grow(rules, samples, *options.max_leaves, true);
+                      .grow(rules, {rows.data(), coded.target().data()}, std::ssize(rows),
+                            *options.max_leaves, true);
     return finishing.finish(draft);
 }
 
@@ -37,10 +40,11 @@ Vector predict_own_rows(const CodedTable& coded, const Tree& tree, Index classes
     std::vector<std::uint32_t> rows(coded.rows());
     std::iota(rows.begin(), rows.end(), 0);
     std::vector<std::int32_t> leaves(coded.rows());
-    CodedRows(coded).find_leaves(Walker(tree), rows, leaves.data());
+    const Walker walker(tree);
+    CodedRows(coded).find_leaves(walker, rows, leaves.data());
     Vector predictions(coded.rows() * width);
     for (Index i = 0; i < coded.rows(); ++i)
-        tree.add_leaf(tree.value[leaves[i]], classes, 1, &predictions[i * width]);
+        walker.add_leaf(leaves[i], classes, 1, &predictions[i * width]);
     return predictions;
 }
 
@@ -68,10 +72,9 @@ private:
             return fmt::format("{} {} {:.8g}{}", column.name, left ? "<=" : ">", value, missing);
         std::vector<std::string> levels;
         for (std::size_t level = 0; level < column.levels.size(); ++level) {
-            const bool is_left =
-                (tree_.subsets[static_cast<std::size_t>(value) + level / 8] >> (level % 8) & 1) !=
-                0;
-            if (is_left == left) levels.push_back(column.levels[level]);
+            if (has_level(&tree_.subsets[static_cast<Index>(value)], static_cast<Index>(level)) ==
+                left)
+                levels.push_back(column.levels[level]);
         }
         return fmt::format("{} in {{{}}}{}", column.name, listed(levels, 8), missing);
     }

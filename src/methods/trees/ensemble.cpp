@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/columns.hpp"
 #include "learn/scores.hpp"
 
 namespace shoal {
@@ -18,14 +19,15 @@ const std::vector<Index>& starts_in(const TreeEnsemble& ensemble, std::string_vi
 /// What a tree takes as a `Walker`.
 Index bytes_of_tree(const TreeEnsemble& ensemble, Index t) {
     const auto length = [t](const std::vector<Index>& starts) { return starts[t + 1] - starts[t]; };
-    return 36 * length(ensemble.node_starts) + length(ensemble.subset_starts) +
+    return 40 * length(ensemble.node_starts) + length(ensemble.subset_starts) +
            8 * length(ensemble.probability_starts);
 }
 
 /// Applies the trees in their order, a batch at a time, so that the batches change no bit.
 class BatchedTrees {
 public:
-    BatchedTrees(const TreeEnsemble& ensemble, Index memory) : ensemble_(ensemble) {
+    BatchedTrees(const TreeEnsemble& ensemble, Precision precision, Index memory)
+        : ensemble_(ensemble), precision_(precision) {
         Index bytes = 0;
         for (Index t = 0; t < ensemble.trees(); ++t) {
             if (bytes > 0 && bytes + bytes_of_tree(ensemble, t) > memory) {
@@ -43,7 +45,7 @@ public:
         if (std::exchange(loaded_, batch) == batch) return;
         walkers_.clear();
         for (Index t = starts_[batch]; t < starts_[batch + 1]; ++t)
-            walkers_.emplace_back(read_tree(ensemble_, t));
+            walkers_.emplace_back(read_tree(ensemble_, t)).prepare_for(precision_);
     }
 
     void apply(const Block& block, double* sums) const {
@@ -56,16 +58,13 @@ public:
         }
         const double share = scores > 0 ? 1 : averaging_share(ensemble_.trees());
         const Scratch<std::int32_t> leaves(n);
+        const bool complete = kernels::all_finite(block.features);
         for (Index at = 0; at < std::ssize(walkers_); ++at) {
-            block.features.visit([&, p = block.features.columns()](const auto* x) {
-                walkers_[at].find_leaves(
-                    n, [=](Index i, Index j) { return double{x[i * p + j]}; }, leaves.data());
-            });
-            const Tree& tree = walkers_[at].tree();
+            walkers_[at].find_leaves(block.features, complete, leaves.data());
             double* first = sums + (scores > 0 ? (starts_[loaded_] + at) % scores : 0);
             for (Index i = 0; i < n; ++i)
-                tree.add_leaf(tree.value[leaves[i]], scores > 0 ? 0 : ensemble_.classes, share,
-                              first + i * width);
+                walkers_[at].add_leaf(leaves[i], scores > 0 ? 0 : ensemble_.classes, share,
+                                      first + i * width);
         }
         if (loaded_ + 1 < batches()) return;
         for (Index i = 0; i < n * width && scores == 0; ++i)
@@ -76,6 +75,7 @@ public:
 
 private:
     const TreeEnsemble& ensemble_;
+    Precision precision_;
     std::vector<Index> starts_{0};
     Index loaded_ = -1;
     std::vector<Walker> walkers_;
@@ -178,8 +178,8 @@ bool TreeEnsemble::fits(const Schema& schema) const {
     return true;
 }
 
-RowMap TreeMethod::predictor(const Model& model, Precision /*precision*/, Index memory) {
-    const auto batched = std::make_shared<trees::BatchedTrees>(model, memory);
+RowMap TreeMethod::predictor(const Model& model, Precision precision, Index memory) {
+    const auto batched = std::make_shared<trees::BatchedTrees>(model, precision, memory);
     return {
         .outputs = {raw_prediction(model.classes)},
         .apply = [batched](const Block& block,

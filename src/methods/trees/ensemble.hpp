@@ -1,6 +1,6 @@
 #pragma once
 
-#include "methods/trees/tree.hpp"
+#include "methods/trees/walker.hpp"
 #include "shoal/methods/trees.hpp"
 
 namespace shoal::trees {

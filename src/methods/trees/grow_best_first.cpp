@@ -1,9 +1,53 @@
 #include <array>
+#include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "methods/trees/growing.hpp"
 
 namespace shoal::trees {
+namespace {
+
+/// A rank's best split of one candidate, as it travels. Its subset follows it. This happens at
+/// every split, where an archive would cost more than the message.
+struct Offer {
+    Index candidate;
+    Index column;
+    double gain;
+    double threshold;
+    double score;
+    Index missing_left;
+    Index subset_bytes;
+};
+
+void append_offer(Index candidate, const Split& split, Bytes& message) {
+    if (!split.found()) return;
+    const Offer offer{candidate,
+                      split.column,
+                      split.gain,
+                      split.threshold,
+                      split.score,
+                      split.missing_left ? 1 : 0,
+                      std::ssize(split.subset)};
+    std::ranges::copy(std::as_bytes(std::span(&offer, 1)), std::back_inserter(message));
+    std::ranges::copy(std::as_bytes(std::span(split.subset)), std::back_inserter(message));
+}
+
+std::pair<Index, Split> take_offer(std::span<const std::byte>& message) {
+    Offer offer{};
+    std::memcpy(&offer, message.data(), sizeof(offer));
+    const auto* subset = reinterpret_cast<const std::uint8_t*>(message.data() + sizeof(offer));
+    message = message.subspan(sizeof(offer) + offer.subset_bytes);
+    return {offer.candidate,
+            {offer.column,
+             offer.gain,
+             offer.threshold,
+             offer.score,
+             offer.missing_left != 0,
+             {subset, subset + offer.subset_bytes}}};
+}
+
+}  // namespace
 
 BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     : shard_(shard),
@@ -11,6 +55,13 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
       frame_(shard.frame()),
       all_columns_(shard.table().columns()) {
     std::iota(all_columns_.begin(), all_columns_.end(), 0);
+    const Range own = shard.table().communicator().share_of(std::ssize(all_columns_));
+    own_columns_ = std::span(all_columns_).subspan(own.begin, own.size());
+    for (const Index j : own_columns_)
+        histogram_bytes_ += 3 * 8 * shard.binning().columns[j].codes();
+    histogram_bytes_ =
+        shard.table().communicator().combined(histogram_bytes_, Communicator::Operation::max);
+
     const Index stride = round_up(std::ssize(all_columns_), 8);
     const Index bytes = shard.table().partition().most_rows() * stride;
     if (frame_.code_bytes > 1 || frame_.weights != nullptr || 2 * bytes > spare_bytes) return;
@@ -29,71 +80,93 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     frame_.row_stride = stride;
 }
 
-void BestFirstGrower::sum_histograms(const Rules& rules, const Sample* samples,
-                                     Candidate& candidate) {
+void BestFirstGrower::sum_histograms(const Rules& rules, Samples samples, Candidate& candidate) {
     const Node& node = candidate.node;
     const Team& team = shard_.table().team();
+    const Communicator& ranks = team.communicator();
     const BinLayout layout(frame_, rules, node);
     const std::vector<Index> starts = histogram_starts(rules, layout, all_columns_);
-    if (!spent_.empty()) {
-        candidate.histograms = std::move(spent_.back());
-        spent_.pop_back();
-    }
-    candidate.histograms.assign(starts.back(), 0);
-
+    const Scratch<Index> bins(starts.back(), 0);
     const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
     team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
         const auto columns =
             std::span(all_columns_)
                 .subspan(part * each, std::min(each, rules.columns() - part * each));
-        add_to_histograms(frame_, layout, node.scale,
-                          {samples + node.samples.begin, samples + node.samples.end}, columns,
-                          &starts[part * each], candidate.histograms.data());
+        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns,
+                          &starts[part * each], bins.data());
     });
-    team.communicator().combine(candidate.histograms, Communicator::Operation::sum);
+
+    std::vector<Index> lengths(ranks.size());
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+        const Range columns = ranks.share_of(rules.columns(), rank);
+        lengths[rank] = starts[columns.end] - starts[columns.begin];
+    }
+    if (!spent_.empty()) {
+        candidate.histograms = std::move(spent_.back());
+        spent_.pop_back();
+    }
+    candidate.histograms.resize(lengths[ranks.rank()]);
+    ranks.sum_and_deal(bins.first(starts.back()), lengths, candidate.histograms);
+    candidate.has_histograms = true;
 }
 
-void BestFirstGrower::choose_split(const Rules& rules, Candidate& candidate) const {
-    if (!candidate.node.can_split(rules)) return;
-    const BinLayout layout(frame_, rules, candidate.node);
-    SplitFinder finder(rules, layout, candidate.node.scale);
-    finder.consider_all(all_columns_, histogram_starts(rules, layout, all_columns_).data(),
-                        candidate.histograms.data());
-    candidate.split = finder.best();
+void BestFirstGrower::choose_splits(const Rules& rules,
+                                    std::span<Candidate* const> candidates) const {
+    const Team& team = shard_.table().team();
+    team.run_all(std::ssize(candidates), [&](Index i) {
+        Candidate& candidate = *candidates[i];
+        if (!candidate.node.can_split(rules)) return;
+        const BinLayout layout(frame_, rules, candidate.node);
+        SplitFinder finder(rules, layout, candidate.node.scale);
+        finder.consider_all(own_columns_, histogram_starts(rules, layout, own_columns_).data(),
+                            candidate.histograms.data());
+        candidate.split = finder.best();
+    });
+
+    // Lower ranks have lower columns, so the first of equals still wins.
+    Bytes offers;
+    for (Index i = 0; i < std::ssize(candidates); ++i)
+        append_offer(i, std::exchange(candidates[i]->split, {}), offers);
+    offers = team.communicator().concatenate(offers);
+    for (std::span<const std::byte> rest = offers; !rest.empty();) {
+        auto [i, split] = take_offer(rest);
+        Split& best = candidates[i]->split;
+        if (!best.found() || split.score > best.score) best = std::move(split);
+    }
 }
 
-void BestFirstGrower::examine(const Rules& rules, const Sample* samples, Candidate& parent,
+void BestFirstGrower::examine(const Rules& rules, Samples samples, Candidate& parent,
                               Candidate& left, Candidate& right) {
     Candidate& smaller = left.node.count() <= right.node.count() ? left : right;
     Candidate& larger = &smaller == &left ? right : left;
     // Integers subtract exactly, if all three nodes count the same things in the same units.
     const bool subtracts = larger.node.can_split(rules) && rules.classes == 0 &&
-                           !parent.histograms.empty() && left.node.scale == parent.node.scale &&
+                           parent.has_histograms && left.node.scale == parent.node.scale &&
                            right.node.scale == parent.node.scale;
     if (subtracts || smaller.node.can_split(rules)) sum_histograms(rules, samples, smaller);
     if (subtracts) {
         larger.histograms = std::move(parent.histograms);
+        larger.has_histograms = true;
         std::ranges::transform(larger.histograms, smaller.histograms, larger.histograms.begin(),
                                std::minus());
     } else if (larger.node.can_split(rules)) {
         sum_histograms(rules, samples, larger);
     }
-    const std::array both{&left, &right};
-    shard_.table().team().run_all(2, [&](Index side) { choose_split(rules, *both[side]); });
+    choose_splits(rules, std::array{&left, &right});
 }
 
-Draft BestFirstGrower::grow(const Rules& rules, std::vector<Sample>& samples, Index most_leaves,
+Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count, Index most_leaves,
                             bool keeps_inner) {
     const Team& team = shard_.table().team();
     const Frame& frame = frame_;
 
     Draft draft(keeps_inner);
     std::vector<Candidate> open(1);
-    open[0].node = root_node(rules, samples, 0);
-    measure_together(team, frame, rules, std::array{SharedNode{&open[0].node, samples.data()}});
+    open[0].node = root_node(rules, samples, count, 0);
+    measure_together(team, frame, rules, std::array{SharedNode{&open[0].node, samples}});
     if (most_leaves > 1 && open[0].node.can_split(rules)) {
-        sum_histograms(rules, samples.data(), open[0]);
-        choose_split(rules, open[0]);
+        sum_histograms(rules, samples, open[0]);
+        choose_splits(rules, std::array{open.data()});
     }
     while (std::ssize(open) < most_leaves) {
         const auto best = std::ranges::max_element(open, {}, [](const Candidate& leaf) {
@@ -106,17 +179,18 @@ Draft BestFirstGrower::grow(const Rules& rules, std::vector<Sample>& samples, In
         Candidate left;
         Candidate right;
         std::tie(left.node, right.node) =
-            apply_split(frame, rules, parent.split, samples.data(), parent.node);
+            apply_split(frame, rules, parent.split, samples, parent.node);
         draft.set_split(rules, parent.node, parent.split, left.node, right.node);
-        measure_together(team, frame, rules,
-                         std::array{SharedNode{&left.node, samples.data()},
-                                    SharedNode{&right.node, samples.data()}},
-                         &parent.node);
-        if (std::ssize(open) + 2 < most_leaves) examine(rules, samples.data(), parent, left, right);
+        measure_together(
+            team, frame, rules,
+            std::array{SharedNode{&left.node, samples}, SharedNode{&right.node, samples}},
+            &parent.node);
+        if (std::ssize(open) + 2 < most_leaves) examine(rules, samples, parent, left, right);
         for (Candidate* child : {&left, &right}) {
-            const Index all_bytes = (std::ssize(open) + 3) * std::ssize(child->histograms) * 8;
-            if (rules.classes > 0 || all_bytes > spare_bytes_)
+            if (rules.classes > 0 || (std::ssize(open) + 3) * histogram_bytes_ > spare_bytes_) {
                 child->histograms = std::vector<Index>();
+                child->has_histograms = false;
+            }
             open.push_back(std::move(*child));
         }
     }

@@ -10,7 +10,7 @@ std::vector<GrownTree> grow_replicated(const Team& team, const ReplicatedTable& 
     std::vector<GrownTree> grown(mine.size());
     communicator.agree_on(team.for_each(mine, [&](Index tree) {
         std::vector<Sample> samples = bags[tree].samples(table.frame(), table.target(), 0);
-        Node root = root_node(rules, samples, bags[tree].root_key());
+        Node root = root_node(rules, samples.data(), std::ssize(samples), bags[tree].root_key());
         add_up(table.frame(), rules, samples.data(), root);
         Draft draft = grow_subtree(table.frame(), rules, samples.data(), std::move(root),
                                    finishing.keeps_inner);

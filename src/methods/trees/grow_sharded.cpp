@@ -64,7 +64,8 @@ public:
         ranks_.agree_on(team_.for_each({0, std::ssize(bags)}, [&](Index tree) {
             samples_[tree] =
                 bags[tree].samples(shard_.frame(), shard_.target(), shard_.first_row());
-            level[tree] = {tree, root_node(rules_, samples_[tree], bags[tree].root_key())};
+            level[tree] = {tree, root_node(rules_, samples_[tree].data(),
+                                           std::ssize(samples_[tree]), bags[tree].root_key())};
         }));
         measure(level);
         while (!level.empty()) level = next_level(std::move(level));
@@ -113,8 +114,8 @@ private:
         team_.run_all(std::ssize(searches), [&](Index i) {
             const Search& search = searches[i];
             add_to_histograms(shard_.frame(), search.layout, nodes[i].node.scale,
-                              samples_of(nodes[i]), search.columns, search.starts.data(),
-                              &bins[search.offset]);
+                              samples_[nodes[i].tree].data(), nodes[i].node.samples, search.columns,
+                              search.starts.data(), &bins[search.offset]);
         });
         ranks_.combine(bins.first(counters), Communicator::Operation::sum);
 

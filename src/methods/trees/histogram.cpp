@@ -12,10 +12,10 @@ using Pair = Index __attribute__((vector_size(16), aligned(8), may_alias));
 
 /// Two numbers for each sample: its class's slot and its weight; 1 and its scaled y; or that and
 /// its weight.
-void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale,
-             std::span<const Sample> samples, std::uint32_t* rows, Index* amounts) {
+void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale, Samples samples,
+             Range range, std::uint32_t* rows, Index* amounts) {
     const Quantizer quantize(scale);
-    for (const Sample& sample : samples) {
+    const auto add = [&](const Sample& sample) {
         const Index weight = sample.draws * frame.weight(sample.row);
         *rows++ = sample.row;
         if (!layout.is_regression) {
@@ -28,7 +28,10 @@ void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale,
             *amounts++ = quantize(sample.y, weight);
             *amounts++ = weight;
         }
-    }
+    };
+    samples.visit([&](auto own) {
+        for (Index i = range.begin; i < range.end; ++i) add(own[i]);
+    });
 }
 
 /// Calls `use` with the function that adds a prepared sample to the bin of a code.
@@ -70,8 +73,8 @@ constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
 /// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
 /// row.
 template <int Columns>
-void add_packed(const std::uint8_t* codes, const std::uint32_t* offsets, const Index* amounts,
-                Index count, Index* bins) {
+void add_packed(const std::uint8_t* codes, const Index* offsets, const Index* amounts, Index count,
+                Index* bins) {
     for (Index i = 0; i < count; ++i) {
         __builtin_prefetch(codes + offsets[i + 16]);
         const std::uint8_t* row = codes + offsets[i];
@@ -81,43 +84,45 @@ void add_packed(const std::uint8_t* codes, const std::uint32_t* offsets, const I
     }
 }
 
+/// Moves one column's packed words into its bins, and leaves zeros.
+void unpack_bins(Index* words, Index codes, Index* bins) {
+    for (Index code = 0; code < codes; ++code) {
+        const Index word = std::exchange(words[code], 0);
+        *reinterpret_cast<Pair*>(bins + 2 * code) += Pair{word & packed_rows, word >> count_bits};
+    }
+}
+
 /// The fast way for equal weights and codes by rows: one addition for each value, to 16 columns at
 /// a time, whose bins fill the first-level cache.
-void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale,
-                 std::span<const Sample> samples, std::span<const Index> columns,
-                 const Index* starts, Index* bins) {
+void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale, Samples samples,
+                 Range range, std::span<const Index> columns, const Index* starts, Index* bins) {
     const Index p = std::ssize(columns);
     const Index run = std::clamp<Index>((Index{1} << 21) / frame.row_stride, 256, packed_rows);
-    const Quantizer quantize(scale);
-    const Scratch<std::uint32_t> offsets(run + 16);
+    const Scratch<Index> offsets(run + 16);
     const Scratch<Index> amounts(run);
     const Scratch<Index> packed(16 * 256, 0);
-    for (Index first = 0, count = 0; first < std::ssize(samples); first += count) {
-        const Index base = samples[first].row * frame.row_stride;
-        for (count = 0; count < std::min(run, std::ssize(samples) - first); ++count) {
-            const Index offset = samples[first + count].row * frame.row_stride - base;
-            if (offset >> 32 != 0) break;
-            offsets[count] = static_cast<std::uint32_t>(offset);
-            amounts[count] =
-                quantize(samples[first + count].y, layout.unit_weight) * (packed_rows + 1) + 1;
-        }
-        std::fill_n(&offsets[count], 16, 0U);
+    for (Index first = range.begin; first < range.end; first += run) {
+        const Index count = std::min(run, range.end - first);
+        samples.visit([=, quantize = Quantizer(scale), stride = frame.row_stride,
+                       unit = layout.unit_weight, offset = offsets.data(),
+                       amount = amounts.data()](auto own) {
+            for (Index i = 0; i < count; ++i) {
+                const Sample sample = own[first + i];
+                offset[i] = sample.row * stride;
+                amount[i] = quantize(sample.y, unit) * (packed_rows + 1) + 1;
+            }
+        });
+        std::fill_n(&offsets[count], 16, 0);
         for (Index at = 0; at < p; at += 16) {
             const Index width = std::min<Index>(16, p - at);
             constexpr std::array adders{add_packed<4>, add_packed<8>, add_packed<12>,
                                         add_packed<16>};
-            adders[(width - 1) / 4](frame.codes_by_rows + base + columns[at], offsets.data(),
+            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], offsets.data(),
                                     amounts.data(), count, packed.data());
-            for (Index c = 0; c < width; ++c) {
-                Index* own = bins + starts[at + c];
-                Index* word = &packed[c * 256];
-                for (Index code = 0, codes = (starts[at + c + 1] - starts[at + c]) / 2;
-                     code < codes; ++code) {
-                    *reinterpret_cast<Pair*>(own + 2 * code) +=
-                        Pair{word[code] & packed_rows, word[code] >> count_bits};
-                }
-            }
-            std::fill_n(packed.data(), round_up(width, 4) * 256, 0);
+            for (Index c = 0; c < width; ++c)
+                unpack_bins(&packed[c * 256], (starts[at + c + 1] - starts[at + c]) / 2,
+                            bins + starts[at + c]);
+            std::fill_n(packed.data() + width * 256, (round_up(width, 4) - width) * 256, 0);
         }
     }
 }
@@ -161,18 +166,18 @@ std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
 }
 
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
-                       std::span<const Sample> samples, std::span<const Index> columns,
+                       Samples samples, Range range, std::span<const Index> columns,
                        const Index* starts, Index* bins) {
     if (frame.codes_by_rows != nullptr && layout.is_regression && layout.width == 2) {
-        return add_by_rows(frame, layout, scale, samples, columns, starts, bins);
+        return add_by_rows(frame, layout, scale, samples, range, columns, starts, bins);
     }
     constexpr Index run = 1024;
     const Scratch<std::uint32_t> rows(run);
     const Scratch<Index> amounts(2 * run);
     const Scratch<std::uint16_t> fetched(run);
-    for (Index first = 0; first < std::ssize(samples); first += run) {
-        const Index count = std::min(run, std::ssize(samples) - first);
-        prepare(frame, layout, scale, samples.subspan(first, count), rows.data(), amounts.data());
+    for (Index first = range.begin; first < range.end; first += run) {
+        const Index count = std::min(run, range.end - first);
+        prepare(frame, layout, scale, samples, {first, first + count}, rows.data(), amounts.data());
         frame.visit([&](const auto* codes) {
             auto* own = reinterpret_cast<Pointee<decltype(codes)>*>(fetched.data());
             for (Index at = 0; at < std::ssize(columns); ++at) {
@@ -190,15 +195,15 @@ void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale&
 
 SmallNodeHistograms::SmallNodeHistograms(const Frame& frame, const Rules& rules,
                                          const BinLayout& layout, const Scale& scale,
-                                         std::span<const Sample> samples)
+                                         Samples samples, Range range)
     : frame_(frame),
       rules_(rules),
       layout_(layout),
-      count_(std::ssize(samples)),
+      count_(range.size()),
       rows_(count_),
       amounts_(2 * count_),
       filled_(count_ + 1) {
-    prepare(frame, layout, scale, samples, rows_.data(), amounts_.data());
+    prepare(frame, layout, scale, samples, range, rows_.data(), amounts_.data());
 }
 
 void SmallNodeHistograms::use_full(Index column, const std::uint16_t* codes, Index* bins,

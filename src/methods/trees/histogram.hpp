@@ -31,10 +31,11 @@ Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* fi
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns);
 
-/// Adds samples to the histograms of these columns, which begin at `bins + starts[i]`. If the frame
-/// has its codes by rows, the columns are a run that starts at a multiple of 8.
+/// Adds a range of the samples to the histograms of these columns, which begin at `bins +
+/// starts[i]`. If the frame has its codes by rows, the columns are a run that starts at a multiple
+/// of 8.
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
-                       std::span<const Sample> samples, std::span<const Index> columns,
+                       Samples samples, Range range, std::span<const Index> columns,
                        const Index* starts, Index* bins);
 
 /// For a node whose samples fit the cache: one column's histogram at a time, with the list of the
@@ -42,7 +43,7 @@ void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale&
 class SmallNodeHistograms {
 public:
     SmallNodeHistograms(const Frame& frame, const Rules& rules, const BinLayout& layout,
-                        const Scale& scale, std::span<const Sample> samples);
+                        const Scale& scale, Samples samples, Range range);
 
     using Use =
         std::function<void(Index column, const Index* bins, std::span<const std::uint32_t> filled)>;

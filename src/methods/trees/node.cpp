@@ -35,45 +35,52 @@ bool Node::can_split(const Rules& rules) const {
            columns_tried < rules.columns();
 }
 
-void find_range(const Rules& rules, const Sample* samples, Node& node) {
+void find_range(const Rules& rules, Samples samples, Node& node) {
     const double enough = rules.classes > 0 ? 0 : std::ldexp(1.0, node.scale.exponent - 9);
     double least = HUGE_VAL;
     double most = -HUGE_VAL;
-    for (Index i = node.samples.begin; i < node.samples.end && !(most - least > enough); ++i) {
-        least = std::min(least, samples[i].y);
-        most = std::max(most, samples[i].y);
-    }
+    samples.visit([&, range = node.samples](auto own) {
+        // One look at the range serves a few samples, since the root has to see them all.
+        for (Index i = range.begin; i < range.end && !(most - least > enough);) {
+            for (const Index end = std::min(range.end, 2 * i - range.begin + 2); i < end; ++i) {
+                least = std::min(least, own[i].y);
+                most = std::max(most, own[i].y);
+            }
+        }
+    });
     node.least = least;
     node.most = most;
 }
 
-Node root_node(const Rules& rules, std::span<const Sample> samples, std::uint64_t key) {
-    Node node{.samples = {0, std::ssize(samples)}, .key = key};
-    find_range(rules, samples.data(), node);
+Node root_node(const Rules& rules, Samples samples, Index count, std::uint64_t key) {
+    Node node{.samples = {0, count}, .key = key};
+    find_range(rules, samples, node);
     return node;
 }
 
-void add_up(const Frame& frame, const Rules& rules, const Sample* samples, Node& node) {
-    const std::span<const Sample> own(samples + node.samples.begin, node.samples.size());
+void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node) {
+    const Range range = node.samples;
     node.totals.assign(rules.classes == 0 ? 3 : 1 + rules.classes, 0);
-    node.totals[0] = node.samples.size();
+    node.totals[0] = range.size();
     if (rules.classes > 0) {
-        for (const Sample& sample : own)
-            node.totals[1 + static_cast<Index>(sample.y)] +=
-                sample.draws * frame.weight(sample.row);
-        return;
+        return samples.visit([&](auto own) {
+            for (Index i = range.begin; i < range.end; ++i)
+                node.totals[1 + static_cast<Index>(own[i].y)] +=
+                    own[i].draws * frame.weight(own[i].row);
+        });
     }
     node.scale.narrow_to(node.least, node.most);
-    const Quantizer quantize(node.scale);
-    Index weights = 0;
-    Index amounts = 0;
-    for (const Sample& sample : own) {
-        const Index weight = sample.draws * frame.weight(sample.row);
-        weights += weight;
-        amounts += quantize(sample.y, weight);
-    }
-    node.totals[1] = weights;
-    node.totals[2] = amounts;
+    samples.visit([&, quantize = Quantizer(node.scale)](auto own) {
+        Index weights = 0;
+        Index amounts = 0;
+        for (Index i = range.begin; i < range.end; ++i) {
+            const Index weight = own[i].draws * frame.weight(own[i].row);
+            weights += weight;
+            amounts += quantize(own[i].y, weight);
+        }
+        node.totals[1] = weights;
+        node.totals[2] = amounts;
+    });
 }
 
 void measure_together(const Team& team, const Frame& frame, const Rules& rules,

@@ -13,6 +13,33 @@ struct Sample {
     double y;  ///< The target, its class, or a residual
 };
 
+/// Samples that are each drawn once, kept as their rows alone, so that a split moves a quarter of
+/// the bytes.
+struct BareSamples {
+    std::uint32_t* rows = nullptr;
+    const double* y = nullptr;  ///< By row
+
+    Sample operator[](Index i) const { return {rows[i], 1, y[rows[i]]}; }
+};
+
+/// A tree's samples in either form.
+class Samples {
+public:
+    Samples(Sample* whole) : whole_(whole) {}
+    Samples(BareSamples bare) : bare_(bare) {}
+
+    /// Calls `use` with a `Sample*` or with `BareSamples`.
+    template <class Use>
+    decltype(auto) visit(Use&& use) const {
+        if (bare_.rows != nullptr) return use(bare_);
+        return use(whole_);
+    }
+
+private:
+    Sample* whole_ = nullptr;
+    BareSamples bare_;
+};
+
 enum class Criterion : std::uint8_t { gini, entropy };
 
 /// All that decides the shape of a tree, besides its rows.
@@ -90,18 +117,18 @@ private:
 
 /// Sets `least` and `most` from this rank's samples, but stops once they show that the node is
 /// mixed and keeps its scale. That mostly takes two samples.
-void find_range(const Rules& rules, const Sample* samples, Node& node);
+void find_range(const Rules& rules, Samples samples, Node& node);
 
 /// A node with these samples and no others, before it is measured.
-Node root_node(const Rules& rules, std::span<const Sample> samples, std::uint64_t key);
+Node root_node(const Rules& rules, Samples samples, Index count, std::uint64_t key);
 
 /// Fills `totals` from this rank's samples. `least` and `most` are those of all ranks.
-void add_up(const Frame& frame, const Rules& rules, const Sample* samples, Node& node);
+void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node);
 
 /// A node, and where its samples are.
 struct SharedNode {
     Node* node;
-    const Sample* samples;
+    Samples samples;
 };
 
 /// Collective. Gives nodes whose samples are spread over the ranks their range, scale and totals.

@@ -31,9 +31,9 @@ double OutOfBag::loss_of(Index row, const double* sums, double total) const {
     return coded_.given_weight(row) * miss * miss;
 }
 
-double OutOfBag::leaf_loss(const Tree& tree, Index row, Index leaf) const {
+double OutOfBag::leaf_loss(const Walker& walker, Index row, Index leaf) const {
     const Scratch<double> prediction(width_, 0);
-    tree.add_leaf(tree.value[leaf], classes_, 1, prediction.data());
+    walker.add_leaf(leaf, classes_, 1, prediction.data());
     return loss_of(row, prediction.data(), 1);
 }
 
@@ -42,7 +42,6 @@ double OutOfBag::leaf_loss(const Tree& tree, Index row, Index leaf) const {
 void OutOfBag::add_permuted(const Walker& walker, const Bag& bag,
                             std::span<const std::uint32_t> rows, const std::int32_t* leaves,
                             Partial rises) const {
-    const Tree& tree = walker.tree();
     const Matrix& donors = coded_.binning().sample;
     const Random random = bag.random.stream("permutation");
     std::vector<Index> on_path;
@@ -68,15 +67,15 @@ void OutOfBag::add_permuted(const Walker& walker, const Bag& bag,
                 return column == on_path[i] ? donors(donor, column) : rows_.value(row, column);
             },
             ends.data());
-        const double before = leaf_loss(tree, row, leaves[at]);
+        const double before = leaf_loss(walker, row, leaves[at]);
         for (std::size_t i = 0; i < on_path.size(); ++i) {
-            if (ends[i] != leaves[at]) rises[on_path[i]] += leaf_loss(tree, row, ends[i]) - before;
+            if (ends[i] != leaves[at])
+                rises[on_path[i]] += leaf_loss(walker, row, ends[i]) - before;
         }
     }
 }
 
 void OutOfBag::add(const Walker& walker, const Bag& bag) {
-    const Tree& tree = walker.tree();
     const Vector totals = coded_.reduce_rows(
         first_rise + (permutes_ ? std::ssize(rises_) : 0), [&](Range range, Partial partial) {
             const Scratch<std::uint32_t> left_out(range.size() + 1);
@@ -89,7 +88,7 @@ void OutOfBag::add(const Walker& walker, const Bag& bag) {
             rows_.find_leaves(walker, left_out.first(count), leaves.data());
             for (Index at = 0; at < count; ++at) {
                 const Index row = left_out[at];
-                tree.add_leaf(tree.value[leaves[at]], classes_, share_, &sums_[row * width_]);
+                walker.add_leaf(leaves[at], classes_, share_, &sums_[row * width_]);
                 losses_[row] = loss_of(row, &sums_[row * width_], share_ * ++votes_[row]);
                 partial[tree_weight] += coded_.given_weight(row);
             }

@@ -25,7 +25,7 @@ public:
 
 private:
     double loss_of(Index row, const double* sums, double total) const;
-    double leaf_loss(const Tree& tree, Index row, Index leaf) const;
+    double leaf_loss(const Walker& walker, Index row, Index leaf) const;
     void add_permuted(const Walker& walker, const Bag& bag, std::span<const std::uint32_t> rows,
                       const std::int32_t* leaves, Partial rises) const;
 

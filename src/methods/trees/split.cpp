@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "methods/trees/tree.hpp"
+
 namespace shoal::trees {
 namespace {
 
@@ -28,6 +30,12 @@ struct Merit {
     double below;
     double left_weight;
 };
+
+/// Only the quotient decides between two merits, so that the order in which columns are tried has
+/// no say. The test that spares most divisions therefore leaves room for its own rounding.
+double just_below(double score) {
+    return score - std::abs(score) * 0x1p-50;
+}
 
 /// The two sides of a regression. The merit is the gain times the node's weight.
 template <bool EqualWeights>
@@ -120,13 +128,11 @@ Index with_sides(const Rules& rules, const BinLayout& layout, Use use) {
     return use(ClassSides<Criterion::gini, 0>(layout));
 }
 
-bool has_bit(const std::vector<std::uint8_t>& bits, Index i) {
-    return (bits[i / 8] >> (i % 8) & 1) != 0;
-}
-
 /// A stable partition with no branch on the data. Returns how many go left.
 template <class GoesLeft>
-Index deal_samples(Sample* samples, Index count, GoesLeft goes_left) {
+Index deal_samples(Sample* all, Range range, GoesLeft goes_left) {
+    Sample* const samples = all + range.begin;
+    const Index count = range.size();
     const Scratch<Sample> spare(count);
     Sample* right = spare.data();
     Sample* left = samples;
@@ -145,6 +151,24 @@ Index deal_samples(Sample* samples, Index count, GoesLeft goes_left) {
     return left - samples;
 }
 
+/// Row numbers are so small that it is quickest to write each to both sides.
+template <class GoesLeft>
+Index deal_samples(BareSamples all, Range range, GoesLeft goes_left) {
+    std::uint32_t* const rows = all.rows + range.begin;
+    const Scratch<std::uint32_t> spare(range.size() + 1);
+    std::uint32_t* const right = spare.data();
+    Index left = 0;
+    const Index count = range.size();
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) {
+        const std::uint32_t row = rows[i];
+        rows[left] = right[i - left] = row;
+        left += static_cast<Index>(goes_left(row));
+    }
+    std::copy_n(right, count - left, rows + left);
+    return left;
+}
+
 }  // namespace
 
 SplitFinder::SplitFinder(const Rules& rules, const BinLayout& layout, const Scale& scale)
@@ -159,6 +183,7 @@ Index SplitFinder::scan(const Index* bins, std::span<const std::uint32_t> order,
         Index count = also_left == nullptr ? 0 : also_left[0];
         if (also_left != nullptr) sides.add(also_left);
         double score = score_;
+        double bar = just_below(score);
         Index best_length = 0;
         for (Index length = 1; length <= longest; ++length) {
             const Index* bin = bins + order[length - 1] * width;
@@ -166,8 +191,9 @@ Index SplitFinder::scan(const Index* bins, std::span<const std::uint32_t> order,
             count += bin[0];
             if (count < fewest || count > most) continue;
             const Merit merit = sides.merit();
-            if (merit.above > score * merit.below && merit.above / merit.below > score) {
+            if (merit.above >= bar * merit.below && merit.above / merit.below > score) {
                 score = merit.above / merit.below;
+                bar = just_below(score);
                 best_length = length;
                 left_is_heavier_ = merit.left_weight >= 0.5;
             }
@@ -258,6 +284,7 @@ void SplitFinder::consider_all(std::span<const Index> columns, const Index* star
 Split SplitFinder::best() const {
     Split split = best_;
     if (!split.found()) return split;
+    split.score = score_;
     if (split.subset.empty())
         split.threshold = rules_.binning->columns[split.column].threshold(last_left_, first_right_);
     const double weight = weight_of(layout_.totals.data());
@@ -277,16 +304,15 @@ Split SplitFinder::best() const {
     return split;
 }
 
-Split find_split(const Frame& frame, const Rules& rules, const Sample* samples, Node& node) {
+Split find_split(const Frame& frame, const Rules& rules, Samples samples, Node& node) {
     if (!node.can_split(rules)) return {};
-    const std::span<const Sample> own(samples + node.samples.begin, node.samples.size());
     const BinLayout layout(frame, rules, node);
     Split split;
     while (!split.found() && node.can_split(rules)) {
         const std::vector<Index> columns = draw_columns(rules, node);
         SplitFinder finder(rules, layout, node.scale);
         if (node.count() < 16384) {
-            SmallNodeHistograms(frame, rules, layout, node.scale, own)
+            SmallNodeHistograms(frame, rules, layout, node.scale, samples, node.samples)
                 .for_each(columns, [&finder](Index column, const Index* bins,
                                              std::span<const std::uint32_t> filled) {
                     finder.consider(column, bins, filled);
@@ -294,7 +320,8 @@ Split find_split(const Frame& frame, const Rules& rules, const Sample* samples, 
         } else {
             const std::vector<Index> starts = histogram_starts(rules, layout, columns);
             const Scratch<Index> bins(starts.back(), 0);
-            add_to_histograms(frame, layout, node.scale, own, columns, starts.data(), bins.data());
+            add_to_histograms(frame, layout, node.scale, samples, node.samples, columns,
+                              starts.data(), bins.data());
             finder.consider_all(columns, starts.data(), bins.data());
         }
         split = finder.best();
@@ -303,17 +330,20 @@ Split find_split(const Frame& frame, const Rules& rules, const Sample* samples, 
 }
 
 std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const Split& split,
-                                  Sample* samples, const Node& node) {
+                                  Samples samples, const Node& node) {
     const ColumnBins& bins = rules.binning->columns[split.column];
-    Sample* const own = samples + node.samples.begin;
     const Index left = frame.visit([&](const auto* codes) {
         const auto deal_by = [&, column = codes + split.column * frame.rows](auto goes_left) {
-            return deal_samples(own, node.samples.size(),
-                                [=](std::uint32_t row) { return goes_left(Index{column[row]}); });
+            return samples.visit([&](auto own) {
+                return deal_samples(own, node.samples, [=](std::uint32_t row) {
+                    return goes_left(Index{column[row]});
+                });
+            });
         };
         if (bins.is_category) {
             return deal_by([&](Index code) {
-                return code == bins.count ? split.missing_left : has_bit(split.subset, code);
+                return code == bins.count ? split.missing_left
+                                          : has_level(split.subset.data(), code);
             });
         }
         const Index below = bins.codes_up_to(split.threshold);

@@ -10,6 +10,7 @@ struct Split {
     /// What it takes off the RSS, or off the weighted impurity, in the frame's fixed-point weights.
     double gain = 0;
     double threshold = 0;
+    double score = 0;  ///< What the finder compared: it orders the splits of one node
     bool missing_left = false;
     std::vector<std::uint8_t> subset;  ///< Of a category: a bit for each level that goes left
 
@@ -51,11 +52,11 @@ private:
 
 /// The best split of a node whose samples are all on this rank. Columns are drawn until one can
 /// split.
-Split find_split(const Frame& frame, const Rules& rules, const Sample* samples, Node& node);
+Split find_split(const Frame& frame, const Rules& rules, Samples samples, Node& node);
 
 /// Sorts the node's samples on this rank into its two children, keeping their order. The children
 /// have this rank's range of y, and no totals yet.
 std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const Split& split,
-                                  Sample* samples, const Node& node);
+                                  Samples samples, const Node& node);
 
 }  // namespace shoal::trees

@@ -43,13 +43,4 @@ bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes) {
     return claimed == tree.size();
 }
 
-Walker::Walker(Tree tree) : tree_(std::move(tree)), steps_(tree_.size()) {
-    for (Index i = 0; i < tree_.size(); ++i) {
-        steps_[i] = tree_.feature[i] < 0
-                        ? Step{HUGE_VAL, static_cast<std::int32_t>(i), 0, Tree::missing_left}
-                        : Step{tree_.value[i], tree_.child[i],
-                               static_cast<unsigned>(tree_.feature[i]) & 0xffffffU, tree_.flags[i]};
-    }
-}
-
 }  // namespace shoal::trees

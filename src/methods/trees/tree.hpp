@@ -1,11 +1,15 @@
 #pragma once
 
-#include <bit>
 #include <functional>
 
 #include "shoal/core/record.hpp"
 
 namespace shoal::trees {
+
+/// Whether a subset, which has a bit for each level, holds this one.
+inline bool has_level(const std::uint8_t* subset, Index level) {
+    return (subset[level / 8] >> (level % 8) & 1) != 0;
+}
 
 /// A tree as flat arrays, with its nodes in breadth-first order: the form in which it is stored and
 /// sent.
@@ -57,72 +61,5 @@ struct Tree {
 /// Whether every walk from the root ends in a leaf, and reads only within the arrays. `levels` has
 /// each column's count of them, and 0 for numbers.
 bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes);
-
-/// A tree laid out for taking many rows through it.
-class Walker {
-public:
-    explicit Walker(Tree tree);
-
-    const Tree& tree() const { return tree_; }
-
-    /// Finds the leaf of each of `count` rows, where `value_of(i, column)` is a value of row i. A
-    /// group of rows takes each step together, so that their waits for memory overlap.
-    template <class ValueOf>
-    void find_leaves(Index count, ValueOf value_of, std::int32_t* leaves) const {
-        constexpr Index group = 64;
-        constexpr int steps_between_checks = 3;
-        std::int32_t rows[group];
-        std::int32_t nodes[group];
-        for (Index first = 0; first < count; first += group) {
-            Index active = std::min(group, count - first);
-            for (Index at = 0; at < active; ++at) {
-                rows[at] = static_cast<std::int32_t>(first + at);
-                nodes[at] = 0;
-            }
-            while (active > 0) {
-                for (int repeat = 0; repeat < steps_between_checks; ++repeat) {
-                    for (Index at = 0; at < active; ++at) {
-                        const Step& step = steps_[nodes[at]];
-                        nodes[at] =
-                            step.child + (goes_left(step, value_of(rows[at], step.column)) ? 0 : 1);
-                        __builtin_prefetch(&steps_[nodes[at]]);
-                    }
-                }
-                std::uint64_t walking = 0;
-                for (Index at = 0; at < active; ++at) {
-                    leaves[rows[at]] = nodes[at];
-                    walking |= static_cast<std::uint64_t>(steps_[nodes[at]].child != nodes[at])
-                               << at;
-                }
-                for (active = 0; walking != 0; walking &= walking - 1, ++active) {
-                    rows[active] = rows[std::countr_zero(walking)];
-                    nodes[active] = nodes[std::countr_zero(walking)];
-                }
-            }
-        }
-    }
-
-private:
-    /// A leaf sends everything left, to itself.
-    struct Step {
-        double value;
-        std::int32_t child;
-        std::uint32_t column : 24;
-        std::uint32_t flags : 8;
-    };
-
-    bool goes_left(const Step& step, double x) const {
-        if (x != x || (step.flags & Tree::by_subset) != 0) [[unlikely]] {
-            if (x != x) return (step.flags & Tree::missing_left) != 0;
-            const auto level = static_cast<Index>(x);
-            return (tree_.subsets[static_cast<Index>(step.value) + level / 8] >> (level % 8) & 1) !=
-                   0;
-        }
-        return x <= step.value;
-    }
-
-    Tree tree_;
-    std::vector<Step> steps_;
-};
 
 }  // namespace shoal::trees

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -41,6 +42,23 @@ struct Reading {
 /// `further` are the user's own words for a missing value.
 bool is_missing(std::string_view cell, std::span<const std::string> further);
 Reading classify(std::string_view cell, std::span<const std::string> further);
+
+/// The same. Plain numbers, which most cells are, are told from their marks alone.
+inline Reading classify_cell(const Cell& cell, std::span<const std::string> further) {
+    if (cell.non_digits == Cell::unmarked || !further.empty()) return classify(cell.raw, further);
+    const int sign = static_cast<int>(cell.raw.front() == '-');
+    const char* const number = cell.raw.data() + sign;
+    const Index size = std::ssize(cell.raw) - sign;
+    const std::uint32_t marks = cell.non_digits >> sign;
+    if (marks == 0 && size > 0 && size < 16 && number[0] != '0')
+        return {Kind::whole, sign * trait::negative};
+    const int point = std::countr_zero(marks);
+    const bool is_decimal =
+        marks != 0 && (marks & (marks - 1)) == 0 && number[point] == '.' && size > 1;
+    if (!is_decimal) return classify(cell.raw, further);
+    const bool group = size - point == 4 && point >= 1 && point <= 3 && number[0] != '0';
+    return {group ? Kind::point_or_group : Kind::point};
+}
 
 /// `to_real` for what `from_chars` does not take as it stands.
 std::optional<double> to_unusual_real(std::string_view cell, std::span<const std::string> further);

@@ -20,7 +20,7 @@ Census::Census(Index columns)
 
 void Census::add(std::span<const Cell> row, Index position, std::span<const std::string> missing) {
     for (Index j = 0; j < std::ssize(row); ++j) {
-        const auto [kind, traits] = classify(row[j].raw, missing);
+        const auto [kind, traits] = classify_cell(row[j], missing);
         if (sums_[slot(j, kind)]++ == 0) least_[slot(j, kind)] = position;
         traits_[j] |= traits;
         Index* least = &least_[extremes_start(j)];

@@ -1,6 +1,7 @@
 #include "io/text/parse/syntax.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -38,22 +39,49 @@ const char* past_padding(const char* at, char delimiter) {
     return at;
 }
 
-/// The first `letter` or control character up to CR. Eight bytes are tried at a time, since the
+/// Sixteen bytes that one instruction compares, on every CPU that shoal runs on.
+using Letters = unsigned char __attribute__((vector_size(16)));
+using Answers = signed char __attribute__((vector_size(16)));
+
+Letters letters_at(const char* at) {
+    Letters letters;
+    std::memcpy(&letters, at, sizeof(letters));
+    return letters;
+}
+
+/// A bit for each true answer.
+std::uint32_t marks_of(Answers answers) {
+    constexpr Answers bits{1, 2, 4, 8, 16, 32, 64, -128, 1, 2, 4, 8, 16, 32, 64, -128};
+    constexpr std::uint64_t sum_of_bytes = 0x0101010101010101;
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(answers & bits);
+    return static_cast<std::uint32_t>((low * sum_of_bytes >> 56) | (high * sum_of_bytes >> 56)
+                                                                       << 8);
+}
+
+std::uint32_t specials_at(const char* at, char letter) {
+    const Letters letters = letters_at(at);
+    return marks_of((letters == code_of(letter)) | (letters <= '\r'));
+}
+
+std::uint32_t non_digits_at(const char* at) {
+    return marks_of(letters_at(at) - '0' > 9);
+}
+
+/// The first `letter` or control character up to CR. Many bytes are tried at a time, since the
 /// mispredicted end of a plain loop costs more than the rest of a cell.
 inline const char* next_special(const char* at, const char* end, char letter) {
-    constexpr std::uint64_t ones = 0x0101010101010101;
-    for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, at, 8);
-        const std::uint64_t other = word ^ (ones * code_of(letter));
-        // The lowest byte that borrows in a subtraction is the first one below the subtrahend.
-        const std::uint64_t borrows =
-            ((other - ones) & ~other) | ((word - ones * ('\r' + 1)) & ~word);
-        if (const std::uint64_t hits = borrows & (ones << 7))
-            return at + std::countr_zero(hits) / 8;
+    for (; end - at >= 16; at += 16) {
+        if (const std::uint32_t hits = specials_at(at, letter)) return at + std::countr_zero(hits);
     }
     while (*at != letter && code_of(*at) > '\r') ++at;
     return at;
+}
+
+inline std::uint32_t mark_non_digits(const char* at, const char* stop, const char* end) {
+    if (stop - at >= 32 || end - at < 32) return Cell::unmarked;
+    const std::uint32_t marks =
+        non_digits_at(at) | (stop - at > 16 ? non_digits_at(at + 16) << 16 : 0);
+    return marks & ((std::uint32_t{1} << (stop - at)) - 1);
 }
 
 bool ends_cell(char letter, char delimiter) {
@@ -114,8 +142,8 @@ Split split_row(std::string_view text, char delimiter, std::vector<Cell>& cells)
         // ASCII.
         const char* stop = next_special(at, end, delimiter);
         if (code_of(*at) > '"' && stop != at && stop[-1] != ' ' &&
-            (*stop == delimiter || *stop == '\n')) {
-            cells.emplace_back().raw = {at, stop};
+            (*stop == delimiter || is_break(*stop))) {
+            cells.push_back({.raw = {at, stop}, .non_digits = mark_non_digits(at, stop, end)});
         } else {
             stop = delimiter == blanks ? past_padding(at, blanks) : at;
             const bool only_padding = delimiter == blanks && count > 0 && is_break(*stop);
