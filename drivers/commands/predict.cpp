@@ -42,7 +42,8 @@ public:
                            {.user = traits.name,
                             .takes_missing = traits.takes_missing || inverse_,
                             .takes_categories = traits.takes_categories,
-                            .model = inverse_ ? nullptr : &model->schema()});
+                            .model = inverse_ ? nullptr : &model->schema(),
+                            .blocks = traits.predicts_in});
         const std::optional<MemoryPlan> plan = load(job, input, {.passes = 0}, true);
         if (!plan) return;
 

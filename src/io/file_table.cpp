@@ -23,7 +23,8 @@ std::string plainly_spelled(const std::string& text) {
 
 FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules,
                      Index kept_rows)
-    : Table(team, schema, partition_for(team, reader.source().layout().rows, schema.width()),
+    : Table(team, schema,
+            partition_for(team, reader.source().layout().rows, schema.width(), rules.blocks),
             kept_rows),
       reader_(std::move(reader)),
       rules_(rules) {

@@ -15,6 +15,7 @@ public:
         bool drops_incomplete = false;
         bool is_training =
             true;  ///< Then rows need a target. Otherwise a new class gets the code past the last.
+        Partition::Blocks blocks = Partition::Blocks::usual;
     };
 
     /// `kept_rows` is how many will be left.

@@ -177,7 +177,7 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
     schema.precision = precision;
     schema.weighted = selection.weights.has_value();
     const FileTable::Rules rules{use.takes_missing, options.missing == DataOptions::Missing::drop,
-                                 use.model == nullptr};
+                                 use.model == nullptr, use.blocks};
     input.table = std::make_unique<FileTable>(
         team, schema, RowReader(input.source, selection, format.na), rules, rows);
     return input;

@@ -116,7 +116,7 @@ public:
     const SourceLayout& layout() const { return layout_; }
 
     /// Local, and called by many threads at once. Each thread mostly asks for a run of consecutive
-    /// blocks of up to 1,024 rows, pass after pass. An `Error` carries the row at fault.
+    /// blocks of some thousand rows, pass after pass. An `Error` carries the row at fault.
     virtual std::vector<Array> read(const ReadRequest& request) const = 0;
 
     /// Where a user finds a row: "part-3.h5:/X, row 17" (from 0) or "data.csv, line 19" (from 1).

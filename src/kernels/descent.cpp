@@ -72,8 +72,12 @@ void descend_rows(const PackedTree& tree, const T* x, Index count, Index columns
 }  // namespace
 
 void descend_kernel(const PackedTree& tree, const Rows& rows, std::int32_t* leaves) {
-    rows.visit([&](const auto* x)
-                   HWY_ATTR { descend_rows(tree, x, rows.rows(), rows.columns(), leaves); });
+    constexpr Index run = 512;  // stays in the cache beside the tree
+    rows.visit([&, p = rows.columns()](const auto* x) HWY_ATTR {
+        for (Index first = 0; first < rows.rows(); first += run)
+            descend_rows(tree, x + first * p, std::min(run, rows.rows() - first), p,
+                         leaves + first);
+    });
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE

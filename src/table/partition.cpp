@@ -27,18 +27,30 @@ Index rows_in_block(Index columns) {
 
 }  // namespace
 
-Partition::Partition(Index rows, Index columns, int ranks, int rank)
+Partition::Partition(Index rows, Index columns, int ranks, int rank, Blocks size)
     : rows_(rows),
       block_rows_(std::min(rows_in_block(columns), rows_in_leaf(rows, columns))),
       leaf_blocks_(rows_in_leaf(rows, columns) / block_rows_),
-      // Boundaries on large subtrees mean few partials to send, for 3% of imbalance at most.
-      granule_(power_of_two_below(leaves() / ranks / 32)),
       ranks_(ranks),
-      rank_(rank) {}
+      rank_(rank) {
+    if (size == Blocks::usual) return;
+    const Index wanted =
+        std::min<Index>({16384, rows / 16, (Index{1} << 19) / std::max<Index>(columns, 1)});
+    block_rows_ = std::max(block_rows_, power_of_two_below(wanted));
+    leaf_blocks_ = 1;
+}
+
+Partition Partition::dealt_to(int ranks, int rank) const {
+    Partition other = *this;
+    other.ranks_ = ranks;
+    other.rank_ = rank;
+    return other;
+}
 
 Index Partition::boundary(int rank) const {
-    const Index granules = ceil_div(leaves(), granule_);
-    return std::min(leaves(), ceil_div(granules * rank, ranks_) * granule_);
+    // Boundaries on large subtrees mean few partials to send, for 3% of imbalance at most.
+    const Index granule = power_of_two_below(leaves() / ranks_ / 32);
+    return std::min(leaves(), ceil_div(ceil_div(leaves(), granule) * rank, ranks_) * granule);
 }
 
 Range Partition::blocks_in(Range leaves) const {

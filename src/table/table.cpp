@@ -13,8 +13,8 @@ void Table::with_block(Index block, const std::function<void(const Block&)>& use
     use(read(block, {features.data(), weights.data(), target.data(), offsets.data()}));
 }
 
-Partition partition_for(const Team& team, Index rows, Index columns) {
-    return {rows, columns, team.communicator().size(), team.communicator().rank()};
+Partition partition_for(const Team& team, Index rows, Index columns, Partition::Blocks size) {
+    return {rows, columns, team.communicator().size(), team.communicator().rank(), size};
 }
 
 Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,

@@ -57,6 +57,7 @@ struct DataUse {
 
     /// Whether a category with too many levels is left out with a warning, and not refused.
     bool skips_identifiers = false;
+    Partition::Blocks blocks = Partition::Blocks::usual;
 };
 
 class Source;

@@ -17,6 +17,7 @@ struct Traits {
     bool takes_missing = false;
     bool takes_categories = false;
     bool needs_target = false;
+    Partition::Blocks predicts_in = Partition::Blocks::usual;
 };
 
 /// What a fit needs on a rank besides the table and any optional caches.

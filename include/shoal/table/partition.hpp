@@ -11,7 +11,14 @@ namespace shoal {
 /// ranks. A rank owns a run of whole leaves, perhaps none.
 class Partition {
 public:
-    Partition(Index rows, Index columns, int ranks, int rank);
+    /// Large blocks suit one pass with a model that is too large for the cache: each part of the
+    /// model that is fetched then serves more rows.
+    enum class Blocks : std::uint8_t { usual, large };
+
+    Partition(Index rows, Index columns, int ranks, int rank, Blocks size = Blocks::usual);
+
+    /// The same blocks and leaves, dealt to other ranks.
+    Partition dealt_to(int ranks, int rank) const;
 
     Index rows() const { return rows_; }
     Index block_rows() const { return block_rows_; }
@@ -40,7 +47,6 @@ private:
     Index rows_;
     Index block_rows_;
     Index leaf_blocks_;
-    Index granule_;  // ranks begin at multiples of this many leaves
     int ranks_;
     int rank_;
 };

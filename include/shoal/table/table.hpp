@@ -76,7 +76,8 @@ private:
 };
 
 /// The partition of a table of this shape over a team.
-Partition partition_for(const Team& team, Index rows, Index columns);
+Partition partition_for(const Team& team, Index rows, Index columns,
+                        Partition::Blocks size = Partition::Blocks::usual);
 
 /// Adds a block to the partial of its leaf. It runs on many threads, and may throw an `Error`.
 using Accumulate = std::function<void(const Block&, Partial)>;

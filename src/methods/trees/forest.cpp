@@ -93,13 +93,18 @@ Traits Forest::traits() {
             "--target y --trees 200",
             true,
             true,
-            true};
+            true,
+            Partition::Blocks::large};
 }
 
 Traits Bagging::traits() {
-    return {
-        "bagging", "The mean of trees on bootstrap samples", "--target y --trees 200", true, true,
-        true};
+    return {"bagging",
+            "The mean of trees on bootstrap samples",
+            "--target y --trees 200",
+            true,
+            true,
+            true,
+            Partition::Blocks::large};
 }
 
 Footprint Forest::footprint(const Table& table, const Options& options) {

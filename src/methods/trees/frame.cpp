@@ -93,7 +93,7 @@ CodedTable::CodedTable(const Table& table, Index most_bins, bool balanced, const
     frame_.code_bytes = binning_.fits_bytes() ? 1 : 2;
     first_row_ = table.communicator().sum_before(rows());
     table.communicator().agree([&] {
-        codes_.reserve(1 + rows() * table.columns() * frame_.code_bytes);
+        codes_.reserve(rows() * table.columns() * frame_.code_bytes + 4);  // for `deal_rows`
         target_.resize(rows());
         given_weights_.resize(table.schema().weighted ? rows() : 0);
     });

@@ -73,56 +73,61 @@ constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
 /// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
 /// row.
 template <int Columns>
-void add_packed(const std::uint8_t* codes, const Index* offsets, const Index* amounts, Index count,
-                Index* bins) {
+void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* rows,
+                const Index* amounts, Index count, Index* bins) {
     for (Index i = 0; i < count; ++i) {
-        __builtin_prefetch(codes + offsets[i + 16]);
-        const std::uint8_t* row = codes + offsets[i];
+        __builtin_prefetch(codes + rows[i + 16] * stride);
+        const std::uint8_t* row = codes + rows[i] * stride;
         const Index amount = amounts[i];
 #pragma GCC unroll 16
         for (int c = 0; c < Columns; ++c) bins[c * 256 + row[c]] += amount;
     }
 }
 
-/// Moves one column's packed words into its bins, and leaves zeros.
-void unpack_bins(Index* words, Index codes, Index* bins) {
-    for (Index code = 0; code < codes; ++code) {
-        const Index word = std::exchange(words[code], 0);
-        *reinterpret_cast<Pair*>(bins + 2 * code) += Pair{word & packed_rows, word >> count_bits};
+/// Adds one column's packed words to its bins. Sums have the sign's bit on top, which a logical
+/// shift, the only one that every CPU has for pairs, moves down to be extended.
+void unpack_bins(const Index* words, Index codes, Index* bins) {
+    using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
+    constexpr Index sign = Index{1} << (63 - count_bits);
+    Index code = 0;
+    for (; code + 2 <= codes; code += 2) {
+        const Words two = *reinterpret_cast<const Words*>(words + code);
+        const auto counts = reinterpret_cast<Pair>(two & packed_rows);
+        const Pair sums = (reinterpret_cast<Pair>(two >> count_bits) ^ sign) - sign;
+        *reinterpret_cast<Pair*>(bins + 2 * code) += Pair{counts[0], sums[0]};
+        *reinterpret_cast<Pair*>(bins + 2 * code + 2) += Pair{counts[1], sums[1]};
     }
+    if (code < codes)
+        *reinterpret_cast<Pair*>(bins + 2 * code) +=
+            Pair{words[code] & packed_rows, words[code] >> count_bits};
 }
 
 /// The fast way for equal weights and codes by rows: one addition for each value, to 16 columns at
 /// a time, whose bins fill the first-level cache.
-void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale, Samples samples,
-                 Range range, std::span<const Index> columns, const Index* starts, Index* bins) {
+void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale,
+                 BareSamples samples, Range range, std::span<const Index> columns,
+                 const Index* starts, Index* bins) {
     const Index p = std::ssize(columns);
     const Index run = std::clamp<Index>((Index{1} << 21) / frame.row_stride, 256, packed_rows);
-    const Scratch<Index> offsets(run + 16);
+    const Scratch<std::uint32_t> rows(run + 16);
     const Scratch<Index> amounts(run);
     const Scratch<Index> packed(16 * 256, 0);
     for (Index first = range.begin; first < range.end; first += run) {
         const Index count = std::min(run, range.end - first);
-        samples.visit([=, quantize = Quantizer(scale), stride = frame.row_stride,
-                       unit = layout.unit_weight, offset = offsets.data(),
-                       amount = amounts.data()](auto own) {
-            for (Index i = 0; i < count; ++i) {
-                const Sample sample = own[first + i];
-                offset[i] = sample.row * stride;
-                amount[i] = quantize(sample.y, unit) * (packed_rows + 1) + 1;
-            }
-        });
-        std::fill_n(&offsets[count], 16, 0);
+        const auto own = samples.rows_in({first, first + count});
+        std::fill_n(std::ranges::copy(own, rows.data()).out, 16, 0);  // for the prefetch to look at
+        kernels::pack_with_counts(samples.y, own, Quantizer(scale).for_weight(layout.unit_weight),
+                                  count_bits, amounts.data());
         for (Index at = 0; at < p; at += 16) {
             const Index width = std::min<Index>(16, p - at);
             constexpr std::array adders{add_packed<4>, add_packed<8>, add_packed<12>,
                                         add_packed<16>};
-            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], offsets.data(),
-                                    amounts.data(), count, packed.data());
+            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], frame.row_stride,
+                                    rows.data(), amounts.data(), count, packed.data());
             for (Index c = 0; c < width; ++c)
                 unpack_bins(&packed[c * 256], (starts[at + c + 1] - starts[at + c]) / 2,
                             bins + starts[at + c]);
-            std::fill_n(packed.data() + width * 256, (round_up(width, 4) - width) * 256, 0);
+            std::fill_n(packed.data(), round_up(width, 4) * 256, 0);
         }
     }
 }
@@ -168,8 +173,9 @@ std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
                        Samples samples, Range range, std::span<const Index> columns,
                        const Index* starts, Index* bins) {
-    if (frame.codes_by_rows != nullptr && layout.is_regression && layout.width == 2) {
-        return add_by_rows(frame, layout, scale, samples, range, columns, starts, bins);
+    if (frame.codes_by_rows != nullptr && samples.bare() != nullptr && layout.is_regression &&
+        layout.width == 2) {
+        return add_by_rows(frame, layout, scale, *samples.bare(), range, columns, starts, bins);
     }
     constexpr Index run = 1024;
     const Scratch<std::uint32_t> rows(run);

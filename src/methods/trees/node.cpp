@@ -70,7 +70,14 @@ void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node)
         });
     }
     node.scale.narrow_to(node.least, node.most);
-    samples.visit([&, quantize = Quantizer(node.scale)](auto own) {
+    const Quantizer quantize(node.scale);
+    if (const BareSamples* bare = samples.bare(); bare != nullptr && frame.weights == nullptr) {
+        node.totals[1] = range.size() * frame.unit_weight;
+        node.totals[2] = kernels::sum_in_fixed_point(bare->y, bare->rows_in(range),
+                                                     quantize.for_weight(frame.unit_weight));
+        return;
+    }
+    samples.visit([&, quantize](auto own) {
         Index weights = 0;
         Index amounts = 0;
         for (Index i = range.begin; i < range.end; ++i) {

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "kernels/node_rows.hpp"
 #include "methods/trees/frame.hpp"
 
 namespace shoal::trees {
@@ -20,6 +21,9 @@ struct BareSamples {
     const double* y = nullptr;  ///< By row
 
     Sample operator[](Index i) const { return {rows[i], 1, y[rows[i]]}; }
+    std::span<std::uint32_t> rows_in(Range range) const {
+        return {rows + range.begin, rows + range.end};
+    }
 };
 
 /// A tree's samples in either form.
@@ -27,6 +31,8 @@ class Samples {
 public:
     Samples(Sample* whole) : whole_(whole) {}
     Samples(BareSamples bare) : bare_(bare) {}
+
+    const BareSamples* bare() const { return bare_.rows != nullptr ? &bare_ : nullptr; }
 
     /// Calls `use` with a `Sample*` or with `BareSamples`.
     template <class Use>
@@ -108,6 +114,10 @@ public:
 
     Index operator()(double y, Index weight) const {
         return __builtin_llrint((y - center_) * factor_ * static_cast<double>(weight));
+    }
+
+    kernels::FixedPoint for_weight(Index weight) const {
+        return {center_, factor_, static_cast<double>(weight)};
     }
 
 private:

@@ -151,22 +151,10 @@ Index deal_samples(Sample* all, Range range, GoesLeft goes_left) {
     return left - samples;
 }
 
-/// Row numbers are so small that it is quickest to write each to both sides.
 template <class GoesLeft>
 Index deal_samples(BareSamples all, Range range, GoesLeft goes_left) {
-    std::uint32_t* const rows = all.rows + range.begin;
-    const Scratch<std::uint32_t> spare(range.size() + 1);
-    std::uint32_t* const right = spare.data();
-    Index left = 0;
-    const Index count = range.size();
-#pragma GCC unroll 4
-    for (Index i = 0; i < count; ++i) {
-        const std::uint32_t row = rows[i];
-        rows[left] = right[i - left] = row;
-        left += static_cast<Index>(goes_left(row));
-    }
-    std::copy_n(right, count - left, rows + left);
-    return left;
+    const auto rows = all.rows_in(range);
+    return std::stable_partition(rows.begin(), rows.end(), goes_left) - rows.begin();
 }
 
 }  // namespace
@@ -347,8 +335,14 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
             });
         }
         const Index below = bins.codes_up_to(split.threshold);
-        if (!bins.has_missing || !split.missing_left)
-            return deal_by([=](Index code) { return code < below; });
+        const bool missing_left = bins.has_missing && split.missing_left;
+        if (samples.bare() != nullptr && frame.code_bytes == 1 && frame.rows < Index{1} << 31) {
+            return kernels::deal_rows(
+                samples.bare()->rows_in(node.samples),
+                reinterpret_cast<const std::uint8_t*>(codes + split.column * frame.rows),
+                static_cast<int>(below), missing_left ? static_cast<int>(bins.count) : -1);
+        }
+        if (!missing_left) return deal_by([=](Index code) { return code < below; });
         return deal_by([=, codes = bins.codes()](Index code) {
             return (code + 1 == codes ? -1 : code) < below;
         });
