@@ -13,59 +13,65 @@ HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 namespace {
 
-/// All rows that are still on their way take a few steps, and those that have arrived drop out. No
-/// vector waits for the one before it, so their cache misses overlap.
+/// One step down for a vector of rows, which begin at `starts` in x.
+template <class T, class Words>
+HWY_INLINE Words step_down(const PackedTree& tree, int shift, const T* x, Words starts,
+                           Words nodes) {
+    using Word = hwy::MakeSigned<T>;
+    const Full<T> d;
+    const Full<Word> w;
+    const auto places = hn::Add(nodes, nodes);
+    const auto link = hn::GatherIndex(w, static_cast<const Word*>(tree.words()) + 1, places);
+    const auto threshold = hn::GatherIndex(d, static_cast<const T*>(tree.words()), places);
+    const auto column = hn::And(link, hn::Set(w, (Word{1} << shift) - 1));
+    const auto goes_right = hn::Gt(hn::GatherIndex(d, x, hn::Add(starts, column)), threshold);
+    return hn::Sub(hn::ShiftRightSame(link, shift), hn::BitCast(w, hn::VecFromMask(d, goes_right)));
+}
+
+/// All rows that are still on their way take a step or two, and those that have arrived drop out.
+/// No vector waits for the one before it, so their cache misses overlap.
 template <class T>
 void descend_rows(const PackedTree& tree, const T* x, Index count, Index columns,
                   std::int32_t* leaves) {
     using Word = hwy::MakeSigned<T>;
-    const Full<T> d;
     const Full<Word> w;
-    const auto* thresholds = static_cast<const T*>(tree.words());
-    const Word* links = static_cast<const Word*>(tree.words()) + 1;
     const int shift = tree.column_bits();
-    const auto column_mask = hn::Set(w, (Word{1} << shift) - 1);
-
-    const Index room = round_up(count, lanes<T>);
-    const Scratch<Word> row_space(room);
-    const Scratch<Word> start_space(room);
-    const Scratch<Word> node_space(room, 0);
-    const Scratch<Word> earlier_space(room);
-    const Scratch<std::int32_t> moved(room);
-    Word* const rows = row_space.data();
-    Word* const starts = start_space.data();
-    Word* const nodes = node_space.data();
-    Word* const earlier = earlier_space.data();
-    for (Index i = 0; i < room; ++i) {
-        rows[i] = static_cast<Word>(std::min(i, count - 1));
-        starts[i] = static_cast<Word>(rows[i] * columns);
+    const Index room = count + 2 * lanes<T>;
+    const Scratch<Word> space(3 * room, 0);
+    Word* const rows = space.data();
+    Word* const starts = rows + room;
+    Word* const nodes = starts + room;
+    for (Index i = 0; i < count; ++i) {
+        rows[i] = static_cast<Word>(i);
+        starts[i] = static_cast<Word>(i * columns);
     }
-    for (Index active = room, steps = 8; active > 0; steps = 4) {
-        for (Index step = 0; step < steps; ++step) {
-            for (Index i = 0; i < active; i += lanes<T>) {
-                const auto node = hn::Load(w, nodes + i);
-                const auto link = hn::GatherIndex(w, links, hn::Add(node, node));
-                const auto threshold = hn::GatherIndex(d, thresholds, hn::Add(node, node));
-                const auto value = hn::GatherIndex(
-                    d, x, hn::Add(hn::Load(w, starts + i), hn::And(link, column_mask)));
-                const auto minus_right =
-                    hn::BitCast(w, hn::VecFromMask(d, hn::Gt(value, threshold)));
-                hn::Store(node, w, earlier + i);
-                hn::Store(hn::Sub(hn::ShiftRightSame(link, shift), minus_right), w, nodes + i);
+    // Lanes past the active rows hold rows of earlier steps, which are safe to follow.
+    for (Index active = count, unchecked = 5; active > 0; unchecked = 1) {
+        for (Index step = 0; step < unchecked; ++step) {
+            for (Index i = 0; i < active; i += lanes<T>)
+                hn::StoreU(
+                    step_down(tree, shift, x, hn::LoadU(w, starts + i), hn::LoadU(w, nodes + i)), w,
+                    nodes + i);
+        }
+        Index walking = 0;
+        for (Index i = 0; i < active; i += lanes<T>) {
+            const auto start = hn::LoadU(w, starts + i);
+            const auto node = hn::LoadU(w, nodes + i);
+            const auto next = step_down(tree, shift, x, start, node);
+            const auto is_active =
+                hn::FirstN(w, static_cast<std::size_t>(std::min(active - i, lanes<T>)));
+            const auto moved = hn::And(is_active, hn::Ne(next, node));
+            for (std::uint64_t bits = bits_of(w, hn::AndNot(moved, is_active)); bits != 0;
+                 bits &= bits - 1) {
+                const Index at = i + std::countr_zero(bits);
+                leaves[rows[at]] = static_cast<std::int32_t>(nodes[at]);
             }
+            store_where(hn::LoadU(w, rows + i), moved, w, rows + walking);
+            store_where(start, moved, w, starts + walking);
+            store_where(next, moved, w, nodes + walking);
+            walking += static_cast<Index>(hn::CountTrue(w, moved));
         }
-        for (Index i = 0; i < active; ++i) leaves[rows[i]] = static_cast<std::int32_t>(nodes[i]);
-        const Index walking =
-            list_where<Word>(active, moved.data(), [=](auto tag, Index i) HWY_ATTR {
-                return hn::Ne(hn::Load(tag, nodes + i), hn::Load(tag, earlier + i));
-            });
-        active = round_up(walking, lanes<T>);
-        for (Index i = 0; i < active; ++i) {
-            const Index from = i < walking ? moved[i] : walking - 1;  // the last fills its vector
-            rows[i] = rows[from];
-            starts[i] = starts[from];
-            nodes[i] = nodes[from];
-        }
+        active = walking;
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "shoal/core/types.hpp"
 
-// Work on the rows of a tree's node, which are given by their numbers.
+// Work on a node of a regression tree: on its rows, given by rising numbers, and its histograms.
 
 namespace shoal::kernels {
 
@@ -25,5 +25,10 @@ void pack_with_counts(const double* y, std::span<const std::uint32_t> rows, cons
 /// A stable partition: first the rows whose code is under `below` or equals `also`. Returns how
 /// many those are. Row numbers are under 2^31, and three bytes can be read past the last code.
 Index deal_rows(std::span<std::uint32_t> rows, const std::uint8_t* codes, int below, int also);
+
+/// A histogram has a count and a sum for each code, which add up to `count` and `sum`. Returns the
+/// largest (left sum count - sum left count)² / (left count right count) of the cuts that leave
+/// `fewest` rows on both sides, or -1.
+double best_merit(const Index* bins, Index codes, Index count, Index sum, Index fewest);
 
 }  // namespace shoal::kernels

@@ -125,6 +125,19 @@ HWY_INLINE Index list_where(Index count, std::int32_t* list, Test test) {
     return found;
 }
 
+/// Stores the lanes where the mask is true, in order, and may overwrite the rest of a vector.
+template <class D>
+HWY_INLINE void store_where(hn::Vec<D> vector, hn::Mask<D> mask, D d, hn::TFromD<D>* out) {
+    if constexpr (HWY_TARGET <= HWY_AVX3 && sizeof(hn::TFromD<D>) == 4) {
+        hn::StoreU(hn::Compress(vector, mask), d, out);  // one instruction, and no table
+    } else {
+        HWY_ALIGN hn::TFromD<D> all[hn::MaxLanes(D())];
+        hn::Store(vector, d, all);
+        for (std::uint64_t bits = bits_of(d, mask); bits != 0; bits &= bits - 1)
+            *out++ = all[std::countr_zero(bits)];
+    }
+}
+
 template <class T>
 HWY_INLINE void prefetch(const T* values, Index count) {
     for (Index j = 0; j < count; j += line_length<T>) hwy::Prefetch(values + j);

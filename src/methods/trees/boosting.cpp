@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "kernels/columns.hpp"
@@ -55,6 +56,11 @@ public:
         const Vector sums = coded_.reduce_rows(4, [&](Range range, Partial partial) {
             const Scratch<double> losses(range.size());
             set_residuals(range, losses.data());
+            if (!options_.validation && coded_.frame().weights == nullptr) {
+                partial[0] = std::reduce(losses.data(), losses.data() + range.size());
+                partial[1] = static_cast<double>(range.size());
+                return;
+            }
             double loss = 0;
             double total = 0;
             for (Index i = range.begin; i < range.end; ++i) {

@@ -18,6 +18,7 @@ struct Offer {
     double score;
     Index missing_left;
     Index subset_bytes;
+    std::array<Index, 4> sides;
 };
 
 void append_offer(Index candidate, const Split& split, Bytes& message) {
@@ -28,7 +29,8 @@ void append_offer(Index candidate, const Split& split, Bytes& message) {
                       split.threshold,
                       split.score,
                       split.missing_left ? 1 : 0,
-                      std::ssize(split.subset)};
+                      std::ssize(split.subset),
+                      split.sides};
     std::ranges::copy(std::as_bytes(std::span(&offer, 1)), std::back_inserter(message));
     std::ranges::copy(std::as_bytes(std::span(split.subset)), std::back_inserter(message));
 }
@@ -44,7 +46,8 @@ std::pair<Index, Split> take_offer(std::span<const std::byte>& message) {
              offer.threshold,
              offer.score,
              offer.missing_left != 0,
-             {subset, subset + offer.subset_bytes}}};
+             {subset, subset + offer.subset_bytes},
+             offer.sides}};
 }
 
 }  // namespace
@@ -135,6 +138,22 @@ void BestFirstGrower::choose_splits(const Rules& rules,
     }
 }
 
+void BestFirstGrower::measure(const Rules& rules, Samples samples, const Candidate& parent,
+                              Node& left, Node& right) const {
+    const Team& team = shard_.table().team();
+    const std::array both{SharedNode{&left, samples}, SharedNode{&right, samples}};
+    range_together(team, rules, both);
+    // In a large table the sums in the histograms are nearly as fine as a node's own.
+    const BinLayout layout(frame_, rules, parent.node);
+    const bool are_known = layout.is_regression && rules.equal_weights &&
+                           layout.coarseness <= 256 && left.scale == parent.node.scale &&
+                           right.scale == parent.node.scale;
+    if (!are_known) return add_up_together(team, frame_, rules, both, &parent.node);
+    const auto [left_count, left_sum, right_count, right_sum] = parent.split.sides;
+    left.totals = {left_count, left_count * frame_.unit_weight, left_sum * layout.coarseness};
+    right.totals = {right_count, right_count * frame_.unit_weight, right_sum * layout.coarseness};
+}
+
 void BestFirstGrower::examine(const Rules& rules, Samples samples, Candidate& parent,
                               Candidate& left, Candidate& right) {
     Candidate& smaller = left.node.count() <= right.node.count() ? left : right;
@@ -163,7 +182,9 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
     Draft draft(keeps_inner);
     std::vector<Candidate> open(1);
     open[0].node = root_node(rules, samples, count, 0);
-    measure_together(team, frame, rules, std::array{SharedNode{&open[0].node, samples}});
+    const std::array root{SharedNode{&open[0].node, samples}};
+    range_together(team, rules, root);
+    add_up_together(team, frame, rules, root);
     if (most_leaves > 1 && open[0].node.can_split(rules)) {
         sum_histograms(rules, samples, open[0]);
         choose_splits(rules, std::array{open.data()});
@@ -181,10 +202,7 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
         std::tie(left.node, right.node) =
             apply_split(frame, rules, parent.split, samples, parent.node);
         draft.set_split(rules, parent.node, parent.split, left.node, right.node);
-        measure_together(
-            team, frame, rules,
-            std::array{SharedNode{&left.node, samples}, SharedNode{&right.node, samples}},
-            &parent.node);
+        measure(rules, samples, parent, left.node, right.node);
         if (std::ssize(open) + 2 < most_leaves) examine(rules, samples, parent, left, right);
         for (Candidate* child : {&left, &right}) {
             if (rules.classes > 0 || (std::ssize(open) + 3) * histogram_bytes_ > spare_bytes_) {

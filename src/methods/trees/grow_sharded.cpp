@@ -89,7 +89,8 @@ private:
         std::vector<SharedNode> shared;
         shared.reserve(nodes.size());
         for (OpenNode& open : nodes) shared.push_back({&open.node, samples_[open.tree].data()});
-        measure_together(team_, shard_.frame(), rules_, shared);
+        range_together(team_, rules_, shared);
+        add_up_together(team_, shard_.frame(), rules_, shared);
     }
 
     /// The splits of the first few nodes: as many as one message of histograms has room for.

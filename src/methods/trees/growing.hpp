@@ -65,6 +65,8 @@ private:
 
     void sum_histograms(const Rules& rules, Samples samples, Candidate& candidate);
     void choose_splits(const Rules& rules, std::span<Candidate* const> candidates) const;
+    void measure(const Rules& rules, Samples samples, const Candidate& parent, Node& left,
+                 Node& right) const;
     void examine(const Rules& rules, Samples samples, Candidate& parent, Candidate& left,
                  Candidate& right);
 

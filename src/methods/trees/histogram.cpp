@@ -75,13 +75,19 @@ constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
 template <int Columns>
 void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* rows,
                 const Index* amounts, Index count, Index* bins) {
-    for (Index i = 0; i < count; ++i) {
-        __builtin_prefetch(codes + rows[i + 16] * stride);
+    const auto add = [=](Index i) {
         const std::uint8_t* row = codes + rows[i] * stride;
         const Index amount = amounts[i];
 #pragma GCC unroll 16
         for (int c = 0; c < Columns; ++c) bins[c * 256 + row[c]] += amount;
+    };
+    constexpr Index ahead = 16;
+    Index i = 0;
+    for (; i + ahead < count; ++i) {
+        __builtin_prefetch(codes + rows[i + ahead] * stride);
+        add(i);
     }
+    for (; i < count; ++i) add(i);
 }
 
 /// Adds one column's packed words to its bins. Sums have the sign's bit on top, which a logical
@@ -109,21 +115,19 @@ void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale
                  const Index* starts, Index* bins) {
     const Index p = std::ssize(columns);
     const Index run = std::clamp<Index>((Index{1} << 21) / frame.row_stride, 256, packed_rows);
-    const Scratch<std::uint32_t> rows(run + 16);
     const Scratch<Index> amounts(run);
     const Scratch<Index> packed(16 * 256, 0);
     for (Index first = range.begin; first < range.end; first += run) {
         const Index count = std::min(run, range.end - first);
         const auto own = samples.rows_in({first, first + count});
-        std::fill_n(std::ranges::copy(own, rows.data()).out, 16, 0);  // for the prefetch to look at
         kernels::pack_with_counts(samples.y, own, Quantizer(scale).for_weight(layout.unit_weight),
                                   count_bits, amounts.data());
         for (Index at = 0; at < p; at += 16) {
             const Index width = std::min<Index>(16, p - at);
             constexpr std::array adders{add_packed<4>, add_packed<8>, add_packed<12>,
                                         add_packed<16>};
-            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], frame.row_stride,
-                                    rows.data(), amounts.data(), count, packed.data());
+            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], frame.row_stride, own.data(),
+                                    amounts.data(), count, packed.data());
             for (Index c = 0; c < width; ++c)
                 unpack_bins(&packed[c * 256], (starts[at + c + 1] - starts[at + c]) / 2,
                             bins + starts[at + c]);

@@ -90,8 +90,7 @@ void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node)
     });
 }
 
-void measure_together(const Team& team, const Frame& frame, const Rules& rules,
-                      std::span<const SharedNode> nodes, const Node* parent) {
+void range_together(const Team& team, const Rules& rules, std::span<const SharedNode> nodes) {
     std::vector<Index> numbers;
     for (const auto& [node, samples] : nodes)
         numbers.insert(numbers.end(), {ordered_bits(node->least), ~ordered_bits(node->most)});
@@ -102,9 +101,14 @@ void measure_together(const Team& team, const Frame& frame, const Rules& rules,
         node.most = from_ordered_bits(~numbers[2 * i + 1]);
         if (rules.classes == 0) node.scale.narrow_to(node.least, node.most);
     }
+}
+
+void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
+                     std::span<const SharedNode> nodes, const Node* parent) {
     // Of two children in their parent's units, the one with more rows here has what the other
     // leaves.
-    const bool subtracts = parent != nullptr && nodes[0].node->scale == parent->scale &&
+    const bool subtracts = parent != nullptr && !parent->own_totals.empty() &&
+                           nodes[0].node->scale == parent->scale &&
                            nodes[1].node->scale == parent->scale;
     const Index skipped =
         !subtracts
@@ -121,7 +125,7 @@ void measure_together(const Team& team, const Frame& frame, const Rules& rules,
     }
     for (const auto& [node, samples] : nodes) node->own_totals = node->totals;
 
-    numbers.clear();
+    std::vector<Index> numbers;
     for (const auto& [node, samples] : nodes)
         numbers.insert(numbers.end(), node->totals.begin(), node->totals.end());
     team.communicator().combine(numbers, Communicator::Operation::sum);

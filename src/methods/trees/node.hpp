@@ -141,10 +141,13 @@ struct SharedNode {
     Samples samples;
 };
 
-/// Collective. Gives nodes whose samples are spread over the ranks their range, scale and totals.
-/// If they are just the two children of `parent`, that saves work.
-void measure_together(const Team& team, const Frame& frame, const Rules& rules,
-                      std::span<const SharedNode> nodes, const Node* parent = nullptr);
+/// Collective. Gives nodes whose samples are spread over the ranks their range and scale.
+void range_together(const Team& team, const Rules& rules, std::span<const SharedNode> nodes);
+
+/// Collective. Gives nodes whose samples are spread over the ranks their totals, once they have
+/// their scale. If they are just the two children of `parent`, that saves work.
+void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
+                     std::span<const SharedNode> nodes, const Node* parent = nullptr);
 
 /// The next columns that the node may split on, or none if it has tried all.
 std::vector<Index> draw_columns(const Rules& rules, Node& node);

@@ -159,6 +159,11 @@ Index deal_samples(BareSamples all, Range range, GoesLeft goes_left) {
 
 }  // namespace
 
+bool Split::sends_left(const ColumnBins& bins, Index code) const {
+    if (code == bins.count) return missing_left;
+    return bins.is_category ? has_level(subset.data(), code) : bins.tops[code] <= threshold;
+}
+
 SplitFinder::SplitFinder(const Rules& rules, const BinLayout& layout, const Scale& scale)
     : rules_(rules), layout_(layout), exponent_(scale.exponent) {}
 
@@ -259,13 +264,37 @@ void SplitFinder::consider(Index column, const Index* bins, std::span<const std:
 
 void SplitFinder::consider_all(std::span<const Index> columns, const Index* starts,
                                const Index* bins) {
+    // Vector code rules out most columns of the plainest kind, which then need no scan.
+    Vector bounds(columns.size(), HUGE_VAL);
+    double bar = 0;
+    for (std::size_t at = 0; at < columns.size() && layout_.is_regression && layout_.width == 2;
+         ++at) {
+        const ColumnBins& column = rules_.binning->columns[columns[at]];
+        if (column.is_category || column.has_missing) continue;
+        bounds[at] = kernels::best_merit(bins + starts[at], column.codes(), layout_.totals[0],
+                                         layout_.totals[1], rules_.min_leaf);
+        bar = std::max(bar, bounds[at]);
+    }
     for (std::size_t at = 0; at < columns.size(); ++at) {
+        if (bounds[at] < just_below(bar)) continue;
         const Index codes = rules_.binning->columns[columns[at]].codes();
         const Index width = layout_.width;
         const Index* own = bins + starts[at];
         const Scratch<std::uint32_t> filled(codes + 1);
         const Index found = list_filled(own, codes, width, filled.data());
         consider(columns[at], own, filled.first(found));
+    }
+    if (best_.found() && layout_.is_regression)
+        sum_sides(bins + starts[std::ranges::find(columns, best_.column) - columns.begin()]);
+}
+
+void SplitFinder::sum_sides(const Index* bins) {
+    const Split split = best();
+    const ColumnBins& column = rules_.binning->columns[split.column];
+    for (Index code = 0; code < column.codes(); ++code) {
+        const std::size_t side = split.sends_left(column, code) ? 0 : 2;
+        best_.sides.at(side) += bins[code * layout_.width];
+        best_.sides.at(side + 1) += bins[code * layout_.width + 1];
     }
 }
 
@@ -329,10 +358,7 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
             });
         };
         if (bins.is_category) {
-            return deal_by([&](Index code) {
-                return code == bins.count ? split.missing_left
-                                          : has_level(split.subset.data(), code);
-            });
+            return deal_by([&](Index code) { return split.sends_left(bins, code); });
         }
         const Index below = bins.codes_up_to(split.threshold);
         const bool missing_left = bins.has_missing && split.missing_left;

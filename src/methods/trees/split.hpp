@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "methods/trees/histogram.hpp"
 
 namespace shoal::trees {
@@ -14,7 +16,12 @@ struct Split {
     bool missing_left = false;
     std::vector<std::uint8_t> subset;  ///< Of a category: a bit for each level that goes left
 
+    /// From `SplitFinder::consider_all` on a regression: the first two counters of a bin, summed
+    /// over the left side and over the right.
+    std::array<Index, 4> sides{};
+
     bool found() const { return column >= 0; }
+    bool sends_left(const ColumnBins& bins, Index code) const;
 };
 
 /// Finds a node's best split among the histograms that it is shown. The first of equals wins. Where
@@ -36,6 +43,7 @@ private:
     /// one. Returns the length of the part that beats all splits so far, or 0.
     Index scan(const Index* bins, std::span<const std::uint32_t> order, const Index* also_left,
                Index longest);
+    void sum_sides(const Index* bins);
     void consider_numbers(Index column, const Index* bins, std::span<const std::uint32_t> filled);
     void consider_levels(Index column, const Index* bins, std::span<const std::uint32_t> filled);
     double weight_of(const Index* bin) const;
