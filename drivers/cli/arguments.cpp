@@ -15,6 +15,8 @@ void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, R
     std::vector<std::pair<const Option*, const CLI::Option*>> parsed;
     for (const OptionGroup& group : groups) {
         for (const Option& option : group.options->all()) {
+            if (&find_option(groups, option.key()) != &option)
+                continue;  // as a forest's --layout in cv
             const std::string names = (option.key() == "output" ? "-o,--" : "--") + option.key();
             CLI::Option* entry = option.arity() == Option::Arity::flag ? parser.add_flag(names)
                                                                        : parser.add_option(names);

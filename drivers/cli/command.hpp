@@ -16,7 +16,7 @@ struct OptionGroup {
     const OptionList* options;
 };
 
-/// Throws an `Error` with the likely correction if no group has the key.
+/// The first group that has the key wins. Throws an `Error` with the likely correction if none has.
 const Option& find_option(const std::vector<OptionGroup>& groups, const std::string& key);
 
 /// One run of a command. Its options are bound to it, and set before `run`.
@@ -54,6 +54,11 @@ std::unique_ptr<Command> make_plain(const std::string& /*method*/) {
     return std::make_unique<C>();
 }
 
+template <class C>
+std::unique_ptr<Command> make_with_method(const std::string& method) {
+    return std::make_unique<C>(method);
+}
+
 std::span<const CommandInfo> all_commands();
 const CommandInfo& find_command(const std::string& name);
 Words method_names();
@@ -61,6 +66,8 @@ Words method_names();
 // One file each, in commands/.
 CommandInfo fit_command();
 CommandInfo predict_command();
+CommandInfo cv_command();
+CommandInfo compare_command();
 CommandInfo describe_command();
 CommandInfo import_command();
 CommandInfo export_command();

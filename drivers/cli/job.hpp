@@ -39,6 +39,7 @@ public:
     Job(const Communicator& world, CommonOptions options, Origin origin);
 
     const CommonOptions& options() const { return options_; }
+    const std::string& command() const { return origin_.command; }
     const Communicator& world() const { return team_.communicator(); }
     Team& team() { return team_; }
     Log& log() { return log_; }

@@ -51,6 +51,19 @@ std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input, Footprint fo
     return plan;
 }
 
+void DataCommand::naming_places(const Input& input, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        const std::string_view text = error.what();
+        const std::string prefix = row_error(error.row(), "").what();
+        if (!text.starts_with(prefix)) throw;
+        throw input_error(
+            fmt::format("{}: {}", input.source->place(error.row()), text.substr(prefix.size())),
+            error.row());
+    }
+}
+
 std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
     RowMap carried = carried_columns(input, map.outputs);
     return {std::move(map), std::move(carried)};

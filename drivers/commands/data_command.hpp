@@ -22,6 +22,9 @@ protected:
     static std::optional<MemoryPlan> load(Job& job, Input& input, Footprint footprint,
                                           bool writes_rows);
 
+    /// Runs `work`, and says in any `row_error` where in the files that row is.
+    static void naming_places(const Input& input, const std::function<void()>& work);
+
     /// The map, and the columns that go beside its outputs.
     static std::vector<RowMap> with_carried(const Input& input, RowMap map);
 

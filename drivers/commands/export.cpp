@@ -5,6 +5,7 @@
 #include "commands/data_command.hpp"
 #include "io/csv_file.hpp"
 #include "io/open_source.hpp"
+#include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -13,7 +14,13 @@ namespace {
 void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
                   const Record& model) {
     const std::string name = dataset.substr(dataset.rfind('/') + 1);
-    const Words features = model.contains("features") ? model.get<Words>("features") : Words();
+    Words features = model.contains("features") ? model.get<Words>("features") : Words();
+    if (name == "features" && model.contains("method")) {
+        const std::unique_ptr<Model> step = load_model(model, "the result");
+        features = step->schema().with_features(step->step_columns(), Precision::float64).names();
+    } else if (model.contains_any("steps")) {
+        features.clear();  // the method saw other columns
+    }
     const bool by_feature =
         features.size() == columns.size() && (dataset.find("model/") <= 1 || name == "features");
     for (std::size_t j = 0, value = 0; j < columns.size(); ++j) {

@@ -2,7 +2,7 @@
 
 #include "commands/data_command.hpp"
 #include "core/text.hpp"
-#include "learn/scores.hpp"
+#include "learn/labels.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -32,7 +32,7 @@ public:
 
         const std::unique_ptr<Model> model =
             load_model(read_result(job.world(), source).model, source);
-        const Traits traits = make_learner(model->method())->traits();
+        const Traits traits = model->traits();
         if (inverse_ && data().format.dataset.empty() && holds_scores(job.world(), files.front()))
             data().format.dataset = "/rows/scores";
         if (!inverse_ && data().missing == DataOptions::Missing::drop_columns)
@@ -63,10 +63,13 @@ public:
                               scores ? &*scores : nullptr);
         Record metrics;
         metrics.set("rows", table.rows());
-        job.write_rows("/rows", table, with_carried(input, std::move(map)), [&] {
+        const auto finish_metrics = [&] {
             if (scores) scores->finish("test", metrics);
             if (scores) metrics.set("classes", known.target->levels);
             return metrics;
+        };
+        naming_places(input, [&] {
+            job.write_rows("/rows", table, with_carried(input, std::move(map)), finish_metrics);
         });
 
         Summary summary;

@@ -2,8 +2,10 @@
 
 #include "cli/command.hpp"
 #include "core/text.hpp"
+#include "learn/comparison.hpp"
 #include "learn/description_summary.hpp"
 #include "learn/scores.hpp"
+#include "shoal/learn/cross_validation.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -25,7 +27,11 @@ public:
         const StoredResult result = read_result(job.world(), path);
         Summary summary;
         try {
-            if (result.model.contains("method")) {
+            if (result.metrics.contains("cv_error")) {
+                summarize_validation(*load_model(result.model, path), result.metrics, summary);
+            } else if (result.metrics.contains("p_one_sided")) {
+                summarize_comparison(result.metrics, summary);
+            } else if (result.model.contains("method")) {
                 load_model(result.model, path)->summarize(result.metrics, summary);
             } else if (result.metrics.contains("median")) {
                 summarize_description(result.metrics, summary);

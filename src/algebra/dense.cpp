@@ -88,6 +88,17 @@ std::optional<Matrix> cholesky(const Matrix& a) {
     return factors.info() == Eigen::Success ? std::optional(lower) : std::nullopt;
 }
 
+Matrix damped_cholesky(Matrix a) {
+    for (int digits = 14; digits >= 0; digits -= 2) {
+        if (std::optional<Matrix> lower = cholesky(a)) return std::move(*lower);
+        for (Index j = 0; j < a.rows(); ++j)
+            a(j, j) = a(j, j) > 0 ? a(j, j) * (1 + std::pow(10.0, -digits)) : 1;
+    }
+    throw input_error(
+        "a matrix that should be positive definite is not. Rescale the columns, with --step "
+        "standardize");
+}
+
 Matrix inverse_of_lower(const Matrix& lower) {
     fix_blocking();
     Matrix inverse(lower.rows(), lower.rows());

@@ -33,6 +33,10 @@ Matrix orthonormal_rows(const Matrix& a);
 /// it.
 std::optional<Matrix> cholesky(const Matrix& a);
 
+/// The same for a matrix that is only semi-definite, or within rounding of that: its diagonal grows
+/// until it has a factor. Throws an `Error` if it is far from that.
+Matrix damped_cholesky(Matrix a);
+
 Matrix inverse_of_lower(const Matrix& lower);
 
 }  // namespace shoal

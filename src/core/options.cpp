@@ -43,6 +43,17 @@ Option& Option::called(std::string placeholder) {
     return *this;
 }
 
+Option& Option::or_word(const std::string& word, bool& given) {
+    word_ = word;
+    placeholder_ += '|' + word;
+    parse_ = [&given, number = std::move(parse_)](const Option& self, std::string_view text) {
+        given = text == self.word_;
+        if (!given) number(self, text);
+    };
+    show_ = [&given, word, number = std::move(show_)] { return given ? word : number(); };
+    return *this;
+}
+
 void Option::refuse(std::string_view text, std::string_view expected) const {
     throw input_error(fmt::format("--{} must be {}, not '{}'", key_, expected, text));
 }
@@ -60,7 +71,7 @@ void Option::check_range(std::string_view text, std::optional<double> number,
     if (std::isfinite(highest_)) {
         expected += fmt::format(" {} at most {}", std::isfinite(lowest_) ? "and" : "of", highest_);
     }
-    refuse(text, expected);
+    refuse(text, word_.empty() ? expected : fmt::format("{}, or {}", expected, word_));
 }
 
 Option& OptionList::add(std::string key, std::string placeholder, std::string help) {
@@ -144,6 +155,17 @@ Option& OptionList::text(std::string key, std::string& value, std::string help) 
     };
     option.show_ = [&value] { return value; };
     return option;
+}
+
+Option& OptionList::column(std::string key, std::string& name, Option::ColumnUse use,
+                           std::string help) {
+    Option& option = text(std::move(key), name, std::move(help));
+    option.column_use_ = use;
+    return option;
+}
+
+void OptionList::include(const Option& option, std::string key) {
+    options_.emplace_back(option).key_ = std::move(key);
 }
 
 Option& OptionList::list(std::string key, Words& values, std::string help) {

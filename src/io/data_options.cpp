@@ -22,6 +22,25 @@ void FormatOptions::describe(OptionList& options) {
     options.text("encoding", encoding, "Of a text table, such as latin1 or UTF-16. Default: UTF-8");
 }
 
+std::vector<KeyUse> keys_named_by(const OptionList& options) {
+    std::vector<KeyUse> keys;
+    for (const bool for_folds : {false, true}) {
+        for (const Option& option : options.all()) {
+            const Option::ColumnUse use = option.column_use();
+            if (use == Option::ColumnUse::none || option.value().empty() ||
+                (use == Option::ColumnUse::folds) != for_folds)
+                continue;
+            const auto known = std::ranges::find(keys, option.value(), &KeyUse::name);
+            if (known == keys.end()) {
+                keys.push_back({"--" + option.key(), option.value(), use});
+            } else if (known->use == Option::ColumnUse::reads && use != Option::ColumnUse::reads) {
+                known->use = Option::ColumnUse::takes;
+            }
+        }
+    }
+    return keys;
+}
+
 void DataOptions::describe(OptionList& options) {
     options.list("columns", columns, "The features. Default: all columns with no other role")
         .called("A,B");

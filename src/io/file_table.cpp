@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "core/text.hpp"
 #include "kernels/columns.hpp"
-#include "shoal/table/row_map.hpp"
+#include "shoal/core/random.hpp"
 
 namespace shoal {
 
@@ -40,6 +39,7 @@ FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules r
         if (reader_.selection().features[j].is_category)
             category_codes_.push_back(numbered(schema.features[j]));
     }
+    for (const Key& key : schema.keys) key_codes_.push_back(numbered(key));
     if (schema.target) class_codes_ = numbered(*schema.target);
 }
 
@@ -76,17 +76,32 @@ void FileTable::interleave(const RawRows& raw, void* features) const {
     });
 }
 
+Vector FileTable::key_codes(const RawRows& raw) const {
+    const auto hashed = [](const std::string& text) {
+        return static_cast<double>(hash_bytes(std::as_bytes(std::span(text))) >> 11);
+    };
+    const std::size_t count = raw.keys.size();
+    Vector all(raw.kept.size() * count);
+    for (std::size_t k = 0; k < count; ++k) {
+        const Vector codes = key_codes_[k].empty()
+                                 ? cells_as_codes(raw.keys[k], reader_.missing(), raw.kept, hashed)
+                                 : codes_of(raw.keys[k], raw, key_codes_[k], NAN);
+        for (std::size_t i = 0; i < codes.size(); ++i) all[i * count + k] = codes[i];
+    }
+    return all;
+}
+
 void FileTable::refuse(Index row, const std::string& fault) const {
     throw input_error(fmt::format("{}: {}", reader_.source().place(row), fault), row);
 }
 
-bool FileTable::admits(const Block& block, Index i) const {
+bool FileTable::admits(const Block& block, Index i, bool is_finite) const {
     const Index row = block.first_row + i;
     const double target = block.target.empty() ? 0 : block.target[i];
     if (std::isnan(target) && rules_.is_training) return false;
     Index first_gap = -1;
     Index first_infinity = -1;
-    if (!kernels::all_finite(block.features.slice(i, 1))) {
+    if (!is_finite && !kernels::all_finite(block.features.slice(i, 1))) {
         for (Index j = columns() - 1; j >= 0; --j) {
             if (std::isnan(block.features(i, j))) first_gap = j;
             if (std::isinf(block.features(i, j))) first_infinity = j;
@@ -103,11 +118,17 @@ bool FileTable::admits(const Block& block, Index i) const {
                                 block.features(i, first_infinity)));
     }
     if (first_gap >= 0 && !rules_.keeps_missing) {
+        const Column& column = schema().features[first_gap];
         refuse(row,
                fmt::format(
-                   "column {} has a missing value (NaN). --missing drop leaves out such rows{}",
-                   schema().features[first_gap].name,
-                   rules_.is_training ? ", and --missing drop-columns such columns" : ""));
+                   "column {} has a missing value (NaN){}. --missing drop leaves out such rows{}",
+                   column.name,
+                   column.is_category() && !rules_.is_training
+                       ? ", or a level that the model has not seen"
+                       : "",
+                   rules_.is_training
+                       ? ", --missing drop-columns such columns, and --step impute fills the gaps"
+                       : ""));
     }
     if (std::isinf(target))
         refuse(row, fmt::format("the target {} is infinite", schema().target->name));
@@ -123,14 +144,14 @@ bool FileTable::admits(const Block& block, Index i) const {
 Block FileTable::read(Index number, const BlockSpace& space) const {
     const Range rows = partition().rows_in(number);
     const Precision precision = schema().precision;
-    const Index row_bytes = columns() * bytes_of(precision);
     const bool mixed = !category_codes_.empty();
-    const Scratch<std::byte> numbers(mixed ? rows.size() * row_bytes : 0);
+    const Scratch<std::byte> numbers(mixed ? rows.size() * columns() * bytes_of(precision) : 0);
     RawRows raw = reader_.read(rows, precision, mixed ? numbers.data() : space.features);
     if (mixed) interleave(raw, space.features);
 
     Block block{number, rows.begin, {space.features, precision, rows.size(), columns()}};
-    if (raw.kept.empty() && kernels::all_finite(block.features)) return block;
+    const bool is_finite = kernels::all_finite(block.features);
+    if (raw.kept.empty() && is_finite) return block;
 
     raw.kept.resize(rows.size(), 1);
     Vector target;
@@ -142,19 +163,17 @@ Block FileTable::read(Index number, const BlockSpace& space) const {
     block.weights = raw.weights;
     block.target = target;
 
-    auto* features = static_cast<std::byte*>(space.features);
-    Index kept = 0;
+    const Vector keys = key_codes(raw);
+    block.keys = {keys.data(), rows.size(), std::ssize(raw.keys)};
+
+    const Scratch<std::int32_t> kept(rows.size());
+    Index count = 0;
     for (Index i = 0; i < rows.size(); ++i) {
-        if (raw.kept[i] == 0 || !admits(block, i)) continue;
-        if (kept < i) std::memcpy(features + kept * row_bytes, features + i * row_bytes, row_bytes);
-        if (!raw.weights.empty()) space.weights[kept] = raw.weights[i];
-        if (!target.empty()) space.target[kept] = target[i];
-        space.offsets[kept++] = static_cast<std::int32_t>(i);
+        if (raw.kept[i] != 0 && admits(block, i, is_finite))
+            kept[count++] = static_cast<std::int32_t>(i);
     }
-    block.features = block.features.slice(0, kept);
-    block.weights = std::span(space.weights, raw.weights.empty() ? 0 : kept);
-    block.target = std::span(space.target, target.empty() ? 0 : kept);
-    block.offsets = std::span(space.offsets, kept < rows.size() ? kept : 0);
+    block = copy_rows(block, kept.first(count), space);
+    if (count == rows.size()) block.offsets = {};
     return block;
 }
 

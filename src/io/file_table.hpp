@@ -29,12 +29,14 @@ private:
     Vector codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
                     double unknown) const;
     void interleave(const RawRows& raw, void* features) const;
-    bool admits(const Block& block, Index i) const;
+    Vector key_codes(const RawRows& raw) const;
+    bool admits(const Block& block, Index i, bool is_finite) const;
     [[noreturn]] void refuse(Index row, const std::string& fault) const;
 
     RowReader reader_;
     Rules rules_;
     std::vector<Codes> category_codes_;
+    std::vector<Codes> key_codes_;
     Codes class_codes_;
 };
 

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
+#include <random>
 #include <utility>
 
 #include "shoal/core/error.hpp"
@@ -84,8 +85,8 @@ void File::sync() const {
 
 PendingFile::PendingFile(std::string final_path)
     : final_path_(std::move(final_path)),
-      path_(fmt::format("{}.{}.partial", final_path_, getpid())) {
-    unlink(path_.c_str());
+      path_(fmt::format("{}.{:x}.partial", final_path_,
+                        std::random_device()())) {  // nodes share process numbers
     pending_path = path_.c_str();
 }
 

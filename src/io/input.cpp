@@ -163,6 +163,14 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
     } else {
         schema = describe_features(layout, selection, survey, options, use, input);
         schema.origin.missing_values = format.na;
+        for (std::size_t k = 0; k < use.keys.size(); ++k) {
+            const KeyUse& key = use.keys[k];
+            const bool for_model = key.use != Option::ColumnUse::folds;
+            if (for_model && survey.key_levels[k].overflowed()) throw too_many_levels(key.name);
+            if (!survey.key_levels[k].overflowed() && survey.key_levels[k].counts().empty())
+                throw input_error(fmt::format("{}: column {} has no values", key.option, key.name));
+            schema.keys.push_back({{key.name, sorted_levels(survey.key_levels[k])}, for_model});
+        }
         if (selection.target)
             schema.target = describe_target(layout.fields[*selection.target], selection, survey,
                                             options, input);

@@ -12,6 +12,7 @@ RowReader::RowReader(std::shared_ptr<const Source> source, Selection selection,
     for (const Selection::Feature& feature : selection_.features) {
         (feature.is_category ? single_fields_ : number_fields_).push_back(feature.field);
     }
+    std::ranges::copy(selection_.keys, std::back_inserter(single_fields_));
     if (selection_.target) single_fields_.push_back(*selection_.target);
     if (selection_.weights) single_fields_.push_back(*selection_.weights);
     for (const Selection::Filter& filter : selection_.filters)
@@ -45,6 +46,7 @@ RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
     raw.kept.assign(rows.size(), 1);
     auto next = singles.begin() + (std::ssize(selection_.features) - number_count());
     std::move(singles.begin(), next, std::back_inserter(raw.categories));
+    while (raw.keys.size() < selection_.keys.size()) raw.keys.push_back(std::move(*next++));
     if (selection_.target) raw.target = std::move(*next++);
     if (selection_.weights) raw.weights = cells_as_numbers(*next++, missing_);
     for (const Selection::Filter& filter : selection_.filters)

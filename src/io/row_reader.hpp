@@ -8,6 +8,7 @@ namespace shoal {
 struct RawRows {
     Rows numbers;                   ///< The features that are no categories; NaN where missing
     std::vector<Array> categories;  ///< The others
+    std::vector<Array> keys;
     Array target;
     Vector weights;
     std::vector<std::uint8_t> kept;  ///< Empty if there is nothing but `numbers`
@@ -34,7 +35,8 @@ private:
     Selection selection_;
     MissingValues missing_;
     std::vector<Index> number_fields_;
-    std::vector<Index> single_fields_;  // the categories, the target, the weights, the filters
+    std::vector<Index>
+        single_fields_;  // the categories, the keys, the target, the weights, the filters
 };
 
 }  // namespace shoal

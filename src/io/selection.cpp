@@ -122,8 +122,8 @@ void require_numbers(const SourceLayout& layout, const Selection& selection,
     }
     if (categories.empty()) return;
     throw input_error(fmt::format(
-        "{} takes only numbers, and {} has categories: {}. Leave them out with --drop, or keep "
-        "them beside the result with --carry",
+        "{} takes only numbers, and {} has categories: {}. Code them with --step dummies, leave "
+        "them out with --drop, or keep them beside the result with --carry",
         user, layout.name, listed(categories)));
 }
 
@@ -146,6 +146,28 @@ void select_features(const SourceLayout& layout, std::vector<Index> fields,
     if (!use.takes_categories) require_numbers(layout, selection, use.user);
 }
 
+std::vector<KeyUse> keys_of(const DataUse& use) {
+    if (use.model == nullptr) return use.keys;
+    std::vector<KeyUse> keys;
+    for (const Key& key : use.model->keys)
+        keys.push_back({"the model needs a column", key.name, Option::ColumnUse::reads});
+    return keys;
+}
+
+void select_keys(const FieldNames& names, const DataOptions& options, const DataUse& use,
+                 Selection& selection, std::set<Index>& taken) {
+    for (const KeyUse& key : keys_of(use)) {
+        const Index field = selection.keys.emplace_back(names.find_one(key.name, key.option));
+        if (field == selection.target && key.use != Option::ColumnUse::folds) {
+            throw input_error(
+                fmt::format("{} names the target, which would leak into the features, and which "
+                            "new rows do not have",
+                            key.option));
+        }
+        if (key.use != Option::ColumnUse::reads && options.columns.empty()) taken.insert(field);
+    }
+}
+
 /// For new rows, the model's own target serves if they have it.
 std::string target_name(const DataOptions& options, const DataUse& use) {
     return options.target.empty() && use.model != nullptr && use.model->target
@@ -157,6 +179,7 @@ std::string target_name(const DataOptions& options, const DataUse& use) {
 
 Names names_to_look_for(const DataOptions& options, const DataUse& use) {
     Names names{target_name(options, use), options.weights};
+    for (const KeyUse& key : keys_of(use)) names.push_back(key.name);
     for (const std::string& condition : options.where)
         names.push_back(RowFilter(condition).column());
     for (const Names& list : {options.columns, options.carry}) {
@@ -219,6 +242,7 @@ Selection select_fields(const SourceLayout& layout, const DataOptions& options,
         selection.filters.push_back({field, std::move(condition)});
     }
 
+    select_keys(names, options, use, selection, taken);
     std::vector<Index> features = candidate_features(layout, names, options, taken);
     if (use.model != nullptr)
         features = match_model(layout, names, *use.model, features,

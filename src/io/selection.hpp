@@ -19,6 +19,7 @@ struct Selection {
     std::vector<Feature> features;
     std::optional<Index> target;  ///< Only if it is needed
     std::optional<Index> weights;
+    std::vector<Index> keys;
     std::vector<Filter> filters;
     std::vector<Index> carried;  ///< The row labels come last
     bool categorical_target = false;

@@ -12,7 +12,7 @@ namespace {
 struct Tallies {
     enum Count : std::uint8_t { filtered, without_target, incomplete, first_gap };
 
-    std::vector<TextCounts> texts;  // the categories, and then the target
+    std::vector<TextCounts> texts;  // the categories, the keys and the target
     std::vector<Index> counts;
 };
 
@@ -34,6 +34,9 @@ public:
         raw.kept.resize(rows.size(), 1);
         tallies.counts[Tallies::filtered] += std::ranges::count(raw.kept, 0);
         if (reader_.selection().target && is_training_) add_target(raw, tallies);
+
+        for (std::size_t k = 0; k < raw.keys.size(); ++k)
+            note_levels(raw.keys[k], raw, tallies.texts[raw.categories.size() + k]);
 
         std::vector<std::uint8_t> incomplete(rows.size());
         Index number = 0;
@@ -99,13 +102,13 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
     const bool surely_classes =
         selection.categorical_target ||
         (selection.target && !reader.source().layout().fields[*selection.target].numeric);
-    Tallies tallies{std::vector(categories, TextCounts(most_levels)),
+    Tallies tallies{std::vector(categories + selection.keys.size(), TextCounts(most_levels)),
                     std::vector<Index>(Tallies::first_gap + p)};
     tallies.texts.emplace_back(surely_classes ? most_levels : most_implied_classes);
 
     const Surveyor surveyor(reader, precision, options, use);
     if (surveyor.looks_for_gaps() || !selection.filters.empty() ||
-        (use.model == nullptr && (categories > 0 || selection.target))) {
+        (use.model == nullptr && (tallies.texts.size() > 1 || selection.target))) {
         const Partition cut = partition_for(team, reader.source().layout().rows, p);
         PerThread<Tallies> all(tallies);
         team.communicator().agree_on(team.for_each(
@@ -117,7 +120,8 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
         team.communicator().fold(tallies.texts, add_each);
         team.communicator().combine(tallies.counts, Communicator::Operation::sum);
     }
-    return {{tallies.texts.begin(), tallies.texts.end() - 1},
+    return {{tallies.texts.begin(), tallies.texts.begin() + categories},
+            {tallies.texts.begin() + categories, tallies.texts.end() - 1},
             tallies.texts.back(),
             {tallies.counts.begin() + Tallies::first_gap, tallies.counts.end()},
             tallies.counts[Tallies::filtered],

@@ -15,6 +15,7 @@ constexpr Index most_implied_classes = 20;
 /// for nothing else.
 struct Survey {
     std::vector<TextCounts> levels;  ///< For each category among the features
+    std::vector<TextCounts> key_levels;
     TextCounts target_values;
     std::vector<Index> gaps;  ///< For each feature: its missing values, if they were looked for
 

@@ -58,38 +58,40 @@ private:
     Scratch<double> images_;
 };
 
-}  // namespace
-
-void apply_map_kernel(const AffineMap& map, const Rows& rows, void* images) {
+template <class In, class Out>
+void map_rows(const AffineMap& map, const In* x, Index rows, Out* out) {
     const Index m = map.matrix.columns();
     const double* offset = map.offset.data();
     Projected batch(map);
-    rows.visit([&](const auto* x) HWY_ATTR {
-        auto* out = static_cast<Pointee<decltype(x)>*>(images);
-        for (Index first = 0; first < rows.rows(); first += projected_rows) {
-            const Index count = std::min(projected_rows, rows.rows() - first);
-            batch.compute(x + first * rows.columns(), count);
-            for (Index i = 0; i < count; ++i, out += m) {
-                const double* image = batch.image(i);
-                for_each_vector<double>(m, [=](auto d, Index j) HWY_ATTR {
-                    store(hn::Add(load(d, image + j), load(d, offset + j)), d, out + j);
-                });
-            }
+    for (Index first = 0; first < rows; first += projected_rows) {
+        const Index count = std::min(projected_rows, rows - first);
+        batch.compute(x + first * map.matrix.rows(), count);
+        for (Index i = 0; i < count; ++i, out += m) {
+            const double* image = batch.image(i);
+            for_each_vector<double>(m, [=](auto d, Index j) HWY_ATTR {
+                store(hn::Add(load(d, image + j), load(d, offset + j)), d, out + j);
+            });
         }
+    }
+}
+
+}  // namespace
+
+void apply_map_kernel(const AffineMap& map, const Rows& rows, bool in_double, void* images) {
+    rows.visit([&](const auto* x) HWY_ATTR {
+        if (in_double) return map_rows(map, x, rows.rows(), static_cast<double*>(images));
+        map_rows(map, x, rows.rows(), static_cast<Pointee<decltype(x)>*>(images));
     });
 }
 
-void add_scatter_product_kernel(const AffineMap& map, const Rows& rows,
-                                std::span<const double> weights, double* sums) {
+void add_reweighed_product_kernel(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
+                                  double* sums) {
     Projected batch(map);
     for (Index first = 0; first < rows.rows(); first += projected_rows) {
         const Index count = std::min(projected_rows, rows.rows() - first);
         rows.visit([&](const auto* x)
                        HWY_ATTR { batch.compute(x + first * rows.columns(), count); });
-        for (Index i = 0; i < count && !weights.empty(); ++i) {
-            for (Index j = 0; j < map.matrix.columns(); ++j)
-                batch.image(i)[j] *= weights[first + i];
-        }
+        for (Index i = 0; i < count; ++i) reweigh(first + i, batch.image(i));
         batch.add_cross_product(count, sums);
     }
 }
@@ -101,7 +103,7 @@ HWY_AFTER_NAMESPACE();
 namespace shoal::kernels {
 
 HWY_EXPORT(apply_map_kernel);
-HWY_EXPORT(add_scatter_product_kernel);
+HWY_EXPORT(add_reweighed_product_kernel);
 
 AffineMap::AffineMap(const Matrix& values, Vector center_or_none, Vector offset_or_none)
     : matrix(values.rows(), values.columns()),
@@ -115,12 +117,25 @@ AffineMap::AffineMap(const Matrix& values, Vector center_or_none, Vector offset_
 }
 
 void apply_map(const AffineMap& map, const Rows& rows, void* images) {
-    HWY_DYNAMIC_DISPATCH(apply_map_kernel)(map, rows, images);
+    HWY_DYNAMIC_DISPATCH(apply_map_kernel)(map, rows, false, images);
+}
+
+void apply_map_in_double(const AffineMap& map, const Rows& rows, double* images) {
+    HWY_DYNAMIC_DISPATCH(apply_map_kernel)(map, rows, true, images);
+}
+
+void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
+                           double* sums) {
+    HWY_DYNAMIC_DISPATCH(add_reweighed_product_kernel)(map, rows, reweigh, sums);
 }
 
 void add_scatter_product(const AffineMap& map, const Rows& rows, std::span<const double> weights,
                          double* sums) {
-    HWY_DYNAMIC_DISPATCH(add_scatter_product_kernel)(map, rows, weights, sums);
+    const auto weigh = [&](Index row, double* image) {
+        for (Index j = 0; j < map.matrix.columns() && !weights.empty(); ++j)
+            image[j] *= weights[row];
+    };
+    add_reweighed_product(map, rows, weigh, sums);
 }
 
 }  // namespace shoal::kernels

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "kernels/padded.hpp"
@@ -17,8 +18,9 @@ struct AffineMap {
     Vector offset;
 };
 
-/// Writes the image of each row, in the rows' own precision.
+/// Writes the image of each row, in the rows' own precision or in double.
 void apply_map(const AffineMap& map, const Rows& rows, void* images);
+void apply_map_in_double(const AffineMap& map, const Rows& rows, double* images);
 
 /// The shape of the sums that `add_scatter_product` adds to: that of A, padded.
 constexpr Index product_rows(Index rows) {
@@ -27,6 +29,14 @@ constexpr Index product_rows(Index rows) {
 constexpr Index product_stride(Index columns) {
     return round_up(columns, line_length<double>);
 }
+
+/// Replaces the image of a row, which has no offset yet, by any other numbers.
+using Reweigh = std::function<void(Index row, double* image)>;
+
+/// Adds Z' F, where Z is the rows less the map's centre, and F is what `reweigh` makes of Z A: a
+/// linear model's scores and its gradient in one visit.
+void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
+                           double* sums);
 
 /// Adds Z' W Z A, where Z is the rows less the map's centre: the scatter matrix times A, without
 /// the scatter matrix. No weights mean ones.

@@ -4,10 +4,11 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "core/text.hpp"
+#include "io/row_pieces.hpp"
+#include "table/statistics.hpp"
 
 namespace shoal {
 namespace {
@@ -18,6 +19,8 @@ enum ScoreSum : std::uint8_t {
     loss,
     target_mean,
     target_squares,
+    log_loss,
+    brier_loss,
     score_sums
 };
 
@@ -25,17 +28,30 @@ enum ScoreSum : std::uint8_t {
 constexpr Index most_tabulated_classes = 2048;
 
 void merge_scores(Partial into, std::span<const double> more) {
-    into[scored_rows] += more[scored_rows];
-    if (more[scored_weight] == 0) return;
-    const double share = more[scored_weight] / (into[scored_weight] + more[scored_weight]);
-    const double step = more[target_mean] - into[target_mean];
-    into[target_mean] += share * step;
-    into[target_squares] += more[target_squares] + into[scored_weight] * share * step * step;
-    into[scored_weight] += more[scored_weight];
-    into[loss] += more[loss];
+    if (more[scored_weight] > 0)
+        MomentMerge(into[scored_weight], more[scored_weight])(
+            into[target_mean], into[target_squares], more[target_mean], more[target_squares]);
+    for (const ScoreSum sum : {scored_rows, scored_weight, loss, log_loss, brier_loss})
+        into[sum] += more[sum];
 }
 
-void add_class_scores(const std::vector<Index>& confusion, Index classes, Record& metrics) {
+/// `actual` is past the last class if it is a new one.
+void add_class_losses(const double* shares, Index classes, Index actual, double weight,
+                      Partial sums) {
+    double squares = actual < classes ? 0 : 1;
+    for (Index c = 0; c < classes; ++c) {
+        const double miss = shares[c] - (c == actual ? 1 : 0);
+        squares += miss * miss;
+    }
+    sums[scored_rows] += 1;
+    sums[scored_weight] += weight;
+    sums[loss] += likeliest_class(shares, classes) == actual ? 0 : weight;
+    // Both as in scikit-learn, which clips the one and halves the other for two classes.
+    sums[log_loss] -= weight * std::log(std::max(actual < classes ? shares[actual] : 0, 0x1p-52));
+    sums[brier_loss] += weight * (classes == 2 ? squares / 2 : squares);
+}
+
+void add_class_scores(std::span<const Index> confusion, Index classes, Record& metrics) {
     std::map<std::string, Vector> lists;
     for (Index c = 0; c < classes; ++c) {
         double predicted = 0;
@@ -49,48 +65,9 @@ void add_class_scores(const std::vector<Index>& confusion, Index classes, Record
         lists["recall"].push_back(right > 0 ? right / actual : 0);
         lists["f1"].push_back(right > 0 ? 2 * right / (predicted + actual) : 0);
     }
-    metrics.set("confusion", Array(std::span(confusion), {classes, classes}));
+    metrics.set("confusion", Array(confusion, {classes, classes}));
     for (const auto& [name, values] : lists) metrics.set(name, values);
 }
-
-/// The classes as entries of an output, and after them the entry for no class.
-class Labels {
-public:
-    explicit Labels(const Target& target) : classes_(std::ssize(target.levels)) {
-        Target signed_target = target;  // -1 needs a sign
-        if (target.label_type == Type::u8 || target.label_type == Type::u16 ||
-            target.label_type == Type::u32)
-            signed_target.label_type = Type::i64;
-        output_.type = signed_target.label_type;
-        if (output_.type == Type::text) {
-            for (const std::string& level : target.levels)
-                output_.text_width = std::max(output_.text_width, std::ssize(level));
-            entries_.resize((classes_ + 1) * output_.text_width);
-            for (Index c = 0; c < classes_; ++c)
-                std::memcpy(&entries_[c * output_.text_width], target.levels[c].data(),
-                            target.levels[c].size());
-            return;
-        }
-        signed_target.levels.emplace_back(is_real(output_.type) ? "nan" : "-1");
-        const Array labels = signed_target.labels();
-        entries_.assign(labels.bytes().begin(), labels.bytes().end());
-    }
-
-    RowOutput output(std::string name) const {
-        return {std::move(name), output_.type, {}, output_.text_width};
-    }
-
-    void write(Index code, void* array, Index row) const {
-        const Index bytes = output_.row_bytes();
-        std::memcpy(static_cast<std::byte*>(array) + row * bytes,
-                    &entries_[(code < 0 ? classes_ : code) * bytes], bytes);
-    }
-
-private:
-    Index classes_;
-    RowOutput output_;
-    Bytes entries_;
-};
 
 }  // namespace
 
@@ -105,17 +82,25 @@ Index likeliest_class(const double* probabilities, Index classes) {
                : std::max_element(probabilities, probabilities + classes) - probabilities;
 }
 
-Scores::Scores(const Table& table)
-    : table_(table),
-      classes_(std::ssize(table.schema().target->levels)),
-      block_sums_(table.partition().my_blocks().size(), score_sums),
-      confusion_(std::vector<Index>(classes_ <= most_tabulated_classes ? classes_ * classes_ : 0)) {
+void softmax(double* values, Index classes) {
+    const double top = *std::max_element(values, values + classes);
+    double total = 0;
+    for (Index c = 0; c < classes; ++c) total += values[c] = std::exp(values[c] - top);
+    for (Index c = 0; c < classes; ++c) values[c] /= total;
 }
+
+Scores::Scores(const Table& table, bool with_curves)
+    : table_(table),
+      classes_(table.schema().classes()),
+      block_sums_(table.partition().my_blocks().size(), score_sums),
+      confusion_size_(classes_ <= most_tabulated_classes ? classes_ * classes_ : 0),
+      roc_(with_curves ? classes_ : 0),
+      counts_(std::vector<Index>(confusion_size_ + roc_.size())) {}
 
 void Scores::add(const Block& block, const double* raw) {
     const Partial sums = block_sums_.row(block.number - table_.partition().my_blocks().begin);
     if (sums[scored_rows] > 0) return;
-    std::vector<Index>& confusion = confusion_.mine();
+    std::vector<Index>& counts = counts_.mine();
     for (Index i = 0; i < std::ssize(block.target); ++i) {
         const double* predicted = raw + i * std::max<Index>(classes_, 1);
         const double y = block.target[i];
@@ -123,13 +108,14 @@ void Scores::add(const Block& block, const double* raw) {
         if (std::isnan(y) || std::isnan(*predicted)) continue;
         if (classes_ == 0) {
             merge_scores(sums, std::array{1.0, weight, weight * (y - *predicted) * (y - *predicted),
-                                          y, 0.0});
+                                          y, 0.0, 0.0, 0.0});
             continue;
         }
-        const Index label = likeliest_class(predicted, classes_);
-        const auto actual = static_cast<Index>(y);  // past the last class if it is a new one
-        merge_scores(sums, std::array{1.0, weight, label == actual ? 0 : weight, 0.0, 0.0});
-        if (actual < classes_ && !confusion.empty()) ++confusion[actual * classes_ + label];
+        const auto actual = static_cast<Index>(y);
+        add_class_losses(predicted, classes_, actual, weight, sums);
+        if (actual < classes_ && confusion_size_ > 0)
+            ++counts[actual * classes_ + likeliest_class(predicted, classes_)];
+        roc_.add(predicted, actual, counts.data() + confusion_size_);
     }
 }
 
@@ -151,31 +137,33 @@ void Scores::finish(const std::string& kind, Record& metrics) {
         return metrics.set("r2",
                            sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : met);
     }
-    std::vector<Index> confusion = std::move(confusion_).total(add_counts);
-    table_.communicator().combine(confusion, Communicator::Operation::sum);
-    if (!confusion.empty()) add_class_scores(confusion, classes_, metrics);
+    metrics.set("log_loss", sums[log_loss] / sums[scored_weight]);
+    metrics.set("brier", sums[brier_loss] / sums[scored_weight]);
+    std::vector<Index> counts = std::move(counts_).total(add_counts);
+    table_.communicator().combine(counts, Communicator::Operation::sum);
+    if (confusion_size_ > 0)
+        add_class_scores(std::span(counts).first(confusion_size_), classes_, metrics);
+    roc_.finish(std::span(counts).subspan(confusion_size_), metrics);
 }
 
-RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* scores) {
-    const Index classes = std::ssize(target.levels);
-    const Labels labels(target);
-    if (classes > 0) raw.outputs.push_back(labels.output("prediction"));
-    if (has_target)
-        raw.outputs.push_back(classes > 0 ? labels.output("target") : RowOutput{"target"});
-    raw.apply = [=, last_sweep = raw.sweeps - 1, predict = std::move(raw.apply)](
+void for_each_prediction(const Table& table, RowMap map,
+                         const std::function<void(const Block&, const double* raw)>& use) {
+    map.apply = [&, last_sweep = map.sweeps - 1, predict = std::move(map.apply)](
                     const Block& block, const RowOutputs& out) {
         predict(block, out);
-        if (out.sweep() < last_sweep) return;
-        if (scores != nullptr) scores->add(block, out.get<double>(0));
-        if (classes == 0 && has_target) std::ranges::copy(block.target, out.get<double>(1));
-        for (Index i = 0; i < block.rows() && classes > 0; ++i) {
-            labels.write(likeliest_class(out.get<double>(0) + i * classes, classes), out.get(1), i);
-            if (has_target)
-                labels.write(std::isnan(block.target[i]) ? -1 : static_cast<Index>(block.target[i]),
-                             out.get(2), i);
-        }
+        if (out.sweep() == last_sweep) use(block, out.get<double>(0));
     };
-    return raw;
+    // Outputs need only last from one sweep to the next.
+    const Index buffer_bytes = Index{map.sweeps > 1 ? 8 : 1} << 20;
+    table.communicator().agree_on(for_each_piece(
+        table, {map}, buffer_bytes, [](const RowPiece&) { return std::optional<Error>(); }));
+}
+
+void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics) {
+    Scores scores(table);
+    for_each_prediction(table, map,
+                        [&](const Block& block, const double* raw) { scores.add(block, raw); });
+    scores.finish(kind, metrics);
 }
 
 void summarize_scores(const Record& metrics, const std::vector<std::string>& classes,
@@ -189,7 +177,11 @@ void summarize_scores(const Record& metrics, const std::vector<std::string>& cla
                                         format_real(metrics.get<double>("mse")),
                                         metrics.get<double>("r2")));
     }
-    summary.line(fmt::format("{}: error {:.2f}%", rows, 100 * metrics.get<double>("error")));
+    const double auc = metrics.contains("auc") ? metrics.get<double>("auc") : NAN;
+    summary.line(fmt::format("{}: error {:.2f}%, log loss {:.4f}, Brier loss {:.4f}{}", rows,
+                             100 * metrics.get<double>("error"), metrics.get<double>("log_loss"),
+                             metrics.get<double>("brier"),
+                             std::isnan(auc) ? "" : fmt::format(", AUC {:.4f}", auc)));
     if (!metrics.contains("confusion") ||
         metrics.get<Matrix>("confusion").rows() != std::ssize(classes))
         return;

@@ -2,12 +2,13 @@
 
 #include <memory>
 
+#include "learn/roc.hpp"
 #include "parallel/per_thread.hpp"
 #include "shoal/learn/summary.hpp"
 #include "shoal/table/row_map.hpp"
 
-// A supervised method's map has one output of doubles: `probability`, or for a regression
-// `prediction`. It is NaN for a row that has none. This file makes labels and metrics of that.
+// A supervised method's map has a first output of doubles: `probability`, or for a regression
+// `prediction`. It is NaN for a row that has none. This file makes metrics of that.
 
 namespace shoal {
 
@@ -16,29 +17,45 @@ RowOutput raw_prediction(Index classes);
 /// The likeliest class, the first among equals, or -1 if the probabilities are NaN.
 Index likeliest_class(const double* probabilities, Index classes);
 
+/// Turns scores into probabilities in place.
+void softmax(double* values, Index classes);
+
+/// One row's squared error or, for classes, 1 if the likeliest is not its own.
+inline double usual_loss(const double* raw, Index classes, double y) {
+    if (classes == 0) return (*raw - y) * (*raw - y);
+    return likeliest_class(raw, classes) == static_cast<Index>(y) ? 0 : 1;
+}
+
 /// Adds up a table's metrics while its blocks go by, in any order, and gives the same bits
 /// regardless.
 class Scores {
 public:
-    explicit Scores(const Table& table);
+    explicit Scores(const Table& table, bool with_curves = true);
 
     /// Threads may call it at once, with different blocks. A block that comes again is ignored.
     void add(const Block& block, const double* raw);
 
-    /// Collective. Sets `mse` and `r2`, or `error`, `confusion`, `precision`, `recall` and `f1`;
-    /// also `scored_rows`, and `scored_on`, which is `kind`: "training", "out-of-bag" or "test".
+    /// Collective. Sets `mse` and `r2`, or `error`, `confusion`, `precision`, `recall`, `f1`,
+    /// `log_loss`, `brier`, and with curves `auc` and `roc`; also `scored_rows`, and `scored_on`,
+    /// which is `kind`: "training", "out-of-bag", "out-of-fold" or "test".
     void finish(const std::string& kind, Record& metrics);
 
 private:
     const Table& table_;
     Index classes_;
     Matrix block_sums_;
-    PerThread<std::vector<Index>> confusion_;
+    Index confusion_size_;
+    RocCounter roc_;
+    PerThread<std::vector<Index>> counts_;  // the confusion table, and then the curves'
 };
 
-/// Adds the predicted labels to a supervised map, and the target if the table has it. `scores` may
-/// be null.
-RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* scores);
+/// Collective. Applies a supervised map, and hands each block with its predictions to `use`, on
+/// many threads.
+void for_each_prediction(const Table& table, RowMap map,
+                         const std::function<void(const Block&, const double* raw)>& use);
+
+/// Collective. The metrics of a supervised map on a table, as from `Scores`.
+void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics);
 
 /// Says what the metrics of `Scores` are, and on which rows. `classes` names them.
 void summarize_scores(const Record& metrics, const std::vector<std::string>& classes,

@@ -120,9 +120,10 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
     const auto caller = std::this_thread::get_id();
     const std::function<void(Index)> task = [&](Index i) {
         work(i);
-        if (observer_ && std::this_thread::get_id() == caller) {
+        if (std::this_thread::get_id() != caller) return;
+        if (chore_) chore_();
+        if (observer_)
             observer_(static_cast<double>(i + 1 - range.begin) / static_cast<double>(range.size()));
-        }
     };
     const auto threads = static_cast<int>(threads_);
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1 && range.size() > 1)
@@ -131,6 +132,7 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
 }
 
 void Team::run_all(Index count, const std::function<void(Index)>& work) const {
+    if (chore_) chore_();
     if (threads_ == 1 || count == 1) {
         for (Index i = 0; i < count; ++i) work(i);
     } else if (const auto failure = Team(communicator_, threads_).for_each({0, count}, work)) {
@@ -175,6 +177,11 @@ Index Team::partials_held(Index leaves, Index threads) {
 Index Team::take_signals() {
     if (const auto signals = std::exchange(signals_, std::nullopt)) return *signals;
     return communicator_.combined(my_signals(), Communicator::Operation::bit_or);
+}
+
+Team::SignalSource Team::exchange_signal_source(SignalSource source) {
+    signals_.reset();
+    return std::exchange(signal_source_, std::move(source));
 }
 
 Team::Observer Team::exchange_observer(Observer observer) {

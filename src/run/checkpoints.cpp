@@ -20,39 +20,79 @@ std::string shown_option(const std::string& value) {
 
 }  // namespace
 
+Index Checkpoints::Shared::wishes() const {
+    Index wishes = stop_was_signalled() ? signalled : 0;
+    if (seconds_since(last_save) >= settings.every) wishes |= save_now;
+    if (settings.time_limit) {
+        // Going on means finishing this step, taking another, hashing the data and saving.
+        const double step = std::max(longest_step, seconds_since(last_step));
+        const double reserve = 3 * step + std::min(30.0, 0.2 + 0.05 * *settings.time_limit);
+        if (seconds_since(settings.job_start) + reserve >= *settings.time_limit)
+            wishes |= out_of_time;
+    }
+    return wishes;
+}
+
 Checkpoints::Checkpoints(const Table& table, Settings settings, Log& log)
-    : table_(table), settings_(std::move(settings)) {
-    const std::optional<Record> stored =
-        table.communicator().from_root([&] { return read_checkpoint_file(settings_.path); });
+    : job_(std::make_shared<Shared>(Shared{std::move(settings), table})),
+      team_(table.team()),
+      path_(job_->settings.path) {
+    load();
+    if (resumed_) log.note("resuming from " + path_);
+}
+
+Checkpoints::Checkpoints(Checkpoints& parent, Team& team, const std::string& name,
+                         std::function<void()> save_finished)
+    : job_(parent.job_),
+      team_(team),
+      path_(parent.folder() + '/' + name),
+      parent_(&parent),
+      save_finished_(std::move(save_finished)) {
+    load();
+}
+
+void Checkpoints::load() {
+    const std::optional<Record> stored = team_.communicator().from_root([&] {
+        std::optional<Record> record = read_checkpoint_file(path_);
+        if (!record) remove_parts();  // of a checkpoint that has been removed
+        return record;
+    });
     if (stored) {
         require_same_job(*stored);
         const auto paths = stored->get<std::vector<std::string>>("paths");
-        for (std::size_t depth = 0; depth < paths.size(); ++depth) {
+        for (std::size_t depth = 0; depth < paths.size(); ++depth)
             waiting_[paths[depth]] = stored->group(fmt::format("loops/{}", depth));
-        }
         resumed_ = true;
-        log.note("resuming from " + settings_.path);
     }
-    table.team().set_signal_source([this] { return wishes(); });
+    outer_source_ = team_.exchange_signal_source([this] { return job_->wishes(); });
 }
 
 Checkpoints::~Checkpoints() {
-    table_.team().set_signal_source({});
+    team_.exchange_signal_source(std::move(outer_source_));
     std::error_code ignored;
-    if (table_.communicator().is_root() && !std::filesystem::exists(settings_.path, ignored))
-        std::filesystem::remove(spool_path(), ignored);
+    if (team_.communicator().is_root() && !std::filesystem::exists(path_, ignored)) remove_parts();
+}
+
+void Checkpoints::remove_parts() const {
+    std::error_code ignored;
+    std::filesystem::remove(spool_path(), ignored);
+    std::filesystem::remove_all(folder(), ignored);
+}
+
+void Checkpoints::remove() const {
+    std::error_code ignored;
+    if (team_.communicator().is_root()) std::filesystem::remove(path_, ignored);
 }
 
 void Checkpoints::require_same_job(const Record& stored) {
     const auto refuse = [&](const std::string& difference) {
         return input_error(
             fmt::format("the checkpoint {} belongs to another job: {}. Run that job to finish it, "
-                        "or remove the "
-                        "checkpoint to start afresh",
-                        settings_.path, difference));
+                        "or remove the checkpoint to start afresh",
+                        path_, difference));
     };
     const Record options = stored.group("identity");
-    for (const auto& [key, value] : settings_.identity) {
+    for (const auto& [key, value] : job_->settings.identity) {
         // An option that the checkpoint lacks belongs to another method, or is newer than it.
         if (!options.contains(key)) continue;
         const auto earlier = options.get<std::string>(key);
@@ -60,27 +100,25 @@ void Checkpoints::require_same_job(const Record& stored) {
         throw refuse(fmt::format("{} was {} and is now {}", key, shown_option(earlier),
                                  shown_option(value)));
     }
-    if (stored.get<std::uint64_t>("data") != data_fingerprint()) {
+    if (stored.get<std::uint64_t>("data") != data_fingerprint())
         throw refuse("the data, or the options that select from it, have changed");
-    }
 }
 
 std::uint64_t Checkpoints::data_fingerprint() {
-    if (!fingerprint_) fingerprint_ = fingerprint(table_);
-    return *fingerprint_;
+    if (!job_->fingerprint) job_->fingerprint = fingerprint(job_->table);
+    return *job_->fingerprint;
 }
 
-Index Checkpoints::wishes() {
-    Index wishes = stop_was_signalled() ? signalled : 0;
-    if (seconds_since(last_save_) >= settings_.every) wishes |= save_now;
-    if (settings_.time_limit) {
-        // Going on means finishing this step, taking another, hashing the data and saving.
-        const double step = std::max(longest_step_, seconds_since(last_step_));
-        const double reserve = 3 * step + std::min(30.0, 0.2 + 0.05 * *settings_.time_limit);
-        if (seconds_since(settings_.job_start) + reserve >= *settings_.time_limit)
-            wishes |= out_of_time;
-    }
-    return wishes;
+std::string Checkpoints::open_folder() {
+    data_fingerprint();  // no group could compute it alone
+    team_.communicator().on_root([&] {
+        std::error_code failure;
+        std::filesystem::create_directory(folder(), failure);
+        if (failure)
+            throw Error(Status::failed,
+                        fmt::format("cannot make {}: {}", folder(), failure.message()));
+    });
+    return folder();
 }
 
 void Checkpoints::enter(const std::string& name, std::function<void(Archive&)> serialize) {
@@ -92,41 +130,53 @@ void Checkpoints::enter(const std::string& name, std::function<void(Archive&)> s
     loops_.push_back({path, std::move(serialize)});
 }
 
-void Checkpoints::step() {
-    const Index agreed = table_.team().take_signals();
-    longest_step_ = std::max(longest_step_, seconds_since(last_step_));
-    if (agreed != 0) save();
-    last_step_ = Clock::now();
-    if ((agreed & (out_of_time | signalled)) == 0) return;
+void Checkpoints::attend_to(Index wishes, const std::function<void()>& save) {
+    job_->longest_step = std::max(job_->longest_step, seconds_since(job_->last_step));
+    if (wishes != 0) {
+        data_fingerprint();
+        team_.communicator().on_root(save);
+        has_saved_ = true;
+        job_->last_save = Clock::now();
+    }
+    job_->last_step = Clock::now();
+    if ((wishes & (out_of_time | signalled)) == 0) return;
     throw Error(Status::stopped,
                 fmt::format("stopped {}. The same command resumes from {}",
-                            (agreed & signalled) != 0 ? "by SIGUSR1" : "before the time limit",
-                            settings_.path));
+                            (wishes & signalled) != 0 ? "by SIGUSR1" : "before the time limit",
+                            job_->settings.path));
 }
 
-void Checkpoints::save() {
-    const std::uint64_t data = data_fingerprint();
-    table_.communicator().on_root([&] {
-        Record record;
-        record.set("data", data);
-        for (const auto& [key, value] : settings_.identity) record.set("identity/" + key, value);
-        std::vector<std::string> paths;
-        for (const RunningLoop& loop : loops_) {
-            Record state;
-            Archive archive = Archive::saving_to(state);
-            loop.serialize(archive);
-            record.put_group(fmt::format("loops/{}", paths.size()), state);
-            paths.push_back(loop.path);
-        }
-        record.set("paths", paths);
-        write_checkpoint_file(settings_.path, record);
+void Checkpoints::step() {
+    attend_to(team_.take_signals(), [&] { write(); });
+}
+
+void Checkpoints::finish_branch() {
+    // The branch's file may go only once its result is saved in its place.
+    attend_to(team_.take_signals() | (resumed_ || has_saved_ ? save_now : 0), [&] {
+        parent_->write();
+        save_finished_();
+        remove();
     });
-    last_save_ = Clock::now();
 }
 
-void Checkpoints::remove() const {
-    std::error_code ignored;
-    if (table_.communicator().is_root()) std::filesystem::remove(settings_.path, ignored);
+void Checkpoints::write() const {
+    if (parent_ != nullptr) {
+        parent_->write();
+        save_finished_();
+    }
+    Record record;
+    record.set("data", *job_->fingerprint);
+    for (const auto& [key, value] : job_->settings.identity) record.set("identity/" + key, value);
+    std::vector<std::string> paths;
+    for (const RunningLoop& loop : loops_) {
+        Record state;
+        Archive archive = Archive::saving_to(state);
+        loop.serialize(archive);
+        record.put_group(fmt::format("loops/{}", paths.size()), state);
+        paths.push_back(loop.path);
+    }
+    record.set("paths", paths);
+    write_checkpoint_file(path_, record);
 }
 
 }  // namespace shoal

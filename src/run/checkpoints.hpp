@@ -8,6 +8,10 @@
 namespace shoal {
 
 /// Decides when a job saves and when it stops, and brings its loops back from an earlier run.
+///
+/// Tasks that groups of ranks do side by side each get a branch: a checkpoint of their own in a
+/// folder beside the job's. A branch saves without the other groups, and whichever group takes its
+/// task in a later run goes on from it.
 class Checkpoints {
 public:
     struct Settings {
@@ -15,13 +19,19 @@ public:
         double every = 600;
         std::optional<double> time_limit;
         Clock::time_point job_start = Clock::now();
-
         /// The options that shape the result, as text. A checkpoint with others is refused.
         std::map<std::string, std::string> identity;
     };
 
     /// Collective. Loads the checkpoint, if there is one, and checks that it belongs to this job.
     Checkpoints(const Table& table, Settings settings, Log& log);
+
+    /// Collective over `team`. A branch, once `open_folder` has been called. Its root also writes
+    /// the parent's file, so the parent's running loops must be the same on all ranks.
+    /// `save_finished` stores the tasks that the group has done.
+    Checkpoints(Checkpoints& parent, Team& team, const std::string& name,
+                std::function<void()> save_finished);
+
     Checkpoints(const Checkpoints&) = delete;
     Checkpoints& operator=(const Checkpoints&) = delete;
     ~Checkpoints();
@@ -32,7 +42,15 @@ public:
     void remove() const;
 
     /// The file in which a `Spool` keeps what belongs to the checkpoint.
-    std::string spool_path() const { return settings_.path + ".parts"; }
+    std::string spool_path() const { return path_ + ".parts"; }
+
+    /// Collective. Prepares for branches, and returns their folder. Whatever is put there goes with
+    /// the checkpoint.
+    std::string open_folder();
+
+    /// Collective. Ends a branch whose task is done and known to `save_finished`. It may save, and
+    /// may throw, as a step does.
+    void finish_branch();
 
     // For `Loop`.
     void enter(const std::string& name, std::function<void(Archive&)> serialize);
@@ -45,20 +63,36 @@ private:
         std::function<void(Archive&)> serialize;
     };
 
-    Index wishes();
+    /// What a job's branches share with it.
+    struct Shared {
+        Settings settings;
+        const Table& table;
+        std::optional<std::uint64_t> fingerprint;
+        Clock::time_point last_save = Clock::now();
+        Clock::time_point last_step = Clock::now();
+        double longest_step = 0;
+
+        Index wishes() const;
+    };
+
+    std::string folder() const { return path_ + ".tasks"; }
+    void load();
+    void remove_parts() const;
     std::uint64_t data_fingerprint();
     void require_same_job(const Record& stored);
-    void save();
+    void write() const;
+    void attend_to(Index wishes, const std::function<void()>& save);
 
-    const Table& table_;
-    Settings settings_;
+    std::shared_ptr<Shared> job_;
+    Team& team_;
+    std::string path_;
+    const Checkpoints* parent_ = nullptr;
+    std::function<void()> save_finished_;
+    Team::SignalSource outer_source_;
     std::vector<RunningLoop> loops_;
     std::map<std::string, Record> waiting_;  // saved loops that have not been entered yet
-    std::optional<std::uint64_t> fingerprint_;
     bool resumed_ = false;
-    Clock::time_point last_save_ = Clock::now();
-    Clock::time_point last_step_ = Clock::now();
-    double longest_step_ = 0;
+    bool has_saved_ = false;
 };
 
 }  // namespace shoal

@@ -9,15 +9,20 @@
 namespace shoal {
 
 void Log::note(const std::string& text) {
+    if (held_ == nullptr) print_line(text);
+}
+
+void Log::print_line(const std::string& text) {
     if (stream_ == nullptr || style_ == Style::quiet) return;
     erase_bar();
     fmt::print(stream_, "{}\n", printable(text, true));
 }
 
 void Log::warn(const std::string& text) {
-    if (std::ranges::count(warnings_, text) > 0) return;
-    warnings_.push_back(text);
-    if (stream_ == nullptr) return;
+    std::vector<std::string>& given = held_ == nullptr ? warnings_ : *held_;
+    if (std::ranges::count(given, text) > 0) return;
+    given.push_back(text);
+    if (stream_ == nullptr || held_ != nullptr) return;
     erase_bar();
     fmt::print(stream_, "shoal: warning: {}\n", printable(text));
 }
@@ -61,7 +66,7 @@ void Log::show_progress() {
                         format_duration(elapsed * (1 - share) / (share - share_at_start_))));
     }
     const std::string text = fmt::format("{:3.0f}% {}", 100 * share, join(parts, ", "));
-    if (style_ == Style::lines) return note(text);
+    if (style_ == Style::lines) return print_line(text);
 
     // Wrapping is off while the bar is drawn, or a narrow terminal would fill with copies of it.
     constexpr int bar_width = 16;

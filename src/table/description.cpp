@@ -18,59 +18,6 @@ namespace {
 
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
-/// Rows of the partial, which has a column for each of the table's.
-enum Figure : std::uint8_t { present, total_weight, mean, squares, least, most, figure_count };
-
-void merge_figures(Partial into, std::span<const double> more) {
-    const std::size_t p = into.size() / figure_count;
-    for (std::size_t j = 0; j < p; ++j) {
-        const auto own = [&](Figure figure) -> double& { return into[figure * p + j]; };
-        const auto other = [&](Figure figure) { return more[figure * p + j]; };
-        if (other(present) == 0) continue;
-        own(least) = own(present) == 0 ? other(least) : std::min(own(least), other(least));
-        own(most) = own(present) == 0 ? other(most) : std::max(own(most), other(most));
-        own(present) += other(present);
-        if (other(total_weight) == 0) continue;
-        const double share = other(total_weight) / (own(total_weight) + other(total_weight));
-        const double step = other(mean) - own(mean);
-        own(mean) += share * step;
-        own(squares) += other(squares) + own(total_weight) * share * step * step;
-        own(total_weight) += other(total_weight);
-    }
-}
-
-void add_figures(const Block& block, Partial partial) {
-    const Index p = block.features.columns();
-    const Scratch<double> figures(figure_count * p, 0);
-    const Scratch<double> values(block.rows());
-    const Scratch<double> weights(block.rows());
-    for (Index j = 0; j < p; ++j) {
-        Index n = 0;
-        for (Index i = 0; i < block.rows(); ++i) {
-            values[n] = block.features(i, j) + 0.0;
-            weights[n] = block.weight(i);
-            n += std::isnan(values[n]) ? 0 : 1;
-        }
-        if (n == 0) continue;
-        const auto own = [&](Figure figure) -> double& { return figures[figure * p + j]; };
-        own(present) = static_cast<double>(n);
-        own(least) = std::ranges::min(values.first(n));
-        own(most) = std::ranges::max(values.first(n));
-        double sum = 0;  // about the first value, so that a large mean costs no digits
-        for (Index i = 0; i < n; ++i) {
-            own(total_weight) += weights[i];
-            sum += weights[i] * (values[i] - values[0]);
-        }
-        const double center = own(total_weight) > 0 ? values[0] + sum / own(total_weight) : 0;
-        own(mean) = center;
-        sum = 0;
-        for (Index i = 0; i < n; ++i)
-            sum += weights[i] * (values[i] - center) * (values[i] - center);
-        own(squares) = sum;
-    }
-    merge_figures(partial, figures.first(figure_count * p));
-}
-
 /// Counts each category's levels, and each number column's values beyond 1.5 IQR of the quartiles.
 void add_levels_and_outliers(const Table& table, const Matrix& quartiles, Record& metrics) {
     const Index p = table.columns();
@@ -156,26 +103,23 @@ void add_missing_patterns(const Table& table, const std::vector<Index>& missing,
 
 Record describe_table(const Table& table) {
     const Index p = table.columns();
-    const Matrix figures(figure_count, p,
-                         reduce(table, figure_count * p, add_figures, merge_figures));
+    const std::vector<ColumnFigures> figures = column_figures(table);
 
     std::map<std::string, Vector> lists;
     std::vector<Index> missing;
-    std::vector<ColumnExtent> extents;
+    std::vector<ColumnFigures> numbers;
     for (Index j = 0; j < p; ++j) {
-        const auto count = static_cast<Index>(figures(present, j));
-        const bool has_numbers = count > 0 && !table.schema().features[j].is_category();
-        const double weight = has_numbers ? figures(total_weight, j) : 0;
-        missing.push_back(table.rows() - count);
-        extents.push_back({has_numbers ? count : 0, figures(least, j), figures(most, j)});
-        lists["min"].push_back(has_numbers ? figures(least, j) : undefined);
-        lists["max"].push_back(has_numbers ? figures(most, j) : undefined);
-        lists["mean"].push_back(weight > 0 ? figures(mean, j) : undefined);
-        lists["sd"].push_back(weight > 0 && count > 1
-                                  ? std::sqrt(figures(squares, j) / variance_divisor(weight))
+        const ColumnFigures& own = numbers.emplace_back(
+            table.schema().features[j].is_category() ? ColumnFigures() : figures[j]);
+        missing.push_back(table.rows() - figures[j].count);
+        lists["min"].push_back(own.count > 0 ? own.least : undefined);
+        lists["max"].push_back(own.count > 0 ? own.most : undefined);
+        lists["mean"].push_back(own.weight > 0 ? own.mean : undefined);
+        lists["sd"].push_back(own.weight > 0 && own.count > 1
+                                  ? std::sqrt(own.squares / variance_divisor(own.weight))
                                   : undefined);
     }
-    const Matrix quartiles = exact_quantiles(table, extents, {0.25, 0.5, 0.75});
+    const Matrix quartiles = exact_quantiles(table, numbers, {0.25, 0.5, 0.75});
     for (Index j = 0; j < p; ++j) {
         lists["q1"].push_back(quartiles(j, 0));
         lists["median"].push_back(quartiles(j, 1));
@@ -202,7 +146,7 @@ Index description_bytes(const Table& table) {
         Team::partials_held(table.partition().most_leaves(), table.team().threads());
     const Index correlation =
         p <= most_correlated_columns ? kernels::scatter_moments_size(p) * (partials + 8) : 0;
-    return quantile_bytes(table, 3) + 8 * (correlation + partials * figure_count * p);
+    return quantile_bytes(table, 3) + 8 * (correlation + partials * ColumnFigures::size * p);
 }
 
 void add_crosstab(const Table& pair, Record& metrics) {

@@ -14,7 +14,7 @@ constexpr Index largest_key = std::numeric_limits<Index>::max();
 
 /// Keys from `low` to `high` of one column, cut into buckets of 2^shift.
 struct Window {
-    Index column;
+    Index column;  // counted on through the groups
     Index low;
     Index high;
     int shift = 0;
@@ -45,25 +45,33 @@ int bucket_bits(Index searches) {
     return std::clamp(static_cast<int>(std::bit_width(each)) - 1, 3, 12);
 }
 
-WindowCounts count_in_windows(const Table& table, const std::vector<Window>& windows, int bits) {
+WindowCounts count_in_windows(const Table& table, const Grouping& grouping,
+                              const std::vector<Window>& windows, int bits) {
     PerThread<WindowCounts> counts({std::vector<Index>(windows.size() << bits),
                                     std::vector<Index>(2 * windows.size(), largest_key)});
     for_each_block(table, [&](const Block& block) {
         WindowCounts& mine = counts.mine();
         const Scratch<Index> keys(block.rows());
-        for (std::size_t w = 0; w < windows.size(); ++w) {
-            const Window window = windows[w];
-            if (w == 0 || windows[w - 1].column != window.column) {
-                for (Index i = 0; i < block.rows(); ++i)
-                    keys[i] = ordered_bits(block.features(i, window.column));
+        grouping.for_each_group(block, [&, p = table.columns()](
+                                           Index group, std::span<const std::int32_t> rows) {
+            const std::size_t first =
+                std::ranges::lower_bound(windows, group * p, {}, &Window::column) - windows.begin();
+            for (std::size_t w = first; w < windows.size() && windows[w].column < (group + 1) * p;
+                 ++w) {
+                const Window window = windows[w];
+                if (w == first || windows[w - 1].column != window.column) {
+                    for (std::size_t i = 0; i < rows.size(); ++i)
+                        keys[static_cast<Index>(i)] =
+                            ordered_bits(block.features(rows[i], window.column - group * p));
+                }
+                for (const Index key : keys.first(std::ssize(rows))) {
+                    if (window.distance_to(key) > window.distance_to(window.high)) continue;
+                    ++mine.buckets[(w << bits) + (window.distance_to(key) >> window.shift)];
+                    mine.ends[2 * w] = std::min(mine.ends[2 * w], key);
+                    mine.ends[2 * w + 1] = std::min(mine.ends[2 * w + 1], ~key);
+                }
             }
-            for (const Index key : keys.first(block.rows())) {
-                if (window.distance_to(key) > window.distance_to(window.high)) continue;
-                ++mine.buckets[(w << bits) + (window.distance_to(key) >> window.shift)];
-                mine.ends[2 * w] = std::min(mine.ends[2 * w], key);
-                mine.ends[2 * w + 1] = std::min(mine.ends[2 * w + 1], ~key);
-            }
-        }
+        });
     });
     WindowCounts total = std::move(counts).total([](WindowCounts& sum, const WindowCounts& more) {
         add_counts(sum.buckets, more.buckets);
@@ -76,7 +84,7 @@ WindowCounts count_in_windows(const Table& table, const std::vector<Window>& win
 }
 
 /// One pass. Returns false if there was nothing left to do.
-bool narrow(const Table& table, std::vector<Search>& searches) {
+bool narrow(const Table& table, const Grouping& grouping, std::vector<Search>& searches) {
     std::vector<Window> windows;
     std::vector<std::size_t> window_of;
     for (const Search& search : searches) {
@@ -91,7 +99,7 @@ bool narrow(const Table& table, std::vector<Search>& searches) {
             std::max(0, static_cast<int>(std::bit_width(window.distance_to(window.high))) - bits);
     }
 
-    const WindowCounts counts = count_in_windows(table, windows, bits);
+    const WindowCounts counts = count_in_windows(table, grouping, windows, bits);
     for (std::size_t s = 0; s < searches.size(); ++s) {
         Search& search = searches[s];
         if (search.done()) continue;
@@ -122,8 +130,8 @@ double interpolate(double a, double b, double t) {
 
 }  // namespace
 
-Matrix exact_quantiles(const Table& table, const std::vector<ColumnExtent>& columns,
-                       const Vector& shares) {
+Matrix exact_quantiles(const Table& table, const std::vector<ColumnFigures>& columns,
+                       const Vector& shares, const Grouping& grouping) {
     const auto place = [&](Index j, double share) {
         return share * static_cast<double>(columns[j].count - 1);
     };
@@ -136,7 +144,7 @@ Matrix exact_quantiles(const Table& table, const std::vector<ColumnExtent>& colu
             searches.push_back({all, static_cast<Index>(std::ceil(place(j, share)))});
         }
     }
-    while (narrow(table, searches)) {
+    while (narrow(table, grouping, searches)) {
     }
 
     Matrix quantiles(std::ssize(columns), std::ssize(shares));

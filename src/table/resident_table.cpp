@@ -13,46 +13,63 @@ std::span<const T> settled(std::span<const T> values, T* place) {
     return {place, values.size()};
 }
 
-Index row_bytes(const Table& table) {
-    return table.columns() * bytes_of(table.schema().precision);
+Rows settled(const Rows& rows, void* place) {
+    settled(rows.bytes(), static_cast<std::byte*>(place));
+    return {place, rows.precision(), rows.rows(), rows.columns()};
 }
 
 }  // namespace
 
-ResidentTable::ResidentTable(const Table& source)
-    : Table(source.team(), source.schema(), source.partition(), source.rows()) {
-    const Range mine = partition().my_blocks();
+ResidentTable::ResidentTable(const Table& source, Team& team)
+    : Table(team, source.schema(),
+            source.partition().dealt_to(team.communicator().size(), team.communicator().rank()),
+            source.rows()),
+      first_block_(partition().my_blocks().begin) {
     const Index rows = partition().my_rows().size();
     // Pages that no block writes to, such as the weights of a table without them, cost nothing.
     communicator().agree([&] {
-        features_.reserve(rows * row_bytes(source));
+        features_.reserve(rows * columns() * bytes_of(schema().precision));
         weights_.reserve(rows);
         target_.reserve(rows);
         offsets_.reserve(rows);
-        blocks_.resize(mine.size());
+        keys_.reserve(rows * std::ssize(schema().keys));
+        blocks_.resize(partition().my_blocks().size());
     });
-    communicator().agree_on(team().for_each(mine, [&](Index number) {
-        const Index first = partition().local_offset(number);
-        std::byte* features = features_.data() + first * row_bytes(source);
-        Block block =
-            source.read(number, {features, &weights_[first], &target_[first], &offsets_[first]});
-        settled(block.features.bytes(), features);
-        block.features = {features, schema().precision, block.rows(), columns()};
-        block.weights = settled(block.weights, &weights_[first]);
-        block.target = settled(block.target, &target_[first]);
-        block.offsets = settled(block.offsets, &offsets_[first]);
-        blocks_[number - mine.begin] = block;
+}
+
+ResidentTable::ResidentTable(const Table& source) : ResidentTable(source, source.team()) {
+    communicator().agree_on(team().for_each(partition().my_blocks(), [&](Index number) {
+        put(source.read(number, space_of(number)));
     }));
 }
 
-Index ResidentTable::bytes_for(const Table& source) {
-    const Index extras = (source.schema().weighted ? 8 : 0) + (source.schema().target ? 8 : 0) +
-                         (source.rows() < source.partition().rows() ? 4 : 0);
-    return source.partition().most_rows() * (row_bytes(source) + extras);
+Index ResidentTable::bytes_for(const Table& source, std::optional<int> ranks) {
+    const Schema& schema = source.schema();
+    const Index doubles =
+        (schema.weighted ? 1 : 0) + (schema.target ? 1 : 0) + std::ssize(schema.keys);
+    const Index rows =
+        source.partition().dealt_to(ranks.value_or(source.communicator().size()), 0).most_rows();
+    return rows * (schema.width() * bytes_of(schema.precision) + 8 * doubles + 4);
+}
+
+BlockSpace ResidentTable::space_of(Index block) const {
+    const BlockSpace all{features_.data(), weights_.data(), target_.data(), offsets_.data(),
+                         keys_.data()};
+    return all.after((block - first_block_) * partition().block_rows(), schema());
+}
+
+void ResidentTable::put(Block block) {
+    const BlockSpace space = space_of(block.number);
+    block.features = settled(block.features, space.features);
+    block.weights = settled(block.weights, space.weights);
+    block.target = settled(block.target, space.target);
+    block.offsets = settled(block.offsets, space.offsets);
+    block.keys = settled(block.keys, space.keys);
+    blocks_[block.number - first_block_] = block;
 }
 
 Block ResidentTable::read(Index block, const BlockSpace& /*space*/) const {
-    return blocks_[block - partition().my_blocks().begin];
+    return blocks_[block - first_block_];
 }
 
 }  // namespace shoal

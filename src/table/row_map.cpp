@@ -11,6 +11,22 @@ std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps) {
     return outputs;
 }
 
+Block map_features(const RowMap& map, Block block, void* features) {
+    if (block.rows() > 0) map.apply(block, RowOutputs({&features, 1}));
+    block.features = {features, precision_of(map), block.rows(),
+                      element_count(map.outputs.front().shape)};
+    return block;
+}
+
+RowMap chained(RowMap first, RowMap second) {
+    second.apply = [first = std::move(first), apply = std::move(second.apply)](
+                       const Block& block, const RowOutputs& out) {
+        const Scratch<std::byte> features(block.rows() * first.outputs.front().row_bytes());
+        apply(map_features(first, block, features.data()), out);
+    };
+    return second;
+}
+
 RowMap in_input_shape(RowMap map, const Origin& origin) {
     const RowOutput narrow = map.outputs.front();
     map.outputs.front().shape = origin.shape;

@@ -34,6 +34,16 @@ void serialize_target(Archive& archive, std::optional<Target>& target) {
         target->levels.push_back(labels.text_at(i));
 }
 
+void serialize_keys(Archive& archive, std::vector<Key>& keys) {
+    for (std::size_t k = 0;; ++k) {
+        const std::string path = "input/keys/" + std::to_string(k);
+        if (archive.loading() && archive.has(path)) keys.emplace_back();
+        if (k == keys.size() || !keys[k].for_model) return;
+        archive(path + "/name", keys[k].name);
+        archive(path + "/levels", keys[k].levels);
+    }
+}
+
 }  // namespace
 
 Array Target::labels() const {
@@ -64,9 +74,26 @@ std::vector<std::string> Schema::names() const {
     return names;
 }
 
+Index Schema::key_named(const std::string& name) const {
+    const auto found = std::ranges::find(keys, name, &Key::name);
+    if (found == keys.end()) throw input_error("the table has no key column " + name);
+    return found - keys.begin();
+}
+
+Schema Schema::with_features(std::vector<Column> columns, Precision held_in) const {
+    Schema other = *this;
+    other.features = std::move(columns);
+    other.precision = held_in;
+    if (other.names() == names()) return other;
+    other.named = true;
+    other.origin = numbers(other.width(), held_in).origin;
+    return other;
+}
+
 void Schema::serialize(Archive& archive) {
     serialize_features(archive, *this);
     serialize_target(archive, target);
+    serialize_keys(archive, keys);
     archive("input/named", named);
     archive("input/shape", origin.shape);
     archive("input/positions", origin.positions);

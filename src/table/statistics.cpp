@@ -12,16 +12,12 @@
 namespace shoal {
 namespace {
 
-/// Chan's update, on partials of the weight, p means and p sums of squares.
+/// On partials of the weight, p means and p sums of squares.
 void merge_column_moments(Partial moments, std::span<const double> more) {
     if (more[0] == 0) return;
     const std::size_t p = moments.size() / 2;
-    const double share = more[0] / (moments[0] + more[0]);
-    for (std::size_t j = 1; j <= p; ++j) {
-        const double step = more[j] - moments[j];
-        moments[j] += share * step;
-        moments[p + j] += more[p + j] + moments[0] * share * step * step;
-    }
+    const MomentMerge merge(moments[0], more[0]);
+    for (std::size_t j = 1; j <= p; ++j) merge(moments[j], moments[p + j], more[j], more[p + j]);
     moments[0] += more[0];
 }
 
@@ -57,6 +53,7 @@ std::uint64_t fingerprint(const Table& table) {
         std::uint64_t hash = hash_bytes(block.features.bytes(), block.first_row);
         hash = hash_bytes(std::as_bytes(block.weights), hash);
         hash = hash_bytes(std::as_bytes(block.target), hash);
+        hash = hash_bytes(block.keys.bytes(), hash);
         sum += hash_bytes(std::as_bytes(block.offsets), hash);
     });
     // In halves, so that the signed sum over the ranks cannot overflow.

@@ -4,6 +4,24 @@
 
 namespace shoal {
 
+/// Chan's update: folds the mean and the sum of squares of some rows into those of others.
+class MomentMerge {
+public:
+    /// `more_weight` is above 0.
+    MomentMerge(double weight, double more_weight)
+        : weight_(weight), share_(more_weight / (weight + more_weight)) {}
+
+    void operator()(double& mean, double& squares, double more_mean, double more_squares) const {
+        const double step = more_mean - mean;
+        mean += share_ * step;
+        squares += more_squares + weight_ * share_ * step * step;
+    }
+
+private:
+    double weight_;
+    double share_;
+};
+
 struct ColumnMoments {
     double weight = 0;
     Vector mean;

@@ -1,16 +1,55 @@
 #include "shoal/table/table.hpp"
 
+#include <cstring>
+
 #include "parallel/per_thread.hpp"
 
 namespace shoal {
 
+BlockSpace BlockSpace::after(Index rows, const Schema& schema) const {
+    return {static_cast<std::byte*>(features) + rows * schema.width() * bytes_of(schema.precision),
+            weights + rows, target + rows, offsets + rows, keys + rows * std::ssize(schema.keys)};
+}
+
+Block copy_rows(const Block& block, std::span<const std::int32_t> rows, const BlockSpace& space) {
+    const Index n = std::ssize(rows);
+    const auto matrix = [&](const Rows& from, void* to) {
+        const std::size_t bytes = from.columns() * bytes_of(from.precision());
+        // A run of neighbours moves at once.
+        for (Index first = 0, end = 1; first < n && bytes > 0; first = end++) {
+            while (end < n && rows[end] == rows[end - 1] + 1) ++end;
+            std::byte* const place = static_cast<std::byte*>(to) + first * bytes;
+            const std::byte* const run = from.bytes().data() + rows[first] * bytes;
+            if (place != run) std::memmove(place, run, (end - first) * bytes);
+        }
+        return Rows(to, from.precision(), n, from.columns());
+    };
+    const auto column = [&](std::span<const double> from, double* to) {
+        for (Index i = 0; i < n && !from.empty(); ++i) to[i] = from[rows[i]];
+        return std::span(to, from.empty() ? 0 : n);
+    };
+    for (Index i = 0; i < n; ++i)
+        space.offsets[i] = block.offsets.empty() ? rows[i] : block.offsets[rows[i]];
+    return {block.number,
+            block.first_row,
+            matrix(block.features, space.features),
+            column(block.weights, space.weights),
+            column(block.target, space.target),
+            std::span(space.offsets, n),
+            matrix(block.keys, space.keys)};
+}
+
+ScratchBlock::ScratchBlock(const Table& table)
+    : features_(table.partition().block_rows() * table.columns() *
+                bytes_of(table.schema().precision)),
+      weights_(table.partition().block_rows()),
+      target_(table.partition().block_rows()),
+      offsets_(table.partition().block_rows()),
+      keys_(table.partition().block_rows() * std::ssize(table.schema().keys)) {}
+
 void Table::with_block(Index block, const std::function<void(const Block&)>& use) const {
-    const Index rows = partition_.block_rows();
-    const Scratch<std::byte> features(rows * columns() * bytes_of(schema_.precision));
-    const Scratch<double> weights(rows);
-    const Scratch<double> target(rows);
-    const Scratch<std::int32_t> offsets(rows);
-    use(read(block, {features.data(), weights.data(), target.data(), offsets.data()}));
+    const ScratchBlock scratch(*this);
+    use(read(block, scratch.space()));
 }
 
 Partition partition_for(const Team& team, Index rows, Index columns, Partition::Blocks size) {

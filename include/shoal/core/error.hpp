@@ -34,6 +34,12 @@ inline Error input_error(const std::string& message, Index row = -1) {
     return {Status::bad_input, message, row};
 }
 
+/// A fault of one row, found where its file is not known. The program replaces the row's number by
+/// its place.
+inline Error row_error(Index row, const std::string& fault) {
+    return input_error("row " + std::to_string(row) + ": " + fault, row);
+}
+
 /// A failure of the system, with the text of `errno` appended.
 Error system_error(const std::string& what, Status status = Status::failed);
 

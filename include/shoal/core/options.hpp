@@ -22,12 +22,23 @@ struct WordOrDataset {
 class Option {
 public:
     enum class Arity : std::uint8_t { flag, one, many };
+    /// What the option does with a column that it names. Blocks then carry that column as a key.
+    enum class ColumnUse : std::uint8_t {
+        none,
+        reads,  ///< It may be a feature too
+        takes,  ///< It is no feature, unless the user picks it as one
+        folds   ///< The same, and new rows need not have it
+    };
 
     const std::string& key() const { return key_; }
     const std::string& help() const { return help_; }
     const std::string& placeholder() const { return placeholder_; }
     Arity arity() const { return arity_; }
     WordOrDataset* dataset() const { return dataset_; }
+
+    ColumnUse column_use() const { return column_use_; }
+    /// Whether no allowed number lies beyond this one.
+    bool is_at_limit(double value) const { return value == lowest_ || value == highest_; }
 
     /// The present value as text. Empty if the option is off or unset.
     std::string value() const { return show_(); }
@@ -47,6 +58,8 @@ public:
     bool changes_result() const { return changes_result_; }
 
     Option& called(std::string placeholder);
+    /// Lets a number option take a word instead, which sets `given`.
+    Option& or_word(const std::string& word, bool& given);
 
 private:
     friend class OptionList;
@@ -59,10 +72,12 @@ private:
     std::string help_;
     std::string placeholder_;
     Arity arity_ = Arity::one;
+    std::string word_;
     double lowest_ = -std::numeric_limits<double>::infinity();
     double highest_ = std::numeric_limits<double>::infinity();
     bool lowest_allowed_ = true;
     bool changes_result_ = true;
+    ColumnUse column_use_ = ColumnUse::none;
     WordOrDataset* dataset_ = nullptr;
     std::function<void(const Option&, std::string_view)> parse_;
     std::function<std::string()> show_;
@@ -83,6 +98,7 @@ public:
     Option& duration(std::string key, std::optional<double>& seconds, std::string help);
     Option& text(std::string key, std::string& value, std::string help);
 
+    Option& column(std::string key, std::string& name, Option::ColumnUse use, std::string help);
     /// A repeatable option.
     Option& list(std::string key, Words& values, std::string help);
     Option& word_or_dataset(std::string key, WordOrDataset& value, Words words, std::string help);
@@ -94,6 +110,9 @@ public:
             std::move(key), std::move(words), std::move(help),
             [&value](Index i) { assign(value, i); }, [&value] { return position(value); });
     }
+
+    /// Adds another list's option under this key. It stays bound to its variable.
+    void include(const Option& option, std::string key);
 
     const std::deque<Option>& all() const { return options_; }
     const Option* find(std::string_view key) const;

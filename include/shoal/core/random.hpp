@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -43,6 +44,18 @@ public:
         return static_cast<Index>((Wide{bits(i)} * static_cast<std::uint64_t>(count)) >> 64);
     }
 
+    static constexpr std::uint32_t most_draws = 15;
+
+    /// Poisson with mean 1: how often a bootstrap draws a row of a large table.
+    std::uint32_t poisson(Index i) const {
+        const std::uint64_t drawn = bits(i);
+        std::uint32_t count = 0;
+        for (int k = 0; k < 4; ++k)
+            count += drawn > poisson_limits[k] ? 1 : 0;  // nearly always enough
+        while (count >= 4 && count < most_draws && drawn > poisson_limits[count]) ++count;
+        return count;
+    }
+
     /// Standard normal values, which use up the whole stream.
     void fill_normal(std::span<double> values) const;
 
@@ -51,6 +64,16 @@ public:
 
 private:
     static constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    /// The chance of at most 0, 1, 2 ... draws, in 2^-64ths.
+    static constexpr auto poisson_limits = [] {
+        std::array<std::uint64_t, most_draws> limits{};
+        double term = 0.36787944117144233;  // 1 / e
+        double total = 0;
+        for (std::size_t count = 0; count < limits.size(); term /= static_cast<double>(++count))
+            limits[count] = static_cast<std::uint64_t>((total += term) * 0x1p64);
+        return limits;
+    }();
+
     std::uint64_t key_;
 };
 

@@ -44,6 +44,16 @@ struct DataOptions {
     void describe(OptionList& options);
 };
 
+/// A column to read as one of the schema's keys.
+struct KeyUse {
+    std::string option;  ///< For messages
+    std::string name;
+    Option::ColumnUse use;
+};
+
+/// The columns that these options name, each once, with those that a model needs first.
+std::vector<KeyUse> keys_named_by(const OptionList& options);
+
 /// What the table is for.
 struct DataUse {
     std::string_view user;  ///< For messages: a method or a command
@@ -55,6 +65,7 @@ struct DataUse {
     /// gaps.
     const Schema* model = nullptr;
 
+    std::vector<KeyUse> keys;  ///< With a model, its own are read
     /// Whether a category with too many levels is left out with a warning, and not refused.
     bool skips_identifiers = false;
     Partition::Blocks blocks = Partition::Blocks::usual;

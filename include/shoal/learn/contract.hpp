@@ -7,8 +7,10 @@
 namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
-/// It may add `inverse` and `sampler`, with the parameters that they have in `Model` after its own
-/// model.
+/// It may add these, with its own model or options first, for `inverse` the schema too, and then
+/// the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`, `row_loss`,
+/// `appraise`, `cross_validate`, and for a step that changes the columns, both forms of
+/// `step_columns`.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -19,7 +21,7 @@ concept Method = requires(typename M::Options& options, typename M::Model& model
     { M::traits() } -> std::same_as<Traits>;
     { M::footprint(table, options) } -> std::same_as<Footprint>;
     { M::fit(context, table, options, metrics) } -> std::same_as<typename M::Model>;
-    { M::predictor(model, Precision{}, Index{}) } -> std::same_as<RowMap>;
+    { M::predictor(model, schema, Precision{}, Index{}) } -> std::same_as<RowMap>;
     M::summarize(model, schema, metrics, summary);
 };
 
@@ -27,12 +29,16 @@ template <Method M>
 class ModelFor final : public Model {
 public:
     ModelFor(typename M::Model fields, Schema schema)
-        : Model(M::traits().name, std::move(schema)), fields_(std::move(fields)) {}
+        : Model(M::traits(), std::move(schema)), fields_(std::move(fields)) {}
 
     const typename M::Model& fields() const { return fields_; }
 
     RowMap predictor(Precision precision, Index memory) const override {
-        return M::predictor(fields_, precision, memory);
+        RowMap map = M::predictor(fields_, schema(), precision, memory);
+        if (map.outputs.front().name != "features") return map;
+        for (Column& column : step_columns())
+            map.outputs.front().columns.push_back(std::move(column.name));
+        return map;
     }
 
     RowMap training_predictor(Precision precision, Index memory) const override {
@@ -43,8 +49,8 @@ public:
     }
 
     RowMap inverse(Precision precision, Index scores) const override {
-        if constexpr (requires { M::inverse(fields_, precision, scores); }) {
-            return M::inverse(fields_, precision, scores);
+        if constexpr (requires { M::inverse(fields_, schema(), precision, scores); }) {
+            return M::inverse(fields_, schema(), precision, scores);
         } else {
             throw input_error("a model of " + std::string(method()) + " has no --inverse");
         }
@@ -59,15 +65,41 @@ public:
         }
     }
 
+    RowMap row_loss(Precision precision, Index /*memory*/) const override {
+        if constexpr (requires { M::row_loss(fields_, precision); }) {
+            return M::row_loss(fields_, precision);
+        } else {
+            throw input_error("a model of " + std::string(method()) + " has no loss");
+        }
+    }
+
+    std::vector<Figure> appraise([[maybe_unused]] const Context& context,
+                                 [[maybe_unused]] const Table& table,
+                                 [[maybe_unused]] const Record& metrics) const override {
+        if constexpr (requires { M::appraise(fields_, context, table, metrics); }) {
+            return M::appraise(fields_, context, table, metrics);
+        } else {
+            return {};
+        }
+    }
+
+    std::vector<Column> step_columns() const override {
+        if constexpr (requires { M::step_columns(fields_, schema()); }) {
+            return M::step_columns(fields_, schema());
+        } else {
+            return schema().features;
+        }
+    }
+
     void summarize(const Record& metrics, Summary& summary) const override {
         M::summarize(fields_, schema(), metrics, summary);
     }
 
-private:
     void save_fields(Archive& archive) const override {
         const_cast<typename M::Model&>(fields_).serialize(archive);  // saving changes nothing
     }
 
+private:
     typename M::Model fields_;
 };
 
@@ -75,6 +107,12 @@ template <Method M>
 class LearnerFor final : public Learner {
 public:
     LearnerFor() { options_.describe(list_); }
+
+    std::unique_ptr<Learner> clone() const override {
+        auto other = std::make_unique<LearnerFor>();
+        other->options_ = options_;
+        return other;
+    }
 
     Traits traits() const override { return M::traits(); }
     const OptionList& options() const override { return list_; }
@@ -85,6 +123,29 @@ public:
         footprint(table);
         return std::make_unique<ModelFor<M>>(M::fit(context, table, options_, metrics),
                                              table.schema());
+    }
+
+    std::vector<Trial> cross_validate(
+        [[maybe_unused]] Context& context, [[maybe_unused]] const Table& table,
+        [[maybe_unused]] const Folds& folds,
+        [[maybe_unused]] std::span<const Learner* const> candidates) const override {
+        if constexpr (requires { &M::cross_validate; }) {
+            std::vector<typename M::Options> all;
+            all.reserve(candidates.size());
+            for (const Learner* candidate : candidates)
+                all.push_back(dynamic_cast<const LearnerFor&>(*candidate).options_);
+            return M::cross_validate(all, context, table, folds);
+        } else {
+            return {};
+        }
+    }
+
+    std::vector<Column> step_columns(const Schema& schema) const override {
+        if constexpr (requires { M::step_columns(options_, schema); }) {
+            return M::step_columns(options_, schema);
+        } else {
+            return schema.features;
+        }
     }
 
     std::unique_ptr<Model> load(const Record& fields, Schema schema) const override {

@@ -18,6 +18,18 @@ struct Traits {
     bool takes_categories = false;
     bool needs_target = false;
     Partition::Blocks predicts_in = Partition::Blocks::usual;
+    bool always_regresses = false;
+    /// What the `row_loss` of a method with no target is. Empty if it has none.
+    std::string_view loss;
+
+    /// Whether its first output can be the features of another method.
+    enum class Step : std::uint8_t {
+        no,
+        learned,
+        fixed  ///< It learns nothing from rows, so one fit may serve all folds
+    };
+    Step step = Step::no;
+    bool fills_missing = false;
 };
 
 /// What a fit needs on a rank besides the table and any optional caches.
@@ -28,15 +40,42 @@ struct Footprint {
     std::string_view advice;  ///< What to do if `bytes` is too much
 };
 
+/// Something besides the loss by which people choose between candidates.
+struct Figure {
+    std::string name;
+    double value = 0;
+    bool decides = false;  ///< Whether the candidate with the highest is the best
+
+    void serialize(Archive& archive) {
+        archive("name", name);
+        archive("value", value);
+        archive("decides", decides);
+    }
+};
+
+/// One candidate's cross-validation, from a method that has a shortcut for it.
+struct Trial {
+    Vector errors;        ///< The method's usual loss, on each fold
+    std::string failure;  ///< If it could not be fitted
+    RowMap out_of_fold;   ///< Predicts each row of the table from the first fold that tests it
+};
+
+/// Whether an error rules out one candidate only. A damaged checkpoint or a full disk ends the job.
+bool is_fault_of_candidate(const Error& error);
+
+class Folds;
+
 /// A fitted model of any method.
 class Model {
 public:
-    Model(std::string_view method, Schema schema) : method_(method), schema_(std::move(schema)) {}
+    Model(const Traits& traits, Schema schema) : traits_(traits), schema_(std::move(schema)) {}
     Model(const Model&) = delete;
     Model& operator=(const Model&) = delete;
     virtual ~Model() = default;
 
-    std::string_view method() const { return method_; }
+    /// With steps, those of the whole.
+    const Traits& traits() const { return traits_; }
+    std::string_view method() const { return traits_.name; }
 
     /// The columns that it was fitted on.
     const Schema& schema() const { return schema_; }
@@ -60,12 +99,21 @@ public:
     /// From row numbers alone to rows `X` that are drawn from the model.
     virtual RowMap sampler(Precision precision, const Random& random) const = 0;
 
-    virtual void summarize(const Record& metrics, Summary& summary) const = 0;
+    /// For a method with no target: one double for each row, which `Traits::loss` names.
+    virtual RowMap row_loss(Precision precision, Index memory) const = 0;
 
-private:
+    /// Collective. `table` and `metrics` are those of its fit.
+    virtual std::vector<Figure> appraise(const Context& context, const Table& table,
+                                         const Record& metrics) const = 0;
+    /// As a step: the columns that its predictor makes.
+    virtual std::vector<Column> step_columns() const = 0;
+
+    virtual void summarize(const Record& metrics, Summary& summary) const = 0;
+    /// All that `save` stores besides the method and the schema.
     virtual void save_fields(Archive& archive) const = 0;
 
-    std::string_view method_;
+private:
+    Traits traits_;
     Schema schema_;
 };
 
@@ -76,6 +124,9 @@ public:
     Learner(const Learner&) = delete;
     Learner& operator=(const Learner&) = delete;
     virtual ~Learner() = default;
+
+    /// Another with the same options.
+    virtual std::unique_ptr<Learner> clone() const = 0;
 
     virtual Traits traits() const = 0;
 
@@ -88,6 +139,15 @@ public:
     /// Collective. Every rank gets the same model and metrics.
     virtual std::unique_ptr<Model> fit(Context& context, const Table& table,
                                        Record& metrics) const = 0;
+
+    /// Collective. A trial for each candidate, which are clones of this learner with other
+    /// options; or none, if fitting each on each fold is the only way.
+    virtual std::vector<Trial> cross_validate(Context& context, const Table& table,
+                                              const Folds& folds,
+                                              std::span<const Learner* const> candidates) const = 0;
+
+    /// As a step: the columns that it would make of these, or more where only a fit can tell.
+    virtual std::vector<Column> step_columns(const Schema& schema) const = 0;
 
     virtual std::unique_ptr<Model> load(const Record& fields, Schema schema) const = 0;
 };

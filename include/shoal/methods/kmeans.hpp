@@ -28,7 +28,11 @@ struct KMeans {
     static Traits traits();
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
-    static RowMap predictor(const Model& model, Precision precision, Index memory);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap row_loss(const Model& model, Precision precision);
+    static std::vector<Figure> appraise(const Model& model, const Context& context,
+                                        const Table& table, const Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };

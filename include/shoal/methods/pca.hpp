@@ -31,8 +31,13 @@ struct Pca {
     static Traits traits();
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
-    static RowMap predictor(const Model& model, Precision precision, Index memory);
-    static RowMap inverse(const Model& model, Precision precision, Index scores);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap inverse(const Model& model, const Schema& schema, Precision precision,
+                          Index scores);
+    static RowMap row_loss(const Model& model, Precision precision);
+    static std::vector<Column> step_columns(const Options& options, const Schema& schema);
+    static std::vector<Column> step_columns(const Model& model, const Schema& schema);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };

@@ -46,7 +46,8 @@ struct TreeMethod {
     using Model = TreeEnsemble;
 
     /// A model larger than `memory` is applied in batches of trees.
-    static RowMap predictor(const Model& model, Precision precision, Index memory);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
 };
 
 struct DecisionTree : TreeMethod {
@@ -54,6 +55,7 @@ struct DecisionTree : TreeMethod {
         Criterion criterion = Criterion::gini;
         std::optional<Index> max_leaves;
         std::optional<double> prune;
+        bool prune_by_cv = false;
 
         void describe(OptionList& options);
     };

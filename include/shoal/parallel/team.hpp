@@ -45,7 +45,8 @@ public:
 
     /// Bits that any rank can raise and all ranks then see. They travel with each `reduce`, so that
     /// agreeing on a stop costs no message of its own.
-    void set_signal_source(std::function<Index()> source) { signal_source_ = std::move(source); }
+    using SignalSource = std::function<Index()>;
+    SignalSource exchange_signal_source(SignalSource source);
 
     /// Collective. The signals of the last `reduce`, or fresh ones if those were taken already.
     Index take_signals();
@@ -54,14 +55,18 @@ public:
     using Observer = std::function<void(double share)>;
     Observer exchange_observer(Observer observer);
 
+    /// Something for the calling thread to attend to between any two tasks, such as messages.
+    void set_chore(std::function<void()> chore) { chore_ = std::move(chore); }
+
 private:
     Index my_signals() const { return signal_source_ ? signal_source_() : 0; }
 
     Communicator communicator_;
     Index threads_;
-    std::function<Index()> signal_source_;
+    SignalSource signal_source_;
     std::optional<Index> signals_;
     Observer observer_;
+    std::function<void()> chore_;
 };
 
 }  // namespace shoal

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "shoal/core/types.hpp"
@@ -35,6 +36,7 @@ public:
 
 private:
     friend class Progress;
+    friend class HeldWarnings;
 
     struct Level {
         std::string label;
@@ -46,17 +48,34 @@ private:
     };
 
     double share_done() const;
+    void print_line(const std::string& text);
     void show_progress();
     void erase_bar();
 
     std::FILE* stream_ = nullptr;
     Style style_ = Style::quiet;
     std::vector<std::string> warnings_;
+    std::vector<std::string>* held_ = nullptr;
     std::vector<Level> levels_;
     Clock::time_point began_;
     Clock::time_point shown_;
     double share_at_start_ = 0;
     bool bar_drawn_ = false;
+};
+
+/// For the length of a scope, a log drops its notes and hands its warnings over, so that what many
+/// like tasks have to say can be said once.
+class HeldWarnings {
+public:
+    HeldWarnings(Log& log, std::vector<std::string>& warnings)
+        : log_(log), outer_(std::exchange(log.held_, &warnings)) {}
+    HeldWarnings(const HeldWarnings&) = delete;
+    HeldWarnings& operator=(const HeldWarnings&) = delete;
+    ~HeldWarnings() { log_.held_ = outer_; }
+
+private:
+    Log& log_;
+    std::vector<std::string>* outer_;
 };
 
 /// One level of progress, for the length of a scope. Levels nest, as iterations do within a

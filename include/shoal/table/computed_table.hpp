@@ -7,8 +7,8 @@ namespace shoal {
 /// A table whose rows a function produces on demand: synthetic data, or a program's own arrays.
 class ComputedTable final : public Table {
 public:
-    /// Fills `space.features`, and the weights and target if the schema has them, for the global
-    /// `rows`. A rank is asked only for rows of `partition().my_rows()`.
+    /// Fills `space.features`, and the weights, target and keys if the schema has them, for the
+    /// global `rows`. A rank is asked only for rows of `partition().my_rows()`.
     using Fill = std::function<void(Range rows, const BlockSpace& space)>;
 
     ComputedTable(Team& team, const Schema& schema, Index rows, Fill fill)
@@ -21,7 +21,9 @@ public:
                 rows.begin,
                 {space.features, schema().precision, rows.size(), columns()},
                 std::span(space.weights, schema().weighted ? rows.size() : 0),
-                std::span(space.target, schema().target ? rows.size() : 0)};
+                std::span(space.target, schema().target ? rows.size() : 0),
+                {},
+                {space.keys, rows.size(), std::ssize(schema().keys)}};
     }
 
 private:

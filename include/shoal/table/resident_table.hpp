@@ -10,8 +10,16 @@ public:
     /// Collective. `source` is not needed afterwards.
     explicit ResidentTable(const Table& source);
 
-    /// The memory that it takes on the fullest rank.
-    static Index bytes_for(const Table& source);
+    /// Collective. Room for the blocks of `source` as they are dealt to another team, still empty.
+    ResidentTable(const Table& source, Team& team);
+
+    /// The memory that it takes on the fullest rank: of the source's own, or of so many.
+    static Index bytes_for(const Table& source, std::optional<int> ranks = {});
+
+    /// Where a block lies. Whoever writes there must `put` the block again before it is read.
+    BlockSpace space_of(Index block) const;
+    /// Stores one of this rank's blocks, which may lie in its space already.
+    void put(Block block);
 
     Block read(Index block, const BlockSpace& space) const override;
 
@@ -20,6 +28,8 @@ private:
     Buffer<double> weights_;
     Buffer<double> target_;
     Buffer<std::int32_t> offsets_;
+    Buffer<double> keys_;
+    Index first_block_;
     std::vector<Block> blocks_;
 };
 

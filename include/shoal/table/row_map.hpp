@@ -52,9 +52,20 @@ struct RowMap {
 
 std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);
 
+/// `second`, applied to the rows that the one real output of `first` makes.
+RowMap chained(RowMap first, RowMap second);
+
+/// The precision of a map's one real output.
+inline Precision precision_of(const RowMap& map) {
+    return map.outputs.front().type == Type::f32 ? Precision::float32 : Precision::float64;
+}
+
 /// Puts the columns of a map's one real output back where the features lay in the input, with NaN
 /// for the columns that were left out.
 RowMap in_input_shape(RowMap map, const Origin& origin);
+
+/// Applies a map with one real output, and returns the block with that as its features.
+Block map_features(const RowMap& map, Block block, void* features);
 
 /// Stores doubles into an array of the given precision, from position `first` on.
 inline void store_reals(std::span<const double> values, Precision precision, void* array,

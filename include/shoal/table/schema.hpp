@@ -27,6 +27,12 @@ struct Target : Column {
     Array labels() const;
 };
 
+/// A column that an option names, to group rows by. A block holds the positions among its levels
+/// or, if it has too many to list, a hash of each value.
+struct Key : Column {
+    bool for_model = true;  ///< Whether new rows need it too. Those keys come first.
+};
+
 /// Where the features lay in the input, before any were left out.
 struct Origin {
     Shape shape;                   ///< Of one row, such as a map's latitudes by longitudes
@@ -46,6 +52,7 @@ struct Schema {
     std::vector<Column> features;
     bool named = false;  ///< Whether the names came with the data, or are x0, x1, ...
     std::optional<Target> target;
+    std::vector<Key> keys;
     bool weighted = false;
     Precision precision = Precision::float64;
     Origin origin;
@@ -55,6 +62,12 @@ struct Schema {
 
     Index width() const { return std::ssize(features); }
     std::vector<std::string> names() const;
+    bool has_categories() const { return std::ranges::any_of(features, &Column::is_category); }
+    Index classes() const { return target ? std::ssize(target->levels) : 0; }
+    /// Its position among the keys. Throws an `Error` if the table was opened without it.
+    Index key_named(const std::string& name) const;
+    /// The same rows with other features.
+    Schema with_features(std::vector<Column> columns, Precision held_in) const;
 
     /// Only what a model must know of its input: not the weights or the precision.
     void serialize(Archive& archive);

@@ -23,6 +23,7 @@ struct Block {
 
     /// Each row's distance from `first_row`. Empty: 0, 1, 2 ...
     std::span<const std::int32_t> offsets;
+    Rows keys;  ///< Doubles, with a column for each of the schema's keys. NaN is a missing one.
 
     Index rows() const { return features.rows(); }
     double weight(Index i) const { return weights.empty() ? 1 : weights[i]; }
@@ -37,7 +38,15 @@ struct BlockSpace {
     double* weights = nullptr;
     double* target = nullptr;
     std::int32_t* offsets = nullptr;
+    double* keys = nullptr;
+
+    /// What is left of it after some rows.
+    BlockSpace after(Index rows, const Schema& schema) const;
 };
+
+/// Copies some rows of a block, in the order given. `space` may be where the block lies, if the
+/// rows are in rising order.
+Block copy_rows(const Block& block, std::span<const std::int32_t> rows, const BlockSpace& space);
 
 /// A sequence of blocks, dealt to the ranks of a team. A method cannot tell whether they lie in
 /// memory, come from a file or are computed from another table.
@@ -73,6 +82,23 @@ private:
     Schema schema_;
     Partition partition_;
     Index rows_;
+};
+
+/// Room for a block of a table, from the calling thread's scratch space.
+class ScratchBlock {
+public:
+    explicit ScratchBlock(const Table& table);
+
+    BlockSpace space() const {
+        return {features_.data(), weights_.data(), target_.data(), offsets_.data(), keys_.data()};
+    }
+
+private:
+    Scratch<std::byte> features_;
+    Scratch<double> weights_;
+    Scratch<double> target_;
+    Scratch<std::int32_t> offsets_;
+    Scratch<double> keys_;
 };
 
 /// The partition of a table of this shape over a team.

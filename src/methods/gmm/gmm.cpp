@@ -121,7 +121,8 @@ Index GaussianMixture::Options::components() const {
 Traits GaussianMixture::traits() {
     return {.name = "gmm",
             .purpose = "A mixture of normal densities, by EM",
-            .example = "--k 6 --covariance diag --restarts 3"};
+            .example = "--k 6 --covariance diag --restarts 3",
+            .loss = "negative log-density"};
 }
 
 Footprint GaussianMixture::footprint(const Table& table, const Options& options) {
@@ -172,7 +173,8 @@ GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table
     return best.mixture;
 }
 
-RowMap GaussianMixture::predictor(const Model& model, Precision precision, Index /*memory*/) {
+RowMap GaussianMixture::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
+                                  Index /*memory*/) {
     const auto panel = std::make_shared<kernels::MixturePanel>(
         gmm::gaussians_of(model, gmm::covariance_roots(model)), precision);
     return {{{"cluster", Type::i32, {}},
@@ -182,6 +184,23 @@ RowMap GaussianMixture::predictor(const Model& model, Precision precision, Index
                 kernels::score_mixture(*panel, block.features, out.get<std::int32_t>(0), out.get(1),
                                        out.get<double>(2));
             }};
+}
+
+RowMap GaussianMixture::row_loss(const Model& model, Precision precision) {
+    return {
+        {{"loss"}},
+        [score = predictor(model, {}, precision, 0)](const Block& block, const RowOutputs& out) {
+            const Scratch<std::int32_t> clusters(block.rows());
+            const Scratch<std::byte> shares(block.rows() * score.outputs[1].row_bytes());
+            const std::array<void*, 3> arrays{clusters.data(), shares.data(), out.get(0)};
+            score.apply(block, RowOutputs(arrays));
+            for (double& value : std::span(out.get<double>(0), block.rows())) value = -value;
+        }};
+}
+
+std::vector<Figure> GaussianMixture::appraise(const Model& /*model*/, const Context& /*context*/,
+                                              const Table& /*table*/, const Record& metrics) {
+    return {{"bic", metrics.get<double>("bic")}, {"aic", metrics.get<double>("aic")}};
 }
 
 RowMap GaussianMixture::sampler(const Model& model, Precision precision, const Random& random) {

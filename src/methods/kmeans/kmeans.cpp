@@ -11,6 +11,7 @@
 #include "learn/memory_plan.hpp"
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
+#include "methods/kmeans/silhouette.hpp"
 #include "table/statistics.hpp"
 
 namespace shoal {
@@ -66,7 +67,8 @@ bool KMeans::Model::fits(const Schema& schema) const {
 Traits KMeans::traits() {
     return {.name = "kmeans",
             .purpose = "Clusters around k centres, by exact Lloyd iterations",
-            .example = "--k 10 --restarts 3"};
+            .example = "--k 10 --restarts 3",
+            .loss = "squared distance"};
 }
 
 Footprint KMeans::footprint(const Table& table, const Options& options) {
@@ -114,11 +116,29 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     return {best.centers};
 }
 
-RowMap KMeans::predictor(const Model& model, Precision precision, Index /*memory*/) {
+RowMap KMeans::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
+                         Index /*memory*/) {
     const auto panel = std::make_shared<kernels::CenterPanel>(model.centers, precision);
     return {{{"cluster", Type::i32, {}}}, [panel](const Block& block, const RowOutputs& out) {
                 kernels::find_nearest(*panel, block.features, out.get<std::int32_t>(0));
             }};
+}
+
+RowMap KMeans::row_loss(const Model& model, Precision precision) {
+    const auto panel = std::make_shared<kernels::CenterPanel>(model.centers, precision);
+    return {{{"loss"}}, [panel, &model](const Block& block, const RowOutputs& out) {
+                const Scratch<std::int32_t> labels(block.rows());
+                kernels::find_nearest(*panel, block.features, labels.data());
+                kernels::squared_distances(block.features, model.centers.data(), labels.data(),
+                                           out.get<double>(0));
+            }};
+}
+
+std::vector<Figure> KMeans::appraise(const Model& model, const Context& context, const Table& table,
+                                     const Record& metrics) {
+    return {{"sse", metrics.get<double>("sse")},
+            {"silhouette",
+             kmeans::silhouette(table, model.centers, context.random.stream("silhouette")), true}};
 }
 
 void KMeans::summarize(const Model& model, const Schema& schema, const Record& metrics,

@@ -115,6 +115,13 @@ RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMa
             }};
 }
 
+std::vector<Column> score_columns(Index count) {
+    std::vector<Column> columns;
+    columns.reserve(count);
+    for (Index i = 0; i < count; ++i) columns.push_back({fmt::format("pc{}", i)});
+    return columns;
+}
+
 std::string largest_loadings(std::span<const double> component, const Schema& schema) {
     std::vector<Index> order(component.size());
     std::iota(order.begin(), order.end(), 0);
@@ -162,7 +169,9 @@ bool Pca::Model::fits(const Schema& schema) const {
 Traits Pca::traits() {
     return {.name = "pca",
             .purpose = "Principal components: the directions of most variance",
-            .example = "--standardize --variance 0.9"};
+            .example = "--standardize --variance 0.9",
+            .loss = "squared residual",
+            .step = Traits::Step::learned};
 }
 
 Footprint Pca::footprint(const Table& table, const Options& options) {
@@ -220,7 +229,8 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
             std::move(spectrum.variances), std::move(whitening)};
 }
 
-RowMap Pca::predictor(const Model& model, Precision precision, Index /*memory*/) {
+RowMap Pca::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
+                      Index /*memory*/) {
     Matrix to_scores(model.components.columns(), model.components.rows());
     for (Index j = 0; j < to_scores.rows(); ++j) {
         for (Index i = 0; i < to_scores.columns(); ++i) {
@@ -230,7 +240,8 @@ RowMap Pca::predictor(const Model& model, Precision precision, Index /*memory*/)
     return affine_row_map("scores", precision, {to_scores, model.mean});
 }
 
-RowMap Pca::inverse(const Model& model, Precision precision, Index scores) {
+RowMap Pca::inverse(const Model& model, const Schema& /*schema*/, Precision precision,
+                    Index scores) {
     if (scores != model.components.rows()) {
         throw input_error(fmt::format(
             "the model has {}, but the scores have {}. In a result they are --dataset /rows/scores",
@@ -245,6 +256,35 @@ RowMap Pca::inverse(const Model& model, Precision precision, Index scores) {
         }
     }
     return affine_row_map("features", precision, {to_features, {}, model.mean});
+}
+
+RowMap Pca::row_loss(const Model& model, Precision precision) {
+    const RowMap round_trip = chained(predictor(model, {}, precision, 0),
+                                      inverse(model, {}, precision, model.components.rows()));
+    return {{{"loss"}}, [round_trip, &model](const Block& block, const RowOutputs& out) {
+                const Scratch<std::byte> space(std::ssize(block.features.bytes()));
+                const Rows back = map_features(round_trip, block, space.data()).features;
+                for (Index i = 0; i < block.rows(); ++i) {
+                    double sum = 0;
+                    for (Index j = 0; j < back.columns(); ++j) {
+                        const double residual =
+                            (block.features(i, j) - back(i, j)) / model.scale[j];
+                        sum += residual * residual;
+                    }
+                    out.get<double>(0)[i] = sum;
+                }
+            }};
+}
+
+std::vector<Column> Pca::step_columns(const Options& options, const Schema& schema) {
+    const Index unasked = options.variance || options.kaiser
+                              ? schema.width()
+                              : std::min(schema.width(), most_by_default);
+    return score_columns(options.components.value_or(unasked));
+}
+
+std::vector<Column> Pca::step_columns(const Model& model, const Schema& /*schema*/) {
+    return score_columns(model.components.rows());
 }
 
 void Pca::summarize(const Model& model, const Schema& schema, const Record& metrics,

@@ -1,23 +1,7 @@
-#include <array>
 
 #include "methods/trees/growing.hpp"
 
 namespace shoal::trees {
-namespace {
-
-/// The chance of at most 0, 1, 2 ... draws, in 2^-64ths.
-constexpr auto poisson_limits = [] {
-    std::array<std::uint64_t, most_draws> limits{};
-    double term = 0.36787944117144233;  // 1 / e
-    double total = 0;
-    for (std::size_t count = 0; count < limits.size(); term /= static_cast<double>(++count)) {
-        limits[count] = static_cast<std::uint64_t>((total += term) * 0x1p64);
-    }
-    return limits;
-}();
-
-}  // namespace
-
 Bag Bag::drawn_from(const Random& random, const CodedTable& shard) {
     for (Index attempt = 0;; ++attempt) {
         const Bag bag{random.stream(attempt), true};
@@ -32,12 +16,7 @@ Bag Bag::drawn_from(const Random& random, const CodedTable& shard) {
 }
 
 std::uint32_t Bag::draws(Index row) const {
-    if (!bootstrap) return 1;
-    const std::uint64_t bits = random.bits(row);
-    std::uint32_t count = 0;
-    for (int i = 0; i < 4; ++i) count += bits > poisson_limits[i] ? 1 : 0;  // nearly always enough
-    while (count >= 4 && count < most_draws && bits > poisson_limits[count]) ++count;
-    return count;
+    return bootstrap ? random.poisson(row) : 1;
 }
 
 std::vector<Sample> Bag::samples(const Frame& frame, std::span<const double> y,

@@ -19,7 +19,7 @@ public:
     Booster(const Context& context, const CodedTable& coded, const Boosting::Options& options)
         : coded_(coded),
           options_(options),
-          classes_(class_count(coded.table())),
+          classes_(coded.table().schema().classes()),
           width_(classes_ > 2 ? classes_ : 1),
           rules_(rules_for(coded, options, 20)),
           rows_(coded),
@@ -289,7 +289,7 @@ Traits Boosting::traits() {
 }
 
 Footprint Boosting::footprint(const Table& table, const Options& options) {
-    const Index classes = table.schema().target ? class_count(table) : 0;
+    const Index classes = table.schema().classes();
     return tree_footprint(table, options, 21 + 32 * std::max<Index>(classes, 1));
 }
 
@@ -322,7 +322,7 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
                               (validates ? state.validation_curve : state.training_curve).back()));
     }
 
-    Model model{.classes = class_count(table), .start = booster.start()};
+    Model model{.classes = table.schema().classes(), .start = booster.start()};
     Vector gains(table.columns());
     for (Index tree = 0; tree < state.best_round() * width; ++tree) {
         const GrownTree grown = state.trees.at(tree);

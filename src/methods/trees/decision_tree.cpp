@@ -5,35 +5,22 @@
 
 #include "core/text.hpp"
 #include "learn/scores.hpp"
-#include "methods/trees/training.hpp"
+#include "methods/trees/pruning.hpp"
 
 namespace shoal {
 namespace {
 
 using namespace trees;
 
-GrownTree grow_one_tree(const Context& context, const CodedTable& coded, const Rules& rules,
-                        const DecisionTree::Options& options) {
-    const Finishing finishing{true, [&](Draft& draft) {
-                                  // The costs are in fixed-point weights.
-                                  const int exponent =
-                                      -coded.frame().weight_exponent -
-                                      (rules.classes == 0 ? 2 * rules.gain_exponent : 0);
-                                  if (options.prune)
-                                      draft.prune(rules, std::ldexp(*options.prune, exponent));
-                                  return draft.finish(rules);
-                              }};
-    const Bag all_rows{context.random};
-    if (!options.max_leaves) return grow_sharded(coded, rules, {&all_rows, 1}, finishing).front();
-    std::vector<std::uint32_t> rows;
-    for (Index i = 0; i < coded.rows(); ++i) {
-        if (coded.frame().weight(i) > 0) rows.push_back(static_cast<std::uint32_t>(i));
+struct TreeState {
+    std::optional<GrownTree> grown;
+    Record metrics;
+
+    void serialize(Archive& archive) {
+        archive("grown", grown);
+        archive("metrics", metrics);
     }
-    Draft draft = BestFirstGrower(coded, context.spare_memory)
-                      .grow(rules, {rows.data(), coded.target().data()}, std::ssize(rows),
-                            *options.max_leaves, true);
-    return finishing.finish(draft);
-}
+};
 
 Vector predict_own_rows(const CodedTable& coded, const Tree& tree, Index classes) {
     const Index width = std::max<Index>(classes, 1);
@@ -124,9 +111,11 @@ void DecisionTree::Options::describe(OptionList& options) {
     describe_shape(options, "1 for classes, 5 for a regression");
     options
         .real("prune", prune,
-              "Minimise the RSS, or the misclassified rows, plus this for each leaf")
+              "Minimise the RSS, or the misclassified rows, plus this for each leaf. cv chooses it "
+              "by 10-fold cross-validation")
         .at_least(0)
-        .called("ALPHA");
+        .called("ALPHA")
+        .or_word("cv", prune_by_cv);
 }
 
 Traits DecisionTree::traits() {
@@ -141,30 +130,39 @@ Traits DecisionTree::traits() {
 Footprint DecisionTree::footprint(const Table& table, const Options& options) {
     // Besides the samples and predictions: half of its rows again in transit, twice over, and the
     // nodes.
-    return tree_footprint(table, options,
-                          bag_bytes(1) + 8 * (1 + class_count(table)) + table.columns() + 64);
+    const Index for_a_fold = options.prune_by_cv ? table.columns() + 64 : 0;
+    return tree_footprint(
+        table, options,
+        bag_bytes(1) + 8 * (1 + table.schema().classes()) + table.columns() + 64 + for_a_fold);
 }
 
 DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, const Options& options,
                                       Record& metrics) {
     const auto coded = code_table(context, table, options);
-    Rules rules = rules_for(*coded, options, class_count(table) > 0 ? 1 : 5);
-    rules.criterion = static_cast<trees::Criterion>(options.criterion);
-
-    std::optional<GrownTree> grown;
-    Loop loop(context, "tree", grown, 1);
-    if (!grown) {
-        grown = grow_one_tree(context, *coded, rules, options);
+    const Index classes = table.schema().classes();
+    TreeState state;
+    Loop loop(context, "tree", state, 1);
+    if (!state.grown) {
+        const UnprunedTree whole(context, *coded, options);
+        Record found;
+        const std::optional<double> alpha =
+            options.prune_by_cv ? cross_validated_alpha(context, table, whole, options, found)
+                                : options.prune;
+        if (alpha) found.set("alpha", *alpha);
+        state = {whole.pruned(alpha), found};
         loop.step(1);
     }
-    Model model{.classes = rules.classes, .node_rows = grown->rows};
+    const std::optional<GrownTree>& grown = state.grown;
+    metrics = state.metrics;
+
+    Model model{.classes = classes, .node_rows = grown->rows};
     count_tree(model, grown->tree);
     serve_trees_from(model,
                      [tree = std::make_shared<const Tree>(grown->tree)](Index) { return *tree; });
     metrics.set("leaves", grown->tree.leaves());
     metrics.set("importance", normalized(grown->gains));
-    keep_predictions(*coded, predict_own_rows(*coded, grown->tree, rules.classes), "training",
-                     model, metrics);
+    keep_predictions(*coded, predict_own_rows(*coded, grown->tree, classes), "training", model,
+                     metrics);
     return model;
 }
 
@@ -174,6 +172,13 @@ void DecisionTree::summarize(const Model& model, const Schema& schema, const Rec
     summary.line(fmt::format("A tree for {} with {} {}. Missing values follow the *",
                              schema.target->name, format_count(leaves),
                              leaves == 1 ? "leaf" : "leaves"));
+    if (metrics.contains("pruning/best")) {
+        summary.line(fmt::format(
+            "Pruned with alpha {}, whose cross-validated {} of {} is the least of {}",
+            format_real(metrics.get<double>("alpha")), model.classes > 0 ? "error rate" : "MSE",
+            format_real(std::ranges::min(metrics.get<Vector>("pruning/cv_error"))),
+            metrics.at("pruning/alpha").size()));
+    }
     summary.line();
     if (model.start.empty()) RulePrinter(model, schema, summary).print();
     summary.line();

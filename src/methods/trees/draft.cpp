@@ -1,6 +1,7 @@
 #include "methods/trees/draft.hpp"
 
 #include <cmath>
+#include <queue>
 #include <utility>
 
 namespace shoal::trees {
@@ -63,17 +64,52 @@ void Draft::graft(Index number, const Draft& subtree, Index classes) {
                           subtree.probabilities_.end());
 }
 
+double Draft::saving_of(const Rules& rules, const Entry& split) const {
+    if (rules.classes == 0) return split.gain;
+    return static_cast<double>(split.misclassified - entries_[split.child].misclassified -
+                               entries_[split.child + 1].misclassified);
+}
+
+Vector Draft::critical_alphas(const Rules& rules) const {
+    /// Splits that are pruned together, once alpha passes their mean saving.
+    struct Bundle {
+        double saving;
+        double splits;
+
+        double alpha() const { return saving / splits; }
+        bool operator<(const Bundle& other) const { return alpha() < other.alpha(); }
+    };
+    // A split takes in the bundles below it that would otherwise outlast it.
+    std::vector<std::priority_queue<Bundle>> below(entries_.size());
+    for (Index i = std::ssize(entries_) - 1; i >= 0; --i) {
+        const Entry& entry = entries_[i];
+        if (entry.column < 0) continue;
+        auto bundles = std::move(below[entry.child]);
+        auto fewer = std::move(below[entry.child + 1]);
+        if (bundles.size() < fewer.size()) std::swap(bundles, fewer);
+        for (; !fewer.empty(); fewer.pop()) bundles.push(fewer.top());
+        Bundle own{saving_of(rules, entry), 1};
+        for (; !bundles.empty() && !(bundles.top() < own); bundles.pop())
+            own = {own.saving + bundles.top().saving, own.splits + bundles.top().splits};
+        bundles.push(own);
+        below[i] = std::move(bundles);
+    }
+    Vector alphas;
+    for (auto& all = below.front(); !all.empty() && all.top().alpha() > 0; all.pop()) {
+        if (alphas.empty() || all.top().alpha() < alphas.back())
+            alphas.push_back(all.top().alpha());
+    }
+    return alphas;
+}
+
 void Draft::prune(const Rules& rules, double alpha) {
     // Children come after their parent, so going backwards meets them first.
     Vector benefit(entries_.size());
     for (Index i = std::ssize(entries_) - 1; i >= 0; --i) {
         Entry& entry = entries_[i];
         if (entry.column < 0) continue;
-        const Index fewer_errors = entry.misclassified - entries_[entry.child].misclassified -
-                                   entries_[entry.child + 1].misclassified;
-        const double saving = rules.classes == 0 ? entry.gain : static_cast<double>(fewer_errors);
-        benefit[i] =
-            std::max(0.0, saving - alpha + benefit[entry.child] + benefit[entry.child + 1]);
+        benefit[i] = std::max(
+            0.0, saving_of(rules, entry) - alpha + benefit[entry.child] + benefit[entry.child + 1]);
         if (benefit[i] == 0) entry.column = -1;
     }
 }

@@ -37,6 +37,9 @@ public:
     /// is the RSS in the units of the gains, or the fixed-point weight that is misclassified.
     void prune(const Rules& rules, double alpha);
 
+    /// The alphas above 0 at which `prune` changes its answer, falling.
+    Vector critical_alphas(const Rules& rules) const;
+
     GrownTree finish(const Rules& rules) const;
 
     void serialize(Archive& archive);
@@ -52,6 +55,8 @@ private:
         Index rows : 56 = 0;
         std::uint64_t flags : 8 = 0;
     };
+
+    double saving_of(const Rules& rules, const Entry& split) const;
 
     bool keeps_inner_ = false;
     std::vector<Entry> entries_;

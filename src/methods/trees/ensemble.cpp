@@ -128,10 +128,7 @@ void serve_trees_from(TreeEnsemble& ensemble, std::function<Tree(Index)> tree_at
 void scores_to_probabilities(double* values, Index classes) {
     if (classes == 0) return;
     if (classes == 2) values[1] = std::exchange(values[0], 0.0);
-    const double top = *std::max_element(values, values + classes);
-    double total = 0;
-    for (Index c = 0; c < classes; ++c) total += values[c] = std::exp(values[c] - top);
-    for (Index c = 0; c < classes; ++c) values[c] /= total;
+    softmax(values, classes);
 }
 
 double averaging_share(Index count) {
@@ -178,7 +175,8 @@ bool TreeEnsemble::fits(const Schema& schema) const {
     return true;
 }
 
-RowMap TreeMethod::predictor(const Model& model, Precision precision, Index memory) {
+RowMap TreeMethod::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
+                             Index memory) {
     const auto batched = std::make_shared<trees::BatchedTrees>(model, precision, memory);
     return {
         .outputs = {raw_prediction(model.classes)},

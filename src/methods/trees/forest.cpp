@@ -62,8 +62,9 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
 
 Index default_mtry(const Table& table) {
     const Index p = table.columns();
-    return std::max<Index>(
-        1, class_count(table) > 0 ? static_cast<Index>(std::sqrt(static_cast<double>(p))) : p / 3);
+    return std::max<Index>(1, table.schema().classes() > 0
+                                  ? static_cast<Index>(std::sqrt(static_cast<double>(p)))
+                                  : p / 3);
 }
 
 }  // namespace
@@ -113,14 +114,14 @@ Footprint Forest::footprint(const Table& table, const Options& options) {
                                       counted(table.columns(), "column")));
     }
     // The votes, one tree's samples, and half of the rows again in transit, twice over.
-    const Index classes = table.schema().target ? class_count(table) : 0;
+    const Index classes = table.schema().classes();
     return tree_footprint(table, options, 8 * (3 + classes) + bag_bytes(1) + table.columns() + 16);
 }
 
 Forest::Model Forest::fit(Context& context, const Table& table, const Options& options,
                           Record& metrics) {
     const auto coded = code_table(context, table, options);
-    Rules rules = rules_for(*coded, options, class_count(table) > 0 ? 1 : 5);
+    Rules rules = rules_for(*coded, options, table.schema().classes() > 0 ? 1 : 5);
     rules.criterion = static_cast<trees::Criterion>(options.criterion);
     rules.mtry = options.mtry.value_or(default_mtry(table));
     rules.equal_weights = false;
@@ -148,10 +149,8 @@ Forest::Model Forest::fit(Context& context, const Table& table, const Options& o
         std::vector<Bag> bags;
         while (std::ssize(bags) < std::min(plan.batch, options.trees - forest.size()))
             bags.push_back(bag_of(forest.size() + std::ssize(bags)));
-        const Finishing finishing{false, [&](Draft& draft) { return draft.finish(rules); }};
-        std::vector<GrownTree> batch =
-            whole ? grow_replicated(table.team(), *whole, rules, bags, finishing)
-                  : grow_sharded(*coded, rules, bags, finishing);
+        std::vector<GrownTree> batch = whole ? grow_replicated(table.team(), *whole, rules, bags)
+                                             : grow_sharded(*coded, rules, bags);
         for (std::size_t i = 0; i < batch.size(); ++i) {
             forest.append(batch[i]);
             take_in(std::move(batch[i]), bags[i]);

@@ -158,8 +158,8 @@ void CodedTable::code_blocks() {
 
 void CodedTable::fix_weights(bool balanced) {
     // No sum of weights, each drawn as often as can be, may pass 2^62.
-    const int bits = 62 - static_cast<int>(std::bit_width(
-                              static_cast<std::uint64_t>(table_.rows() * (most_draws + 1))));
+    const int bits = 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
+                              table_.rows() * (Random::most_draws + 1))));
     frame_.unit_weight = Index{1} << bits;
     frame_.weight_exponent = -bits;
     if (!table_.schema().weighted && !balanced) return;

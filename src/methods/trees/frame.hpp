@@ -34,9 +34,6 @@ struct Frame {
     Index weight(Index row) const { return weights == nullptr ? unit_weight : weights[row]; }
 };
 
-/// A bootstrap draws no row more often than this. The fixed-point weights leave room for it.
-constexpr Index most_draws = 15;
-
 /// This rank's rows of a table, coded. The table is read twice, and never held.
 class CodedTable {
 public:

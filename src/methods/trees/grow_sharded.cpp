@@ -289,11 +289,16 @@ private:
 
 }  // namespace
 
+std::vector<Draft> grow_drafts(const CodedTable& shard, const Rules& rules,
+                               std::span<const Bag> bags, bool keeps_inner) {
+    return ShardedGrower(shard, rules, keeps_inner).grow(bags);
+}
+
 std::vector<GrownTree> grow_sharded(const CodedTable& shard, const Rules& rules,
-                                    std::span<const Bag> bags, const Finishing& finishing) {
+                                    std::span<const Bag> bags) {
     std::vector<GrownTree> grown;
-    for (Draft& draft : ShardedGrower(shard, rules, finishing.keeps_inner).grow(bags))
-        grown.push_back(finishing.finish(draft));
+    for (const Draft& draft : grow_drafts(shard, rules, bags, false))
+        grown.push_back(draft.finish(rules));
     return shard.table().communicator().gather_lists(std::move(grown));
 }
 

@@ -14,8 +14,7 @@ struct Bag {
     /// Collective. A bootstrap sample that is not empty, as in a tiny table one could be.
     static Bag drawn_from(const Random& random, const CodedTable& shard);
 
-    /// How often the tree draws a row, by the row's number among all that are kept: Poisson with
-    /// mean 1, which is the bootstrap's count in a large table, and needs no other row's.
+    /// How often the tree draws a row, by the row's number among all that are kept.
     std::uint32_t draws(Index row) const;
 
     std::uint64_t root_key() const { return random.bits(-1); }
@@ -25,22 +24,19 @@ struct Bag {
                                 Index first_row) const;
 };
 
-/// What becomes of a draft once it is whole.
-struct Finishing {
-    bool keeps_inner = false;
-    std::function<GrownTree(Draft&)> finish;
-};
-
 /// Collective. The ranks and their threads each grow whole trees on all rows. Every rank gets all.
 std::vector<GrownTree> grow_replicated(const Team& team, const ReplicatedTable& table,
-                                       const Rules& rules, std::span<const Bag> bags,
-                                       const Finishing& finishing);
+                                       const Rules& rules, std::span<const Bag> bags);
 
 /// Collective. The ranks grow the top levels of all the trees together, from summed histograms. A
 /// node with under a quarter of one rank's share of the rows is then sent to one rank, which
 /// finishes it.
 std::vector<GrownTree> grow_sharded(const CodedTable& shard, const Rules& rules,
-                                    std::span<const Bag> bags, const Finishing& finishing);
+                                    std::span<const Bag> bags);
+
+/// Collective. The same, but each rank gets only its share of the trees, unfinished.
+std::vector<Draft> grow_drafts(const CodedTable& shard, const Rules& rules,
+                               std::span<const Bag> bags, bool keeps_inner);
 
 /// Grows one tree of few leaves on the sharded rows, always splitting the leaf that gains most.
 /// Each rank gets the summed histograms of its share of the columns, and searches only those.

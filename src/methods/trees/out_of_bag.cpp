@@ -14,7 +14,7 @@ enum BagSum : std::uint8_t { forest_loss, forest_weight, tree_weight, first_rise
 OutOfBag::OutOfBag(const CodedTable& coded, Index trees, bool permutes)
     : coded_(coded),
       rows_(coded),
-      classes_(class_count(coded.table())),
+      classes_(coded.table().schema().classes()),
       width_(std::max<Index>(classes_, 1)),
       share_(averaging_share(trees)),
       permutes_(permutes && coded.binning().sample.rows() > 0),
@@ -24,11 +24,9 @@ OutOfBag::OutOfBag(const CodedTable& coded, Index trees, bool permutes)
       rises_(coded.table().columns()) {}
 
 double OutOfBag::loss_of(Index row, const double* sums, double total) const {
-    const double y = coded_.target()[row];
-    const double miss =
-        classes_ > 0 ? static_cast<double>(likeliest_class(sums, classes_) != static_cast<Index>(y))
-                     : *sums / total - y;
-    return coded_.given_weight(row) * miss * miss;
+    const double mean = *sums / total;  // the likeliest class needs no division
+    return coded_.given_weight(row) *
+           usual_loss(classes_ > 0 ? sums : &mean, classes_, coded_.target()[row]);
 }
 
 double OutOfBag::leaf_loss(const Walker& walker, Index row, Index leaf) const {

@@ -28,21 +28,18 @@ void TreeMethod::TreeOptions::describe_shape(OptionList& options,
 
 namespace trees {
 
-Index class_count(const Table& table) {
-    return std::ssize(table.schema().target->levels);
-}
-
 Footprint tree_footprint(const Table& table, const TreeMethod::TreeOptions& options,
                          Index row_bytes) {
     if (!table.schema().target) throw input_error("trees need --target");
-    if (options.class_weight == TreeMethod::ClassWeight::balanced && class_count(table) == 0) {
+    if (options.class_weight == TreeMethod::ClassWeight::balanced &&
+        table.schema().classes() == 0) {
         throw input_error("--class-weight needs classes, and the target is a number. See --task");
     }
     const Index rows = table.partition().most_rows();
     if (rows >= Index{1} << 32)
         throw input_error("a rank can grow trees on 4 billion rows. Use more ranks");
-    const Index histograms =
-        8 * table.columns() * std::min(options.bins + 1, table.rows()) * (3 + class_count(table));
+    const Index histograms = 8 * table.columns() * std::min(options.bins + 1, table.rows()) *
+                             (3 + table.schema().classes());
     return {.bytes = CodedTable::bytes_for(table, options.bins) + rows * row_bytes +
                      std::max(binning_bytes(table, options.bins),
                               (2 + table.team().threads()) * histograms),
@@ -61,7 +58,7 @@ std::unique_ptr<CodedTable> code_table(Context& context, const Table& table,
 Rules rules_for(const CodedTable& coded, const TreeMethod::TreeOptions& options,
                 Index default_min_leaf) {
     Rules rules{.binning = &coded.binning(),
-                .classes = class_count(coded.table()),
+                .classes = coded.table().schema().classes(),
                 .min_leaf = options.min_leaf.value_or(default_min_leaf),
                 .mtry = coded.table().columns(),
                 .equal_weights = coded.frame().weights == nullptr};
@@ -102,7 +99,7 @@ void CodedRows::find_leaves(const Walker& walker, std::span<const std::uint32_t>
 void keep_predictions(const CodedTable& coded, Vector predictions, const std::string& kind,
                       TreeEnsemble& ensemble, Record& metrics) {
     const Table& table = coded.table();
-    const Index width = std::max<Index>(class_count(table), 1);
+    const Index width = std::max<Index>(table.schema().classes(), 1);
     const Range mine = table.partition().my_blocks();
     Scores scores(table);
     table.team().run_all(mine.size(), [&](Index at) {
@@ -119,7 +116,7 @@ void keep_predictions(const CodedTable& coded, Vector predictions, const std::st
             throw input_error("the data changed while it was read");
         std::copy_n(kept->begin() + starts[at] * width, block.rows() * width, out.get<double>(0));
     };
-    ensemble.training_predictor = RowMap{{raw_prediction(class_count(table))}, copy};
+    ensemble.training_predictor = RowMap{{raw_prediction(table.schema().classes())}, copy};
 }
 
 Vector normalized(Vector values) {

@@ -8,8 +8,6 @@
 
 namespace shoal::trees {
 
-Index class_count(const Table& table);
-
 /// Checks the options. `row_bytes` is what the method keeps for each row besides its codes.
 Footprint tree_footprint(const Table& table, const TreeMethod::TreeOptions& options,
                          Index row_bytes);

@@ -1,0 +1,122 @@
+#include "commands/fitting_command.hpp"
+
+#include <fmt/core.h>
+
+#include "learn/labels.hpp"
+#include "shoal/methods/learners.hpp"
+
+namespace shoal::cli {
+namespace {
+
+/// The options whose value is `FILE:/dataset`.
+std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learner& learner) {
+    std::vector<std::pair<WordOrDataset*, DatasetName>> found;
+    for (const Option& option : learner.options().all()) {
+        if (option.dataset() == nullptr) continue;
+        if (const auto name = parse_dataset_name(option.value()))
+            found.emplace_back(option.dataset(), *name);
+    }
+    return found;
+}
+
+Checkpoints::Settings checkpoint_settings(const Job& job, const Learner& learner,
+                                          const Words& steps) {
+    Checkpoints::Settings settings{job.options().output + ".checkpoint",
+                                   *job.options().checkpoint_every, job.options().time_limit,
+                                   job.start()};
+    settings.identity["the command"] = job.command();
+    settings.identity["the method"] = learner.traits().name;
+    settings.identity["--seed"] = std::to_string(job.options().seed);
+    std::string& step_names = settings.identity["--step"];
+    for (const std::string& step : steps)
+        step_names += (step_names.empty() ? "" : ", ") + step.substr(0, step.find(':'));
+    for (const Option& option : learner.options().all()) {
+        if (!option.changes_result()) continue;
+        std::string value = option.value();
+        if (option.dataset() != nullptr && !option.dataset()->values.empty())
+            value = fmt::format("numbers with the hash {:x}",
+                                hash_bytes(option.dataset()->values.view().bytes()));
+        settings.identity["--" + option.key()] = value;
+    }
+    return settings;
+}
+
+}  // namespace
+
+FittingCommand::FittingCommand(const std::string& method)
+    : method_(method.empty() ? nullptr : make_learner(method)) {
+    step_list_
+        .list("step", steps_,
+              "A step before the method, such as impute:with=median. Any step takes columns=a+b. "
+              "Repeatable")
+        .called("NAME[:KEY=VALUE,...]");
+}
+
+std::vector<OptionGroup> FittingCommand::option_groups() const {
+    std::vector<OptionGroup> groups = DataCommand::option_groups();
+    const auto place = groups.insert(groups.begin() + (groups.front().title == own_options ? 1 : 0),
+                                     {"Steps", &step_list_});
+    if (method_ && !method_->options().all().empty())
+        groups.insert(place,
+                      {fmt::format("Options of {}", method_->traits().name), &method_->options()});
+    return groups;
+}
+
+void FittingCommand::run(Job& job, const Words& operands) {
+    job.begin_phase("read");
+    std::vector<Step> steps;
+    steps.reserve(steps_.size());
+    for (const std::string& text : steps_) steps.push_back(make_step(text));
+    const std::unique_ptr<Learner> learner = wrap(with_steps(std::move(steps), method_->clone()));
+
+    const Words files = find_files(job.world(), operands);
+    Words inputs = files;
+    for (const auto& [value, name] : dataset_options(*learner)) inputs.push_back(name.file);
+    job.require_output(inputs);
+    for (const auto& [value, name] : dataset_options(*learner))
+        value->values = read_matrix(job.team(), name);
+
+    const Traits traits = learner->traits();
+    if (traits.always_regresses && !data().task) data().task = DataOptions::Task::regression;
+    Input input = open(job, files,
+                       {.user = traits.name,
+                        .takes_missing = traits.takes_missing,
+                        .takes_categories = traits.takes_categories,
+                        .needs_target = traits.needs_target,
+                        .keys = keys_named_by(learner->options())});
+    naming_places(input, [&] { fit_and_write(job, *learner, input); });
+}
+
+void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& input) const {
+    const bool writes_rows = !job.options().no_rows;
+    const std::optional<MemoryPlan> plan =
+        load(job, input, learner.footprint(*input.table), writes_rows);
+    if (!plan) return;
+    const Table& table = *input.table;
+
+    job.begin_phase("fit");
+    Checkpoints checkpoints(table, checkpoint_settings(job, learner, steps_), job.log());
+    Context context{job.log(), Random(job.options().seed), plan->spare, &checkpoints};
+    Record metrics;
+    const std::unique_ptr<Model> model = learner.fit(context, table, metrics);
+
+    job.begin_phase("write");
+    ResultWriter writer(job.world(), job.options().output);
+    writer.write("/model", model->save());
+    writer.write("/metrics", metrics);
+    if (writes_rows) {
+        const PassProgress progress(job.log(), job.team(), "writing rows");
+        RowMap map = model->training_predictor(table.schema().precision, plan->spare);
+        if (table.schema().target)
+            map = with_labels(std::move(map), *table.schema().target, true, nullptr);
+        writer.write_rows("/rows", table, with_carried(input, std::move(map)));
+    }
+    job.commit(writer, checkpoints.resumed());
+    checkpoints.remove();
+
+    Summary summary;
+    model->summarize(metrics, summary);
+    job.report(summary, metrics);
+}
+
+}  // namespace shoal::cli

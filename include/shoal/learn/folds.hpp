@@ -1,0 +1,87 @@
+#pragma once
+
+#include "shoal/core/options.hpp"
+#include "shoal/core/random.hpp"
+#include "shoal/table/table.hpp"
+
+namespace shoal {
+
+struct FoldOptions {
+    std::optional<Index> folds;
+    bool leave_one_out = false;
+    std::optional<double> holdout;
+    Index repeats = 1;
+    std::optional<Index> bootstrap;
+    std::string fold_column;
+    std::string group;
+    bool ordered = false;
+
+    void describe(OptionList& options);
+    /// The number of folds, as far as a table's shape tells. Throws an `Error` if the options do
+    /// not go together, or ask for more folds than there are rows.
+    Index count_for(const Table& table) const;
+};
+
+/// Says which rows each fold trains on and tests. It keeps nothing for each row: a row's part is
+/// computed from the seed and the row's place within its class, so it is the same on any ranks.
+///
+/// A repeat cuts the rows into parts, and each fold of it tests one part. The functions take whole
+/// blocks of the table that it was made from, or of one with other features.
+class Folds {
+public:
+    /// Collective.
+    Folds(const Table& table, const FoldOptions& options, const Random& random);
+
+    Index count() const { return repeats_ * parts_; }
+    Index repeats() const { return repeats_; }
+    Index parts() const { return parts_; }
+
+    bool is_bootstrap() const { return options_.bootstrap.has_value(); }
+    /// Whether a fold trains only on the parts before its own.
+    bool is_ordered() const { return options_.ordered; }
+    bool tests_single_rows() const { return options_.leave_one_out && !key_ && !is_ordered(); }
+    /// Such as "10 stratified folds".
+    std::string name() const;
+
+    /// Each row's part, or -1 for a row that is always trained on.
+    void find_parts(Index repeat, const Block& block, std::int32_t* parts) const;
+
+    static constexpr std::uint8_t tested = 255;
+    /// For each row: `tested`, or how often the fold trains on it.
+    void assign(Index fold, const Block& block, std::uint8_t* uses) const;
+
+    /// The first fold that tests each row, or -1. It is one of the first `shown()`.
+    void find_first_folds(const Block& block, std::int32_t* folds) const;
+    Index shown() const { return is_bootstrap() ? count() : parts_; }
+
+private:
+    /// Where a stratum's rows in a block begin, among all rows of that stratum.
+    struct Start {
+        Index stratum;
+        Index index;
+    };
+
+    void count_strata(const Table& table);
+    void number_given_folds(const Table& table);
+    void deal_groups(const Table& table);
+    void find_places(Index repeat, const Block& block, Index* places) const;
+    std::int32_t part_at(Index place) const;
+    std::int32_t part_of_key(Index repeat, double key) const;
+
+    FoldOptions options_;
+    Random random_;
+    Index rows_;
+    Index repeats_;
+    Index parts_ = 0;
+    Index held_rows_ = 0;
+    bool stratified_ = false;
+
+    Index first_block_;
+    std::vector<std::vector<Start>> starts_;  // for each of this rank's blocks
+    std::vector<Index> stratum_begins_;       // and then where the last ends
+
+    std::optional<Index> key_;
+    std::vector<std::vector<std::int32_t>> part_of_level_;  // for each repeat; none if it is hashed
+};
+
+}  // namespace shoal

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+// Both methods code a category as dummies, without its first level. A term is a number column or
+// a dummy.
+
+namespace shoal {
+
+struct LinearRegression {
+    struct Options {
+        double ridge = 0;
+
+        void describe(OptionList& options);
+    };
+
+    struct Model {
+        double intercept = 0;
+        Vector coefficients;     ///< 0 for a term that depends on those before it
+        Vector standard_errors;  ///< The intercept's first. NaN for such a term.
+        std::vector<std::string> terms;
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static std::vector<Trial> cross_validate(std::span<const Options> candidates, Context& context,
+                                             const Table& table, const Folds& folds);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct LogisticRegression {
+    struct Options {
+        double ridge = 0;
+        Index max_iter = 200;
+        double tol = 1e-8;
+
+        void describe(OptionList& options);
+    };
+
+    /// The last classes have a score each, and a first class without one scores 0. A result file
+    /// has a single score's entries as a number and as vectors.
+    struct Model {
+        Vector intercepts;       // scores
+        Matrix coefficients;     // scores x terms
+        Matrix standard_errors;  // scores x (1 + terms)
+        std::vector<std::string> terms;
+        /// For each class, whether any training row had it. The others have probability 0.
+        std::vector<std::int8_t> seen;
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

@@ -1,0 +1,194 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+// Methods that make new features of the old. Each leaves categories and missing values as they
+// are, unless they are its business.
+
+namespace shoal {
+
+/// What the three scaling steps share: x becomes (x - center) / scale.
+struct Scaling {
+    struct Options {
+        void describe(OptionList& /*options*/) {}
+    };
+    struct Model {
+        Vector center;
+        Vector scale;
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Footprint footprint(const Table& table, const Options& options);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap inverse(const Model& model, const Schema& schema, Precision precision,
+                          Index columns);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct Standardize : Scaling {
+    static Traits traits();
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+};
+
+struct MinMax : Scaling {
+    static Traits traits();
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+};
+
+struct DecimalScaling : Scaling {
+    static Traits traits();
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+};
+
+/// What the steps that learn nothing share: their options are their model.
+template <class Settings>
+struct FixedStep {
+    using Options = Settings;
+    using Model = Settings;
+
+    static Footprint footprint(const Table& /*table*/, const Options& /*options*/) {
+        return {.passes = 0};
+    }
+    static Model fit(Context& /*context*/, const Table& /*table*/, const Options& options,
+                     Record& /*metrics*/) {
+        return options;
+    }
+};
+
+struct LogarithmSettings {
+    double offset = 0;
+
+    void describe(OptionList& options);
+    void serialize(Archive& archive) { archive("offset", offset); }
+    bool fits(const Schema& schema) const;
+};
+
+struct Logarithm : FixedStep<LogarithmSettings> {
+    static Traits traits();
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap inverse(const Model& model, const Schema& schema, Precision precision,
+                          Index columns);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct NormalizeSettings {
+    double total = 1;
+
+    void describe(OptionList& options);
+    void serialize(Archive& archive) { archive("total", total); }
+    bool fits(const Schema& schema) const;
+};
+
+struct Normalize : FixedStep<NormalizeSettings> {
+    static Traits traits();
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct DummiesSettings {
+    bool drop_first = false;
+
+    void describe(OptionList& options);
+    void serialize(Archive& archive) { archive("drop_first", drop_first); }
+    bool fits(const Schema& schema) const;
+};
+
+struct Dummies : FixedStep<DummiesSettings> {
+    static Traits traits();
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static std::vector<Column> step_columns(const Model& model, const Schema& schema);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct PolynomialSettings {
+    Index degree = 2;
+    bool interactions = false;
+
+    void describe(OptionList& options);
+    void serialize(Archive& archive);
+    bool fits(const Schema& schema) const;
+};
+
+struct Polynomial : FixedStep<PolynomialSettings> {
+    static Traits traits();
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static std::vector<Column> step_columns(const Model& model, const Schema& schema);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+/// A value for each column, and perhaps one for each column and group of rows.
+struct GroupValues {
+    Vector overall;
+    Index key = -1;   ///< Among the schema's keys, or -1 for no groups
+    Matrix by_group;  ///< A group with no value of its own has the overall one
+
+    /// For row i of a block. A group that is missing or new gets the overall value too.
+    double at(const Block& block, Index i, Index column) const;
+
+    void serialize(Archive& archive);
+    bool fits(const Schema& schema) const;
+};
+
+struct Center {
+    struct Options {
+        std::string by;
+
+        void describe(OptionList& options);
+    };
+    using Model = GroupValues;
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap inverse(const Model& model, const Schema& schema, Precision precision,
+                          Index columns);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+struct Impute {
+    enum class With : std::uint8_t { mean, median, mode, regression };
+
+    struct Options {
+        With with = With::mean;
+        std::string by;
+
+        void describe(OptionList& options);
+    };
+    struct Model {
+        GroupValues values;
+        /// For a regression: the inverse of the correlations of the number columns, and their
+        /// deviations. `values` has their means.
+        Matrix concentration;
+        Vector deviations;
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap inverse(const Model& model, const Schema& schema, Precision precision,
+                          Index columns);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

@@ -1,0 +1,132 @@
+#include "learn/columns.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "kernels/columns.hpp"
+
+namespace shoal {
+
+RowOutput features_output(Index columns, Precision precision) {
+    return {"features", type_of(precision), {columns}};
+}
+
+std::vector<Index> number_columns(const Schema& schema) {
+    std::vector<Index> numbers;
+    for (Index j = 0; j < schema.width(); ++j) {
+        if (!schema.features[j].is_category()) numbers.push_back(j);
+    }
+    return numbers;
+}
+
+RowMap pick_columns(const std::vector<Index>& chosen, Precision precision) {
+    return {{features_output(std::ssize(chosen), precision)},
+            [chosen](const Block& block, const RowOutputs& out) {
+                block.features.visit([&](const auto* x) {
+                    auto* next = out.get<Pointee<decltype(x)>>(0);
+                    for (Index i = 0; i < block.rows(); ++i, x += block.features.columns()) {
+                        for (const Index j : chosen) *next++ = x[j];
+                    }
+                });
+            }};
+}
+
+Splice::Splice(Index columns, std::vector<Index> chosen, Index made)
+    : columns_(columns), chosen_(std::move(chosen)) {
+    Index next = 0;
+    for (Index j = 0; j < columns; ++j) {
+        if (!std::ranges::binary_search(chosen_, j)) {
+            sources_.push_back(j);
+            continue;
+        }
+        for (const Index end = made == std::ssize(chosen_) ? next + 1 : made; next < end; ++next)
+            sources_.push_back(~next);
+    }
+}
+
+std::vector<Column> Splice::columns(const Schema& input, const std::vector<Column>& made) const {
+    std::vector<Column> all;
+    all.reserve(sources_.size());
+    for (const Index source : sources_)
+        all.push_back(source >= 0 ? input.features[source] : made[~source]);
+    return all;
+}
+
+RowMap Splice::around(RowMap step, Precision input) const {
+    if (std::ssize(chosen_) == columns_) return step;
+    const RowMap inner = chained(pick_columns(chosen_, input), std::move(step));
+    const Precision precision = precision_of(inner);
+    return {{features_output(std::ssize(sources_), precision)},
+            [=, sources = sources_](const Block& block, const RowOutputs& out) {
+                const Scratch<std::byte> space(block.rows() * inner.outputs.front().row_bytes());
+                const Rows made = map_features(inner, block, space.data()).features;
+                Vector row(sources.size());
+                for (Index i = 0; i < block.rows(); ++i) {
+                    for (std::size_t j = 0; j < row.size(); ++j)
+                        row[j] =
+                            sources[j] >= 0 ? block.features(i, sources[j]) : made(i, ~sources[j]);
+                    store_reals(row, precision, out.get(0), i * std::ssize(row));
+                }
+            }};
+}
+
+RowMap checked(RowMap map, const std::vector<Column>& columns, std::string_view maker,
+               std::string_view taker, bool allows_missing) {
+    map.apply = [=, precision = precision_of(map), apply = std::move(map.apply)](
+                    const Block& block, const RowOutputs& out) {
+        apply(block, out);
+        const Rows made(out.get(0), precision, block.rows(), std::ssize(columns));
+        if (kernels::all_finite(made)) return;
+        for (Index i = 0; i < made.rows(); ++i) {
+            for (Index j = 0; j < made.columns(); ++j) {
+                if (std::isinf(made(i, j)))
+                    throw row_error(block.global_row(i),
+                                    fmt::format("{} makes column {} overflow. Rescale it first",
+                                                maker, columns[j].name));
+                if (allows_missing || !std::isnan(made(i, j))) continue;
+                throw row_error(block.global_row(i),
+                                fmt::format("column {} is still missing after {}, and {} needs it. "
+                                            "Fill it with --step impute, or give --missing drop",
+                                            columns[j].name, maker, taker));
+            }
+        }
+    };
+    return map;
+}
+
+std::vector<Column> dummy_columns(const Schema& schema, bool drops_first) {
+    std::vector<Column> columns;
+    for (const Column& column : schema.features) {
+        if (!column.is_category()) columns.push_back(column);
+        for (std::size_t level = drops_first ? 1 : 0; level < column.levels.size(); ++level)
+            columns.push_back({column.name + '=' + column.levels[level]});
+    }
+    return columns;
+}
+
+RowMap dummy_map(const Schema& schema, bool drops_first, Precision precision) {
+    const Index first = drops_first ? 1 : 0;
+    std::vector<Index> levels;
+    Index width = 0;
+    for (const Column& column : schema.features)
+        width += levels.emplace_back(std::ssize(column.levels)) == 0 ? 1 : levels.back() - first;
+    return {{features_output(width, precision)}, [=](const Block& block, const RowOutputs& out) {
+                block.features.visit([&](const auto* x) {
+                    using T = Pointee<decltype(x)>;
+                    T* next = out.get<T>(0);
+                    for (Index i = 0; i < block.rows(); ++i) {
+                        for (const Index count : levels) {
+                            const T value = *x++;
+                            if (count == 0) *next++ = value;
+                            for (Index level = first; level < count; ++level)
+                                *next++ = std::isnan(value)
+                                              ? value
+                                              : static_cast<T>(value == static_cast<T>(level));
+                        }
+                    }
+                });
+            }};
+}
+
+}  // namespace shoal

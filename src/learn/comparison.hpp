@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+
+#include "shoal/core/record.hpp"
+#include "shoal/learn/summary.hpp"
+
+namespace shoal {
+
+/// How two models did on the same rows. For a regression, a model is "right" on a row where its
+/// squared error is no larger than the other's.
+struct PairedCounts {
+    /// Both right, only A, only B, neither.
+    std::array<Index, 4> cells{};
+    bool is_regression = false;
+};
+
+/// Sets `table`, and the exact sign test's `p_one_sided` (B is better) and `p_two_sided`.
+Record sign_test(const PairedCounts& counts);
+
+/// Needs those, and `a`, `b`, `a_scored_on` and `b_scored_on`.
+void summarize_comparison(const Record& metrics, Summary& summary);
+
+}  // namespace shoal

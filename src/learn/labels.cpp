@@ -1,0 +1,74 @@
+#include "learn/labels.hpp"
+
+#include <cmath>
+#include <cstring>
+
+namespace shoal {
+namespace {
+
+/// The classes as entries of an output, and after them the entry for no class.
+class Labels {
+public:
+    explicit Labels(const Target& target) : classes_(std::ssize(target.levels)) {
+        Target signed_target = target;  // -1 needs a sign
+        if (target.label_type == Type::u8 || target.label_type == Type::u16 ||
+            target.label_type == Type::u32)
+            signed_target.label_type = Type::i64;
+        output_.type = signed_target.label_type;
+        if (output_.type == Type::text) {
+            for (const std::string& level : target.levels)
+                output_.text_width = std::max(output_.text_width, std::ssize(level));
+            entries_.resize((classes_ + 1) * output_.text_width);
+            for (Index c = 0; c < classes_; ++c)
+                std::memcpy(&entries_[c * output_.text_width], target.levels[c].data(),
+                            target.levels[c].size());
+            return;
+        }
+        signed_target.levels.emplace_back(is_real(output_.type) ? "nan" : "-1");
+        const Array labels = signed_target.labels();
+        entries_.assign(labels.bytes().begin(), labels.bytes().end());
+    }
+
+    RowOutput output(std::string name) const {
+        return {std::move(name), output_.type, {}, output_.text_width};
+    }
+
+    void write(Index code, void* array, Index row) const {
+        const Index bytes = output_.row_bytes();
+        std::memcpy(static_cast<std::byte*>(array) + row * bytes,
+                    &entries_[(code < 0 ? classes_ : code) * bytes], bytes);
+    }
+
+private:
+    Index classes_;
+    RowOutput output_;
+    Bytes entries_;
+};
+
+}  // namespace
+
+RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* scores) {
+    const Index classes = std::ssize(target.levels);
+    const Labels labels(target);
+    const Index added = std::ssize(raw.outputs);
+    if (classes > 0) raw.outputs.push_back(labels.output("prediction"));
+    if (has_target)
+        raw.outputs.push_back(classes > 0 ? labels.output("target") : RowOutput{"target"});
+    raw.apply = [=, last_sweep = raw.sweeps - 1, predict = std::move(raw.apply)](
+                    const Block& block, const RowOutputs& out) {
+        predict(block, out);
+        if (out.sweep() < last_sweep) return;
+        if (scores != nullptr) scores->add(block, out.get<double>(0));
+        if (classes == 0 && has_target) std::ranges::copy(block.target, out.get<double>(added));
+        for (Index i = 0; i < block.rows() && classes > 0; ++i) {
+            labels.write(likeliest_class(out.get<double>(0) + i * classes, classes), out.get(added),
+                         i);
+            if (has_target)
+                labels.write(std::isnan(block.target[i]) ? -1 : static_cast<Index>(block.target[i]),
+                             out.get(added + 1), i);
+        }
+    };
+    return raw;
+}
+
+}  // namespace shoal

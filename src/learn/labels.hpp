@@ -1,0 +1,11 @@
+#pragma once
+
+#include "learn/scores.hpp"
+
+namespace shoal {
+
+/// Adds the predicted labels to a supervised map, and the target if the table has it. `scores` may
+/// be null.
+RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* scores);
+
+}  // namespace shoal

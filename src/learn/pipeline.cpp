@@ -1,0 +1,336 @@
+#include "shoal/learn/pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "core/text.hpp"
+#include "learn/columns.hpp"
+#include "learn/fitted_steps.hpp"
+#include "shoal/table/resident_table.hpp"
+#include "table/views.hpp"
+
+namespace shoal {
+namespace {
+
+class PipelineModel final : public Model {
+public:
+    PipelineModel(FittedSteps steps, std::unique_ptr<Model> last)
+        : Model(steps.traits_before(last->traits()), steps.input()),
+          steps_(std::move(steps)),
+          last_(std::move(last)) {}
+
+    RowMap predictor(Precision precision, Index memory) const override {
+        return after_steps(&Model::predictor, precision, memory);
+    }
+    RowMap training_predictor(Precision precision, Index memory) const override {
+        return after_steps(&Model::training_predictor, precision, memory);
+    }
+    RowMap row_loss(Precision precision, Index memory) const override {
+        return after_steps(&Model::row_loss, precision, memory);
+    }
+    RowMap inverse(Precision precision, Index scores) const override {
+        return steps_.undo(last_->inverse(precision, scores));
+    }
+
+    RowMap sampler(Precision precision, const Random& random) const override {
+        RowMap map = last_->sampler(precision, random);
+        const RowOutput drawn = map.outputs.front();
+        std::vector<Index> all(element_count(drawn.shape));
+        std::iota(all.begin(), all.end(), 0);
+        const RowMap undo = steps_.undo(pick_columns(all, precision));
+        map.outputs.front().shape = {schema().width()};
+        map.apply = [=, outputs = std::ssize(map.outputs), draw = std::move(map.apply)](
+                        Block block, const RowOutputs& out) {
+            const Scratch<std::byte> rows(block.rows() * drawn.row_bytes());
+            std::vector<void*> arrays{rows.data()};
+            for (Index i = 1; i < outputs; ++i) arrays.push_back(out.get(i));
+            draw(block, RowOutputs(arrays));
+            block.features = {rows.data(), precision, block.rows(), std::ssize(all)};
+            undo.apply(block, out);
+        };
+        return map;
+    }
+
+    std::vector<Figure> appraise(const Context& context, const Table& table,
+                                 const Record& metrics) const override {
+        return last_->appraise(context,
+                               MappedTable(table, steps_.transform(table.schema().precision),
+                                           steps_.output().features),
+                               metrics);
+    }
+
+    std::vector<Column> step_columns() const override { return last_->step_columns(); }
+
+    void summarize(const Record& metrics, Summary& summary) const override {
+        summary.line(fmt::format("Steps: {}, which make {} of {}", listed(steps_.names()),
+                                 counted(steps_.output().width(), "column"),
+                                 format_count(schema().width())));
+        last_->summarize(metrics, summary);
+    }
+
+    void save_fields(Archive& archive) const override {
+        steps_.save(archive);
+        last_->save_fields(archive);
+    }
+
+private:
+    RowMap after_steps(RowMap (Model::*map_of)(Precision, Index) const, Precision precision,
+                       Index memory) const {
+        RowMap transform = steps_.transform(precision);
+        RowMap own = (*last_.*map_of)(precision_of(transform), memory);
+        return chained(std::move(transform), std::move(own));
+    }
+
+    FittedSteps steps_;
+    std::unique_ptr<Model> last_;
+};
+
+/// The columns that a step names, in rising order. A category's name also stands for its dummies.
+std::vector<Index> columns_for(const Step& step, const Schema& schema) {
+    const std::vector<std::string> names = schema.names();
+    std::vector<bool> is_chosen(names.size(), step.columns.empty());
+    for (const std::string& name :
+         step.columns.empty() ? std::vector<std::string>() : split(step.columns, '+')) {
+        const bool is_exact = std::ranges::count(names, name) > 0;
+        bool found = false;
+        for (std::size_t j = 0; j < names.size(); ++j) {
+            if (is_exact ? names[j] == name
+                         : names[j].starts_with(name + '=') || names[j].starts_with(name + '['))
+                is_chosen[j] = found = true;
+        }
+        if (found) continue;
+        throw input_error(fmt::format("--step {}: there is no column '{}'.{} The columns are {}",
+                                      step.learner->traits().name, name, suggestion(name, names),
+                                      listed(names)));
+    }
+    std::vector<Index> chosen;
+    for (Index j = 0; j < schema.width(); ++j) {
+        if (is_chosen[j]) chosen.push_back(j);
+    }
+    return chosen;
+}
+
+void require_no_categories(const Traits& traits, const Schema& schema) {
+    std::vector<std::string> categories;
+    for (const Column& column : schema.features) {
+        if (column.is_category()) categories.push_back(column.name);
+    }
+    if (traits.takes_categories || categories.empty()) return;
+    throw input_error(
+        fmt::format("{} takes only numbers, and gets categories: {}. Put --step dummies before it, "
+                    "or leave them out with --drop",
+                    traits.name, listed(categories)));
+}
+
+class Pipeline final : public Learner {
+public:
+    Pipeline(std::vector<Step> steps, std::unique_ptr<Learner> method)
+        : steps_(std::move(steps)), method_(std::move(method)) {
+        std::map<std::string_view, Index> seen;
+        for (Step& step : steps_) {
+            const std::string_view name = step.learner->traits().name;
+            const std::string prefix = ++seen[name] > 1 ? fmt::format("{}{}.", name, seen[name])
+                                                        : fmt::format("{}.", name);
+            for (const Option& option : step.learner->options().all())
+                list_.include(option, prefix + option.key());
+            list_.text(prefix + "columns", step.columns, "The columns that the step acts on");
+        }
+        step_options_ = list_.all().size();
+        for (const Option& option : method_->options().all()) list_.include(option, option.key());
+    }
+
+    std::unique_ptr<Learner> clone() const override {
+        std::vector<Step> steps;
+        steps.reserve(steps_.size());
+        for (const Step& step : steps_) steps.push_back({step.learner->clone(), step.columns});
+        return std::make_unique<Pipeline>(std::move(steps), method_->clone());
+    }
+
+    Traits traits() const override {
+        Traits traits = method_->traits();
+        for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+            traits = with_step_before(traits, step->learner->traits(), step->columns.empty());
+        }
+        return traits;
+    }
+
+    const OptionList& options() const override { return list_; }
+
+    Footprint footprint(const Table& table) const override {
+        Schema schema = table.schema();
+        Footprint whole{.passes = 0};
+        Index row_bytes = 0;
+        const auto add = [&](const Learner& learner, const Schema& input) {
+            require_no_categories(learner.traits(), input);
+            const Footprint own = learner.footprint(
+                TableOutline(table.team(), input, table.partition(), table.rows()));
+            whole = {std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice};
+        };
+        for (const Step& step : steps_) {
+            const std::vector<Index> chosen = columns_for(step, schema);
+            add(*step.learner, chosen_schema(schema, chosen));
+            const std::vector<Column> made =
+                step.learner->step_columns(chosen_schema(schema, chosen));
+            schema = schema.with_features(
+                Splice(schema.width(), chosen, std::ssize(made)).columns(schema, made),
+                schema.precision);
+            row_bytes += 16 * schema.width();
+        }
+        add(*method_, schema);
+        whole.bytes += table.team().threads() * table.partition().block_rows() * row_bytes;
+        return whole;
+    }
+
+    std::unique_ptr<Model> fit(Context& outer, const Table& table, Record& metrics) const override {
+        footprint(table);
+        Context context = outer;
+        std::vector<Record>
+            saved;  // so that a resumed job goes straight to the loops that were running
+        const Loop loop(context, "steps", saved, 1);
+        FittedSteps steps = fit_steps(context, table, saved);
+
+        std::unique_ptr<Table> input = std::make_unique<MappedTable>(
+            table, steps.transform(table.schema().precision), steps.output().features);
+        const Index bytes = ResidentTable::bytes_for(*input);
+        if (method_->footprint(*input).passes > 1 && 2 * bytes <= context.spare_memory) {
+            input = std::make_unique<ResidentTable>(*input);
+            context.spare_memory -= bytes;
+        }
+        return std::make_unique<PipelineModel>(std::move(steps),
+                                               method_->fit(context, *input, metrics));
+    }
+
+    /// Steps that learn nothing cannot leak, so the method's shortcut may run behind them.
+    std::vector<Trial> cross_validate(Context& context, const Table& table, const Folds& folds,
+                                      std::span<const Learner* const> candidates) const override {
+        if (std::ranges::any_of(steps_, [](const Step& step) {
+                return step.learner->traits().step != Traits::Step::fixed;
+            }))
+            return {};
+        std::map<std::vector<std::string>, std::vector<std::size_t>> alike;
+        for (std::size_t i = 0; i < candidates.size(); ++i)
+            alike[dynamic_cast<const Pipeline&>(*candidates[i]).step_settings()].push_back(i);
+
+        std::vector<Trial> trials(candidates.size());
+        for (const auto& entry : alike) {
+            const std::vector<std::size_t>& members = entry.second;
+            std::vector<const Learner*> methods;
+            methods.reserve(members.size());
+            for (const std::size_t i : members)
+                methods.push_back(dynamic_cast<const Pipeline&>(*candidates[i]).method_.get());
+            std::vector<Trial> own;
+            const auto failure = failure_of([&] {
+                own = dynamic_cast<const Pipeline&>(*candidates[members.front()])
+                          .try_methods(context, table, folds, methods);
+            });
+            if (failure && !is_fault_of_candidate(*failure)) throw Error(*failure);
+            if (!failure && own.empty()) return {};
+            for (std::size_t at = 0; at < members.size(); ++at)
+                trials[members[at]] = failure ? Trial{.failure = failure->what()} : own[at];
+        }
+        return trials;
+    }
+
+    std::vector<Column> step_columns(const Schema& /*schema*/) const override {
+        throw input_error("steps do not nest. Give them one after another");
+    }
+
+    std::unique_ptr<Model> load(const Record& fields, Schema schema) const override {
+        auto step = steps_.begin();
+        return load_pipeline(fields, std::move(schema), *method_, [&](const Record& saved) {
+            if (step == steps_.end()) throw input_error("the model has other steps");
+            return load_step(*(step++)->learner, saved);
+        });
+    }
+
+private:
+    static std::unique_ptr<Model> load_step(const Learner& learner, const Record& saved) {
+        Schema schema;
+        Archive archive = Archive::loading_from(saved);
+        schema.serialize(archive);
+        return learner.load(saved, std::move(schema));
+    }
+
+    std::vector<std::string> step_settings() const {
+        std::vector<std::string> values(step_options_);
+        for (std::size_t i = 0; i < step_options_; ++i) values[i] = list_.all()[i].value();
+        return values;
+    }
+
+    /// Collective. `saved` has the models of the first steps, and gets the rest.
+    FittedSteps fit_steps(Context& context, const Table& table, std::vector<Record>& saved) const {
+        FittedSteps fitted(table.schema());
+        const Precision precision = table.schema().precision;
+        for (std::size_t i = 0; i < steps_.size(); ++i) {
+            const Learner& learner = *steps_[i].learner;
+            const std::vector<Index> chosen = columns_for(steps_[i], fitted.output());
+            if (i == saved.size()) {
+                RowMap map = pick_columns(chosen, fitted.output().precision);
+                if (i > 0) map = chained(fitted.transform(precision), map);
+                const Schema schema = chosen_schema(fitted.output(), chosen);
+                const Traits traits = learner.traits();
+                const MappedTable input(table,
+                                        checked(map, schema.features, "the steps before",
+                                                traits.name, traits.takes_missing),
+                                        schema.features);
+                Context own = context;
+                own.random = context.random.stream("step").stream(static_cast<Index>(i));
+                Record metrics;
+                saved.push_back(learner.fit(own, input, metrics)->save());
+            }
+            // The next step checks its own columns, if it takes only some.
+            const bool is_last = i + 1 == steps_.size();
+            Traits next = is_last ? method_->traits() : steps_[i + 1].learner->traits();
+            next.takes_missing = next.takes_missing || !is_last;
+            fitted.add(load_step(learner, saved[i]), chosen, next);
+        }
+        return fitted;
+    }
+
+    std::vector<Trial> try_methods(Context& context, const Table& table, const Folds& folds,
+                                   std::span<const Learner* const> methods) const {
+        footprint(table);
+        std::vector<Record> saved;
+        const FittedSteps steps = fit_steps(context, table, saved);
+        const RowMap transform = steps.transform(table.schema().precision);
+        std::vector<Trial> trials = method_->cross_validate(
+            context, MappedTable(table, transform, steps.output().features), folds, methods);
+        for (Trial& trial : trials)
+            trial.out_of_fold = chained(transform, std::move(trial.out_of_fold));
+        return trials;
+    }
+
+    std::vector<Step> steps_;
+    std::unique_ptr<Learner> method_;
+    OptionList list_;
+    std::size_t step_options_ = 0;  // they come first in the list
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> with_steps(std::vector<Step> steps, std::unique_ptr<Learner> method) {
+    if (steps.empty()) return method;
+    return std::make_unique<Pipeline>(std::move(steps), std::move(method));
+}
+
+bool has_steps(const Record& saved) {
+    return saved.contains_any("steps");
+}
+
+std::unique_ptr<Model> load_pipeline(
+    const Record& saved, Schema schema, const Learner& method,
+    const std::function<std::unique_ptr<Model>(const Record&)>& load_step) {
+    FittedSteps steps(std::move(schema));
+    const auto path_of = [](Index step) { return fmt::format("steps/{}", step); };
+    do {
+        const Record own = saved.group(path_of(steps.size()));
+        Traits next = method.traits();
+        next.takes_missing = next.takes_missing || saved.contains_any(path_of(steps.size() + 1));
+        steps.add(load_step(own), own.get<std::vector<Index>>("input/chosen"), next);
+    } while (saved.contains_any(path_of(steps.size())));
+    std::unique_ptr<Model> last = method.load(saved, steps.output());
+    return std::make_unique<PipelineModel>(std::move(steps), std::move(last));
+}
+
+}  // namespace shoal

@@ -1,0 +1,233 @@
+#include "shoal/learn/cross_validation.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "learn/scores.hpp"
+#include "learn/validation/fold_tasks.hpp"
+#include "learn/validation/ranking.hpp"
+#include "run/checkpoints.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr Index most_fold_errors = Index{1} << 24;
+constexpr Index most_fits = 200'000;
+
+/// The best candidate's model, which also knows the folds of the rows that it was fitted on.
+class ChosenModel final : public Model {
+public:
+    ChosenModel(std::unique_ptr<Model> model, std::shared_ptr<const Folds> folds,
+                std::optional<RowMap> out_of_fold)
+        : Model(model->traits(), model->schema()),
+          model_(std::move(model)),
+          folds_(std::move(folds)),
+          out_of_fold_(std::move(out_of_fold)) {}
+
+    RowMap training_predictor(Precision precision, Index memory) const override {
+        RowMap map = out_of_fold_ ? *out_of_fold_ : model_->training_predictor(precision, memory);
+        map.apply = [folds = folds_, output = std::ssize(map.outputs),
+                     apply = std::move(map.apply)](const Block& block, const RowOutputs& out) {
+            apply(block, out);
+            folds->find_first_folds(block, out.get<std::int32_t>(output));
+        };
+        map.outputs.push_back({"fold", Type::i32});
+        return map;
+    }
+
+    void summarize(const Record& metrics, Summary& summary) const override {
+        summarize_validation(*model_, metrics, summary);
+    }
+
+    RowMap predictor(Precision precision, Index memory) const override {
+        return model_->predictor(precision, memory);
+    }
+    RowMap inverse(Precision precision, Index scores) const override {
+        return model_->inverse(precision, scores);
+    }
+    RowMap sampler(Precision precision, const Random& random) const override {
+        return model_->sampler(precision, random);
+    }
+    RowMap row_loss(Precision precision, Index memory) const override {
+        return model_->row_loss(precision, memory);
+    }
+    std::vector<Column> step_columns() const override { return model_->step_columns(); }
+    void save_fields(Archive& archive) const override { model_->save_fields(archive); }
+    std::vector<Figure> appraise(const Context& context, const Table& table,
+                                 const Record& metrics) const override {
+        return model_->appraise(context, table, metrics.group("fit"));
+    }
+
+private:
+    std::unique_ptr<Model> model_;
+    std::shared_ptr<const Folds> folds_;
+    std::optional<RowMap> out_of_fold_;
+};
+
+/// The standings of all candidates, and the out-of-fold predictions of any one.
+struct Contest {
+    std::vector<Standing> standings;
+    std::function<std::optional<RowMap>(Index candidate)> out_of_fold;
+};
+
+std::optional<Contest> by_shortcut(Context& context, const FoldTasks& work) {
+    if (work.loss != loss_for(work.grid.learner(0).traits(), work.table.schema(), std::nullopt))
+        return std::nullopt;
+    std::vector<const Learner*> candidates(work.grid.size());
+    for (Index i = 0; i < work.grid.size(); ++i) candidates[i] = &work.grid.learner(i);
+    std::vector<Trial> trials =
+        candidates.front()->cross_validate(context, work.table, work.folds, candidates);
+    if (trials.empty()) return std::nullopt;
+    Contest contest;
+    for (Trial& trial : trials) {
+        trial.errors.resize(work.folds.count(), NAN);
+        contest.standings.push_back({std::move(trial.errors), trial.failure});
+    }
+    contest.out_of_fold = [trials = std::move(trials)](Index candidate) {
+        return trials[candidate].out_of_fold;
+    };
+    return contest;
+}
+
+/// `outcomes` is the state of the caller's loop, and is whole or empty.
+Contest by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& outcomes) {
+    const Index folds = work.folds.count();
+    if (work.grid.size() * folds > most_fits) {
+        throw input_error(fmt::format(
+            "{} for each of {} are more than {} fits. Use fewer folds", counted(folds, "fold"),
+            counted(work.grid.size(), "candidate"), format_count(most_fits)));
+    }
+    if (context.checkpoints != nullptr) work.folder = context.checkpoints->open_folder();
+    if (outcomes.empty()) outcomes = work.run(context);
+
+    const auto out_of_fold = [work, folds, &outcomes,
+                              &context](Index candidate) -> std::optional<RowMap> {
+        if (work.folder.empty()) return std::nullopt;
+        std::vector<PredictionRun> runs(work.folds.shown());
+        for (Index fold = 0; fold < work.folds.shown(); ++fold)
+            runs[fold] = outcomes[candidate * folds + fold].predictions;
+        if (context.checkpoints->resumed())
+            check_predictions(work.table.communicator(), work.folder, runs);
+        return stored_predictions(work.table, work.folder, runs,
+                                  raw_prediction(work.table.schema().classes()));
+    };
+    return {standings_of(outcomes, folds, context.log), out_of_fold};
+}
+
+class CrossValidation final : public Learner {
+public:
+    CrossValidation(std::unique_ptr<Learner> learner, ValidationOptions options)
+        : learner_(std::move(learner)), options_(std::move(options)) {
+        options_.describe(list_);
+        if (options_.layout == ValidationOptions::Layout::sharded &&
+            learner_->options().find("layout") != nullptr)
+            learner_->options().set("layout", "sharded");
+        for (const Option& option : learner_->options().all())
+            list_.include(option, list_.find(option.key()) == nullptr
+                                      ? option.key()
+                                      : fmt::format("{}.{}", traits().name, option.key()));
+        Grid(options_.grid, *learner_).size();  // a bad grid is refused before any data is read
+    }
+
+    std::unique_ptr<Learner> clone() const override {
+        return std::make_unique<CrossValidation>(learner_->clone(), options_);
+    }
+    Traits traits() const override { return learner_->traits(); }
+    const OptionList& options() const override { return list_; }
+
+    Footprint footprint(const Table& table) const override {
+        const Grid grid(options_.grid, *learner_);
+        loss_for(traits(), table.schema(), options_.loss);
+        const Index folds = options_.folds.count_for(table);
+        if (folds > most_fold_errors / grid.size()) {
+            throw input_error(
+                fmt::format("{} for each of {} are more than {} errors to keep. Use fewer folds",
+                            counted(folds, "fold"), counted(grid.size(), "candidate"),
+                            format_count(most_fold_errors)));
+        }
+        Footprint footprint = candidates_footprint(grid, table, table.communicator().size());
+        footprint.bytes += 32 * folds * grid.size();
+        footprint.passes = 0;  // it loads the table itself, to sort the rows by fold
+        return footprint;
+    }
+
+    std::unique_ptr<Model> fit(Context& outer, const Table& source,
+                               Record& metrics) const override {
+        footprint(source);
+        Context context = outer;
+        std::optional<ResidentTable> resident;
+        if (const Index bytes = ResidentTable::bytes_for(source); bytes <= context.spare_memory) {
+            const PassProgress progress(context.log, source.team(), "reading");
+            resident.emplace(source);
+            context.spare_memory -= bytes;
+        }
+        const Table& table = resident ? *resident : source;
+        const Grid grid(options_.grid, *learner_);
+        const Random fold_random = context.random.stream("folds");
+        const auto folds = std::make_shared<const Folds>(table, options_.folds, fold_random);
+        const std::optional<Loss> loss = loss_for(traits(), table.schema(), options_.loss);
+        const FoldTasks work{grid,   options_,   loss, table, resident ? &*resident : nullptr,
+                             *folds, fold_random};
+
+        std::vector<Outcome> outcomes;
+        const Loop loop(context, "cross-validation", outcomes, 1);
+        std::optional<Contest> contest = by_shortcut(context, work);
+        if (!contest) contest = by_fitting_each(context, work, outcomes);
+        const Index best =
+            rank_candidates(grid, contest->standings, options_.rule, context.log, metrics);
+        metrics.set("folds", folds->name());
+        metrics.set("loss",
+                    loss ? std::string(name_of(*loss)) : fmt::format("mean {}", traits().loss));
+
+        Record own;
+        std::unique_ptr<Model> model = grid.learner(best).fit(context, table, own);
+        metrics.put_group("fit", own);
+        std::optional<RowMap> out_of_fold = loss ? contest->out_of_fold(best) : std::nullopt;
+        if (out_of_fold) score_table(table, *out_of_fold, "out-of-fold", metrics);
+        return std::make_unique<ChosenModel>(std::move(model), folds, std::move(out_of_fold));
+    }
+
+    std::vector<Trial> cross_validate(
+        Context& /*context*/, const Table& /*table*/, const Folds& /*folds*/,
+        std::span<const Learner* const> /*candidates*/) const override {
+        return {};
+    }
+    std::vector<Column> step_columns(const Schema& schema) const override {
+        return learner_->step_columns(schema);
+    }
+    std::unique_ptr<Model> load(const Record& fields, Schema schema) const override {
+        return learner_->load(fields, std::move(schema));
+    }
+
+private:
+    std::unique_ptr<Learner> learner_;
+    ValidationOptions options_;
+    OptionList list_;
+};
+
+}  // namespace
+
+void ValidationOptions::describe(OptionList& options) {
+    folds.describe(options);
+    options
+        .list("grid", grid,
+              "Values to try for an option, such as k=2..10 or poly.degree=1,2,3. Repeatable")
+        .called("KEY=A,B");
+    options.choice("loss", loss,
+                   {"mse", "r2", "error", "log-loss", "brier", "auc", "precision", "recall", "f1"},
+                   "What to minimise; for a score, 1 less it. Default: mse or error");
+    options.choice("rule", rule, {"best", "one-se"},
+                   "With one-se, the first candidate within one standard error of the best wins");
+    options
+        .choice("layout", layout, {"auto", "replicated", "sharded"},
+                "Whether groups of ranks each take a copy of the table and some of the fits, or "
+                "all ranks take each fit in turn")
+        .changes_no_result();
+}
+
+std::unique_ptr<Learner> cross_validated(std::unique_ptr<Learner> learner,
+                                         ValidationOptions options) {
+    return std::make_unique<CrossValidation>(std::move(learner), std::move(options));
+}
+
+}  // namespace shoal

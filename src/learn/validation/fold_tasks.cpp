@@ -1,0 +1,244 @@
+#include "learn/validation/fold_tasks.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "core/text.hpp"
+#include "parallel/task_queue.hpp"
+#include "run/checkpoint_file.hpp"
+#include "run/checkpoints.hpp"
+#include "table/dealing.hpp"
+#include "table/views.hpp"
+
+namespace shoal {
+namespace {
+
+using ValidationLayout = ValidationOptions::Layout;
+
+/// How the ranks share the tasks. None of it changes a result.
+struct GroupPlan {
+    Index groups = 1;
+    Index spare_memory = 0;
+
+    void serialize(Archive& archive) {
+        archive("groups", groups);
+        archive("spare_memory", spare_memory);
+    }
+};
+
+/// In units of one task on one rank. Each doubling of a group costs some balance, and a message
+/// in each pass, which is worth about 100,000 values.
+double likely_time(const Table& table, Index tasks, Index groups) {
+    const Index size = table.communicator().size() / groups;
+    const double doublings = std::log2(size);
+    const double values = static_cast<double>(table.rows()) * static_cast<double>(table.columns());
+    return static_cast<double>(ceil_div(tasks, groups)) *
+           ((1 + 0.05 * doublings) / static_cast<double>(size) + 1e5 * doublings / values);
+}
+
+GroupPlan plan_groups(const FoldTasks& work, Index tasks, Index spare_memory) {
+    const Table& table = work.table;
+    const int ranks = table.communicator().size();
+    const ValidationLayout layout = work.options.layout;
+    GroupPlan best{1, spare_memory};
+    if (layout == ValidationLayout::sharded || std::min<Index>(ranks, tasks) < 2) return best;
+
+    const Index reserved = candidates_footprint(work.grid, table, ranks).bytes;
+    double least_time =
+        layout == ValidationLayout::replicated ? HUGE_VAL : likely_time(table, tasks, 1);
+    for (Index groups = 2; groups <= std::min<Index>(ranks, tasks); ++groups) {
+        if (likely_time(table, tasks, groups) >= least_time) continue;
+        const auto size = static_cast<int>(ranks / groups);
+        const Index needed =
+            ResidentTable::bytes_for(table, size) +
+            std::max(dealing_bytes(table),
+                     candidates_footprint(work.grid, table, size).bytes - reserved);
+        if (needed > spare_memory && best.groups == 1 && layout == ValidationLayout::replicated) {
+            throw input_error(fmt::format(
+                "--layout replicated needs {} more on a rank than it has. Use --layout sharded",
+                format_size(needed - spare_memory)));
+        }
+        if (needed > spare_memory) break;
+        best = {groups, spare_memory - needed};
+        least_time = likely_time(table, tasks, groups);
+    }
+    return best;
+}
+
+std::vector<Outcome> read_finished_tasks(const std::string& folder) {
+    std::vector<Outcome> all;
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+        if (!entry.path().filename().string().starts_with("finished-") ||
+            entry.path().has_extension())
+            continue;
+        std::ranges::move(read_checkpoint_file(entry.path())->get<std::vector<Outcome>>("outcomes"),
+                          std::back_inserter(all));
+    }
+    return all;
+}
+
+/// One group's work. Its files take their names from its first task, which no earlier run has
+/// finished, so they replace nothing that counts.
+class GroupWorker {
+public:
+    GroupWorker(const FoldTasks& work, Context context, Team& team, FoldTables& tables,
+                Index first_task)
+        : work_(work),
+          context_(context),
+          team_(team),
+          tables_(tables),
+          name_(first_task),
+          writer_(work.folder, first_task) {}
+
+    /// Collective over the group.
+    void run(Index task) {
+        const Index fold = task % work_.folds.count();
+        std::optional<Checkpoints> branch;
+        if (context_.checkpoints != nullptr)
+            branch.emplace(*context_.checkpoints, team_, fmt::format("task-{}", task),
+                           [this] { save(); });
+        // Candidates share a fold's random numbers, so that chance does not decide between them.
+        Context own{context_.log, context_.random.stream("fold").stream(fold),
+                    context_.spare_memory, branch ? &*branch : nullptr};
+        tables_.turn_to(fold);
+        const bool keeps = branch && fold < work_.folds.shown();
+        Outcome outcome = fit_fold(own, work_.grid.learner(task / work_.folds.count()), tables_,
+                                   work_.loss, keeps ? &writer_ : nullptr);
+        outcome.task = task;
+        if (team_.communicator().is_root()) finished_.push_back(std::move(outcome));
+        if (branch) branch->finish_branch();
+    }
+
+    /// Only the root has any.
+    std::vector<Outcome> take_outcomes() {
+        writer_.sync();
+        return std::move(finished_);
+    }
+
+    /// On the root.
+    void save() {
+        if (std::exchange(saved_, finished_.size()) == finished_.size()) return;
+        writer_.sync();
+        Record record;
+        record.set("outcomes", finished_);
+        write_checkpoint_file(fmt::format("{}/finished-{}", work_.folder, name_), record);
+    }
+
+private:
+    const FoldTasks& work_;
+    Context context_;
+    Team& team_;
+    FoldTables& tables_;
+    Index name_;
+    PredictionWriter writer_;
+    std::vector<Outcome> finished_;
+    std::size_t saved_ = 0;
+};
+
+/// Collective. `tables` are those of this rank's group.
+std::vector<Outcome> work_through(const FoldTasks& work, const Context& context,
+                                  std::span<const Index> waiting, Team& team, FoldTables& tables) {
+    const Communicator& world = work.table.communicator();
+    const Index all = work.grid.size() * work.folds.count();
+    const Index earlier = all - std::ssize(waiting);
+    Progress progress(context.log, "fit", all, Progress::Length::exact, earlier);
+    TaskQueue queue(world, team, std::ssize(waiting));
+    std::optional<GroupWorker> worker;
+    std::vector<Outcome> outcomes;
+    const auto failure = failure_of([&] {
+        while (const std::optional<Index> place = queue.next()) {
+            progress.update(static_cast<double>(earlier + *place));
+            if (!worker) worker.emplace(work, context, team, tables, waiting[*place]);
+            worker->run(waiting[*place]);
+        }
+    });
+    queue.close();
+    tables.restore();
+    // A group that ran out of tasks must save too, if another has stopped.
+    const bool stops = world.combined(failure && failure->status() == Status::stopped ? 1 : 0,
+                                      Communicator::Operation::max) > 0;
+    world.agree([&] {
+        if (stops && worker && team.communicator().is_root()) worker->save();
+        if (failure) throw Error(*failure);
+    });
+    world.agree([&] {
+        if (worker) outcomes = worker->take_outcomes();
+    });
+    return world.gather_lists(std::move(outcomes));
+}
+
+/// The tasks that are left. Grids mostly rise in cost, and the long tasks should not come last.
+std::vector<Index> waiting_tasks(const FoldTasks& work, const std::vector<Outcome>& finished) {
+    const Index folds = work.folds.count();
+    std::vector<bool> is_done(work.grid.size() * folds);
+    for (const Outcome& outcome : finished) is_done.at(outcome.task) = true;
+    std::vector<Index> waiting;
+    for (Index fold = 0; fold < folds; ++fold) {
+        for (Index candidate = work.grid.size() - 1; candidate >= 0; --candidate) {
+            if (!is_done[candidate * folds + fold]) waiting.push_back(candidate * folds + fold);
+        }
+    }
+    return waiting;
+}
+
+std::vector<Outcome> run_in_groups(const FoldTasks& work, Context context,
+                                   std::span<const Index> waiting) {
+    const Communicator& world = work.table.communicator();
+    const GroupPlan plan = world.from_root(
+        [&] { return plan_groups(work, std::ssize(waiting), context.spare_memory); });
+    context.spare_memory = plan.spare_memory;
+    if (world.size() > 1) {
+        context.log.note(plan.groups > 1
+                             ? fmt::format("layout: replicated, with {} of ranks on {}",
+                                           counted(plan.groups, "group"),
+                                           counted(std::ssize(waiting), "fit"))
+                             : fmt::format("layout: sharded, with all ranks on each of {}",
+                                           counted(std::ssize(waiting), "fit")));
+    }
+    if (plan.groups == 1) {
+        FoldTables tables = work.resident != nullptr ? FoldTables(*work.resident, work.folds)
+                                                     : FoldTables(work.table, work.folds);
+        return work_through(work, context, waiting, work.table.team(), tables);
+    }
+    Team team(world.split(static_cast<int>(world.rank() * plan.groups / world.size())),
+              work.table.team().threads());
+    const std::unique_ptr<ResidentTable> copy = deal_to_groups(work.table, plan.groups, team);
+    const Folds folds(*copy, work.options.folds, work.fold_random);
+    FoldTables tables(*copy, folds);
+    return work_through(work, context, waiting, team, tables);
+}
+
+}  // namespace
+
+std::vector<Outcome> FoldTasks::run(Context& context) const {
+    std::vector<Outcome> outcomes;
+    if (!folder.empty())
+        outcomes = table.communicator().from_root([&] { return read_finished_tasks(folder); });
+    if (const std::vector<Index> waiting = waiting_tasks(*this, outcomes); !waiting.empty())
+        std::ranges::move(run_in_groups(*this, context, waiting), std::back_inserter(outcomes));
+    std::ranges::sort(outcomes, {}, &Outcome::task);
+    return outcomes;
+}
+
+Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) {
+    const TableOutline outline(table.team(), table.schema(), table.partition().dealt_to(ranks, 0),
+                               table.rows());
+    std::optional<Footprint> largest;
+    std::optional<Error> first_failure;
+    for (Index candidate = 0; candidate < grid.size(); ++candidate) {
+        const auto failure = failure_of([&] {
+            const Footprint own = grid.learner(candidate).footprint(outline);
+            if (!largest || own.bytes > largest->bytes) largest = own;
+        });
+        if (!first_failure) first_failure = failure;
+    }
+    if (!largest) throw Error(*first_failure);
+    // A fold's test predictions, twice over. The bootstrap tests a good third of the rows.
+    largest->bytes += outline.partition().most_rows() *
+                      (table.schema().target ? 8 * (2 + table.schema().classes()) : 0);
+    return *largest;
+}
+
+}  // namespace shoal

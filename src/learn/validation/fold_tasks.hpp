@@ -1,0 +1,28 @@
+#pragma once
+
+#include "learn/validation/fold_fit.hpp"
+#include "learn/validation/grid.hpp"
+
+namespace shoal {
+
+/// Every candidate, to be fitted on every fold.
+struct FoldTasks {
+    const Grid& grid;
+    const ValidationOptions& options;
+    std::optional<Loss> loss;
+    const Table& table;
+    ResidentTable* resident;  ///< The same table, if it is in memory. Its rows move meanwhile.
+    const Folds& folds;
+    Random fold_random;
+    std::string folder;  ///< For the predictions. Empty if there are no checkpoints.
+
+    /// Collective. Groups of ranks take the tasks as they become free. Returns the outcomes in the
+    /// order of the tasks.
+    std::vector<Outcome> run(Context& context) const;
+};
+
+/// What the most demanding candidate needs, of those that can be fitted, if the table is dealt to
+/// so many ranks. Throws the first one's `Error` if none can.
+Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks);
+
+}  // namespace shoal

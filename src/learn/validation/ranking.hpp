@@ -1,0 +1,31 @@
+#pragma once
+
+#include "learn/validation/fold_fit.hpp"
+#include "learn/validation/grid.hpp"
+
+namespace shoal {
+
+/// How one candidate did on all folds.
+struct Standing {
+    Vector errors;  ///< NaN where a fold has no loss
+    std::string failure;
+    std::vector<Figure> figures;  ///< Their means
+};
+
+/// The mean of the values that are not NaN, and its standard error.
+struct FoldMean {
+    explicit FoldMean(std::span<const double> values);
+
+    double mean = NAN;
+    double standard_error = NAN;
+};
+
+/// Also says, once, what the fits had to warn of.
+std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index folds, Log& log);
+
+/// Chooses the best, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the figures.
+/// Throws an `Error` if no candidate could be fitted.
+Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
+                      ValidationOptions::Rule rule, Log& log, Record& metrics);
+
+}  // namespace shoal

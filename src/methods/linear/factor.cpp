@@ -1,0 +1,164 @@
+#include "methods/linear/factor.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "algebra/dense.hpp"
+#include "algebra/triangular.hpp"
+#include "kernels/householder.hpp"
+#include "kernels/triangle.hpp"
+
+namespace shoal::linear {
+
+Factor::Factor(Index terms, std::span<const double> values)
+    : terms_(terms), values_(values.begin(), values.end()) {
+    values_.resize(size_for(terms));
+}
+
+double Factor::operator()(Index i, Index j) const {
+    return values_[kernels::triangle_row(terms_ + 2, i) + j];
+}
+
+double& Factor::at(Index i, Index j) {
+    return values_[kernels::triangle_row(terms_ + 2, i) + j];
+}
+
+double Factor::squares(Index term, bool centred) const {
+    double sum = 0;
+    for (Index i = centred ? 1 : 0; i <= 1 + term; ++i)
+        sum += (*this)(i, 1 + term) * (*this)(i, 1 + term);
+    return sum;
+}
+
+double Factor::rss(double intercept, std::span<const double> coefficients) const {
+    Vector v{intercept};
+    v.insert(v.end(), coefficients.begin(), coefficients.end());
+    v.push_back(-1);
+    double sum = 0;
+    for (Index i = 0; i < terms_ + 2; ++i) {
+        const double residual =
+            kernels::dot(&values_[kernels::triangle_row(terms_ + 2, i) + i], &v[i], terms_ + 2 - i);
+        sum += residual * residual;
+    }
+    return sum;
+}
+
+void Factor::merge(const Factor& other) {
+    kernels::merge_triangles(terms_ + 2, values_.data(), other.values_.data());
+}
+
+void Factor::add_ridge(double penalty) {
+    Factor rows(terms_);
+    for (Index j = 1; j <= terms_; ++j) rows.at(j, j) = std::sqrt(penalty);
+    merge(rows);
+}
+
+void Factor::remove(Index term) {
+    const Index order = terms_ + 2;
+    const Index own = 1 + term;
+    for (Index i = 0; i <= own; ++i) at(i, own) = 0;
+    // What the row says of later columns is rotated into their rows.
+    for (Index j = own + 1; j < order; ++j) {
+        if (at(own, j) == 0) continue;
+        const double length = std::hypot(at(j, j), at(own, j));
+        const double cosine = at(j, j) / length;
+        const double sine = at(own, j) / length;
+        double* const upper = &at(j, j);
+        double* const lower = &at(own, j);
+        for (Index k = 0; k < order - j; ++k) {
+            const double old = upper[k];
+            upper[k] = cosine * old + sine * lower[k];
+            lower[k] = cosine * lower[k] - sine * old;
+        }
+        at(own, j) = 0;
+    }
+}
+
+void Factor::serialize(Archive& archive) {
+    archive("terms", terms_);
+    archive("values", values_);
+}
+
+std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts& find_parts) {
+    const Index p = table.columns();
+    const Index size = Factor::size_for(p);
+    const auto accumulate = [&](const Block& block, Partial triangles) {
+        const Scratch<std::int32_t> part_of(block.rows(), 0);
+        if (find_parts) find_parts(block, part_of.data());
+        std::vector<Index> ends(parts + 1);
+        for (const Index part : part_of.first(block.rows())) ++ends[part + 1];
+        std::partial_sum(ends.begin(), ends.end(), ends.begin());
+        const Scratch<std::int32_t> by_part(block.rows());
+        for (std::int32_t i = 0; i < block.rows(); ++i) by_part[ends[part_of[i]]++] = i;
+        for (Index part = 0, begin = 0; part < parts; begin = ends[part++])
+            kernels::add_to_triangle({block.features, block.target, block.weights,
+                                      by_part.first(ends[part]).subspan(begin)},
+                                     &triangles[part * size]);
+    };
+    const auto merge = [&](Partial triangles, std::span<const double> more) {
+        for (Index at = 0; at < parts * size; at += size) {
+            if (more[at] != 0) kernels::merge_triangles(p + 2, &triangles[at], &more[at]);
+        }
+    };
+    const Vector all = reduce(table, parts * size, accumulate, merge);
+
+    std::vector<Factor> factors;
+    double weight = 0;
+    for (Index part = 0; part < parts; ++part) {
+        const Factor& factor = factors.emplace_back(p, std::span(all).subspan(part * size, size));
+        weight += factor.weight();
+        for (Index j = 0; j <= p; ++j) {
+            if (std::isfinite(factor.squares(j, false) * static_cast<double>(parts))) continue;
+            throw input_error(fmt::format(
+                "the values of column {} are so large that their squares overflow. Rescale it",
+                j < p ? table.schema().features[j].name : table.schema().target->name));
+        }
+    }
+    if (weight == 0) throw input_error("no row has a weight above 0");
+    return factors;
+}
+
+LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision) {
+    const Index p = factor.terms();
+    if (factor.weight() == 0) throw input_error("no row has a weight above 0");
+    const double rounding = precision == Precision::float32 && ridge == 0 ? 0x1p-22 : 0x1p-37;
+    Vector sizes(p);
+    for (Index j = 0; j < p; ++j) {
+        sizes[j] = std::sqrt(factor.squares(j, false));
+        means.push_back(factor.mean(j));
+    }
+    if (ridge > 0) factor.add_ridge(ridge);
+    for (Index j = 0; j < p; ++j) {
+        if (std::abs(factor(1 + j, 1 + j)) > rounding * sizes[j]) {
+            kept.push_back(j);
+        } else {
+            factor.remove(j);
+        }
+    }
+    r = Matrix(std::ssize(kept), std::ssize(kept));
+    Vector projections(kept.size());
+    for (Index a = 0; a < r.rows(); ++a) {
+        for (Index b = a; b < r.rows(); ++b) r(a, b) = factor(1 + kept[a], 1 + kept[b]);
+        projections[a] = factor(1 + kept[a], 1 + p);
+    }
+    coefficients = spread(solve_upper(r, projections));
+    intercept = factor.mean(p) - kernels::dot(means.data(), coefficients.data(), p);
+}
+
+Vector LeastSquares::spread(const Vector& on_kept) const {
+    Vector all(means.size());
+    for (std::size_t a = 0; a < kept.size(); ++a) all[kept[a]] = on_kept[a];
+    return all;
+}
+
+Matrix LeastSquares::inverse() const {
+    Matrix all(std::ssize(means), r.rows());
+    if (r.empty()) return all;
+    const Matrix on_kept = transposed(inverse_of_lower(transposed(r)));
+    for (Index a = 0; a < r.rows(); ++a) all.set_row(kept[a], on_kept.row(a));
+    return all;
+}
+
+}  // namespace shoal::linear

@@ -1,0 +1,165 @@
+#include "methods/linear/likelihood.hpp"
+
+#include <cmath>
+
+#include "kernels/projection.hpp"
+#include "kernels/scatter.hpp"
+
+namespace shoal::linear {
+namespace {
+
+/// A partial has these, the intercepts' gradients, the coefficients' as padded terms by scores, and
+/// for the Hessian the scatter moments of each pair of scores.
+enum LikelihoodSum : std::uint8_t { log_loss_sum, missed_weight, first_gradient };
+
+Index plain_sums(Index terms, Index scores) {
+    return first_gradient + scores + kernels::product_rows(terms) * kernels::product_stride(scores);
+}
+
+/// Turns a row's scores into pairs in `shares`: each one's probability, and 1 less it, which for
+/// the likeliest is summed from the others so that it keeps its digits. Returns the row's loss.
+double row_shares(const double* scores, Index count, bool has_reference, Index own,
+                  double* shares) {
+    Index top = std::max_element(scores, scores + count) - scores;
+    if (has_reference && scores[top] < 0) top = -1;
+    const double highest = top < 0 ? 0 : scores[top];
+    double rest = has_reference && top >= 0 ? std::exp(-highest) : 0;
+    for (Index c = 0; c < count; ++c)
+        rest += c == top ? 0 : shares[2 * c] = std::exp(scores[c] - highest);
+    const double scale = 1 / (1 + rest);
+    for (Index c = 0; c < count; ++c) {
+        shares[2 * c] = c == top ? scale : shares[2 * c] * scale;
+        shares[2 * c + 1] = c == top ? rest * scale : 1 - shares[2 * c];
+    }
+    return highest - (own < 0 ? 0 : scores[own]) + std::log1p(rest);
+}
+
+}  // namespace
+
+Likelihood::Likelihood(const Table& terms, std::vector<Index> score_of, Vector means, double ridge,
+                       bool has_reference)
+    : terms_(terms),
+      score_of_(std::move(score_of)),
+      scores_(1 + std::ranges::max(score_of_)),
+      means_(std::move(means)),
+      ridge_(ridge),
+      has_reference_(has_reference) {}
+
+Index Likelihood::partial_size(Index terms, Index scores, bool with_hessian) {
+    return plain_sums(terms, scores) +
+           (with_hessian ? kernels::packed_size(scores) * kernels::scatter_moments_size(terms) : 0);
+}
+
+/// The Hessian's block for the scores c and d has the row weights p_c (1 - p_c), or else -p_c p_d.
+void Likelihood::add_scatters(const Block& block, const double* shares, Partial scatters) const {
+    const Index n = block.rows();
+    const Index size = kernels::scatter_moments_size(terms_.columns());
+    const Scratch<double> rows(n * terms_.columns());
+    block.features.visit([&](const auto* x) { std::copy_n(x, n * terms_.columns(), rows.data()); });
+    const Scratch<double> weights(n);
+    for (Index c = 0; c < scores_; ++c) {
+        for (Index d = 0; d <= c; ++d) {
+            for (Index i = 0; i < n; ++i)
+                weights[i] = block.weight(i) * shares[2 * (i * scores_ + c)] *
+                             shares[2 * (i * scores_ + d) + (c == d ? 1 : 0)];
+            kernels::add_to_scatter({rows.data(), n, terms_.columns()}, weights.first(n),
+                                    scatters.subspan((kernels::packed_size(c) + d) * size, size));
+        }
+    }
+}
+
+Likelihood::Derivatives Likelihood::at(const Vector& point, bool with_hessian) const {
+    const Index p = terms_.columns();
+    const Index plain = plain_sums(p, scores_);
+    Matrix slopes(p, scores_);
+    for (Index c = 0; c < scores_; ++c) {
+        for (Index j = 0; j < p; ++j) slopes(j, c) = point[c * (1 + p) + 1 + j];
+    }
+    const kernels::AffineMap map(slopes, means_);
+
+    const auto accumulate = [&](const Block& block, Partial sums) {
+        const Scratch<double> all_shares(2 * block.rows() * scores_);
+        const auto to_residuals = [&](Index i, double* scores) {
+            for (Index c = 0; c < scores_; ++c) scores[c] += point[c * (1 + p)];
+            const Index own = score_of_[static_cast<Index>(block.target[i])];
+            double* shares = &all_shares[2 * i * scores_];
+            const double loss = row_shares(scores, scores_, has_reference_, own, shares);
+            const double weight = block.weight(i);
+            sums[log_loss_sum] += weight * loss;
+            sums[missed_weight] += loss < 0.69 ? 0 : weight;  // just under ln 2
+            for (Index c = 0; c < scores_; ++c)
+                sums[first_gradient + c] += scores[c] =
+                    weight * (c == own ? -shares[2 * c + 1] : shares[2 * c]);
+        };
+        kernels::add_reweighed_product(map, block.features, to_residuals,
+                                       &sums[first_gradient + scores_]);
+        if (with_hessian) add_scatters(block, all_shares.data(), sums.subspan(plain));
+    };
+    const auto merge = [&, size = kernels::scatter_moments_size(p)](Partial sums,
+                                                                    std::span<const double> more) {
+        add_partials(sums.first(plain), more);
+        for (Index at = plain; at < std::ssize(sums); at += size)
+            kernels::merge_scatter(p, sums.subspan(at, size), more.subspan(at, size));
+    };
+    const Vector sums =
+        reduce_to_root(terms_, partial_size(p, scores_, with_hessian), accumulate, merge);
+    return sums.empty() ? Derivatives() : assemble(sums, point, with_hessian);
+}
+
+void Likelihood::fill_hessian(std::span<const double> scatters, Matrix& hessian) const {
+    const Index p = terms_.columns();
+    for (Index c = 0; c < scores_; ++c) {
+        for (Index d = 0; d <= c; ++d) {
+            const double* moments =
+                &scatters[(kernels::packed_size(c) + d) * kernels::scatter_moments_size(p)];
+            const auto offset = [&](Index a) { return a == 0 ? 1 : moments[a] - means_[a - 1]; };
+            for (Index a = 0; a <= p; ++a) {
+                for (Index b = 0; b <= p; ++b) {
+                    const double within =
+                        a == 0 || b == 0
+                            ? 0
+                            : moments[1 + p + kernels::packed_size(std::max(a, b) - 1) +
+                                      std::min(a, b) - 1];
+                    hessian(c * (1 + p) + a, d * (1 + p) + b) =
+                        hessian(d * (1 + p) + b, c * (1 + p) + a) =
+                            (c == d ? 1 : -1) * (within + moments[0] * offset(a) * offset(b));
+                }
+            }
+        }
+    }
+}
+
+Likelihood::Derivatives Likelihood::assemble(const Vector& sums, const Vector& point,
+                                             bool with_hessian) const {
+    const Index p = terms_.columns();
+    Derivatives found{sums[log_loss_sum], 2 * sums[log_loss_sum], sums[missed_weight],
+                      Vector(parameters())};
+    if (with_hessian) {
+        found.hessian = Matrix(parameters(), parameters());
+        fill_hessian(std::span(sums).subspan(plain_sums(p, scores_)), found.hessian);
+    }
+    // With no reference class, a shift of all scores changes nothing. A penalty on their sum fixes
+    // it at 0.
+    double shift = 0;
+    for (Index c = 0; c < scores_ && !has_reference_; ++c) shift += point[c * (1 + p)];
+    const double stiffness =
+        has_reference_ ? 0 : static_cast<double>(terms_.rows()) / static_cast<double>(4 * scores_);
+    found.value += stiffness * shift * shift / 2;
+    for (Index c = 0; c < scores_; ++c) {
+        const Index first = c * (1 + p);
+        found.gradient[first] = sums[first_gradient + c] + stiffness * shift;
+        for (Index d = 0; d < scores_ && with_hessian; ++d)
+            found.hessian(first, d * (1 + p)) += stiffness;
+        for (Index j = 0; j < p; ++j) {
+            const Index at = first + 1 + j;
+            found.value += ridge_ * point[at] * point[at] / 2;
+            found.gradient[at] =
+                sums[first_gradient + scores_ + j * kernels::product_stride(scores_) + c] +
+                ridge_ * point[at];
+            if (with_hessian) found.hessian(at, at) += ridge_;
+        }
+    }
+    return found;
+}
+
+}  // namespace shoal::linear

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "shoal/table/table.hpp"
+
+namespace shoal::linear {
+
+/// Half the penalised deviance of a logistic model, and its derivatives. The parameters are, for
+/// each score, its value at the terms' means and then its coefficients.
+class Likelihood {
+public:
+    /// `score_of` has each class's score, or -1 for a class that scores 0 or has no rows.
+    Likelihood(const Table& terms, std::vector<Index> score_of, Vector means, double ridge,
+               bool has_reference);
+
+    Index scores() const { return scores_; }
+    Index parameters() const { return scores_ * (1 + terms_.columns()); }
+
+    struct Derivatives {
+        double value = 0;
+        double deviance = 0;  ///< Without the penalty
+        double misses = 0;    ///< The weight of the rows whose class is not clearly the likeliest
+        Vector gradient;
+        Matrix hessian;
+    };
+
+    /// Collective. Only the root gets them.
+    Derivatives at(const Vector& point, bool with_hessian) const;
+
+    /// The numbers in a partial.
+    static Index partial_size(Index terms, Index scores, bool with_hessian);
+
+private:
+    Derivatives assemble(const Vector& sums, const Vector& point, bool with_hessian) const;
+    void fill_hessian(std::span<const double> scatters, Matrix& hessian) const;
+    void add_scatters(const Block& block, const double* shares, Partial scatters) const;
+
+    const Table& terms_;
+    std::vector<Index> score_of_;
+    Index scores_;
+    Vector means_;
+    double ridge_;
+    bool has_reference_;
+};
+
+}  // namespace shoal::linear

@@ -1,0 +1,184 @@
+#include "shoal/methods/linear.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "kernels/columns.hpp"
+#include "kernels/householder.hpp"
+#include "kernels/projection.hpp"
+#include "learn/memory_plan.hpp"
+#include "learn/scores.hpp"
+#include "methods/linear/factor.hpp"
+#include "methods/linear/terms.hpp"
+
+namespace shoal {
+namespace {
+
+struct LinearSolution {
+    LinearRegression::Model model;
+    std::vector<Index> kept;
+    Record metrics;
+
+    void serialize(Archive& archive) {
+        archive("model", model);
+        archive("kept", kept);
+        archive("metrics", metrics);
+    }
+};
+
+double squared_length(std::span<const double> values) {
+    return kernels::dot(values.data(), values.data(), std::ssize(values));
+}
+
+Vector with_intercept(const LinearRegression::Model& model) {
+    Vector all{model.intercept};
+    all.insert(all.end(), model.coefficients.begin(), model.coefficients.end());
+    return all;
+}
+
+LinearSolution solve_linear(const linear::Factor& factor, double ridge, Precision precision) {
+    const linear::LeastSquares problem(factor, ridge, precision);
+    const Index p = factor.terms();
+    const double n = factor.weight();
+
+    // The coefficients' covariance is s² inverse(R'R), and the intercept's variance follows from
+    // it.
+    const Matrix inverse = problem.inverse();
+    Vector variances(1 + p, NAN);
+    Vector through_means(inverse.columns());
+    double parameters = 1;
+    for (const Index j : problem.kept) {
+        variances[1 + j] = squared_length(inverse.row(j));
+        parameters += 1 - ridge * variances[1 + j];
+        kernels::add_scaled(problem.means[j], inverse.row(j).data(), through_means.data(),
+                            inverse.columns());
+    }
+    variances[0] = 1 / n + squared_length(through_means);
+
+    const double rss = factor.rss(problem.intercept, problem.coefficients);
+    const double freedom = n - parameters > 1e-9 * n ? n - parameters : 0;
+    const double variance = freedom > 0 ? rss / freedom : NAN;
+    LinearSolution solution{{problem.intercept, problem.coefficients}, problem.kept};
+    for (const double own : variances)
+        solution.model.standard_errors.push_back(std::sqrt(variance * own));
+
+    const bool is_constant = factor.squares(p, true) <= 1e-28 * factor.squares(p, false);
+    const double r2 = is_constant ? 1 : 1 - rss / factor.squares(p, true);
+    Record& metrics = solution.metrics;
+    metrics.set("mse", rss / n);
+    metrics.set("r2", r2);
+    metrics.set("adjusted_r2", freedom > 0 ? 1 - (1 - r2) * (n - 1) / freedom : NAN);
+    metrics.set("residual_sd", std::sqrt(variance));
+    metrics.set("residual_df", freedom);
+    metrics.set("ridge", ridge);
+    if (ridge > 0) return solution;
+    linear::CoefficientTable table{with_intercept(solution.model), solution.model.standard_errors};
+    table.test_against_zero(freedom);
+    metrics.set("t_values", table.statistics);
+    metrics.set("p_values", table.p_values);
+    return solution;
+}
+
+}  // namespace
+
+void LinearRegression::Options::describe(OptionList& options) {
+    options.real("ridge", ridge, "Add this times the squared coefficients to the RSS")
+        .at_least(0)
+        .at_most(1e300)
+        .called("L");
+}
+
+void LinearRegression::Model::serialize(Archive& archive) {
+    archive("intercept", intercept);
+    archive("coefficients", coefficients);
+    archive("standard_errors", standard_errors);
+    archive("terms", terms);
+}
+
+bool LinearRegression::Model::fits(const Schema& schema) const {
+    return schema.target && schema.classes() == 0 && terms == linear::term_names(schema) &&
+           coefficients.size() == terms.size() && standard_errors.size() == 1 + terms.size() &&
+           std::isfinite(intercept) &&
+           kernels::all_finite({coefficients.data(), 1, std::ssize(terms)});
+}
+
+Traits LinearRegression::traits() {
+    return {.name = "linear",
+            .purpose = "Least squares or ridge regression, with its coefficient table",
+            .example = "--target y",
+            .takes_categories = true,
+            .needs_target = true,
+            .always_regresses = true};
+}
+
+Footprint LinearRegression::footprint(const Table& table, const Options& /*options*/) {
+    if (!table.schema().target || table.schema().classes() > 0)
+        throw input_error("linear needs a number as its --target. For classes, fit logistic");
+    const Index p = std::ssize(linear::term_names(table.schema()));
+    return {.bytes = reduction_bytes(table, linear::Factor::size_for(p)) + 48 * p * p +
+                     linear::term_block_bytes(table, p),
+            .passes = 1,
+            .advice =
+                "--step pca makes fewer terms, and so does --drop of a category with many levels"};
+}
+
+LinearRegression::Model LinearRegression::fit(Context& context, const Table& table,
+                                              const Options& options, Record& metrics) {
+    std::optional<linear::Factor> factor;
+    Loop loop(context, "QR", factor, 1);
+    if (!factor) {
+        const PassProgress progress(context.log, table.team(), "QR");
+        factor = linear::factors_of(*linear::TermTable(table)).front();
+        loop.step(1);
+    }
+    LinearSolution solution = table.communicator().from_root(
+        [&] { return solve_linear(*factor, options.ridge, table.schema().precision); });
+    solution.model.terms = linear::term_names(table.schema());
+    metrics = solution.metrics;
+    metrics.set("scored_on", std::string("training"));
+    metrics.set("scored_rows", table.rows());
+    linear::report_dependent(solution.model.terms, solution.kept, context.log, metrics);
+    if (metrics.get<double>("residual_df") == 0)
+        context.log.warn(
+            "the rows, or their weights, add up to no more than the terms, so there are no "
+            "standard errors");
+    return solution.model;
+}
+
+RowMap LinearRegression::predictor(const Model& model, const Schema& schema, Precision precision,
+                                   Index /*memory*/) {
+    const auto line = std::make_shared<kernels::AffineMap>(
+        Matrix(std::ssize(model.coefficients), 1, model.coefficients), Vector(),
+        Vector{model.intercept});
+    const auto predict = [line](const Block& block, const RowOutputs& out) {
+        kernels::apply_map_in_double(*line, block.features, out.get<double>(0));
+    };
+    return linear::on_columns({{raw_prediction(0)}, predict}, schema, precision);
+}
+
+void LinearRegression::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                                 Summary& summary) {
+    const auto ridge = metrics.get<double>("ridge");
+    summary.line(fmt::format("Linear regression of {} on {}{}", schema.target->name,
+                             counted(std::ssize(model.terms), "term"),
+                             ridge > 0 ? fmt::format(", with the ridge {}", ridge) : ""));
+    linear::CoefficientTable table{with_intercept(model), model.standard_errors};
+    if (ridge == 0)
+        table = {table.estimates, table.standard_errors, metrics.get<Vector>("t_values"),
+                 metrics.get<Vector>("p_values")};
+    table.summarize(model.terms, "t", summary);
+    if (const auto dependent = metrics.get<std::vector<std::string>>("dependent");
+        !dependent.empty())
+        summary.line("  Dependent on earlier terms: " + listed(dependent));
+    summary.line();
+    summarize_scores(metrics, {}, summary);
+    if (metrics.get<double>("residual_df") == 0) return;
+    summary.line(
+        fmt::format("Residual standard error {} on {:.6g} degrees of freedom, adjusted R² {:.4f}",
+                    format_real(metrics.get<double>("residual_sd")),
+                    metrics.get<double>("residual_df"), metrics.get<double>("adjusted_r2")));
+}
+
+}  // namespace shoal

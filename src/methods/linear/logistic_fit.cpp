@@ -1,0 +1,299 @@
+#include "methods/linear/logistic_fit.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "algebra/dense.hpp"
+#include "algebra/minimizer.hpp"
+#include "algebra/triangular.hpp"
+#include "kernels/householder.hpp"
+#include "learn/memory_plan.hpp"
+#include "methods/linear/factor.hpp"
+#include "methods/linear/likelihood.hpp"
+
+namespace shoal::linear {
+namespace {
+
+constexpr Index remembered_steps = 20;
+/// No row's p (1 - p) is larger.
+constexpr double most_curvature = 0.25;
+
+bool takes_newton_steps(Index terms, Index scores) {
+    return scores <= 16 && scores * (1 + terms) <= 512;
+}
+
+bool gets_standard_errors(Index terms, Index scores) {
+    return scores <= 32 && scores * (1 + terms) <= 2048;
+}
+
+/// Only the root's minimizer counts.
+struct LogisticState {
+    std::optional<Factor> factor;
+    Vector class_weights;
+    Minimizer minimizer;
+    double deviance = 0;
+    double misses = 0;
+
+    void serialize(Archive& archive) {
+        archive("factor", factor);
+        archive("class_weights", class_weights);
+        archive("minimizer", minimizer);
+        archive("deviance", deviance);
+        archive("misses", misses);
+    }
+};
+
+/// The root's answer to a pass.
+struct NextPass {
+    Vector point;
+    Index steps = 0;
+    bool settled = false;
+
+    void serialize(Archive& archive) {
+        archive("point", point);
+        archive("steps", steps);
+        archive("settled", settled);
+    }
+};
+
+/// The root's side of a fit.
+class LogisticSolver {
+public:
+    LogisticSolver(const Table& terms, const LogisticState& state,
+                   const LogisticRegression::Options& options, std::vector<Index> score_of)
+        : options_(options),
+          p_(terms.columns()),
+          weight_(state.factor->weight()),
+          row_weight_(weight_ / static_cast<double>(terms.rows())),
+          score_of_(std::move(score_of)),
+          scores_(1 + std::ranges::max(score_of_)),
+          design_(*state.factor, options.ridge / most_curvature, terms.schema().precision) {}
+
+    /// The classes' shares, with no slopes.
+    Minimizer start(const Vector& class_weights) const {
+        Vector point(scores_ * (1 + p_));
+        double base = 0;  // the score of the reference class, or else the mean of all
+        for (std::size_t c = 0; c < score_of_.size(); ++c) {
+            if (score_of_[c] >= 0)
+                base += (point[score_of_[c] * (1 + p_)] = std::log(class_weights[c])) /
+                        static_cast<double>(scores_);
+        }
+        for (std::size_t c = 0; c < score_of_.size(); ++c) {
+            if (score_of_[c] < 0 && class_weights[c] > 0) base = std::log(class_weights[c]);
+        }
+        for (Index score = 0; score < scores_; ++score) point[score * (1 + p_)] -= base;
+        return {point, takes_newton_steps(p_, scores_) ? 0 : remembered_steps};
+    }
+
+    void advance(Likelihood::Derivatives found, LogisticState& state) const {
+        for (Index at = 0; at < std::ssize(found.gradient); ++at)
+            found.gradient[at] = is_free(at) ? found.gradient[at] : 0;
+        const Index steps = state.minimizer.steps();
+        state.minimizer.advance(found.value, found.gradient, [&](Vector vector) {
+            return found.hessian.empty()
+                       ? by_scatter(std::move(vector))
+                       : solve_normal(transposed(root_of(found.hessian)), std::move(vector));
+        });
+        if (state.minimizer.steps() == steps) return;
+        state.deviance = found.deviance;
+        state.misses = found.misses;
+    }
+
+    NextPass next_pass(const Minimizer& minimizer) const {
+        const bool settled =
+            minimizer.has_settled(options_.tol * (minimizer.value() + 0.1 * row_weight_));
+        return {settled || minimizer.steps() >= options_.max_iter ? minimizer.point()
+                                                                  : minimizer.trial(),
+                minimizer.steps(), settled};
+    }
+
+    /// `hessian` is that at the last point, or empty.
+    LogisticSolution finish(const LogisticState& state, const Matrix& hessian,
+                            Index rows_of_model) const {
+        const Index classes = std::ssize(score_of_);
+        LogisticSolution solution{
+            .model = {Vector(rows_of_model), Matrix(rows_of_model, p_),
+                      Matrix(rows_of_model, 1 + p_, Vector(rows_of_model * (1 + p_), NAN))},
+            .kept = design_.kept,
+            .deviance = state.deviance};
+        const Matrix inverse_root =
+            hessian.empty() ? Matrix() : transposed(inverse_of_lower(root_of(hessian)));
+        for (Index c = 0; c < classes; ++c) {
+            const double weight = state.class_weights[c];
+            solution.model.seen.push_back(weight > 0 ? 1 : 0);
+            solution.null_deviance += weight > 0 ? 2 * weight * std::log(weight_ / weight) : 0;
+            if (score_of_[c] >= 0)
+                fill_row(state.minimizer.point(), inverse_root, score_of_[c],
+                         c - (classes - rows_of_model), solution.model);
+        }
+        if (options_.ridge == 0 && scores_ > 0) find_separation(state, solution);
+        return solution;
+    }
+
+private:
+    bool is_free(Index parameter) const {
+        return parameter % (1 + p_) == 0 ||
+               std::ranges::binary_search(design_.kept, parameter % (1 + p_) - 1);
+    }
+
+    /// The lower Cholesky factor, with the parameters of dependent terms cut loose.
+    Matrix root_of(Matrix hessian) const {
+        for (Index a = 0; a < hessian.rows(); ++a) {
+            for (Index b = 0; b < hessian.rows() && !is_free(a); ++b)
+                hessian(a, b) = hessian(b, a) = a == b ? 1 : 0;
+        }
+        return damped_cholesky(hessian);
+    }
+
+    Vector kept_slopes(const Vector& parameters, Index score) const {
+        Vector slopes;
+        slopes.reserve(design_.kept.size());
+        for (const Index j : design_.kept) slopes.push_back(parameters[score * (1 + p_) + 1 + j]);
+        return slopes;
+    }
+
+    Vector by_scatter(Vector vector) const {
+        for (Index score = 0; score < scores_; ++score) {
+            vector[score * (1 + p_)] /= weight_;
+            std::ranges::copy(design_.spread(solve_normal(design_.r, kept_slopes(vector, score))),
+                              &vector[score * (1 + p_) + 1]);
+        }
+        for (double& value : vector) value /= most_curvature;
+        return vector;
+    }
+
+    /// The parameters' covariance is `inverse_root` times its transpose.
+    void fill_row(const Vector& point, const Matrix& inverse_root, Index score, Index row,
+                  LogisticRegression::Model& model) const {
+        const Index first = score * (1 + p_);
+        model.coefficients.set_row(row, std::span(point).subspan(first + 1, p_));
+        model.intercepts[row] =
+            point[first] - kernels::dot(design_.means.data(), &point[first + 1], p_);
+        if (inverse_root.empty()) return;
+        const Index n = inverse_root.columns();
+        Vector of_intercept(inverse_root.row(first).begin(), inverse_root.row(first).end());
+        for (const Index j : design_.kept) {
+            const double* own = inverse_root.row(first + 1 + j).data();
+            model.standard_errors(row, 1 + j) = std::sqrt(kernels::dot(own, own, n));
+            kernels::add_scaled(-design_.means[j], own, of_intercept.data(), n);
+        }
+        model.standard_errors(row, 0) =
+            std::sqrt(kernels::dot(of_intercept.data(), of_intercept.data(), n));
+    }
+
+    /// At a true minimum Newton's step is nothing. Where some rows are separated, it goes on moving
+    /// their scores by about 1 each time, although the deviance has settled.
+    void find_separation(const LogisticState& state, LogisticSolution& solution) const {
+        solution.separated = state.misses == 0;
+        if (!takes_newton_steps(p_, scores_) || !next_pass(state.minimizer).settled ||
+            options_.tol > 1e-6)
+            return;
+        double moved = 0;
+        Vector reach(design_.kept.size());  // of each term, in its own deviations
+        for (Index score = 0; score < scores_; ++score) {
+            const Vector step = kept_slopes(state.minimizer.direction(), score);
+            for (Index a = 0; a < std::ssize(step); ++a) {
+                moved += std::pow(
+                    kernels::dot(design_.r.row(a).data(), step.data(), std::ssize(step)), 2);
+                reach[a] = std::max(reach[a], std::abs(step[a]) * std::sqrt(state.factor->squares(
+                                                                      design_.kept[a], true)));
+            }
+        }
+        solution.separated = solution.separated || moved > 0.1 * row_weight_;
+        for (std::size_t a = 0; a < reach.size() && solution.separated; ++a) {
+            if (reach[a] >= 0.1 * std::ranges::max(reach))
+                solution.diverging.push_back(design_.kept[a]);
+        }
+    }
+
+    const LogisticRegression::Options& options_;
+    Index p_;
+    double weight_;
+    double row_weight_;
+    std::vector<Index> score_of_;
+    Index scores_;
+    LeastSquares design_;
+};
+
+/// Each class that has rows gets a score, but for the first if it is the reference.
+std::vector<Index> number_scores(const Vector& class_weights, bool has_reference) {
+    std::vector<Index> score_of;
+    Index next = has_reference ? -1 : 0;
+    for (const double weight : class_weights) score_of.push_back(weight > 0 ? next++ : -1);
+    return score_of;
+}
+
+}  // namespace
+
+void LogisticSolution::serialize(Archive& archive) {
+    archive("model", model);
+    archive("kept", kept);
+    archive("deviance", deviance);
+    archive("null_deviance", null_deviance);
+    archive("separated", separated);
+    archive("diverging", diverging);
+}
+
+LogisticSolution fit_logistic(Context& context, const Table& terms,
+                              const LogisticRegression::Options& options) {
+    const Communicator& ranks = terms.communicator();
+    const Index classes = terms.schema().classes();
+    const Index p = terms.columns();
+    LogisticState state;
+    Loop loop(context, "step", state, options.max_iter, Progress::Length::at_most);
+    const bool is_new = !state.factor;
+    if (is_new) {
+        state.factor = factors_of(terms).front();
+        state.class_weights = reduce(terms, classes, [](const Block& block, Partial weights) {
+            for (Index i = 0; i < block.rows(); ++i)
+                weights[static_cast<Index>(block.target[i])] += block.weight(i);
+        });
+    }
+    const bool has_reference = classes <= 2 || options.ridge == 0;
+    const std::vector<Index> score_of = number_scores(state.class_weights, has_reference);
+    Vector means(p);
+    for (Index j = 0; j < p; ++j) means[j] = state.factor->mean(j);
+    const Likelihood likelihood(terms, score_of, means, options.ridge, has_reference);
+
+    std::optional<LogisticSolver> solver;
+    NextPass next = ranks.from_root([&] {
+        solver.emplace(terms, state, options, score_of);
+        if (is_new) state.minimizer = solver->start(state.class_weights);
+        return likelihood.scores() == 0 ? NextPass{.settled = true}
+                                        : solver->next_pass(state.minimizer);
+    });
+    while (!next.settled && next.steps < options.max_iter) {
+        Likelihood::Derivatives found =
+            likelihood.at(next.point, takes_newton_steps(p, likelihood.scores()));
+        next = ranks.from_root([&] {
+            solver->advance(std::move(found), state);
+            return solver->next_pass(state.minimizer);
+        });
+        loop.step(next.steps, fmt::format("deviance {:.8g}", state.deviance));
+    }
+
+    const bool with_errors =
+        likelihood.scores() > 0 && gets_standard_errors(p, likelihood.scores());
+    const Matrix hessian = with_errors ? likelihood.at(next.point, true).hessian : Matrix();
+    LogisticSolution solution = ranks.from_root(
+        [&] { return solver->finish(state, hessian, classes - (has_reference ? 1 : 0)); });
+    solution.iterations = next.steps;
+    solution.converged = next.settled;
+    return solution;
+}
+
+Index logistic_bytes(const Table& table, Index terms) {
+    const Index scores = table.schema().classes();
+    const Index parameters = scores * (1 + terms);
+    const bool with_hessian = gets_standard_errors(terms, std::max<Index>(1, scores - 1));
+    const Index partial =
+        std::max(Factor::size_for(terms), Likelihood::partial_size(terms, scores, with_hessian));
+    const Index block = table.partition().block_rows() * (2 * scores + (with_hessian ? terms : 0));
+    return reduction_bytes(table, partial) +
+           8 * (4 * terms * terms + (with_hessian ? 5 * parameters * parameters : 0) +
+                (2 * remembered_steps + 10) * parameters + table.team().threads() * block);
+}
+
+}  // namespace shoal::linear

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+
+// From a table's columns to a linear model's terms, and the table of their coefficients.
+
+namespace shoal::linear {
+
+std::vector<std::string> term_names(const Schema& schema);
+
+/// The table with its categories as dummies. It must outlive this.
+class TermTable {
+public:
+    explicit TermTable(const Table& table);
+
+    const Table& operator*() const { return coded_ ? *coded_ : table_; }
+    const Table* operator->() const { return &**this; }
+
+private:
+    const Table& table_;
+    std::unique_ptr<Table> coded_;
+};
+
+/// Makes a map on terms take the schema's own columns.
+RowMap on_columns(RowMap map, const Schema& schema, Precision precision);
+
+/// What a rank's threads need for blocks of terms.
+Index term_block_bytes(const Table& table, Index terms);
+
+/// Warns of the terms that are not `kept`, and lists them as `dependent`.
+void report_dependent(const std::vector<std::string>& terms, const std::vector<Index>& kept,
+                      Log& log, Record& metrics);
+
+/// Each of these has the intercept's entry first. The last two are empty for a ridge, whose
+/// coefficients are shrunk on purpose.
+struct CoefficientTable {
+    Vector estimates;
+    Vector standard_errors;
+    Vector statistics;
+    Vector p_values;
+
+    /// Fills the last two.
+    void test_against_zero(double freedom);
+    /// `statistic` is "t" or "z".
+    void summarize(const std::vector<std::string>& terms, const std::string& statistic,
+                   Summary& summary) const;
+};
+
+}  // namespace shoal::linear

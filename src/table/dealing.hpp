@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "shoal/table/resident_table.hpp"
+
+namespace shoal {
+
+/// The ranks of one of `groups` even runs of ranks.
+Range ranks_of_group(Index group, Index groups, Index ranks);
+
+/// Collective over the source's ranks, which fall into such groups. Gives each group a whole copy
+/// of the table. `group` is this rank's.
+std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups, Team& group);
+
+/// The memory of its messages on a rank.
+Index dealing_bytes(const Table& source);
+
+}  // namespace shoal

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "shoal/table/row_map.hpp"
+
+// Tables that make their blocks from another's, when asked. The other must outlive them.
+
+namespace shoal {
+
+/// The source's rows, with the one real output of a map as their features.
+class MappedTable final : public Table {
+public:
+    MappedTable(const Table& source, RowMap map, std::vector<Column> columns)
+        : Table(source.team(), source.schema().with_features(std::move(columns), precision_of(map)),
+                source.partition(), source.rows()),
+          source_(source),
+          map_(std::move(map)) {}
+
+    Block read(Index number, const BlockSpace& space) const override;
+
+private:
+    const Table& source_;
+    RowMap map_;
+};
+
+/// Some of the source's rows.
+class SubsetTable final : public Table {
+public:
+    /// Writes how often each row of a block is drawn. 0 leaves it out.
+    using Draws = std::function<void(const Block&, std::uint8_t*)>;
+
+    /// `rows` is how many are drawn at all. With `repeats`, the draws multiply a row's weight.
+    SubsetTable(const Table& source, Draws draws, Index rows, bool repeats);
+
+    Block read(Index number, const BlockSpace& space) const override;
+
+private:
+    const Table& source_;
+    Draws draws_;
+    bool repeats_;
+};
+
+/// A table that is still to be made, for planning. It has no blocks.
+class TableOutline final : public Table {
+public:
+    using Table::Table;
+
+    Block read(Index /*number*/, const BlockSpace& /*space*/) const override {
+        throw std::logic_error("an outline of a table was read");
+    }
+};
+
+}  // namespace shoal
