@@ -17,9 +17,10 @@ protected:
                       const Matrix& start = {}, const Conditions& conditions = {}) {
         if (traits().needs_target) {
             data.y = target_for(data.x);
-            data.classes = data.precision == Precision::float32 ? 3 : 0;
-            for (double& y : data.y)
-                y = data.classes > 0 ? std::clamp(std::floor(y + 1), 0.0, 2.0) : y;
+            const bool has_classes = !traits().always_regresses &&
+                                     (data.precision == Precision::float32 || needs_classes());
+            data.classes = has_classes ? 3 : 0;
+            if (has_classes) data.y = classes_for(data.y);
         }
         return test::fit(method, options, data, start, conditions);
     }
@@ -31,8 +32,19 @@ protected:
         return y;
     }
 
+    static Vector classes_for(Vector y) {
+        for (double& value : y) value = std::clamp(std::floor(value + 1), 0.0, 2.0);
+        return y;
+    }
+
+    static bool needs_classes() { return GetParam() == "logistic"; }
+
+    /// A step that makes one pass, or none, has no loop to stop in.
+    static bool can_stop() { return traits().step == Traits::Step::no || !traits().loss.empty(); }
+
     static void save_rows(const Matrix& x, const Record& more = {}) {
-        save("d.h5", with(with(more, "X", x), "y", target_for(sample().x)));
+        const Vector y = target_for(sample().x);
+        save("d.h5", with(with(more, "X", x), "y", needs_classes() ? classes_for(y) : y));
     }
 
     static bool has_option(const std::string& key) {
@@ -41,11 +53,8 @@ protected:
 
     /// Of these settings, those that the method has. They keep a fit short, and its loops nested.
     static Settings settings(Index k = 4) {
-        Settings all{{"k", std::to_string(k)},
-                     {"restarts", "2"},
-                     {"max-iter", "6"},
-                     {"trees", "9"},
-                     {"max-depth", "7"}};
+        Settings all{{"k", std::to_string(k)}, {"restarts", "2"},  {"max-iter", "6"},
+                     {"trees", "9"},           {"max-depth", "7"}, {"offset", "50"}};
         std::erase_if(all, [](const auto& entry) { return !has_option(entry.first); });
         return all;
     }
@@ -72,6 +81,13 @@ protected:
         for (const auto& [path, array] : all.entries()) {
             if (path.starts_with("metrics/") && all.contains("metrics/oob_error"))
                 continue;  // of no rows
+            // A dependent term has no standard error, and an absent class no curve.
+            if (path.ends_with("standard_errors") || path.ends_with("_values") ||
+                path == "metrics/roc" || path == "metrics/auc")
+                continue;
+            if (all.contains("metrics/residual_df") &&
+                all.get<double>("metrics/residual_df") == 0 && path.starts_with("metrics/"))
+                continue;
             for (const double value : array.to_vector<double>())
                 ASSERT_TRUE(std::isfinite(value)) << path;
         }
@@ -111,11 +127,12 @@ TEST_P(ParallelContract, SameBitsWithNoSpareMemory) {
 
 TEST_P(ParallelContract, SameBitsWhenStoppedAtEveryStep) {
     const Fitted resumed = fit(GetParam(), settings(), sample(), {}, {.checkpoint = "checkpoint"});
-    EXPECT_GT(resumed.stops, 0);
+    EXPECT_EQ(resumed.stops > 0, can_stop());
     EXPECT_THAT(differences(resumed.all, serial_fit(settings(), sample())), ElementsAre());
 }
 
 TEST_P(ParallelContract, ResumesOnOtherRanks) {
+    if (!can_stop()) GTEST_SKIP() << "it has no loop";
     save_rows(sample().x);
     const Record whole = result_of(command("d.h5"));
     // Each run takes one step. Eight get past a method's start; a shorter job ends and begins
@@ -203,12 +220,13 @@ TEST_P(ParallelContract, BadValuesAreRefusedWithTheirPlace) {
     save_rows(x);
     EXPECT_THAT(refusal(command("d.h5")), AllOf(HasSubstr("row 1900"), HasSubstr("x3")));
     save_rows(sample().x, with({}, "w", Vector(2011, 0.0)));
+    if (traits().step == Traits::Step::fixed) return;  // it uses no weights
     EXPECT_THAT(refusal(command("d.h5") + " --weights w"), HasSubstr("weight"));
 }
 
 TEST_P(ParallelContract, HugeValuesAreFittedOrRefused) {
     Data data = sample();
-    for (double& value : data.x.values()) value *= 1e200;
+    for (double& value : data.x.values()) value = std::abs(value) * 1e200;
     EXPECT_THAT(refusal_of([&] { expect_finite(fit(GetParam(), settings(), data).all); }),
                 testing::AnyOf(HasSubstr("overflow"), "nothing was refused"));
 }

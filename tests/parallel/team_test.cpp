@@ -62,7 +62,7 @@ TEST(ParallelTeam, AllRanksThrowTheErrorOfTheLowestRow) {
 
 TEST(ParallelTeam, SignalsTravelWithAReduction) {
     Team team(world(), 1);
-    team.set_signal_source([] { return world().rank() == world().size() - 1 ? 4 : 0; });
+    team.exchange_signal_source([] { return world().rank() == world().size() - 1 ? 4 : 0; });
     team.reduce(
         uneven_share(10, 2), 1, [](Index, Partial) {}, add_partials);
     const Index sent = world().bytes_sent();

@@ -1,0 +1,28 @@
+#include "io/text/parse/cells.hpp"
+
+#include <gtest/gtest.h>
+
+#include "shoal/core/random.hpp"
+
+namespace shoal::test {
+
+TEST(TextCells, TheirMarksTellWhatTheirLettersDo) {
+    constexpr std::string_view letters = "0001234567899-..+e,x ";
+    const Random random(1);
+    std::vector<text::Cell> cells;
+    for (Index trial = 0; trial < 4000; ++trial) {
+        std::string row;
+        for (Index i = 0; i < 100; ++i) {
+            const Random own = random.stream(trial);
+            const bool ends_cell = own.below(trial % 2 == 0 ? 5 : 18, 2 * i) == 0;
+            row += ends_cell ? ';' : letters[own.below(trial % 3 == 0 ? std::ssize(letters) : 15, 2 * i + 1)];
+        }
+        text::split_row(row += '\n', ';', cells);
+        for (const text::Cell& cell : cells) {
+            ASSERT_EQ(text::classify_cell(cell, {}).kind, text::classify(cell.raw, {}).kind) << cell.raw;
+            ASSERT_EQ(text::classify_cell(cell, {}).traits, text::classify(cell.raw, {}).traits) << cell.raw;
+        }
+    }
+}
+
+}  // namespace shoal::test

@@ -1,0 +1,103 @@
+#include <cmath>
+#include <numeric>
+
+#include "kernels/node_rows.hpp"
+#include "kernels/on_each_target.hpp"
+#include "kernels/triangle.hpp"
+#include "methods/trees/walker.hpp"
+
+namespace shoal::test {
+
+using RowKernels = OnEachTarget;
+INSTANTIATE_TEST_SUITE_P(Targets, RowKernels, OnEachTarget::cases());
+
+TEST_P(RowKernels, VectorWalksEndInTheSameLeaves) {
+    Matrix x = normal_rows(1301, 5);
+    const Rows rows = stored(x);
+    trees::Tree tree;
+    for (std::int32_t node = 0, claimed = 1; node < claimed; ++node) {
+        const bool splits = claimed < 900 && (node < 3 || Random(1).uniform(node) < 0.6);
+        tree.feature.push_back(splits ? node % 5 : -1);
+        tree.child.push_back(splits ? std::exchange(claimed, claimed + 2) : -1);
+        tree.flags.push_back(0);
+        // Thresholds at a value, and at the double just below it, which no float tells from it.
+        tree.value.push_back(node % 2 == 0 ? x(node, node % 5)
+                                           : std::nextafter(x(node, node % 5), -9));
+    }
+    trees::Walker walker(tree);
+    walker.prepare_for(precision());
+    std::vector<std::int32_t> leaves(1301);
+    walker.find_leaves(rows, true, leaves.data());
+    for (Index i = 0; i < 1301; ++i) {
+        Index node = 0;
+        while (tree.feature[node] >= 0)
+            node = tree.child[node] + (x(i, tree.feature[node]) <= tree.value[node] ? 0 : 1);
+        double value = 0;
+        walker.add_leaf(leaves[i], 0, 1, &value);
+        ASSERT_EQ(value, tree.value[node]) << i;
+    }
+}
+
+TEST_P(RowKernels, ANodesRowsAreSummedAndDealtAsInPlainCode) {
+    const Matrix y = normal_rows(1000, 1);
+    std::vector<std::uint8_t> codes(1003);
+    for (Index i = 0; i < 1000; ++i) codes[i] = static_cast<std::uint8_t>(Random(1).below(256, i));
+    for (const std::uint32_t step : {1U, 7U}) {
+        std::vector<std::uint32_t> rows;
+        for (std::uint32_t row = 5; row < 1000; row += step) rows.push_back(row);
+        std::vector<Index> words(rows.size());
+        kernels::pack_with_counts(y.data(), rows, {0.3, 0.125, 0x1p34}, 14, words.data());
+        Index sum = 0;
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            const Index amount = std::llrint((y(rows[i], 0) - 0.3) * 0x1p31);
+            ASSERT_EQ(words[i], amount * 16384 + 1);
+            sum += amount;
+        }
+        EXPECT_EQ(kernels::sum_in_fixed_point(y.data(), rows, {0.3, 0.125, 0x1p34}), sum);
+
+        std::vector<std::uint32_t> expected = rows;
+        const auto middle = std::stable_partition(
+            expected.begin(), expected.end(),
+            [&](std::uint32_t row) { return codes[row] < 99 || codes[row] == 255; });
+        EXPECT_EQ(kernels::deal_rows(rows, codes.data(), 99, 255), middle - expected.begin());
+        EXPECT_EQ(rows, expected);
+    }
+    // Counts 1, 0, 2, 3 and sums 6, 0, 2, -3. With two rows a side, only the middle cut is left.
+    const std::vector<Index> bins{1, 6, 0, 0, 2, 2, 3, -3};
+    EXPECT_EQ(kernels::best_merit(bins.data(), 4, 6, 5, 1), 31 * 31 / 5.0);
+    EXPECT_EQ(kernels::best_merit(bins.data(), 4, 6, 5, 2), 33 * 33 / 9.0);
+    EXPECT_EQ(kernels::best_merit(bins.data(), 4, 6, 5, 4), -1);
+}
+
+TEST_P(RowKernels, MergedTrianglesFactorTheRowsCrossProducts) {
+    constexpr Index n = 150;
+    constexpr Index order = 72;
+    Matrix x = normal_rows(n, order - 2);
+    const Matrix y = normal_rows(n, 1, 3);
+    Vector weights(n);
+    std::iota(weights.begin(), weights.end(), 0.0);
+    std::vector<std::int32_t> all(n);
+    std::iota(all.begin(), all.end(), 0);
+    Vector first(order * (order + 1) / 2);
+    Vector second = first;
+    const Rows rows = stored(x);
+    kernels::add_to_triangle({rows, y.values(), weights, std::span(all).first(31)}, first.data());
+    kernels::add_to_triangle({rows, y.values(), weights, std::span(all).subspan(31)},
+                             second.data());
+    kernels::merge_triangles(order, first.data(), second.data());
+    const auto entry = [&](Index i, Index j) {
+        return j == 0 ? 1 : j + 1 == order ? y(i, 0) : x(i, j - 1);
+    };
+    for (Index a = 0; a < order; ++a) {
+        for (Index b = a; b < order; ++b) {
+            double difference = 0;
+            for (Index i = 0; i < n; ++i) difference += weights[i] * entry(i, a) * entry(i, b);
+            for (Index i = 0; i <= a; ++i)
+                difference -= first[kernels::triangle_row(order, i) + a] *
+                              first[kernels::triangle_row(order, i) + b];
+            ASSERT_NEAR(difference, 0, 1e-9) << a << ' ' << b;
+        }
+    }
+}
+
+}  // namespace shoal::test

@@ -1,0 +1,152 @@
+#include <cmath>
+#include <numeric>
+
+#include "algebra/distributions.hpp"
+#include "support/folder.hpp"
+
+namespace shoal::test {
+namespace {
+
+/// Classes drawn from a softmax of the first columns.
+Data softmax_classes(Index rows, Index columns, Index classes) {
+    Data data{.x = normal_rows(rows, columns), .classes = classes};
+    for (Index i = 0; i < rows; ++i) {
+        Vector cumulative;
+        for (Index c = 0; c < classes; ++c)
+            cumulative.push_back((c == 0 ? 0 : cumulative.back()) +
+                                 std::exp(data.x(i, c % columns)));
+        data.y.push_back(static_cast<double>(Random(2).weighted(cumulative, i)));
+        data.x(i, 0) = 100 + 30 * data.x(i, 0);
+    }
+    return data;
+}
+
+/// The largest entry of the gradient of half the penalised deviance, which is 0 at its minimum.
+double steepest_slope(const Data& data, const Record& fit, double ridge) {
+    const auto shares = fit.get<Matrix>("rows/probability");
+    const Vector coefficients = fit.at("model/coefficients").to_vector<double>();
+    const Index p = data.x.columns();
+    const Index first = data.classes - std::ssize(coefficients) / p;
+    double steepest = 0;
+    for (Index c = first; c < data.classes; ++c) {
+        for (Index j = -1; j < p; ++j) {
+            double slope = j < 0 ? 0 : ridge * coefficients[(c - first) * p + j];
+            for (Index i = 0; i < data.x.rows(); ++i)
+                slope += (shares(i, c) - (data.y[i] == static_cast<double>(c) ? 1 : 0)) *
+                         (j < 0 ? 1 : data.x(i, j));
+            steepest = std::max(steepest, std::abs(slope));
+        }
+    }
+    return steepest;
+}
+
+}  // namespace
+
+TEST(ParallelLinear, ALineHasTheTextbooksTable) {
+    // Sxx = 10, Sxy = 8, Syy = 10, so the RSS is 3.6 on 3 degrees of freedom.
+    const Record all =
+        fit("linear", {}, {.x = Matrix(5, 1, {1, 2, 3, 4, 5}), .y = {1, 3, 2, 5, 4}}).all;
+    EXPECT_NEAR(all.get<double>("model/intercept"), 0.6, 1e-14);
+    EXPECT_NEAR(all.get<Vector>("model/coefficients")[0], 0.8, 1e-14);
+    EXPECT_LT(largest_difference(all.get<Vector>("model/standard_errors"),
+                                 Vector{std::sqrt(1.2 * 1.1), std::sqrt(0.12)}),
+              1e-14);
+    EXPECT_NEAR(all.get<double>("metrics/r2"), 0.64, 1e-14);
+    // With 3 degrees of freedom the t distribution has a closed form.
+    const double angle = std::atan(0.8 / std::sqrt(0.12 * 3));
+    EXPECT_NEAR(all.get<Vector>("metrics/p_values")[1],
+                1 - 2 / M_PI * (angle + std::sin(angle) * std::cos(angle)), 1e-13);
+    EXPECT_NEAR(
+        fit("linear", {{"ridge", "6"}}, {.x = Matrix(5, 1, {1, 2, 3, 4, 5}), .y = {1, 3, 2, 5, 4}})
+            .all.get<Vector>("model/coefficients")[0],
+        0.5, 1e-14);
+}
+
+TEST(ParallelLinear, PowersThatTheNormalEquationsWouldLoseAreRecovered) {
+    Data data{Matrix(500, 8)};
+    for (Index i = 0; i < 500; ++i) {
+        for (Index j = 0; j < 8; ++j)
+            data.x(i, j) = std::pow(3 + static_cast<double>(i) / 128, static_cast<double>(j + 1));
+        data.y.push_back(std::accumulate(data.x.row(i).begin(), data.x.row(i).end(), 1.0));
+    }
+    EXPECT_LT(largest_difference(fit("linear", {}, data).all.get<Vector>("model/coefficients"),
+                                 Vector(8, 1.0)),
+              1e-3);
+}
+
+TEST(ParallelLinear, DependentColumnsAreNamedAndChangeNoPrediction) {
+    for (const Precision precision : {Precision::float32, Precision::float64}) {
+        Data plain{normal_rows(300, 2), {}, precision};
+        Data wide{Matrix(300, 5), {}, precision};
+        for (Index i = 0; i < 300; ++i) {
+            wide.x.set_row(i, Vector{plain.x(i, 0), 0.1 * plain.x(i, 0) + 3, 7, plain.x(i, 1),
+                                     plain.x(i, 0) - plain.x(i, 1)});
+            plain.y.push_back(std::sin(plain.x(i, 0)) + plain.x(i, 1));
+        }
+        wide.y = plain.y;
+        const Fitted fitted = fit("linear", {}, wide);
+        EXPECT_THAT(fitted.warnings, ElementsAre(HasSubstr("x1, x2, x4")));
+        EXPECT_LT(largest_difference(fitted.all.get<Vector>("rows/prediction"),
+                                     fit("linear", {}, plain).all.get<Vector>("rows/prediction")),
+                  1e-12);
+    }
+}
+
+TEST(ParallelLogistic, TwoGroupsHaveTheirLogOddsAndWoolfsErrors) {
+    const Record all =
+        fit("logistic", {},
+            {Matrix(4, 1, {0, 0, 1, 1}), {30, 10, 20, 40}, Precision::float64, {0, 1, 0, 1}, 2})
+            .all;
+    EXPECT_NEAR(all.get<double>("model/intercept"), std::log(10 / 30.0), 1e-8);
+    EXPECT_NEAR(all.get<Vector>("model/coefficients")[0], std::log(6), 1e-8);
+    const Vector errors{std::sqrt(1 / 30.0 + 1 / 10.0),
+                        std::sqrt(1 / 30.0 + 1 / 10.0 + 1 / 20.0 + 1 / 40.0)};
+    EXPECT_LT(largest_difference(all.get<Vector>("model/standard_errors"), errors), 1e-8);
+    EXPECT_NEAR(all.get<Vector>("metrics/p_values")[1],
+                std::erfc(std::log(6) / errors[1] / std::sqrt(2)), 1e-10);
+}
+
+TEST(ParallelLogistic, BothOptimisersReachTheMinimum) {
+    for (const Index classes : {2, 4, 19}) {  // the last is past Newton's method
+        const Data data = softmax_classes(600, 3, classes);
+        for (const double ridge : {0.0, 5.0}) {
+            const Fitted fitted =
+                fit("logistic", {{"ridge", std::to_string(ridge)}, {"tol", "1e-14"}}, data);
+            EXPECT_THAT(fitted.warnings, ElementsAre());
+            EXPECT_LT(steepest_slope(data, fitted.all, ridge), 1e-3) << classes << ' ' << ridge;
+            EXPECT_EQ(fitted.all.at("model/intercept").size(),
+                      ridge > 0 && classes > 2 ? classes : classes - 1);
+        }
+    }
+}
+
+TEST(ParallelLogistic, SeparationIsReportedAlsoOfSomeRows) {
+    Data data = softmax_classes(200, 3, 2);
+    for (Index i = 0; i < 200; ++i) data.x(i, 2) = i < 20 && data.y[i] == 1 ? 1 : 0;
+    EXPECT_THAT(fit("logistic", {}, data).warnings, ElementsAre(HasSubstr("certainty by x2,")));
+    for (Index i = 0; i < 200; ++i) data.x(i, 2) = data.y[i] + 0.3 * std::sin(i);
+    EXPECT_THAT(fit("logistic", {}, data).warnings, ElementsAre(HasSubstr("perfect separation")));
+    EXPECT_THAT(fit("logistic", {{"ridge", "1"}}, data).warnings, ElementsAre());
+}
+
+using ParallelTerms = InFolder;
+
+TEST_F(ParallelTerms, CategoriesBecomeDummiesWithoutTheFirstLevel) {
+    save_text("d.csv", "kind,y\nb,3\na,1\nc,10\nb,5\na,1\nc,12\n");
+    const Record model = result_of("fit linear d.csv --target y").group("model");
+    EXPECT_THAT(model.get<std::vector<std::string>>("terms"), ElementsAre("kind=b", "kind=c"));
+    EXPECT_LT(largest_difference(model.get<Vector>("coefficients"), Vector{3, 10}), 1e-13);
+    save_text("new.csv", "kind\na\nz\n");
+    EXPECT_THAT(refusal("predict result.h5 new.csv"),
+                AllOf(HasSubstr("line 3"), HasSubstr("not seen")));
+}
+
+TEST(Distributions, HaveTheirKnownTails) {
+    EXPECT_NEAR(two_sided_p(1, 1), 0.5, 1e-15);
+    EXPECT_NEAR(two_sided_p(1.959963984540054, HUGE_VAL), 0.05, 1e-15);
+    EXPECT_NEAR(two_sided_p(1.959963984540054, 1e10), 0.05, 1e-6);
+    EXPECT_NEAR(chance_of_at_most(0, 1000) / 0x1p-1000, 1, 1e-12);
+    EXPECT_NEAR(chance_of_at_most(500'000'000, 1'000'000'001), 0.5, 1e-9);
+}
+
+}  // namespace shoal::test
