@@ -11,6 +11,7 @@
 #include "io/row_pieces.hpp"
 #include "kernels/targets.hpp"
 #include "run/resources.hpp"
+#include "run/slurm.hpp"
 #include "shoal/run/context.hpp"
 
 namespace shoal::cli {
@@ -41,7 +42,8 @@ void CommonOptions::describe(OptionList& options) {
         "Most memory for each rank, such as 512M or 8G. Default: what SLURM, the cgroup or "
         "the machine allows");
     options.duration("time-limit", time_limit,
-                     "Stop with a checkpoint before this time, such as 90s, 10m or 1:30:00");
+                     "Stop with a checkpoint before this time, such as 90s, 10m or 1:30:00. "
+                     "Default: the end of the SLURM job");
     options.duration("checkpoint-every", checkpoint_every, "The time between checkpoints");
     options.flag("dry-run", dry_run,
                  "Check options and files, print the memory needed, write nothing");
@@ -54,6 +56,7 @@ Job::Job(const Communicator& world, CommonOptions options, Origin origin)
       log_(make_log(world, options_.quiet)) {
     const Resources resources = find_resources(world);
     team_ = Team(world, options_.threads.value_or(resources.threads));
+    cores_ = resources.cores;
     memory_ = options_.memory.value_or(resources.memory);
 }
 
@@ -71,12 +74,32 @@ void Job::require_output(Words inputs, Output kind) const {
     world().on_root([&] { check_output(options_.output, inputs, options_.force); });
 }
 
+std::optional<double> Job::time_limit() {
+    if (options_.time_limit) return options_.time_limit;
+    const std::optional<double> left = world().from_root(seconds_left_in_slurm_job);
+    if (!left) return std::nullopt;
+    log_.note(fmt::format("the SLURM job ends in {}", format_duration(*left)));
+    return seconds_since(start()) + *left;
+}
+
+Index Job::peak_bytes() const {
+    return world().combined(peak_resident_bytes(), Communicator::Operation::max);
+}
+
 void Job::announce(Index rows, Index columns, std::optional<Precision> precision) {
     log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}{}", version(),
                           counted(world().size(), "rank"), counted(team_.threads(), "thread"),
                           kernels::instruction_set(), counted(rows, "row"),
                           counted(columns, "column"),
                           precision ? fmt::format(", {} precision", name_of(*precision)) : ""));
+    const auto percent = static_cast<Index>(100 * cores_ / static_cast<double>(team_.threads()));
+    if (const Index least = world().combined(percent, Communicator::Operation::min); least < 90) {
+        log_.warn(
+            fmt::format("the cores are oversubscribed: some threads have only {}% of one, and all "
+                        "ranks wait for those. "
+                        "Use fewer ranks or --threads, or check --cpus-per-task and the binding",
+                        least));
+    }
 }
 
 void Job::end_phase() {
@@ -103,6 +126,7 @@ void Job::commit(ResultWriter& writer, bool resumed) {
     run.set("instruction_set", kernels::instruction_set());
     run.set("resumed", resumed);
     run.set("bytes_sent", world().concatenate_values(std::vector{world().bytes_sent()}));
+    run.set("peak_bytes", peak_bytes());
     for (const char* phase : {"read", "fit", "write"})
         run.set(fmt::format("seconds/{}", phase), 0.0);
     for (const auto& [phase, seconds] : phases_) run.set("seconds/" + phase, seconds);
@@ -132,10 +156,14 @@ void Job::write_rows(const std::string& group, const Table& table, const std::ve
 
 void Job::report(const Summary& summary, const Record& metrics) {
     end_phase();
+    const Index peak = peak_bytes();
+    const Index sent = world().combined(world().bytes_sent(), Communicator::Operation::max);
     if (!world().is_root()) return;
     if (options_.json) {
         Record facts;
         facts.set("command", origin_.command);
+        facts.set("peak_bytes", peak);
+        facts.set("most_bytes_sent", sent);
         if (!options_.output.empty() && !options_.dry_run) facts.set("output", options_.output);
         for (const auto& [phase, seconds] : phases_) facts.set("seconds/" + phase, seconds);
         fmt::print("{}\n", json_report(facts, metrics, log_.warnings()));
@@ -155,29 +183,9 @@ void Job::report(const Summary& summary, const Record& metrics) {
     rows.push_back({"total", format_duration(total)});
     Summary times;
     times.table(rows);
-    log_.note(fmt::format("\n{}{}", times.text(),
-                          options_.output.empty() ? "" : "wrote " + options_.output));
-}
-
-void Job::report_plan(const Table& table, Index working_bytes, Index table_bytes, bool resident) {
-    // Enough ranks to hold the table, and no more than leave each a few million values to work on.
-    const Index rows = table.partition().rows();
-    const Index whole = rows * table.columns() * bytes_of(table.schema().precision);
-    const Index to_hold = ceil_div(whole, std::max<Index>(1, memory_ - working_bytes));
-    const Index sensible = std::clamp<Index>(std::max(to_hold, rows * table.columns() >> 22), 1,
-                                             std::max<Index>(1, table.partition().leaves()));
-    const Index needed = working_bytes + (resident ? table_bytes : 0);
-    Summary summary;
-    summary.line(fmt::format("On {}, a rank needs {} of its {}, with the table {}.",
-                             counted(world().size(), "rank"), format_size(needed),
-                             format_size(memory_), resident ? "in memory" : "streamed"));
-    summary.line(fmt::format("The table is {}. A sensible rank count is {}.", format_size(whole),
-                             format_count(sensible)));
-    Record metrics;
-    metrics.set("bytes_per_rank", needed);
-    metrics.set("table_bytes", whole);
-    metrics.set("sensible_ranks", sensible);
-    report(summary, metrics);
+    log_.note(fmt::format("\n{}{}with at most {} on a rank", times.text(),
+                          options_.output.empty() ? "" : "wrote " + options_.output + ", ",
+                          format_size(peak)));
 }
 
 }  // namespace shoal::cli

@@ -50,7 +50,12 @@ public:
     enum class Output : std::uint8_t { hdf5, any };
     void require_output(Words inputs, Output kind = Output::hdf5) const;
 
-    /// Logs the header line.
+    /// --time-limit, or else the end of the SLURM job, in seconds from the start.
+    std::optional<double> time_limit();
+    /// The most memory that any rank has held so far.
+    Index peak_bytes() const;
+
+    /// Logs the header line, and warns if the ranks have too few cores.
     void announce(Index rows, Index columns, std::optional<Precision> precision);
 
     /// Ends the phase under way, and starts another. Phases of one name add up.
@@ -67,9 +72,6 @@ public:
     /// Prints the summary, or the metrics as JSON, and the time per phase.
     void report(const Summary& summary, const Record& metrics);
 
-    /// For --dry-run: prints what a rank needs, given what it would hold of the table.
-    void report_plan(const Table& table, Index working_bytes, Index table_bytes, bool resident);
-
 private:
     void end_phase();
 
@@ -77,6 +79,7 @@ private:
     Origin origin_;
     Team team_;
     Log log_;
+    double cores_ = 1;
     Index memory_ = 0;
     std::vector<std::pair<std::string, double>> phases_;
     std::string phase_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/command.hpp"
+#include "cli/dry_run.hpp"
 #include "core/text.hpp"
 #include "io/open_source.hpp"
 #include "learn/comparison.hpp"
@@ -148,8 +149,7 @@ public:
                 fmt::format("one of {} and {} predicts classes, and the other a number. See --task",
                             a.path(), b.path()));
         const RowNumbers rows(job.team(), a.rows(), 4);
-        if (job.options().dry_run)
-            return job.report_plan(rows, ResultWriter::buffer_bytes, 0, false);
+        if (job.options().dry_run) return report_plan(job, rows);
 
         job.begin_phase("fit");
         const std::vector<Index> counts =

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/dry_run.hpp"
 #include "core/text.hpp"
 #include "io/source.hpp"
 #include "shoal/table/resident_table.hpp"
@@ -24,7 +25,9 @@ Input DataCommand::open(Job& job, const Words& files, const DataUse& use) const 
     Input input;
     {
         const PassProgress progress(job.log(), job.team(), "scanning");
-        input = open_input(job.team(), files, data_, use);
+        DataOptions options = data_;
+        options.format.only_sample = job.options().dry_run;
+        input = open_input(job.team(), files, options, use);
     }
     job.announce(input.table->partition().rows(), input.table->columns(),
                  input.table->schema().precision);
@@ -33,18 +36,19 @@ Input DataCommand::open(Job& job, const Words& files, const DataUse& use) const 
     return input;
 }
 
-std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input, Footprint footprint,
+std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input,
+                                            std::function<Footprint(const Table&)> footprint,
                                             bool writes_rows) {
-    footprint.bytes += input.cache_bytes();
-    const MemoryPlan plan = plan_memory(*input.table, footprint, writes_rows, job.memory());
+    const MemoryDemand demand{std::move(footprint), input.cache_bytes(), writes_rows};
     if (job.options().dry_run) {
-        job.report_plan(*input.table, plan.working, plan.table, plan.resident);
+        report_plan(job, *input.table, demand);
         return std::nullopt;
     }
+    const MemoryPlan plan = demand.plan(*input.table, job.memory());
     if (plan.resident) {
         const PassProgress progress(job.log(), job.team(), "reading");
         input.table = std::make_unique<ResidentTable>(*input.table);
-    } else if (plan.table > plan.spare && footprint.passes > 1) {
+    } else if (plan.streams_again) {
         job.log().note(fmt::format("a rank's {} of rows do not fit in memory, and are streamed",
                                    format_size(plan.table)));
     }
@@ -69,6 +73,12 @@ std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
     return {std::move(map), std::move(carried)};
 }
 
+FormatOptions CopyCommand::format(const Job& job) const {
+    FormatOptions options = format_;
+    options.only_sample = job.options().dry_run;
+    return options;
+}
+
 void CopyCommand::copy(Job& job, const Source& source,
                        const std::function<void(const Table&)>& write) {
     const SourceLayout& layout = source.layout();
@@ -76,8 +86,7 @@ void CopyCommand::copy(Job& job, const Source& source,
     job.announce(layout.rows, columns, std::nullopt);
     for (const std::string& note : layout.notes) job.log().note(note);
     const RowNumbers rows(job.team(), layout.rows, columns);
-    if (job.options().dry_run)
-        return job.report_plan(rows, ResultWriter::buffer_bytes + source.cache_bytes(), 0, false);
+    if (job.options().dry_run) return report_plan(job, rows, source.cache_bytes());
 
     job.begin_phase("write");
     {

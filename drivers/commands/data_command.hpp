@@ -19,7 +19,8 @@ protected:
 
     /// Plans the memory and, where that pays, replaces the table by one in memory. For a dry run it
     /// reports the plan, and returns nothing.
-    static std::optional<MemoryPlan> load(Job& job, Input& input, Footprint footprint,
+    static std::optional<MemoryPlan> load(Job& job, Input& input,
+                                          std::function<Footprint(const Table&)> footprint,
                                           bool writes_rows);
 
     /// Runs `work`, and says in any `row_error` where in the files that row is.
@@ -47,7 +48,7 @@ public:
     std::vector<OptionGroup> option_groups() const override { return {{format_options, &list_}}; }
 
 protected:
-    const FormatOptions& format() const { return format_; }
+    FormatOptions format(const Job& job) const;
 
     /// Logs the header line and the reader's notes, calls `write` with a table of the source's row
     /// numbers, and reports.

@@ -25,8 +25,11 @@ public:
                           .takes_categories = true,
                           .skips_identifiers = true};
         Input input = open(job, files, use);
-        const std::unique_ptr<Table> pair = open_pair(job, files);
-        if (!load(job, input, {.bytes = description_bytes(*input.table)}, false)) return;
+        const std::unique_ptr<Table> pair = job.options().dry_run ? nullptr : open_pair(job, files);
+        if (!load(
+                job, input, [](const Table& table) { return Footprint{description_bytes(table)}; },
+                false))
+            return;
 
         job.begin_phase("fit");
         if (input.table->columns() > most_correlated_columns) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/dry_run.hpp"
 #include "core/text.hpp"
 #include "table/synthetic.hpp"
 
@@ -10,8 +11,7 @@ namespace shoal::cli {
 void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, const RowMap& map) {
     job.announce(rows, columns, precision);
     const RowNumbers numbers(job.team(), rows, columns);
-    if (job.options().dry_run)
-        return job.report_plan(numbers, ResultWriter::buffer_bytes, 0, false);
+    if (job.options().dry_run) return report_plan(job, numbers);
 
     job.write_rows("", numbers, {map}, [] { return Record(); });
 

@@ -42,7 +42,7 @@ public:
         StoredResult result;
         const bool is_result =
             !failure_of([&] { result = read_result(job.world(), operands.front()); });
-        FormatOptions options = format();
+        FormatOptions options = format(job);
         const bool has_rows = std::ranges::any_of(result.row_outputs, [](const std::string& entry) {
             return entry.starts_with("/rows/");
         });

@@ -19,11 +19,9 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
     return found;
 }
 
-Checkpoints::Settings checkpoint_settings(const Job& job, const Learner& learner,
-                                          const Words& steps) {
+Checkpoints::Settings checkpoint_settings(Job& job, const Learner& learner, const Words& steps) {
     Checkpoints::Settings settings{job.options().output + ".checkpoint",
-                                   *job.options().checkpoint_every, job.options().time_limit,
-                                   job.start()};
+                                   *job.options().checkpoint_every, job.time_limit(), job.start()};
     settings.identity["the command"] = job.command();
     settings.identity["the method"] = learner.traits().name;
     settings.identity["--seed"] = std::to_string(job.options().seed);
@@ -89,8 +87,8 @@ void FittingCommand::run(Job& job, const Words& operands) {
 
 void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& input) const {
     const bool writes_rows = !job.options().no_rows;
-    const std::optional<MemoryPlan> plan =
-        load(job, input, learner.footprint(*input.table), writes_rows);
+    const std::optional<MemoryPlan> plan = load(
+        job, input, [&](const Table& table) { return learner.footprint(table); }, writes_rows);
     if (!plan) return;
     const Table& table = *input.table;
 

@@ -24,12 +24,12 @@ public:
         const Words files = find_files(job.world(), operands);
         job.require_output(files);
         const std::unique_ptr<Source> source =
-            open_source(job.team(), files, format(), {}, categorical_);
+            open_source(job.team(), files, format(job), {}, categorical_);
         // A stray word must not pass into a file whose columns are then taken on trust.
         select_fields(source->layout(), {.categorical = categorical_}, {.takes_categories = true});
         copy(job, *source, [&](const Table& rows) {
             ResultWriter writer(job.world(), job.options().output);
-            write_imported_table(writer, rows, *source, format().na);
+            write_imported_table(writer, rows, *source, format(job).na);
             job.commit(writer);
         });
     }

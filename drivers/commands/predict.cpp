@@ -44,7 +44,18 @@ public:
                             .takes_categories = traits.takes_categories,
                             .model = inverse_ ? nullptr : &model->schema(),
                             .blocks = traits.predicts_in});
-        const std::optional<MemoryPlan> plan = load(job, input, {.passes = 0}, true);
+        const auto footprint = [&](const Table& table) {
+            // The model as it is stored and as it is applied, and the counts for its scores.
+            Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
+                          .passes = 0};
+            const Record saved = model->save();
+            for (const auto& [path, array] : saved.entries())
+                own.bytes += 3 * std::ssize(array.bytes());
+            for (const auto& [path, array] : saved.long_entries())
+                own.cache_bytes += 5 * array.size * bytes_of(array.type) / 2;
+            return own;
+        };
+        const std::optional<MemoryPlan> plan = load(job, input, footprint, true);
         if (!plan) return;
 
         const Table& table = *input.table;

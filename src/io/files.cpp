@@ -51,6 +51,14 @@ Index File::size() const {
     return status.st_size;
 }
 
+void File::read_ahead(Range read) const {
+    // Linux cuts longer requests short, and its own guess does not last through several threads.
+    constexpr Index piece = Index{1} << 20;
+    constexpr Index lead = 16 * piece;
+    for (Index mark = round_up(read.begin, piece); mark < read.end; mark += piece)
+        posix_fadvise(descriptor_, mark + lead, piece, POSIX_FADV_WILLNEED);
+}
+
 void File::read_at(Index offset, std::span<std::byte> bytes) const {
     while (!bytes.empty()) {
         const Index count = pread(descriptor_, bytes.data(), bytes.size(), offset);

@@ -25,6 +25,10 @@ public:
     void read_at(Index offset, std::span<std::byte> bytes) const;
     void write_at(Index offset, std::span<const std::byte> bytes) const;
 
+    /// In a pass through the file: has the system fetch what comes some way after these bytes,
+    /// while they are worked on.
+    void read_ahead(Range read) const;
+
     /// Claims disk space for the whole file, so that a full disk shows now and not in mid-write.
     void claim_space() const;
     void sync() const;

@@ -42,6 +42,8 @@ Target describe_target(const Field& field, const Selection& selection, const Sur
     if (declared && survey.target_values.overflowed()) throw too_many_levels(field.name);
     if (!declared && (!whole || options.task == DataOptions::Task::regression))
         target.levels.clear();
+    // The start of a sorted table may show just one class.
+    if (survey.is_sample && target.levels.size() == 1) target.levels.emplace_back();
     input.notes.push_back(fmt::format(
         "the target {} is {}{}", field.name,
         target.is_category()
@@ -154,6 +156,9 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
     const Precision precision = options.precision.value_or(default_precision(layout, selection));
     const Survey survey =
         survey_rows(team, {input.source, selection, format.na}, precision, options, use);
+    if (survey.is_sample)
+        input.notes.emplace_back(
+            "the plan rests on a sample of the rows, which may lack some levels and faults");
     const Index rows = count_kept_rows(layout, survey, input);
 
     Schema schema;

@@ -157,7 +157,8 @@ std::unique_ptr<Source> open_source(Team& team, const Paths& files, const Format
         .header = either(format.header, format.no_header, "header"),
         .skip = format.skip,
         .encoding = format.encoding,
-        .missing = format.na};
+        .missing = format.na,
+        .only_start = format.only_sample};
     if (files.empty()) throw input_error("name a data file");
     const bool hdf5 = team.communicator().from_root([&] { return is_hdf5(files.front()); });
     return hdf5 ? open_hdf5_source(team, files, options) : open_text_source(team, files, options);

@@ -65,6 +65,9 @@ struct SourceLayout {
     /// What the reader has decided or left out, for the log: "skipped 2 lines above the header".
     std::vector<std::string> notes;
 
+    /// If `rows` is only an estimate: how many of them can be read.
+    std::optional<Index> readable_rows;
+
     /// Packs the fields as a few arrays, so that a million of them travel quickly.
     void serialize(Archive& archive);
 };
@@ -90,6 +93,7 @@ struct SourceOptions {
     std::optional<Index> skip;
     std::string encoding;
     std::vector<std::string> missing;  ///< Further cells that mean "missing"
+    bool only_start = false;           ///< Reads a few megabytes, and estimates the rows from those
 };
 
 struct ReadRequest {

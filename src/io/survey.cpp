@@ -9,6 +9,8 @@
 namespace shoal {
 namespace {
 
+constexpr Index most_sampled_blocks = 64;
+
 struct Tallies {
     enum Count : std::uint8_t { filtered, without_target, incomplete, first_gap };
 
@@ -106,13 +108,24 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
                     std::vector<Index>(Tallies::first_gap + p)};
     tallies.texts.emplace_back(surely_classes ? most_levels : most_implied_classes);
 
+    bool is_sample = reader.source().layout().readable_rows.has_value();
     const Surveyor surveyor(reader, precision, options, use);
     if (surveyor.looks_for_gaps() || !selection.filters.empty() ||
         (use.model == nullptr && (tallies.texts.size() > 1 || selection.target))) {
         const Partition cut = partition_for(team, reader.source().layout().rows, p);
         PerThread<Tallies> all(tallies);
+        const Index readable = reader.source().layout().readable_rows.value_or(cut.rows());
+        const Index stride = options.format.only_sample
+                                 ? ceil_div(readable, most_sampled_blocks * cut.block_rows())
+                                 : 1;
+        is_sample = is_sample || stride > 1;
+        const Range mine = cut.my_blocks();
         team.communicator().agree_on(team.for_each(
-            cut.my_blocks(), [&](Index block) { surveyor.add(cut.rows_in(block), all.mine()); }));
+            {ceil_div(mine.begin, stride), ceil_div(mine.end, stride)}, [&](Index step) {
+                const Range rows = cut.rows_in(step * stride);
+                if (rows.begin < readable)
+                    surveyor.add({rows.begin, std::min(rows.end, readable)}, all.mine());
+            }));
         tallies = std::move(all).total([](Tallies& sum, const Tallies& more) {
             add_each(sum.texts, more.texts);
             add_counts(sum.counts, more.counts);
@@ -120,13 +133,15 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
         team.communicator().fold(tallies.texts, add_each);
         team.communicator().combine(tallies.counts, Communicator::Operation::sum);
     }
+    if (is_sample) std::fill_n(tallies.counts.begin(), Tallies::first_gap, 0);
     return {{tallies.texts.begin(), tallies.texts.begin() + categories},
             {tallies.texts.begin() + categories, tallies.texts.end() - 1},
             tallies.texts.back(),
             {tallies.counts.begin() + Tallies::first_gap, tallies.counts.end()},
             tallies.counts[Tallies::filtered],
             tallies.counts[Tallies::without_target],
-            tallies.counts[Tallies::incomplete]};
+            tallies.counts[Tallies::incomplete],
+            is_sample};
 }
 
 std::vector<std::string> sorted_levels(const TextCounts& counts) {
@@ -157,7 +172,7 @@ std::vector<std::string> likely_identifiers(const Communicator& communicator, co
     if (suspects.empty() || layout.rows < fewest_rows) return {};
 
     return communicator.from_root([&] {
-        const Index rows = std::min<Index>(layout.rows, 4096);
+        const Index rows = std::min<Index>(layout.readable_rows.value_or(layout.rows), 4096);
         const std::vector<Array> columns =
             source.read({.rows = {0, rows}, .single_fields = suspects});
         std::vector<std::string> names;

@@ -21,7 +21,8 @@ struct Survey {
 
     Index filtered = 0;
     Index without_target = 0;
-    Index incomplete = 0;  ///< Rows that `--missing drop` takes out
+    Index incomplete = 0;    ///< Rows that `--missing drop` takes out
+    bool is_sample = false;  ///< Then only some rows were seen, and none counts as dropped
 };
 
 /// Collective. Reads nothing if the options and the columns raise no question.

@@ -5,32 +5,65 @@
 #include "core/text.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/table/resident_table.hpp"
+#include "table/views.hpp"
 
 namespace shoal {
+namespace {
 
-MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writes_rows,
-                       Index budget) {
-    const Communicator& communicator = table.communicator();
-    // A thread holds a block as read, and kernels hold a copy or two in their own layout.
-    const Index block = table.partition().block_rows() * table.columns() * Index{sizeof(double)};
-    const Index output = writes_rows ? std::min(ResultWriter::buffer_bytes, budget / 4) : 0;
-    MemoryPlan plan;
-    plan.working =
-        communicator.combined(footprint.bytes + 3 * table.team().threads() * block + output,
-                              Communicator::Operation::max);
-    if (plan.working > budget) {
-        throw input_error(
-            fmt::format("this job needs {} on a rank even with the table streamed, and has {}. "
-                        "Raise --memory, or "
-                        "run fewer ranks or threads on a node{}{}",
-                        format_size(plan.working), format_size(budget),
-                        footprint.advice.empty() ? "" : ". ", footprint.advice));
-    }
-    plan.table = ResidentTable::bytes_for(table);
-    plan.resident =
-        footprint.passes + (writes_rows ? 1 : 0) > 1 && plan.working + plan.table <= budget;
+MemoryPlan plan_with(const Table& table, const Footprint& footprint, Index working,
+                     bool writes_rows, Index budget) {
+    MemoryPlan plan{
+        .working = working, .table = ResidentTable::bytes_for(table), .advice = footprint.advice};
+    const bool has_room = working + plan.table <= budget;
+    plan.resident = has_room && footprint.passes + (writes_rows ? 1 : 0) > 1;
+    plan.streams_again = !has_room && (footprint.passes > 1 || footprint.holds_table);
     plan.spare = budget - plan.total();
+    plan.caches = std::clamp<Index>(
+        footprint.cache_bytes + (footprint.holds_table && has_room ? plan.table : 0), 0,
+        std::max<Index>(plan.spare, 0));
     return plan;
+}
+
+}  // namespace
+
+MemoryPlan MemoryDemand::on_ranks(const Table& table, int ranks, Index budget) const {
+    const TableOutline outline(table.team(), table.schema(), table.partition().dealt_to(ranks, 0),
+                               table.rows());
+    const Footprint own = footprint(outline);
+    // A thread holds a block as read, and kernels hold a copy or two in their own layout.
+    const Index blocks = 3 * table.team().threads() * table.partition().block_rows() *
+                         table.columns() * Index{sizeof(double)};
+    const Index output = writes_rows ? ResultWriter::buffer_bytes : 0;
+    return plan_with(outline, own, own.bytes + reader_bytes + blocks + std::min(output, budget / 4),
+                     writes_rows, budget);
+}
+
+std::optional<int> MemoryDemand::fewest_ranks(
+    const Table& table, Index budget, const std::function<bool(const MemoryPlan&)>& test) const {
+    const Index most = std::min<Index>(table.partition().leaves(), 1 << 20);
+    for (int ranks = 1; ranks <= most; ranks += 1 + ranks / 16) {
+        if (test(on_ranks(table, ranks, budget))) return ranks;
+    }
+    return std::nullopt;
+}
+
+MemoryPlan MemoryDemand::plan(const Table& table, Index budget) const {
+    // Ranks may differ in their threads, and must not differ in their plan.
+    const Communicator& ranks = table.communicator();
+    const Index working =
+        ranks.combined(on_ranks(table, ranks.size(), budget).working, Communicator::Operation::max);
+    const MemoryPlan plan = plan_with(table, footprint(table), working, writes_rows, budget);
+    if (plan.spare >= 0) return plan;
+    const auto enough =
+        fewest_ranks(table, budget, [](const MemoryPlan& other) { return other.spare >= 0; });
+    throw input_error(
+        fmt::format("this job needs {} on a rank even with the table streamed, and has {}. Raise "
+                    "--memory, or run fewer ranks or threads on a node{}{}{}",
+                    format_size(plan.working), format_size(budget),
+                    enough > ranks.size()
+                        ? fmt::format(", or use {} with that much each", counted(*enough, "rank"))
+                        : "",
+                    plan.advice.empty() ? "" : ". ", plan.advice));
 }
 
 Index reduction_bytes(const Table& table, Index size) {

@@ -9,15 +9,32 @@ struct MemoryPlan {
     Index working = 0;  ///< The method, and the buffers for reading and writing
     Index table = 0;    ///< The fullest rank's rows
     bool resident = false;
-    Index spare = 0;  ///< What is left for optional caches
+    bool streams_again = false;  ///< Whether the table is read more than once, for want of room
+    Index spare = 0;   ///< What is left for optional caches. Negative if the job does not fit.
+    Index caches = 0;  ///< What they take of that
+    std::string_view advice;
 
-    Index total() const { return working + (resident ? table : 0); }
+    Index total() const { return working + (resident ? table : 0) + caches; }
 };
 
-/// Keeps the table in memory if it fits and is read more than once, and otherwise streams it.
-/// Throws an `Error` if even that needs more than `budget`.
-MemoryPlan plan_memory(const Table& table, const Footprint& footprint, bool writes_rows,
-                       Index budget);
+/// What a job needs, on any number of ranks.
+struct MemoryDemand {
+    std::function<Footprint(const Table&)> footprint;
+    Index reader_bytes = 0;
+    bool writes_rows = false;
+
+    /// Local. Keeps the table in memory if it fits and is read more than once, and otherwise
+    /// streams it.
+    MemoryPlan on_ranks(const Table& table, int ranks, Index budget) const;
+
+    /// Local. About the fewest ranks whose plan passes the test, if any do.
+    std::optional<int> fewest_ranks(const Table& table, Index budget,
+                                    const std::function<bool(const MemoryPlan&)>& test) const;
+
+    /// Collective. The plan for the table's own ranks. Throws an `Error` that says what it would
+    /// take, if the job does not fit even with the table streamed.
+    MemoryPlan plan(const Table& table, Index budget) const;
+};
 
 /// The memory of the partials of one reduction over the table, each of `size` numbers.
 Index reduction_bytes(const Table& table, Index size);

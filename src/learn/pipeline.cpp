@@ -165,7 +165,9 @@ public:
             require_no_categories(learner.traits(), input);
             const Footprint own = learner.footprint(
                 TableOutline(table.team(), input, table.partition(), table.rows()));
-            whole = {std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice};
+            whole = {std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice,
+                     std::max(whole.cache_bytes, own.cache_bytes)};
+            return own;
         };
         for (const Step& step : steps_) {
             const std::vector<Index> chosen = columns_for(step, schema);
@@ -174,10 +176,12 @@ public:
                 step.learner->step_columns(chosen_schema(schema, chosen));
             schema = schema.with_features(
                 Splice(schema.width(), chosen, std::ssize(made)).columns(schema, made),
-                schema.precision);
+                step.learner->traits().makes_doubles ? Precision::float64 : schema.precision);
             row_bytes += 16 * schema.width();
         }
-        add(*method_, schema);
+        if (add(*method_, schema).passes > 1)
+            whole.cache_bytes += ResidentTable::bytes_for(
+                TableOutline(table.team(), schema, table.partition(), table.rows()));
         whole.bytes += table.team().threads() * table.partition().block_rows() * row_bytes;
         return whole;
     }

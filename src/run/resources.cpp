@@ -17,12 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr Index unlimited = Index{1} << 62;
 
-std::optional<Index> from_environment(const char* name) {
-    const char* value = std::getenv(name);
-    const auto number = value == nullptr ? std::nullopt : parse_integer(value);
-    return number > 0 ? number : std::nullopt;
-}
-
 /// The folders of this process's control group and its parents, in which `controller` sets limits.
 std::vector<fs::path> cgroup_folders(const std::string& controller) {
     std::vector<fs::path> folders;
@@ -53,10 +47,10 @@ Index node_memory() {
                 bytes = std::min(bytes, limit);
         }
     }
-    const auto per_cpu = from_environment("SLURM_MEM_PER_CPU");
-    const auto cpus = from_environment("SLURM_CPUS_ON_NODE");
+    const auto per_cpu = positive_variable("SLURM_MEM_PER_CPU");
+    const auto cpus = positive_variable("SLURM_CPUS_ON_NODE");
     if (per_cpu && cpus) bytes = std::min(bytes, (*per_cpu * *cpus) << 20);
-    if (const auto per_node = from_environment("SLURM_MEM_PER_NODE")) {
+    if (const auto per_node = positive_variable("SLURM_MEM_PER_NODE")) {
         bytes = std::min(bytes, *per_node << 20);
     }
     return bytes;
@@ -76,7 +70,7 @@ Index cores_in_quota() {
 }
 
 /// Each core counts for the ranks that may run on it in equal parts.
-Index share_of_cores(const Communicator& node) {
+double share_of_cores(const Communicator& node) {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     sched_getaffinity(0, sizeof(allowed), &allowed);
@@ -87,7 +81,7 @@ Index share_of_cores(const Communicator& node) {
     for (int core = 0; core < CPU_SETSIZE; ++core) {
         if (CPU_ISSET(core, &allowed)) share += 1 / static_cast<double>(claims[core]);
     }
-    return std::max<Index>(1, std::min(static_cast<Index>(share), cores_in_quota() / node.size()));
+    return std::min(share, static_cast<double>(cores_in_quota()) / node.size());
 }
 
 }  // namespace
@@ -96,7 +90,24 @@ Resources find_resources(const Communicator& communicator) {
     const Communicator node = communicator.on_this_node();
     // A tenth stays free for the program itself, MPI and the page cache.
     const Index memory = node_memory() / node.size() / 10 * 9;
-    return {share_of_cores(node), communicator.combined(memory, Communicator::Operation::min)};
+    const double cores = share_of_cores(node);
+    return {std::max<Index>(1, static_cast<Index>(cores)), cores,
+            communicator.combined(memory, Communicator::Operation::min)};
+}
+
+Index peak_resident_bytes() {
+    // Not getrusage, whose figure lasts through exec, and so may be the launcher's.
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word;) {
+        if (Index kilobytes = 0; word == "VmHWM:" && status >> kilobytes) return kilobytes << 10;
+    }
+    return 0;
+}
+
+std::optional<Index> positive_variable(const char* name) {
+    const char* value = std::getenv(name);
+    const auto number = value == nullptr ? std::nullopt : parse_integer(value);
+    return number > 0 ? number : std::nullopt;
 }
 
 bool errors_reach_terminal() {

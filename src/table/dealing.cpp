@@ -57,7 +57,7 @@ Index packed_block_bytes(const Table& table) {
 /// What each rank sends in one round: so much that a rank which hears from all gets about 16 MiB.
 Index blocks_in_round(const Table& table) {
     return std::max<Index>(
-        1, (Index{16} << 20) / table.communicator().size() / packed_block_bytes(table));
+        1, (Index{16} << 20) / table.partition().ranks() / packed_block_bytes(table));
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ Index dealing_bytes(const Table& source) {
     const Index blocks =
         std::min(blocks_in_round(source),
                  ceil_div(source.partition().most_rows(), source.partition().block_rows()));
-    return (source.communicator().size() + 3) * blocks * packed_block_bytes(source);
+    return (source.partition().ranks() + 3) * blocks * packed_block_bytes(source);
 }
 
 }  // namespace shoal

@@ -48,7 +48,7 @@ Index ResidentTable::bytes_for(const Table& source, std::optional<int> ranks) {
     const Index doubles =
         (schema.weighted ? 1 : 0) + (schema.target ? 1 : 0) + std::ssize(schema.keys);
     const Index rows =
-        source.partition().dealt_to(ranks.value_or(source.communicator().size()), 0).most_rows();
+        source.partition().dealt_to(ranks.value_or(source.partition().ranks()), 0).most_rows();
     return rows * (schema.width() * bytes_of(schema.precision) + 8 * doubles + 4);
 }
 

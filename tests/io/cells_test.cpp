@@ -15,12 +15,16 @@ TEST(TextCells, TheirMarksTellWhatTheirLettersDo) {
         for (Index i = 0; i < 100; ++i) {
             const Random own = random.stream(trial);
             const bool ends_cell = own.below(trial % 2 == 0 ? 5 : 18, 2 * i) == 0;
-            row += ends_cell ? ';' : letters[own.below(trial % 3 == 0 ? std::ssize(letters) : 15, 2 * i + 1)];
+            row += ends_cell
+                       ? ';'
+                       : letters[own.below(trial % 3 == 0 ? std::ssize(letters) : 15, 2 * i + 1)];
         }
         text::split_row(row += '\n', ';', cells);
         for (const text::Cell& cell : cells) {
-            ASSERT_EQ(text::classify_cell(cell, {}).kind, text::classify(cell.raw, {}).kind) << cell.raw;
-            ASSERT_EQ(text::classify_cell(cell, {}).traits, text::classify(cell.raw, {}).traits) << cell.raw;
+            ASSERT_EQ(text::classify_cell(cell, {}).kind, text::classify(cell.raw, {}).kind)
+                << cell.raw;
+            ASSERT_EQ(text::classify_cell(cell, {}).traits, text::classify(cell.raw, {}).traits)
+                << cell.raw;
         }
     }
 }

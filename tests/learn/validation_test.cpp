@@ -194,10 +194,11 @@ TEST_F(ParallelValidation, BadOptionsAreRefusedByName) {
 }
 
 TEST_F(ParallelValidation, PruningByCrossValidationFindsTheSteps) {
+    Matrix x = normal_rows(rows, 3);
+    const Matrix noise = normal_rows(rows, 1, 8);
     Vector y;
-    for (Index i = 0; i < rows; ++i)
-        y.push_back(normal_rows(rows, 1, 8)(i, 0) + (normal_rows(rows, 3)(i, 2) > 0 ? 9 : 0));
-    save("d.h5", with(columns(), "y", y));
+    for (Index i = 0; i < rows; ++i) y.push_back(noise(i, 0) + 9 * (x(i, 2) = x(i, 2) > 0 ? 1 : 0));
+    save("d.h5", with(columns(x), "y", y));
     const Record fit = result_of("fit tree d.h5 --target y --prune cv");
     EXPECT_EQ(fit.get<Index>("metrics/leaves"), 2);
     const Vector leaves = numbers(fit, "metrics/pruning/leaves");

@@ -19,6 +19,9 @@ struct FormatOptions {
     bool no_header = false;
     std::optional<Index> skip;
     std::string encoding;
+    /// For a plan: reads only a bounded sample, so that the row count of a text table, levels and
+    /// dropped rows are estimates. The table's blocks cannot then be read.
+    bool only_sample = false;
 
     void describe(OptionList& options);
 };

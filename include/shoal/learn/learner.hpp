@@ -30,14 +30,17 @@ struct Traits {
     };
     Step step = Step::no;
     bool fills_missing = false;
+    bool makes_doubles = false;  ///< Also of single precision
 };
 
-/// What a fit needs on a rank besides the table and any optional caches.
+/// What a fit needs on a rank besides the table.
 struct Footprint {
     Index bytes = 0;
     Index passes =
         2;  ///< Over the table. With no more than one, keeping it in memory gains nothing
-    std::string_view advice;  ///< What to do if `bytes` is too much
+    std::string_view advice;   ///< What to do if `bytes` is too much
+    Index cache_bytes = 0;     ///< What it takes besides, if it has the room
+    bool holds_table = false;  ///< Whether it then also loads the table itself
 };
 
 /// Something besides the loss by which people choose between candidates.

@@ -20,6 +20,7 @@ public:
     /// The same blocks and leaves, dealt to other ranks.
     Partition dealt_to(int ranks, int rank) const;
 
+    int ranks() const { return ranks_; }
     Index rows() const { return rows_; }
     Index block_rows() const { return block_rows_; }
     Index blocks() const { return ceil_div(rows_, block_rows_); }

@@ -22,6 +22,7 @@ public:
         : RowStore(rows, row_bytes), file_(file), start_(start) {}
 
     void read(Range rows, std::byte* out, Leases& /*leases*/) const override {
+        file_.read_ahead({start_ + rows.begin * row_bytes(), start_ + rows.end * row_bytes()});
         file_.read_at(start_ + rows.begin * row_bytes(), std::span(out, rows.size() * row_bytes()));
     }
 

@@ -53,6 +53,21 @@ std::vector<Piece> cut_into_pieces(Team& team, const RowIndex& index) {
     return pieces;
 }
 
+void keep_start(RowIndex& index) {
+    constexpr Index enough = Index{4} << 20;
+    Index kept = 0;
+    Index all = 0;
+    std::size_t count = 0;
+    for (const Piece& piece : index.pieces) {
+        all += piece.bytes.size();
+        if (kept >= enough) continue;
+        kept = all;
+        ++count;
+    }
+    index.pieces.resize(count);
+    if (kept < all) index.share_read = static_cast<double>(kept) / static_cast<double>(all);
+}
+
 /// Collective. Scans each piece from both states, and then follows the true one through the file.
 void find_starts(Team& team, RowIndex& index) {
     const auto passages = gather_each<3>(team, std::ssize(index.pieces), [&](Index i) {
@@ -110,9 +125,10 @@ Index RowIndex::row_at(Index census_position) const {
 }
 
 RowIndex index_rows(Team& team, const std::vector<std::string>& files, const Format& format,
-                    Census& census) {
+                    bool only_start, Census& census) {
     RowIndex index{files, format};
     index.pieces = cut_into_pieces(team, index);
+    if (only_start) keep_start(index);
     find_starts(team, index);
     count_rows(team, index, census);
     return index;

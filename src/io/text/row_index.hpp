@@ -12,6 +12,7 @@ struct RowIndex {
     std::vector<Piece> pieces;  ///< In order. At most 65,536, and one more for each file
     Index rows = 0;
     Index empty_rows = 0;
+    double share_read = 1;  ///< Of the bytes
 
     Index piece_of(Index row) const;
     Index row_at(Index census_position) const;
@@ -20,9 +21,10 @@ struct RowIndex {
     }
 };
 
-/// Collective. Reads all rows, checks them and counts their cells into `census`.
+/// Collective. Reads all rows, or those of the first few megabytes, checks them and counts their
+/// cells into `census`.
 RowIndex index_rows(Team& team, const std::vector<std::string>& files, const Format& format,
-                    Census& census);
+                    bool only_start, Census& census);
 
 /// Reads rows by their number, and goes on from where it is if it can.
 class Cursor {

@@ -194,7 +194,7 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
     if (format.columns == 0) throw input_error(name + " has no rows");
 
     text::Census census(format.columns);
-    text::RowIndex index = text::index_rows(team, files, format, census);
+    text::RowIndex index = text::index_rows(team, files, format, options.only_start, census);
     if (index.rows == 0) throw input_error(name + " has no rows");
     text::Verdict verdict = text::judge_columns(format, census);
     text::add_doubts(ranks, index, verdict);
@@ -205,6 +205,10 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
                         .fields = std::move(verdict.fields),
                         .named = !format.header.empty(),
                         .notes = text::notes_on(ranks, index, verdict)};
+    if (index.share_read < 1) {
+        layout.readable_rows = index.rows;
+        layout.rows = static_cast<Index>(static_cast<double>(index.rows) / index.share_read);
+    }
     return std::make_unique<text::TextSource>(std::move(layout), std::move(index), team.threads());
 }
 

@@ -145,9 +145,11 @@ public:
                             counted(folds, "fold"), counted(grid.size(), "candidate"),
                             format_count(most_fold_errors)));
         }
-        Footprint footprint = candidates_footprint(grid, table, table.communicator().size());
+        Footprint footprint = candidates_footprint(grid, table, table.partition().ranks());
         footprint.bytes += 32 * folds * grid.size();
-        footprint.passes = 0;  // it loads the table itself, to sort the rows by fold
+        footprint.passes = 0;
+        footprint.holds_table = true;  // to sort its rows by fold
+        footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
         return footprint;
     }
 

@@ -31,30 +31,28 @@ struct GroupPlan {
 /// In units of one task on one rank. Each doubling of a group costs some balance, and a message
 /// in each pass, which is worth about 100,000 values.
 double likely_time(const Table& table, Index tasks, Index groups) {
-    const Index size = table.communicator().size() / groups;
+    const Index size = table.partition().ranks() / groups;
     const double doublings = std::log2(size);
     const double values = static_cast<double>(table.rows()) * static_cast<double>(table.columns());
     return static_cast<double>(ceil_div(tasks, groups)) *
            ((1 + 0.05 * doublings) / static_cast<double>(size) + 1e5 * doublings / values);
 }
 
-GroupPlan plan_groups(const FoldTasks& work, Index tasks, Index spare_memory) {
-    const Table& table = work.table;
-    const int ranks = table.communicator().size();
-    const ValidationLayout layout = work.options.layout;
+GroupPlan plan_groups(const Grid& grid, const Table& table, ValidationLayout layout, Index tasks,
+                      Index spare_memory) {
+    const int ranks = table.partition().ranks();
     GroupPlan best{1, spare_memory};
     if (layout == ValidationLayout::sharded || std::min<Index>(ranks, tasks) < 2) return best;
 
-    const Index reserved = candidates_footprint(work.grid, table, ranks).bytes;
+    const Index reserved = candidates_footprint(grid, table, ranks).bytes;
     double least_time =
         layout == ValidationLayout::replicated ? HUGE_VAL : likely_time(table, tasks, 1);
     for (Index groups = 2; groups <= std::min<Index>(ranks, tasks); ++groups) {
         if (likely_time(table, tasks, groups) >= least_time) continue;
         const auto size = static_cast<int>(ranks / groups);
-        const Index needed =
-            ResidentTable::bytes_for(table, size) +
-            std::max(dealing_bytes(table),
-                     candidates_footprint(work.grid, table, size).bytes - reserved);
+        const Index needed = ResidentTable::bytes_for(table, size) +
+                             std::max(dealing_bytes(table),
+                                      candidates_footprint(grid, table, size).bytes - reserved);
         if (needed > spare_memory && best.groups == 1 && layout == ValidationLayout::replicated) {
             throw input_error(fmt::format(
                 "--layout replicated needs {} more on a rank than it has. Use --layout sharded",
@@ -186,8 +184,10 @@ std::vector<Index> waiting_tasks(const FoldTasks& work, const std::vector<Outcom
 std::vector<Outcome> run_in_groups(const FoldTasks& work, Context context,
                                    std::span<const Index> waiting) {
     const Communicator& world = work.table.communicator();
-    const GroupPlan plan = world.from_root(
-        [&] { return plan_groups(work, std::ssize(waiting), context.spare_memory); });
+    const GroupPlan plan = world.from_root([&] {
+        return plan_groups(work.grid, work.table, work.options.layout, std::ssize(waiting),
+                           context.spare_memory);
+    });
     context.spare_memory = plan.spare_memory;
     if (world.size() > 1) {
         context.log.note(plan.groups > 1
@@ -222,6 +222,17 @@ std::vector<Outcome> FoldTasks::run(Context& context) const {
     return outcomes;
 }
 
+Index group_bytes(const Grid& grid, const Table& table, ValidationOptions::Layout layout,
+                  Index tasks) {
+    constexpr Index plenty = Index{1} << 60;
+    const int ranks = table.partition().ranks();
+    const GroupPlan plan = plan_groups(grid, table, layout, tasks, plenty);
+    const auto caches_on = [&](Index count) {
+        return candidates_footprint(grid, table, static_cast<int>(count)).cache_bytes;
+    };
+    return plenty - plan.spare_memory + caches_on(ranks / plan.groups) - caches_on(ranks);
+}
+
 Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) {
     const TableOutline outline(table.team(), table.schema(), table.partition().dealt_to(ranks, 0),
                                table.rows());
@@ -230,7 +241,9 @@ Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) 
     for (Index candidate = 0; candidate < grid.size(); ++candidate) {
         const auto failure = failure_of([&] {
             const Footprint own = grid.learner(candidate).footprint(outline);
+            const Index caches = std::max(own.cache_bytes, largest ? largest->cache_bytes : 0);
             if (!largest || own.bytes > largest->bytes) largest = own;
+            largest->cache_bytes = caches;
         });
         if (!first_failure) first_failure = failure;
     }

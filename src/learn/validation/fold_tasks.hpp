@@ -21,6 +21,10 @@ struct FoldTasks {
     std::vector<Outcome> run(Context& context) const;
 };
 
+/// What a rank takes beyond `candidates_footprint` for the groups that it would form, given room.
+Index group_bytes(const Grid& grid, const Table& table, ValidationOptions::Layout layout,
+                  Index tasks);
+
 /// What the most demanding candidate needs, of those that can be fitted, if the table is dealt to
 /// so many ranks. Throws the first one's `Error` if none can.
 Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks);

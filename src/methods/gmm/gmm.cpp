@@ -128,14 +128,17 @@ Traits GaussianMixture::traits() {
 Footprint GaussianMixture::footprint(const Table& table, const Options& options) {
     const Index k = options.components();
     const Index p = table.columns();
-    const Index start = KMeans::footprint(table, {.k = k, .init = options.init}).bytes;
+    const Footprint start = KMeans::footprint(table, {.k = k, .init = options.init});
     const Index sums = gmm::sums_for(options).size(k, p);
     // The root holds the parameters in several forms, and a thread a few hundred rows by k and by
     // p.
     const Index steps = reduction_bytes(table, sums) + 16 * sums * 8 +
                         table.team().threads() * 300 * (k + 3 * p) * 8;
-    return {.bytes = std::max(start, steps),
-            .advice = "--covariance diag needs no p-by-p matrices"};
+    return {.bytes = std::max(start.bytes, steps),
+            .advice = "--covariance diag needs no p-by-p matrices",
+            .cache_bytes = options.init.values.empty()
+                               ? start.cache_bytes + ResidentTable::bytes_for(table)
+                               : 0};
 }
 
 GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table,

@@ -23,6 +23,11 @@ Assigner::Memory Assigner::choose(const Table& table, Index k, Index spare_bytes
     return words >= 1 ? Memory::labels : Memory::nothing;
 }
 
+Index Assigner::most_bytes(const Table& table, Index k) {
+    return 4 * table.partition().most_rows() *
+           (2 + lower_bounds_per_row(choose(table, k, Index{1} << 60), k));
+}
+
 Assigner::Assigner(const Table& table, Index k, Memory memory)
     : table_(table), memory_(memory), lower_bounds_(lower_bounds_per_row(memory, k)) {
     const Index rows = table.partition().my_rows().size();

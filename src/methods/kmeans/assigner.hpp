@@ -18,6 +18,8 @@ public:
 
     /// The fastest choice that fits.
     static Memory choose(const Table& table, Index k, Index spare_bytes);
+    /// What it takes with all the room that it wants.
+    static Index most_bytes(const Table& table, Index k);
 
     Assigner(const Table& table, Index k, Memory memory);
 

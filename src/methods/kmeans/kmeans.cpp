@@ -9,6 +9,7 @@
 #include "kernels/nearest.hpp"
 #include "kernels/tally.hpp"
 #include "learn/memory_plan.hpp"
+#include "methods/kmeans/assigner.hpp"
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
 #include "methods/kmeans/silhouette.hpp"
@@ -77,7 +78,8 @@ Footprint KMeans::footprint(const Table& table, const Options& options) {
     kmeans::check_start(table, k, options.init);
     // The tallies, and a few copies of the centres or of the start's candidates.
     const Index copies = options.init.values.empty() ? 36 : 10;
-    return {reduction_bytes(table, k * kernels::Tally::length(p)) + copies * k * p * 8};
+    return {.bytes = reduction_bytes(table, k * kernels::Tally::length(p)) + copies * k * p * 8,
+            .cache_bytes = kmeans::Assigner::most_bytes(table, k)};
 }
 
 KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& options,

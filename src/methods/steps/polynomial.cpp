@@ -60,12 +60,13 @@ bool PolynomialSettings::fits(const Schema& /*schema*/) const {
 }
 
 Traits Polynomial::traits() {
-    return steps::step_traits("poly",
-                              "A step: adds powers of the columns, and perhaps their products",
-                              "--degree 3", Traits::Step::fixed);
+    Traits traits =
+        steps::step_traits("poly", "A step: adds powers of the columns, and perhaps their products",
+                           "--degree 3", Traits::Step::fixed);
+    traits.makes_doubles = true;  // since powers are nearly collinear
+    return traits;
 }
 
-/// Always in double, since powers are nearly collinear.
 RowMap Polynomial::predictor(const Model& model, const Schema& schema, Precision /*precision*/,
                              Index /*memory*/) {
     const std::vector<Term> terms = higher_terms(model, schema);

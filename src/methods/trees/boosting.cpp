@@ -290,7 +290,15 @@ Traits Boosting::traits() {
 
 Footprint Boosting::footprint(const Table& table, const Options& options) {
     const Index classes = table.schema().classes();
-    return tree_footprint(table, options, 21 + 32 * std::max<Index>(classes, 1));
+    Footprint footprint = tree_footprint(table, options, 21 + 32 * std::max<Index>(classes, 1));
+    // Given room: the codes again by rows, each leaf's histograms, and the trees.
+    const Index histograms =
+        24 * ceil_div(table.columns(), table.partition().ranks()) * options.bins;
+    footprint.cache_bytes = table.partition().most_rows() * round_up(table.columns(), 8) +
+                            (options.splits + 3) * histograms +
+                            options.trees * std::max<Index>(classes, 1) *
+                                (1024 + 8 * table.columns() + 40 * options.splits);
+    return footprint;
 }
 
 Boosting::Model Boosting::fit(Context& context, const Table& table, const Options& options,

@@ -115,7 +115,21 @@ Footprint Forest::footprint(const Table& table, const Options& options) {
     }
     // The votes, one tree's samples, and half of the rows again in transit, twice over.
     const Index classes = table.schema().classes();
-    return tree_footprint(table, options, 8 * (3 + classes) + bag_bytes(1) + table.columns() + 16);
+    Footprint footprint =
+        tree_footprint(table, options, 8 * (3 + classes) + bag_bytes(1) + table.columns() + 16);
+    // Given room: the replicated rows, the trees under way, and the finished ones at 17 bytes a
+    // node.
+    const Index tree = working_tree_bytes(
+        table.rows(), {.classes = classes,
+                       .min_leaf = options.min_leaf.value_or(classes > 0 ? 1 : 5),
+                       .max_depth = options.max_depth.value_or(64)});
+    const Index threads = table.team().threads();
+    const Index replicated =
+        table.rows() * (table.columns() + 16) +
+        threads * (bag_bytes(table.rows()) + tree + table.partition().ranks() * tree / 3);
+    footprint.cache_bytes =
+        options.trees * (tree / 5) + (options.layout == Layout::sharded ? 4 * tree : replicated);
+    return footprint;
 }
 
 Forest::Model Forest::fit(Context& context, const Table& table, const Options& options,

@@ -120,6 +120,7 @@ Index TextFile::offset_of_line(Index lines) const {
 Index TextFile::append_lines(Range range, std::string& text) const {
     const Index end = end_of_line_before(std::min(range.begin + run_bytes, range.end));
     const std::size_t old = text.size();
+    file_.read_ahead({range.begin, end});
     append_bytes({range.begin, end}, text);
     if (encoding_ != utf8 || !is_ascii(std::string_view(text).substr(old))) {
         std::string raw = text.substr(old);
