@@ -15,8 +15,7 @@ constexpr Index warm_up_bytes = Index{12} << 20;
 
 std::string fate_of_table(const MemoryPlan& plan) {
     if (plan.spare < 0) return "does not fit";
-    if (plan.streams_again) return "streamed at each pass";
-    return plan.resident || plan.caches >= plan.table ? "in memory" : "streamed";
+    return plan.streams_again ? "is read again at each pass" : "is read once or twice";
 }
 
 }  // namespace

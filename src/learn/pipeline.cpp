@@ -179,7 +179,9 @@ public:
                 step.learner->traits().makes_doubles ? Precision::float64 : schema.precision);
             row_bytes += 16 * schema.width();
         }
-        if (add(*method_, schema).passes > 1)
+        const Footprint last = add(*method_, schema);
+        whole.has_shortcut = last.has_shortcut && are_steps_fixed();
+        if (last.passes > 1)
             whole.cache_bytes += ResidentTable::bytes_for(
                 TableOutline(table.team(), schema, table.partition(), table.rows()));
         whole.bytes += table.team().threads() * table.partition().block_rows() * row_bytes;
@@ -208,10 +210,7 @@ public:
     /// Steps that learn nothing cannot leak, so the method's shortcut may run behind them.
     std::vector<Trial> cross_validate(Context& context, const Table& table, const Folds& folds,
                                       std::span<const Learner* const> candidates) const override {
-        if (std::ranges::any_of(steps_, [](const Step& step) {
-                return step.learner->traits().step != Traits::Step::fixed;
-            }))
-            return {};
+        if (!are_steps_fixed()) return {};
         std::map<std::vector<std::string>, std::vector<std::size_t>> alike;
         for (std::size_t i = 0; i < candidates.size(); ++i)
             alike[dynamic_cast<const Pipeline&>(*candidates[i]).step_settings()].push_back(i);
@@ -254,6 +253,12 @@ private:
         Archive archive = Archive::loading_from(saved);
         schema.serialize(archive);
         return learner.load(saved, std::move(schema));
+    }
+
+    bool are_steps_fixed() const {
+        return std::ranges::all_of(steps_, [](const Step& step) {
+            return step.learner->traits().step == Traits::Step::fixed;
+        });
     }
 
     std::vector<std::string> step_settings() const {

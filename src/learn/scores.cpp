@@ -147,7 +147,8 @@ void Scores::finish(const std::string& kind, Record& metrics) {
 }
 
 void for_each_prediction(const Table& table, RowMap map,
-                         const std::function<void(const Block&, const double* raw)>& use) {
+                         const std::function<void(const Block&, const double* raw)>& use,
+                         const std::function<std::optional<Error>(Range blocks)>& after_piece) {
     map.apply = [&, last_sweep = map.sweeps - 1, predict = std::move(map.apply)](
                     const Block& block, const RowOutputs& out) {
         predict(block, out);
@@ -155,8 +156,13 @@ void for_each_prediction(const Table& table, RowMap map,
     };
     // Outputs need only last from one sweep to the next.
     const Index buffer_bytes = Index{map.sweeps > 1 ? 8 : 1} << 20;
-    table.communicator().agree_on(for_each_piece(
-        table, {map}, buffer_bytes, [](const RowPiece&) { return std::optional<Error>(); }));
+    const auto take = [&, size = table.partition().block_rows()](const RowPiece& piece) {
+        const Range blocks = piece.rows.empty()
+                                 ? Range()
+                                 : Range{piece.rows.begin / size, ceil_div(piece.rows.end, size)};
+        return after_piece ? after_piece(blocks) : std::nullopt;
+    };
+    table.communicator().agree_on(for_each_piece(table, {map}, buffer_bytes, take));
 }
 
 void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics) {

@@ -50,9 +50,10 @@ private:
 };
 
 /// Collective. Applies a supervised map, and hands each block with its predictions to `use`, on
-/// many threads.
+/// many threads. Every rank calls `after_piece` equally often, with the blocks since the last call.
 void for_each_prediction(const Table& table, RowMap map,
-                         const std::function<void(const Block&, const double* raw)>& use);
+                         const std::function<void(const Block&, const double* raw)>& use,
+                         const std::function<std::optional<Error>(Range blocks)>& after_piece = {});
 
 /// Collective. The metrics of a supervised map on a table, as from `Scores`.
 void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics);

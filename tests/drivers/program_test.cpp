@@ -73,8 +73,10 @@ TEST_F(ParallelProgram, OptionsAfterAJobFileWin) {
 }
 
 TEST_F(ParallelProgram, JsonIsAllThatIsPrinted) {
-    EXPECT_THAT(run("fit pca d.h5 --json --quiet -o r.h5"),
-                testing::MatchesRegex("\\{.*\"metrics\": \\{\n *\"components\": 3,.*\\}\n(shoal: warning: the cores.*)?"));
+    EXPECT_THAT(
+        run("fit pca d.h5 --json --quiet -o r.h5"),
+        testing::MatchesRegex(
+            "\\{.*\"metrics\": \\{\n *\"components\": 3,.*\\}\n(shoal: warning: the cores.*)?"));
 }
 
 TEST_F(ParallelProgram, ADryRunWritesNothing) {

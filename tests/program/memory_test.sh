@@ -20,6 +20,7 @@ jobs=(
     "fit logistic data.h5 --target y --max-iter 1"
     "cv linear data.h5 --target y --folds 2"
     "cv pca data.h5 --step standardize --components 2 --folds 2"
+    "cv logistic data.h5 --target y --max-iter 0 --folds 2 --layout sharded"
     "describe data.h5"
     "predict model.h5 data.h5"
 )

@@ -38,9 +38,10 @@ struct Footprint {
     Index bytes = 0;
     Index passes =
         2;  ///< Over the table. With no more than one, keeping it in memory gains nothing
-    std::string_view advice;   ///< What to do if `bytes` is too much
-    Index cache_bytes = 0;     ///< What it takes besides, if it has the room
-    bool holds_table = false;  ///< Whether it then also loads the table itself
+    std::string_view advice;    ///< What to do if `bytes` is too much
+    Index cache_bytes = 0;      ///< What it takes besides, if it has the room
+    bool holds_table = false;   ///< Whether it then also loads the table itself
+    bool has_shortcut = false;  ///< Whether `cross_validate` serves for the usual loss and folds
 };
 
 /// Something besides the loss by which people choose between candidates.

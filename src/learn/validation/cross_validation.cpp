@@ -149,7 +149,8 @@ public:
         footprint.bytes += 32 * folds * grid.size();
         footprint.passes = 0;
         footprint.holds_table = true;  // to sort its rows by fold
-        footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
+        if (!footprint.has_shortcut || options_.folds.bootstrap || options_.loss > Loss::mse)
+            footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
         return footprint;
     }
 

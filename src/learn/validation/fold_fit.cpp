@@ -51,24 +51,36 @@ double mean_row_loss(const Table& table, const RowMap& loss) {
     return sums[1] > 0 ? sums[0] / sums[1] : NAN;
 }
 
-void score_predictions(const Table& table, const RowMap& predictor, Loss loss,
+void score_predictions(const FoldTables& fold, const RowMap& predictor, Loss loss,
                        PredictionWriter* writer, Outcome& outcome) {
+    const Table& table = fold.testing();
     const Range mine = table.partition().my_blocks();
     const Index width = element_count(predictor.outputs.front().shape);
     Scores scores(table, loss == Loss::auc);
     std::vector<Vector> entries(mine.size());
-    for_each_prediction(table, predictor, [&](const Block& block, const double* raw) {
+    const auto take_block = [&](const Block& block, const double* raw) {
         scores.add(block, raw);
         Vector& own = entries[block.number - mine.begin];
         for (Index i = 0; i < block.rows() && writer != nullptr; ++i) {
             own.push_back(static_cast<double>(block.global_row(i)));
             own.insert(own.end(), raw + i * width, raw + (i + 1) * width);
         }
-    });
+    };
+    const auto write_piece = [&](Range blocks) -> std::optional<Error> {
+        if (writer == nullptr) return std::nullopt;
+        Vector values;
+        for (Index block = blocks.begin; block < blocks.end; ++block)
+            std::ranges::copy(std::exchange(entries[block - mine.begin], {}),
+                              std::back_inserter(values));
+        return writer->add(table.communicator(), std::move(values));
+    };
+    if (writer != nullptr)
+        writer->begin_run(table.communicator(), fold.own_test_rows() * (1 + width));
+    for_each_prediction(table, predictor, take_block, write_piece);
+    if (writer != nullptr) outcome.predictions = writer->run();
     Record metrics;
     scores.finish("test", metrics);
     outcome.error = loss_in(metrics, loss);
-    if (writer != nullptr) outcome.predictions = writer->append(table.communicator(), entries);
 }
 
 }  // namespace
@@ -120,9 +132,8 @@ Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fol
         outcome.figures = model->appraise(context, fold.training(), metrics);
         const Precision precision = fold.testing().schema().precision;
         if (loss)
-            return score_predictions(fold.testing(),
-                                     model->predictor(precision, context.spare_memory / 2), *loss,
-                                     writer, outcome);
+            return score_predictions(fold, model->predictor(precision, context.spare_memory / 2),
+                                     *loss, writer, outcome);
         outcome.error =
             mean_row_loss(fold.testing(), model->row_loss(precision, context.spare_memory / 2));
     });

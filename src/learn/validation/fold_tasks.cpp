@@ -111,7 +111,7 @@ public:
 
     /// Only the root has any.
     std::vector<Outcome> take_outcomes() {
-        writer_.sync();
+        if (team_.communicator().is_root()) writer_.sync();
         return std::move(finished_);
     }
 
@@ -248,9 +248,8 @@ Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) 
         if (!first_failure) first_failure = failure;
     }
     if (!largest) throw Error(*first_failure);
-    // A fold's test predictions, twice over. The bootstrap tests a good third of the rows.
-    largest->bytes += outline.partition().most_rows() *
-                      (table.schema().target ? 8 * (2 + table.schema().classes()) : 0);
+    if (table.schema().target)
+        largest->bytes += Index{4} << 20;  // a piece of a fold's predictions, and their scores
     return *largest;
 }
 

@@ -87,34 +87,36 @@ void PredictionRun::serialize(Archive& archive) {
 }
 
 PredictionWriter::PredictionWriter(const std::string& folder, Index file)
-    : path_(predictions_path(folder, file)), file_(file) {}
+    : path_(predictions_path(folder, file)), run_{file} {}
 
-PredictionRun PredictionWriter::append(const Communicator& ranks,
-                                       const std::vector<Vector>& blocks) {
-    Vector values;
-    for (const Vector& block : blocks) values.insert(values.end(), block.begin(), block.end());
-    const std::vector<Index> counts = ranks.concatenate_values(std::vector{std::ssize(values)});
+void PredictionWriter::begin_run(const Communicator& ranks, Index values) {
+    run_ = {run_.file, run_.offset + run_.bytes,
+            8 * ranks.combined(values, Communicator::Operation::sum)};
+    next_offset_ = run_.offset + 8 * ranks.sum_before(values);
+}
+
+std::optional<Error> PredictionWriter::add(const Communicator& ranks, Vector values) {
+    const Index offset = std::exchange(next_offset_, next_offset_ + 8 * std::ssize(values));
+    const std::vector<Range> places =
+        ranks.concatenate_values(std::vector{Range{offset, next_offset_}});
     if (!ranks.is_root()) ranks.send(std::as_bytes(std::span(values)), 0);
 
     // One writer, since not every shared file system keeps apart what two nodes write to one page.
-    PredictionRun run{file_, end_};
     std::optional<Error> failure;
     for (int rank = 0; rank < ranks.size() && ranks.is_root(); ++rank) {
-        values.resize(counts[rank]);
+        values.resize(places[rank].size() / 8);
         if (rank > 0) ranks.receive(std::as_writable_bytes(std::span(values)), rank);
-        if (!failure)
-            failure = failure_of(
-                [&] { File::for_writing(path_).write_at(end_, std::as_bytes(std::span(values))); });
-        run.checksum += checksum_of(values, end_);
-        end_ += 8 * counts[rank];
+        run_.checksum += checksum_of(values, places[rank].begin);
+        if (failure || values.empty()) continue;
+        failure = failure_of([&] {
+            File::for_writing(path_).write_at(places[rank].begin, std::as_bytes(std::span(values)));
+        });
     }
-    ranks.agree_on(failure);
-    run.bytes = end_ - run.offset;
-    return run;
+    return failure;
 }
 
 void PredictionWriter::sync() const {
-    if (end_ > 0) File::for_writing(path_).sync();
+    if (run_.offset + run_.bytes > 0) File::for_writing(path_).sync();
 }
 
 void check_predictions(const Communicator& ranks, const std::string& folder,

@@ -23,15 +23,20 @@ class PredictionWriter {
 public:
     PredictionWriter(const std::string& folder, Index file);
 
-    /// Collective. Appends the entries of each rank's blocks.
-    PredictionRun append(const Communicator& ranks, const std::vector<Vector>& blocks);
+    // Collective. A run has so many values from this rank, which then come a piece at a time.
+    void begin_run(const Communicator& ranks, Index values);
+    /// Returns this rank's failure, to be agreed on later.
+    std::optional<Error> add(const Communicator& ranks, Vector values);
+    /// Only the root's is whole.
+    const PredictionRun& run() const { return run_; }
+
     /// On the root.
     void sync() const;
 
 private:
     std::string path_;
-    Index file_;
-    Index end_ = 0;
+    PredictionRun run_;
+    Index next_offset_ = 0;  // of this rank's values
 };
 
 /// Collective. Throws an `Error` if a run is not as it was written.

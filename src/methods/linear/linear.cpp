@@ -117,11 +117,12 @@ Footprint LinearRegression::footprint(const Table& table, const Options& /*optio
     if (!table.schema().target || table.schema().classes() > 0)
         throw input_error("linear needs a number as its --target. For classes, fit logistic");
     const Index p = std::ssize(linear::term_names(table.schema()));
-    return {.bytes = reduction_bytes(table, linear::Factor::size_for(p)) + 48 * p * p +
-                     linear::term_block_bytes(table, p),
-            .passes = 1,
-            .advice =
-                "--step pca makes fewer terms, and so does --drop of a category with many levels"};
+    return {
+        .bytes = reduction_bytes(table, linear::Factor::size_for(p)) + 48 * p * p +
+                 linear::term_block_bytes(table, p),
+        .passes = 1,
+        .advice = "--step pca makes fewer terms, and so does --drop of a category with many levels",
+        .has_shortcut = true};
 }
 
 LinearRegression::Model LinearRegression::fit(Context& context, const Table& table,
