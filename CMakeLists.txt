@@ -80,6 +80,13 @@ endfunction()
 
 add_subdirectory(src)
 add_subdirectory(drivers)
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/install.cmake)
+    include(cmake/debian-package.cmake)
+endif()
+if(SHOAL_UNIT STREQUAL "target")
+    add_subdirectory(examples/embed)  # for the linter: the tests build it against an installation
+endif()
 if(SHOAL_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -5,6 +5,9 @@ set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 # shellcheck source=scripts/mpi.sh
 source "$root/scripts/mpi.sh"
+# shellcheck source=scripts/conda.sh
+source "$root/scripts/conda.sh"
+use_conda_environment
 
 shoal=${SHOAL:-$root/build/shoal}
 ranks=${1:-$(nproc)}

@@ -3,9 +3,12 @@
 # Usage: build.sh [PRESET [TARGET]]   a preset of CMakePresets.json; release gives build/shoal
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=scripts/conda.sh
+source scripts/conda.sh
 preset=${1:-release}
 
 scripts/install.sh
+use_conda_environment
 cmake --preset "$preset" --log-level=WARNING
 
 # A compiler may take a gigabyte, so many cores with little memory get fewer jobs.

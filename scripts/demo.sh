@@ -4,8 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/mpi.sh
 source scripts/mpi.sh
+# shellcheck source=scripts/conda.sh
+source scripts/conda.sh
 
 scripts/build.sh release shoal
+use_conda_environment
 ranks=$(($(nproc) < 4 ? $(nproc) : 4))
 mkdir -p demo
 cd demo

@@ -1,36 +1,38 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that shoal builds with, if any are missing, and says which.
-# Usage: install.sh [PACKAGE...]   with packages, installs those instead
+# Installs what shoal builds with, if anything is missing: Debian's packages where apt can be used,
+# and otherwise conda-forge's, into the folder .conda. SHOAL_PACKAGES=apt, conda or none overrules that.
+# Usage: install.sh [PACKAGE...]   with Debian packages, installs those instead
 set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/apt.sh
+source scripts/apt.sh
+# shellcheck source=scripts/conda.sh
+source scripts/conda.sh
 
-packages=("$@")
-if [ ${#packages[@]} -eq 0 ]; then
-    packages=(g++ cmake ninja-build ccache openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
-        libeigen3-dev libboost-serialization-dev libhwy-dev libfmt-dev libcli11-dev
-        libtomlplusplus-dev nlohmann-json3-dev libgtest-dev libgmock-dev)
-fi
+packages=(g++ cmake ninja-build ccache openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
+    libeigen3-dev libboost-serialization-dev libhwy-dev libfmt-dev libcli11-dev
+    libtomlplusplus-dev nlohmann-json3-dev libgtest-dev libgmock-dev hdf5-tools dpkg-dev file)
 
-if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian or Ubuntu, so nothing is installed. Assuming that you have: ${packages[*]}"
-    exit 0
-fi
-
-missing=()
-for package in "${packages[@]}"; do
-    state=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
-    [ "$state" = installed ] || missing+=("$package")
-done
-[ ${#missing[@]} -gt 0 ] || exit 0
-
-as_root=()
-if [ "$(id -u)" -ne 0 ]; then
-    if ! command -v sudo >/dev/null; then
-        echo "These packages are missing, and installing them takes root: ${missing[*]}" >&2
-        exit 1
+usual_origin() {
+    if has_conda_environment; then
+        echo conda
+    elif [ -z "$(missing_packages "${packages[@]}")" ] || can_use_apt; then
+        echo apt
+    else
+        echo conda
     fi
-    as_root=(sudo)
+}
+
+if [ $# -gt 0 ]; then
+    [ "${SHOAL_PACKAGES:-}" = none ] || install_with_apt "$@"
+    exit
 fi
-echo "Installing with apt: ${missing[*]}"
-"${as_root[@]}" apt-get update -qq
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+case ${SHOAL_PACKAGES:-$(usual_origin)} in
+apt) install_with_apt "${packages[@]}" ;;
+conda) create_conda_environment ;;
+none) ;;
+*)
+    echo "SHOAL_PACKAGES is '$SHOAL_PACKAGES', and must be apt, conda or none" >&2
+    exit 2
+    ;;
+esac

@@ -3,6 +3,10 @@
 # Usage: test.sh [PRESET]
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=scripts/conda.sh
+source scripts/conda.sh
 
 scripts/build.sh "${1:-release}"
+tests/cluster/install.sh
+use_conda_environment
 ctest --preset "${1:-release}" --parallel "$(nproc)"

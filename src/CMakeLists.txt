@@ -1,13 +1,15 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(shoal_library STATIC ${sources})
 add_library(shoal::shoal ALIAS shoal_library)
-set_target_properties(shoal_library PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
+set_target_properties(shoal_library PROPERTIES
+    OUTPUT_NAME shoal EXPORT_NAME shoal POSITION_INDEPENDENT_CODE ON)
 
 target_compile_features(shoal_library PUBLIC cxx_std_20)
-target_include_directories(shoal_library PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_include_directories(shoal_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(shoal_library
     PUBLIC MPI::MPI_CXX
-    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization Eigen3::Eigen hwy::hwy fmt::fmt)
+    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization hwy::hwy fmt::fmt
+            $<BUILD_INTERFACE:Eigen3::Eigen>)  # headers only, so users of the library do not need it
 
 shoal_speed_up_build(shoal_library ${sources})
 

@@ -2,6 +2,7 @@
 # Sourced by the tests of the real program, which get its path as their argument.
 set -euo pipefail
 shoal=$(realpath "$1")
+build=$(dirname "$shoal")
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 # shellcheck source=scripts/mpi.sh
 source "$root/scripts/mpi.sh"
@@ -9,12 +10,18 @@ source "$root/scripts/mpi.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-PATH=$(dirname "$shoal"):$PATH
+PATH=$build:$PATH
 
 fail() {
     echo "FAILED: $*" >&2
     cat "$work/log" >&2
     exit 1
+}
+
+# Usage: skip REASON   ctest then lists the test as skipped
+skip() {
+    echo "SKIPPED: $*"
+    exit 77
 }
 
 # Usage: expect STATUS COMMAND...   leaves all that it printed in the file `log`
@@ -28,6 +35,23 @@ expect() {
 # Usage: expect_printed COUNT TEXT
 expect_printed() {
     [ "$(grep -cF -- "$2" "$work/log")" -eq "$1" ] || fail "'$2' should be on $1 lines"
+}
+
+# Usage: expect_same_result A B   outside /run. h5diff only prints, if two shapes differ.
+expect_same_result() {
+    expect 0 h5diff --exclude-path /run "$1" "$2"
+    [ ! -s "$work/log" ] || fail "$1 and $2 differ"
+}
+
+# Usage: expect_run RESULT NAME VALUE   for a number in /run
+expect_run() {
+    expect 0 h5dump --dataset "/run/$2" "$1"
+    grep -qx " *(0): $3" "$work/log" || fail "/run/$2 of $1 should be $3"
+}
+
+# Usage: cached NAME   prints a variable of the build's CMake cache
+cached() {
+    sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"
 }
 
 # Usage: wait_for FILE

@@ -1,0 +1,22 @@
+# All that shoal builds and tests with, for a machine where you are not root. See docs/clusters.md.
+name: shoal
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake>=3.25
+  - ninja
+  - ccache
+  - openmpi>=5
+  - hdf5 >=2 mpi_openmpi_*
+  - eigen>=5
+  - libboost-devel
+  - libhwy
+  - fmt
+  - cli11
+  - tomlplusplus
+  - nlohmann_json
+  - gtest
+  - gmock

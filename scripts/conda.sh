@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Sourced by the scripts that build or run shoal: its conda-forge environment, in the folder .conda.
+
+conda_folder=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")/.conda
+conda_recipe=$(dirname "$conda_folder")/environment.yml
+
+# The recipe is copied in last, so that a creation which was cut short does not count.
+has_conda_environment() {
+    [ -f "$conda_folder/environment.yml" ]
+}
+
+# Creates it, or creates it anew if environment.yml has changed.
+create_conda_environment() {
+    if cmp -s "$conda_recipe" "$conda_folder/environment.yml"; then return; fi
+    local tool
+    tool=$(type -P micromamba mamba conda | head -n 1) || true
+    if [ -z "$tool" ]; then
+        cat >&2 <<'END'
+Without apt, shoal gets its compiler and libraries from conda-forge. That takes micromamba, mamba or
+conda, and none is on your PATH. None of them needs root. Do one of these, and try again:
+  - load your site's module for one (look in `module avail` for miniforge, mamba or conda);
+  - install Miniforge or micromamba in your home folder, as its own manual says;
+  - provide the libraries yourself, and set SHOAL_PACKAGES=none (see docs/clusters.md).
+END
+        return 1
+    fi
+    echo "Installing from conda-forge with $tool, into $conda_folder"
+    rm -rf "$conda_folder"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+        "$tool" env create --quiet --prefix "$conda_folder" --file "$conda_recipe"
+    cp "$conda_recipe" "$conda_folder/environment.yml"
+}
+
+# Puts its compiler, CMake and mpirun first, if it exists and nothing else was asked for.
+use_conda_environment() {
+    if [ "${SHOAL_PACKAGES:-conda}" != conda ] || ! has_conda_environment; then return; fi
+    export PATH=$conda_folder/bin:$PATH CMAKE_PREFIX_PATH=$conda_folder
+    export CC=$conda_folder/bin/gcc CXX=$conda_folder/bin/g++
+}
