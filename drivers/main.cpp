@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/program.hpp"
+#include "io/hdf5/crashes.hpp"
 #include "io/hdf5/startup.hpp"
 #include "parallel/session.hpp"
 #include "run/signals.hpp"
@@ -20,6 +21,7 @@ int main(int argc, char** argv) {
     }
     return shoal::run_with_mpi([&](const shoal::Communicator& world) {
         shoal::require_mpi_from_srun(world.size());
+        shoal::h5::explain_crashes();
         shoal::cli::run_program(world, words, start);
     });
 }

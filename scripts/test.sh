@@ -7,6 +7,6 @@ cd "$(dirname "$0")/.."
 source scripts/conda.sh
 
 scripts/build.sh "${1:-release}"
-tests/cluster/install.sh
+tests/install.sh
 use_conda_environment
 ctest --preset "${1:-release}" --parallel "$(nproc)"

@@ -74,5 +74,6 @@ CommandInfo export_command();
 CommandInfo generate_command();
 CommandInfo sample_command();
 CommandInfo show_command();
+CommandInfo report_command();
 
 }  // namespace shoal::cli

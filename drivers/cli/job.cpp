@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <utility>
 
 #include "cli/json.hpp"
+#include "cli/result_view.hpp"
 #include "core/text.hpp"
 #include "io/csv_file.hpp"
 #include "io/files.hpp"
@@ -27,6 +29,7 @@ Log make_log(const Communicator& world, bool quiet) {
 
 void CommonOptions::describe(OptionList& options) {
     options.text("output", output, "The file to write").called("FILE");
+    options.text("report", report, "Also draw the result as a page of plots").called("PAGE.html");
     options.flag("force", force, "Replace the output if it exists. An input is never replaced");
     options.integer("seed", seed, "The key of all random numbers");
     options
@@ -36,7 +39,7 @@ void CommonOptions::describe(OptionList& options) {
         .at_most(1024);
     options.flag("json", json, "Print one JSON object, with the scalar metrics under \"metrics\"");
     options.flag("quiet", quiet, "Log nothing but warnings");
-    options.flag("no-rows", no_rows, "Leave /rows out of the result");
+    options.flag("no-rows", no_rows, "Leave /rows and /sample out of the result");
     options.size(
         "memory", memory,
         "Most memory for each rank, such as 512M or 8G. Default: what SLURM, the cgroup or "
@@ -60,18 +63,29 @@ Job::Job(const Communicator& world, CommonOptions options, Origin origin)
     memory_ = options_.memory.value_or(resources.memory);
 }
 
-void Job::require_output(Words inputs, Output kind) const {
-    if (options_.output.empty()) {
-        if (options_.dry_run) return;
-        throw input_error("name the file to write with -o, such as -o result.h5");
+void Job::require_output(Words inputs, Output kind) {
+    if (!inputs.empty()) facts_.set("inputs", listed(inputs, 8));
+    inputs.push_back(origin_.job_file);
+    if (!options_.report.empty()) {
+        world().on_root([&] {
+            check_output(options_.report, inputs, options_.force, "--report");
+            if (!options_.output.empty() &&
+                std::filesystem::absolute(options_.report).lexically_normal() ==
+                    std::filesystem::absolute(options_.output).lexically_normal())
+                throw input_error("-o and --report name the same file");
+        });
     }
-    if (kind == Output::hdf5 && is_csv_name(options_.output)) {
+    if (options_.output.empty()) {
+        if (options_.dry_run || kind == Output::optional) return;
+        throw input_error(fmt::format("name the file to write with -o, such as -o {}",
+                                      kind == Output::page ? "page.html" : "result.h5"));
+    }
+    if ((kind == Output::hdf5 || kind == Output::optional) && is_csv_name(options_.output)) {
         throw input_error(fmt::format(
             "{} writes HDF5. Give -o a name such as result.h5; 'shoal export' makes CSV of that",
             origin_.command));
     }
-    inputs.push_back(origin_.job_file);
-    world().on_root([&] { check_output(options_.output, inputs, options_.force); });
+    world().on_root([&] { check_output(options_.output, inputs, options_.force, "-o"); });
 }
 
 std::optional<double> Job::time_limit() {
@@ -87,6 +101,8 @@ Index Job::peak_bytes() const {
 }
 
 void Job::announce(Index rows, Index columns, std::optional<Precision> precision) {
+    facts_.set("rows", rows);
+    facts_.set("columns", columns);
     log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}{}", version(),
                           counted(world().size(), "rank"), counted(team_.threads(), "thread"),
                           kernels::instruction_set(), counted(rows, "row"),
@@ -116,9 +132,8 @@ void Job::begin_phase(const std::string& name) {
     phase_ = name;
 }
 
-void Job::commit(ResultWriter& writer, bool resumed) {
-    end_phase();
-    Record run;
+Record Job::run_record(bool resumed) const {
+    Record run = facts_;
     run.set("version", std::string(version()));
     run.set("command", origin_.command_line);
     run.set("ranks", Index{world().size()});
@@ -130,12 +145,31 @@ void Job::commit(ResultWriter& writer, bool resumed) {
     for (const char* phase : {"read", "fit", "write"})
         run.set(fmt::format("seconds/{}", phase), 0.0);
     for (const auto& [phase, seconds] : phases_) run.set("seconds/" + phase, seconds);
-    writer.write("/run", run);
+    return run;
+}
+
+void Job::commit(ResultWriter& writer, bool resumed) {
+    end_phase();
+    writer.write("/run", run_record(resumed));
     writer.commit();
+    result_path_ = options_.output;
+}
+
+void Job::write_report(const Summary& summary, const Record& metrics) const {
+    const bool is_stored = !result_path_.empty();
+    const StoredResult result = is_stored
+                                    ? read_result(world(), result_path_)
+                                    : StoredResult{.metrics = metrics, .run = run_record(false)};
+    world().on_root([&] {
+        Page page = page_of(result, is_stored ? result_path_ : "this run");
+        if (!is_stored) page.summary = summary.text();
+        write_page(page, options_.report);
+    });
 }
 
 void Job::write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps,
-                     const std::function<Record()>& metrics) {
+                     const std::function<Record()>& metrics,
+                     const std::function<Record()>& sample) {
     begin_phase("write");
     const PassProgress progress(log_, team_, "writing rows");
     if (is_csv_name(options_.output)) {
@@ -149,6 +183,7 @@ void Job::write_rows(const std::string& group, const Table& table, const std::ve
                                         [](const RowPiece&) { return std::optional<Error>(); }));
     } else {
         writer.write_rows(group, table, maps);
+        if (sample) writer.write("/sample", sample());
     }
     writer.write("/metrics", metrics());
     commit(writer);
@@ -156,6 +191,7 @@ void Job::write_rows(const std::string& group, const Table& table, const std::ve
 
 void Job::report(const Summary& summary, const Record& metrics) {
     end_phase();
+    if (!options_.report.empty() && !options_.dry_run) write_report(summary, metrics);
     const Index peak = peak_bytes();
     const Index sent = world().combined(world().bytes_sent(), Communicator::Operation::max);
     if (!world().is_root()) return;

@@ -11,6 +11,7 @@ using Words = std::vector<std::string>;
 
 struct CommonOptions {
     std::string output;
+    std::string report;
     bool force = false;
     Index seed = 0;
     std::optional<Index> threads;
@@ -47,8 +48,8 @@ public:
     Clock::time_point start() const { return origin_.start; }
 
     /// Makes sure, before any work, that the output can be written and would replace nothing.
-    enum class Output : std::uint8_t { hdf5, any };
-    void require_output(Words inputs, Output kind = Output::hdf5) const;
+    enum class Output : std::uint8_t { hdf5, any, page, optional };
+    void require_output(Words inputs, Output kind = Output::hdf5);
 
     /// --time-limit, or else the end of the SLURM job, in seconds from the start.
     std::optional<double> time_limit();
@@ -64,16 +65,22 @@ public:
     /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
     /// `metrics` is called once the maps have seen all rows.
     void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps,
-                    const std::function<Record()>& metrics);
+                    const std::function<Record()>& metrics,
+                    const std::function<Record()>& sample = {});
 
     /// Adds `/run`, and gives the file its name.
     void commit(ResultWriter& writer, bool resumed = false);
 
-    /// Prints the summary, or the metrics as JSON, and the time per phase.
+    /// Names the result that --report draws, if it is not the job's own.
+    void describe_result(std::string path) { result_path_ = std::move(path); }
+
+    /// Prints the summary, or the metrics as JSON, and the time per phase. Writes any --report.
     void report(const Summary& summary, const Record& metrics);
 
 private:
     void end_phase();
+    Record run_record(bool resumed) const;
+    void write_report(const Summary& summary, const Record& metrics) const;
 
     CommonOptions options_;
     Origin origin_;
@@ -82,6 +89,8 @@ private:
     double cores_ = 1;
     Index memory_ = 0;
     std::vector<std::pair<std::string, double>> phases_;
+    Record facts_;  // on the input, for /run
+    std::string result_path_;
     std::string phase_;
     Clock::time_point phase_start_;
 };

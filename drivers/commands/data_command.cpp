@@ -85,6 +85,7 @@ void CopyCommand::copy(Job& job, const Source& source,
     const Index columns = std::ssize(layout.fields);
     job.announce(layout.rows, columns, std::nullopt);
     for (const std::string& note : layout.notes) job.log().note(note);
+    if (!layout.warning.empty()) job.log().warn(layout.warning);
     const RowNumbers rows(job.team(), layout.rows, columns);
     if (job.options().dry_run) return report_plan(job, rows, source.cache_bytes());
 

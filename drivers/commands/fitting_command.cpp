@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "learn/labels.hpp"
+#include "learn/row_sampler.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -104,10 +105,13 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     writer.write("/metrics", metrics);
     if (writes_rows) {
         const PassProgress progress(job.log(), job.team(), "writing rows");
-        RowMap map = model->training_predictor(table.schema().precision, plan->spare);
+        RowSampler sampler(table, context.random, model->traits().plots_features);
+        RowMap map =
+            sampler.watching(model->training_predictor(table.schema().precision, plan->spare));
         if (table.schema().target)
             map = with_labels(std::move(map), *table.schema().target, true, nullptr);
         writer.write_rows("/rows", table, with_carried(input, std::move(map)));
+        writer.write("/sample", sampler.finish());
     }
     job.commit(writer, checkpoints.resumed());
     checkpoints.remove();

@@ -3,6 +3,7 @@
 #include "commands/data_command.hpp"
 #include "core/text.hpp"
 #include "learn/labels.hpp"
+#include "learn/row_sampler.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -67,6 +68,8 @@ public:
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
+        RowSampler sampler(table, Random(job.options().seed), false);
+        map = sampler.watching(std::move(map));
         std::optional<Scores> scores;
         if (table.schema().target) scores.emplace(table);
         if (known.target)
@@ -80,7 +83,8 @@ public:
             return metrics;
         };
         naming_places(input, [&] {
-            job.write_rows("/rows", table, with_carried(input, std::move(map)), finish_metrics);
+            job.write_rows("/rows", table, with_carried(input, std::move(map)), finish_metrics,
+                           [&] { return sampler.finish(); });
         });
 
         Summary summary;

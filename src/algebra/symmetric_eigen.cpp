@@ -12,6 +12,13 @@
 namespace shoal {
 namespace {
 
+Vector packed_lower(const Matrix& whole) {
+    Vector packed;
+    for (Index i = 0; i < whole.rows(); ++i)
+        packed.insert(packed.end(), whole.row(i).begin(), whole.row(i).begin() + i + 1);
+    return packed;
+}
+
 using kernels::add_scaled;
 using kernels::dot;
 using kernels::packed_size;
@@ -104,6 +111,9 @@ Matrix inverse_iteration(const Vector& diagonal, const Vector& off_diagonal, con
 }
 
 }  // namespace
+
+SymmetricEigen::SymmetricEigen(const Matrix& whole)
+    : SymmetricEigen(packed_lower(whole), whole.rows()) {}
 
 SymmetricEigen::SymmetricEigen(Vector packed, Index order)
     : order_(order), reflectors_(std::move(packed)), diagonal_(order), off_diagonal_(order - 1) {

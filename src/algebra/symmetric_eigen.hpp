@@ -10,6 +10,8 @@ class SymmetricEigen {
 public:
     /// Takes the rows of the lower triangle, one after another.
     SymmetricEigen(Vector packed, Index order);
+    /// Reads only the lower triangle.
+    explicit SymmetricEigen(const Matrix& whole);
 
     /// Largest first.
     const Vector& values() const { return values_; }

@@ -117,18 +117,20 @@ void PendingFile::remove_current() {
     if (const char* path = pending_path) unlink(path);
 }
 
-void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force) {
+void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force,
+                  std::string_view option) {
     std::error_code absent;
     const fs::file_status status = fs::status(output, absent);
     if (fs::exists(status)) {
         for (const std::string& input : inputs) {
             if (!fs::equivalent(input, output, absent)) continue;
             throw input_error(fmt::format(
-                "{} is an input, and an input is never overwritten. Give -o another name", output));
+                "{} is an input, and an input is never overwritten. Give {} another name", output,
+                option));
         }
         if (!fs::is_regular_file(status)) {
             throw input_error(
-                fmt::format("{} is a folder or a device. Give -o a file name", output));
+                fmt::format("{} is a folder or a device. Give {} a file name", output, option));
         }
         if (!force) {
             throw input_error(fmt::format("{} exists. Give --force to replace it", output));

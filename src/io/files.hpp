@@ -62,6 +62,7 @@ private:
 
 /// Refuses an output that would replace an input, that exists (unless `force`), or that cannot be
 /// made.
-void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force);
+void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force,
+                  std::string_view option);
 
 }  // namespace shoal

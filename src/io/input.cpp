@@ -150,6 +150,7 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
                     open_source(team, files, format, names_to_look_for(options, use), categorical)};
     const SourceLayout& layout = input.source->layout();
     input.notes = layout.notes;
+    if (!layout.warning.empty()) input.warnings.push_back(layout.warning);
 
     Selection selection = select_fields(layout, options, use);
     input.carried = selection.carried;

@@ -150,7 +150,7 @@ std::vector<std::string> list_row_outputs(hid_t file) {
     std::vector<std::string> entries;
     for (const std::string& path : h5::dataset_paths(file)) {
         if (path.starts_with("/model/") || path.starts_with("/metrics/") ||
-            path.starts_with("/run/")) {
+            path.starts_with("/run/") || path.starts_with("/sample/")) {
             continue;
         }
         const h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
@@ -225,6 +225,7 @@ void StoredResult::serialize(Archive& archive) {
     archive("model", model);
     archive("metrics", metrics);
     archive("run", run);
+    archive("sample", sample);
     archive("row_outputs", row_outputs);
 }
 
@@ -236,7 +237,8 @@ StoredResult read_result(const Communicator& communicator, const std::string& pa
         const h5::Checker check = h5::reading(path);
         return StoredResult{read_model(file, check, long_paths),
                             h5::read_group(file, "/metrics", check),
-                            h5::read_group(file, "/run", check), list_row_outputs(file)};
+                            h5::read_group(file, "/run", check),
+                            h5::read_group(file, "/sample", check), list_row_outputs(file)};
     });
     communicator.broadcast(long_paths);
     communicator.agree([&] {

@@ -26,6 +26,7 @@ void SourceLayout::serialize(Archive& archive) {
     archive("row_shape", row_shape);
     archive("others", others);
     archive("notes", notes);
+    archive("warning", warning);
     serialize_member<std::string>(archive, "names", fields, &Field::name);
     serialize_member<std::string>(archive, "bundles", fields, &Field::bundle);
     serialize_member<std::uint8_t>(archive, "roles", fields, &Field::role);

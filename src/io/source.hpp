@@ -64,6 +64,7 @@ struct SourceLayout {
 
     /// What the reader has decided or left out, for the log: "skipped 2 lines above the header".
     std::vector<std::string> notes;
+    std::string warning;  ///< Of something that it may have misread
 
     /// If `rows` is only an estimate: how many of them can be read.
     std::optional<Index> readable_rows;

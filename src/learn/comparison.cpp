@@ -6,6 +6,7 @@
 
 #include "algebra/distributions.hpp"
 #include "core/text.hpp"
+#include "learn/plots/plot_parts.hpp"
 #include "shoal/core/error.hpp"
 
 namespace shoal {
@@ -61,6 +62,23 @@ void summarize_comparison(const Record& metrics, Summary& summary) {
         two_sided < 0.05
             ? fmt::format("At the usual 5% level, {} is better.", only_b > only_a ? 'B' : 'A')
             : "At the usual 5% level, that could be chance. It does not show that they are equal.");
+}
+
+void plot_comparison(const Record& metrics, Plots& plots) {
+    const Vector cells = metrics.at("table").to_vector<double>();
+    if (cells.size() != 4) throw input_error("'table' has the wrong shape");
+    plots.headline("p, that B is better", brief(metrics.get<double>("p_one_sided")));
+    plots.headline("p, two-sided", brief(metrics.get<double>("p_two_sided")));
+    plots.headline("rows", format_count(metrics.get<Index>("rows")));
+    plots.add({"Rows on which they differ",
+               Bars{"rows", {"A is better", "B is better"}, {{"", {cells[1], cells[2]}}}},
+               fmt::format("A is {}, and B is {}.", metrics.get<std::string>("a"),
+                           metrics.get<std::string>("b"))});
+    if (metrics.get<bool>("regression")) return;
+    plots.add({"All rows", HeatMap{Matrix(2, 2, cells),
+                                   {.title = "A", .names = {"right", "wrong"}},
+                                   {.title = "B", .names = {"right", "wrong"}},
+                                   "rows"}});
 }
 
 }  // namespace shoal

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "shoal/core/record.hpp"
+#include "shoal/learn/plots.hpp"
 #include "shoal/learn/summary.hpp"
 
 namespace shoal {
@@ -20,5 +21,7 @@ Record sign_test(const PairedCounts& counts);
 
 /// Needs those, and `a`, `b`, `a_scored_on` and `b_scored_on`.
 void summarize_comparison(const Record& metrics, Summary& summary);
+
+void plot_comparison(const Record& metrics, Plots& plots);
 
 }  // namespace shoal

@@ -16,14 +16,6 @@ using Counts = std::vector<Index>;
 
 constexpr Index most_lines = 60;
 
-/// The list at `path`, which in a sound file has this length.
-template <class List>
-List list_of(const Record& metrics, const std::string& path, std::size_t length) {
-    auto list = metrics.get<List>(path);
-    if (list.size() != length) throw input_error(fmt::format("'{}' has the wrong length", path));
-    return list;
-}
-
 std::string shortened(const std::string& text) {
     std::size_t end = 30;
     if (text.size() <= end + 3) return text;
@@ -51,15 +43,15 @@ void add_section(Summary& summary, std::vector<Cells> rows, std::string_view ali
 }
 
 void summarize_columns(const Record& metrics, const Cells& names, Summary& summary) {
-    const auto missing = list_of<Counts>(metrics, "missing", names.size());
-    const auto outliers = list_of<Counts>(metrics, "outliers", names.size());
+    const auto missing = metrics.list<Counts>("missing", std::ssize(names));
+    const auto outliers = metrics.list<Counts>("outliers", std::ssize(names));
     const auto level_names = metrics.get<Cells>("level_names");
-    const auto level_column = list_of<Counts>(metrics, "level_column", level_names.size());
-    const auto level_counts = list_of<Counts>(metrics, "level_counts", level_names.size());
+    const auto level_column = metrics.list<Counts>("level_column", std::ssize(level_names));
+    const auto level_counts = metrics.list<Counts>("level_counts", std::ssize(level_names));
     const Cells figures{"mean", "sd", "min", "q1", "median", "q3", "max"};
     std::vector<Vector> values;
     for (const std::string& figure : figures)
-        values.push_back(list_of<Vector>(metrics, figure, names.size()));
+        values.push_back(metrics.list<Vector>(figure, std::ssize(names)));
 
     std::vector<Cells> numbers{{"column", "missing"}};
     numbers[0].insert(numbers[0].end(), figures.begin(), figures.end());
@@ -132,8 +124,8 @@ void summarize_correlations(const Record& metrics, const Cells& names, Summary& 
 void summarize_crosstab(const Record& metrics, Summary& summary) {
     if (!metrics.contains("crosstab")) return;
     const auto counts = metrics.get<Matrix>("crosstab");
-    const auto down = list_of<Cells>(metrics, "crosstab_rows", counts.rows());
-    const auto across = list_of<Cells>(metrics, "crosstab_columns", counts.columns());
+    const auto down = metrics.list<Cells>("crosstab_rows", counts.rows());
+    const auto across = metrics.list<Cells>("crosstab_columns", counts.columns());
     const Index shown = std::min<Index>(counts.columns(), 12);
     std::vector<Cells> rows{{join(metrics.get<Cells>("crosstab_names"), " \\ ")}};
     for (Index j = 0; j < shown; ++j) rows[0].push_back(shortened(across[j]));

@@ -69,6 +69,18 @@ public:
         last_->summarize(metrics, summary);
     }
 
+    void plot(const Record& metrics, const RowSample& sample, Plots& plots) const override {
+        RowSample seen = sample;
+        seen.features = {};
+        if (sample.features.columns() == schema().width() &&
+            sample.keys.columns() >= std::ssize(schema().keys)) {
+            seen.features = Matrix(sample.size(), steps_.output().width());
+            map_features(steps_.transform(Precision::float64), sample.as_block(),
+                         seen.features.data());
+        }
+        last_->plot(metrics, seen, plots);
+    }
+
     void save_fields(Archive& archive) const override {
         steps_.save(archive);
         last_->save_fields(archive);

@@ -237,6 +237,19 @@ void Communicator::agree_on(const std::optional<Error>& failure) const {
     throw Error(message.status, message.text, row);
 }
 
+Vector Communicator::gather_values_to_root(Vector mine) const {
+    for (int step = 1; step < size_; step *= 2) {
+        if ((rank_ & step) != 0) {
+            send_packed(pack(mine), rank_ - step);
+            return {};
+        }
+        if (rank_ + step < size_)
+            std::ranges::copy(unpack<Vector>(receive_packed(rank_ + step)),
+                              std::back_inserter(mine));
+    }
+    return mine;
+}
+
 void Communicator::agree(const std::function<void()>& work) const {
     agree_on(failure_of(work));
 }

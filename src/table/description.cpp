@@ -49,6 +49,44 @@ void add_levels_and_outliers(const Table& table, const Matrix& quartiles, Record
     metrics.set("level_counts", std::vector(counts.begin() + p, counts.end()));
 }
 
+/// Equal bins over each column's values, less those so far out that the rest would share one bin.
+/// Whole numbers get bins of a whole width.
+void add_histograms(const Table& table, const std::vector<ColumnFigures>& columns,
+                    const Matrix& quartiles, Record& metrics) {
+    constexpr Index bins = 24;
+    const Index p = std::min(table.columns(), most_correlated_columns);
+    Matrix ranges;
+    for (Index j = 0; j < p; ++j) {
+        const double reach =
+            quartiles(j, 2) > quartiles(j, 0) ? 10 * (quartiles(j, 2) - quartiles(j, 0)) : HUGE_VAL;
+        double from = std::max(columns[j].least, quartiles(j, 0) - reach);
+        double to = std::min(columns[j].most, quartiles(j, 2) + reach);
+        const std::array marks{columns[j].least, columns[j].most, 4 * quartiles(j, 0),
+                               4 * quartiles(j, 1), 4 * quartiles(j, 2)};
+        const bool are_whole =
+            std::ranges::all_of(marks, [](double x) { return x == std::floor(x); });
+        if (from == to || (are_whole && to - from < 10 * bins && to - from > 1)) {
+            from = (are_whole ? std::ceil(from) : from) - 0.5;
+            to = from + bins * std::floor((to - from) / bins + 1);
+        }
+        ranges.append_row(columns[j].count > 0 ? std::array{from, to}
+                                               : std::array{undefined, undefined});
+    }
+    const std::vector<Index> counts =
+        count_over(table, p * bins, [&](const Block& block, std::span<Index> out) {
+            for (Index i = 0; i < block.rows(); ++i) {
+                for (Index j = 0; j < p; ++j) {
+                    const double share = (block.features(i, j) / 2 - ranges(j, 0) / 2) /
+                                         (ranges(j, 1) / 2 - ranges(j, 0) / 2);
+                    if (share >= 0 && share <= 1)
+                        ++out[j * bins + std::min(bins - 1, static_cast<Index>(share * bins))];
+                }
+            }
+        });
+    metrics.set("histogram", Array(std::span(counts), {p, bins}));
+    metrics.set("histogram_range", ranges);
+}
+
 /// The commonest sets of columns that are missing together.
 void add_missing_patterns(const Table& table, const std::vector<Index>& missing, Record& metrics) {
     constexpr Index most_shown = 20;
@@ -132,6 +170,7 @@ Record describe_table(const Table& table) {
     metrics.set("missing", missing);
     for (const auto& [name, values] : lists) metrics.set(name, values);
     add_levels_and_outliers(table, quartiles, metrics);
+    add_histograms(table, numbers, quartiles, metrics);
     add_missing_patterns(table, missing, metrics);
     if (p <= most_correlated_columns) {
         metrics.set("correlation",

@@ -251,7 +251,7 @@ TEST_F(ParallelText, NoHeaderOrRowIsLostToAGuess) {
     EXPECT_THAT(error_in("a,b,c\nx,y\np,q\n"), HasSubstr("line 2 has 2 fields"));
     EXPECT_THAT(error_in(",0,1\n0,1.5,2\n"), HasSubstr("--header"));
     EXPECT_EQ(table_in("x,\ny,z\n", {.header = false}), "x0=x|y x1=|z");
-    EXPECT_THAT(open("a,b\nx,1\nTotal,1\n")->layout().notes, ElementsAre(HasSubstr("line 3")));
+    EXPECT_THAT(open("a,b\nx,1\nTotal,1\n")->layout().warning, HasSubstr("line 3"));
 }
 
 TEST_F(ParallelText, ACellMaySpanManyPieces) {

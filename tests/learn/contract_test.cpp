@@ -163,6 +163,8 @@ TEST_P(ParallelContract, ASavedModelPredictsAndSummarizesTheSame) {
         EXPECT_THAT(differences(predicted, fitted.group("rows")), ElementsAre());
     }
     EXPECT_THAT(run("show model.h5"), HasSubstr(summary.substr(0, summary.find("shoal: warning"))));
+    run("report model.h5 -o page.html");
+    EXPECT_THAT(text_of("page.html"), HasSubstr("A fit of " + GetParam()));
 }
 
 TEST_P(ParallelContract, AModelWithAFieldMissingOrCutIsRefused) {

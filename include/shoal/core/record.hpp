@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "shoal/core/array.hpp"
+#include "shoal/core/error.hpp"
 #include "shoal/core/long_array.hpp"
 #include "shoal/core/matrix.hpp"
 
@@ -23,6 +24,15 @@ public:
 
     template <class T>
     T get(std::string_view path) const;
+
+    /// A vector that has this length unless its file is damaged.
+    template <class List>
+    List list(std::string_view path, Index length) const {
+        auto values = get<List>(path);
+        if (std::ssize(values) != length)
+            throw input_error("'" + std::string(path) + "' has the wrong length");
+        return values;
+    }
 
     bool contains(std::string_view path) const { return entries_.contains(path); }
 

@@ -43,6 +43,7 @@ struct StoredResult {
     Record model;
     Record metrics;
     Record run;
+    Record sample;
     std::vector<std::string> row_outputs;  ///< As "/rows/scores (150 x 2)"
 
     void serialize(Archive& archive);

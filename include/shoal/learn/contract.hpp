@@ -7,10 +7,10 @@
 namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
-/// It may add these, with its own model or options first, for `inverse` the schema too, and then
-/// the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`, `row_loss`,
-/// `appraise`, `cross_validate`, and for a step that changes the columns, both forms of
-/// `step_columns`.
+/// It may add these, with its own model or options first, for `inverse` and `plot` the schema too,
+/// and then the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`,
+/// `row_loss`, `appraise`, `plot`, `cross_validate`, and for a step that changes the columns, both
+/// forms of `step_columns`.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -93,6 +93,12 @@ public:
 
     void summarize(const Record& metrics, Summary& summary) const override {
         M::summarize(fields_, schema(), metrics, summary);
+    }
+
+    void plot([[maybe_unused]] const Record& metrics, [[maybe_unused]] const RowSample& sample,
+              [[maybe_unused]] Plots& plots) const override {
+        if constexpr (requires { M::plot(fields_, schema(), metrics, sample, plots); })
+            M::plot(fields_, schema(), metrics, sample, plots);
     }
 
     void save_fields(Archive& archive) const override {

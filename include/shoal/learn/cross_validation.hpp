@@ -32,4 +32,7 @@ std::unique_ptr<Learner> cross_validated(std::unique_ptr<Learner> learner,
 /// The summary of a cross-validation, and then that of its model.
 void summarize_validation(const Model& model, const Record& metrics, Summary& summary);
 
+void plot_validation(const Model& model, const Record& metrics, const RowSample& sample,
+                     Plots& plots);
+
 }  // namespace shoal

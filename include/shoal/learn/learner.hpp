@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "shoal/core/options.hpp"
+#include "shoal/learn/plots.hpp"
+#include "shoal/learn/row_sample.hpp"
 #include "shoal/learn/summary.hpp"
 #include "shoal/run/context.hpp"
 #include "shoal/table/row_map.hpp"
@@ -30,7 +32,8 @@ struct Traits {
     };
     Step step = Step::no;
     bool fills_missing = false;
-    bool makes_doubles = false;  ///< Also of single precision
+    bool makes_doubles = false;   ///< Also of single precision
+    bool plots_features = false;  ///< Whether its report needs those of the sampled rows
 };
 
 /// What a fit needs on a rank besides the table.
@@ -113,6 +116,9 @@ public:
     virtual std::vector<Column> step_columns() const = 0;
 
     virtual void summarize(const Record& metrics, Summary& summary) const = 0;
+
+    /// What a report shows of it, besides the scores that all supervised methods share.
+    virtual void plot(const Record& metrics, const RowSample& sample, Plots& plots) const = 0;
     /// All that `save` stores besides the method and the schema.
     virtual void save_fields(Archive& archive) const = 0;
 

@@ -56,6 +56,8 @@ struct GaussianMixture {
                                         const Table& table, const Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 }  // namespace shoal

@@ -35,6 +35,8 @@ struct KMeans {
                                         const Table& table, const Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 }  // namespace shoal

@@ -33,6 +33,8 @@ struct LinearRegression {
                                              const Table& table, const Folds& folds);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 struct LogisticRegression {
@@ -65,6 +67,8 @@ struct LogisticRegression {
                             Index memory);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 }  // namespace shoal

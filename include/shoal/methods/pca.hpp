@@ -40,6 +40,8 @@ struct Pca {
     static std::vector<Column> step_columns(const Model& model, const Schema& schema);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 }  // namespace shoal

@@ -65,6 +65,8 @@ struct DecisionTree : TreeMethod {
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 struct Forest : TreeMethod {
@@ -86,6 +88,8 @@ struct Forest : TreeMethod {
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 /// A forest that by default may split on any column.
@@ -113,6 +117,8 @@ struct Boosting : TreeMethod {
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
 };
 
 }  // namespace shoal

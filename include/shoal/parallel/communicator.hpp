@@ -106,6 +106,9 @@ public:
         return all;
     }
 
+    /// Every rank's numbers, joined in rank order, on the root alone.
+    Vector gather_values_to_root(Vector mine) const;
+
     /// Runs `work`, which does not communicate. If it throws an `Error` on any rank, all ranks
     /// throw the one of the lowest row or, among equals, rank.
     void agree(const std::function<void()>& work) const;

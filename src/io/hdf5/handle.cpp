@@ -6,6 +6,8 @@
 #include <array>
 #include <filesystem>
 
+#include "io/hdf5/crashes.hpp"
+
 namespace shoal::h5 {
 namespace {
 
@@ -69,6 +71,7 @@ Id open_file(const std::string& path) {
         throw input_error(fmt::format("{} is a folder, not an HDF5 file", path));
     }
     const auto held = lock();
+    note_opened_file(path);
     const Checker check(fmt::format("{} is damaged, cut short or not an HDF5 file", path),
                         Status::bad_input);
     return check.own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access()));

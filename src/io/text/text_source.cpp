@@ -150,8 +150,8 @@ void keep_verbatim(const std::vector<std::string>& entries, const Census& census
     }
 }
 
-/// A spreadsheet's sums cannot be told from a row for certain, so they stay, with a note.
-std::string note_on_totals(const RowIndex& index) {
+/// A spreadsheet's sums cannot be told from a row for certain, so they stay, with a warning.
+std::string warning_of_totals(const RowIndex& index) {
     Cursor cursor(index);
     const RowReader& last = cursor.move_to(index.rows - 1);
     std::string first = last.cells()[0].text();
@@ -161,12 +161,9 @@ std::string note_on_totals(const RowIndex& index) {
     return last.place() + " looks like a row of totals, but is read as data. If it is, delete it";
 }
 
-/// Collective.
-std::vector<std::string> notes_on(const Communicator& ranks, const RowIndex& index,
-                                  const Verdict& verdict) {
+std::vector<std::string> notes_on(const RowIndex& index, const Verdict& verdict) {
     std::vector<std::string> notes = index.format.notes;
-    const std::string totals = ranks.from_root([&] { return note_on_totals(index); });
-    if (!totals.empty()) notes.push_back(totals);
+
     if (verdict.decimal == ',') notes.emplace_back("the decimal mark is a comma");
     if (index.empty_rows > 0) {
         notes.push_back(fmt::format("skipped {}. To keep one as missing values, write NA in it",
@@ -204,7 +201,8 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
                         .rows = index.rows,
                         .fields = std::move(verdict.fields),
                         .named = !format.header.empty(),
-                        .notes = text::notes_on(ranks, index, verdict)};
+                        .notes = text::notes_on(index, verdict),
+                        .warning = ranks.from_root([&] { return text::warning_of_totals(index); })};
     if (index.share_read < 1) {
         layout.readable_rows = index.rows;
         layout.rows = static_cast<Index>(static_cast<double>(index.rows) / index.share_read);

@@ -39,6 +39,10 @@ public:
         summarize_validation(*model_, metrics, summary);
     }
 
+    void plot(const Record& metrics, const RowSample& sample, Plots& plots) const override {
+        plot_validation(*model_, metrics, sample, plots);
+    }
+
     RowMap predictor(Precision precision, Index memory) const override {
         return model_->predictor(precision, memory);
     }

@@ -7,6 +7,8 @@
 
 #include "core/text.hpp"
 #include "learn/memory_plan.hpp"
+#include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/plot_parts.hpp"
 #include "methods/gmm/em.hpp"
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
@@ -122,7 +124,8 @@ Traits GaussianMixture::traits() {
     return {.name = "gmm",
             .purpose = "A mixture of normal densities, by EM",
             .example = "--k 6 --covariance diag --restarts 3",
-            .loss = "negative log-density"};
+            .loss = "negative log-density",
+            .plots_features = true};
 }
 
 Footprint GaussianMixture::footprint(const Table& table, const Options& options) {
@@ -250,6 +253,31 @@ void GaussianMixture::summarize(const Model& model, const Schema& schema, const 
     summary.profiles("component",
                      {{"weight", Array(std::span(model.weights), {model.means.rows()})}},
                      model.means, schema.names(), "/model/means");
+}
+
+void GaussianMixture::plot(const Model& model, const Schema& schema, const Record& metrics,
+                           const RowSample& sample, Plots& plots) {
+    plots.headline("components", format_count(model.means.rows()));
+    plots.headline("log-likelihood", brief(metrics.get<double>("log_likelihood")));
+    plots.headline("BIC", brief(metrics.get<double>("bic")));
+    plots.headline(metrics.get<bool>("converged") ? "EM steps" : "EM steps, not converged",
+                   format_count(metrics.get<Index>("iterations")));
+    const Index p = schema.width();
+    const auto covariance = [&](Index c, std::span<const double> u, std::span<const double> v) {
+        const auto entries = model.covariances.row(std::min(c, model.covariances.rows() - 1));
+        double sum = 0;
+        for (Index j = 0; j < p; ++j) {
+            sum += u[j] * (model.is_diagonal()
+                               ? model.variance(c, j) * v[j]
+                               : std::inner_product(v.begin(), v.end(), &entries[j * p], 0.0));
+        }
+        return sum;
+    };
+    plot_clusters({"component", model.means, model.weights, "weight", covariance}, schema, sample,
+                  plots);
+    plots.add({"Convergence", Chart{{"EM step", Axis::Kind::whole_numbers},
+                                    {"log-likelihood"},
+                                    {curve(metrics.get<Vector>("log_likelihood_curve"), 0)}}});
 }
 
 }  // namespace shoal

@@ -9,6 +9,8 @@
 #include "kernels/nearest.hpp"
 #include "kernels/tally.hpp"
 #include "learn/memory_plan.hpp"
+#include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/plot_parts.hpp"
 #include "methods/kmeans/assigner.hpp"
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
@@ -69,7 +71,8 @@ Traits KMeans::traits() {
     return {.name = "kmeans",
             .purpose = "Clusters around k centres, by exact Lloyd iterations",
             .example = "--k 10 --restarts 3",
-            .loss = "squared distance"};
+            .loss = "squared distance",
+            .plots_features = true};
 }
 
 Footprint KMeans::footprint(const Table& table, const Options& options) {
@@ -153,6 +156,21 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
     summary.line();
     summary.profiles("cluster", {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
                      model.centers, schema.names(), "/model/centers");
+}
+
+void KMeans::plot(const Model& model, const Schema& schema, const Record& metrics,
+                  const RowSample& sample, Plots& plots) {
+    plots.headline("clusters", format_count(model.centers.rows()));
+    plots.headline("SSE", brief(metrics.get<double>("sse")));
+    plots.headline(metrics.get<bool>("converged") ? "iterations" : "iterations, not converged",
+                   format_count(metrics.get<Index>("iterations")));
+    plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema, sample,
+                  plots);
+    plots.add({"Convergence",
+               Chart{{"iteration", Axis::Kind::whole_numbers},
+                     {"rows that changed cluster", Axis::Kind::logarithmic},
+                     {curve(metrics.get<Vector>("moved"), 1)}},
+               "An iteration in which no row moves is not drawn."});
 }
 
 }  // namespace shoal

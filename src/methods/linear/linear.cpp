@@ -81,6 +81,12 @@ LinearSolution solve_linear(const linear::Factor& factor, double ridge, Precisio
     return solution;
 }
 
+linear::CoefficientTable stored_table(const LinearRegression::Model& model, const Record& metrics) {
+    if (metrics.get<double>("ridge") > 0) return {with_intercept(model), model.standard_errors};
+    return {with_intercept(model), model.standard_errors, metrics.get<Vector>("t_values"),
+            metrics.get<Vector>("p_values")};
+}
+
 }  // namespace
 
 void LinearRegression::Options::describe(OptionList& options) {
@@ -165,11 +171,7 @@ void LinearRegression::summarize(const Model& model, const Schema& schema, const
     summary.line(fmt::format("Linear regression of {} on {}{}", schema.target->name,
                              counted(std::ssize(model.terms), "term"),
                              ridge > 0 ? fmt::format(", with the ridge {}", ridge) : ""));
-    linear::CoefficientTable table{with_intercept(model), model.standard_errors};
-    if (ridge == 0)
-        table = {table.estimates, table.standard_errors, metrics.get<Vector>("t_values"),
-                 metrics.get<Vector>("p_values")};
-    table.summarize(model.terms, "t", summary);
+    stored_table(model, metrics).summarize(model.terms, "t", summary);
     if (const auto dependent = metrics.get<std::vector<std::string>>("dependent");
         !dependent.empty())
         summary.line("  Dependent on earlier terms: " + listed(dependent));
@@ -180,6 +182,12 @@ void LinearRegression::summarize(const Model& model, const Schema& schema, const
         fmt::format("Residual standard error {} on {:.6g} degrees of freedom, adjusted R² {:.4f}",
                     format_real(metrics.get<double>("residual_sd")),
                     metrics.get<double>("residual_df"), metrics.get<double>("adjusted_r2")));
+}
+
+void LinearRegression::plot(const Model& model, const Schema& /*schema*/, const Record& metrics,
+                            const RowSample& /*sample*/, Plots& plots) {
+    plots.headline("terms", format_count(std::ssize(model.terms)));
+    plots.add({"Coefficients", stored_table(model, metrics).listing(model.terms, "t")});
 }
 
 }  // namespace shoal

@@ -194,4 +194,19 @@ void LogisticRegression::summarize(const Model& model, const Schema& schema, con
     summarize_scores(metrics, classes, summary);
 }
 
+void LogisticRegression::plot(const Model& model, const Schema& schema, const Record& metrics,
+                              const RowSample& /*sample*/, Plots& plots) {
+    constexpr Index most_tables = 4;
+    plots.headline("terms", format_count(std::ssize(model.terms)));
+    const Index scores = model.coefficients.rows();
+    for (Index score = 0; score < std::min(scores, most_tables); ++score) {
+        plots.add({"Coefficients for " + schema.target->levels[schema.classes() - scores + score],
+                   table_of_score(model, score, metrics.get<double>("ridge") == 0)
+                       .listing(model.terms, "z"),
+                   metrics.get<bool>("separated")
+                       ? "Not a sound fit: the classes are perfectly separated."
+                       : ""});
+    }
+}
+
 }  // namespace shoal

@@ -56,9 +56,8 @@ void CoefficientTable::test_against_zero(double freedom) {
             two_sided_p(statistics.emplace_back(estimates[j] / standard_errors[j]), freedom));
 }
 
-void CoefficientTable::summarize(const std::vector<std::string>& terms,
-                                 const std::string& statistic, Summary& summary) const {
-    constexpr std::size_t most_shown = 2 * Summary::most_rows;
+Listing CoefficientTable::listing(const std::vector<std::string>& terms,
+                                  const std::string& statistic) const {
     const auto cell = [](double value, int digits) {
         return std::isnan(value) ? "" : fmt::format("{:.{}g}", value, digits);
     };
@@ -66,7 +65,7 @@ void CoefficientTable::summarize(const std::vector<std::string>& terms,
         statistics.size() == estimates.size() && p_values.size() == estimates.size();
     std::vector<Summary::Cells> rows{{"term", "coefficient", "standard error"}};
     if (is_tested) rows[0].insert(rows[0].end(), {statistic, "p"});
-    for (std::size_t j = 0; j < std::min(estimates.size(), most_shown); ++j) {
+    for (std::size_t j = 0; j < estimates.size(); ++j) {
         rows.push_back({j == 0 ? "(intercept)" : terms[j - 1], cell(estimates[j], 6),
                         cell(standard_errors[j], 4)});
         if (is_tested)
@@ -74,6 +73,14 @@ void CoefficientTable::summarize(const std::vector<std::string>& terms,
                 rows.back().end(),
                 {cell(statistics[j], 4), p_values[j] < 1e-16 ? "<1e-16" : cell(p_values[j], 3)});
     }
+    return {rows};
+}
+
+void CoefficientTable::summarize(const std::vector<std::string>& terms,
+                                 const std::string& statistic, Summary& summary) const {
+    constexpr std::size_t most_shown = 2 * Summary::most_rows;
+    std::vector<Summary::Cells> rows = listing(terms, statistic).rows;
+    rows.resize(std::min(rows.size(), 1 + most_shown));
     summary.line();
     summary.table(rows);
     if (estimates.size() > most_shown)

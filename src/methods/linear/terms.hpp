@@ -1,6 +1,7 @@
 #pragma once
 
 #include "shoal/learn/learner.hpp"
+#include "shoal/learn/plots.hpp"
 
 // From a table's columns to a linear model's terms, and the table of their coefficients.
 
@@ -44,6 +45,7 @@ struct CoefficientTable {
     /// `statistic` is "t" or "z".
     void summarize(const std::vector<std::string>& terms, const std::string& statistic,
                    Summary& summary) const;
+    Listing listing(const std::vector<std::string>& terms, const std::string& statistic) const;
 };
 
 }  // namespace shoal::linear

@@ -79,17 +79,17 @@ void make_largest_entries_positive(Matrix& components) {
 /// The variance that rounding alone could give to component i: in the stored values, in the sums of
 /// their products, and in the decomposition.
 double noise_floor(const pca::Spectrum& spectrum, Index i, Precision precision) {
-    const double epsilon = precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
+    const double rounding = precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
     double stored = 0;
     double summed = 0;
     for (Index j = 0; j < spectrum.components.columns(); ++j) {
         if (spectrum.deviation[j] == 0) continue;
         const double loading = spectrum.components(i, j);
-        stored += std::pow(loading * epsilon * spectrum.mean[j] / spectrum.scale[j], 2);
+        stored += std::pow(loading * rounding * spectrum.mean[j] / spectrum.scale[j], 2);
         summed += std::pow(loading * spectrum.deviation[j], 2);
     }
     const auto p = static_cast<double>(spectrum.components.columns());
-    return stored + 4 * std::sqrt(p) * epsilon * summed +
+    return stored + 4 * std::sqrt(p) * rounding * summed +
            (16 + p) * 0x1p-52 * spectrum.variances[0];
 }
 
@@ -120,19 +120,6 @@ std::vector<Column> score_columns(Index count) {
     columns.reserve(count);
     for (Index i = 0; i < count; ++i) columns.push_back({fmt::format("pc{}", i)});
     return columns;
-}
-
-std::string largest_loadings(std::span<const double> component, const Schema& schema) {
-    std::vector<Index> order(component.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](Index j) { return -std::abs(component[j]); });
-    order.resize(std::min<std::size_t>(order.size(), 3));
-    std::vector<std::string> parts;
-    parts.reserve(order.size());
-    for (const Index j : order) {
-        parts.push_back(fmt::format("{:+.2f} {}", component[j], schema.features[j].name));
-    }
-    return join(parts, "  ");
 }
 
 }  // namespace
@@ -285,27 +272,6 @@ std::vector<Column> Pca::step_columns(const Options& options, const Schema& sche
 
 std::vector<Column> Pca::step_columns(const Model& model, const Schema& /*schema*/) {
     return score_columns(model.components.rows());
-}
-
-void Pca::summarize(const Model& model, const Schema& schema, const Record& metrics,
-                    Summary& summary) {
-    const Index count = model.components.rows();
-    const auto total = metrics.get<double>("total_variance");
-    summary.line(fmt::format("PCA with {} of {}: {:.1f}% of the variance",
-                             counted(count, "component"), counted(schema.width(), "column"),
-                             100 * metrics.get<double>("explained")));
-    summary.line();
-    std::vector<Summary::Cells> rows{
-        {"component", "variance", "share", "cumulative", "largest loadings"}};
-    double cumulative = 0;
-    for (Index i = 0; i < std::min(count, Summary::most_rows); ++i) {
-        const double share = total > 0 ? 100 * model.variances[i] / total : 0;
-        rows.push_back({std::to_string(i), format_real(model.variances[i]),
-                        fmt::format("{:.1f}%", share), fmt::format("{:.1f}%", cumulative += share),
-                        largest_loadings(model.components.row(i), schema)});
-    }
-    summary.table(rows, "<>>><");
-    if (count > Summary::most_rows) summary.line("  The rest are in /model/components.");
 }
 
 }  // namespace shoal

@@ -35,71 +35,6 @@ Vector predict_own_rows(const CodedTable& coded, const Tree& tree, Index classes
     return predictions;
 }
 
-/// Prints a tree as indented rules, to a depth that fits a few screens.
-class RulePrinter {
-public:
-    RulePrinter(const TreeEnsemble& model, const Schema& schema, Summary& summary)
-        : model_(model), tree_(read_tree(model, 0)), schema_(schema), summary_(summary) {}
-
-    void print() const {
-        if (tree_.size() == 1) summary_.line(fmt::format("  always {}", outcome(0)));
-        print_children(0, 1);
-    }
-
-private:
-    static constexpr Index most_nodes = 255;
-
-    std::string condition(Index node, bool left) const {
-        const Column& column = schema_.features[tree_.feature[node]];
-        const double value = tree_.value[node];
-        if (value == std::numeric_limits<double>::max())
-            return fmt::format("{} is {}", column.name, left ? "known" : "missing");
-        const char* missing = ((tree_.flags[node] & Tree::missing_left) != 0) == left ? " *" : "";
-        if (!column.is_category())
-            return fmt::format("{} {} {:.8g}{}", column.name, left ? "<=" : ">", value, missing);
-        std::vector<std::string> levels;
-        for (std::size_t level = 0; level < column.levels.size(); ++level) {
-            if (has_level(&tree_.subsets[static_cast<Index>(value)], static_cast<Index>(level)) ==
-                left)
-                levels.push_back(column.levels[level]);
-        }
-        return fmt::format("{} in {{{}}}{}", column.name, listed(levels, 8), missing);
-    }
-
-    std::string outcome(Index leaf) const {
-        const std::string rows =
-            model_.node_rows.empty() ? "" : counted(model_.node_rows[leaf], "row");
-        if (tree_.feature[leaf] >= 0) return fmt::format("further splits ({})", rows);
-        if (model_.classes == 0)
-            return fmt::format("{} ({})", format_real(tree_.value[leaf]), rows);
-        Vector shares(model_.classes);
-        tree_.add_leaf(tree_.value[leaf], model_.classes, 1, shares.data());
-        const Index best = likeliest_class(shares.data(), model_.classes);
-        return fmt::format("{} ({:.0f}% of {})", schema_.target->levels[best], 100 * shares[best],
-                           rows);
-    }
-
-    // In breadth-first order the first nodes are the top levels.
-    bool is_opened(Index node) const {
-        return tree_.feature[node] >= 0 && tree_.child[node] + 1 < most_nodes;
-    }
-
-    void print_children(Index node, Index depth) const {
-        if (!is_opened(node)) return;
-        for (const bool left : {true, false}) {
-            const Index child = tree_.child[node] + (left ? 0 : 1);
-            summary_.line(fmt::format("{:{}}{}{}", "", 2 * depth, condition(node, left),
-                                      is_opened(child) ? "" : ": " + outcome(child)));
-            print_children(child, depth + 1);
-        }
-    }
-
-    const TreeEnsemble& model_;
-    Tree tree_;
-    const Schema& schema_;
-    Summary& summary_;
-};
-
 }  // namespace
 
 void DecisionTree::Options::describe(OptionList& options) {
@@ -149,6 +84,7 @@ DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, cons
             options.prune_by_cv ? cross_validated_alpha(context, table, whole, options, found)
                                 : options.prune;
         if (alpha) found.set("alpha", *alpha);
+        whole.describe_subtrees(found);
         state = {whole.pruned(alpha), found};
         loop.step(1);
     }
@@ -164,25 +100,6 @@ DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, cons
     keep_predictions(*coded, predict_own_rows(*coded, grown->tree, classes), "training", model,
                      metrics);
     return model;
-}
-
-void DecisionTree::summarize(const Model& model, const Schema& schema, const Record& metrics,
-                             Summary& summary) {
-    const auto leaves = metrics.get<Index>("leaves");
-    summary.line(fmt::format("A tree for {} with {} {}. Missing values follow the *",
-                             schema.target->name, format_count(leaves),
-                             leaves == 1 ? "leaf" : "leaves"));
-    if (metrics.contains("pruning/best")) {
-        summary.line(fmt::format(
-            "Pruned with alpha {}, whose cross-validated {} of {} is the least of {}",
-            format_real(metrics.get<double>("alpha")), model.classes > 0 ? "error rate" : "MSE",
-            format_real(std::ranges::min(metrics.get<Vector>("pruning/cv_error"))),
-            metrics.at("pruning/alpha").size()));
-    }
-    summary.line();
-    if (model.start.empty()) RulePrinter(model, schema, summary).print();
-    summary.line();
-    summarize_scores(metrics, schema.target->levels, summary);
 }
 
 }  // namespace shoal

@@ -70,7 +70,7 @@ double Draft::saving_of(const Rules& rules, const Entry& split) const {
                                entries_[split.child + 1].misclassified);
 }
 
-Vector Draft::critical_alphas(const Rules& rules) const {
+std::vector<Draft::Subtree> Draft::best_subtrees(const Rules& rules) const {
     /// Splits that are pruned together, once alpha passes their mean saving.
     struct Bundle {
         double saving;
@@ -94,12 +94,15 @@ Vector Draft::critical_alphas(const Rules& rules) const {
         bundles.push(own);
         below[i] = std::move(bundles);
     }
-    Vector alphas;
+    std::vector<Subtree> subtrees;
+    Subtree last{HUGE_VAL, 1, 0};
     for (auto& all = below.front(); !all.empty() && all.top().alpha() > 0; all.pop()) {
-        if (alphas.empty() || all.top().alpha() < alphas.back())
-            alphas.push_back(all.top().alpha());
+        if (all.top().alpha() < last.alpha) subtrees.emplace_back();
+        last = {std::min(last.alpha, all.top().alpha()), last.leaves + all.top().splits,
+                last.saving + all.top().saving};
+        subtrees.back() = last;
     }
-    return alphas;
+    return subtrees;
 }
 
 void Draft::prune(const Rules& rules, double alpha) {

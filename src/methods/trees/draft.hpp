@@ -37,8 +37,14 @@ public:
     /// is the RSS in the units of the gains, or the fixed-point weight that is misclassified.
     void prune(const Rules& rules, double alpha);
 
-    /// The alphas above 0 at which `prune` changes its answer, falling.
-    Vector critical_alphas(const Rules& rules) const;
+    /// A subtree that `prune` gives just below `alpha`, and its cost below a single leaf's.
+    struct Subtree {
+        double alpha;
+        double leaves;
+        double saving;
+    };
+    /// One for each alpha above 0 at which `prune` changes its answer, the smallest tree first.
+    std::vector<Subtree> best_subtrees(const Rules& rules) const;
 
     GrownTree finish(const Rules& rules) const;
 

@@ -1,5 +1,7 @@
 #include "methods/trees/ensemble.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -16,6 +18,12 @@ const std::vector<Index>& starts_in(const TreeEnsemble& ensemble, std::string_vi
     return array == "probabilities" ? ensemble.probability_starts : ensemble.node_starts;
 }
 
+bool is_sound_in(const TreeEnsemble& ensemble, const Tree& tree, const Schema& schema) {
+    std::vector<Index> levels;
+    for (const Column& column : schema.features) levels.push_back(std::ssize(column.levels));
+    return is_sound(tree, levels, ensemble.start.empty() ? ensemble.classes : 0);
+}
+
 /// What a tree takes as a `Walker`.
 Index bytes_of_tree(const TreeEnsemble& ensemble, Index t) {
     const auto length = [t](const std::vector<Index>& starts) { return starts[t + 1] - starts[t]; };
@@ -26,8 +34,9 @@ Index bytes_of_tree(const TreeEnsemble& ensemble, Index t) {
 /// Applies the trees in their order, a batch at a time, so that the batches change no bit.
 class BatchedTrees {
 public:
-    BatchedTrees(const TreeEnsemble& ensemble, Precision precision, Index memory)
-        : ensemble_(ensemble), precision_(precision) {
+    BatchedTrees(const TreeEnsemble& ensemble, const Schema& schema, Precision precision,
+                 Index memory)
+        : ensemble_(ensemble), schema_(schema), precision_(precision) {
         Index bytes = 0;
         for (Index t = 0; t < ensemble.trees(); ++t) {
             if (bytes > 0 && bytes + bytes_of_tree(ensemble, t) > memory) {
@@ -44,8 +53,13 @@ public:
     void load(Index batch) {
         if (std::exchange(loaded_, batch) == batch) return;
         walkers_.clear();
-        for (Index t = starts_[batch]; t < starts_[batch + 1]; ++t)
-            walkers_.emplace_back(read_tree(ensemble_, t)).prepare_for(precision_);
+        for (Index t = starts_[batch]; t < starts_[batch + 1]; ++t) {
+            Tree tree = read_tree(ensemble_, t);
+            if (!is_sound_in(ensemble_, tree, schema_))
+                throw input_error(fmt::format(
+                    "the model is damaged: the nodes of tree {} do not fit together", t));
+            walkers_.emplace_back(std::move(tree)).prepare_for(precision_);
+        }
     }
 
     void apply(const Block& block, double* sums) const {
@@ -75,6 +89,7 @@ public:
 
 private:
     const TreeEnsemble& ensemble_;
+    const Schema& schema_;
     Precision precision_;
     std::vector<Index> starts_{0};
     Index loaded_ = -1;
@@ -166,18 +181,13 @@ bool TreeEnsemble::fits(const Schema& schema) const {
             starts.back() != array.size || !std::ranges::is_sorted(starts))
             return false;
     }
-    std::vector<Index> levels;
-    for (const Column& column : schema.features) levels.push_back(std::ssize(column.levels));
-    for (Index t = 0; t < trees(); ++t) {
-        if (!trees::is_sound(trees::read_tree(*this, t), levels, start.empty() ? classes : 0))
-            return false;
-    }
-    return true;
+    // The later trees are checked as they are applied, so that a summary need not read them.
+    return trees() == 0 || trees::is_sound_in(*this, trees::read_tree(*this, 0), schema);
 }
 
-RowMap TreeMethod::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
+RowMap TreeMethod::predictor(const Model& model, const Schema& schema, Precision precision,
                              Index memory) {
-    const auto batched = std::make_shared<trees::BatchedTrees>(model, precision, memory);
+    const auto batched = std::make_shared<trees::BatchedTrees>(model, schema, precision, memory);
     return {
         .outputs = {raw_prediction(model.classes)},
         .apply = [batched](const Block& block,

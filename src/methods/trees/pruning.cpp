@@ -86,14 +86,30 @@ GrownTree UnprunedTree::pruned(std::optional<double> alpha) const {
 
 Vector UnprunedTree::telling_alphas() const {
     // Each subtree is the best between two critical values, and their geometric mean stands for it.
-    Vector critical = draft_.critical_alphas(rules_);
-    for (double& value : critical) value = std::ldexp(value, -cost_exponent_);
+    Vector critical;
+    for (const Draft::Subtree& subtree : draft_.best_subtrees(rules_))
+        critical.push_back(std::ldexp(subtree.alpha, -cost_exponent_));
     if (critical.empty()) return {0};
     Vector alphas{2 * critical.front()};
     for (std::size_t at = 1; at < critical.size(); at += at < 32 ? 1 : at / 4)
         alphas.push_back(std::sqrt(critical[at - 1]) * std::sqrt(critical[at]));
     alphas.push_back(0);
     return alphas;
+}
+
+void UnprunedTree::describe_subtrees(Record& metrics) const {
+    const std::vector<Draft::Subtree> subtrees = draft_.best_subtrees(rules_);
+    std::vector<Index> sizes{1};
+    Vector savings{0};
+    for (std::size_t at = 0, next = 0; at < subtrees.size(); ++at) {
+        if (at < next && at + 1 < subtrees.size()) continue;
+        next = at + 1 + at / 32;
+        sizes.push_back(static_cast<Index>(subtrees[at].leaves));
+        savings.push_back(std::min(std::ldexp(subtrees[at].saving, -cost_exponent_),
+                                   std::numeric_limits<double>::max()));
+    }
+    metrics.set("pruning/sizes", sizes);
+    metrics.set("pruning/saving", savings);
 }
 
 double cross_validated_alpha(Context& context, const Table& table, const UnprunedTree& whole,

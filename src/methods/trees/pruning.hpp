@@ -19,6 +19,10 @@ public:
     /// subtrees, only some more.
     Vector telling_alphas() const;
 
+    /// Sets `pruning/sizes` and `pruning/saving`: the leaves of such subtrees, and how far their
+    /// cost lies below a single leaf's.
+    void describe_subtrees(Record& metrics) const;
+
 private:
     Rules rules_;
     int cost_exponent_;  // from the user's units to the draft's

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "shoal/core/matrix.hpp"
+
+// What a report shows, as data. All texts are plain, and a value that is not finite is left out.
+
+namespace shoal {
+
+struct Axis {
+    enum class Kind : std::uint8_t { linear, whole_numbers, logarithmic };
+
+    std::string title;
+    Kind kind = Kind::linear;
+    std::vector<std::string> names;  ///< If there are any, they stand at 0, 1, 2 ...
+};
+
+struct Series {
+    enum class Mark : std::uint8_t {
+        points,
+        line,     ///< NaN breaks it
+        outline,  ///< The same, but its corners are no values to look at
+        guide,    ///< Dashed, such as a diagonal to compare with
+        bins,     ///< A histogram: `x` has the edges
+        box,      ///< `x` has a whisker, the three quartiles and a whisker. It lies below the rest
+        arrows,   ///< From the origin, with their labels
+        tags,     ///< Only the labels
+        ring      ///< Around a chosen point
+    };
+    static constexpr Index no_group = -1;
+
+    Mark mark = Mark::points;
+    Vector x;
+    Vector y;
+    std::string name;        ///< For the legend, if it has one
+    Index group = no_group;  ///< Decides the colour and the symbol
+    std::vector<std::string> labels;
+    Vector spread;  ///< Error bars reach this far above and below
+};
+
+struct Chart {
+    Axis x;
+    Axis y;
+    std::vector<Series> series;
+    bool has_equal_scales = false;
+};
+
+/// A row of bars for each name, one for each list of values.
+struct Bars {
+    struct List {
+        std::string name;
+        Vector values;
+    };
+
+    std::string axis;
+    std::vector<std::string> names;
+    std::vector<List> lists;
+};
+
+/// A large one is drawn with the strongest value of each patch of cells.
+struct HeatMap {
+    Matrix values;
+    Axis down;
+    Axis across;
+    std::string unit;
+    bool is_signed = false;  ///< Whether 0 is the middle of its colours
+    std::optional<std::pair<Index, Index>> chosen;
+};
+
+/// Boxes and arrows with no cycle, drawn from left to right.
+struct Diagram {
+    struct Box {
+        std::string heading;
+        std::string detail;
+        Index group = Series::no_group;
+        std::vector<Index> parents;  ///< They come earlier in the list
+    };
+
+    std::vector<Box> boxes;
+};
+
+/// A table, whose first row is its header.
+struct Listing {
+    std::vector<std::vector<std::string>> rows;
+};
+
+struct Plot {
+    std::string title;
+    std::variant<Chart, Bars, HeatMap, Diagram, Listing> drawing;
+    std::string caption;
+};
+
+/// Many small plots of one kind.
+struct Gallery {
+    std::string title;
+    std::string caption;
+    std::vector<Plot> plots;
+};
+
+struct Plots {
+    struct Headline {
+        std::string name;
+        std::string value;
+    };
+
+    std::vector<Headline> headlines;  ///< The few figures that matter
+    std::vector<Plot> plots;
+    std::vector<Gallery> galleries;
+
+    void headline(std::string name, std::string value) {
+        headlines.push_back({std::move(name), std::move(value)});
+    }
+    void add(Plot plot) { plots.push_back(std::move(plot)); }
+};
+
+}  // namespace shoal

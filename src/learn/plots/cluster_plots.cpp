@@ -1,0 +1,161 @@
+#include "learn/plots/cluster_plots.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "algebra/dense.hpp"
+#include "algebra/symmetric_eigen.hpp"
+#include "core/text.hpp"
+#include "learn/plots/plot_parts.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr Index most_tagged_clusters = 40;
+
+Matrix less_center(Matrix rows, const Vector& center) {
+    for (Index i = 0; i < rows.rows(); ++i) {
+        for (Index j = 0; j < rows.columns(); ++j) rows(i, j) -= center[j];
+    }
+    return rows;
+}
+
+/// The first two principal components of a few rows, or the columns themselves if there are no
+/// more.
+struct Plane {
+    Plane(const Matrix& rows, const Schema& schema) : center(rows.columns()) {
+        const Index p = rows.columns();
+        if (p <= 2) {
+            axes = Matrix(p, p);
+            for (Index j = 0; j < p; ++j) axes(j, j) = 1;
+            titles = schema.names();
+            return;
+        }
+        for (Index i = 0; i < rows.rows(); ++i) {
+            for (Index j = 0; j < p; ++j)
+                center[j] += rows(i, j) / static_cast<double>(rows.rows());
+        }
+        // The smaller of Z'Z and ZZ' has the same eigenvalues.
+        const Matrix centred = less_center(rows, center);
+        const bool is_wide = p > rows.rows();
+        const Matrix factor = is_wide ? centred : transposed(centred);
+        const SymmetricEigen eigen(inner_products(factor, factor));
+        const Matrix vectors = eigen.vectors(2);
+        axes = is_wide ? orthonormal_rows(product(vectors, centred)) : vectors;
+        const double total = std::accumulate(eigen.values().begin(), eigen.values().end(), 0.0);
+        for (Index i = 0; i < 2; ++i)
+            titles.push_back(
+                fmt::format("pc{} ({} of the variance)", i, percent(eigen.values()[i] / total)));
+    }
+
+    Matrix places(const Matrix& rows) const {
+        return inner_products(less_center(rows, center), axes);
+    }
+
+    Vector center;
+    Matrix axes;
+    std::vector<std::string> titles;
+};
+
+/// Around 95% of a normal density in the plane.
+Series ellipse(const ClusterView& view, Index c, const Plane& plane,
+               std::span<const double> center) {
+    constexpr int corners = 48;
+    const double radius = std::sqrt(-2 * std::log(0.05));
+    const auto entry = [&](Index a, Index b) {
+        return view.covariance(c, plane.axes.row(a), plane.axes.row(b));
+    };
+    const double along = std::sqrt(entry(0, 0));
+    const double slant = along > 0 ? entry(0, 1) / along : 0;
+    const double across = std::sqrt(std::max(0.0, entry(1, 1) - slant * slant));
+    Series outline{.mark = Series::Mark::outline, .group = c};
+    for (int i = 0; i <= corners; ++i) {
+        const double angle = 2 * std::numbers::pi * i / corners;
+        outline.x.push_back(center[0] + radius * along * std::cos(angle));
+        outline.y.push_back(center[1] +
+                            radius * (slant * std::cos(angle) + across * std::sin(angle)));
+    }
+    return outline;
+}
+
+void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& sample,
+                Plots& plots) {
+    const Index k = view.centers.rows();
+    const Plane plane(sample.features, schema);
+    const bool is_flat = plane.axes.rows() < 2;
+    Chart chart{{plane.titles[0]},
+                is_flat ? Axis{"row", Axis::Kind::whole_numbers} : Axis{plane.titles[1]},
+                sampled_points(sample, plane.places(sample.features), sample.cluster,
+                               numbered(view.kind + ' ', k)),
+                schema.width() > 2};
+    std::string caption = sample_caption(sample);
+    if (!is_flat && k <= most_tagged_clusters) {
+        const Matrix places = plane.places(view.centers);
+        Series tags{.mark = Series::Mark::tags, .labels = numbered("", k)};
+        for (Index c = 0; c < k; ++c) {
+            if (view.covariance) chart.series.push_back(ellipse(view, c, plane, places.row(c)));
+            tags.x.push_back(places(c, 0));
+            tags.y.push_back(places(c, 1));
+        }
+        chart.series.push_back(tags);
+        caption += view.covariance ? " An ellipse holds 95% of its component."
+                                   : " A number marks a centre.";
+    }
+    plots.add({schema.width() > 2 ? "On the first two principal components" : "The rows", chart,
+               caption});
+}
+
+/// Each column in units of its spread, so that one scale of colours serves all. Of many columns,
+/// those in which the centres differ most.
+Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sampled) {
+    constexpr Index most_columns = 30;
+    const Matrix& rows = sampled.rows() > 1 ? sampled : view.centers;
+    const Matrix by_column = transposed(rows);
+    Matrix scaled = transposed(view.centers);
+    std::vector<std::pair<double, Index>> ranked;
+    for (Index j = 0; j < scaled.rows(); ++j) {
+        const auto values = by_column.row(j);
+        const auto count = static_cast<double>(values.size());
+        const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+        double squares = 0;
+        for (const double value : values) squares += (value - mean) * (value - mean);
+        double contrast = 0;
+        for (double& value : scaled.row(j)) {
+            contrast += (value - mean) * (value - mean);
+            value = squares > 0 ? (value - mean) / std::sqrt(squares / count) : 0;
+        }
+        ranked.emplace_back(scaled.rows() > most_columns ? -contrast : 0, j);
+    }
+    std::ranges::sort(ranked);
+    ranked.resize(std::min<Index>(std::ssize(ranked), most_columns));
+
+    HeatMap map{.across = {.title = view.kind, .names = numbered("", view.centers.rows())},
+                .unit = "standard deviations from the mean",
+                .is_signed = true};
+    for (const auto& [contrast, j] : ranked) {
+        map.values.append_row(scaled.row(j));
+        map.down.names.push_back(schema.features[j].name);
+    }
+    std::string caption =
+        sampled.rows() > 1 ? "" : "The mean and the deviation are those of the centres. ";
+    if (schema.width() > most_columns)
+        caption += fmt::format("The {} of {} in which the centres differ most.", most_columns,
+                               counted(schema.width(), "column"));
+    return {"Centres", map, caption};
+}
+
+}  // namespace
+
+void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
+                   Plots& plots) {
+    const bool has_rows = sample.features.columns() == schema.width() && sample.size() > 1;
+    if (has_rows) plot_plane(view, schema, sample, plots);
+    plots.add(ranked_bars("Sizes", view.size_name, numbered(view.kind + ' ', view.centers.rows()),
+                          view.sizes));
+    plots.add(center_map(view, schema, has_rows ? sample.features : Matrix()));
+}
+
+}  // namespace shoal

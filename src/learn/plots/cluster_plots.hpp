@@ -1,0 +1,22 @@
+#pragma once
+
+#include "shoal/learn/plots.hpp"
+#include "shoal/learn/row_sample.hpp"
+
+namespace shoal {
+
+/// A clustering, as far as its plots need it.
+struct ClusterView {
+    std::string kind = "cluster";
+    const Matrix& centers;
+    Vector sizes;
+    std::string size_name = "rows";
+    /// For a mixture: u' S v, with S the covariance of a component.
+    std::function<double(Index, std::span<const double> u, std::span<const double> v)> covariance;
+};
+
+/// The sampled rows on their first two principal components, the sizes, and the centres.
+void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
+                   Plots& plots);
+
+}  // namespace shoal

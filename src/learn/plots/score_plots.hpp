@@ -1,0 +1,13 @@
+#pragma once
+
+#include "shoal/learn/plots.hpp"
+#include "shoal/learn/row_sample.hpp"
+
+namespace shoal {
+
+/// What every classifier and regression shows, from the metrics of `Scores` and the sampled
+/// predictions. Its headlines go before any others.
+void plot_scores(const Record& metrics, const std::vector<std::string>& classes,
+                 const RowSample& sample, Plots& plots);
+
+}  // namespace shoal

@@ -1,0 +1,130 @@
+#include "shoal/report/page.hpp"
+
+#include "core/text.hpp"
+#include "report/drawings.hpp"
+#include "report/style.hpp"
+
+namespace shoal {
+namespace {
+
+using report::Markup;
+using report::Size;
+
+/// A gallery's later plots are sketches, and are folded away.
+constexpr std::size_t plots_in_view = 48;
+
+struct Content {
+    Markup markup;
+    bool is_wide = false;
+    std::string note;
+};
+
+Content content_of(const Listing& listing, Size /*size*/, const std::string& /*title*/) {
+    constexpr std::size_t most_rows = 1000;
+    Markup rows;
+    for (std::size_t i = 0; i < std::min(listing.rows.size(), most_rows + 1); ++i) {
+        rows.add("<tr>");
+        for (const std::string& cell : listing.rows[i])
+            rows.add("<{0}>{1}</{0}>", i == 0 ? "th" : "td", report::shortened(cell, 44));
+        rows.add("</tr>");
+    }
+    return {
+        Markup().add(R"(<div class="scroll long"><table>{}</table></div>)", rows), false,
+        listing.rows.size() > most_rows + 1 ? fmt::format("The first {} rows.", most_rows) : ""};
+}
+
+/// It shrinks with the window while its text stays legible, and then scrolls.
+template <class Kind>
+Content content_of(const Kind& kind, Size size, const std::string& title) {
+    const report::Drawing drawing = report::draw(kind, size);
+    Markup markup;
+    if (size == Size::usual) {
+        markup.add(R"(<div class="scroll"><svg role="img" aria-label="{}" viewBox="0 0 {} {}" )"
+                   R"(style="min-width:{:.0f}px;max-width:{:.0f}px">{}</svg></div>)",
+                   title, drawing.width, drawing.height, 0.72 * drawing.width, 1.1 * drawing.width,
+                   drawing.shapes);
+    } else {
+        markup.add(R"(<svg viewBox="0 0 {} {}">{}</svg>)", drawing.width, drawing.height,
+                   drawing.shapes);
+    }
+    return {markup.add("{}", drawing.legend), drawing.width > 560, drawing.note};
+}
+
+Markup figure_of(const Plot& plot, Size size) {
+    const std::string title = report::shortened(plot.title, 80);
+    const Content content =
+        std::visit([&](const auto& kind) { return content_of(kind, size, title); }, plot.drawing);
+    Markup figure;
+    figure.add(R"(<figure class="{}"><h3>{}</h3>{})", content.is_wide ? "wide" : "", title,
+               content.markup);
+    if (!plot.caption.empty() || !content.note.empty())
+        figure.add("<figcaption>{} {}</figcaption>", plot.caption, content.note);
+    return figure.add("</figure>\n");
+}
+
+Markup section_of(const Gallery& gallery) {
+    Markup shown;
+    Markup folded;
+    for (std::size_t i = 0; i < gallery.plots.size(); ++i)
+        (i < plots_in_view ? shown : folded)
+            .add("{}", figure_of(gallery.plots[i], i < plots_in_view ? Size::small : Size::sketch));
+    Markup section;
+    section.add(R"(<h2>{}</h2><p class="note">{}</p><div class="gallery">{}</div>)", gallery.title,
+                gallery.caption, shown);
+    if (gallery.plots.size() <= plots_in_view) return section;
+    return section.add(
+        R"(<details><summary>{} more</summary><div class="gallery">{}</div></details>)",
+        gallery.plots.size() - plots_in_view, folded);
+}
+
+Markup run_section(const Record& run) {
+    Markup facts;
+    const auto add = [&](const char* name, const std::string& value) {
+        facts.add("<dt>{}</dt><dd>{}</dd>", name, value);
+    };
+    facts.add("<dt>Command</dt><dd><code>{}</code></dd>",
+              report::shortened(run.get<std::string>("command"), 4000));
+    std::vector<std::string> data;
+    if (run.contains("inputs")) data.push_back(run.get<std::string>("inputs"));
+    if (run.contains("rows"))
+        data.push_back(fmt::format("{} of {}", counted(run.get<Index>("rows"), "row"),
+                                   counted(run.get<Index>("columns"), "column")));
+    if (!data.empty()) add("Data", join(data, ": "));
+    add("Run", fmt::format("shoal {} on {} of {}{}", run.get<std::string>("version"),
+                           counted(run.get<Index>("ranks"), "rank"),
+                           counted(run.get<Index>("threads"), "thread"),
+                           run.get<bool>("resumed") ? ", resumed from a checkpoint" : ""));
+    std::vector<std::string> times;
+    for (const std::string phase : {"read", "fit", "write"})
+        times.push_back(phase + ' ' + format_duration(run.get<double>("seconds/" + phase)));
+    add("Time", listed(times));
+    return Markup().add(R"(<h2>How it was made</h2><dl class="run">{}</dl>)", facts);
+}
+
+}  // namespace
+
+std::string to_html(const Page& page) {
+    const std::string title = report::shortened(page.title, 120);
+    Markup html;
+    html.add(
+        "<!doctype html>\n"
+        R"(<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">)"
+        "<title>{0}</title><style>{1}</style></head>\n<body><h1>{0}</h1>",
+        title, Markup().add(report::style_sheet));
+    html.add(R"(<dl class="headlines">)");
+    for (const auto& [name, value] : page.plots.headlines)
+        html.add("<div><dt>{}</dt><dd>{}</dd></div>", name, report::shortened(value, 60));
+    html.add("</dl>\n<div class=\"plots\">\n");
+    for (const Plot& plot : page.plots.plots) html.add("{}", figure_of(plot, Size::usual));
+    html.add("</div>\n");
+    for (const Gallery& gallery : page.plots.galleries) html.add("{}", section_of(gallery));
+    if (!page.summary.empty()) {
+        html.add(
+            "<h2>Summary</h2><details {}><summary>As the terminal shows "
+            "it</summary><pre>{}</pre></details>\n",
+            page.plots.plots.empty() ? "open" : "", report::shortened(page.summary, 100'000));
+    }
+    return html.add("{}\n</body></html>\n", run_section(page.run)).text();
+}
+
+}  // namespace shoal

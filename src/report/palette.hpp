@@ -1,0 +1,28 @@
+#pragma once
+
+#include "report/markup.hpp"
+
+// Colours that stay apart under the common kinds of colour blindness, and in grey print.
+
+namespace shoal::report {
+
+/// Okabe and Ito's colours, in turn. No group is dark grey.
+std::string color_of(Index group);
+
+/// The rest of a path that starts at a point's middle. Neighbouring groups differ in both shape and
+/// colour, and no pair comes again within 28 groups.
+std::string symbol_of(Index group);
+
+/// From white at 0 to blue at 1, and to orange-brown at -1.
+std::string shade_of(double strength);
+
+struct LegendEntry {
+    std::string name;
+    Index group;
+    bool is_symbol = false;  ///< Otherwise a patch of colour
+};
+
+/// Nothing if there are too many entries to help.
+Markup legend(const std::vector<LegendEntry>& entries);
+
+}  // namespace shoal::report

@@ -1,0 +1,94 @@
+#include "report/scale.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "core/text.hpp"
+
+namespace shoal::report {
+namespace {
+
+/// The least of 1, 2 or 5 times a power of ten that is no less than `rough`.
+double round_step(double rough) {
+    const double power = std::pow(10.0, std::floor(std::log10(rough)));
+    for (const double factor : {1, 2, 5}) {
+        if (factor * power >= rough) return factor * power;
+    }
+    return 10 * power;
+}
+
+/// With just the digits that tell it from the next tick.
+std::string tick_text(double value, double step, double largest) {
+    if (value == 0) return "0";
+    const auto magnitude = [](double x) {
+        return static_cast<int>(std::floor(std::log10(x) + 1e-9));
+    };
+    if (largest >= 1e6 || largest < 1e-3) {
+        const int digits = std::clamp(magnitude(std::abs(value)) - magnitude(step), 0, 15);
+        std::string text = fmt::format("{:.{}e}", value, digits);
+        const std::size_t mark = text.find('e');
+        return fmt::format("{}e{}", text.substr(0, mark), std::stoi(text.substr(mark + 1)));
+    }
+    if (step >= 1) return format_count(std::llround(value));
+    return fmt::format("{:.{}f}", value, -magnitude(step));
+}
+
+}  // namespace
+
+Extent Extent::widened(double factor) const {
+    if (empty()) return {0, 1};
+    constexpr double largest = std::numeric_limits<double>::max();
+    const double middle = least / 2 + most / 2;
+    // Below this, ticks would differ only by rounding.
+    const bool is_point = half_length() <= std::max(1e-13 * std::abs(middle), 1e-300);
+    const double half = is_point ? std::max(1.0, std::abs(middle) / 10) : factor * half_length();
+    return {std::max(-largest, middle - half), std::min(largest, middle + half)};
+}
+
+double Scale::operator()(double value) const {
+    return std::round(10 * std::lerp(from_, to_, extent_.share_at(stretched(axis_, value)))) / 10;
+}
+
+std::vector<Tick> Scale::named_ticks(Index most) const {
+    std::vector<Tick> ticks;
+    const Index count = std::ssize(axis_.names);
+    for (Index i = 0; i < count; i += ceil_div(count, most))
+        ticks.push_back({static_cast<double>(i), axis_.names[i]});
+    return ticks;
+}
+
+std::vector<Tick> Scale::power_ticks(Index most) const {
+    const auto first = static_cast<Index>(std::floor(extent_.least));
+    const auto last = static_cast<Index>(std::floor(extent_.most));
+    const Vector factors = 3 * (extent_.most - extent_.least) <= static_cast<double>(most)
+                               ? Vector{1, 2, 5}
+                               : Vector{1};
+    std::vector<Tick> ticks;
+    for (Index power = first; power <= last; ++power) {
+        if (power % ceil_div(std::max<Index>(last - first, 1), most) != 0) continue;
+        const double unit = std::pow(10.0, static_cast<double>(power));
+        for (const double factor : factors) {
+            const double share = extent_.share_at(std::log10(factor * unit));
+            if (share >= 0 && share <= 1)
+                ticks.push_back({factor * unit, tick_text(factor * unit, unit, unit)});
+        }
+    }
+    return ticks;
+}
+
+std::vector<Tick> Scale::ticks(Index most) const {
+    if (!axis_.names.empty()) return named_ticks(most);
+    if (axis_.kind == Axis::Kind::logarithmic) return power_ticks(most);
+    double step = round_step(extent_.half_length() / static_cast<double>(most) * 2);
+    if (axis_.kind == Axis::Kind::whole_numbers) step = std::max(step, 1.0);
+    const double largest = std::max(-extent_.least, extent_.most);
+    std::vector<Tick> ticks;
+    for (Index i = 0; i <= most; ++i) {
+        const double value = (std::ceil(extent_.least / step) + static_cast<double>(i)) * step;
+        if (value <= extent_.most) ticks.push_back({value, tick_text(value, step, largest)});
+    }
+    return ticks;
+}
+
+}  // namespace shoal::report
