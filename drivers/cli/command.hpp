@@ -73,6 +73,7 @@ CommandInfo import_command();
 CommandInfo export_command();
 CommandInfo generate_command();
 CommandInfo sample_command();
+CommandInfo subset_command();
 CommandInfo show_command();
 CommandInfo report_command();
 

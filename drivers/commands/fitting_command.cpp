@@ -4,6 +4,7 @@
 
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
+#include "learn/scores.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -77,12 +78,13 @@ void FittingCommand::run(Job& job, const Words& operands) {
 
     const Traits traits = learner->traits();
     if (traits.always_regresses && !data().task) data().task = DataOptions::Task::regression;
-    Input input = open(job, files,
-                       {.user = traits.name,
-                        .takes_missing = traits.takes_missing,
-                        .takes_categories = traits.takes_categories,
-                        .needs_target = traits.needs_target,
-                        .keys = keys_named_by(learner->options())});
+    Input input = open(
+        job, files,
+        {.user = traits.name,
+         .takes_missing = traits.takes_missing,
+         .takes_categories = traits.takes_categories,
+         .needs_target = traits.needs_target || (traits.reads_target && !data().target.empty()),
+         .keys = keys_named_by(learner->options())});
     naming_places(input, [&] { fit_and_write(job, *learner, input); });
 }
 
@@ -102,17 +104,23 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     job.begin_phase("write");
     ResultWriter writer(job.world(), job.options().output);
     writer.write("/model", model->save());
-    writer.write("/metrics", metrics);
     if (writes_rows) {
         const PassProgress progress(job.log(), job.team(), "writing rows");
         RowSampler sampler(table, context.random, model->traits().plots_features);
         RowMap map =
             sampler.watching(model->training_predictor(table.schema().precision, plan->spare));
-        if (table.schema().target)
-            map = with_labels(std::move(map), *table.schema().target, true, nullptr);
+        // A method whose predictions cost more than its fit leaves its scores to this pass.
+        std::optional<Scores> scores;
+        if (model->traits().needs_target) {
+            if (!metrics.contains("scored_on")) scores.emplace(table);
+            map = with_labels(std::move(map), *table.schema().target, true,
+                              scores ? &*scores : nullptr);
+        }
         writer.write_rows("/rows", table, with_carried(input, std::move(map)));
         writer.write("/sample", sampler.finish());
+        if (scores) scores->finish("training", metrics);
     }
+    writer.write("/metrics", metrics);
     job.commit(writer, checkpoints.resumed());
     checkpoints.remove();
 

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
+#include "learn/traveling_queries.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -38,12 +39,14 @@ public:
             data().format.dataset = "/rows/scores";
         if (!inverse_ && data().missing == DataOptions::Missing::drop_columns)
             data().missing = DataOptions::Missing::error;  // the model has its columns
+        Schema known = model->schema();
+        if (!traits.needs_target) known.target.reset();  // only a step read it
         // The scores of a dropped row are NaN, and so is what they stand for.
         Input input = open(job, files,
                            {.user = traits.name,
                             .takes_missing = traits.takes_missing || inverse_,
                             .takes_categories = traits.takes_categories,
-                            .model = inverse_ ? nullptr : &model->schema(),
+                            .model = inverse_ ? nullptr : &known,
                             .blocks = traits.predicts_in});
         const auto footprint = [&](const Table& table) {
             // The model as it is stored and as it is applied, and the counts for its scores.
@@ -52,15 +55,24 @@ public:
             const Record saved = model->save();
             for (const auto& [path, array] : saved.entries())
                 own.bytes += 3 * std::ssize(array.bytes());
-            for (const auto& [path, array] : saved.long_entries())
-                own.cache_bytes += 5 * array.size * bytes_of(array.type) / 2;
+            for (const auto& [path, array] : saved.long_entries()) {
+                const Index bytes =
+                    element_count(array.shape_of(array.size)) * bytes_of(array.type);
+                if (path.starts_with(
+                        "training/")) {  // each rank loads its share, and queries travel
+                    own.bytes += ceil_div(bytes, table.partition().ranks()) +
+                                 (array.columns > 0 ? traveling_bytes(table, 0) : 0);
+                } else {
+                    own.cache_bytes += 5 * bytes / 2;
+                }
+            }
             return own;
         };
         const std::optional<MemoryPlan> plan = load(job, input, footprint, true);
         if (!plan) return;
 
         const Table& table = *input.table;
-        const Schema& known = model->schema();
+
         const Precision precision = table.schema().precision;
         RowMap map = inverse_
                          ? in_input_shape(model->inverse(precision, table.columns()), known.origin)

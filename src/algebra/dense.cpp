@@ -4,6 +4,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
+#include "kernels/projection.hpp"
 #include "shoal/core/error.hpp"
 
 namespace shoal {
@@ -105,6 +106,21 @@ Matrix inverse_of_lower(const Matrix& lower) {
     mapped(inverse).setIdentity();
     mapped(lower).triangularView<Eigen::Lower>().solveInPlace(mapped(inverse));
     return inverse;
+}
+
+Matrix product_in_lanes(const Matrix& a, const Matrix& b) {
+    Matrix result(a.rows(), b.columns());
+    kernels::apply_map_in_double(kernels::AffineMap(b, {}), a.view(), result.data());
+    return result;
+}
+
+void make_largest_entries_positive(Matrix& components) {
+    for (Index i = 0; i < components.rows(); ++i) {
+        const auto row = components.row(i);
+        const double largest =
+            std::ranges::max(row, {}, [](double value) { return std::abs(value); });
+        for (double& value : row) value = (largest < 0 ? -value : value) + 0.0;
+    }
 }
 
 }  // namespace shoal

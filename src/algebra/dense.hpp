@@ -39,4 +39,10 @@ Matrix damped_cholesky(Matrix a);
 
 Matrix inverse_of_lower(const Matrix& lower);
 
+/// A B by the kernels, which use the CPU's widest vectors.
+Matrix product_in_lanes(const Matrix& a, const Matrix& b);
+
+/// The sign of an eigenvector is arbitrary. This settles it for each row.
+void make_largest_entries_positive(Matrix& components);
+
 }  // namespace shoal

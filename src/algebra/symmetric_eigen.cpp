@@ -179,4 +179,12 @@ Matrix SymmetricEigen::vectors(Index count) const {
     return vectors;
 }
 
+Eigenpairs leading_directions(const Matrix& a, Index count) {
+    const bool is_wide = a.columns() > a.rows();
+    const SymmetricEigen eigen(is_wide ? product_in_lanes(a, transposed(a))
+                                       : product_in_lanes(transposed(a), a));
+    const Matrix vectors = eigen.vectors(count);
+    return {eigen.values(), is_wide ? orthonormal_rows(product(vectors, a)) : vectors};
+}
+
 }  // namespace shoal

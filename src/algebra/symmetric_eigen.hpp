@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algebra/dense.hpp"
 #include "shoal/core/matrix.hpp"
 
 namespace shoal {
@@ -29,5 +30,9 @@ private:
     Vector off_diagonal_;
     Vector values_;
 };
+
+/// All eigenvalues of A'A that can differ from 0, and the first `count` eigenvectors, from the
+/// smaller of A'A and A A'.
+Eigenpairs leading_directions(const Matrix& a, Index count);
 
 }  // namespace shoal

@@ -168,6 +168,14 @@ void OptionList::include(const Option& option, std::string key) {
     options_.emplace_back(option).key_ = std::move(key);
 }
 
+Option& OptionList::parsed(std::string key, std::function<void(std::string_view)> set,
+                           std::function<std::string()> get, std::string help) {
+    Option& option = add(std::move(key), "NAME", std::move(help));
+    option.parse_ = [set = std::move(set)](const Option&, std::string_view text) { set(text); };
+    option.show_ = std::move(get);
+    return option;
+}
+
 Option& OptionList::list(std::string key, Words& values, std::string help) {
     Option& option = add(std::move(key), "NAME", std::move(help));
     option.arity_ = Option::Arity::many;

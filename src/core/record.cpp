@@ -59,14 +59,8 @@ void Archive::operator()(std::string_view name, LongArray& value) {
         value = found->second;
         return;
     }
-    const auto whole = std::make_shared<const Array>(load(name, Content::numbers, 1));
-    value = {whole->type(), whole->size(), [whole](Range range) {
-                 Array slice(whole->type(), {range.size()});
-                 std::ranges::copy(whole->bytes().subspan(range.begin * bytes_of(whole->type()),
-                                                          slice.bytes().size()),
-                                   slice.bytes().begin());
-                 return slice;
-             }};
+    const bool is_matrix = source_->at(path(name)).shape().size() == 2;
+    value = LongArray::of(load(name, Content::numbers, is_matrix ? 2 : 1));
 }
 
 void Archive::operator()(std::string_view name, Matrix& value) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
-#include <numeric>
+#include <set>
 
 #include "io/cells.hpp"
 #include "io/open_source.hpp"
@@ -21,14 +21,14 @@ struct Place {
     Index position;
 };
 
-Record layout_record(const SourceLayout& layout, const std::vector<RowOutput>& outputs,
-                     const std::vector<Place>& places) {
+Record layout_record(const SourceLayout& layout, const std::vector<Index>& fields,
+                     const std::vector<RowOutput>& outputs, const std::vector<Place>& places) {
     std::vector<std::string> names;
     std::vector<std::string> datasets;
     std::vector<Index> positions;
     std::map<std::string, std::vector<std::int8_t>> flags;
     for (std::size_t j = 0; j < places.size(); ++j) {
-        const Field& field = layout.fields[j];
+        const Field& field = layout.fields[fields[j]];
         names.push_back(field.name);
         datasets.push_back("/table/" + outputs[places[j].output].name);
         positions.push_back(places[j].position);
@@ -75,11 +75,33 @@ void store_column(const Array& cells, const MissingValues& missing, const RowOut
 
 }  // namespace
 
+std::vector<Index> distinct_fields(const SourceLayout& layout) {
+    std::vector<Index> fields;
+    std::set<std::string> sides;
+    for (Index j = 0; j < std::ssize(layout.fields); ++j) {
+        const Field& field = layout.fields[j];
+        if (field.role != Field::Role::side ||
+            sides.insert(field.name.substr(field.name.starts_with('/') ? 1 : 0)).second)
+            fields.push_back(j);
+    }
+    return fields;
+}
+
 void write_imported_table(ResultWriter& writer, const Table& rows, const Source& source,
                           const std::vector<std::string>& missing_values) {
     const MissingValues missing(missing_values);
-    std::vector<Index> fields(source.layout().fields.size());
-    std::iota(fields.begin(), fields.end(), 0);
+    std::vector<Index> fields;
+    for (const Index j : distinct_fields(source.layout())) {
+        const Field& field = source.layout().fields[j];
+        if (field.role != Field::Role::side) {
+            fields.push_back(j);
+            continue;
+        }
+        const std::string path = (field.name.starts_with('/') ? "" : "/") + field.name;
+        RowMap copy = copy_fields(rows.team(), rows.partition(), source, {j});
+        copy.outputs[0].name = path.substr(path.rfind('/') + 1);
+        writer.write_rows(path.substr(0, path.rfind('/')), rows, {copy});
+    }
 
     RowMap map;
     std::vector<Place> places;
@@ -109,7 +131,7 @@ void write_imported_table(ResultWriter& writer, const Table& rows, const Source&
                          out.get(places[j].output));
         }
     };
-    writer.write("/layout", layout_record(source.layout(), map.outputs, places));
+    writer.write("/layout", layout_record(source.layout(), fields, map.outputs, places));
     writer.write_rows("/table", rows, {map});
 }
 

@@ -84,18 +84,48 @@ private:
 /// Marks a dataset that may be too long for memory, and is written and read in slices.
 constexpr const char* sliced_attribute = "sliced";
 
+Index rows_in_slice(const LongArray& array) {
+    return ceil_div(ResultWriter::buffer_bytes,
+                    element_count(array.shape_of(1)) * bytes_of(array.type));
+}
+
+/// Collective.
+void fill_from_shares(const Communicator& ranks, const std::string& file, const std::string& path,
+                      const LongArray& array, const h5::Checker& check) {
+    const std::size_t slash = path.rfind('/');
+    const std::vector<RowOutput> outputs{
+        {path.substr(slash + 1), array.type, array.columns > 0 ? Shape{array.columns} : Shape()}};
+    SharedDatasets dataset(ranks, file, path.substr(0, slash), outputs, check);
+    const Index length = rows_in_slice(array);
+    const Index slices =
+        ranks.combined(ceil_div(array.held->size(), length), Communicator::Operation::max);
+    std::optional<Error> failure;
+    for (Index slice = 0; slice < slices; ++slice) {
+        const Index first = std::min(array.held->end, array.held->begin + slice * length);
+        const Range rows{first, std::min(array.held->end, first + length)};
+        Array values = array.read(rows);
+        double nothing = 0;  // HDF5 refuses a null buffer
+        void* const start = rows.empty() ? &nothing : static_cast<void*>(values.bytes().data());
+        const auto refusal = dataset.write({rows, {&start, 1}});
+        if (!failure) failure = refusal;
+    }
+    const auto closing = failure_of([&] { dataset.close(); });
+    ranks.agree_on(failure ? failure : closing);
+}
+
 void write_long_array(hid_t file, const std::string& path, const LongArray& array,
                       const h5::Checker& check) {
     const hid_t type = h5::native_type(array.type);
-    const h5::Id dataset = h5::create_dataset(file, path, type, {array.size}, check);
+    const h5::Id dataset = h5::create_dataset(file, path, type, array.shape_of(array.size), check);
     h5::write_attribute(dataset, sliced_attribute, Array(std::span(&format_version, 1), {}), check);
+    if (array.held) return;  // the ranks that hold it fill it
     const h5::Id space(H5Dget_space(dataset));
-    const Index length = ResultWriter::buffer_bytes / bytes_of(array.type);
+    const Index length = rows_in_slice(array);
     for (Index first = 0; first < array.size; first += length) {
         const Range range{first, std::min(array.size, first + length)};
         h5::select_rows(space, range);
-        check(H5Dwrite(dataset, type, h5::make_space({range.size()}), space, H5P_DEFAULT,
-                       array.read(range).bytes().data()));
+        check(H5Dwrite(dataset, type, h5::make_space(array.shape_of(range.size())), space,
+                       H5P_DEFAULT, array.read(range).bytes().data()));
     }
 }
 
@@ -104,14 +134,18 @@ LongArray open_long_array(hid_t file, const std::string& path, const h5::Checker
         std::make_shared<h5::Id>(check.own(H5Dopen2(file, path.c_str(), H5P_DEFAULT)));
     const Shape shape = h5::shape_of_space(h5::Id(H5Dget_space(*dataset)));
     const Type type = h5::type_for(h5::Id(H5Dget_type(*dataset))).value_or(Type::text);
-    if (shape.size() != 1 || type == Type::text)
-        throw input_error(fmt::format("the result is damaged: {} is no vector of numbers", path));
-    return {type, shape[0], [dataset, check](Range range) {
+    if (shape.empty() || shape.size() > 2 || type == Type::text)
+        throw input_error(
+            fmt::format("the result is damaged: {} is no vector or matrix of numbers", path));
+    const LongArray outline{.columns = shape.size() > 1 ? shape[1] : 0};
+    return {type, shape[0],
+            [=](Range range) {
                 const auto held = h5::lock();
                 const h5::Id space(H5Dget_space(*dataset));
                 h5::select_rows(space, range);
-                return h5::read_selection(*dataset, space, {range.size()}, check);
-            }};
+                return h5::read_selection(*dataset, space, outline.shape_of(range.size()), check);
+            },
+            outline.columns};
 }
 
 /// Leaves the long arrays in the file, and lists them.
@@ -191,6 +225,12 @@ void ResultWriter::write(const std::string& group, const Record& record) {
                 write_long_array(file, fmt::format("{}/{}", group, name), array, check);
         });
     });
+    for (const auto& [name, array] : record.long_entries()) {
+        if (!array.held) continue;
+        communicator_.on_root([&] { File::for_writing(temporary_path_).claim_space(); });
+        fill_from_shares(communicator_, temporary_path_, fmt::format("{}/{}", group, name), array,
+                         h5::writing(path_));
+    }
 }
 
 void ResultWriter::write_rows(const std::string& group, const Table& table,

@@ -47,15 +47,20 @@ void apply_to_block(const RowMap& map, Index sweep, const Block& block, Range ro
         spread_out(block, rows.size(), map.outputs[i], places[i]);
 }
 
-std::optional<Error> compute_piece(const Table& table, const std::vector<RowMap>& maps,
-                                   Range blocks, std::span<void* const> arrays) {
+/// A rank that has no blocks, or has failed, still takes part in a map's exchange.
+void compute_piece(const Table& table, const std::vector<RowMap>& maps, Range blocks,
+                   std::span<void* const> arrays, std::optional<Error>& failure) {
     const Index piece_start = table.partition().rows_in(blocks).begin;
     for (const RowMap& map : maps) {
         for (Index sweep = 0; sweep < map.sweeps; ++sweep) {
-            if (map.begin_sweep) {
-                if (auto failure = failure_of([&] { map.begin_sweep(sweep); })) return failure;
+            if (map.exchange && sweep > 0) {
+                const auto shared = failure_of([&] { map.exchange(table.team()); });
+                if (!failure) failure = shared;
             }
-            auto failure = table.team().for_each(blocks, [&](Index number) {
+            if (!failure && !blocks.empty() && map.begin_sweep)
+                failure = failure_of([&] { map.begin_sweep(sweep); });
+            if (failure) continue;
+            failure = table.team().for_each(blocks, [&](Index number) {
                 const Range rows = table.partition().rows_in(number);
                 const auto apply = [&](const Block& block) {
                     apply_to_block(map, sweep, block, rows, piece_start, arrays);
@@ -65,11 +70,9 @@ std::optional<Error> compute_piece(const Table& table, const std::vector<RowMap>
                         {number, rows.begin, {nullptr, Precision::float64, rows.size(), 0}});
                 table.with_block(number, apply);
             });
-            if (failure) return failure;
         }
         arrays = arrays.subspan(map.outputs.size());
     }
-    return std::nullopt;
 }
 
 }  // namespace
@@ -81,6 +84,7 @@ std::optional<Error> for_each_piece(
     const std::vector<RowOutput> outputs = outputs_of(maps);
     Index row_bytes = 1;
     for (const RowOutput& output : outputs) row_bytes += output.row_bytes();
+    for (const RowMap& map : maps) row_bytes += map.held_bytes;
     const Index piece_blocks =
         std::max<Index>(1, buffer_bytes / row_bytes / partition.block_rows());
     const Index piece_rows = std::min(piece_blocks * partition.block_rows(), partition.most_rows());
@@ -102,7 +106,7 @@ std::optional<Error> for_each_piece(
         const Index first = std::min(mine.end, mine.begin + piece * piece_blocks);
         const Range blocks{first, std::min(mine.end, first + piece_blocks)};
         const Range rows = partition.rows_in(blocks);
-        if (!failure && !rows.empty()) failure = compute_piece(table, maps, blocks, arrays);
+        compute_piece(table, maps, blocks, arrays, failure);
         const auto refusal = take({failure ? Range{} : rows, arrays});
         if (!failure) failure = refusal;
         if (observer) observer(static_cast<double>(piece + 1) / static_cast<double>(pieces));

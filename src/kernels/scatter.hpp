@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "shoal/core/matrix.hpp"
 #include "shoal/core/rows.hpp"
 
 namespace shoal::kernels {
@@ -9,6 +10,14 @@ namespace shoal::kernels {
 /// A symmetric matrix is packed as the rows of its lower triangle, one after another.
 constexpr Index packed_size(Index order) {
     return order * (order + 1) / 2;
+}
+
+inline Matrix unpacked(std::span<const double> packed, Index order) {
+    Matrix whole(order, order);
+    for (Index i = 0; i < order; ++i) {
+        for (Index j = 0; j <= i; ++j) whole(i, j) = whole(j, i) = packed[packed_size(i) + j];
+    }
+    return whole;
 }
 
 /// Scatter moments are the total weight, the p means, and the packed sum of w (x - mean)(x -

@@ -129,4 +129,18 @@ RowMap dummy_map(const Schema& schema, bool drops_first, Precision precision) {
             }};
 }
 
+RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map) {
+    const auto shared = std::make_shared<kernels::AffineMap>(std::move(map));
+    return {{{std::move(output), type_of(precision), {shared->matrix.columns()}}},
+            [shared](const Block& block, const RowOutputs& out) {
+                kernels::apply_map(*shared, block.features, out.get(0));
+            }};
+}
+
+std::vector<Column> numbered_columns(const std::string& prefix, Index count) {
+    std::vector<Column> columns(count);
+    for (Index i = 0; i < count; ++i) columns[i].name = prefix + std::to_string(i);
+    return columns;
+}
+
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/projection.hpp"
 #include "shoal/table/row_map.hpp"
 
 // Maps from features to features.
@@ -53,5 +54,11 @@ RowMap checked(RowMap map, const std::vector<Column>& columns, std::string_view 
 /// `column=level`. Where it is missing, all of those are.
 std::vector<Column> dummy_columns(const Schema& schema, bool drops_first);
 RowMap dummy_map(const Schema& schema, bool drops_first, Precision precision);
+
+/// A map with one output of this name.
+RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map);
+
+/// pc0, pc1 and so on.
+std::vector<Column> numbered_columns(const std::string& prefix, Index count);
 
 }  // namespace shoal

@@ -24,7 +24,7 @@ Traits with_step_before(Traits method, const Traits& step, bool on_all_columns) 
     method.takes_missing =
         step.fills_missing || (method.takes_missing && (step.takes_missing || !on_all_columns));
     method.takes_categories = true;
-    method.needs_target = method.needs_target || step.needs_target;
+    method.reads_target = method.reads_target || step.needs_target || step.reads_target;
     return method;
 }
 
@@ -55,7 +55,7 @@ void FittedSteps::add(std::unique_ptr<Model> model, std::vector<Index> chosen, c
 }
 
 RowMap FittedSteps::map_of(const Stage& stage, Precision precision) {
-    RowMap step = stage.model->predictor(precision, 0);
+    RowMap step = stage.model->transformer(precision);
     const Splice splice(stage.input_width, stage.chosen, element_count(step.outputs.front().shape));
     RowMap map = checked(splice.around(std::move(step), precision), stage.output,
                          stage.model->method(), stage.next.name, stage.next.takes_missing);

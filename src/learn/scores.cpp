@@ -120,14 +120,7 @@ void Scores::add(const Block& block, const double* raw) {
 }
 
 void Scores::finish(const std::string& kind, Record& metrics) {
-    const Partition& partition = table_.partition();
-    const auto sum_leaf = [&](Index leaf, Partial partial) {
-        const Range blocks = partition.blocks_in({leaf, leaf + 1});
-        for (Index block = blocks.begin; block < blocks.end; ++block)
-            merge_scores(partial, block_sums_.row(block - partition.my_blocks().begin));
-    };
-    Vector sums = table_.team().reduce(partition.my_leaves(), score_sums, sum_leaf, merge_scores);
-    table_.communicator().broadcast(sums);
+    const Vector sums = reduce_block_partials(table_, block_sums_, merge_scores);
     metrics.set("scored_on", kind);
     metrics.set("scored_rows", static_cast<Index>(sums[scored_rows]));
     metrics.set(classes_ > 0 ? "error" : "mse", sums[loss] / sums[scored_weight]);

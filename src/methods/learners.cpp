@@ -6,10 +6,15 @@
 
 #include "core/text.hpp"
 #include "shoal/learn/contract.hpp"
+#include "shoal/methods/ann.hpp"
+#include "shoal/methods/discriminants.hpp"
 #include "shoal/methods/gmm.hpp"
 #include "shoal/methods/kmeans.hpp"
+#include "shoal/methods/knn.hpp"
 #include "shoal/methods/linear.hpp"
 #include "shoal/methods/pca.hpp"
+#include "shoal/methods/selection.hpp"
+#include "shoal/methods/spline.hpp"
 #include "shoal/methods/steps.hpp"
 #include "shoal/methods/trees.hpp"
 
@@ -23,12 +28,32 @@ std::unique_ptr<Learner> learner_for() {
 
 /// The table of learners. The program, the manual's tables and the contract tests all read it.
 constexpr std::array learner_table{
-    learner_for<KMeans>,       learner_for<GaussianMixture>,  learner_for<Pca>,
-    learner_for<DecisionTree>, learner_for<Bagging>,          learner_for<Forest>,
-    learner_for<Boosting>,     learner_for<LinearRegression>, learner_for<LogisticRegression>,
-    learner_for<Standardize>,  learner_for<MinMax>,           learner_for<DecimalScaling>,
-    learner_for<Logarithm>,    learner_for<Normalize>,        learner_for<Center>,
-    learner_for<Impute>,       learner_for<Dummies>,          learner_for<Polynomial>,
+    learner_for<KMeans>,
+    learner_for<GaussianMixture>,
+    learner_for<Pca>,
+    learner_for<DecisionTree>,
+    learner_for<Bagging>,
+    learner_for<Forest>,
+    learner_for<Boosting>,
+    learner_for<LinearRegression>,
+    learner_for<LogisticRegression>,
+    learner_for<NearestNeighbors>,
+    learner_for<NeuralNetwork>,
+    learner_for<SmoothingSpline>,
+    learner_for<LinearDiscriminant>,
+    learner_for<GaussianBayes>,
+    learner_for<Rocchio>,
+    learner_for<Standardize>,
+    learner_for<MinMax>,
+    learner_for<DecimalScaling>,
+    learner_for<Logarithm>,
+    learner_for<Normalize>,
+    learner_for<Center>,
+    learner_for<Impute>,
+    learner_for<Dummies>,
+    learner_for<Polynomial>,
+    learner_for<Discretize>,
+    learner_for<Select>,
 };
 
 std::unique_ptr<Model> load_any(const Record& record, bool is_step) {

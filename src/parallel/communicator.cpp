@@ -205,23 +205,25 @@ std::vector<Bytes> Communicator::gather_packed(const Bytes& mine) const {
     return parts;
 }
 
+Bytes Communicator::shift(const Bytes& message, int step) const {
+    const int to = (rank_ + step) % size_;
+    const Index count = std::ssize(message);
+    handle_->bytes_sent += count;
+    std::vector<MPI_Request> sends(1);
+    MPI_Isend(&count, sizeof(count), MPI_BYTE, to, 0, handle_->comm, sends.data());
+    in_panels(std::span(message), [&](const std::byte* panel, int bytes) {
+        MPI_Isend(panel, bytes, MPI_BYTE, to, 0, handle_->comm, &sends.emplace_back());
+    });
+    Bytes received = receive_packed((rank_ - step + size_) % size_);
+    MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
+    return received;
+}
+
 std::vector<Bytes> Communicator::exchange(const std::function<Bytes(int to)>& message_for) const {
     std::vector<Bytes> received(size_);
     received[rank_] = message_for(rank_);
-    for (int step = 1; step < size_; ++step) {
-        const int to = (rank_ + step) % size_;
-        const int from = (rank_ - step + size_) % size_;
-        const Bytes message = message_for(to);
-        const Index count = std::ssize(message);
-        handle_->bytes_sent += count;
-        std::vector<MPI_Request> sends(1);
-        MPI_Isend(&count, sizeof(count), MPI_BYTE, to, 0, handle_->comm, sends.data());
-        in_panels(std::span(message), [&](const std::byte* panel, int bytes) {
-            MPI_Isend(panel, bytes, MPI_BYTE, to, 0, handle_->comm, &sends.emplace_back());
-        });
-        received[from] = receive_packed(from);
-        MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
-    }
+    for (int step = 1; step < size_; ++step)
+        received[(rank_ - step + size_) % size_] = shift(message_for((rank_ + step) % size_), step);
     return received;
 }
 

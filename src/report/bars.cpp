@@ -24,7 +24,7 @@ Drawing draw(const Bars& bars, Size size) {
     const double thickness = lists > 1 ? 7 : 14;
     const double pitch = lists * thickness + 6;
     const double base = 4 + pitch * static_cast<double>(bars.names.size());
-    const double left = std::round(letter_width * static_cast<double>(letters)) + 12;
+    const double left = std::round(letter_width * static_cast<double>(letters)) + 16;
     Drawing drawing{width_of(size), base + 38};
     const Axis axis{bars.axis,
                     are_whole && extent.most > 1 ? Axis::Kind::whole_numbers : Axis::Kind::linear};

@@ -10,7 +10,7 @@ namespace {
 constexpr double box_height = 36;
 constexpr double line_pitch = 44;
 constexpr double layer_gap = 30;
-constexpr Index most_box_letters = 28;
+constexpr Index most_box_letters = 30;
 
 /// Each box goes one layer past its last parent, and as near to the middle of its children as there
 /// is room. For a tree, no lines cross.
@@ -63,7 +63,7 @@ Drawing draw(const Diagram& diagram, Size /*size*/) {
         const Index letters =
             std::min(most_box_letters, std::max(letters_in(box.heading), letters_in(box.detail)));
         double& width = widths[layers.layer[i]];
-        width = std::max(width, std::round(letter_width * static_cast<double>(letters)) + 22);
+        width = std::max(width, std::round(letter_width * static_cast<double>(letters)) + 12);
     }
     Vector lefts{1};
     for (const double width : widths) lefts.push_back(lefts.back() + width + layer_gap);
@@ -86,7 +86,7 @@ Drawing draw(const Diagram& diagram, Size /*size*/) {
             widths[layers.layer[i]], box_height);
         if (box.group >= 0)
             boxes.add(R"(<path fill="{}" d="M0 0h5v{}H0"/>)", color_of(box.group), box_height);
-        boxes.add(R"(<text x="11" y="15" class="axis">{}</text><text x="11" y="29">{}</text></g>)",
+        boxes.add(R"(<text x="11" y="15">{}</text><text x="11" y="29" class="soft">{}</text></g>)",
                   shortened(box.heading, most_box_letters),
                   shortened(box.detail, most_box_letters));
     }

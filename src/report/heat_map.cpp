@@ -64,9 +64,9 @@ struct Shading {
             return shade_of((*this)(std::lerp(extent.least, extent.most, share)));
         };
         return Markup().add(
-            R"(<p class="key">{}<i style="background:linear-gradient(90deg,{},{},{},{},{}) "></i>{} {}</p>)",
-            brief(extent.least), shade(0), shade(0.25), shade(0.5), shade(0.75), shade(1),
-            brief(extent.most), unit);
+            R"(<p class="key">{}: {}<i style="background:linear-gradient(90deg,{},{},{},{},{}) "></i>{}</p>)",
+            unit, brief(extent.least), shade(0), shade(0.25), shade(0.5), shade(0.75), shade(1),
+            brief(extent.most));
     }
 
     bool is_signed;

@@ -43,7 +43,7 @@ private:
 };
 
 /// The mean width of a letter in a drawing, in its units.
-constexpr double letter_width = 6.6;
+constexpr double letter_width = 7;
 
 Index letters_in(std::string_view text);
 

@@ -30,8 +30,8 @@ std::string tick_text(double value, double step, double largest) {
         const std::size_t mark = text.find('e');
         return fmt::format("{}e{}", text.substr(0, mark), std::stoi(text.substr(mark + 1)));
     }
-    if (step >= 1) return format_count(std::llround(value));
-    return fmt::format("{:.{}f}", value, -magnitude(step));
+    if (step >= 1 && largest >= 1e4) return format_count(std::llround(value));
+    return fmt::format("{:.{}f}", value, std::max(0, -magnitude(step)));
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ svg{{display:block;width:100%;font-size:12px;text-anchor:middle;fill:#1c2430}}
 .end{{text-anchor:end}}
 .axis{{font-weight:600}}
 .on{{pointer-events:none;font-size:11px}}
+.soft{{fill:#4a5565}}
 .dark{{fill:#fff}}
 .grid{{stroke:#dfe3e8;fill:none}}
 .line{{fill:none;stroke-width:1.8;stroke-linejoin:round}}

@@ -113,4 +113,24 @@ Index dealing_bytes(const Table& source) {
     return (source.partition().ranks() + 3) * blocks * packed_block_bytes(source);
 }
 
+void move_to_owners(const Communicator& ranks, const Partition& partition, Range held,
+                    std::span<const std::byte> values, Index entry_bytes, void* place) {
+    const auto part_for = [&](int rank) {
+        const Range owned = partition.dealt_to(ranks.size(), rank).my_rows();
+        const Index begin = std::clamp(owned.begin, held.begin, held.end);
+        const Index end = std::clamp(owned.end, held.begin, held.end);
+        return values.subspan((begin - held.begin) * entry_bytes, (end - begin) * entry_bytes);
+    };
+    // Most rows stay where they are, and need no copy in a message.
+    const std::vector<Bytes> received = ranks.exchange([&](int to) {
+        const auto part = part_for(to);
+        return to == ranks.rank() ? Bytes() : Bytes(part.begin(), part.end());
+    });
+    auto* next = static_cast<std::byte*>(place);
+    for (int from = 0; from < ranks.size(); ++from) {
+        const auto part = from == ranks.rank() ? part_for(from) : std::span(received[from]);
+        next = std::copy(part.begin(), part.end(), next);
+    }
+}
+
 }  // namespace shoal

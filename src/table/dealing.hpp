@@ -16,4 +16,9 @@ std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups,
 /// The memory of its messages on a rank.
 Index dealing_bytes(const Table& source);
 
+/// Collective. `values` has an entry of `entry_bytes` for each of the `held` rows. `place` gets
+/// those of the rows that the partition gives this rank.
+void move_to_owners(const Communicator& ranks, const Partition& partition, Range held,
+                    std::span<const std::byte> values, Index entry_bytes, void* place);
+
 }  // namespace shoal

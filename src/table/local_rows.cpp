@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "shoal/table/computed_table.hpp"
+#include "table/dealing.hpp"
 
 namespace shoal {
 namespace {
@@ -52,29 +53,6 @@ void check_local_values(const Schema& schema, const LocalRows& mine, Index first
     }
 }
 
-/// Collective. `values` has an entry of `entry_bytes` for each of the `held` rows. `place` gets
-/// those of the rows that the table gives this rank.
-void move_to_owners(const Table& table, Range held, std::span<const std::byte> values,
-                    Index entry_bytes, void* place) {
-    const Communicator& ranks = table.communicator();
-    const auto part_for = [&](int rank) {
-        const Range owned = table.partition().dealt_to(ranks.size(), rank).my_rows();
-        const Index begin = std::clamp(owned.begin, held.begin, held.end);
-        const Index end = std::clamp(owned.end, held.begin, held.end);
-        return values.subspan((begin - held.begin) * entry_bytes, (end - begin) * entry_bytes);
-    };
-    // Most rows stay where they are, and need no copy in a message.
-    const std::vector<Bytes> received = ranks.exchange([&](int to) {
-        const auto part = part_for(to);
-        return to == ranks.rank() ? Bytes() : Bytes(part.begin(), part.end());
-    });
-    auto* next = static_cast<std::byte*>(place);
-    for (int from = 0; from < ranks.size(); ++from) {
-        const auto part = from == ranks.rank() ? part_for(from) : std::span(received[from]);
-        next = std::copy(part.begin(), part.end(), next);
-    }
-}
-
 }  // namespace
 
 std::unique_ptr<ResidentTable> table_from_local_rows(Team& team, const Schema& schema,
@@ -94,12 +72,14 @@ std::unique_ptr<ResidentTable> table_from_local_rows(Team& team, const Schema& s
     auto table = std::make_unique<ResidentTable>(layout, team);
     const Range blocks = table->partition().my_blocks();
     const BlockSpace space = table->space_of(blocks.begin);
-    move_to_owners(layout, held, mine.features.bytes(), schema.width() * bytes_of(schema.precision),
-                   space.features);
+    move_to_owners(ranks, layout.partition(), held, mine.features.bytes(),
+                   schema.width() * bytes_of(schema.precision), space.features);
     if (schema.target)
-        move_to_owners(layout, held, std::as_bytes(mine.target), sizeof(double), space.target);
+        move_to_owners(ranks, layout.partition(), held, std::as_bytes(mine.target), sizeof(double),
+                       space.target);
     if (schema.weighted)
-        move_to_owners(layout, held, std::as_bytes(mine.weights), sizeof(double), space.weights);
+        move_to_owners(ranks, layout.partition(), held, std::as_bytes(mine.weights), sizeof(double),
+                       space.weights);
     for (Index block = blocks.begin; block < blocks.end; ++block)
         table->put(layout.read(block, table->space_of(block)));
     return table;

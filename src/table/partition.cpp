@@ -62,6 +62,16 @@ Range Partition::rows_in(Range blocks) const {
     return {std::min(rows_, blocks.begin * block_rows_), std::min(rows_, blocks.end * block_rows_)};
 }
 
+int Partition::owner_of(Index row) const {
+    const Index leaf = row / block_rows_ / leaf_blocks_;
+    int low = 0;
+    for (int high = ranks_; high - low > 1;) {
+        const int middle = (low + high) / 2;
+        (boundary(middle) <= leaf ? low : high) = middle;
+    }
+    return low;
+}
+
 // Rounding boundaries up gives the first rank the largest share.
 Index Partition::most_leaves() const {
     return leaves_of(0).size();

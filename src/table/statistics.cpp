@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "kernels/columns.hpp"
+#include "kernels/scatter.hpp"
 #include "shoal/core/random.hpp"
 
 namespace shoal {
@@ -62,6 +63,37 @@ std::uint64_t fingerprint(const Table& table) {
     const std::uint64_t values =
         static_cast<std::uint64_t>(halves[0]) + (static_cast<std::uint64_t>(halves[1]) << 32);
     return hash_bytes(pack(table.schema()), values);
+}
+
+Vector packed_scatter(const Table& table) {
+    const Index p = table.columns();
+    return reduce_to_root(
+        table, kernels::scatter_moments_size(p),
+        [](const Block& block, Partial moments) {
+            kernels::add_to_scatter(block.features, block.weights, moments);
+        },
+        [p](Partial moments, std::span<const double> more) {
+            kernels::merge_scatter(p, moments, more);
+        });
+}
+
+ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema) {
+    const Index p = schema.width();
+    ColumnMoments moments{packed[0], {&packed[1], &packed[1 + p]}, Vector(p)};
+    for (Index i = 0; i < p; ++i) moments.squares[i] = packed[1 + p + kernels::packed_size(i) + i];
+    require_usable(moments, schema);
+    return moments;
+}
+
+Scatter scatter_of(const Table& table) {
+    const Vector packed = packed_scatter(table);
+    Scatter scatter;
+    scatter.columns = table.communicator().from_root([&] {
+        scatter.matrix =
+            kernels::unpacked(std::span(packed).subspan(1 + table.columns()), table.columns());
+        return columns_of_scatter(packed, table.schema());
+    });
+    return scatter;
 }
 
 }  // namespace shoal

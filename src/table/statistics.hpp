@@ -49,4 +49,17 @@ void require_usable(const ColumnMoments& moments, const Schema& schema);
 /// Collective. A hash of every value and its place, the same however the table is stored or dealt.
 std::uint64_t fingerprint(const Table& table);
 
+struct Scatter {
+    ColumnMoments columns;
+    Matrix matrix;  ///< The sums of w (x - mean)(x - mean)'. Only the root has it.
+};
+
+/// Collective, with the checks of `column_moments`.
+Scatter scatter_of(const Table& table);
+
+/// Collective. The root gets the moments as `kernels/scatter.hpp` packs them.
+Vector packed_scatter(const Table& table);
+/// Their weight, means and diagonal, with the checks of `column_moments`.
+ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema);
+
 }  // namespace shoal

@@ -76,6 +76,18 @@ Vector reduce(const Table& table, Index size, const Accumulate& accumulate, cons
     return total;
 }
 
+Vector reduce_block_partials(const Table& table, const Matrix& partials, const Merge& merge) {
+    const Partition& partition = table.partition();
+    const auto sum_leaf = [&](Index leaf, Partial partial) {
+        const Range blocks = partition.blocks_in({leaf, leaf + 1});
+        for (Index block = blocks.begin; block < blocks.end; ++block)
+            merge(partial, partials.row(block - partition.my_blocks().begin));
+    };
+    Vector total = table.team().reduce(partition.my_leaves(), partials.columns(), sum_leaf, merge);
+    table.communicator().broadcast(total);
+    return total;
+}
+
 std::vector<Index> count_over(const Table& table, Index size,
                               const std::function<void(const Block&, std::span<Index>)>& count) {
     PerThread<std::vector<Index>> counts{std::vector<Index>(size)};

@@ -41,4 +41,13 @@ Block SubsetTable::read(Index number, const BlockSpace& space) const {
     return block;
 }
 
+Block TargetTable::read(Index number, const BlockSpace& space) const {
+    const ScratchBlock scratch(source_);
+    BlockSpace inner = space;
+    inner.features = scratch.space().features;
+    Block block = source_.read(number, inner);
+    block.features = {block.target.data(), block.rows(), 1};
+    return block;
+}
+
 }  // namespace shoal

@@ -41,6 +41,21 @@ private:
     bool repeats_;
 };
 
+/// The source's target as its one feature.
+class TargetTable final : public Table {
+public:
+    explicit TargetTable(const Table& source)
+        : Table(source.team(),
+                source.schema().with_features({{source.schema().target->name}}, Precision::float64),
+                source.partition(), source.rows()),
+          source_(source) {}
+
+    Block read(Index number, const BlockSpace& space) const override;
+
+private:
+    const Table& source_;
+};
+
 /// A table that is still to be made, for planning. It has no blocks.
 class TableOutline final : public Table {
 public:

@@ -1,7 +1,10 @@
 // What every learner must do. A method in the table of learners is tested here with no further
 // work.
 
+#include <fmt/core.h>
+
 #include <cmath>
+#include <set>
 
 #include "core/text.hpp"
 #include "support/folder.hpp"
@@ -15,6 +18,7 @@ protected:
     /// Gives a supervised method a target: classes in single precision, and else a number.
     static Fitted fit(const std::string& method, const Settings& options, Data data,
                       const Matrix& start = {}, const Conditions& conditions = {}) {
+        data.x = narrowed(data.x);
         if (traits().needs_target) {
             data.y = target_for(data.x);
             const bool has_classes = !traits().always_regresses &&
@@ -23,6 +27,13 @@ protected:
             if (has_classes) data.y = classes_for(data.y);
         }
         return test::fit(method, options, data, start, conditions);
+    }
+
+    static Matrix narrowed(const Matrix& x) {
+        Matrix kept;
+        for (Index i = 0; i < x.rows(); ++i)
+            kept.append_row(x.row(i).last(std::min(x.columns(), traits().most_columns)));
+        return kept;
     }
 
     static Vector target_for(const Matrix& x) {
@@ -37,14 +48,20 @@ protected:
         return y;
     }
 
-    static bool needs_classes() { return GetParam() == "logistic"; }
+    static bool is_one_of(const std::set<std::string>& names) { return names.contains(GetParam()); }
+    static bool needs_classes() { return is_one_of({"logistic", "lda", "bayes", "rocchio"}); }
+    static bool stores_rows() { return is_one_of({"knn", "kde", "kpca", "mds", "hclust"}); }
 
     /// A step that makes one pass, or none, has no loop to stop in.
-    static bool can_stop() { return traits().step == Traits::Step::no || !traits().loss.empty(); }
+    static bool can_stop() {
+        if (is_one_of({"knn", "kde", "histogram"})) return false;
+        return traits().step == Traits::Step::no || !traits().loss.empty() ||
+               is_one_of({"lda", "kpca"});
+    }
 
     static void save_rows(const Matrix& x, const Record& more = {}) {
         const Vector y = target_for(sample().x);
-        save("d.h5", with(with(more, "X", x), "y", needs_classes() ? classes_for(y) : y));
+        save("d.h5", with(with(more, "X", narrowed(x)), "y", needs_classes() ? classes_for(y) : y));
     }
 
     static bool has_option(const std::string& key) {
@@ -54,7 +71,9 @@ protected:
     /// Of these settings, those that the method has. They keep a fit short, and its loops nested.
     static Settings settings(Index k = 4) {
         Settings all{{"k", std::to_string(k)}, {"restarts", "2"},  {"max-iter", "6"},
-                     {"trees", "9"},           {"max-depth", "7"}, {"offset", "50"}};
+                     {"trees", "9"},           {"max-depth", "7"}, {"offset", "50"},
+                     {"epochs", "6"},          {"hidden", "5"},    {"df", "6"},
+                     {"landmarks", "60"}};
         std::erase_if(all, [](const auto& entry) { return !has_option(entry.first); });
         return all;
     }
@@ -182,6 +201,7 @@ TEST_P(ParallelContract, AModelWithAFieldMissingOrCutIsRefused) {
 
 TEST_P(ParallelContract, WeightsFitLikeRepeatedRows) {
     if (has_option("mtry")) GTEST_SKIP() << "a bootstrap draws rows, not weight";
+    if (stores_rows()) GTEST_SKIP() << "its model is rows";
     Settings options = settings();
     if (has_option("min-leaf"))
         options = {{"min-leaf", "1"}, {"bins", "4096"}, {"max-depth", "2"}};  // they count rows
@@ -218,9 +238,11 @@ TEST_P(ParallelContract, OneColumnAndConstantColumnsStayFinite) {
 
 TEST_P(ParallelContract, BadValuesAreRefusedWithTheirPlace) {
     Matrix x = sample().x;
-    x(1900, 3) = x(2000, 0) = traits().takes_missing ? HUGE_VAL : std::nan("");
+    x(1900, 4) = x(2000, 0) = traits().takes_missing ? HUGE_VAL : std::nan("");
     save_rows(x);
-    EXPECT_THAT(refusal(command("d.h5")), AllOf(HasSubstr("row 1900"), HasSubstr("x3")));
+    EXPECT_THAT(
+        refusal(command("d.h5")),
+        AllOf(HasSubstr("row 1900"), HasSubstr(fmt::format("x{}", narrowed(x).columns() - 1))));
     save_rows(sample().x, with({}, "w", Vector(2011, 0.0)));
     if (traits().step == Traits::Step::fixed) return;  // it uses no weights
     EXPECT_THAT(refusal(command("d.h5") + " --weights w"), HasSubstr("weight"));

@@ -37,10 +37,10 @@ expect_printed() {
     [ "$(grep -cF -- "$2" "$work/log")" -eq "$1" ] || fail "'$2' should be on $1 lines"
 }
 
-# Usage: expect_same_result A B   outside /run. h5diff only prints, if two shapes differ.
+# Usage: expect_same_result A B   outside /run. h5diff would pass two shapes that differ.
 expect_same_result() {
-    expect 0 h5diff --exclude-path /run "$1" "$2"
-    [ ! -s "$work/log" ] || fail "$1 and $2 differ"
+    expect 0 h5diff --compare --exclude-path /run "$1" "$2"
+    ! grep -v "is an empty dataset" "$work/log" | grep -q . || fail "$1 and $2 differ"
 }
 
 # Usage: expect_run RESULT NAME VALUE   for a number in /run

@@ -1,5 +1,7 @@
 #include "support/data.hpp"
 
+#include <cmath>
+#include <numeric>
 #include "io/row_pieces.hpp"
 #include "run/checkpoints.hpp"
 #include "shoal/table/computed_table.hpp"
@@ -73,8 +75,13 @@ Fitted fit(const std::string& method, const Settings& settings, const Data& data
         // A model may lie partly in its checkpoint, so it is copied out while that is there.
         Record saved = fitted.model->save();
         fitted.all.put_group("model", saved);
-        for (const auto& [path, array] : saved.long_entries())
-            fitted.all.put("model/" + path, array.read({0, array.size}));
+        for (const auto& [path, array] : saved.long_entries()) {
+            Array whole(array.type, array.shape_of(array.size));
+            if (array.held)
+                std::ranges::copy(conditions.ranks.concatenate(array.read(*array.held).bytes()),
+                                  whole.bytes().begin());
+            fitted.all.put("model/" + path, array.held ? whole : array.read({0, array.size}));
+        }
         conditions.ranks.agree([] {});
     }
     fitted.model = load_model(fitted.all.group("model"), "the test's model");
@@ -99,6 +106,20 @@ Record apply_to(const RowMap& map, const Data& data) {
     };
     alone().agree_on(for_each_piece(*table_of(team, data), {map}, Index{1} << 40, keep));
     return outputs;
+}
+
+double plain_distance(const Metric& metric, std::span<const double> a, std::span<const double> b) {
+    const auto dot = [](auto u, auto v) {
+        return std::inner_product(u.begin(), u.end(), v.begin(), 0.0L);
+    };
+    if (metric.kind == Metric::Kind::cosine)
+        return static_cast<double>(1 - dot(a, b) / std::sqrt(dot(a, a) * dot(b, b)));
+    const double power = metric.kind == Metric::Kind::manhattan ? 1 : metric.power;
+    double sum = 0;
+    for (std::size_t j = 0; j < a.size(); ++j)
+        sum = metric.kind == Metric::Kind::chebyshev ? std::max(sum, std::abs(a[j] - b[j]))
+                                                     : sum + std::pow(std::abs(a[j] - b[j]), power);
+    return metric.kind == Metric::Kind::chebyshev ? sum : std::pow(sum, 1 / power);
 }
 
 }  // namespace shoal::test

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "shoal/core/metric.hpp"
 #include "shoal/methods/learners.hpp"
 #include "support/world.hpp"
 
@@ -55,5 +56,8 @@ Fitted fit(const std::string& method, const Settings& settings, const Data& data
 
 /// A map's outputs for all rows, computed on this rank.
 Record apply_to(const RowMap& map, const Data& data);
+
+/// By its definition, and not reduced.
+double plain_distance(const Metric& metric, std::span<const double> a, std::span<const double> b);
 
 }  // namespace shoal::test

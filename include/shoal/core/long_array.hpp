@@ -1,19 +1,36 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 
 #include "shoal/core/array.hpp"
 
 namespace shoal {
 
-/// A vector of numbers that may be too long for memory, and is read in slices from wherever it
-/// lies.
+/// A vector or a matrix of numbers that may be too long for memory, and is read in runs of rows
+/// from wherever it lies.
 struct LongArray {
     Type type = Type::f64;
-    Index size = 0;
+    Index size = 0;  ///< Its rows
 
     /// Local. It may throw an `Error`.
     std::function<Array(Range)> read;
+
+    Index columns = 0;  ///< None for a vector
+
+    /// If it lies in the memory of many ranks: the rows that this one can read.
+    std::optional<Range> held;
+    std::shared_ptr<const Array> held_values;
+
+    static LongArray of(Array whole);
+    /// Each rank gives its own rows, which begin at `first`.
+    static LongArray in_shares(Array mine, Index first, Index size);
+
+    Shape shape_of(Index rows) const;
+
+    /// Like `read`, but with no copy of the rows that it holds.
+    std::shared_ptr<const Array> share(Range range) const;
 };
 
 }  // namespace shoal

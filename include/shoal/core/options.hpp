@@ -99,6 +99,10 @@ public:
     Option& text(std::string key, std::string& value, std::string help);
 
     Option& column(std::string key, std::string& name, Option::ColumnUse use, std::string help);
+    /// For a value of any other kind. `set` throws an `Error` for a bad text.
+    Option& parsed(std::string key, std::function<void(std::string_view)> set,
+                   std::function<std::string()> get, std::string help);
+
     /// A repeatable option.
     Option& list(std::string key, Words& values, std::string help);
     Option& word_or_dataset(std::string key, WordOrDataset& value, Words words, std::string help);

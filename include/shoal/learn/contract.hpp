@@ -8,7 +8,7 @@ namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
 /// It may add these, with its own model or options first, for `inverse` and `plot` the schema too,
-/// and then the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`,
+/// and then the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`, `transformer`,
 /// `row_loss`, `appraise`, `plot`, `cross_validate`, and for a step that changes the columns, both
 /// forms of `step_columns`.
 template <class M>
@@ -46,6 +46,14 @@ public:
             if (fields_.training_predictor) return *fields_.training_predictor;
         }
         return predictor(precision, memory);
+    }
+
+    RowMap transformer(Precision precision) const override {
+        if constexpr (requires { M::transformer(fields_, precision); }) {
+            return M::transformer(fields_, precision);
+        } else {
+            return predictor(precision, 0);
+        }
     }
 
     RowMap inverse(Precision precision, Index scores) const override {
@@ -122,7 +130,10 @@ public:
 
     Traits traits() const override { return M::traits(); }
     const OptionList& options() const override { return list_; }
-    Footprint footprint(const Table& table) const override { return M::footprint(table, options_); }
+    Footprint footprint(const Table& table) const override {
+        require_few_columns(M::traits(), table.schema());
+        return M::footprint(table, options_);
+    }
 
     std::unique_ptr<Model> fit(Context& context, const Table& table,
                                Record& metrics) const override {

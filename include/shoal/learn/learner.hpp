@@ -34,7 +34,14 @@ struct Traits {
     bool fills_missing = false;
     bool makes_doubles = false;   ///< Also of single precision
     bool plots_features = false;  ///< Whether its report needs those of the sampled rows
+
+    bool reads_target =
+        false;  ///< Whether a step may learn from a target, though the whole predicts none
+    Index most_columns = std::numeric_limits<Index>::max();
 };
+
+/// Throws an `Error` past the traits' `most_columns`.
+void require_few_columns(const Traits& traits, const Schema& schema);
 
 /// What a fit needs on a rank besides the table.
 struct Footprint {
@@ -100,6 +107,9 @@ public:
     /// The outputs for the table that it has just been fitted on: a forest's are out-of-bag.
     virtual RowMap training_predictor(Precision precision, Index memory) const = 0;
 
+    /// As a step: a map whose one output is the next method's features.
+    virtual RowMap transformer(Precision precision) const { return predictor(precision, 0); }
+
     /// From scores back to the model's columns. `scores` is the number of columns that it is given.
     virtual RowMap inverse(Precision precision, Index scores) const = 0;
 
@@ -112,7 +122,7 @@ public:
     /// Collective. `table` and `metrics` are those of its fit.
     virtual std::vector<Figure> appraise(const Context& context, const Table& table,
                                          const Record& metrics) const = 0;
-    /// As a step: the columns that its predictor makes.
+    /// As a step: the columns that its transformer makes.
     virtual std::vector<Column> step_columns() const = 0;
 
     virtual void summarize(const Record& metrics, Summary& summary) const = 0;

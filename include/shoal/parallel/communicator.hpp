@@ -93,6 +93,27 @@ public:
     /// sent here.
     std::vector<Bytes> exchange(const std::function<Bytes(int to)>& message_for) const;
 
+    /// Sends each rank its list, and returns what all have sent here, joined in rank order.
+    template <class T>
+    std::vector<T> exchange_values(std::vector<std::vector<T>> lists) const {
+        const auto message_for = [&](int to) {
+            const std::vector<T> list = std::move(lists[to]);
+            const auto bytes = std::as_bytes(std::span(list));
+            return Bytes(bytes.begin(), bytes.end());
+        };
+        std::vector<T> all;
+        for (Bytes& part : exchange(message_for)) {
+            all.resize(all.size() + part.size() / sizeof(T));
+            std::ranges::copy(part,
+                              std::as_writable_bytes(std::span(all)).last(part.size()).begin());
+            part = Bytes();
+        }
+        return all;
+    }
+
+    /// Sends the bytes to the next rank of a ring, and returns those of the rank before.
+    Bytes pass_on(const Bytes& bytes) const { return shift(bytes, 1); }
+
     /// Every rank's bytes, joined in rank order, on every rank.
     Bytes concatenate(std::span<const std::byte> mine) const;
 
@@ -125,6 +146,7 @@ public:
     void on_root(const std::function<void()>& work) const;
 
 private:
+    Bytes shift(const Bytes& message, int step) const;
     std::vector<Bytes> gather_packed(const Bytes& mine) const;
     void send_packed(const Bytes& bytes, int to) const;
     Bytes receive_packed(int from) const;

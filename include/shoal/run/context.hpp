@@ -59,6 +59,18 @@ private:
     std::optional<Progress> progress_;
 };
 
+/// Collective. For work that cannot be stopped half-way: a resumed job gets its result back.
+template <class Work>
+auto in_one_step(Context& context, const std::string& name, Work work) {
+    std::optional<decltype(work())> result;
+    Loop loop(context, name, result, 1);
+    if (!result) {
+        result = work();
+        loop.step(1);
+    }
+    return std::move(*result);
+}
+
 /// Shows how far the passes over a table have come, for the length of a scope.
 class PassProgress {
 public:

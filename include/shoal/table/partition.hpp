@@ -35,6 +35,8 @@ public:
     Range my_blocks() const { return blocks_in(my_leaves()); }
     Range my_rows() const { return rows_in(my_blocks()); }
 
+    int owner_of(Index row) const;
+
     /// The most that any rank owns.
     Index most_leaves() const;
     Index most_rows() const;

@@ -48,6 +48,11 @@ struct RowMap {
     /// one thread.
     Index sweeps = 1;
     std::function<void(Index sweep)> begin_sweep;
+
+    /// A model that is spread over the ranks keeps so many bytes of each row in its first sweep.
+    /// All ranks then call `exchange` together, and the second sweep gives the outputs.
+    Index held_bytes = 0;
+    std::function<void(const Team&)> exchange;
 };
 
 std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);

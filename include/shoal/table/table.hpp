@@ -117,6 +117,10 @@ Vector reduce(const Table& table, Index size, const Accumulate& accumulate,
 Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
                       const Merge& merge = add_partials);
 
+/// Collective. The same for partials that are there already: a row for each of this rank's blocks.
+Vector reduce_block_partials(const Table& table, const Matrix& partials,
+                             const Merge& merge = add_partials);
+
 /// Collective. One pass that adds to `size` integers, whose order needs no care. Every rank gets
 /// them.
 std::vector<Index> count_over(const Table& table, Index size,

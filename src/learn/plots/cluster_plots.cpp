@@ -38,17 +38,13 @@ struct Plane {
             for (Index j = 0; j < p; ++j)
                 center[j] += rows(i, j) / static_cast<double>(rows.rows());
         }
-        // The smaller of Z'Z and ZZ' has the same eigenvalues.
-        const Matrix centred = less_center(rows, center);
-        const bool is_wide = p > rows.rows();
-        const Matrix factor = is_wide ? centred : transposed(centred);
-        const SymmetricEigen eigen(inner_products(factor, factor));
-        const Matrix vectors = eigen.vectors(2);
-        axes = is_wide ? orthonormal_rows(product(vectors, centred)) : vectors;
-        const double total = std::accumulate(eigen.values().begin(), eigen.values().end(), 0.0);
+        const Eigenpairs eigen = leading_directions(less_center(rows, center), 2);
+        axes = eigen.vectors;
+        make_largest_entries_positive(axes);
+        const double total = std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
         for (Index i = 0; i < 2; ++i)
             titles.push_back(
-                fmt::format("pc{} ({} of the variance)", i, percent(eigen.values()[i] / total)));
+                fmt::format("pc{} ({} of the variance)", i, percent(eigen.values[i] / total)));
     }
 
     Matrix places(const Matrix& rows) const {
@@ -156,6 +152,13 @@ void plot_clusters(const ClusterView& view, const Schema& schema, const RowSampl
     plots.add(ranked_bars("Sizes", view.size_name, numbered(view.kind + ' ', view.centers.rows()),
                           view.sizes));
     plots.add(center_map(view, schema, has_rows ? sample.features : Matrix()));
+}
+
+Plot class_mean_map(const Matrix& means, const Schema& schema) {
+    Plot plot = center_map({"class", means}, schema, {});
+    plot.title = "Class means";
+    std::get<HeatMap>(plot.drawing).across.names = schema.target->levels;
+    return plot;
 }
 
 }  // namespace shoal

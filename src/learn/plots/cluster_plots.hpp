@@ -19,4 +19,7 @@ struct ClusterView {
 void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
                    Plots& plots);
 
+/// `means` has a row for each class of the target.
+Plot class_mean_map(const Matrix& means, const Schema& schema);
+
 }  // namespace shoal

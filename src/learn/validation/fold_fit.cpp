@@ -40,14 +40,16 @@ double loss_in(const Record& scores, Loss loss) {
 }
 
 double mean_row_loss(const Table& table, const RowMap& loss) {
-    const Vector sums = reduce(table, 2, [&](const Block& block, Partial partial) {
-        const Scratch<double> losses(block.rows());
-        map_features(loss, block, losses.data());
+    const Partition& partition = table.partition();
+    Matrix by_block(partition.my_blocks().size(), 2);
+    for_each_prediction(table, loss, [&](const Block& block, const double* losses) {
+        const Partial partial = by_block.row(block.number - partition.my_blocks().begin);
         for (Index i = 0; i < block.rows(); ++i) {
             partial[0] += block.weight(i) > 0 ? block.weight(i) * losses[i] : 0;
             partial[1] += block.weight(i);
         }
     });
+    const Vector sums = reduce_block_partials(table, by_block);
     return sums[1] > 0 ? sums[0] / sums[1] : NAN;
 }
 

@@ -144,7 +144,8 @@ void plot_validation(const Model& model, const Record& metrics, const RowSample&
     }
 
     if (model.schema().target) plot_scores(metrics, model.schema().target->levels, sample, plots);
-    plots.headlines.resize(std::min<std::size_t>(plots.headlines.size(), 3));
+    const bool is_said_twice = loss == "test MSE" || loss == "test error rate";
+    if (is_said_twice && !plots.headlines.empty()) plots.headlines.erase(plots.headlines.begin());
     plots.headlines.insert(
         plots.headlines.begin(),
         {loss,

@@ -63,6 +63,15 @@ double polish(const Matrix& points, const Vector& weights, Matrix& centers) {
     }
     Vector distances(points.rows());
     kernels::squared_distances(points.view(), centers.data(), labels.data(), distances.data());
+
+    // With many columns, a mean of several points is nearer to every row than a single point is,
+    // and would starve the others. So each centre goes back to its nearest point.
+    Vector nearest(centers.rows(), HUGE_VAL);
+    for (Index i = 0; i < points.rows(); ++i) {
+        if (!(distances[i] < nearest[labels[i]])) continue;
+        nearest[labels[i]] = distances[i];
+        centers.set_row(labels[i], points.row(i));
+    }
     return weighted_sum(weights, distances);
 }
 

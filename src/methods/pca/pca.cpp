@@ -5,8 +5,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "algebra/dense.hpp"
 #include "core/text.hpp"
 #include "kernels/projection.hpp"
+#include "learn/columns.hpp"
 #include "methods/pca/spectrum.hpp"
 
 namespace shoal {
@@ -67,15 +69,6 @@ Index count_by_rule(const Pca::Options& options, const Vector& variances, double
     return count;
 }
 
-void make_largest_entries_positive(Matrix& components) {
-    for (Index i = 0; i < components.rows(); ++i) {
-        const auto row = components.row(i);
-        const double largest =
-            std::ranges::max(row, {}, [](double value) { return std::abs(value); });
-        for (double& value : row) value = (largest < 0 ? -value : value) + 0.0;
-    }
-}
-
 /// The variance that rounding alone could give to component i: in the stored values, in the sums of
 /// their products, and in the decomposition.
 double noise_floor(const pca::Spectrum& spectrum, Index i, Precision precision) {
@@ -105,21 +98,6 @@ Vector whitening_factors(const pca::Spectrum& spectrum, Precision precision, Log
                         counted(silent, "component")));
     }
     return factors;
-}
-
-RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map) {
-    const auto shared = std::make_shared<kernels::AffineMap>(std::move(map));
-    return {{{std::move(output), type_of(precision), {shared->matrix.columns()}}},
-            [shared](const Block& block, const RowOutputs& out) {
-                kernels::apply_map(*shared, block.features, out.get(0));
-            }};
-}
-
-std::vector<Column> score_columns(Index count) {
-    std::vector<Column> columns;
-    columns.reserve(count);
-    for (Index i = 0; i < count; ++i) columns.push_back({fmt::format("pc{}", i)});
-    return columns;
 }
 
 }  // namespace
@@ -267,11 +245,11 @@ std::vector<Column> Pca::step_columns(const Options& options, const Schema& sche
     const Index unasked = options.variance || options.kaiser
                               ? schema.width()
                               : std::min(schema.width(), most_by_default);
-    return score_columns(options.components.value_or(unasked));
+    return numbered_columns("pc", options.components.value_or(unasked));
 }
 
 std::vector<Column> Pca::step_columns(const Model& model, const Schema& /*schema*/) {
-    return score_columns(model.components.rows());
+    return numbered_columns("pc", model.components.rows());
 }
 
 }  // namespace shoal

@@ -30,10 +30,8 @@ Spectrum describe_columns(const ColumnMoments& moments, const Scaling& scaling) 
 Spectrum decompose(Vector scatter, const Schema& schema, const Scaling& scaling,
                    const CountRule& count) {
     const Index p = schema.width();
-    ColumnMoments moments{scatter[0], {&scatter[1], &scatter[1 + p]}, Vector(p)};
+    const ColumnMoments moments = columns_of_scatter(scatter, schema);
     scatter.erase(scatter.begin(), scatter.begin() + 1 + p);
-    for (Index i = 0; i < p; ++i) moments.squares[i] = scatter[kernels::packed_size(i) + i];
-    require_usable(moments, schema);
 
     Spectrum spectrum = describe_columns(moments, scaling);
     for (Index i = 0; i < p; ++i) {
@@ -104,24 +102,12 @@ void Spectrum::serialize(Archive& archive) {
 
 Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& scaling,
                            const CountRule& count) {
-    const Index p = table.columns();
-    std::optional<Spectrum> spectrum;
-    Loop loop(context, "scatter matrix", spectrum, 1);
-    if (!spectrum) {
+    return in_one_step(context, "scatter matrix", [&] {
         const PassProgress progress(context.log, table.team(), "scatter matrix");
-        Vector scatter = reduce_to_root(
-            table, kernels::scatter_moments_size(p),
-            [](const Block& block, Partial moments) {
-                kernels::add_to_scatter(block.features, block.weights, moments);
-            },
-            [p](Partial moments, std::span<const double> more) {
-                kernels::merge_scatter(p, moments, more);
-            });
-        spectrum = table.communicator().from_root(
+        Vector scatter = packed_scatter(table);
+        return table.communicator().from_root(
             [&] { return decompose(std::move(scatter), table.schema(), scaling, count); });
-        loop.step(1);
-    }
-    return *spectrum;
+    });
 }
 
 Index scatter_matrix_bytes(const Table& table) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "shoal/core/metric.hpp"
+#include "shoal/learn/learner.hpp"
+#include "shoal/learn/stored_rows.hpp"
+
+namespace shoal {
+
+/// Predicts by the k nearest training rows, exactly. Its predictor is collective.
+struct NearestNeighbors {
+    struct Options {
+        Index k = 5;
+        Metric metric;
+
+        void describe(OptionList& options);
+    };
+    struct Model {
+        Options options;
+        StoredRows rows;
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static std::vector<Trial> cross_validate(std::span<const Options> candidates, Context& context,
+                                             const Table& table, const Folds& folds);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+};
+
+}  // namespace shoal

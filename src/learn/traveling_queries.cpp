@@ -1,0 +1,131 @@
+#include "learn/traveling_queries.hpp"
+
+#include <cstring>
+#include <mutex>
+
+namespace shoal {
+namespace {
+
+struct Parcel {
+    Array features;
+    Vector states;
+
+    void serialize(Archive& archive) {
+        archive("features", features);
+        archive("states", states);
+    }
+};
+
+Rows rows_in(const Array& matrix) {
+    return {matrix.bytes().data(),
+            matrix.type() == Type::f32 ? Precision::float32 : Precision::float64, matrix.shape()[0],
+            matrix.shape()[1]};
+}
+
+class Journey {
+public:
+    Journey(StoredRows rows, Inquiry inquiry, Precision precision)
+        : rows_(std::move(rows)), inquiry_(std::move(inquiry)), precision_(precision) {}
+
+    void board(const Block& block) {
+        Waiting waiting{{block.features.bytes().begin(), block.features.bytes().end()},
+                        Vector(block.rows() * inquiry_.state_size)};
+        inquiry_.begin(block, waiting.states.data());
+        const std::lock_guard lock(mutex_);
+        waiting_[block.number] = std::move(waiting);
+    }
+
+    void go_around(const Team& team) {
+        const Communicator& ranks = team.communicator();
+        const auto waiting = std::exchange(waiting_, {});
+        if (!share_) load_share(team);
+
+        Parcel parcel;
+        starts_.clear();
+        for (const auto& [number, own] : waiting) {
+            starts_[number] = std::ssize(parcel.states);
+            parcel.states.insert(parcel.states.end(), own.states.begin(), own.states.end());
+        }
+        parcel.features =
+            Array(type_of(precision_),
+                  {std::ssize(parcel.states) / inquiry_.state_size, rows_.features.columns});
+        auto next = parcel.features.bytes().begin();
+        for (const auto& [number, own] : waiting) next = std::ranges::copy(own.features, next).out;
+
+        std::optional<Error> failure;
+        for (int stop = 0; stop < ranks.size(); ++stop) {
+            if (!failure && !parcel.states.empty() && share_->features.rows() > 0)
+                failure = failure_of([&] {
+                    inquiry_.visit(team, *share_, {rows_in(parcel.features), parcel.states});
+                });
+            if (stop + 1 == ranks.size()) parcel.features = {};  // only the answers go home
+            if (ranks.size() > 1) parcel = unpack<Parcel>(ranks.pass_on(pack(parcel)));
+        }
+        ranks.agree_on(failure);
+        states_ = std::move(parcel.states);
+    }
+
+    void finish(const Block& block, const RowOutputs& out) const {
+        inquiry_.finish(block, &states_[starts_.at(block.number)], out);
+    }
+
+private:
+    struct Waiting {
+        Bytes features;
+        Vector states;
+    };
+
+    void load_share(const Team& team) {
+        const Partition partition = rows_.partition(team);
+        const auto read = [&](const LongArray& array) {
+            return array.size > 0 ? array.share(partition.my_rows())
+                                  : std::make_shared<const Array>();
+        };
+        team.communicator().agree([&] {
+            held_ = {read(rows_.features), read(rows_.target), read(rows_.weights),
+                     read(rows_.tags)};
+        });
+        const auto column = [&](std::size_t i) {
+            return std::span(held_[i]->data<double>(), held_[i]->size());
+        };
+        share_ = {partition.my_rows().begin,
+                  partition.block_rows(),
+                  rows_in(*held_[0]),
+                  column(1),
+                  column(2),
+                  column(3)};
+    }
+
+    StoredRows rows_;
+    Inquiry inquiry_;
+    Precision precision_;
+    std::array<std::shared_ptr<const Array>, 4> held_;
+    std::optional<RowShare> share_;
+    std::mutex mutex_;
+    std::map<Index, Waiting> waiting_;  // by block
+    std::map<Index, Index> starts_;
+    Vector states_;
+};
+
+}  // namespace
+
+RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision precision) {
+    RowMap map{.outputs = inquiry.outputs,
+               .sweeps = 2,
+               .held_bytes = rows.features.columns * bytes_of(precision) + 8 * inquiry.state_size};
+    const auto journey = std::make_shared<Journey>(rows, std::move(inquiry), precision);
+    map.apply = [journey](const Block& block, const RowOutputs& out) {
+        if (out.sweep() == 0) return journey->board(block);
+        journey->finish(block, out);
+    };
+    map.exchange = [journey](const Team& team) { journey->go_around(team); };
+    return map;
+}
+
+Index traveling_bytes(const Table& table, Index state_size) {
+    // A piece lies in five forms while it is sent on.
+    const Index row_bytes = 8 * (table.columns() + state_size);
+    return 5 * std::max(Index{8} << 20, table.partition().block_rows() * row_bytes);
+}
+
+}  // namespace shoal

@@ -1,0 +1,156 @@
+#include "methods/ann/objective.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "algebra/dense.hpp"
+#include "learn/scores.hpp"
+#include "table/statistics.hpp"
+#include "table/views.hpp"
+
+namespace shoal::ann {
+namespace {
+
+/// Past this the p-by-p matrix would cost more than it saves.
+constexpr Index most_whitened_inputs = 2048;
+
+enum LossSum : std::uint8_t {
+    training_loss,
+    training_weight,
+    validation_loss,
+    validation_weight,
+    loss_sums
+};
+
+double knob(const char* name, double usual) {
+    const char* text = std::getenv(name);
+    return text ? std::atof(text) : usual;
+}
+
+Matrix damped_inverse(Matrix covariance, const Vector& scale) {
+    const double damping = knob("DAMP", 1);
+    for (Index i = 0; i < covariance.rows(); ++i) {
+        for (Index j = 0; j < covariance.rows(); ++j)
+            covariance(i, j) = covariance(i, j) / scale[i] / scale[j] + (i == j ? damping : 0);
+    }
+    const Matrix inverse = transposed(inverse_of_lower(damped_cholesky(std::move(covariance))));
+    Matrix whole = product_in_lanes(inverse, transposed(inverse));
+    for (double& value : whole.values()) value *= knob("GAIN", 4) * (1 + damping);
+    return whole;
+}
+
+}  // namespace
+
+Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
+                     const Random& random)
+    : table_(table),
+      options_(options),
+      held_out_(random),
+      shape_{table.columns(), options.hidden, std::max<Index>(table.schema().classes(), 1)} {
+    const bool whitens = !options.rate && table.columns() <= most_whitened_inputs;
+    Scatter scatter = whitens ? scatter_of(table) : Scatter{column_moments(table)};
+    center_ = scatter.columns.mean;
+    for (const double squares : scatter.columns.squares)
+        scale_.push_back(squares > 0 ? std::sqrt(squares / scatter.columns.weight) : 1);
+    for (double& value : scatter.matrix.values()) value /= scatter.columns.weight;
+    table.communicator().on_root([&] {
+        if (whitens) whitener_ = damped_inverse(std::move(scatter.matrix), scale_);
+    });
+    mean_weight_ = std::exp2(
+        std::round(std::log2(scatter.columns.weight / static_cast<double>(table.rows()))));
+    if (table.schema().classes() > 0) return;
+    const ColumnMoments target = column_moments(TargetTable(table));
+    target_mean_ = target.mean[0];
+    if (target.squares[0] > 0) target_scale_ = std::sqrt(target.squares[0] / target.weight);
+}
+
+Vector Objective::start(const Random& random) const {
+    Vector weights(shape_.size());
+    for (Index i = 0; i < shape_.size(); ++i) {
+        const auto inputs =
+            static_cast<double>(i < shape_.first_layer() ? shape_.inputs : shape_.hidden);
+        weights[i] = 0.7 * std::min(1.0, std::sqrt(10 / inputs)) * (2 * random.uniform(i) - 1);
+    }
+    return weights;
+}
+
+double Objective::loss_and_slopes(double y, double weight, double* outputs) const {
+    const Index classes = table_.schema().classes();
+    if (classes == 0) {
+        const double miss = outputs[0] - (y - target_mean_) / target_scale_;
+        outputs[0] = 2 * weight * miss;
+        return miss * miss;
+    }
+    const std::span shares(outputs, classes);
+    const auto actual = static_cast<Index>(y);
+    const double below_top = std::ranges::max(shares) - shares[actual];
+    softmax(outputs, classes);
+    if (options_.loss == NeuralNetwork::Loss::deviance) {
+        const double loss = below_top - std::log(std::ranges::max(shares));
+        shares[actual] -= 1;
+        for (double& share : shares) share *= weight;
+        return loss;
+    }
+    double squares = 0;
+    for (const double share : shares) squares += share * share;
+    const double own = shares[actual];
+    for (Index c = 0; c < classes; ++c)
+        shares[c] *= 2 * weight * (shares[c] - (c == actual ? 1 : 0) - squares + own);
+    return squares - 2 * own + 1;
+}
+
+Objective::Value Objective::at(Vector weights) const {
+    weights.resize(shape_.size());
+    table_.communicator().broadcast_bytes(std::as_writable_bytes(std::span(weights)));
+    const kernels::Network network(shape_, weights, center_, scale_, table_.schema().precision);
+    Vector sums =
+        reduce_to_root(table_, loss_sums + shape_.size(), [&](const Block& block, Partial partial) {
+            const auto take = [&](Index i, double* outputs) {
+                const bool is_held = is_validated(block.global_row(i));
+                const double weight = block.weight(i);
+                const double loss =
+                    loss_and_slopes(block.target[i], is_held ? 0 : weight / mean_weight_, outputs);
+                partial[is_held ? validation_loss : training_loss] += weight * loss;
+                partial[is_held ? validation_weight : training_weight] += weight;
+            };
+            kernels::run_network(network, block.features, take, &partial[loss_sums]);
+        });
+    if (sums.empty()) return {};
+
+    const double weight = sums[training_weight];
+    const double units = target_scale_ * target_scale_;
+    Value value{sums[training_loss] / weight,
+                units * sums[training_loss] / weight,
+                units * sums[validation_loss] / sums[validation_weight],
+                {sums.begin() + loss_sums, sums.end()}};
+    for (Index i = 0; i < shape_.size(); ++i) {
+        const bool is_bias = i < shape_.first_layer() ? i >= shape_.inputs * shape_.hidden
+                                                      : i >= shape_.size() - shape_.outputs;
+        const double decay = is_bias ? 0 : options_.decay;
+        value.total += decay * weights[i] * weights[i] / weight;
+        value.gradient[i] = (mean_weight_ * value.gradient[i] + 2 * decay * weights[i]) / weight;
+    }
+    return value;
+}
+
+Vector Objective::precondition(Vector gradient) const {
+    if (whitener_.empty()) return gradient;
+    const Index count = shape_.inputs * shape_.hidden;
+    const Matrix whitened = product_in_lanes(
+        whitener_,
+        Matrix(shape_.inputs, shape_.hidden, {gradient.begin(), gradient.begin() + count}));
+    std::ranges::copy(whitened.values(), gradient.begin());
+    return gradient;
+}
+
+NeuralNetwork::Model Objective::model_of(const Vector& weights) const {
+    const auto middle = weights.begin() + shape_.first_layer();
+    NeuralNetwork::Model model{center_, scale_,
+                               Matrix(shape_.inputs + 1, shape_.hidden, {weights.begin(), middle}),
+                               Matrix(shape_.hidden + 1, shape_.outputs, {middle, weights.end()})};
+    for (double& value : model.output_weights.values()) value *= target_scale_;
+    model.output_weights(shape_.hidden, 0) += target_mean_;
+    return model;
+}
+
+}  // namespace shoal::ann

@@ -1,0 +1,80 @@
+#include "shoal/methods/knn.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "learn/scores.hpp"
+#include "methods/knn/neighbor_search.hpp"
+
+namespace shoal {
+
+void NearestNeighbors::Options::describe(OptionList& options) {
+    options.integer("k", k, "Number of neighbours").at_least(1).at_most(1e4);
+    metric.describe(options);
+}
+
+void NearestNeighbors::Model::serialize(Archive& archive) {
+    archive("k", options.k);
+    archive("metric", options.metric);
+    archive("training", rows);
+}
+
+bool NearestNeighbors::Model::fits(const Schema& schema) const {
+    return schema.target && rows.fits(schema) && rows.target.size > 0 && options.k >= 1 &&
+           options.k <= rows.size();
+}
+
+Traits NearestNeighbors::traits() {
+    return {.name = "knn",
+            .purpose = "The vote or the mean of the k nearest rows, exactly",
+            .example = "--target y --step standardize --k 7",
+            .needs_target = true};
+}
+
+Footprint NearestNeighbors::footprint(const Table& table, const Options& options) {
+    if (options.k > table.rows())
+        throw input_error(fmt::format("--k is {}, but there are only {}", options.k,
+                                      counted(table.rows(), "row")));
+    return {.bytes = StoredRows::bytes_for(table) +
+                     traveling_bytes(table, knn::Neighbors::size_for(options.k)),
+            .passes = 3,
+            .advice = "--step pca makes the rows shorter",
+            .has_shortcut = true};
+}
+
+NearestNeighbors::Model NearestNeighbors::fit(Context& context, const Table& table,
+                                              const Options& options, Record& metrics) {
+    const PassProgress progress(context.log, table.team(), "storing rows");
+    Model model{options, StoredRows::of(table)};
+    if (options.k > model.rows.size())
+        throw input_error(fmt::format("--k is {}, but only {} have any weight", options.k,
+                                      counted(model.rows.size(), "row")));
+    metrics.set("stored_rows", model.rows.size());
+    return model;
+}
+
+RowMap NearestNeighbors::predictor(const Model& model, const Schema& schema, Precision precision,
+                                   Index /*memory*/) {
+    Inquiry search = knn::neighbor_search(model.options.metric, model.options.k);
+    search.outputs = {raw_prediction(schema.classes())};
+    search.finish = [k = model.options.k, classes = schema.classes()](
+                        const Block& block, const double* states, const RowOutputs& out) {
+        for (Index i = 0; i < block.rows(); ++i)
+            knn::Neighbors::vote(states + i * knn::Neighbors::size_for(k), k, classes,
+                                 out.get<double>(0) + i * std::max<Index>(classes, 1));
+    };
+    return traveling_queries(model.rows, std::move(search), precision);
+}
+
+void NearestNeighbors::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                                 Summary& summary) {
+    summary.line(fmt::format("{} by the {} nearest of {}, in the {} distance", schema.target->name,
+                             model.options.k, counted(model.rows.size(), "row"),
+                             model.options.metric.name()));
+    if (metrics.contains("scored_on"))
+        summary.line(
+            "A training row is its own nearest neighbour, so only 'shoal cv' gives a fair error.");
+    summarize_scores(metrics, schema.target->levels, summary);
+}
+
+}  // namespace shoal

@@ -1,0 +1,150 @@
+#include "methods/steps/column_merits.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "learn/memory_plan.hpp"
+#include "methods/steps/step_parts.hpp"
+#include "table/quantiles.hpp"
+#include "table/statistics.hpp"
+#include "table/views.hpp"
+
+namespace shoal::steps {
+namespace {
+
+constexpr Index information_bins = 16;
+
+Index cells_of(const Column& column) {
+    return 1 + (column.is_category() ? std::ssize(column.levels) : information_bins);
+}
+
+Index target_cells(const Schema& schema) {
+    return schema.classes() > 0 ? schema.classes() : information_bins;
+}
+
+Index information_size(const Schema& schema) {
+    Index size = 0;
+    for (const Column& column : schema.features) size += cells_of(column) * target_cells(schema);
+    return size;
+}
+
+Discretize::Model equal_frequencies(const Table& table) {
+    Log silent;
+    Context context{silent};
+    Record unused;
+    return Discretize::fit(context, table, {Discretize::By::frequency, information_bins}, unused);
+}
+
+Index bin_of(std::span<const double> cuts, double value) {
+    return std::ranges::upper_bound(cuts, value) - cuts.begin();
+}
+
+double mutual_information(std::span<const double> joint, Index across) {
+    const Index down = std::ssize(joint) / across;
+    Vector by_row(down);
+    Vector by_column(across);
+    for (Index at = 0; at < std::ssize(joint); ++at) {
+        by_row[at / across] += joint[at];
+        by_column[at % across] += joint[at];
+    }
+    const double total = std::accumulate(by_row.begin(), by_row.end(), 0.0);
+    double sum = 0;
+    for (Index at = 0; at < std::ssize(joint); ++at) {
+        if (joint[at] > 0)
+            sum += joint[at] / total *
+                   std::log(joint[at] / by_row[at / across] * (total / by_column[at % across]));
+    }
+    return std::max(sum, 0.0);
+}
+
+}  // namespace
+
+Vector variances_of(const Table& table) {
+    const std::vector<ColumnFigures> figures = weighted_figures(table, {.needs_weight = true});
+    Vector variances(table.columns());
+    for (Index j = 0; j < table.columns(); ++j) {
+        if (!table.schema().features[j].is_category() && figures[j].weight > 0)
+            variances[j] = figures[j].squares / figures[j].weight;
+        if (!std::isfinite(variances[j]))
+            throw input_error(fmt::format("the squares of column {} overflow. Rescale it",
+                                          table.schema().features[j].name));
+    }
+    return variances;
+}
+
+Vector correlations_with_target(const Table& table) {
+    const Index p = table.columns();
+    const Index classes = table.schema().classes();
+    const Vector variances = variances_of(table);
+    const std::vector<ColumnFigures> figures = column_figures(table, {.needs_weight = true});
+    const double target_mean = classes > 0 ? 0 : column_moments(TargetTable(table)).mean[0];
+
+    // For each column, over the rows that have it: w and w x in each class, or w x y, w y and w y².
+    const Index entry = std::max<Index>(2 * classes, 3);
+    const Vector sums = reduce(table, p * entry, [&](const Block& block, Partial partial) {
+        for (Index i = 0; i < block.rows(); ++i) {
+            const double w = block.weight(i);
+            const double y = block.target[i] - target_mean;
+            for (Index j = 0; j < p && w > 0; ++j) {
+                const double x = block.features(i, j) - figures[j].mean;
+                if (std::isnan(x)) continue;
+                double* own = &partial[j * entry + (classes > 0 ? 2 * static_cast<Index>(y) : 0)];
+                own[0] += classes > 0 ? w : w * x * y;
+                own[1] += classes > 0 ? w * x : w * y;
+                if (classes == 0) own[2] += w * y * y;
+            }
+        }
+    });
+    Vector sizes(p);
+    for (Index j = 0; j < p; ++j) {
+        const double* own = &sums[j * entry];
+        const double target_squares = own[2] - own[1] * own[1] / figures[j].weight;
+        double explained =
+            classes == 0 && target_squares > 0 ? own[0] / target_squares * own[0] : 0;
+        for (Index c = 0; c < classes; ++c)
+            explained += own[2 * c] > 0 ? own[2 * c + 1] / own[2 * c] * own[2 * c + 1] : 0;
+        if (variances[j] > 0) sizes[j] = std::sqrt(explained / figures[j].squares);
+    }
+    return sizes;
+}
+
+Vector information_on_target(const Table& table) {
+    const Schema& schema = table.schema();
+    const Discretize::Model columns = equal_frequencies(table);
+    const Discretize::Model target =
+        schema.classes() > 0 ? Discretize::Model() : equal_frequencies(TargetTable(table));
+    const Index across = target_cells(schema);
+    const Vector joint =
+        reduce(table, information_size(schema), [&](const Block& block, Partial partial) {
+            for (Index i = 0; i < block.rows(); ++i) {
+                double* counts =
+                    &partial[schema.classes() > 0 ? static_cast<Index>(block.target[i])
+                                                  : bin_of(target.cuts, block.target[i])];
+                for (Index j = 0; j < schema.width();
+                     counts += cells_of(schema.features[j++]) * across) {
+                    const double x = block.features(i, j);
+                    const Index cell = std::isnan(x) ? 0
+                                                     : 1 + (schema.features[j].is_category()
+                                                                ? static_cast<Index>(x)
+                                                                : bin_of(columns.cuts_of(j), x));
+                    counts[cell * across] += block.weight(i);
+                }
+            }
+        });
+    Vector information;
+    std::span<const double> rest = joint;
+    for (const Column& column : schema.features) {
+        information.push_back(mutual_information(rest.first(cells_of(column) * across), across));
+        rest = rest.subspan(cells_of(column) * across);
+    }
+    return table.communicator().from_root([&] { return information; });
+}
+
+Index merit_bytes(const Table& table) {
+    return figures_bytes(table, {}) + quantile_bytes(table, information_bins) +
+           reduction_bytes(table, information_size(table.schema()));
+}
+
+}  // namespace shoal::steps
