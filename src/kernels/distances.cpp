@@ -90,6 +90,28 @@ double sum_of_exponentials_kernel(const double* values, const double* weights, I
     });
 }
 
+void exponentials_kernel(double* values, Index count, double factor) {
+    const Full<double> d;
+    for (Index i = 0; i < count; i += lanes<double>)
+        store(hn::Exp(
+                  d, hn::Max(hn::Mul(load(d, values + i), hn::Set(d, factor)), hn::Set(d, -300.0))),
+              d, values + i);
+}
+
+void square_roots_kernel(double* values, Index count) {
+    for_each_vector<double>(count, [=](auto d, Index i) HWY_ATTR {
+        store(hn::Sqrt(load(d, values + i)), d, values + i);
+    });
+}
+
+void divide_by_means_kernel(double* values, const double* others, double own, Index count) {
+    for_each_vector<double>(count, [=](auto d, Index i) HWY_ATTR {
+        const auto value = load(d, values + i);
+        store(hn::Div(hn::Add(value, value), hn::Add(load(d, others + i), hn::Set(d, own))), d,
+              values + i);
+    });
+}
+
 }  // namespace
 }  // namespace shoal::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -99,6 +121,9 @@ namespace shoal::kernels {
 
 HWY_EXPORT(distances_kernel);
 HWY_EXPORT(least_of_kernel);
+HWY_EXPORT(exponentials_kernel);
+HWY_EXPORT(square_roots_kernel);
+HWY_EXPORT(divide_by_means_kernel);
 HWY_EXPORT(sum_of_exponentials_kernel);
 
 PointPanel::PointPanel(const Metric& metric, const Rows& rows)
@@ -151,6 +176,22 @@ double least_of(const double* values, Index count) {
 double sum_of_exponentials(const double* values, const double* weights, Index count, double shift,
                            double factor) {
     return HWY_DYNAMIC_DISPATCH(sum_of_exponentials_kernel)(values, weights, count, shift, factor);
+}
+
+void exponentials(double* values, Index count, double factor) {
+    HWY_DYNAMIC_DISPATCH(exponentials_kernel)(values, count, factor);
+}
+
+void expand_distances(const Metric& metric, double* values, Index count) {
+    if (metric.kind == Metric::Kind::euclidean)
+        return HWY_DYNAMIC_DISPATCH(square_roots_kernel)(values, count);
+    for (Index i = 0; i < count && metric.kind == Metric::Kind::minkowski; ++i)
+        values[i] = metric.from_reduced(values[i]);
+}
+
+void divide_by_means(double* values, const double* others, double own, Range places) {
+    HWY_DYNAMIC_DISPATCH(divide_by_means_kernel)
+    (values + places.begin, others + places.begin, own, places.size());
 }
 
 }  // namespace shoal::kernels

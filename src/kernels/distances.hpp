@@ -48,4 +48,13 @@ double least_of(const double* values, Index count);
 double sum_of_exponentials(const double* values, const double* weights, Index count, double shift,
                            double factor);
 
+/// Makes exp(factor value) of each value, in an array with room for whole cache lines.
+void exponentials(double* values, Index count, double factor);
+
+/// Makes true distances of reduced ones.
+void expand_distances(const Metric& metric, double* values, Index count);
+
+/// Divides the values at these places by the mean of `own` and each of `others`.
+void divide_by_means(double* values, const double* others, double own, Range places);
+
 }  // namespace shoal::kernels

@@ -7,8 +7,11 @@
 #include "core/text.hpp"
 #include "shoal/learn/contract.hpp"
 #include "shoal/methods/ann.hpp"
+#include "shoal/methods/densities.hpp"
 #include "shoal/methods/discriminants.hpp"
+#include "shoal/methods/embeddings.hpp"
 #include "shoal/methods/gmm.hpp"
+#include "shoal/methods/hclust.hpp"
 #include "shoal/methods/kmeans.hpp"
 #include "shoal/methods/knn.hpp"
 #include "shoal/methods/linear.hpp"
@@ -43,6 +46,12 @@ constexpr std::array learner_table{
     learner_for<LinearDiscriminant>,
     learner_for<GaussianBayes>,
     learner_for<Rocchio>,
+    learner_for<HierarchicalClustering>,
+    learner_for<HistogramDensity>,
+    learner_for<KernelDensity>,
+    learner_for<KernelPca>,
+    learner_for<ClassicalScaling>,
+    learner_for<FactorAnalysis>,
     learner_for<Standardize>,
     learner_for<MinMax>,
     learner_for<DecimalScaling>,

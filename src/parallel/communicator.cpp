@@ -141,6 +141,24 @@ Index Communicator::combined(Index value, Operation operation) const {
     return value;
 }
 
+std::pair<double, std::int32_t> Communicator::least(double value, std::int32_t number) const {
+    struct {
+        double value;
+        int number;
+    } pair{value, number};
+    if (size_ > 1) {
+        handle_->bytes_sent += Index{sizeof(pair)};
+        MPI_Allreduce(MPI_IN_PLACE, &pair, 1, MPI_DOUBLE_INT, MPI_MINLOC, handle_->comm);
+    }
+    return {pair.value, pair.number};
+}
+
+void Communicator::gather_equal(std::span<const double> mine, std::span<double> all, int to) const {
+    if (rank_ != to) handle_->bytes_sent += static_cast<Index>(mine.size_bytes());
+    const auto count = static_cast<int>(mine.size());
+    MPI_Gather(mine.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, to, handle_->comm);
+}
+
 void Communicator::sum_and_deal(std::span<Index> values, std::span<const Index> lengths,
                                 std::span<Index> mine) const {
     if (size_ == 1 || static_cast<Index>(values.size_bytes()) > panel_bytes) {

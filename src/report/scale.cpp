@@ -78,6 +78,7 @@ std::vector<Tick> Scale::power_ticks(Index most) const {
 }
 
 std::vector<Tick> Scale::ticks(Index most) const {
+    if (axis_.kind == Axis::Kind::unmarked) return {};
     if (!axis_.names.empty()) return named_ticks(most);
     if (axis_.kind == Axis::Kind::logarithmic) return power_ticks(most);
     double step = round_step(extent_.half_length() / static_cast<double>(most) * 2);

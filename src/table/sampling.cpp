@@ -69,6 +69,13 @@ std::vector<Index> least_rows(const Table& table, Index count, const RowKeys& ke
     return rows;
 }
 
+std::vector<Index> random_rows(const Table& table, Index count, const Random& random) {
+    return least_rows(table, count, [&](const Block& block, double* keys) {
+        for (Index i = 0; i < block.rows(); ++i)
+            keys[i] = block.weight(i) > 0 ? random.uniform(block.global_row(i)) : never;
+    });
+}
+
 Matrix fetch_rows(const Table& table, const std::vector<Index>& rows) {
     const Index p = table.columns();
     std::map<Index, std::vector<Index>> wanted_by_block;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shoal/core/random.hpp"
 #include "shoal/table/table.hpp"
 
 namespace shoal {
@@ -11,6 +12,9 @@ using RowKeys = std::function<void(const Block&, double* keys)>;
 /// keys. Of rows with equal keys only the first counts. With random keys this is a sample without
 /// replacement, in one pass.
 std::vector<Index> least_rows(const Table& table, Index count, const RowKeys& keys);
+
+/// Collective. Up to `count` of the rows with a weight above 0, each as likely, in random order.
+std::vector<Index> random_rows(const Table& table, Index count, const Random& random);
 
 /// Collective. The features of these global rows, in this order, on every rank.
 Matrix fetch_rows(const Table& table, const std::vector<Index>& rows);

@@ -184,7 +184,7 @@ TEST(ParallelDiscriminants, RocchioIgnoresTheLengthOfARow) {
               Matrix(4, 3, {1, 0, 0, 0, 1, 0, 1, 0, 0, 0, 1, 0}));
 }
 
-TEST(ParallelSelection, DiscretizeCutsByWidthFrequencyOrEntropy) {
+TEST(ParallelTargetSteps, DiscretizeCutsByWidthFrequencyOrEntropy) {
     const Data data{
         .x = Matrix(7, 1, {0, 1, 2, NAN, 3, 4, 100}), .y = {0, 1, 1, 0, 1, 1, 1}, .classes = 2};
     const auto bins = [&](const char* by) {
@@ -197,7 +197,7 @@ TEST(ParallelSelection, DiscretizeCutsByWidthFrequencyOrEntropy) {
     EXPECT_EQ(largest_difference(bins("entropy"), Vector{0, 1, 1, NAN, 1, 1, 1}), 0);
 }
 
-TEST(ParallelSelection, EveryWayFindsTheColumnsThatMatter) {
+TEST(ParallelTargetSteps, EveryWayFindsTheColumnsThatMatter) {
     for (const Index classes : {0, 2}) {
         Data data{.x = normal_rows(300, 5), .classes = classes};
         for (Index i = 0; i < 300; ++i) {

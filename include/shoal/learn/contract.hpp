@@ -8,9 +8,9 @@ namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
 /// It may add these, with its own model or options first, for `inverse` and `plot` the schema too,
-/// and then the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`, `transformer`,
-/// `row_loss`, `appraise`, `plot`, `cross_validate`, and for a step that changes the columns, both
-/// forms of `step_columns`.
+/// and then the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`,
+/// `transformer`, `row_loss`, `appraise`, `plot`, `cross_validate`, and for a step that changes the
+/// columns, both forms of `step_columns`.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,

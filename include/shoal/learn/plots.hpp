@@ -12,7 +12,7 @@
 namespace shoal {
 
 struct Axis {
-    enum class Kind : std::uint8_t { linear, whole_numbers, logarithmic };
+    enum class Kind : std::uint8_t { linear, whole_numbers, logarithmic, unmarked };
 
     std::string title;
     Kind kind = Kind::linear;

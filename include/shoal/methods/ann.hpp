@@ -10,7 +10,7 @@ struct NeuralNetwork {
 
     struct Options {
         Index hidden = 20;
-        double decay = 0.01;
+        std::optional<double> decay;
         Index epochs = 200;
         Index restarts = 1;
         Loss loss = Loss::deviance;

@@ -11,15 +11,21 @@ struct KMeans {
         Index restarts = 1;
         Index max_iter = 300;
         double tol = 1e-4;
+        std::string seeds;
+        bool constrained = false;
 
         void describe(OptionList& options);
 
-        /// `k`, else the number of given centres, else 8.
-        Index clusters() const;
+        /// `k`, else the number of given centres or of labels, else 8.
+        Index clusters(const Schema& schema) const;
     };
 
     struct Model {
         Matrix centers;  // k x p
+
+        /// Of a fresh constrained fit, and not stored: it keeps the labelled rows in their
+        /// clusters.
+        std::optional<RowMap> training_predictor;
 
         void serialize(Archive& archive) { archive("centers", centers); }
         bool fits(const Schema& schema) const;

@@ -52,6 +52,12 @@ public:
     /// its run. `values` is used up.
     void sum_and_deal(std::span<Index> values, std::span<const Index> lengths,
                       std::span<Index> mine) const;
+    /// The least of all ranks' values, and its number. Among equal values, the least number.
+    std::pair<double, std::int32_t> least(double value, std::int32_t number) const;
+
+    /// Joins lists of one length, in rank order, on one rank.
+    void gather_equal(std::span<const double> mine, std::span<double> all, int to) const;
+
     /// The sum over the lower ranks.
     Index sum_before(Index value) const;
     void sum_before(std::span<Index> values) const;

@@ -139,4 +139,19 @@ Plot loading_map(const Matrix& loadings, const Schema& schema, const std::string
                 : ""};
 }
 
+HeatMap density_map(const Matrix& density, const Matrix& edges, const Schema& schema) {
+    const Index bins = density.rows();
+    HeatMap map{
+        Matrix(bins, bins), {schema.features[1].name}, {schema.features[0].name}, "density"};
+    const auto middle = [&](Index column, Index bin) {
+        return brief(edges(column, bin) / 2 + edges(column, bin + 1) / 2);
+    };
+    for (Index i = 0; i < bins; ++i) {
+        map.across.names.push_back(middle(0, i));
+        map.down.names.push_back(middle(1, bins - 1 - i));
+        for (Index j = 0; j < bins; ++j) map.values(i, j) = density(j, bins - 1 - i);
+    }
+    return map;
+}
+
 }  // namespace shoal

@@ -40,4 +40,7 @@ void plot_sampled_scores(const RowSample& sample, const Schema& schema, const st
 /// A heat map of the first rows of `loadings`, which has a column for each of the schema's.
 Plot loading_map(const Matrix& loadings, const Schema& schema, const std::string& prefix);
 
+/// A density on the bins of the first two columns: a row for each bin of the first.
+HeatMap density_map(const Matrix& density, const Matrix& edges, const Schema& schema);
+
 }  // namespace shoal

@@ -132,7 +132,7 @@ void NeuralNetwork::Options::describe(OptionList& options) {
     options
         .real("decay", decay,
               "Adds this times the squared weights, but not the biases, to the sum of the rows' "
-              "losses")
+              "losses. Default: the inputs over 100, or over 1,000 in a regression")
         .at_least(0);
     options.integer("epochs", epochs, "Most passes over the rows, each one step").at_least(0);
     options.integer("restarts", restarts, "Starts to try. The least loss wins").at_least(1);

@@ -1,7 +1,6 @@
 #include "methods/ann/objective.hpp"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "algebra/dense.hpp"
 #include "learn/scores.hpp"
@@ -22,20 +21,19 @@ enum LossSum : std::uint8_t {
     loss_sums
 };
 
-double knob(const char* name, double usual) {
-    const char* text = std::getenv(name);
-    return text ? std::atof(text) : usual;
-}
+/// Whitening in full would learn the directions of least variance first, which are mostly noise. The
+/// gain makes up for the small slopes of sigmoids.
+constexpr double whitening_damping = 10;
+constexpr double first_layer_gain = 16;
 
 Matrix damped_inverse(Matrix covariance, const Vector& scale) {
-    const double damping = knob("DAMP", 1);
     for (Index i = 0; i < covariance.rows(); ++i) {
         for (Index j = 0; j < covariance.rows(); ++j)
-            covariance(i, j) = covariance(i, j) / scale[i] / scale[j] + (i == j ? damping : 0);
+            covariance(i, j) = covariance(i, j) / scale[i] / scale[j] + (i == j ? whitening_damping : 0);
     }
     const Matrix inverse = transposed(inverse_of_lower(damped_cholesky(std::move(covariance))));
     Matrix whole = product_in_lanes(inverse, transposed(inverse));
-    for (double& value : whole.values()) value *= knob("GAIN", 4) * (1 + damping);
+    for (double& value : whole.values()) value *= first_layer_gain * (1 + whitening_damping);
     return whole;
 }
 
@@ -47,6 +45,7 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
       options_(options),
       held_out_(random),
       shape_{table.columns(), options.hidden, std::max<Index>(table.schema().classes(), 1)} {
+    decay_ = options.decay.value_or(static_cast<double>(table.columns()) / (table.schema().classes() > 0 ? 100 : 1000));
     const bool whitens = !options.rate && table.columns() <= most_whitened_inputs;
     Scatter scatter = whitens ? scatter_of(table) : Scatter{column_moments(table)};
     center_ = scatter.columns.mean;
@@ -126,7 +125,7 @@ Objective::Value Objective::at(Vector weights) const {
     for (Index i = 0; i < shape_.size(); ++i) {
         const bool is_bias = i < shape_.first_layer() ? i >= shape_.inputs * shape_.hidden
                                                       : i >= shape_.size() - shape_.outputs;
-        const double decay = is_bias ? 0 : options_.decay;
+        const double decay = is_bias ? 0 : decay_;
         value.total += decay * weights[i] * weights[i] / weight;
         value.gradient[i] = (mean_weight_ * value.gradient[i] + 2 * decay * weights[i]) / weight;
     }

@@ -28,8 +28,11 @@ Index Assigner::most_bytes(const Table& table, Index k) {
            (2 + lower_bounds_per_row(choose(table, k, Index{1} << 60), k));
 }
 
-Assigner::Assigner(const Table& table, Index k, Memory memory)
-    : table_(table), memory_(memory), lower_bounds_(lower_bounds_per_row(memory, k)) {
+Assigner::Assigner(const Table& table, Index k, Memory memory, const LabelledRows* pinned)
+    : table_(table),
+      pinned_(pinned),
+      memory_(memory),
+      lower_bounds_(lower_bounds_per_row(memory, k)) {
     const Index rows = table.partition().my_rows().size();
     table.communicator().agree([&] {
         if (memory != Memory::nothing) labels_.reserve(rows);
@@ -47,6 +50,18 @@ void Assigner::move_to(const Matrix& centers) {
 }
 
 void Assigner::assign(const Block& block, const Use& use) const {
+    if (pinned_ == nullptr) return assign_nearest(block, use);
+    assign_nearest(block, [&](const std::int32_t* before, const std::int32_t* now) {
+        const auto with_pins = [&](const std::int32_t* nearest) {
+            std::vector<std::int32_t> labels(nearest, nearest + block.rows());
+            pinned_->pin(block, labels.data());
+            return labels;
+        };
+        use(before == nullptr ? nullptr : with_pins(before).data(), with_pins(now).data());
+    });
+}
+
+void Assigner::assign_nearest(const Block& block, const Use& use) const {
     const Index n = block.rows();
     const bool first_round = round_ == 1;
     const Index offset = table_.partition().local_offset(block.number);

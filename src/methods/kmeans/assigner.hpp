@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/pruning.hpp"
+#include "methods/kmeans/labelled_rows.hpp"
 #include "shoal/table/table.hpp"
 
 namespace shoal::kmeans {
@@ -21,7 +22,8 @@ public:
     /// What it takes with all the room that it wants.
     static Index most_bytes(const Table& table, Index k);
 
-    Assigner(const Table& table, Index k, Memory memory);
+    /// The rows that `pinned` labels keep their clusters.
+    Assigner(const Table& table, Index k, Memory memory, const LabelledRows* pinned = nullptr);
 
     /// Starts a round, in which `assign` must see each of this rank's blocks once.
     void move_to(const Matrix& centers);
@@ -33,7 +35,10 @@ public:
     void assign(const Block& block, const Use& use) const;
 
 private:
+    void assign_nearest(const Block& block, const Use& use) const;
+
     const Table& table_;
+    const LabelledRows* pinned_;
     Memory memory_;
     Index lower_bounds_;  // for each row
     Index round_ = 0;

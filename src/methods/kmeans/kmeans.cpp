@@ -40,10 +40,23 @@ double least_shift(const Table& table, double tol) {
     return tol * squares / moments.weight / static_cast<double>(table.columns());
 }
 
+void check_seeds(const Schema& schema, const KMeans::Options& options) {
+    if (options.seeds.empty()) {
+        if (options.constrained) throw input_error("--constrained needs --seeds");
+        return;
+    }
+    if (options.init.text != KMeans::Options().init.text)
+        throw input_error("give only one of --init and --seeds");
+    const Index labels = std::ssize(kmeans::LabelledRows(schema, options.seeds).labels());
+    if (options.k.value_or(labels) < labels)
+        throw input_error(
+            fmt::format("--k is {}, but --seeds has {}", *options.k, counted(labels, "label")));
+}
+
 }  // namespace
 
 void KMeans::Options::describe(OptionList& options) {
-    options.integer("k", k, "Number of clusters. Default: 8, or as many as --init gives")
+    options.integer("k", k, "Number of clusters. Default: 8, or as many as --init or --seeds gives")
         .at_least(1)
         .at_most(1e6);
     options.word_or_dataset("init", init, {"parallel", "random", "partition"},
@@ -56,9 +69,14 @@ void KMeans::Options::describe(OptionList& options) {
               "Stop when the centres' squared shift is at most this share of the mean column "
               "variance. 0: when no row changes cluster")
         .at_least(0);
+    options.column(
+        "seeds", seeds, Option::ColumnUse::folds,
+        "Labels of some rows, whose means are the start. -1 or a missing value is no label");
+    options.flag("constrained", constrained, "Keep the labelled rows in their clusters");
 }
 
-Index KMeans::Options::clusters() const {
+Index KMeans::Options::clusters(const Schema& schema) const {
+    if (!seeds.empty()) return k.value_or(std::ssize(kmeans::LabelledRows(schema, seeds).labels()));
     return k.value_or(init.values.empty() ? 8 : init.values.rows());
 }
 
@@ -76,7 +94,8 @@ Traits KMeans::traits() {
 }
 
 Footprint KMeans::footprint(const Table& table, const Options& options) {
-    const Index k = options.clusters();
+    const Index k = options.clusters(table.schema());
+    check_seeds(table.schema(), options);
     const Index p = table.columns();
     kmeans::check_start(table, k, options.init);
     // The tallies, and a few copies of the centres or of the start's candidates.
@@ -90,14 +109,20 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     const Index restarts = kmeans::count_starts(options.restarts, options.init, context.log);
     const kmeans::Stop stop{options.max_iter, least_shift(table, options.tol)};
 
+    const Index k = options.clusters(table.schema());
+    std::optional<kmeans::LabelledRows> labelled;
+    if (!options.seeds.empty()) labelled.emplace(table.schema(), options.seeds);
+
     Restarts state;
     Loop loop(context, "restart", state, restarts);
     while (state.done < restarts) {
         if (state.start.empty()) {
-            state.start = kmeans::draw_start(context, table, options.clusters(), options.init,
-                                             context.random.stream("start").stream(state.done));
+            const Random random = context.random.stream("start").stream(state.done);
+            state.start = labelled ? labelled->start(table, k, random)
+                                   : kmeans::draw_start(context, table, k, options.init, random);
         }
-        kmeans::Clustering result = kmeans::lloyd(context, table, state.start, stop);
+        kmeans::Clustering result = kmeans::lloyd(context, table, state.start, stop,
+                                                  options.constrained ? &*labelled : nullptr);
         if (!state.best || result.sse() < state.best->sse()) state.best = std::move(result);
         state.start = {};
         loop.step(++state.done);
@@ -118,7 +143,16 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     metrics.set("moved", best.moved);
     metrics.set("sizes", best.sizes);
     metrics.set("cluster_sse", best.cluster_sse);
-    return {best.centers};
+    Model model{best.centers};
+    if (labelled) metrics.set("labels", labelled->labels());
+    if (!options.constrained) return model;
+    RowMap& bound = model.training_predictor.emplace(
+        predictor(model, table.schema(), table.schema().precision, 0));
+    bound.apply = [labelled, nearest = bound.apply](const Block& block, const RowOutputs& out) {
+        nearest(block, out);
+        labelled->pin(block, out.get<std::int32_t>(0));
+    };
+    return model;
 }
 
 RowMap KMeans::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
@@ -153,6 +187,9 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
                              format_real(metrics.get<double>("sse")),
                              counted(metrics.get<Index>("iterations"), "iteration"),
                              metrics.get<bool>("converged") ? "" : " (not converged)"));
+    if (metrics.contains("labels"))
+        summary.line("The first clusters started from the labels " +
+                     listed(metrics.get<std::vector<std::string>>("labels")));
     summary.line();
     summary.profiles("cluster", {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
                      model.centers, schema.names(), "/model/centers");

@@ -149,12 +149,13 @@ void Clustering::serialize(Archive& archive) {
     archive("converged", converged);
 }
 
-Clustering lloyd(Context& context, const Table& table, const Matrix& start, const Stop& stop) {
+Clustering lloyd(Context& context, const Table& table, const Matrix& start, const Stop& stop,
+                 const LabelledRows* pinned) {
     const Index k = start.rows();
     LloydState state{start, Matrix(k, Tally::length(table.columns()))};
     Loop loop(context, "iteration", state, stop.iterations, Progress::Length::at_most);
 
-    Assigner assigner(table, k, Assigner::choose(table, k, context.spare_memory));
+    Assigner assigner(table, k, Assigner::choose(table, k, context.spare_memory), pinned);
     if (!state.tallied_centers.empty()) {  // resumed: find again where the rows were
         assigner.move_to(state.tallied_centers);
         for_each_block(table,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "methods/kmeans/labelled_rows.hpp"
 #include "shoal/run/context.hpp"
 #include "shoal/table/table.hpp"
 
@@ -23,6 +24,7 @@ struct Clustering {
 
 /// Collective. Lloyd's iterations from a start. The sizes and errors are those of the final
 /// centres.
-Clustering lloyd(Context& context, const Table& table, const Matrix& start, const Stop& stop);
+Clustering lloyd(Context& context, const Table& table, const Matrix& start, const Stop& stop,
+                 const LabelledRows* pinned = nullptr);
 
 }  // namespace shoal::kmeans

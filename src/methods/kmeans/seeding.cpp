@@ -152,7 +152,7 @@ void require_distinct_rows(const Table& table, Index k) {
 
 namespace {
 
-Matrix random_rows(const Table& table, Index k, const Random& random) {
+Matrix start_from_rows(const Table& table, Index k, const Random& random) {
     Matrix rows = sample_rows(table, k, random);
     if (rows.rows() < k) throw too_few_rows(count_distinct_rows(table, k), k);
     return rows;
@@ -173,7 +173,7 @@ Matrix random_partition(const Table& table, Index k, const Random& random) {
                                  sums.data());
         }));
     // In a small table a cluster may get no row, and then starts from a random one.
-    Matrix centers = random_rows(table, k, random);
+    Matrix centers = start_from_rows(table, k, random);
     kernels::move_to_means(tallies, centers);
     return centers;
 }
@@ -184,7 +184,8 @@ Matrix random_partition(const Table& table, Index k, const Random& random) {
 Matrix parallel_start(Context& context, const Table& table, Index k, const Random& random) {
     Seeding state;
     Loop loop(context, "seeding round", state, seeding_rounds + 1, Progress::Length::unknown);
-    if (state.candidates.empty()) state.candidates = random_rows(table, 1, random.stream("first"));
+    if (state.candidates.empty())
+        state.candidates = start_from_rows(table, 1, random.stream("first"));
     if (k == 1) return state.candidates;
 
     NearestCandidate nearest(table, context.spare_memory);
@@ -213,7 +214,7 @@ Matrix parallel_start(Context& context, const Table& table, Index k, const Rando
 Matrix draw_start(Context& context, const Table& table, Index k, const WordOrDataset& init,
                   const Random& random) {
     if (!init.values.empty()) return init.values;
-    if (init.text == "random") return random_rows(table, k, random);
+    if (init.text == "random") return start_from_rows(table, k, random);
     if (init.text == "partition") return random_partition(table, k, random);
     return parallel_start(context, table, k, random);
 }

@@ -31,11 +31,7 @@ double silhouette_of(Index row, const Matrix& sample, std::span<const std::int32
 
 double silhouette(const Table& table, const Matrix& centers, const Random& random) {
     const Index wanted = std::clamp<Index>(20 * centers.rows(), 1000, 4000);
-    const auto draw = [&](const Block& block, double* keys) {
-        for (Index i = 0; i < block.rows(); ++i)
-            keys[i] = block.weight(i) > 0 ? random.uniform(block.global_row(i)) : HUGE_VAL;
-    };
-    const Matrix sample = fetch_rows(table, least_rows(table, wanted, draw));
+    const Matrix sample = fetch_rows(table, random_rows(table, wanted, random));
 
     std::vector<std::int32_t> labels(sample.rows());
     kernels::find_nearest(kernels::CenterPanel(centers, Precision::float64), sample.view(),

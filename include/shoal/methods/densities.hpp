@@ -1,0 +1,73 @@
+#pragma once
+
+#include "shoal/learn/learner.hpp"
+#include "shoal/learn/stored_rows.hpp"
+
+namespace shoal {
+
+/// A density that is constant on each of some equal bins, of one column or two.
+struct HistogramDensity {
+    struct Options {
+        std::optional<Index> bins;
+
+        void describe(OptionList& options);
+    };
+    struct Model {
+        Matrix edges;      // p x (bins + 1); stored as a vector for one column
+        Matrix density;    // 1 x bins, or bins x bins; likewise
+        double floor = 0;  ///< The density of half a row, which the loss takes where there are none
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap row_loss(const Model& model, Precision precision);
+    static RowMap sampler(const Model& model, Precision precision, const Random& random);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
+};
+
+/// The mean of a kernel around each training row. Its predictor is collective.
+struct KernelDensity {
+    enum class Kernel : std::uint8_t { gaussian, box };
+
+    struct Options {
+        Kernel kernel = Kernel::gaussian;
+        std::optional<double> bandwidth;
+        bool bandwidth_by_cv = false;
+
+        void describe(OptionList& options);
+    };
+    struct Model {
+        Kernel kernel = Kernel::gaussian;
+        double bandwidth = 1;
+        double weight = 0;  // of all rows
+        double largest_weight = 1;
+        StoredRows rows;
+
+        void serialize(Archive& archive);
+        bool fits(const Schema& schema) const;
+    };
+
+    static Traits traits();
+    static Footprint footprint(const Table& table, const Options& options);
+    static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
+    static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
+                            Index memory);
+    static RowMap row_loss(const Model& model, Precision precision);
+    /// Only of a model that was loaded from a file, or fitted on one rank.
+    static RowMap sampler(const Model& model, Precision precision, const Random& random);
+    static void summarize(const Model& model, const Schema& schema, const Record& metrics,
+                          Summary& summary);
+    static void plot(const Model& model, const Schema& schema, const Record& metrics,
+                     const RowSample& sample, Plots& plots);
+};
+
+}  // namespace shoal

@@ -1,0 +1,327 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "learn/plots/plot_parts.hpp"
+#include "learn/scores.hpp"
+#include "methods/densities/kernel_sums.hpp"
+#include "table/sampling.hpp"
+#include "table/statistics.hpp"
+#include "table/views.hpp"
+
+namespace shoal {
+namespace {
+
+using densities::OrderlessSum;
+
+constexpr Index most_held_out_rows = 4000;
+constexpr Index bandwidths_at_once = 13;
+
+/// n^(-1 / (p + 4)) times the root of the columns' mean variance. A box of the same variance is √12
+/// times as wide.
+double scotts_bandwidth(const ColumnMoments& moments, Index rows, KernelDensity::Kernel kernel) {
+    const auto p = static_cast<double>(moments.mean.size());
+    const double variance = std::accumulate(moments.squares.begin(), moments.squares.end(), 0.0) /
+                            p / variance_divisor(moments.weight);
+    return (variance > 0 ? std::sqrt(variance) : 1) *
+           std::pow(static_cast<double>(rows), -1 / (p + 4)) *
+           (kernel == KernelDensity::Kernel::box ? std::sqrt(12.0) : 1);
+}
+
+/// Where a box holds no row, the loss counts half of one.
+double floored(const KernelDensity::Model& model, double log_sum) {
+    const bool is_empty = model.kernel == KernelDensity::Kernel::box && std::isinf(log_sum);
+    return is_empty ? std::log(0.5 * model.weight / static_cast<double>(model.rows.size()))
+                    : log_sum;
+}
+
+/// Collective. The mean log-density of the rows of `held`, each without its own kernel.
+Vector held_out_likelihoods(const Table& held, const KernelDensity::Model& model,
+                            const Vector& bandwidths) {
+    const Index count = std::ssize(bandwidths);
+    Inquiry sums = densities::kernel_sums(model.kernel, bandwidths);
+    const Index size = sums.state_size;
+    sums.begin = [size, clear = sums.begin](const Block& block, double* states) {
+        clear(block, states);
+        for (Index i = 0; i < block.rows(); ++i)
+            states[i * size] = static_cast<double>(block.global_row(i));
+    };
+    Matrix by_block(held.partition().my_blocks().size(), count + 1);
+    sums.outputs = {{"unused"}};
+    sums.finish = [&](const Block& block, const double* states, const RowOutputs& /*out*/) {
+        const Partial partial = by_block.row(block.number - held.partition().my_blocks().begin);
+        for (Index i = 0; i < block.rows(); ++i) {
+            for (Index b = 0; b < count; ++b) {
+                partial[b] += block.weight(i) *
+                              (floored(model, OrderlessSum::log_of(states + i * size + 1 +
+                                                                   b * OrderlessSum::size)) -
+                               std::log(model.weight - block.weight(i)) -
+                               densities::log_volume(model.kernel, bandwidths[b], held.columns()));
+            }
+            partial[count] += block.weight(i);
+        }
+    };
+    for_each_prediction(held, traveling_queries(model.rows, sums, held.schema().precision),
+                        [](const Block&, const double*) {});
+    Vector totals = reduce_block_partials(held, by_block);
+    const double weight = totals.back();
+    totals.pop_back();
+    for (double& total : totals) total /= weight;
+    return totals;
+}
+
+struct BandwidthSearch {
+    Vector bandwidths;
+    Vector likelihoods;
+
+    Index best() const { return std::ranges::max_element(likelihoods) - likelihoods.begin(); }
+    void serialize(Archive& archive) {
+        archive("bandwidths", bandwidths);
+        archive("likelihoods", likelihoods);
+    }
+};
+
+/// From 1/256 to 16 times Scott's bandwidth, and then six times finer around the best.
+double bandwidth_by_cv(Context& context, const Table& table, const KernelDensity::Model& model,
+                       Record& metrics) {
+    if (model.rows.size() < 2) throw input_error("--bandwidth cv needs at least 2 rows");
+    const Random random = context.random.stream("bandwidth");
+    std::vector<Index> rows = random_rows(table, most_held_out_rows, random);
+    std::ranges::sort(rows);
+    const SubsetTable held(
+        table,
+        [&](const Block& block, std::uint8_t* draws) {
+            for (Index i = 0; i < block.rows(); ++i)
+                draws[i] = std::ranges::binary_search(rows, block.global_row(i)) ? 1 : 0;
+        },
+        std::ssize(rows), false);
+
+    BandwidthSearch search;
+    Loop loop(context, "bandwidths", search, 2);
+    for (Index round = std::ssize(search.bandwidths) / bandwidths_at_once; round < 2; ++round) {
+        Vector bandwidths = counting_from(round == 0 ? -8 : -6, bandwidths_at_once);
+        for (double& value : bandwidths)
+            value = round == 0 ? model.bandwidth * std::exp2(value)
+                               : search.bandwidths[search.best()] * std::exp2(value / 7);
+        table.communicator().broadcast(bandwidths);
+        std::ranges::copy(held_out_likelihoods(held, model, bandwidths),
+                          std::back_inserter(search.likelihoods));
+        std::ranges::copy(bandwidths, std::back_inserter(search.bandwidths));
+        loop.step(round + 1);
+    }
+    const double best = search.bandwidths[search.best()];
+    if (best <= search.bandwidths.front())
+        context.log.warn(
+            "the held-out likelihood grows as the bandwidth shrinks, as it does if rows repeat. "
+            "Give --bandwidth a number");
+    metrics.set("bandwidths", search.bandwidths);
+    metrics.set("held_out_log_density", search.likelihoods);
+    return best;
+}
+
+RowMap kde_logs(const KernelDensity::Model& model, Precision precision, bool as_loss) {
+    Inquiry sums = densities::kernel_sums(model.kernel, {model.bandwidth});
+    sums.outputs = {{as_loss ? "loss" : "log_density"}};
+    const double divisor =
+        std::log(model.weight) +
+        densities::log_volume(model.kernel, model.bandwidth, model.rows.features.columns);
+    sums.finish = [=, &model, size = sums.state_size](const Block& block, const double* states,
+                                                      const RowOutputs& out) {
+        for (Index i = 0; i < block.rows(); ++i) {
+            const double sum = OrderlessSum::log_of(states + i * size + 1);
+            out.get<double>(0)[i] = as_loss ? divisor - floored(model, sum) : sum - divisor;
+        }
+    };
+    return traveling_queries(model.rows, std::move(sums), precision);
+}
+
+/// The density of one or two columns at a point, from the sampled rows alone.
+double sampled_density(const KernelDensity::Model& model, const Matrix& rows,
+                       std::span<const double> point) {
+    double sum = 0;
+    for (Index i = 0; i < rows.rows(); ++i) {
+        double term = 1;
+        for (Index j = 0; j < std::ssize(point); ++j) {
+            const double gap = (point[j] - rows(i, j)) / model.bandwidth;
+            term *= model.kernel == KernelDensity::Kernel::gaussian
+                        ? std::exp(-gap * gap / 2)
+                        : static_cast<double>(std::abs(gap) <= 0.5);
+        }
+        sum += term;
+    }
+    return sum / static_cast<double>(rows.rows()) /
+           std::exp(densities::log_volume(model.kernel, model.bandwidth, std::ssize(point)));
+}
+
+Plot sampled_density_plot(const KernelDensity::Model& model, const Schema& schema,
+                          const RowSample& sample) {
+    const Index shown = std::min<Index>(schema.width(), 2);
+    const Index bins = shown == 1 ? 300 : 36;
+    Matrix edges(shown, bins + 1);
+    for (Index j = 0; j < shown; ++j) {
+        Vector values(sample.size());
+        for (Index i = 0; i < sample.size(); ++i) values[i] = sample.features(i, j);
+        const auto [least, most] = std::ranges::minmax(values);
+        for (Index i = 0; i <= bins; ++i)
+            edges(j, i) = std::lerp(least - model.bandwidth, most + model.bandwidth,
+                                    static_cast<double>(i) / static_cast<double>(bins));
+    }
+    const auto middle = [&](Index j, Index i) { return (edges(j, i) + edges(j, i + 1)) / 2; };
+    const std::string caption =
+        fmt::format("{} Weights are left aside{}.", sample_caption(sample),
+                    schema.width() > 2 ? ", and so are the other columns" : "");
+    if (shown == 1) {
+        Series line{.mark = Series::Mark::line, .group = 0};
+        for (Index i = 0; i < bins; ++i)
+            line.y.push_back(sampled_density(model, sample.features,
+                                             std::array{line.x.emplace_back(middle(0, i))}));
+        return {"Density", Chart{{schema.features[0].name}, {"density"}, {line}}, caption};
+    }
+    Matrix density(bins, bins);
+    for (Index at = 0; at < bins * bins; ++at)
+        density.data()[at] = sampled_density(
+            model, sample.features, std::array{middle(0, at / bins), middle(1, at % bins)});
+    return {"Density", density_map(density, edges, schema), caption};
+}
+
+}  // namespace
+
+void KernelDensity::Options::describe(OptionList& options) {
+    options.choice("kernel", kernel, {"gaussian", "box"},
+                   "A normal density of deviation H, or a cube of side H");
+    options
+        .real("bandwidth", bandwidth,
+              "H. cv maximises the likelihood of held-out rows. Default: Scott's rule")
+        .at_least(1e-150)
+        .at_most(1e150)
+        .called("H")
+        .or_word("cv", bandwidth_by_cv);
+}
+
+void KernelDensity::Model::serialize(Archive& archive) {
+    bool is_box = kernel == Kernel::box;
+    archive("box", is_box);
+    kernel = is_box ? Kernel::box : Kernel::gaussian;
+    archive("bandwidth", bandwidth);
+    archive("weight", weight);
+    archive("largest_weight", largest_weight);
+    archive("training", rows);
+}
+
+bool KernelDensity::Model::fits(const Schema& schema) const {
+    return rows.fits(schema) && bandwidth > 0 && weight > 0 && largest_weight > 0 &&
+           largest_weight <= weight;
+}
+
+Traits KernelDensity::traits() {
+    return {.name = "kde",
+            .purpose = "A density as the mean of a kernel around each row",
+            .example = "--step standardize --bandwidth cv",
+            .loss = "negative log-density",
+            .plots_features = true};
+}
+
+Footprint KernelDensity::footprint(const Table& table, const Options& /*options*/) {
+    return {StoredRows::bytes_for(table) +
+                traveling_bytes(table, 1 + bandwidths_at_once * OrderlessSum::size),
+            4};
+}
+
+KernelDensity::Model KernelDensity::fit(Context& context, const Table& table,
+                                        const Options& options, Record& metrics) {
+    const auto row_numbers = [](const Block& block, double* tags) {
+        for (Index i = 0; i < block.rows(); ++i) tags[i] = static_cast<double>(block.global_row(i));
+    };
+    const ColumnMoments moments = column_moments(table);
+    Model model{.kernel = options.kernel,
+                .weight = moments.weight,
+                .rows = StoredRows::of(
+                    table, options.bandwidth_by_cv ? StoredRows::Tag(row_numbers) : nullptr)};
+    if (table.schema().weighted) {
+        const Vector weights = model.rows.weights.held_values->to_vector<double>();
+        model.largest_weight =
+            -table.communicator().least(weights.empty() ? 0 : -std::ranges::max(weights), 0).first;
+    }
+    model.bandwidth = table.communicator().from_root(
+        [&] { return scotts_bandwidth(moments, model.rows.size(), options.kernel); });
+    model.bandwidth = options.bandwidth_by_cv ? bandwidth_by_cv(context, table, model, metrics)
+                                              : options.bandwidth.value_or(model.bandwidth);
+    metrics.set("bandwidth", model.bandwidth);
+    metrics.set("chosen_by", std::string(options.bandwidth_by_cv ? "cross-validation"
+                                         : options.bandwidth     ? "the user"
+                                                                 : "Scott's rule"));
+    return model;
+}
+
+RowMap KernelDensity::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
+                                Index /*memory*/) {
+    return kde_logs(model, precision, false);
+}
+
+RowMap KernelDensity::row_loss(const Model& model, Precision precision) {
+    return kde_logs(model, precision, true);
+}
+
+RowMap KernelDensity::sampler(const Model& model, Precision precision, const Random& random) {
+    const Index p = model.rows.features.columns;
+    return {{{"X", type_of(precision), {p}}},
+            [=, &model](const Block& block, const RowOutputs& out) {
+                Vector noise(p);
+                for (Index i = 0; i < block.rows(); ++i) {
+                    const Random own = random.stream(block.global_row(i));
+                    const Random choice = own.stream("row");
+                    // A row is accepted in proportion to its weight.
+                    Index row = 0;
+                    for (Index attempt = 0;; attempt += 2) {
+                        row = choice.below(model.rows.size(), attempt);
+                        if (model.rows.weights.size == 0 ||
+                            choice.uniform(attempt + 1) * model.largest_weight <
+                                *model.rows.weights.read({row, row + 1}).data<double>())
+                            break;
+                    }
+                    Vector x = model.rows.features.read({row, row + 1}).to_vector<double>();
+                    own.fill_normal(noise);
+                    for (Index j = 0; j < p; ++j)
+                        x[j] += model.bandwidth *
+                                (model.kernel == Kernel::box ? own.uniform(j) - 0.5 : noise[j]);
+                    store_reals(x, precision, out.get(0), i * p);
+                }
+            }};
+}
+
+void KernelDensity::summarize(const Model& model, const Schema& schema, const Record& metrics,
+                              Summary& summary) {
+    summary.line(fmt::format("A {} kernel density of {} in {}, with the bandwidth {}, chosen by {}",
+                             model.kernel == Kernel::box ? "box" : "Gaussian",
+                             counted(model.rows.size(), "row"), counted(schema.width(), "column"),
+                             format_real(model.bandwidth), metrics.get<std::string>("chosen_by")));
+}
+
+void KernelDensity::plot(const Model& model, const Schema& schema, const Record& metrics,
+                         const RowSample& sample, Plots& plots) {
+    plots.headline("bandwidth", brief(model.bandwidth));
+    plots.headline("rows", format_count(model.rows.size()));
+    if (sample.features.columns() == schema.width())
+        plots.add(sampled_density_plot(model, schema, sample));
+    if (!metrics.contains("bandwidths")) return;
+    const auto bandwidths = metrics.get<Vector>("bandwidths");
+    const auto likelihoods = metrics.list<Vector>("held_out_log_density", std::ssize(bandwidths));
+    std::map<double, double> near;
+    for (std::size_t i = 0; i < bandwidths.size(); ++i) {
+        if (bandwidths[i] > model.bandwidth / 3 && bandwidths[i] < 9 * model.bandwidth)
+            near[bandwidths[i]] = likelihoods[i];
+    }
+    Series line{.mark = Series::Mark::line, .group = 0};
+    for (const auto& [bandwidth, likelihood] : near) {
+        line.x.push_back(bandwidth);
+        line.y.push_back(likelihood);
+    }
+    plots.add({"Choice of the bandwidth",
+               Chart{{"bandwidth", Axis::Kind::logarithmic},
+                     {"mean held-out log-density"},
+                     {line, {Series::Mark::ring, {model.bandwidth}, {near[model.bandwidth]}}}}});
+}
+
+}  // namespace shoal
