@@ -33,6 +33,8 @@ find_package(Boost REQUIRED CONFIG COMPONENTS serialization)
 find_package(Eigen3 REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 find_package(fmt REQUIRED CONFIG)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)  # Debian has no CMake package for it
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_package(CLI11 REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)

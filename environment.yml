@@ -15,6 +15,7 @@ dependencies:
   - libboost-devel
   - libhwy
   - fmt
+  - libutf8proc
   - cli11
   - tomlplusplus
   - nlohmann_json

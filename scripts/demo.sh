@@ -12,6 +12,7 @@ use_conda_environment
 ranks=$(($(nproc) < 4 ? $(nproc) : 4))
 mkdir -p demo
 cd demo
+cp ../configs/inputs/* .
 for job in ../configs/*.toml; do
     printf '\n$ mpirun -n %s shoal run %s\n' "$ranks" "${job#../}"
     on_ranks "$ranks" ../build/shoal run "$job" --force 2>&1

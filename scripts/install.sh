@@ -11,7 +11,7 @@ source scripts/conda.sh
 
 packages=(g++ cmake ninja-build ccache openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
     libeigen3-dev libboost-serialization-dev libhwy-dev libfmt-dev libcli11-dev
-    libtomlplusplus-dev nlohmann-json3-dev libgtest-dev libgmock-dev hdf5-tools dpkg-dev file)
+    libutf8proc-dev libtomlplusplus-dev nlohmann-json3-dev libgtest-dev libgmock-dev hdf5-tools dpkg-dev file)
 
 usual_origin() {
     if has_conda_environment; then

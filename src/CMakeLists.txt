@@ -8,8 +8,9 @@ target_compile_features(shoal_library PUBLIC cxx_std_20)
 target_include_directories(shoal_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(shoal_library
     PUBLIC MPI::MPI_CXX
-    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization hwy::hwy fmt::fmt ${CMAKE_DL_LIBS}
+    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization hwy::hwy fmt::fmt ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS}
             $<BUILD_INTERFACE:Eigen3::Eigen>)  # headers only, so users of the library do not need it
+target_include_directories(shoal_library SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 
 shoal_speed_up_build(shoal_library ${sources})
 

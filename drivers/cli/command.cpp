@@ -11,7 +11,8 @@ std::span<const CommandInfo> all_commands() {
     static const std::vector commands{fit_command(),     predict_command(),  cv_command(),
                                       compare_command(), describe_command(), import_command(),
                                       export_command(),  generate_command(), sample_command(),
-                                      subset_command(),  show_command(),     report_command()};
+                                      subset_command(),  show_command(),     report_command(),
+                                      index_command(),   search_command(),   query_command()};
     return commands;
 }
 

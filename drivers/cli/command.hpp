@@ -76,5 +76,8 @@ CommandInfo sample_command();
 CommandInfo subset_command();
 CommandInfo show_command();
 CommandInfo report_command();
+CommandInfo index_command();
+CommandInfo search_command();
+CommandInfo query_command();
 
 }  // namespace shoal::cli

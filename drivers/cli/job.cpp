@@ -88,6 +88,11 @@ void Job::require_output(Words inputs, Output kind) {
     world().on_root([&] { check_output(options_.output, inputs, options_.force, "-o"); });
 }
 
+void Job::protect(const std::string& input) const {
+    if (!options_.output.empty())
+        world().on_root([&] { check_output(options_.output, {input}, true, "-o"); });
+}
+
 std::optional<double> Job::time_limit() {
     if (options_.time_limit) return options_.time_limit;
     const std::optional<double> left = world().from_root(seconds_left_in_slurm_job);
@@ -163,7 +168,7 @@ void Job::write_report(const Summary& summary, const Record& metrics) const {
     world().on_root([&] {
         Page page = page_of(result, is_stored ? result_path_ : "this run");
         if (!is_stored) page.summary = summary.text();
-        write_page(page, options_.report);
+        write_whole_file(options_.report, to_html(page));
     });
 }
 
@@ -178,7 +183,7 @@ void Job::write_rows(const std::string& group, const Table& table, const std::ve
         return;
     }
     ResultWriter writer(world(), options_.output);
-    if (options_.no_rows && !group.empty()) {
+    if (options_.no_rows && group == "/rows") {
         world().agree_on(for_each_piece(table, {maps.front()}, ResultWriter::buffer_bytes,
                                         [](const RowPiece&) { return std::optional<Error>(); }));
     } else {
@@ -189,7 +194,7 @@ void Job::write_rows(const std::string& group, const Table& table, const std::ve
     commit(writer);
 }
 
-void Job::report(const Summary& summary, const Record& metrics) {
+void Job::report(const Summary& summary, const Record& metrics, const JsonMember& more) {
     end_phase();
     if (!options_.report.empty() && !options_.dry_run) write_report(summary, metrics);
     const Index peak = peak_bytes();
@@ -202,7 +207,7 @@ void Job::report(const Summary& summary, const Record& metrics) {
         facts.set("most_bytes_sent", sent);
         if (!options_.output.empty() && !options_.dry_run) facts.set("output", options_.output);
         for (const auto& [phase, seconds] : phases_) facts.set("seconds/" + phase, seconds);
-        fmt::print("{}\n", json_report(facts, metrics, log_.warnings()));
+        fmt::print("{}\n", json_report(facts, metrics, log_.warnings(), more));
     } else {
         fmt::print("{}", summary.text());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/json.hpp"
 #include "shoal/core/options.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/learn/summary.hpp"
@@ -51,6 +52,9 @@ public:
     enum class Output : std::uint8_t { hdf5, any, page, optional };
     void require_output(Words inputs, Output kind = Output::hdf5);
 
+    /// Refuses an output that would replace this further input.
+    void protect(const std::string& input) const;
+
     /// --time-limit, or else the end of the SLURM job, in seconds from the start.
     std::optional<double> time_limit();
     /// The most memory that any rank has held so far.
@@ -75,7 +79,7 @@ public:
     void describe_result(std::string path) { result_path_ = std::move(path); }
 
     /// Prints the summary, or the metrics as JSON, and the time per phase. Writes any --report.
-    void report(const Summary& summary, const Record& metrics);
+    void report(const Summary& summary, const Record& metrics, const JsonMember& more = {});
 
 private:
     void end_phase();

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "io/files.hpp"
 #include "learn/comparison.hpp"
 #include "learn/description_summary.hpp"
 #include "learn/plots/description_plots.hpp"
@@ -85,13 +84,6 @@ Page page_of(const StoredResult& result, const std::string& path) {
         throw input_error(fmt::format("cannot make a report of {}: {}", path, error.what()));
     }
     return page;
-}
-
-void write_page(const Page& page, const std::string& path) {
-    const std::string html = to_html(page);
-    PendingFile file(path);
-    File::for_writing(file.path()).write_at(0, std::as_bytes(std::span(html)));
-    file.commit();
 }
 
 }  // namespace shoal::cli

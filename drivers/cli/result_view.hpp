@@ -11,7 +11,4 @@ namespace shoal::cli {
 Summary summary_of(const StoredResult& result, const std::string& path);
 Page page_of(const StoredResult& result, const std::string& path);
 
-/// Local.
-void write_page(const Page& page, const std::string& path);
-
 }  // namespace shoal::cli

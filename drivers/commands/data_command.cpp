@@ -22,6 +22,7 @@ std::vector<OptionGroup> DataCommand::option_groups() const {
 }
 
 Input DataCommand::open(Job& job, const Words& files, const DataUse& use) const {
+    if (!data_.within.empty()) job.protect(data_.within.substr(0, data_.within.rfind(':')));
     Input input;
     {
         const PassProgress progress(job.log(), job.team(), "scanning");

@@ -8,15 +8,16 @@
 
 namespace shoal::cli {
 
-void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, const RowMap& map) {
+void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, const RowMap& map,
+                      const std::string& group) {
     job.announce(rows, columns, precision);
     const RowNumbers numbers(job.team(), rows, columns);
     if (job.options().dry_run) return report_plan(job, numbers);
 
-    job.write_rows("", numbers, {map}, [] { return Record(); });
+    job.write_rows(group, numbers, {map}, [] { return Record(); });
 
     Words datasets;
-    for (const RowOutput& output : map.outputs) datasets.push_back('/' + output.name);
+    for (const RowOutput& output : map.outputs) datasets.push_back(group + '/' + output.name);
     Summary summary;
     summary.line(fmt::format("Drew {} of {}: {}.", counted(rows, "row"), counted(columns, "column"),
                              listed(datasets)));

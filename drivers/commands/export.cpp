@@ -3,8 +3,11 @@
 #include <numeric>
 
 #include "commands/data_command.hpp"
+#include "commands/network_file.hpp"
 #include "io/csv_file.hpp"
+#include "io/files.hpp"
 #include "io/open_source.hpp"
+#include "methods/bayesnet/bif.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -39,6 +42,13 @@ public:
     void run(Job& job, const Words& operands) override {
         job.require_output(operands, Job::Output::any);
         job.begin_phase("read");
+        if (is_bif_name(job.options().output)) {
+            const BeliefNetwork network = read_network(job.world(), operands.front());
+            if (!job.options().dry_run)
+                job.world().on_root(
+                    [&] { write_whole_file(job.options().output, bayesnet::to_bif(network)); });
+            return job.report({}, {});
+        }
         StoredResult result;
         const bool is_result =
             !failure_of([&] { result = read_result(job.world(), operands.front()); });
@@ -73,7 +83,7 @@ public:
 CommandInfo export_command() {
     return {.name = "export",
             .operands = "RESULT -o OUT.csv",
-            .purpose = "Writes a result's /rows, or any one table, as CSV",
+            .purpose = "Writes a result's /rows, or any one table, as CSV; or a network as .bif",
             .examples =
                 "mpirun -n 8 shoal export clusters.h5 -o clusters.csv\n"
                 "shoal export clusters.h5 --dataset /model/centers -o centers.csv",

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "corpus/corpus.hpp"
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
 #include "learn/scores.hpp"
@@ -72,6 +73,9 @@ void FittingCommand::run(Job& job, const Words& operands) {
     const Words files = find_files(job.world(), operands);
     Words inputs = files;
     for (const auto& [value, name] : dataset_options(*learner)) inputs.push_back(name.file);
+    for (const Option& option : learner->options().all()) {
+        if (option.is_file()) inputs.push_back(option.value());
+    }
     job.require_output(inputs);
     for (const auto& [value, name] : dataset_options(*learner))
         value->values = read_matrix(job.team(), name);
@@ -84,7 +88,10 @@ void FittingCommand::run(Job& job, const Words& operands) {
          .takes_missing = traits.takes_missing,
          .takes_categories = traits.takes_categories,
          .needs_target = traits.needs_target || (traits.reads_target && !data().target.empty()),
-         .keys = keys_named_by(learner->options())});
+         .keys = keys_named_by(learner->options()),
+         .takes_sparse = traits.takes_sparse});
+    if (input.table->schema().has_terms)
+        from_input_.set("vocabulary", words::vocabulary_in(job.world(), files.front()));
     naming_places(input, [&] { fit_and_write(job, *learner, input); });
 }
 
@@ -104,6 +111,7 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     job.begin_phase("write");
     ResultWriter writer(job.world(), job.options().output);
     writer.write("/model", model->save());
+    writer.write("/model", from_input_);
     if (writes_rows) {
         const PassProgress progress(job.log(), job.team(), "writing rows");
         RowSampler sampler(table, context.random, model->traits().plots_features);

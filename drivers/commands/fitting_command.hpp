@@ -23,6 +23,7 @@ private:
     void fit_and_write(Job& job, const Learner& learner, Input& input) const;
 
     std::unique_ptr<Learner> method_;
+    Record from_input_;  // what new rows must be read with
     Words steps_;
     OptionList step_list_;
 };

@@ -2,6 +2,8 @@
 
 #include "commands/data_command.hpp"
 #include "core/text.hpp"
+#include "corpus/corpus.hpp"
+#include "io/open_source.hpp"
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
 #include "learn/traveling_queries.hpp"
@@ -21,19 +23,24 @@ bool holds_scores(const Communicator& world, const std::string& path) {
 class Predict final : public DataCommand {
 public:
     Predict() {
+        own_list()
+            .text("text", text_column_,
+                  "For a model of a corpus: the column of a table that holds the new documents")
+            .called("COLUMN");
         own_list().flag("inverse", inverse_, "Take scores, and give the rows that they stand for");
     }
 
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
         const std::string& source = operands.front();
-        const Words files = find_files(job.world(), {operands.begin() + 1, operands.end()});
+        const Words named(operands.begin() + 1, operands.end());
+        const Words files = find_files(job.world(), named);
         Words inputs = files;
         inputs.push_back(source);
         job.require_output(inputs, Job::Output::any);
 
-        const std::unique_ptr<Model> model =
-            load_model(read_result(job.world(), source).model, source);
+        const Record stored = read_result(job.world(), source).model;
+        const std::unique_ptr<Model> model = load_model(stored, source);
         const Traits traits = model->traits();
         if (inverse_ && data().format.dataset.empty() && holds_scores(job.world(), files.front()))
             data().format.dataset = "/rows/scores";
@@ -41,13 +48,18 @@ public:
             data().missing = DataOptions::Missing::error;  // the model has its columns
         Schema known = model->schema();
         if (!traits.needs_target) known.target.reset();  // only a step read it
+        const std::optional<Aim> aim = aim_of(job, *model, files);
+        if (aim) known = aim->schema;
         // The scores of a dropped row are NaN, and so is what they stand for.
-        Input input = open(job, files,
-                           {.user = traits.name,
-                            .takes_missing = traits.takes_missing || inverse_,
-                            .takes_categories = traits.takes_categories,
-                            .model = inverse_ ? nullptr : &known,
-                            .blocks = traits.predicts_in});
+        Input input =
+            open(job, files,
+                 {.user = traits.name,
+                  .takes_missing = traits.takes_missing || inverse_,
+                  .takes_categories = traits.takes_categories,
+                  .model = inverse_ ? nullptr : &known,
+                  .blocks = traits.predicts_in,
+                  .takes_sparse = traits.takes_sparse && !inverse_,
+                  .source = inverse_ ? nullptr : new_documents(job, stored, named, files.front())});
         const auto footprint = [&](const Table& table) {
             // The model as it is stored and as it is applied, and the counts for its scores.
             Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
@@ -61,7 +73,9 @@ public:
                 if (path.starts_with(
                         "training/")) {  // each rank loads its share, and queries travel
                     own.bytes += ceil_div(bytes, table.partition().ranks()) +
-                                 (array.columns > 0 ? traveling_bytes(table, 0) : 0);
+                                 (path.ends_with("/features") || path.ends_with("/values")
+                                      ? traveling_bytes(table, 0)
+                                      : 0);
                 } else {
                     own.cache_bytes += 5 * bytes / 2;
                 }
@@ -76,7 +90,8 @@ public:
         const Precision precision = table.schema().precision;
         RowMap map = inverse_
                          ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
-                         : model->predictor(precision, plan->spare);
+                     : aim ? aim->map
+                           : model->predictor(precision, plan->spare);
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
@@ -107,6 +122,37 @@ public:
     }
 
 private:
+    std::optional<Aim> aim_of(Job& job, const Model& model, const Words& files) {
+        if (!model.traits().takes_any_columns) return std::nullopt;
+        FormatOptions format = data().format;
+        format.only_sample = true;
+        const std::unique_ptr<Source> outline = open_source(job.team(), files, format);
+        Words columns = outline->layout().others;
+        for (const Field& field : outline->layout().fields) columns.push_back(field.name);
+        return model.aim_at(std::exchange(data().target, ""),
+                            columns);  // the new rows need not have it
+    }
+
+    /// Null unless the model is of a corpus, and the data are documents.
+    std::shared_ptr<const Source> new_documents(Job& job, const Record& model, const Words& named,
+                                                const std::string& first_file) const {
+        if (!model.contains_any("vocabulary")) {
+            if (!text_column_.empty())
+                throw input_error("--text needs a model that was fitted on a corpus");
+            return nullptr;
+        }
+        const auto vocabulary = model.get<words::Vocabulary>("vocabulary");
+        const auto own = words::vocabulary_in(job.world(), first_file);
+        if (own == vocabulary) return nullptr;
+        if (own)
+            throw input_error(
+                first_file +
+                " has another vocabulary than the model. Give predict the documents themselves");
+        return words::as_corpus(
+            words::open_documents(job.team(), named, text_column_, data().format), vocabulary);
+    }
+
+    std::string text_column_;
     bool inverse_ = false;
 };
 

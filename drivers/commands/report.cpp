@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/result_view.hpp"
+#include "io/files.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -13,7 +14,7 @@ public:
         job.describe_result(path);
         job.world().on_root([&] {
             const Page page = page_of(result, path);
-            if (!job.options().dry_run) write_page(page, job.options().output);
+            if (!job.options().dry_run) write_whole_file(job.options().output, to_html(page));
         });
         Summary summary;
         if (!job.options().dry_run) summary.line("Wrote " + job.options().output);

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "commands/drawn_rows.hpp"
+#include "commands/network_file.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -18,9 +19,16 @@ public:
         job.require_output(operands, Job::Output::any);
         job.begin_phase("read");
         const std::string& source = operands.front();
+        const Random random = Random(job.options().seed).stream("sample");
         const std::unique_ptr<Model> model =
-            load_model(read_result(job.world(), source).model, source);
-        RowMap map = model->sampler(precision_, Random(job.options().seed).stream("sample"));
+            is_bif_name(source) ? nullptr
+                                : load_model(read_result(job.world(), source).model, source);
+        if (!model || model->method() == BayesNet::traits().name) {
+            const BayesNet::Model network{read_network(job.world(), source)};
+            return write_drawn_rows(job, rows_, network.network.size(), precision_,
+                                    BayesNet::sampler(network, precision_, random), "/X");
+        }
+        RowMap map = model->sampler(precision_, random);
         map.outputs.front().columns = model->schema().names();
         write_drawn_rows(job, rows_, model->schema().width(), precision_, map);
     }
@@ -36,7 +44,7 @@ private:
 CommandInfo sample_command() {
     return {.name = "sample",
             .operands = "RESULT -o OUT",
-            .purpose = "Draws rows from a fitted mixture, as /X",
+            .purpose = "Draws rows from a mixture, a density or a Bayesian network, as /X",
             .examples = "mpirun -n 8 shoal sample mixture.h5 --rows 1000000 -o drawn.h5",
             .most_operands = 1,
             .make = make_plain<Sample>};

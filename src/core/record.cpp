@@ -10,8 +10,11 @@ namespace shoal {
 
 bool Record::contains_any(std::string_view path) const {
     const std::string prefix = std::string(path) + '/';
-    const auto first = entries_.lower_bound(prefix);
-    return contains(path) || (first != entries_.end() && first->first.starts_with(prefix));
+    const auto is_among = [&](const auto& entries) {
+        const auto next = entries.lower_bound(prefix);
+        return entries.contains(path) || (next != entries.end() && next->first.starts_with(prefix));
+    };
+    return is_among(entries_) || is_among(long_entries_);
 }
 
 const Array& Record::at(std::string_view path) const {

@@ -205,4 +205,16 @@ std::string printable(std::string_view text, bool keep_lines) {
     return shown;
 }
 
+std::string top_names(std::span<const std::string> names, std::span<const double> values,
+                      Index count) {
+    std::vector<std::pair<double, std::size_t>> ranked;
+    for (std::size_t j = 0; j < values.size(); ++j) {
+        if (values[j] > 0) ranked.emplace_back(-values[j], j);
+    }
+    std::vector<std::string> top(std::min(count, std::ssize(ranked)));
+    std::partial_sort(ranked.begin(), ranked.begin() + std::ssize(top), ranked.end());
+    for (std::size_t i = 0; i < top.size(); ++i) top[i] = names[ranked[i].second];
+    return join(top, ", ");
+}
+
 }  // namespace shoal

@@ -48,4 +48,8 @@ std::string suggestion(std::string_view typed, std::span<const std::string> name
 /// terminal. Line breaks stay if `keep_lines`.
 std::string printable(std::string_view text, bool keep_lines = false);
 
+/// "a, b, c": the names with the largest values above 0.
+std::string top_names(std::span<const std::string> names, std::span<const double> values,
+                      Index count);
+
 }  // namespace shoal

@@ -59,6 +59,10 @@ void DataOptions::describe(OptionList& options) {
         .list("where", where,
               "Keep only the rows that pass, with <, <=, ==, !=, >= or >. Repeatable")
         .called("'NAME<1.4'");
+    options
+        .text("within", within,
+              "Use only the rows that a clustering of the same table has in these clusters")
+        .called("RESULT:A,B");
     options.list("carry", carry, "Columns or datasets to copy to /rows. Never features")
         .called("A,B");
     options.choice(

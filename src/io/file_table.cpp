@@ -23,7 +23,8 @@ std::string plainly_spelled(const std::string& text) {
 FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules,
                      Index kept_rows)
     : Table(team, schema,
-            partition_for(team, reader.source().layout().rows, schema.width(), rules.blocks),
+            partition_for(team, reader.source().layout().rows, schema.width(),
+                          schema.sparse_entries ? Partition::Blocks::sparse : rules.blocks),
             kept_rows),
       reader_(std::move(reader)),
       rules_(rules) {
@@ -101,10 +102,13 @@ bool FileTable::admits(const Block& block, Index i, bool is_finite) const {
     if (std::isnan(target) && rules_.is_training) return false;
     Index first_gap = -1;
     Index first_infinity = -1;
-    if (!is_finite && !kernels::all_finite(block.features.slice(i, 1))) {
+    Vector values;
+    if (!is_finite && (block.sparse || !kernels::all_finite(block.features.slice(i, 1)))) {
+        values.resize(columns());
+        block.copy_row(i, values.data());
         for (Index j = columns() - 1; j >= 0; --j) {
-            if (std::isnan(block.features(i, j))) first_gap = j;
-            if (std::isinf(block.features(i, j))) first_infinity = j;
+            if (std::isnan(values[j])) first_gap = j;
+            if (std::isinf(values[j])) first_infinity = j;
         }
     }
     if (rules_.drops_incomplete && (first_gap >= 0 || std::isnan(block.weight(i)))) return false;
@@ -115,7 +119,7 @@ bool FileTable::admits(const Block& block, Index i, bool is_finite) const {
                                 schema().precision == Precision::float32
                                     ? ", or too large for --precision single"
                                     : "",
-                                block.features(i, first_infinity)));
+                                values[first_infinity]));
     }
     if (first_gap >= 0 && !rules_.keeps_missing) {
         const Column& column = schema().features[first_gap];
@@ -146,11 +150,18 @@ Block FileTable::read(Index number, const BlockSpace& space) const {
     const Precision precision = schema().precision;
     const bool mixed = !category_codes_.empty();
     const Scratch<std::byte> numbers(mixed ? rows.size() * columns() * bytes_of(precision) : 0);
-    RawRows raw = reader_.read(rows, precision, mixed ? numbers.data() : space.features);
+    const bool is_sparse = schema().sparse_entries.has_value();
+    void* const matrix = mixed ? numbers.data() : space.features;
+    RawRows raw = reader_.read(rows, precision, is_sparse ? nullptr : matrix);
     if (mixed) interleave(raw, space.features);
 
-    Block block{number, rows.begin, {space.features, precision, rows.size(), columns()}};
-    const bool is_finite = kernels::all_finite(block.features);
+    Block block{
+        number, rows.begin, {space.features, precision, rows.size(), schema().dense_width()}};
+    if (is_sparse)
+        block.sparse = std::make_shared<const SparseRows>(reader_.read_sparse(rows, precision));
+    const bool is_finite = kernels::all_finite(
+        is_sparse ? Rows(block.sparse->values.data(), 1, std::ssize(block.sparse->values))
+                  : block.features);
     if (raw.kept.empty() && is_finite) return block;
 
     raw.kept.resize(rows.size(), 1);

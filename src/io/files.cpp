@@ -117,6 +117,12 @@ void PendingFile::remove_current() {
     if (const char* path = pending_path) unlink(path);
 }
 
+void write_whole_file(const std::string& path, std::string_view text) {
+    PendingFile file(path);
+    File::for_writing(file.path()).write_at(0, std::as_bytes(std::span(text)));
+    file.commit();
+}
+
 void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force,
                   std::string_view option) {
     std::error_code absent;

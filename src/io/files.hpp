@@ -60,6 +60,9 @@ private:
     std::string path_;
 };
 
+/// It appears whole or not at all.
+void write_whole_file(const std::string& path, std::string_view text);
+
 /// Refuses an output that would replace an input, that exists (unless `force`), or that cannot be
 /// made.
 void check_output(const std::string& output, const std::vector<std::string>& inputs, bool force,

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "io/cluster_filter.hpp"
 #include "io/file_table.hpp"
 #include "io/open_source.hpp"
 #include "io/survey.hpp"
@@ -114,6 +115,18 @@ Schema describe_features(const SourceLayout& layout, Selection& selection, const
     return schema;
 }
 
+/// Narrow or full rows are faster as dense ones.
+bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
+    const auto cells =
+        static_cast<double>(layout.rows) * static_cast<double>(element_count(layout.row_shape));
+    return layout.sparse_entries && selection.features.size() >= 256 &&
+           4 * static_cast<double>(*layout.sparse_entries) <= cells &&
+           std::ranges::all_of(selection.features, [&](const Selection::Feature& feature) {
+               return !feature.is_category &&
+                      layout.fields[feature.field].role == Field::Role::value;
+           });
+}
+
 Index count_kept_rows(const SourceLayout& layout, const Survey& survey, Input& input) {
     std::vector<std::string> reasons;
     if (survey.filtered > 0) reasons.push_back(format_count(survey.filtered) + " by --where");
@@ -136,8 +149,9 @@ Index Input::cache_bytes() const {
     return source->cache_bytes();
 }
 
-Input open_input(Team& team, const std::vector<std::string>& files, const DataOptions& options,
+Input open_input(Team& team, const std::vector<std::string>& files, const DataOptions& given,
                  const DataUse& use) {
+    DataOptions options = given;
     FormatOptions format = options.format;
     if (use.model != nullptr)
         std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
@@ -146,8 +160,13 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
         if (use.model->features[j].is_category())
             categorical.push_back(use.model->features[j].name);
     }
-    Input input{.source =
-                    open_source(team, files, format, names_to_look_for(options, use), categorical)};
+    Input input{.source = use.source ? use.source
+                                     : open_source(team, files, format,
+                                                   names_to_look_for(options, use), categorical)};
+    if (!options.within.empty()) {
+        input.source = with_cluster_filter(team, input.source, options.within);
+        options.where.push_back(fmt::format("{}==1", cluster_filter_field));
+    }
     const SourceLayout& layout = input.source->layout();
     input.notes = layout.notes;
     if (!layout.warning.empty()) input.warnings.push_back(layout.warning);
@@ -189,6 +208,15 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
         }
     }
     schema.precision = precision;
+    schema.has_terms = layout.has_terms;
+    if (use.takes_sparse && format.na.empty() && stays_sparse(layout, selection)) {
+        schema.sparse_entries = ceil_div(*layout.sparse_entries, layout.rows);
+    } else if (layout.sparse_entries && schema.width() > 4096) {
+        input.notes.push_back(
+            fmt::format("the sparse rows are made dense, for {} with these options and steps. "
+                        "--step pca:components=50 makes them short",
+                        use.user));
+    }
     schema.weighted = selection.weights.has_value();
     const FileTable::Rules rules{use.takes_missing, options.missing == DataOptions::Missing::drop,
                                  use.model == nullptr, use.blocks};

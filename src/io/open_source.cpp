@@ -68,33 +68,6 @@ Paths files_for(const std::string& word) {
     return paths;
 }
 
-bool is_hdf5(const std::string& path) {
-    std::error_code absent;
-    if (std::filesystem::is_other(path, absent)) {
-        throw input_error(
-            path +
-            " is a pipe or a device, and ranks read a table in parts. Save it to a file first");
-    }
-    const File file = File::for_reading(path);
-    const auto holds = [&](Index offset, std::string_view signature) {
-        std::string found(signature.size(), '\0');
-        if (offset + std::ssize(found) <= file.size())
-            file.read_at(offset, std::as_writable_bytes(std::span(found)));
-        return found == signature;
-    };
-    // The signature follows a user block of any power of two.
-    for (Index offset = 0; offset < file.size(); offset = std::max<Index>(512, 2 * offset)) {
-        if (holds(offset, "\x89HDF\r\n\x1a\n")) return true;
-    }
-    if (holds(0, "CDF\x01") || holds(0, "CDF\x02") || holds(0, "CDF\x05")) {
-        throw input_error(path +
-                          " is netCDF-3, which is not HDF5. Convert it: nccopy -k nc4 OLD NEW");
-    }
-    if (holds(0, "MATLAB 5"))
-        throw input_error(path + " is in an older format of MATLAB. Save it with -v7.3");
-    return has_extension(path, hdf5_extensions);
-}
-
 std::optional<bool> either(bool yes, bool no, std::string_view option) {
     if (yes && no) throw input_error(fmt::format("give only one of --{0} and --no-{0}", option));
     return yes || no ? std::optional(yes) : std::nullopt;
@@ -135,6 +108,33 @@ std::vector<Index> text_widths(const Team& team, const Partition& cut, const Sou
 }
 
 }  // namespace
+
+bool is_hdf5(const std::string& path) {
+    std::error_code absent;
+    if (std::filesystem::is_other(path, absent)) {
+        throw input_error(
+            path +
+            " is a pipe or a device, and ranks read a table in parts. Save it to a file first");
+    }
+    const File file = File::for_reading(path);
+    const auto holds = [&](Index offset, std::string_view signature) {
+        std::string found(signature.size(), '\0');
+        if (offset + std::ssize(found) <= file.size())
+            file.read_at(offset, std::as_writable_bytes(std::span(found)));
+        return found == signature;
+    };
+    // The signature follows a user block of any power of two.
+    for (Index offset = 0; offset < file.size(); offset = std::max<Index>(512, 2 * offset)) {
+        if (holds(offset, "\x89HDF\r\n\x1a\n")) return true;
+    }
+    if (holds(0, "CDF\x01") || holds(0, "CDF\x02") || holds(0, "CDF\x05")) {
+        throw input_error(path +
+                          " is netCDF-3, which is not HDF5. Convert it: nccopy -k nc4 OLD NEW");
+    }
+    if (holds(0, "MATLAB 5"))
+        throw input_error(path + " is in an older format of MATLAB. Save it with -v7.3");
+    return has_extension(path, hdf5_extensions);
+}
 
 Paths find_files(const Communicator& communicator, const Paths& words) {
     return communicator.from_root([&] {

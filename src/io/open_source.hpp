@@ -6,6 +6,9 @@
 
 namespace shoal {
 
+/// Local. Throws an `Error` for a file that cannot be read, or is of a related format.
+bool is_hdf5(const std::string& path);
+
 /// Collective. Opens the files with the reader of their format.
 std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& files,
                                     const FormatOptions& format,

@@ -12,6 +12,10 @@ RowReader::RowReader(std::shared_ptr<const Source> source, Selection selection,
     for (const Selection::Feature& feature : selection_.features) {
         (feature.is_category ? single_fields_ : number_fields_).push_back(feature.field);
     }
+    if (source_->layout().sparse_entries) {
+        feature_of_field_.assign(source_->layout().fields.size(), -1);
+        for (Index j = 0; j < number_count(); ++j) feature_of_field_[number_fields_[j]] = j;
+    }
     std::ranges::copy(selection_.keys, std::back_inserter(single_fields_));
     if (selection_.target) single_fields_.push_back(*selection_.target);
     if (selection_.weights) single_fields_.push_back(*selection_.weights);
@@ -33,6 +37,23 @@ void RowReader::blank_missing(Index rows, Precision precision, void* matrix) con
             }
         }
     });
+}
+
+SparseRows RowReader::read_sparse(Range rows, Precision precision) const {
+    SparseRows stored;
+    source_->read({.rows = rows, .sparse = &stored});
+    SparseRows features{number_count()};
+    features.indices.reserve(stored.indices.size());
+    features.values.reserve(stored.values.size());
+    for (Index i = 0; i < stored.rows(); ++i) {
+        stored.for_each(i, [&](Index field, double x) {
+            if (feature_of_field_[field] >= 0)
+                features.add(feature_of_field_[field],
+                             precision == Precision::float32 ? static_cast<float>(x) : x);
+        });
+        features.end_row();
+    }
+    return features;
 }
 
 RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {

@@ -25,6 +25,9 @@ public:
     const MissingValues& missing() const { return missing_; }
     Index number_count() const { return std::ssize(number_fields_); }
 
+    /// Of a sparse source whose features are all numbers of its matrix.
+    SparseRows read_sparse(Range rows, Precision precision) const;
+
     /// With no `matrix`, the numbers are not read.
     RawRows read(Range rows, Precision precision, void* matrix) const;
 
@@ -35,6 +38,7 @@ private:
     Selection selection_;
     MissingValues missing_;
     std::vector<Index> number_fields_;
+    std::vector<Index> feature_of_field_;  // or -1. Only for a sparse source.
     std::vector<Index>
         single_fields_;  // the categories, the keys, the target, the weights, the filters
 };

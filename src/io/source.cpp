@@ -27,6 +27,8 @@ void SourceLayout::serialize(Archive& archive) {
     archive("others", others);
     archive("notes", notes);
     archive("warning", warning);
+    archive("sparse_entries", sparse_entries);
+    archive("has_terms", has_terms);
     serialize_member<std::string>(archive, "names", fields, &Field::name);
     serialize_member<std::string>(archive, "bundles", fields, &Field::bundle);
     serialize_member<std::uint8_t>(archive, "roles", fields, &Field::role);
@@ -36,6 +38,15 @@ void SourceLayout::serialize(Archive& archive) {
     serialize_member<std::uint8_t>(archive, "narrow", fields, &Field::narrow);
     serialize_member<Index>(archive, "text_widths", fields, &Field::text_width);
     serialize_member<std::string>(archive, "doubts", fields, &Field::doubt);
+}
+
+std::vector<std::string> term_columns(std::vector<std::string> terms,
+                                      const std::vector<std::string>& other_names) {
+    for (std::string& term : terms) {
+        if (term == "id" || std::ranges::count(other_names, term) > 0)
+            term.insert(0, 1, '"') += '"';
+    }
+    return terms;
 }
 
 }  // namespace shoal

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "shoal/core/sparse_rows.hpp"
 #include "shoal/parallel/team.hpp"
 
 namespace shoal {
@@ -66,12 +67,21 @@ struct SourceLayout {
     std::vector<std::string> notes;
     std::string warning;  ///< Of something that it may have misread
 
+    /// If its values are one matrix of sparse rows, which come first among the fields: its entries.
+    std::optional<Index> sparse_entries;
+    bool has_terms = false;  ///< Whether it is a corpus
+
     /// If `rows` is only an estimate: how many of them can be read.
     std::optional<Index> readable_rows;
 
     /// Packs the fields as a few arrays, so that a million of them travel quickly.
     void serialize(Archive& archive);
 };
+
+/// The names of a corpus' columns: its terms, in quotes if something else about its documents has
+/// that name.
+std::vector<std::string> term_columns(std::vector<std::string> terms,
+                                      const std::vector<std::string>& other_names);
 
 struct SourceOptions {
     /// Names that the user has given for a target, weights, a filter or a carried column. One that
@@ -107,6 +117,9 @@ struct ReadRequest {
 
     /// Fields to return one by one, each in its own `type`. A missing value is NaN or empty text.
     std::span<const Index> single_fields;
+
+    /// Of a sparse source: gets the rows appended, with all their columns.
+    SparseRows* sparse = nullptr;
 };
 
 /// The rows of one or more files of one format, as one table. It knows formats, and nothing of

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/columns.hpp"
+#include "kernels/sparse.hpp"
 
 namespace shoal {
 
@@ -131,9 +132,17 @@ RowMap dummy_map(const Schema& schema, bool drops_first, Precision precision) {
 
 RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map) {
     const auto shared = std::make_shared<kernels::AffineMap>(std::move(map));
-    return {{{std::move(output), type_of(precision), {shared->matrix.columns()}}},
-            [shared](const Block& block, const RowOutputs& out) {
-                kernels::apply_map(*shared, block.features, out.get(0));
+    const Index width = shared->matrix.columns();
+    // Centring would fill sparse rows, so the centre goes through the map instead.
+    Vector offset(width);
+    const Vector zeros(shared->matrix.rows());
+    kernels::apply_map_in_double(*shared, {zeros.data(), 1, std::ssize(zeros)}, offset.data());
+    return {{{std::move(output), type_of(precision), {width}}},
+            [=](const Block& block, const RowOutputs& out) {
+                if (!block.sparse) return kernels::apply_map(*shared, block.features, out.get(0));
+                const Scratch<double> images(block.rows() * width);
+                kernels::sparse_product(*block.sparse, shared->matrix, offset, images.data());
+                store_reals(images.first(block.rows() * width), precision, out.get(0), 0);
             }};
 }
 

@@ -61,4 +61,19 @@ RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMa
 /// pc0, pc1 and so on.
 std::vector<Column> numbered_columns(const std::string& prefix, Index count);
 
+/// For `RowMap::keep_sparse`: makes `change(i, j, x)` of each entry, in the block's precision.
+template <class Change>
+SparseRows changed_entries(const Block& block, Change change) {
+    SparseRows rows{block.sparse->columns};
+    for (Index i = 0; i < block.rows(); ++i) {
+        block.sparse->for_each(i, [&](Index j, double x) {
+            const double value = change(i, j, x);
+            rows.add(j, block.features.precision() == Precision::float32 ? static_cast<float>(value)
+                                                                         : value);
+        });
+        rows.end_row();
+    }
+    return rows;
+}
+
 }  // namespace shoal

@@ -10,7 +10,7 @@ Schema chosen_schema(const Schema& schema, const std::vector<Index>& chosen) {
     std::vector<Column> columns;
     columns.reserve(chosen.size());
     for (const Index j : chosen) columns.push_back(schema.features[j]);
-    return schema.with_features(std::move(columns), schema.precision);
+    return schema.with_features(std::move(columns), schema.precision, true);
 }
 
 std::vector<std::string> FittedSteps::names() const {
@@ -24,6 +24,9 @@ Traits with_step_before(Traits method, const Traits& step, bool on_all_columns) 
     method.takes_missing =
         step.fills_missing || (method.takes_missing && (step.takes_missing || !on_all_columns));
     method.takes_categories = true;
+    method.takes_any_columns = false;
+    method.takes_sparse =
+        on_all_columns && (step.takes_sparse || (step.keeps_sparse && method.takes_sparse));
     method.reads_target = method.reads_target || step.needs_target || step.reads_target;
     return method;
 }
@@ -50,8 +53,9 @@ void FittedSteps::add(std::unique_ptr<Model> model, std::vector<Index> chosen, c
     std::vector<Column> columns =
         Splice(output_.width(), chosen, std::ssize(made)).columns(output_, made);
     stages_.push_back({std::move(model), std::move(chosen), output_.width(), columns, next});
-    output_ = output_.with_features(std::move(columns),
-                                    precision_of(map_of(stages_.back(), output_.precision)));
+    const RowMap map = map_of(stages_.back(), output_.precision);
+    output_ =
+        output_.with_features(std::move(columns), precision_of(map), map.keep_sparse != nullptr);
 }
 
 RowMap FittedSteps::map_of(const Stage& stage, Precision precision) {
@@ -61,6 +65,9 @@ RowMap FittedSteps::map_of(const Stage& stage, Precision precision) {
                          stage.model->method(), stage.next.name, stage.next.takes_missing);
     map.apply = [keep_alive = stage.model, apply = std::move(map.apply)](
                     const Block& block, const RowOutputs& out) { apply(block, out); };
+    if (map.keep_sparse)
+        map.keep_sparse = [keep_alive = stage.model, keep = std::move(map.keep_sparse)](
+                              const Block& block) { return keep(block); };
     return map;
 }
 

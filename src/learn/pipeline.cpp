@@ -188,8 +188,9 @@ public:
                 step.learner->step_columns(chosen_schema(schema, chosen));
             schema = schema.with_features(
                 Splice(schema.width(), chosen, std::ssize(made)).columns(schema, made),
-                step.learner->traits().makes_doubles ? Precision::float64 : schema.precision);
-            row_bytes += 16 * schema.width();
+                step.learner->traits().makes_doubles ? Precision::float64 : schema.precision,
+                step.learner->traits().keeps_sparse);
+            row_bytes += 16 * schema.sparse_entries.value_or(schema.width());
         }
         const Footprint last = add(*method_, schema);
         whole.has_shortcut = last.has_shortcut && are_steps_fixed();
@@ -288,6 +289,10 @@ private:
             const std::vector<Index> chosen = columns_for(steps_[i], fitted.output());
             if (i == saved.size()) {
                 RowMap map = pick_columns(chosen, fitted.output().precision);
+                if (fitted.output().sparse_entries)
+                    map.keep_sparse = [](const Block& block) {
+                        return *block.sparse;
+                    };  // all are chosen
                 if (i > 0) map = chained(fitted.transform(precision), map);
                 const Schema schema = chosen_schema(fitted.output(), chosen);
                 const Traits traits = learner.traits();

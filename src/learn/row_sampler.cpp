@@ -34,7 +34,7 @@ void RowSample::serialize(Archive& archive) {
 RowSampler::RowSampler(const Table& table, const Random& random, bool keeps_features)
     : table_(table),
       random_(random.stream("row sample")),
-      features_(keeps_features ? table.columns() : 0),
+      features_(keeps_features ? table.schema().dense_width() : 0),
       stride_(ceil_div(std::max<Index>(table.rows(), 1),
                        std::clamp<Index>(most_sampled_values / std::max<Index>(features_, 1), 8,
                                          most_sampled_rows))) {}

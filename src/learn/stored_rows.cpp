@@ -1,18 +1,70 @@
 #include "shoal/learn/stored_rows.hpp"
 
-#include <cstring>
 #include <numeric>
 
 #include "shoal/table/resident_table.hpp"
+#include "shoal/table/row_map.hpp"
 #include "table/dealing.hpp"
 #include "table/statistics.hpp"
 
 namespace shoal {
 
+namespace {
+
+/// Collective. `parts` are this rank's rows, which begin at `first`.
+StoredRows::Sparse dealt_sparse(const Communicator& ranks, const Partition& partition, Index first,
+                                std::vector<SparseRows> parts, Precision precision) {
+    std::vector<SparseRows> by_owner(ranks.size());
+    for (SparseRows& part : parts) {
+        for (Index row = 0; row < part.rows(); ++row)
+            by_owner[partition.owner_of(first++)].append(part, {row, row + 1});
+        part = {};
+    }
+    SparseRows mine;
+    for (const Bytes& bytes :
+         ranks.exchange([&](int to) { return pack(std::exchange(by_owner[to], {})); })) {
+        const auto part = unpack<SparseRows>(bytes);
+        mine.append(part, {0, part.rows()});
+    }
+    const Index entries = mine.starts.back();
+    const Index before = ranks.sum_before(entries);
+    const Index all = ranks.combined(entries, Communicator::Operation::sum);
+    for (Index& start : mine.starts) start += before;
+    const auto bounds = [&](Index shift) {
+        return LongArray::in_shares(
+            Array(std::span<const Index>(mine.starts).subspan(shift, mine.rows()), {mine.rows()}),
+            partition.my_rows().begin, partition.rows());
+    };
+    Array values(type_of(precision), {entries});
+    store_reals(mine.values, precision, values.bytes().data(), 0);
+    return {bounds(1), bounds(0),
+            LongArray::in_shares(Array(std::span<const std::int32_t>(mine.indices), {entries}),
+                                 before, all),
+            LongArray::in_shares(std::move(values), before, all)};
+}
+
+}  // namespace
+
+SparseRows StoredRows::read_sparse(Range rows) const {
+    SparseRows found{features.columns};
+    if (rows.empty()) return found;
+    found.starts = sparse.starts.read(rows).to_vector<Index>();
+    found.starts.push_back(sparse.ends.read({rows.end - 1, rows.end}).to_vector<Index>().front());
+    const Range entries{found.starts.front(), found.starts.back()};
+    if (entries.begin >= 0 && entries.begin <= entries.end && entries.end <= sparse.values.size) {
+        for (Index& start : found.starts) start -= entries.begin;
+        found.indices = sparse.indices.read(entries).to_vector<std::int32_t>();
+        found.values = sparse.values.read(entries).to_vector<double>();
+    }
+    if (!found.is_sound())
+        throw input_error("the model is damaged: its sparse rows do not fit together");
+    return found;
+}
+
 StoredRows StoredRows::of(const Table& table, const Tag& tag) {
     column_moments(table);
     const Range blocks = table.partition().my_blocks();
-    const Index p = table.columns();
+    const Index p = table.schema().dense_width();
     const Precision precision = table.schema().precision;
 
     // Each block's kept rows follow those of the blocks before it.
@@ -33,14 +85,17 @@ StoredRows StoredRows::of(const Table& table, const Tag& tag) {
     Array target(Type::f64, {table.schema().target ? mine : 0});
     Array tags(Type::f64, {tag ? mine : 0});
     Array weights(Type::f64, {table.schema().weighted ? mine : 0});
+    std::vector<SparseRows> by_block(blocks.size(), {table.columns()});
     for_each_block(table, [&](const Block& block) {
         const Scratch<double> tagged(block.rows());
         if (tag) tag(block, tagged.data());
         const Index row_bytes = p * bytes_of(precision);
         Index at = starts[block.number - blocks.begin];
         for (const Index i : kept_rows(block)) {
-            std::memcpy(&features.bytes()[at * row_bytes],
-                        block.features.slice(i, 1).bytes().data(), row_bytes);
+            std::ranges::copy(block.features.slice(i, 1).bytes(),
+                              features.bytes().begin() + at * row_bytes);
+            if (block.sparse)
+                by_block[block.number - blocks.begin].append(*block.sparse, {i, i + 1});
             if (target.size() > 0) target.data<double>()[at] = block.target[i];
             if (tag) tags.data<double>()[at] = tagged[i];
             if (weights.size() > 0) weights.data<double>()[at] = block.weight(i);
@@ -64,7 +119,10 @@ StoredRows StoredRows::of(const Table& table, const Tag& tag) {
         }
         return LongArray::in_shares(std::move(values), partition.my_rows().begin, count);
     };
-    StoredRows stored{dealt(std::move(features), p)};
+    StoredRows stored{p > 0 ? dealt(std::move(features), p)
+                            : LongArray{.size = count, .columns = table.columns()}};
+    if (p == 0)
+        stored.sparse = dealt_sparse(ranks, partition, first, std::move(by_block), precision);
     if (tag) stored.tags = dealt(std::move(tags), 0);
     if (table.schema().target) stored.target = dealt(std::move(target), 0);
     if (table.schema().weighted) stored.weights = dealt(std::move(weights), 0);
@@ -76,7 +134,16 @@ Index StoredRows::bytes_for(const Table& table) {
 }
 
 void StoredRows::serialize(Archive& archive) {
-    archive("features", features);
+    if (archive.loading() ? archive.has("ends") : is_sparse()) {
+        archive("starts", sparse.starts);
+        archive("ends", sparse.ends);
+        archive("indices", sparse.indices);
+        archive("values", sparse.values);
+        archive("columns", features.columns);
+        features.size = sparse.ends.size;
+    } else {
+        archive("features", features);
+    }
     for (const auto& [name, array] :
          {std::pair("target", &target), std::pair("weights", &weights)}) {
         if (archive.loading() ? archive.has(name) : array->size > 0) archive(name, *array);
@@ -88,8 +155,9 @@ bool StoredRows::fits(const Schema& schema) const {
         return array.size == 0 ||
                (array.size == size() && array.columns == 0 && array.type == Type::f64);
     };
-    return size() > 0 && features.columns == schema.width() && is_real(features.type) &&
-           is_column(target) && is_column(weights);
+    return size() > 0 && sparse.starts.size == sparse.ends.size &&
+           sparse.indices.size == sparse.values.size && features.columns == schema.width() &&
+           is_real(features.type) && is_column(target) && is_column(weights);
 }
 
 }  // namespace shoal

@@ -8,10 +8,12 @@ namespace {
 
 struct Parcel {
     Array features;
+    SparseRows sparse;
     Vector states;
 
     void serialize(Archive& archive) {
         archive("features", features);
+        archive("sparse", sparse);
         archive("states", states);
     }
 };
@@ -28,8 +30,12 @@ public:
         : rows_(std::move(rows)), inquiry_(std::move(inquiry)), precision_(precision) {}
 
     void board(const Block& block) {
-        Waiting waiting{{block.features.bytes().begin(), block.features.bytes().end()},
-                        Vector(block.rows() * inquiry_.state_size)};
+        Waiting waiting{.states = Vector(block.rows() * inquiry_.state_size)};
+        if (rows_.is_sparse()) {
+            waiting.sparse = block.as_sparse();
+        } else {
+            waiting.features.assign(block.features.bytes().begin(), block.features.bytes().end());
+        }
         inquiry_.begin(block, waiting.states.data());
         const std::lock_guard lock(mutex_);
         waiting_[block.number] = std::move(waiting);
@@ -40,15 +46,16 @@ public:
         const auto waiting = std::exchange(waiting_, {});
         if (!share_) load_share(team);
 
-        Parcel parcel;
+        Parcel parcel{.sparse = {rows_.features.columns}};
         starts_.clear();
         for (const auto& [number, own] : waiting) {
             starts_[number] = std::ssize(parcel.states);
+            if (own.sparse) parcel.sparse.append(*own.sparse, {0, own.sparse->rows()});
             parcel.states.insert(parcel.states.end(), own.states.begin(), own.states.end());
         }
         parcel.features =
-            Array(type_of(precision_),
-                  {std::ssize(parcel.states) / inquiry_.state_size, rows_.features.columns});
+            Array(type_of(precision_), {std::ssize(parcel.states) / inquiry_.state_size,
+                                        rows_.is_sparse() ? 0 : rows_.features.columns});
         auto next = parcel.features.bytes().begin();
         for (const auto& [number, own] : waiting) next = std::ranges::copy(own.features, next).out;
 
@@ -56,9 +63,11 @@ public:
         for (int stop = 0; stop < ranks.size(); ++stop) {
             if (!failure && !parcel.states.empty() && share_->features.rows() > 0)
                 failure = failure_of([&] {
-                    inquiry_.visit(team, *share_, {rows_in(parcel.features), parcel.states});
+                    inquiry_.visit(team, *share_,
+                                   {rows_in(parcel.features), parcel.states, &parcel.sparse});
                 });
-            if (stop + 1 == ranks.size()) parcel.features = {};  // only the answers go home
+            if (stop + 1 == ranks.size())
+                parcel = {.states = std::move(parcel.states)};  // only the answers go home
             if (ranks.size() > 1) parcel = unpack<Parcel>(ranks.pass_on(pack(parcel)));
         }
         ranks.agree_on(failure);
@@ -72,6 +81,7 @@ public:
 private:
     struct Waiting {
         Bytes features;
+        std::shared_ptr<const SparseRows> sparse;
         Vector states;
     };
 
@@ -82,24 +92,28 @@ private:
                                   : std::make_shared<const Array>();
         };
         team.communicator().agree([&] {
-            held_ = {read(rows_.features), read(rows_.target), read(rows_.weights),
-                     read(rows_.tags)};
+            if (rows_.is_sparse()) sparse_ = rows_.read_sparse(partition.my_rows());
+            held_ = {read(rows_.is_sparse() ? LongArray() : rows_.features), read(rows_.target),
+                     read(rows_.weights), read(rows_.tags)};
         });
         const auto column = [&](std::size_t i) {
             return std::span(held_[i]->data<double>(), held_[i]->size());
         };
-        share_ = {partition.my_rows().begin,
-                  partition.block_rows(),
-                  rows_in(*held_[0]),
-                  column(1),
-                  column(2),
-                  column(3)};
+        share_ = {
+            partition.my_rows().begin,
+            partition.block_rows(),
+            rows_.is_sparse() ? Rows(nullptr, precision_, sparse_.rows(), 0) : rows_in(*held_[0]),
+            column(1),
+            column(2),
+            column(3),
+            rows_.is_sparse() ? &sparse_ : nullptr};
     }
 
     StoredRows rows_;
     Inquiry inquiry_;
     Precision precision_;
     std::array<std::shared_ptr<const Array>, 4> held_;
+    SparseRows sparse_;
     std::optional<RowShare> share_;
     std::mutex mutex_;
     std::map<Index, Waiting> waiting_;  // by block
@@ -112,7 +126,9 @@ private:
 RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision precision) {
     RowMap map{.outputs = inquiry.outputs,
                .sweeps = 2,
-               .held_bytes = rows.features.columns * bytes_of(precision) + 8 * inquiry.state_size};
+               .held_bytes = (rows.is_sparse() ? 24 * rows.sparse.values.size / rows.size()
+                                               : rows.features.columns * bytes_of(precision)) +
+                             8 * inquiry.state_size};
     const auto journey = std::make_shared<Journey>(rows, std::move(inquiry), precision);
     map.apply = [journey](const Block& block, const RowOutputs& out) {
         if (out.sweep() == 0) return journey->board(block);
@@ -124,7 +140,8 @@ RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision prec
 
 Index traveling_bytes(const Table& table, Index state_size) {
     // A piece lies in five forms while it is sent on.
-    const Index row_bytes = 8 * (table.columns() + state_size);
+    const Index row_bytes =
+        8 * (table.schema().sparse_entries.value_or(table.columns()) + state_size);
     return 5 * std::max(Index{8} << 20, table.partition().block_rows() * row_bytes);
 }
 

@@ -13,12 +13,14 @@ struct RowShare {
     std::span<const double> target;
     std::span<const double> weights;  ///< Empty: all ones
     std::span<const double> tags;
+    const SparseRows* sparse = nullptr;  ///< If it is set, `features` has no columns
 };
 
 /// Some queries, and for each a state of a fixed length.
 struct Queries {
     Rows features;
     std::span<double> states;
+    const SparseRows* sparse;  ///< Likewise, if the stored rows are sparse
 };
 
 /// What to find out about each query from all stored rows.

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "shoal/learn/contract.hpp"
 #include "shoal/methods/ann.hpp"
+#include "shoal/methods/bayesnet.hpp"
 #include "shoal/methods/densities.hpp"
 #include "shoal/methods/discriminants.hpp"
 #include "shoal/methods/embeddings.hpp"
@@ -52,6 +53,7 @@ constexpr std::array learner_table{
     learner_for<KernelPca>,
     learner_for<ClassicalScaling>,
     learner_for<FactorAnalysis>,
+    learner_for<BayesNet>,
     learner_for<Standardize>,
     learner_for<MinMax>,
     learner_for<DecimalScaling>,

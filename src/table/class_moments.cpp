@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "kernels/columns.hpp"
 #include "kernels/householder.hpp"
 #include "kernels/scatter.hpp"
 
@@ -37,7 +36,7 @@ struct MomentLayout {
             return kernels::add_to_scatter(rows.features, rows.weights, own);
         if (spread == Spread::columns) {
             const Scratch<double> more(entry);
-            more[0] = kernels::column_moments(rows.features, rows.weights, &more[1], &more[1 + p]);
+            more[0] = block_moments(rows, &more[1], &more[1 + p]);
             return merge_squares(own.data(), more.data());
         }
         const Partial pooled = partial.subspan(classes * entry);

@@ -33,7 +33,11 @@ Partition::Partition(Index rows, Index columns, int ranks, int rank, Blocks size
       leaf_blocks_(rows_in_leaf(rows, columns) / block_rows_),
       ranks_(ranks),
       rank_(rank) {
-    if (size == Blocks::usual) return;
+    if (size == Blocks::sparse) {
+        block_rows_ = std::min<Index>(1024, rows_in_leaf(rows, columns));
+        leaf_blocks_ = rows_in_leaf(rows, columns) / block_rows_;
+    }
+    if (size != Blocks::large) return;
     const Index wanted =
         std::min<Index>({16384, rows / 16, (Index{1} << 19) / std::max<Index>(columns, 1)});
     block_rows_ = std::max(block_rows_, power_of_two_below(wanted));

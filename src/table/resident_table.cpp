@@ -28,7 +28,7 @@ ResidentTable::ResidentTable(const Table& source, Team& team)
     const Index rows = partition().my_rows().size();
     // Pages that no block writes to, such as the weights of a table without them, cost nothing.
     communicator().agree([&] {
-        features_.reserve(rows * columns() * bytes_of(schema().precision));
+        features_.reserve(rows * schema().dense_width() * bytes_of(schema().precision));
         weights_.reserve(rows);
         target_.reserve(rows);
         offsets_.reserve(rows);
@@ -49,7 +49,8 @@ Index ResidentTable::bytes_for(const Table& source, std::optional<int> ranks) {
         (schema.weighted ? 1 : 0) + (schema.target ? 1 : 0) + std::ssize(schema.keys);
     const Index rows =
         source.partition().dealt_to(ranks.value_or(source.partition().ranks()), 0).most_rows();
-    return rows * (schema.width() * bytes_of(schema.precision) + 8 * doubles + 4);
+    return rows * (schema.dense_width() * bytes_of(schema.precision) +
+                   (schema.sparse_entries ? 8 + 14 * *schema.sparse_entries : 0) + 8 * doubles + 4);
 }
 
 BlockSpace ResidentTable::space_of(Index block) const {

@@ -12,16 +12,56 @@ std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps) {
 }
 
 Block map_features(const RowMap& map, Block block, void* features) {
+    if (block.sparse && map.keep_sparse) {
+        block.sparse = std::make_shared<const SparseRows>(map.keep_sparse(block));
+        block.features = {nullptr, precision_of(map), block.rows(), 0};
+        return block;
+    }
     if (block.rows() > 0) map.apply(block, RowOutputs({&features, 1}));
+    block.sparse = nullptr;
     block.features = {features, precision_of(map), block.rows(),
                       element_count(map.outputs.front().shape)};
     return block;
 }
 
+RowMap on_dense_rows(RowMap map) {
+    map.apply = [outputs = map.outputs, apply = std::move(map.apply)](const Block& block,
+                                                                      const RowOutputs& out) {
+        if (!block.sparse) return apply(block, out);
+        const Index p = block.sparse->columns;
+        const Precision precision = block.features.precision();
+        const Index step = std::min(block.rows(), ceil_div(Index{1} << 20, p));
+        const Scratch<std::byte> dense(step * p * bytes_of(precision));
+        Vector row(p);
+        for (Index first = 0; first < block.rows(); first += step) {
+            const Index count = std::min(step, block.rows() - first);
+            for (Index i = 0; i < count; ++i) {
+                block.copy_row(first + i, row.data());
+                store_reals(row, precision, dense.data(), i * p);
+            }
+            std::vector<void*> arrays(outputs.size());
+            for (Index at = 0; at < std::ssize(arrays); ++at)
+                arrays[at] = out.get<std::byte>(at) + first * outputs[at].row_bytes();
+            apply({block.number, block.global_row(first), {dense.data(), precision, count, p}},
+                  RowOutputs(arrays));
+        }
+    };
+    return map;
+}
+
 RowMap chained(RowMap first, RowMap second) {
+    if (first.keep_sparse && second.keep_sparse) {
+        second.keep_sparse = [first, keep = std::move(second.keep_sparse)](const Block& block) {
+            return keep(map_features(first, block, nullptr));
+        };
+    } else {
+        second.keep_sparse = nullptr;
+    }
     second.apply = [first = std::move(first), apply = std::move(second.apply)](
                        const Block& block, const RowOutputs& out) {
-        const Scratch<std::byte> features(block.rows() * first.outputs.front().row_bytes());
+        const Scratch<std::byte> features(block.sparse && first.keep_sparse
+                                              ? 0
+                                              : block.rows() * first.outputs.front().row_bytes());
         apply(map_features(first, block, features.data()), out);
     };
     return second;

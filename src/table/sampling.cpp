@@ -96,7 +96,7 @@ Matrix fetch_rows(const Table& table, const std::vector<Index>& rows) {
                         i = std::ranges::lower_bound(block.offsets, i) - block.offsets.begin();
                     }
                     entry[0] = static_cast<double>(place);
-                    block.features.copy_row(i, &entry[1]);
+                    block.copy_row(i, &entry[1]);
                     mine.append_row(entry);
                 }
             });
@@ -113,11 +113,34 @@ Matrix fetch_rows(const Table& table, const std::vector<Index>& rows) {
     return fetched;
 }
 
+SparseRows fetch_sparse_rows(const Table& table, const std::vector<Index>& rows) {
+    std::vector<SparseRows> by_block(table.partition().my_blocks().size(), {table.columns()});
+    for_each_block(table, [&](const Block& block) {
+        for (Index i = 0; i < block.rows(); ++i) {
+            if (std::ranges::binary_search(rows, block.global_row(i)))
+                by_block[block.number - table.partition().my_blocks().begin].append(*block.sparse,
+                                                                                    {i, i + 1});
+        }
+    });
+    std::erase_if(by_block, [](const SparseRows& part) { return part.rows() == 0; });
+    SparseRows all{table.columns()};
+    for (const SparseRows& part : table.communicator().gather_lists(std::move(by_block)))
+        all.append(part, {0, part.rows()});
+    return all;
+}
+
 Index count_distinct_rows(const Table& table, Index enough) {
     const auto hashes = [&](const Block& block, double* keys) {
-        Vector row(table.columns());
+        Vector row(block.features.columns());
         for (Index i = 0; i < block.rows(); ++i) {
-            block.features.copy_row(i, row.data());
+            if (block.sparse) {
+                row.clear();
+                block.sparse->for_each(i, [&](Index j, double x) {
+                    row.insert(row.end(), {static_cast<double>(j), x});
+                });
+            } else {
+                block.features.copy_row(i, row.data());
+            }
             for (double& value : row) value += 0.0;  // -0 becomes 0
             const std::uint64_t hash = hash_bytes(std::as_bytes(std::span(row)));
             keys[i] = block.weight(i) > 0 ? static_cast<double>(hash) : never;

@@ -19,6 +19,9 @@ std::vector<Index> random_rows(const Table& table, Index count, const Random& ra
 /// Collective. The features of these global rows, in this order, on every rank.
 Matrix fetch_rows(const Table& table, const std::vector<Index>& rows);
 
+/// Collective. The same for a sparse table, and rows in rising order.
+SparseRows fetch_sparse_rows(const Table& table, const std::vector<Index>& rows);
+
 /// Collective. How many distinct rows have a weight above 0, counting no further than `enough`.
 Index count_distinct_rows(const Table& table, Index enough);
 

@@ -80,11 +80,14 @@ Index Schema::key_named(const std::string& name) const {
     return found - keys.begin();
 }
 
-Schema Schema::with_features(std::vector<Column> columns, Precision held_in) const {
+Schema Schema::with_features(std::vector<Column> columns, Precision held_in,
+                             bool stays_sparse) const {
     Schema other = *this;
     other.features = std::move(columns);
     other.precision = held_in;
+    if (!stays_sparse) other.sparse_entries.reset();
     if (other.names() == names()) return other;
+    other.has_terms = false;
     other.named = true;
     other.origin = numbers(other.width(), held_in).origin;
     return other;

@@ -8,6 +8,7 @@
 
 #include "kernels/columns.hpp"
 #include "kernels/scatter.hpp"
+#include "kernels/sparse.hpp"
 #include "shoal/core/random.hpp"
 
 namespace shoal {
@@ -24,11 +25,17 @@ void merge_column_moments(Partial moments, std::span<const double> more) {
 
 }  // namespace
 
+double block_moments(const Block& block, double* mean, double* squares) {
+    return block.sparse
+               ? kernels::sparse_column_moments(*block.sparse, block.weights, mean, squares)
+               : kernels::column_moments(block.features, block.weights, mean, squares);
+}
+
 ColumnMoments column_moments(const Table& table) {
     const Index p = table.columns();
     const auto accumulate = [&](const Block& block, Partial partial) {
         const Scratch<double> own(1 + 2 * p);
-        own[0] = kernels::column_moments(block.features, block.weights, &own[1], &own[1 + p]);
+        own[0] = block_moments(block, &own[1], &own[1 + p]);
         merge_column_moments(partial, own.first(1 + 2 * p));
     };
     const Vector total = reduce(table, 1 + 2 * p, accumulate, merge_column_moments);
@@ -55,6 +62,7 @@ std::uint64_t fingerprint(const Table& table) {
         hash = hash_bytes(std::as_bytes(block.weights), hash);
         hash = hash_bytes(std::as_bytes(block.target), hash);
         hash = hash_bytes(block.keys.bytes(), hash);
+        if (block.sparse) hash = hash_bytes(pack(*block.sparse), hash);
         sum += hash_bytes(std::as_bytes(block.offsets), hash);
     });
     // In halves, so that the signed sum over the ranks cannot overflow.

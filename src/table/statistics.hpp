@@ -40,6 +40,9 @@ constexpr double variance_divisor(double weight) {
     return weight >= 2 ? weight - 1 : weight;
 }
 
+/// Of one block, dense or sparse. Returns its weight.
+double block_moments(const Block& block, double* mean, double* squares);
+
 /// Collective. Throws an `Error` if all weights are 0, or if a column's squares overflow.
 ColumnMoments column_moments(const Table& table);
 

@@ -7,7 +7,8 @@
 namespace shoal {
 
 BlockSpace BlockSpace::after(Index rows, const Schema& schema) const {
-    return {static_cast<std::byte*>(features) + rows * schema.width() * bytes_of(schema.precision),
+    return {static_cast<std::byte*>(features) +
+                rows * schema.dense_width() * bytes_of(schema.precision),
             weights + rows, target + rows, offsets + rows, keys + rows * std::ssize(schema.keys)};
 }
 
@@ -30,17 +31,21 @@ Block copy_rows(const Block& block, std::span<const std::int32_t> rows, const Bl
     };
     for (Index i = 0; i < n; ++i)
         space.offsets[i] = block.offsets.empty() ? rows[i] : block.offsets[rows[i]];
+    std::shared_ptr<SparseRows> sparse;
+    if (block.sparse) sparse = std::make_shared<SparseRows>(SparseRows{block.sparse->columns});
+    for (Index i = 0; i < n && sparse; ++i) sparse->append(*block.sparse, {rows[i], rows[i] + 1});
     return {block.number,
             block.first_row,
             matrix(block.features, space.features),
             column(block.weights, space.weights),
             column(block.target, space.target),
             std::span(space.offsets, n),
-            matrix(block.keys, space.keys)};
+            matrix(block.keys, space.keys),
+            sparse};
 }
 
 ScratchBlock::ScratchBlock(const Table& table)
-    : features_(table.partition().block_rows() * table.columns() *
+    : features_(table.partition().block_rows() * table.schema().dense_width() *
                 bytes_of(table.schema().precision)),
       weights_(table.partition().block_rows()),
       target_(table.partition().block_rows()),

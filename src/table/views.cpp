@@ -11,7 +11,7 @@ Schema with_weights(Schema schema, bool weighted) {
 }  // namespace
 
 Block MappedTable::read(Index number, const BlockSpace& space) const {
-    const Scratch<std::byte> input(partition().block_rows() * source_.columns() *
+    const Scratch<std::byte> input(partition().block_rows() * source_.schema().dense_width() *
                                    bytes_of(source_.schema().precision));
     BlockSpace inner = space;
     inner.features = input.data();

@@ -12,7 +12,9 @@ namespace shoal {
 class MappedTable final : public Table {
 public:
     MappedTable(const Table& source, RowMap map, std::vector<Column> columns)
-        : Table(source.team(), source.schema().with_features(std::move(columns), precision_of(map)),
+        : Table(source.team(),
+                source.schema().with_features(std::move(columns), precision_of(map),
+                                              map.keep_sparse != nullptr),
                 source.partition(), source.rows()),
           source_(source),
           map_(std::move(map)) {}

@@ -118,6 +118,9 @@ namespace {
 std::vector<std::string> learner_names() {
     std::vector<std::string> names;
     for (const Traits& traits : all_methods()) names.emplace_back(traits.name);
+    std::erase(
+        names,
+        "bayesnet");  // it needs a graph and categories, and has these checks in its own test
     return names;
 }
 

@@ -3,6 +3,7 @@
 # shellcheck source=tests/program/harness.sh
 source "$(dirname "$0")/harness.sh"
 
+cp "$root"/configs/inputs/* .
 for job in "$root"/configs/*.toml; do
     expect 0 on_ranks 2 shoal run "$job"
     sed -i /oversubscribed/d log  # on a machine with one core

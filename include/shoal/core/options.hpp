@@ -58,6 +58,13 @@ public:
     bool changes_result() const { return changes_result_; }
 
     Option& called(std::string placeholder);
+
+    /// Its value is an input, which must not be overwritten.
+    Option& names_a_file() {
+        is_file_ = true;
+        return *this;
+    }
+    bool is_file() const { return is_file_; }
     /// Lets a number option take a word instead, which sets `given`.
     Option& or_word(const std::string& word, bool& given);
 
@@ -77,6 +84,7 @@ private:
     double highest_ = std::numeric_limits<double>::infinity();
     bool lowest_allowed_ = true;
     bool changes_result_ = true;
+    bool is_file_ = false;
     ColumnUse column_use_ = ColumnUse::none;
     WordOrDataset* dataset_ = nullptr;
     std::function<void(const Option&, std::string_view)> parse_;

@@ -40,6 +40,7 @@ struct DataOptions {
     std::vector<std::string> categorical;
     Missing missing = Missing::error;
     std::vector<std::string> where;
+    std::string within;
     std::vector<std::string> carry;
     std::optional<Precision> precision;
 
@@ -57,6 +58,8 @@ struct KeyUse {
 /// The columns that these options name, each once, with those that a model needs first.
 std::vector<KeyUse> keys_named_by(const OptionList& options);
 
+class Source;
+
 /// What the table is for.
 struct DataUse {
     std::string_view user;  ///< For messages: a method or a command
@@ -72,9 +75,13 @@ struct DataUse {
     /// Whether a category with too many levels is left out with a warning, and not refused.
     bool skips_identifiers = false;
     Partition::Blocks blocks = Partition::Blocks::usual;
-};
 
-class Source;
+    /// Whether a wide table that is stored as sparse rows, and is mostly zeros, may stay so.
+    bool takes_sparse = false;
+
+    /// If set, it stands in the place of the files.
+    std::shared_ptr<const Source> source;
+};
 
 /// Files, opened as one table. Its blocks are read when they are asked for, and so are checked
 /// then.

@@ -7,10 +7,10 @@
 namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
-/// It may add these, with its own model or options first, for `inverse` and `plot` the schema too,
-/// and then the parameters that they have in `Model` or `Learner`: `inverse`, `sampler`,
-/// `transformer`, `row_loss`, `appraise`, `plot`, `cross_validate`, and for a step that changes the
-/// columns, both forms of `step_columns`.
+/// It may add others that `Model` or `Learner` have, as the adapters below call them: `inverse`,
+/// `sampler`, `transformer`, `aim_at`, `row_loss`, `appraise`, `plot`, `cross_validate`, and for a
+/// step that changes the columns, both forms of `step_columns`. If its traits depend on its
+/// options, it has `traits` of those and of its model too.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -25,11 +25,20 @@ concept Method = requires(typename M::Options& options, typename M::Model& model
     M::summarize(model, schema, metrics, summary);
 };
 
+template <Method M, class Settings>
+Traits traits_with([[maybe_unused]] const Settings& settings) {
+    if constexpr (requires { M::traits(settings); }) {
+        return M::traits(settings);
+    } else {
+        return M::traits();
+    }
+}
+
 template <Method M>
 class ModelFor final : public Model {
 public:
     ModelFor(typename M::Model fields, Schema schema)
-        : Model(M::traits(), std::move(schema)), fields_(std::move(fields)) {}
+        : Model(traits_with<M>(fields), std::move(schema)), fields_(std::move(fields)) {}
 
     const typename M::Model& fields() const { return fields_; }
 
@@ -46,6 +55,16 @@ public:
             if (fields_.training_predictor) return *fields_.training_predictor;
         }
         return predictor(precision, memory);
+    }
+
+    std::optional<Aim> aim_at(
+        [[maybe_unused]] const std::string& target,
+        [[maybe_unused]] const std::vector<std::string>& columns) const override {
+        if constexpr (requires { M::aim_at(fields_, schema(), target, columns); }) {
+            return M::aim_at(fields_, schema(), target, columns);
+        } else {
+            return std::nullopt;
+        }
     }
 
     RowMap transformer(Precision precision) const override {
@@ -68,14 +87,17 @@ public:
         if constexpr (requires { M::sampler(fields_, precision, random); }) {
             return M::sampler(fields_, precision, random);
         } else {
-            throw input_error("a model of " + std::string(method()) +
-                              " is no density, so rows cannot be drawn from it. Fit gmm for that");
+            throw input_error(
+                "a model of " + std::string(method()) +
+                " is no density, so rows cannot be drawn from it. Fit gmm or kde for that");
         }
     }
 
     RowMap row_loss(Precision precision, Index /*memory*/) const override {
         if constexpr (requires { M::row_loss(fields_, precision); }) {
             return M::row_loss(fields_, precision);
+        } else if constexpr (requires { M::row_loss(fields_, schema(), precision); }) {
+            return M::row_loss(fields_, schema(), precision);
         } else {
             throw input_error("a model of " + std::string(method()) + " has no loss");
         }
@@ -128,7 +150,7 @@ public:
         return other;
     }
 
-    Traits traits() const override { return M::traits(); }
+    Traits traits() const override { return traits_with<M>(options_); }
     const OptionList& options() const override { return list_; }
     Footprint footprint(const Table& table) const override {
         require_few_columns(M::traits(), table.schema());

@@ -38,6 +38,12 @@ struct Traits {
     bool reads_target =
         false;  ///< Whether a step may learn from a target, though the whole predicts none
     Index most_columns = std::numeric_limits<Index>::max();
+
+    bool takes_any_columns = false;  ///< Whether its model has `aim_at`
+
+    // These two may depend on the options.
+    bool takes_sparse = false;
+    bool keeps_sparse = false;  ///< As a step: whether zeros stay zeros
 };
 
 /// Throws an `Error` past the traits' `most_columns`.
@@ -77,6 +83,12 @@ struct Trial {
 /// Whether an error rules out one candidate only. A damaged checkpoint or a full disk ends the job.
 bool is_fault_of_candidate(const Error& error);
 
+/// A model's way of answering for one table of new rows.
+struct Aim {
+    Schema schema;  ///< What to read of it
+    RowMap map;
+};
+
 class Folds;
 
 /// A fitted model of any method.
@@ -106,6 +118,13 @@ public:
 
     /// The outputs for the table that it has just been fitted on: a forest's are out-of-bag.
     virtual RowMap training_predictor(Precision precision, Index memory) const = 0;
+
+    /// For a model that can predict any of its columns from any others, such as a Bayesian network.
+    /// `columns` are those of the new rows, and `target` may be empty.
+    virtual std::optional<Aim> aim_at(const std::string& /*target*/,
+                                      const std::vector<std::string>& /*columns*/) const {
+        return std::nullopt;
+    }
 
     /// As a step: a map whose one output is the next method's features.
     virtual RowMap transformer(Precision precision) const { return predictor(precision, 0); }

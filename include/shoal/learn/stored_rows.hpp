@@ -11,6 +11,14 @@ struct StoredRows {
     LongArray weights;   // n, or none
     LongArray tags;      // n, or none. They are not saved.
 
+    /// If the table was sparse, `features` has only a shape, and these have the rows.
+    struct Sparse {
+        LongArray ends;  // of each row's entries
+        LongArray starts;
+        LongArray indices;
+        LongArray values;
+    } sparse;
+
     /// A further value for each row, such as its fold.
     using Tag = std::function<void(const Block&, double* tags)>;
 
@@ -19,6 +27,10 @@ struct StoredRows {
     static StoredRows of(const Table& table, const Tag& tag = {});
     /// The memory that `of` takes on a rank.
     static Index bytes_for(const Table& table);
+
+    bool is_sparse() const { return sparse.ends.size > 0; }
+    /// Local. Throws an `Error` if they are damaged.
+    SparseRows read_sparse(Range rows) const;
 
     Index size() const { return features.size; }
     /// Which of them each rank of a team has.

@@ -32,6 +32,7 @@ struct KMeans {
     };
 
     static Traits traits();
+    static Traits traits(const Options& options);
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,

@@ -23,6 +23,8 @@ struct NearestNeighbors {
     };
 
     static Traits traits();
+    static Traits traits(const Options& options);
+    static Traits traits(const Model& model);
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,

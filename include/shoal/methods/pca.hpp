@@ -29,6 +29,7 @@ struct Pca {
     };
 
     static Traits traits();
+    static Traits traits(const Options& options);
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,

@@ -68,6 +68,7 @@ struct LogarithmSettings {
 };
 
 struct Logarithm : FixedStep<LogarithmSettings> {
+    static Traits traits(const Options& options);
     static Traits traits();
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
                             Index memory);

@@ -12,8 +12,9 @@ namespace shoal {
 class Partition {
 public:
     /// Large blocks suit one pass with a model that is too large for the cache: each part of the
-    /// model that is fetched then serves more rows.
-    enum class Blocks : std::uint8_t { usual, large };
+    /// model that is fetched then serves more rows. Sparse rows are short, however many columns
+    /// there are.
+    enum class Blocks : std::uint8_t { usual, large, sparse };
 
     Partition(Index rows, Index columns, int ranks, int rank, Blocks size = Blocks::usual);
 

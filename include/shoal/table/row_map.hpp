@@ -53,6 +53,9 @@ struct RowMap {
     /// All ranks then call `exchange` together, and the second sweep gives the outputs.
     Index held_bytes = 0;
     std::function<void(const Team&)> exchange;
+
+    /// For a step that keeps a sparse block sparse. It then serves in the place of `apply`.
+    std::function<SparseRows(const Block&)> keep_sparse;
 };
 
 std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);
@@ -68,6 +71,9 @@ inline Precision precision_of(const RowMap& map) {
 /// Puts the columns of a map's one real output back where the features lay in the input, with NaN
 /// for the columns that were left out.
 RowMap in_input_shape(RowMap map, const Origin& origin);
+
+/// Lets a map that needs dense rows take a sparse block, a few rows at a time.
+RowMap on_dense_rows(RowMap map);
 
 /// Applies a map with one real output, and returns the block with that as its features.
 Block map_features(const RowMap& map, Block block, void* features);

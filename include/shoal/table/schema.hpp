@@ -57,17 +57,23 @@ struct Schema {
     Precision precision = Precision::float64;
     Origin origin;
 
+    /// If its blocks are sparse: about how many entries a row has.
+    std::optional<Index> sparse_entries;
+    bool has_terms = false;  ///< Whether the rows are documents
+
     /// Unnamed number columns.
     static Schema numbers(Index count, Precision precision);
 
     Index width() const { return std::ssize(features); }
+    Index dense_width() const { return sparse_entries ? 0 : width(); }
     std::vector<std::string> names() const;
     bool has_categories() const { return std::ranges::any_of(features, &Column::is_category); }
     Index classes() const { return target ? std::ssize(target->levels) : 0; }
     /// Its position among the keys. Throws an `Error` if the table was opened without it.
     Index key_named(const std::string& name) const;
-    /// The same rows with other features.
-    Schema with_features(std::vector<Column> columns, Precision held_in) const;
+    /// The same rows with other features, which are dense unless they stay as they are.
+    Schema with_features(std::vector<Column> columns, Precision held_in,
+                         bool stays_sparse = false) const;
 
     /// Only what a model must know of its input: not the weights or the precision.
     void serialize(Archive& archive);

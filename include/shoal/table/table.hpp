@@ -5,6 +5,7 @@
 
 #include "shoal/core/buffer.hpp"
 #include "shoal/core/rows.hpp"
+#include "shoal/core/sparse_rows.hpp"
 #include "shoal/parallel/team.hpp"
 #include "shoal/table/partition.hpp"
 #include "shoal/table/schema.hpp"
@@ -25,7 +26,16 @@ struct Block {
     std::span<const std::int32_t> offsets;
     Rows keys;  ///< Doubles, with a column for each of the schema's keys. NaN is a missing one.
 
+    /// Only for a method whose traits say `takes_sparse`. `features` then has no columns.
+    std::shared_ptr<const SparseRows> sparse;
+
     Index rows() const { return features.rows(); }
+    void copy_row(Index i, double* dense) const {
+        sparse ? sparse->copy_row(i, dense) : features.copy_row(i, dense);
+    }
+    std::shared_ptr<const SparseRows> as_sparse() const {
+        return sparse ? sparse : std::make_shared<const SparseRows>(SparseRows::of(features));
+    }
     double weight(Index i) const { return weights.empty() ? 1 : weights[i]; }
 
     /// The place of row `i` in the whole input: the key for its random numbers and ties.

@@ -2,12 +2,14 @@
 
 #include "core/text.hpp"
 #include "io/hdf5/forms.hpp"
+#include "io/hdf5/objects.hpp"
 
 namespace shoal::h5 {
 namespace {
 
 /// "csr", "csc" or nothing.
 std::string sparse_format(const InputFile& file, const std::string& path) {
+    if (is_corpus(file, path)) return "csr";
     const std::string encoding = file.text(path, "encoding-type");
     if (encoding == "csr_matrix" || encoding == "csc_matrix") return encoding.substr(0, 3);
     return file.text(path, "h5sparse_format");
@@ -18,6 +20,10 @@ std::string frame_index(const InputFile& file, const std::string& frame) {
 }
 
 }  // namespace
+
+bool is_corpus(const InputFile& file, const std::string& path) {
+    return file.from_shoal && path == "/X" && file.has_dataset("/model/vocabulary/terms");
+}
 
 bool is_sparse(const InputFile& file, const std::string& path) {
     return !sparse_format(file, path).empty();
@@ -35,6 +41,7 @@ Part sparse_part(const InputFile& file, const std::string& group, bool transpose
     }
     auto stated = file.attribute(group, "shape");
     if (!stated) stated = file.attribute(group, "h5sparse_shape");
+    if (is_corpus(file, group)) stated = read_array(file.id, "/X/shape", reading(name));
     Shape shape = stated && !is_real(stated->type()) ? stated->to_vector<Index>() : Shape{};
     if (shape.size() != 2) throw input_error(name + " is damaged: it states no shape");
     if (transposed) std::swap(shape[0], shape[1]);
@@ -72,6 +79,8 @@ void lay_out_data_frame(Shard& shard, const std::string& group) {
 }
 
 std::pair<std::string, std::string> axis_names(const InputFile& file, const std::string& matrix) {
+    if (is_corpus(file, matrix))
+        return {file.has_dataset("/rows/id") ? "/rows/id" : "", "/model/vocabulary/terms"};
     const std::string parent = parent_path(matrix);
     if (matrix == "/X" || parent == "/layers") {
         return {frame_index(file, "/obs"), frame_index(file, "/var")};

@@ -57,6 +57,8 @@ std::optional<std::string> lay_out_pandas(Shard& shard, const std::string& group
 
 // anndata.cpp
 
+/// Whether it is the matrix that `shoal index` has written.
+bool is_corpus(const InputFile& file, const std::string& path);
 bool is_sparse(const InputFile& file, const std::string& path);
 Part sparse_part(const InputFile& file, const std::string& group, bool transposed);
 bool is_data_frame(const InputFile& file, const std::string& path);

@@ -226,6 +226,8 @@ std::unique_ptr<Source> join_shards(const Communicator& communicator,
     std::vector<Index> starts(count + 1);
     std::vector<Index> forms(layout.fields.size());
     Index cache_bytes = 0;
+    std::array<Index, 2>
+        sparse{};  // the entries of the sparse shards, and the number of the others
     auto failure = failure_of([&] {
         for (Index number = mine.begin; number < mine.end; ++number) {
             const auto shard = shards->at(number);
@@ -233,6 +235,7 @@ std::unique_ptr<Source> join_shards(const Communicator& communicator,
             if (found.rows == 0) continue;
             if (count > 1) require_same_columns(layout, found);
             starts[number + 1] = found.rows;
+            sparse[found.sparse_entries ? 0 : 1] += found.sparse_entries.value_or(1);
             for (std::size_t j = 0; j < forms.size(); ++j)
                 forms[j] |= FieldForms::of(found.fields[j]);
             cache_bytes = std::max(cache_bytes, shard->cache_bytes());
@@ -243,6 +246,8 @@ std::unique_ptr<Source> join_shards(const Communicator& communicator,
     communicator.agree_on(failure);
     communicator.combine(starts, Operation::sum);
     communicator.combine(forms, Operation::bit_or);
+    communicator.combine(sparse, Operation::sum);
+    layout.sparse_entries = sparse[1] == 0 ? std::optional(sparse[0]) : std::nullopt;
     cache_bytes =
         communicator.combined(cache_bytes, Operation::max) * std::min(count, shards->most_open());
 

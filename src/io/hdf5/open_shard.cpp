@@ -94,9 +94,15 @@ private:
             label_ = "/rows/id";
         }
         if (!part.row_shape.empty()) other_axis_ = part.row_shape.back();
-        lay_out_matrix(
-            shard_, std::move(part),
-            column_names.empty() ? std::vector<std::string>{} : read_names(file_, column_names));
+        std::vector<std::string> names =
+            column_names.empty() ? std::vector<std::string>{} : read_names(file_, column_names);
+        layout_.sparse_entries = part.store ? part.store->sparse_entries() : std::nullopt;
+        layout_.has_terms = is_corpus(file_, table_);
+        if (layout_.has_terms)
+            names = term_columns(std::move(names), file_.has_group("/obs")
+                                                       ? file_.members("/obs")
+                                                       : std::vector<std::string>());
+        lay_out_matrix(shard_, std::move(part), names);
     }
 
     void refuse_transposing() const {
@@ -152,6 +158,7 @@ private:
         for (const std::string& group : side_groups(file_, table_)) {
             paths.push_back(child_path(group, name));
         }
+        if (layout_.has_terms) paths = {"/obs/" + escaped_name(name), child_path("/", name)};
         if (is_under_rows(file_, table_))
             paths.insert(paths.begin(), "/rows/" + escaped_name(name));
         for (const std::string& path : paths) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "io/hdf5/coding.hpp"
+#include "shoal/core/sparse_rows.hpp"
 
 namespace shoal::h5 {
 
@@ -22,6 +23,10 @@ public:
 
     virtual void read(Range rows, std::byte* out, Leases& leases) const = 0;
     virtual Index cache_bytes() const { return 0; }
+
+    /// If it keeps sparse rows: their entries, and a way to append some as they are.
+    virtual std::optional<Index> sparse_entries() const { return std::nullopt; }
+    virtual void read_sparse(Range /*rows*/, SparseRows& /*out*/) const {}
 
 private:
     Index rows_;

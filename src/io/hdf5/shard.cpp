@@ -157,6 +157,7 @@ std::vector<Shard::Run> Shard::runs_for(const ReadRequest& request) const {
 }
 
 void Shard::read(const ReadRequest& request, std::span<Array> singles, Index at) const {
+    if (request.sparse != nullptr) parts_.front().store->read_sparse(request.rows, *request.sparse);
     std::vector<Run> runs = runs_for(request);
     // Each store is read once, in an order that does not depend on addresses.
     std::ranges::sort(runs, {}, [](const Run& run) { return std::tie(run.part, run.slot); });

@@ -35,10 +35,10 @@ struct SparseVector {
 };
 
 template <class T>
-class SparseRows final : public RowStore {
+class CsrStore final : public RowStore {
 public:
-    SparseRows(const InputFile& file, const std::string& group, const Shape& shape,
-               SparseVector values)
+    CsrStore(const InputFile& file, const std::string& group, const Shape& shape,
+             SparseVector values)
         : RowStore(shape[0], shape[1] * Index{sizeof(T)}),
           name_(file.name_of(group)),
           columns_(shape[1]),
@@ -53,6 +53,18 @@ public:
     }
 
     void read(Range rows, std::byte* out, Leases& /*leases*/) const override {
+        SparseRows sparse{columns_};
+        read_sparse(rows, sparse);
+        T* dense = static_cast<T*>(static_cast<void*>(out));
+        std::fill_n(dense, rows.size() * columns_, T{0});
+        for (Index i = 0; i < rows.size(); ++i)
+            sparse.for_each(
+                i, [&](Index j, double x) { dense[i * columns_ + j] = static_cast<T>(x); });
+    }
+
+    std::optional<Index> sparse_entries() const override { return values_.store->rows(); }
+
+    void read_sparse(Range rows, SparseRows& out) const override {
         Scratch<double> starts;
         starts_.read({rows.begin, rows.end + 1}, starts);
         const auto count = static_cast<double>(values_.store->rows());
@@ -65,16 +77,14 @@ public:
         Scratch<T> values;
         indices_.read(entries, indices);
         values_.read(entries, values);
-        T* dense = static_cast<T*>(static_cast<void*>(out));
-        std::fill_n(dense, rows.size() * columns_, T{0});
         for (Index i = 0, k = 0; i < rows.size(); ++i) {
             for (; k < static_cast<Index>(starts[i + 1]) - entries.begin; ++k) {
                 if (indices[k] < 0 || indices[k] >= static_cast<double>(columns_)) {
                     throw damage(rows.begin + i, fmt::format("there is no column {}", indices[k]));
                 }
-                // Repeated entries add up, as in SciPy.
-                dense[i * columns_ + static_cast<Index>(indices[k])] += values[k];
+                out.add(static_cast<Index>(indices[k]), values[k]);
             }
+            out.end_row();
         }
     }
 
@@ -105,9 +115,9 @@ std::unique_ptr<RowStore> open_sparse_rows(const InputFile& file, const std::str
     coding.stored = coding.narrow ? Type::f32 : Type::f64;
     coding.size = bytes_of(coding.stored);
     if (coding.narrow) {
-        return std::make_unique<SparseRows<float>>(file, group, shape, std::move(values));
+        return std::make_unique<CsrStore<float>>(file, group, shape, std::move(values));
     }
-    return std::make_unique<SparseRows<double>>(file, group, shape, std::move(values));
+    return std::make_unique<CsrStore<double>>(file, group, shape, std::move(values));
 }
 
 }  // namespace shoal::h5

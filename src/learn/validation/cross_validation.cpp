@@ -130,13 +130,19 @@ public:
             list_.include(option, list_.find(option.key()) == nullptr
                                       ? option.key()
                                       : fmt::format("{}.{}", traits().name, option.key()));
-        Grid(options_.grid, *learner_).size();  // a bad grid is refused before any data is read
+        const Grid grid(options_.grid, *learner_);  // a bad one is refused before any data is read
+        for (Index i = 0; i < grid.size(); ++i)
+            takes_sparse_ = takes_sparse_ && grid.learner(i).traits().takes_sparse;
     }
 
     std::unique_ptr<Learner> clone() const override {
         return std::make_unique<CrossValidation>(learner_->clone(), options_);
     }
-    Traits traits() const override { return learner_->traits(); }
+    Traits traits() const override {
+        Traits traits = learner_->traits();
+        traits.takes_sparse = takes_sparse_;
+        return traits;
+    }
     const OptionList& options() const override { return list_; }
 
     Footprint footprint(const Table& table) const override {
@@ -210,6 +216,7 @@ private:
     std::unique_ptr<Learner> learner_;
     ValidationOptions options_;
     OptionList list_;
+    bool takes_sparse_ = true;
 };
 
 }  // namespace

@@ -18,7 +18,9 @@ public:
     FoldTables(const Table& whole, const Folds& folds) : whole_(whole), folds_(folds) {}
     /// Nothing else may read the table until `restore`.
     FoldTables(ResidentTable& whole, const Folds& folds)
-        : whole_(whole), folds_(folds), sorted_(folds.is_bootstrap() ? nullptr : &whole) {}
+        : whole_(whole),
+          folds_(folds),
+          sorted_(folds.is_bootstrap() || whole.schema().sparse_entries ? nullptr : &whole) {}
 
     /// Collective. The tables of the fold before are gone afterwards.
     void turn_to(Index fold);

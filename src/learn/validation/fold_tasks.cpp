@@ -42,7 +42,9 @@ GroupPlan plan_groups(const Grid& grid, const Table& table, ValidationLayout lay
                       Index spare_memory) {
     const int ranks = table.partition().ranks();
     GroupPlan best{1, spare_memory};
-    if (layout == ValidationLayout::sharded || std::min<Index>(ranks, tasks) < 2) return best;
+    if (layout == ValidationLayout::sharded || table.schema().sparse_entries ||
+        std::min<Index>(ranks, tasks) < 2)
+        return best;
 
     const Index reserved = candidates_footprint(grid, table, ranks).bytes;
     double least_time =

@@ -21,15 +21,16 @@ enum LossSum : std::uint8_t {
     loss_sums
 };
 
-/// Whitening in full would learn the directions of least variance first, which are mostly noise. The
-/// gain makes up for the small slopes of sigmoids.
+/// Whitening in full would learn the directions of least variance first, which are mostly noise.
+/// The gain makes up for the small slopes of sigmoids.
 constexpr double whitening_damping = 10;
 constexpr double first_layer_gain = 16;
 
 Matrix damped_inverse(Matrix covariance, const Vector& scale) {
     for (Index i = 0; i < covariance.rows(); ++i) {
         for (Index j = 0; j < covariance.rows(); ++j)
-            covariance(i, j) = covariance(i, j) / scale[i] / scale[j] + (i == j ? whitening_damping : 0);
+            covariance(i, j) =
+                covariance(i, j) / scale[i] / scale[j] + (i == j ? whitening_damping : 0);
     }
     const Matrix inverse = transposed(inverse_of_lower(damped_cholesky(std::move(covariance))));
     Matrix whole = product_in_lanes(inverse, transposed(inverse));
@@ -45,7 +46,8 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
       options_(options),
       held_out_(random),
       shape_{table.columns(), options.hidden, std::max<Index>(table.schema().classes(), 1)} {
-    decay_ = options.decay.value_or(static_cast<double>(table.columns()) / (table.schema().classes() > 0 ? 100 : 1000));
+    decay_ = options.decay.value_or(static_cast<double>(table.columns()) /
+                                    (table.schema().classes() > 0 ? 100 : 1000));
     const bool whitens = !options.rate && table.columns() <= most_whitened_inputs;
     Scatter scatter = whitens ? scatter_of(table) : Scatter{column_moments(table)};
     center_ = scatter.columns.mean;

@@ -47,7 +47,7 @@ private:
     double target_mean_ = 0;
     double target_scale_ = 1;
     double mean_weight_ = 1;
-double decay_ = 0;
+    double decay_ = 0;
     Matrix whitener_;  // the damped inverse of the inputs' correlations
 };
 

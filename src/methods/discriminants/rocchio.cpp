@@ -19,18 +19,26 @@ namespace {
 
 /// A row of zeros stays as it is.
 RowMap to_unit_length(Index columns) {
-    return {{features_output(columns, Precision::float64)},
-            [columns](const Block& block, const RowOutputs& out) {
-                for (Index i = 0; i < block.rows(); ++i) {
-                    double* row = out.get<double>(0) + i * columns;
-                    block.features.copy_row(i, row);
-                    const double length = std::sqrt(kernels::dot(row, row, columns));
-                    if (std::isinf(length))
-                        throw row_error(block.global_row(i),
-                                        "its squares overflow. Rescale the columns");
-                    for (Index j = 0; j < columns && length > 0; ++j) row[j] /= length;
-                }
-            }};
+    RowMap map{{features_output(columns, Precision::float64)},
+               [columns](const Block& block, const RowOutputs& out) {
+                   for (Index i = 0; i < block.rows(); ++i) {
+                       double* row = out.get<double>(0) + i * columns;
+                       block.features.copy_row(i, row);
+                       const double length = std::sqrt(kernels::dot(row, row, columns));
+                       if (std::isinf(length))
+                           throw row_error(block.global_row(i),
+                                           "its squares overflow. Rescale the columns");
+                       for (Index j = 0; j < columns && length > 0; ++j) row[j] /= length;
+                   }
+               }};
+    map.keep_sparse = [](const Block& block) {
+        Vector lengths(block.rows());
+        for (Index i = 0; i < block.rows(); ++i)
+            lengths[i] = std::sqrt(block.sparse->squared_length(i));
+        return changed_entries(block,
+                               [&](Index i, Index /*j*/, double x) { return x / lengths[i]; });
+    };
+    return map;
 }
 
 }  // namespace
@@ -49,7 +57,8 @@ Traits Rocchio::traits() {
     return {.name = "rocchio",
             .purpose = "The nearest class mean of the rows scaled to length 1",
             .example = "--target y",
-            .needs_target = true};
+            .needs_target = true,
+            .takes_sparse = true};
 }
 
 Footprint Rocchio::footprint(const Table& table, const Options& /*options*/) {
@@ -81,10 +90,10 @@ RowMap Rocchio::predictor(const Model& model, const Schema& schema, Precision /*
                                        schema.width()) /
                          2;
     }
-    const auto scoring =
-        std::make_shared<kernels::AffineMap>(transposed(model.means), Vector(), offsets);
+    const RowMap scoring =
+        affine_row_map("scores", Precision::float64, {transposed(model.means), {}, offsets});
     const auto choose = [=](const Block& block, const RowOutputs& out) {
-        kernels::apply_map_in_double(*scoring, block.features, out.get<double>(0));
+        scoring.apply(block, out);
         for (Index i = 0; i < block.rows(); ++i) {
             double* scores = out.get<double>(0) + i * classes;
             const Index nearest = likeliest_class(scores, classes);

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
 #include <numeric>
 
 #include "core/text.hpp"
 #include "kernels/columns.hpp"
 #include "kernels/nearest.hpp"
+#include "kernels/sparse.hpp"
 #include "kernels/tally.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
@@ -15,6 +17,7 @@
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
 #include "methods/kmeans/silhouette.hpp"
+#include "methods/kmeans/sparse_lloyd.hpp"
 #include "table/statistics.hpp"
 
 namespace shoal {
@@ -39,6 +42,53 @@ double least_shift(const Table& table, double tol) {
     const double squares = std::accumulate(moments.squares.begin(), moments.squares.end(), 0.0);
     return tol * squares / moments.weight / static_cast<double>(table.columns());
 }
+
+std::vector<std::string> top_terms(const Matrix& centers, const Schema& schema) {
+    const std::vector<std::string> names = schema.names();
+    std::vector<std::string> lists(centers.rows());
+    for (Index c = 0; c < centers.rows(); ++c) lists[c] = top_names(names, centers.row(c), 8);
+    return lists;
+}
+
+Listing term_listing(const Record& metrics) {
+    const auto terms = metrics.get<std::vector<std::string>>("top_terms");
+    const auto sizes = metrics.list<std::vector<Index>>("sizes", std::ssize(terms));
+    Listing listing{{{"cluster", "documents", "top terms"}}};
+    for (std::size_t c = 0; c < terms.size(); ++c)
+        listing.rows.push_back({std::to_string(c), format_count(sizes[c]), terms[c]});
+    return listing;
+}
+
+/// Finds nearest centres for dense blocks and for sparse ones, and prepares only for those that
+/// come.
+class NearestCenters {
+public:
+    NearestCenters(Matrix centers, Precision precision)
+        : centers_(std::move(centers)), precision_(precision) {}
+
+    /// `distances` may be null.
+    void find(const Block& block, std::int32_t* labels, double* distances) {
+        std::call_once(prepared_, [&] {
+            if (block.sparse) sparse_.emplace(centers_);
+            if (!block.sparse) dense_.emplace(centers_, precision_);
+        });
+        if (block.sparse) {
+            const Scratch<double> unused(block.rows());
+            return sparse_.value().find_nearest(*block.sparse, labels,
+                                                distances != nullptr ? distances : unused.data());
+        }
+        kernels::find_nearest(dense_.value(), block.features, labels);
+        if (distances != nullptr)
+            kernels::squared_distances(block.features, centers_.data(), labels, distances);
+    }
+
+private:
+    Matrix centers_;
+    Precision precision_;
+    std::once_flag prepared_;
+    std::optional<kernels::CenterPanel> dense_;
+    std::optional<kernels::SparseCenters> sparse_;
+};
 
 void check_seeds(const Schema& schema, const KMeans::Options& options) {
     if (options.seeds.empty()) {
@@ -90,7 +140,14 @@ Traits KMeans::traits() {
             .purpose = "Clusters around k centres, by exact Lloyd iterations",
             .example = "--k 10 --restarts 3",
             .loss = "squared distance",
-            .plots_features = true};
+            .plots_features = true,
+            .takes_sparse = true};
+}
+
+Traits KMeans::traits(const Options& options) {
+    Traits own = traits();
+    own.takes_sparse = options.seeds.empty();
+    return own;
 }
 
 Footprint KMeans::footprint(const Table& table, const Options& options) {
@@ -99,9 +156,10 @@ Footprint KMeans::footprint(const Table& table, const Options& options) {
     const Index p = table.columns();
     kmeans::check_start(table, k, options.init);
     // The tallies, and a few copies of the centres or of the start's candidates.
-    const Index copies = options.init.values.empty() ? 36 : 10;
+    const Index copies = options.init.values.empty() && !table.schema().sparse_entries ? 36 : 12;
     return {.bytes = reduction_bytes(table, k * kernels::Tally::length(p)) + copies * k * p * 8,
-            .cache_bytes = kmeans::Assigner::most_bytes(table, k)};
+            .cache_bytes = table.schema().sparse_entries ? 12 * table.partition().most_rows()
+                                                         : kmeans::Assigner::most_bytes(table, k)};
 }
 
 KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& options,
@@ -113,16 +171,20 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     std::optional<kmeans::LabelledRows> labelled;
     if (!options.seeds.empty()) labelled.emplace(table.schema(), options.seeds);
 
+    const bool is_sparse = table.schema().sparse_entries.has_value();
     Restarts state;
     Loop loop(context, "restart", state, restarts);
     while (state.done < restarts) {
         if (state.start.empty()) {
             const Random random = context.random.stream("start").stream(state.done);
-            state.start = labelled ? labelled->start(table, k, random)
-                                   : kmeans::draw_start(context, table, k, options.init, random);
+            state.start = labelled    ? labelled->start(table, k, random)
+                          : is_sparse ? kmeans::draw_sparse_start(table, k, options.init, random)
+                                      : kmeans::draw_start(context, table, k, options.init, random);
         }
-        kmeans::Clustering result = kmeans::lloyd(context, table, state.start, stop,
-                                                  options.constrained ? &*labelled : nullptr);
+        kmeans::Clustering result = is_sparse
+                                        ? kmeans::sparse_lloyd(context, table, state.start, stop)
+                                        : kmeans::lloyd(context, table, state.start, stop,
+                                                        options.constrained ? &*labelled : nullptr);
         if (!state.best || result.sse() < state.best->sse()) state.best = std::move(result);
         state.start = {};
         loop.step(++state.done);
@@ -143,6 +205,7 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     metrics.set("moved", best.moved);
     metrics.set("sizes", best.sizes);
     metrics.set("cluster_sse", best.cluster_sse);
+    if (table.schema().has_terms) metrics.set("top_terms", top_terms(best.centers, table.schema()));
     Model model{best.centers};
     if (labelled) metrics.set("labels", labelled->labels());
     if (!options.constrained) return model;
@@ -157,19 +220,17 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
 
 RowMap KMeans::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
                          Index /*memory*/) {
-    const auto panel = std::make_shared<kernels::CenterPanel>(model.centers, precision);
-    return {{{"cluster", Type::i32, {}}}, [panel](const Block& block, const RowOutputs& out) {
-                kernels::find_nearest(*panel, block.features, out.get<std::int32_t>(0));
+    const auto nearest = std::make_shared<NearestCenters>(model.centers, precision);
+    return {{{"cluster", Type::i32, {}}}, [nearest](const Block& block, const RowOutputs& out) {
+                nearest->find(block, out.get<std::int32_t>(0), nullptr);
             }};
 }
 
 RowMap KMeans::row_loss(const Model& model, Precision precision) {
-    const auto panel = std::make_shared<kernels::CenterPanel>(model.centers, precision);
-    return {{{"loss"}}, [panel, &model](const Block& block, const RowOutputs& out) {
+    const auto nearest = std::make_shared<NearestCenters>(model.centers, precision);
+    return {{{"loss"}}, [nearest](const Block& block, const RowOutputs& out) {
                 const Scratch<std::int32_t> labels(block.rows());
-                kernels::find_nearest(*panel, block.features, labels.data());
-                kernels::squared_distances(block.features, model.centers.data(), labels.data(),
-                                           out.get<double>(0));
+                nearest->find(block, labels.data(), out.get<double>(0));
             }};
 }
 
@@ -191,6 +252,11 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
         summary.line("The first clusters started from the labels " +
                      listed(metrics.get<std::vector<std::string>>("labels")));
     summary.line();
+    if (metrics.contains("top_terms")) {
+        std::vector<Summary::Cells> rows = term_listing(metrics).rows;
+        rows.resize(std::min(std::ssize(rows), 1 + 5 * Summary::most_rows));
+        return summary.table(rows, "<><");
+    }
     summary.profiles("cluster", {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
                      model.centers, schema.names(), "/model/centers");
 }
@@ -201,6 +267,7 @@ void KMeans::plot(const Model& model, const Schema& schema, const Record& metric
     plots.headline("SSE", brief(metrics.get<double>("sse")));
     plots.headline(metrics.get<bool>("converged") ? "iterations" : "iterations, not converged",
                    format_count(metrics.get<Index>("iterations")));
+    if (metrics.contains("top_terms")) plots.add({"Top terms", term_listing(metrics)});
     plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema, sample,
                   plots);
     plots.add({"Convergence",

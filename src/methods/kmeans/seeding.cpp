@@ -24,15 +24,6 @@ Error too_few_rows(Index distinct, Index k) {
                                    counted(distinct, "distinct row")));
 }
 
-Matrix sample_rows(const Table& table, Index count, const Random& random) {
-    return fetch_rows(table, least_rows(table, count, [&](const Block& block, double* keys) {
-                          for (Index i = 0; i < block.rows(); ++i) {
-                              keys[i] = block.weight(i) > 0 ? random.uniform(block.global_row(i))
-                                                            : not_eligible;
-                          }
-                      }));
-}
-
 /// Each row's nearest candidate. If memory allows it is remembered, so that a round measures the
 /// rows against the new candidates only.
 class NearestCandidate {
@@ -153,7 +144,7 @@ void require_distinct_rows(const Table& table, Index k) {
 namespace {
 
 Matrix start_from_rows(const Table& table, Index k, const Random& random) {
-    Matrix rows = sample_rows(table, k, random);
+    Matrix rows = fetch_rows(table, random_rows(table, k, random));
     if (rows.rows() < k) throw too_few_rows(count_distinct_rows(table, k), k);
     return rows;
 }

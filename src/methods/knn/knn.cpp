@@ -31,6 +31,19 @@ Traits NearestNeighbors::traits() {
             .needs_target = true};
 }
 
+Traits NearestNeighbors::traits(const Options& options) {
+    Traits own = traits();
+    own.takes_sparse = options.metric.kind == Metric::Kind::euclidean ||
+                       options.metric.kind == Metric::Kind::cosine;
+    return own;
+}
+
+Traits NearestNeighbors::traits(const Model& model) {
+    Traits own = traits();
+    own.takes_sparse = model.rows.is_sparse();
+    return own;
+}
+
 Footprint NearestNeighbors::footprint(const Table& table, const Options& options) {
     if (options.k > table.rows())
         throw input_error(fmt::format("--k is {}, but there are only {}", options.k,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/neighbors.hpp"
+#include "kernels/sparse.hpp"
 
 namespace shoal::knn {
 namespace {
@@ -51,7 +52,9 @@ Inquiry neighbor_search(const Metric& metric, Index k, const Admits& admits) {
         std::fill_n(states, block.rows() * size, HUGE_VAL);
     };
     inquiry.visit = [=](const Team& team, const RowShare& share, const Queries& queries) {
-        const Index batch = kernels::queries_at_a_time(metric, share.features.columns());
+        const Index batch = share.sparse != nullptr
+                                ? 1024
+                                : kernels::queries_at_a_time(metric, share.features.columns());
         team.run_all(ceil_div(queries.features.rows(), batch), [&](Index task) {
             const Index count = std::min(batch, queries.features.rows() - task * batch);
             double* states = &queries.states[task * batch * size];
@@ -68,6 +71,10 @@ Inquiry neighbor_search(const Metric& metric, Index k, const Admits& admits) {
                                 state + 1, k);
                 limits[query] = limit_of(query);
             };
+            if (share.sparse != nullptr)
+                return kernels::offer_sparse_neighbors(metric, *queries.sparse,
+                                                       {task * batch, task * batch + count},
+                                                       *share.sparse, limits.data(), offer);
             kernels::offer_neighbors(metric, queries.features.slice(task * batch, count),
                                      share.features, limits.data(), offer);
         });

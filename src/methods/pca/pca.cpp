@@ -10,6 +10,7 @@
 #include "kernels/projection.hpp"
 #include "learn/columns.hpp"
 #include "methods/pca/spectrum.hpp"
+#include "table/views.hpp"
 
 namespace shoal {
 namespace {
@@ -29,7 +30,8 @@ std::optional<Index> fixed_count(const Table& table, const Pca::Options& options
 /// Past a few thousand columns the scatter matrix is too large to hold, merge and decompose.
 bool wants_subspace_iteration(const Table& table, const Pca::Options& options) {
     const auto count = fixed_count(table, options);
-    return table.columns() > 4096 && count && 16 * *count <= table.columns();
+    return table.columns() > (table.schema().sparse_entries ? 1024 : 4096) && count &&
+           16 * *count <= table.columns();
 }
 
 /// A weight for each feature, from one for each feature or for each column of the input.
@@ -136,7 +138,14 @@ Traits Pca::traits() {
             .purpose = "Principal components: the directions of most variance",
             .example = "--standardize --variance 0.9",
             .loss = "squared residual",
-            .step = Traits::Step::learned};
+            .step = Traits::Step::learned,
+            .takes_sparse = true};
+}
+
+Traits Pca::traits(const Options& options) {
+    Traits own = traits();
+    own.takes_sparse = options.components.has_value();
+    return own;
 }
 
 Footprint Pca::footprint(const Table& table, const Options& options) {
@@ -167,9 +176,18 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
         return std::clamp<Index>(count_by_rule(options, variances, total), 1,
                                  most_components(table));
     };
-    pca::Spectrum spectrum = wants_subspace_iteration(table, options)
-                                 ? pca::by_subspace_iteration(context, table, scaling, *fixed)
-                                 : pca::by_scatter_matrix(context, table, scaling, count);
+    // Few columns are decomposed faster as dense blocks.
+    std::optional<MappedTable> dense;
+    if (table.schema().sparse_entries && !wants_subspace_iteration(table, options))
+        dense.emplace(
+            table,
+            on_dense_rows(map_values(table.columns(), table.schema().precision,
+                                     [](const Block&, Index, Index, double x) { return x; })),
+            table.schema().features);
+    pca::Spectrum spectrum =
+        wants_subspace_iteration(table, options)
+            ? pca::by_subspace_iteration(context, table, scaling, *fixed)
+            : pca::by_scatter_matrix(context, dense ? *dense : table, scaling, count);
     if (spectrum.weights_too_small) {
         context.log.warn(
             "the weights add up to less than 2, so variances are divided by their sum");
@@ -226,19 +244,19 @@ RowMap Pca::inverse(const Model& model, const Schema& /*schema*/, Precision prec
 RowMap Pca::row_loss(const Model& model, Precision precision) {
     const RowMap round_trip = chained(predictor(model, {}, precision, 0),
                                       inverse(model, {}, precision, model.components.rows()));
-    return {{{"loss"}}, [round_trip, &model](const Block& block, const RowOutputs& out) {
-                const Scratch<std::byte> space(std::ssize(block.features.bytes()));
-                const Rows back = map_features(round_trip, block, space.data()).features;
-                for (Index i = 0; i < block.rows(); ++i) {
-                    double sum = 0;
-                    for (Index j = 0; j < back.columns(); ++j) {
-                        const double residual =
-                            (block.features(i, j) - back(i, j)) / model.scale[j];
-                        sum += residual * residual;
-                    }
-                    out.get<double>(0)[i] = sum;
-                }
-            }};
+    return on_dense_rows(
+        {{{"loss"}}, [round_trip, &model](const Block& block, const RowOutputs& out) {
+             const Scratch<std::byte> space(std::ssize(block.features.bytes()));
+             const Rows back = map_features(round_trip, block, space.data()).features;
+             for (Index i = 0; i < block.rows(); ++i) {
+                 double sum = 0;
+                 for (Index j = 0; j < back.columns(); ++j) {
+                     const double residual = (block.features(i, j) - back(i, j)) / model.scale[j];
+                     sum += residual * residual;
+                 }
+                 out.get<double>(0)[i] = sum;
+             }
+         }});
 }
 
 std::vector<Column> Pca::step_columns(const Options& options, const Schema& schema) {

@@ -8,6 +8,7 @@
 #include "algebra/symmetric_eigen.hpp"
 #include "kernels/projection.hpp"
 #include "kernels/scatter.hpp"
+#include "kernels/sparse.hpp"
 #include "learn/memory_plan.hpp"
 
 namespace shoal::pca {
@@ -59,9 +60,19 @@ Matrix covariance_times(const Table& table, const Spectrum& columns, double divi
     table.communicator().broadcast(factor);
     const kernels::AffineMap map(factor, columns.mean);
     const Index stride = kernels::product_stride(factor.columns());
+    // Sparse rows stay uncentred. The images of the centred rows add up to 0, so the mean need only
+    // be taken from those.
+    Vector offset(factor.columns());
+    kernels::apply_map_in_double(map, {Vector(p).data(), 1, p}, offset.data());
     const Vector sums = reduce_to_root(
         table, kernels::product_rows(p) * stride, [&](const Block& block, Partial partial) {
-            kernels::add_scatter_product(map, block.features, block.weights, partial.data());
+            if (!block.sparse)
+                return kernels::add_scatter_product(map, block.features, block.weights,
+                                                    partial.data());
+            const Scratch<double> images(block.rows() * factor.columns());
+            kernels::sparse_product(*block.sparse, map.matrix, offset, images.data());
+            kernels::add_sparse_cross_product(*block.sparse, block.weights, images.data(),
+                                              factor.columns(), stride, partial.data());
         });
     if (!table.communicator().is_root()) return {};
     Matrix images(directions.rows(), p);

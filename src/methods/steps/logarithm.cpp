@@ -20,20 +20,32 @@ Traits Logarithm::traits() {
                               Traits::Step::fixed);
 }
 
+Traits Logarithm::traits(const Options& options) {
+    Traits own = traits();
+    own.keeps_sparse = options.offset == 1;
+    return own;
+}
+
 RowMap Logarithm::predictor(const Model& model, const Schema& schema, Precision precision,
                             Index /*memory*/) {
-    return map_values(
-        schema.width(), precision,
-        [offset = model.offset, &schema](const Block& block, Index i, Index j, double x) {
-            if (schema.features[j].is_category()) return x;
-            if (x + offset <= 0) {
-                throw row_error(block.global_row(i),
-                                fmt::format("column {} is {:.6g}, and log needs more than {}. "
-                                            "Raise its offset, or limit it as in log:columns=a+b",
-                                            schema.features[j].name, x, 0 - offset));
-            }
-            return offset == 1 ? std::log1p(x) : std::log(x + offset);
-        });
+    const auto logarithm = [offset = model.offset, &schema](const Block& block, Index i, Index j,
+                                                            double x) {
+        if (schema.features[j].is_category()) return x;
+        if (x + offset <= 0) {
+            throw row_error(block.global_row(i),
+                            fmt::format("column {} is {:.6g}, and log needs more than {}. "
+                                        "Raise its offset, or limit it as in log:columns=a+b",
+                                        schema.features[j].name, x, 0 - offset));
+        }
+        return offset == 1 ? std::log1p(x) : std::log(x + offset);
+    };
+    RowMap map = map_values(schema.width(), precision, logarithm);
+    if (!traits(model).keeps_sparse) return map;
+    map.keep_sparse = [logarithm](const Block& block) {
+        return changed_entries(
+            block, [&](Index i, Index j, double x) { return logarithm(block, i, j, x); });
+    };
+    return map;
 }
 
 RowMap Logarithm::inverse(const Model& model, const Schema& schema, Precision precision,

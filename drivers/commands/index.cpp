@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "cli/dry_run.hpp"
+#include "commands/data_command.hpp"
+#include "core/text.hpp"
+#include "corpus/corpus.hpp"
+#include "corpus/words.hpp"
+#include "table/synthetic.hpp"
+
+namespace shoal::cli {
+namespace {
+
+class IndexDocuments final : public CopyCommand {
+public:
+    IndexDocuments() {
+        own_list_.text("text", column_, "The column of a table that holds the documents")
+            .called("COLUMN");
+        own_list_.text("stop-words", stop_words_, "Words to leave out").called("english|none|FILE");
+        own_list_
+            .integer("min-df", settings_.least_documents,
+                     "Leave out the terms that fewer documents have")
+            .at_least(1);
+        own_list_.choice("weighting", settings_.weighting, words::weighting_names(),
+                         "tf ln(N / df), with each document scaled to length 1; or plain counts; "
+                         "or 1 for each term that it has");
+    }
+
+    std::vector<OptionGroup> option_groups() const override {
+        return {{own_options, &own_list_}, CopyCommand::option_groups().front()};
+    }
+
+    void run(Job& job, const Words& operands) override {
+        job.begin_phase("read");
+        Words inputs = words::document_files(job.world(), operands, column_);
+        if (stop_words_ != "english" && stop_words_ != "none") inputs.push_back(stop_words_);
+        job.require_output(inputs);
+        settings_.stop_words = job.world().from_root([&] { return read_stop_words(); });
+        const words::Documents documents =
+            words::open_documents(job.team(), operands, column_, format(job));
+        const SourceLayout& layout = documents.source->layout();
+        job.announce(layout.rows, std::ssize(layout.fields), std::nullopt);
+        for (const std::string& note : layout.notes) job.log().note(note);
+        const RowNumbers rows(job.team(), layout.rows, 1);
+        if (job.options().dry_run) return report_plan(job, rows, documents.source->cache_bytes());
+
+        job.begin_phase("fit");
+        const words::Corpus corpus(rows, documents, settings_);
+        Record metrics;
+        metrics.set("documents", layout.rows);
+        metrics.set("terms", std::ssize(corpus.vocabulary.terms));
+        metrics.set("entries",
+                    job.world().combined(corpus.mine.starts.back(), Communicator::Operation::sum));
+        metrics.set("document_counts", corpus.document_counts);
+
+        job.begin_phase("write");
+        ResultWriter writer(job.world(), job.options().output);
+        corpus.write(writer, rows, documents, !job.options().no_rows);
+        writer.write("/metrics", metrics);
+        job.commit(writer);
+
+        Summary summary;
+        summary.line(fmt::format("Indexed {}: {}, and {} that are not 0.",
+                                 counted(layout.rows, "document"),
+                                 counted(std::ssize(corpus.vocabulary.terms), "term"),
+                                 counted(metrics.get<Index>("entries"), "weight")));
+        const Vector counts(corpus.document_counts.begin(), corpus.document_counts.end());
+        summary.line("The commonest: " + top_names(corpus.vocabulary.terms, counts, 10));
+        job.report(summary, metrics);
+    }
+
+private:
+    Words read_stop_words() const {
+        if (stop_words_ == "english") return words::english_stop_words();
+        Words all;
+        if (stop_words_ != "none")
+            words::for_each_word(words::whole_text(stop_words_, ""),
+                                 [&](std::string_view word) { all.emplace_back(word); });
+        return all;
+    }
+
+    std::string column_;
+    std::string stop_words_ = "english";
+    words::IndexSettings settings_;
+    OptionList own_list_;
+};
+
+}  // namespace
+
+CommandInfo index_command() {
+    return {.name = "index",
+            .operands = "DOCUMENTS... -o CORPUS",
+            .purpose = "Turns documents into a sparse table of their terms' weights",
+            .examples =
+                "mpirun -n 8 shoal index abstracts/ --min-df 2 -o corpus.h5\n"
+                "shoal index reviews.csv --text body -o corpus.h5",
+            .make = make_plain<IndexDocuments>};
+}
+
+}  // namespace shoal::cli

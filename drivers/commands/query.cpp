@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cli/command.hpp"
+#include "cli/json.hpp"
+#include "commands/network_file.hpp"
+#include "core/text.hpp"
+#include "methods/bayesnet/inference.hpp"
+
+namespace shoal::cli {
+namespace {
+
+class Query final : public Command {
+public:
+    Query() {
+        list_.list("given", given_, "The value of a variable. Repeatable").called("NAME=VALUE");
+    }
+
+    std::vector<OptionGroup> option_groups() const override { return {{own_options, &list_}}; }
+
+    void run(Job& job, const Words& operands) override {
+        if (!job.options().output.empty())
+            throw input_error("query writes no file. Leave -o out, and see --json");
+        job.require_output(operands, Job::Output::optional);
+        const BeliefNetwork network = read_network(job.world(), operands.front());
+        const std::vector<Index> evidence = evidence_for(network);
+        std::vector<Vector> beliefs(network.size());
+        Record metrics;
+        job.world().on_root([&] {
+            const bayesnet::Inference inference(network);
+            beliefs = inference.beliefs(evidence);
+            if (beliefs.empty())
+                throw input_error(fmt::format(
+                    "the evidence is impossible: in this network, {} has the probability 0",
+                    join(given_, " with ")));
+            metrics.set("log_evidence", inference.log_probability(evidence));
+            metrics.set("polytree", inference.is_polytree());
+        });
+
+        Summary summary;
+        std::vector<Summary::Cells> rows{{"variable", "value", "belief"}};
+        for (Index v = 0; v < network.size(); ++v) {
+            for (Index value = 0; value < std::ssize(beliefs[v]); ++value) {
+                if (evidence[v] >= 0 && evidence[v] != value) continue;
+                rows.push_back({value == 0 || evidence[v] >= 0 ? network.variables[v].name : "",
+                                network.variables[v].values[value],
+                                evidence[v] >= 0 ? "given" : format_real(beliefs[v][value])});
+            }
+        }
+        summary.table(rows, "<");
+        if (!given_.empty() && metrics.contains("log_evidence"))
+            summary.line("The evidence has the log-probability " +
+                         format_real(metrics.get<double>("log_evidence")));
+        job.report(summary, metrics, {"beliefs", json_of(network, beliefs)});
+    }
+
+private:
+    std::vector<Index> evidence_for(const BeliefNetwork& network) const {
+        std::vector<Index> evidence(network.size(), -1);
+        for (const std::string& text : given_) {
+            const std::size_t equals = text.find('=');
+            if (equals == std::string::npos)
+                throw input_error(fmt::format("--given is '{}', and must be NAME=VALUE", text));
+            const Index v = network.find(text.substr(0, equals));
+            const BeliefNetwork::Variable& variable = network.variables[v];
+            const std::string name = text.substr(equals + 1);
+            const Index value = std::ranges::find(variable.values, name) - variable.values.begin();
+            if (value == network.values_of(v))
+                throw input_error(fmt::format("--given: {} has no value '{}'. Its values are {}",
+                                              variable.name, name, listed(variable.values)));
+            if (evidence[v] >= 0 && evidence[v] != value)
+                throw input_error(fmt::format("the evidence is impossible: {} is given two values",
+                                              variable.name));
+            evidence[v] = value;
+        }
+        return evidence;
+    }
+
+    Words given_;
+    OptionList list_;
+};
+
+}  // namespace
+
+CommandInfo query_command() {
+    return {.name = "query",
+            .operands = "NETWORK",
+            .purpose = "Gives the exact beliefs of a Bayesian network, from a BIF file or a result",
+            .examples = "shoal query alarm.bif --given JohnCalls=True --given MaryCalls=True",
+            .most_operands = 1,
+            .make = make_plain<Query>};
+}
+
+}  // namespace shoal::cli

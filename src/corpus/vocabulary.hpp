@@ -1,0 +1,58 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "shoal/core/sparse_rows.hpp"
+
+namespace shoal::words {
+
+/// Numbers texts in the order in which they come.
+class TermNumbers {
+public:
+    TermNumbers() = default;
+    explicit TermNumbers(const std::vector<std::string>& terms);
+
+    std::int32_t add(std::string_view term);
+    /// -1 if it has none.
+    std::int32_t find(std::string_view term) const;
+    const std::vector<std::string>& terms() const { return terms_; }
+
+private:
+    std::size_t slot_of(std::string_view term) const;
+
+    std::vector<std::string> terms_;
+    std::vector<std::int32_t> slots_ = std::vector<std::int32_t>(1024, -1);
+};
+
+enum class Weighting : std::uint8_t { tfidf, count, boolean };
+
+/// What turns a document into a row.
+struct Vocabulary {
+    std::vector<std::string> terms;  ///< In the order of their bytes
+    Vector idf;                      ///< ln(N / df)
+    Weighting weighting = Weighting::tfidf;
+
+    /// Ends a row of `rows` whose entries are counts of terms, and weighs it in single precision.
+    void end_document(SparseRows& rows) const;
+
+    void serialize(Archive& archive);
+    bool operator==(const Vocabulary&) const = default;
+};
+
+const std::vector<std::string>& weighting_names();
+
+class Vectorizer {
+public:
+    explicit Vectorizer(Vocabulary vocabulary)
+        : vocabulary_(std::move(vocabulary)), numbers_(vocabulary_.terms) {}
+
+    const Vocabulary& vocabulary() const { return vocabulary_; }
+    /// Words that are no terms are left out.
+    SparseRows rows_of(std::span<const std::string> documents) const;
+
+private:
+    Vocabulary vocabulary_;
+    TermNumbers numbers_;
+};
+
+}  // namespace shoal::words
