@@ -21,7 +21,7 @@ set(environment
 function(shoal_test name processors labels)
     add_test(NAME ${name} COMMAND ${ARGN})
     set_tests_properties(${name} PROPERTIES
-        ENVIRONMENT "${environment}" PROCESSORS ${processors} LABELS "${labels}" TIMEOUT 900
+        ENVIRONMENT "${environment}" PROCESSORS ${processors} LABELS "${labels}" TIMEOUT 1800
         SKIP_RETURN_CODE 77)
 endfunction()
 

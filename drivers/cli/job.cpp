@@ -80,10 +80,12 @@ void Job::require_output(Words inputs, Output kind) {
         throw input_error(fmt::format("name the file to write with -o, such as -o {}",
                                       kind == Output::page ? "page.html" : "result.h5"));
     }
-    if ((kind == Output::hdf5 || kind == Output::optional) && is_csv_name(options_.output)) {
-        throw input_error(fmt::format(
-            "{} writes HDF5. Give -o a name such as result.h5; 'shoal export' makes CSV of that",
-            origin_.command));
+    if ((kind == Output::hdf5 || kind == Output::optional) &&
+        (is_csv_name(options_.output) || options_.output.ends_with(".bif"))) {
+        throw input_error(
+            fmt::format("{} writes HDF5. Give -o a name such as result.h5; 'shoal export' makes "
+                        "CSV or BIF of that",
+                        origin_.command));
     }
     world().on_root([&] { check_output(options_.output, inputs, options_.force, "-o"); });
 }

@@ -20,6 +20,10 @@ void summarize_scalars(const Record& metrics, Summary& summary) {
         if (array.shape().empty()) rows.push_back({name, array.text_at(0)});
     }
     summary.table(rows);
+    if (!metrics.contains("top_terms")) return;
+    const auto groups = metrics.get<std::vector<std::string>>("top_terms");
+    for (std::size_t c = 0; c < groups.size(); ++c)
+        summary.line(fmt::format("Cluster {}: {}", c, groups[c]));
 }
 
 /// Fills the page too, if there is one.

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <numeric>
+#include <filesystem>
 
 #include "cli/dry_run.hpp"
 #include "commands/data_command.hpp"
@@ -47,6 +47,13 @@ public:
 
         job.begin_phase("fit");
         const words::Corpus corpus(rows, documents, settings_);
+        Index empty = 0;
+        for (Index row = 0; row < corpus.mine.rows(); ++row)
+            empty += corpus.mine.entries(row).empty() ? 1 : 0;
+        if (empty = job.world().combined(empty, Communicator::Operation::sum); empty > 0)
+            job.log().warn(fmt::format(
+                "blank, or with no term that tells documents apart, and kept as rows of zeros: {}",
+                counted(empty, "document")));
         Record metrics;
         metrics.set("documents", layout.rows);
         metrics.set("terms", std::ssize(corpus.vocabulary.terms));
@@ -74,6 +81,9 @@ private:
     Words read_stop_words() const {
         if (stop_words_ == "english") return words::english_stop_words();
         Words all;
+        if (stop_words_ != "none" && !std::filesystem::exists(stop_words_))
+            throw input_error(fmt::format(
+                "--stop-words is '{}', and must be english, none or a file", stop_words_));
         if (stop_words_ != "none")
             words::for_each_word(words::whole_text(stop_words_, ""),
                                  [&](std::string_view word) { all.emplace_back(word); });

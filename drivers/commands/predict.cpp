@@ -59,7 +59,9 @@ public:
                   .model = inverse_ ? nullptr : &known,
                   .blocks = traits.predicts_in,
                   .takes_sparse = traits.takes_sparse && !inverse_,
-                  .source = inverse_ ? nullptr : new_documents(job, stored, named, files.front())});
+                  .refuses_new_levels = aim.has_value(),
+                  .source = inverse_ ? nullptr
+                                     : new_documents(job, stored, known, named, files.front())});
         const auto footprint = [&](const Table& table) {
             // The model as it is stored and as it is applied, and the counts for its scores.
             Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
@@ -134,7 +136,8 @@ private:
     }
 
     /// Null unless the model is of a corpus, and the data are documents.
-    std::shared_ptr<const Source> new_documents(Job& job, const Record& model, const Words& named,
+    std::shared_ptr<const Source> new_documents(Job& job, const Record& model, const Schema& schema,
+                                                const Words& named,
                                                 const std::string& first_file) const {
         if (!model.contains_any("vocabulary")) {
             if (!text_column_.empty())
@@ -149,7 +152,8 @@ private:
                 first_file +
                 " has another vocabulary than the model. Give predict the documents themselves");
         return words::as_corpus(
-            words::open_documents(job.team(), named, text_column_, data().format), vocabulary);
+            words::open_documents(job.team(), named, text_column_, data().format), vocabulary,
+            schema);
     }
 
     std::string text_column_;

@@ -32,9 +32,10 @@ public:
         job.begin_phase("read");
         const std::string& path = operands.front();
         job.require_output({path}, Job::Output::optional);
-        read_result(job.world(), path);  // for its own error
+        const bool is_model = read_result(job.world(), path).model.contains("method");
         const auto vocabulary = words::vocabulary_in(job.world(), path);
-        if (!vocabulary) throw input_error(path + " is no corpus. Make one with 'shoal index'");
+        if (!vocabulary || is_model)
+            throw input_error(path + " is no corpus. Make one with 'shoal index'");
         Input input = open(job, {path}, {.user = "search", .takes_sparse = true});
         if (input.table->columns() != std::ssize(vocabulary->terms))
             throw input_error("search needs all terms. Leave --columns and --drop out");
@@ -130,7 +131,8 @@ private:
 
     static Summary summary_of(const std::vector<SearchResult>& results, const Record& metrics) {
         Summary summary;
-        if (results.empty()) summary.line("No document has any of these words.");
+        if (results.empty())
+            summary.line("No hit. Stop words, and words that every document has, do not count.");
         const Words headings =
             metrics.contains("top_terms") ? metrics.get<Words>("top_terms") : Words(1);
         for (Index cluster = 0; cluster < std::ssize(headings); ++cluster) {

@@ -178,13 +178,11 @@ void Corpus::write(ResultWriter& writer, const Table& rows, const Documents& doc
     for (RowOutput& output : names.outputs) output.name = "id";
     const RowMap openings{{{"opening", Type::text, {}, opening_bytes}},
                           [&](const Block& block, const RowOutputs& out) {
-                              char* entry = out.get<char>(0);
-                              for (const std::string& document : documents.read(
-                                       {block.first_row, block.first_row + block.rows()})) {
-                                  std::string opening = opening_of(document, opening_bytes);
-                                  opening.resize(opening_bytes);
-                                  entry = std::ranges::copy(opening, entry).out;
-                              }
+                              const std::vector<std::string> texts =
+                                  documents.read({block.first_row, block.first_row + block.rows()});
+                              for (Index i = 0; i < block.rows(); ++i)
+                                  store_text(opening_of(texts[i], opening_bytes), opening_bytes,
+                                             out.get(0), i);
                           }};
     writer.write_rows("/rows", rows, {names, openings});
 }

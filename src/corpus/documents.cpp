@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "core/text.hpp"
@@ -19,7 +20,7 @@ Field text_field_named(std::string name, Field::Role role = Field::Role::value) 
 
 class DocumentFiles final : public Source {
 public:
-    DocumentFiles(std::vector<std::string> files, std::string encoding)
+    DocumentFiles(std::vector<std::string> files, std::string encoding, bool names_folders)
         : Source(
               {.name =
                    files.front() +
@@ -27,7 +28,8 @@ public:
                .rows = std::ssize(files),
                .fields = {text_field_named("text"), text_field_named("file", Field::Role::label)}}),
           files_(std::move(files)),
-          encoding_(std::move(encoding)) {}
+          encoding_(std::move(encoding)),
+          names_folders_(names_folders) {}
 
     std::vector<Array> read(const ReadRequest& request) const override {
         std::vector<Array> columns;
@@ -36,8 +38,9 @@ public:
                 columns.emplace_back(Type::text, Shape{request.rows.size()}).texts();
             for (Index i = 0; i < request.rows.size(); ++i) {
                 const std::string& path = files_[request.rows.begin + i];
-                texts[i] = field == 0 ? whole_text(path, encoding_)
-                                      : std::filesystem::path(path).filename().string();
+                texts[i] = field == 0       ? whole_text(path, encoding_)
+                           : names_folders_ ? path
+                                            : std::filesystem::path(path).filename().string();
             }
         }
         return columns;
@@ -49,6 +52,7 @@ public:
 private:
     std::vector<std::string> files_;
     std::string encoding_;
+    bool names_folders_;
 };
 
 /// Calls `use` for each line of a text that ends with a line break.
@@ -131,28 +135,26 @@ private:
     std::vector<Run> runs_;
 };
 
-SourceLayout corpus_layout(const Documents& documents, const Vocabulary& vocabulary) {
-    const SourceLayout& own = documents.source->layout();
-    const Index terms = std::ssize(vocabulary.terms);
+SourceLayout corpus_layout(const SourceLayout& own, const Vocabulary& vocabulary,
+                           const Schema& model) {
+    const std::vector<std::string> names = model.names();
+    const std::set<std::string> known(names.begin(), names.end());
     SourceLayout layout{.name = own.name,
                         .rows = own.rows,
                         .named = true,
-                        .row_shape = {terms},
-                        .notes = own.notes};
-    layout.sparse_entries = 0;
-    layout.has_terms = true;
-    std::vector<std::string> others;
-    for (Index j = 0; j < std::ssize(own.fields); ++j) {
-        if (j != documents.text_field && own.fields[j].role != Field::Role::label)
-            others.push_back(own.fields[j].name);
+                        .row_shape = {std::ssize(vocabulary.terms)},
+                        .notes = own.notes,
+                        .sparse_entries = 0,
+                        .has_terms = true};
+    std::set<std::string> taken;
+    for (const std::string& term : vocabulary.terms) {
+        const bool is_quoted = known.contains(quoted_term(term)) || !known.contains(term);
+        layout.fields.push_back({.name = *taken.insert(is_quoted ? quoted_term(term) : term).first,
+                                 .type = Type::f32,
+                                 .narrow = true});
     }
-    for (std::string& name : term_columns(vocabulary.terms, others))
-        layout.fields.push_back({.name = std::move(name), .type = Type::f32, .narrow = true});
     for (Field field : own.fields) {
-        // A capital keeps these two from the name of any term.
-        if (field.role == Field::Role::label ||
-            std::ssize(layout.fields) == terms + documents.text_field)
-            field.name.insert(0, "Document ");
+        if (taken.contains(field.name)) field.name.insert(0, "input_");
         if (field.role != Field::Role::label) field.role = Field::Role::side;
         layout.fields.push_back(std::move(field));
     }
@@ -161,8 +163,8 @@ SourceLayout corpus_layout(const Documents& documents, const Vocabulary& vocabul
 
 class CorpusOfDocuments final : public Source {
 public:
-    CorpusOfDocuments(Documents documents, Vocabulary vocabulary)
-        : Source(corpus_layout(documents, vocabulary)),
+    CorpusOfDocuments(Documents documents, Vocabulary vocabulary, const Schema& model)
+        : Source(corpus_layout(documents.source->layout(), vocabulary, model)),
           documents_(std::move(documents)),
           vectorizer_(std::move(vocabulary)) {}
 
@@ -271,16 +273,17 @@ Documents open_documents(Team& team, const std::vector<std::string>& operands,
                                       documents.source->layout().name, column,
                                       texts.empty() ? "none" : listed(texts)));
     }
-    if (files.size() > 1 || files != operands)
-        return {std::make_shared<DocumentFiles>(files, format.encoding)};
     if (is_csv_name(files[0]) || files[0].ends_with(".tsv") || files[0].ends_with(".h5"))
         throw input_error(files[0] +
                           " looks like a table. Name its column of documents with --text");
+    if (files.size() > 1 || files != operands)
+        return {std::make_shared<DocumentFiles>(files, format.encoding, operands.size() > 1)};
     return {DocumentLines::open(team.communicator(), files[0], format.encoding)};
 }
 
-std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary) {
-    return std::make_shared<CorpusOfDocuments>(std::move(documents), std::move(vocabulary));
+std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary,
+                                        const Schema& model) {
+    return std::make_shared<CorpusOfDocuments>(std::move(documents), std::move(vocabulary), model);
 }
 
 }  // namespace shoal::words

@@ -27,7 +27,9 @@ std::vector<std::string> document_files(const Communicator& ranks,
                                         const std::vector<std::string>& operands,
                                         const std::string& column);
 
-/// A corpus of the documents, which is made as it is read. Their other fields lie beside it.
-std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary);
+/// A corpus of the documents, which is made as it is read. Its columns are named as the model
+/// has them, and their other fields lie beside it.
+std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary,
+                                        const Schema& model);
 
 }  // namespace shoal::words

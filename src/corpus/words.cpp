@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 #include "core/text.hpp"
 
@@ -25,19 +27,28 @@ bool is_ideograph(utf8proc_int32_t letter) {
     return (letter >= 0x3400 && letter <= 0x9fff) || (letter >= 0x20000 && letter <= 0x3ffff);
 }
 
-/// `letters` is used up.
-std::string spelled(std::vector<utf8proc_int32_t>& letters) {
+/// In the form NFKC, without soft hyphens and the like. What is not UTF-8 stays as it is.
+std::string normalized(std::string_view run) {
+    constexpr auto form = static_cast<utf8proc_option_t>(UTF8PROC_COMPAT | UTF8PROC_COMPOSE |
+                                                         UTF8PROC_IGNORE | UTF8PROC_STABLE);
+    utf8proc_uint8_t* bytes = nullptr;
+    const utf8proc_ssize_t length = utf8proc_map(
+        reinterpret_cast<const utf8proc_uint8_t*>(run.data()), std::ssize(run), &bytes, form);
+    const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, &std::free);
+    return length < 0 ? std::string(run) : std::string(bytes, bytes + length);
+}
+
+std::string in_lower_case(const std::vector<utf8proc_int32_t>& letters) {
     constexpr utf8proc_int32_t sigma = 0x3c3;
-    for (utf8proc_int32_t& letter : letters) letter = utf8proc_tolower(letter);
-    if (letters.size() > 1 && letters.back() == sigma)
-        letters.back() = sigma - 1;  // its form at the end of a word
-    letters.push_back(0);
-    const utf8proc_ssize_t bytes =
-        utf8proc_reencode(letters.data(), std::ssize(letters) - 1,
-                          static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE));
-    std::string word(reinterpret_cast<const char*>(letters.data()),
-                     std::max<utf8proc_ssize_t>(bytes, 0));
-    letters.clear();
+    std::string word;
+    for (std::size_t i = 0; i < letters.size(); ++i) {
+        const utf8proc_int32_t letter = utf8proc_tolower(letters[i]);
+        const bool is_final_sigma = letter == sigma && i > 0 && i + 1 == letters.size();
+        std::array<utf8proc_uint8_t, 4> bytes{};
+        word.append(bytes.begin(),
+                    bytes.begin() +
+                        utf8proc_encode_char(is_final_sigma ? sigma - 1 : letter, bytes.data()));
+    }
     return word;
 }
 
@@ -45,8 +56,8 @@ std::string spelled(std::vector<utf8proc_int32_t>& letters) {
 void for_each_wide_word(std::string_view run, const std::function<void(std::string_view)>& use) {
     std::vector<utf8proc_int32_t> letters;
     const auto end_word = [&] {
-        if (letters.size() > longest_word) letters.clear();
-        if (!letters.empty()) use(spelled(letters));
+        if (!letters.empty() && letters.size() <= longest_word) use(in_lower_case(letters));
+        letters.clear();
     };
     while (!run.empty()) {
         utf8proc_int32_t letter = 0;
@@ -71,7 +82,7 @@ void for_each_word(std::string_view text, const std::function<void(std::string_v
              end < text.size() && (is_ascii_part(text[end]) || (text[end] & 0x80) != 0); ++end)
             bits |= static_cast<unsigned char>(text[end]);
         if (bits >= 0x80) {
-            for_each_wide_word(text.substr(first, end - first), use);
+            for_each_wide_word(normalized(text.substr(first, end - first)), use);
         } else if (end > first && end - first <= longest_word) {
             for (std::size_t i = first; i < end; ++i)
                 lower[i - first] = static_cast<char>(text[i] | 0x20);  // digits have that bit

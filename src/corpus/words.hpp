@@ -6,7 +6,7 @@
 
 namespace shoal::words {
 
-/// Calls `use` with each word of UTF-8 text, in lower case and in Unicode's composed form. A word
+/// Calls `use` with each word of UTF-8 text, in lower case and in Unicode's form NFKC. A word
 /// is a run of letters, marks and digits. A Chinese character is a word by itself.
 void for_each_word(std::string_view text, const std::function<void(std::string_view)>& use);
 

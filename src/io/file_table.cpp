@@ -77,6 +77,19 @@ void FileTable::interleave(const RawRows& raw, void* features) const {
     });
 }
 
+void FileTable::refuse_new_levels(const RawRows& raw, Index first_row) const {
+    std::size_t category = 0;
+    for (const Column& column : schema().features) {
+        if (!column.is_category()) continue;
+        const Array& cells = raw.categories[category];
+        const Vector codes = codes_of(cells, raw, category_codes_[category++], -1);
+        if (const Index i = std::ranges::find(codes, -1) - codes.begin(); i < std::ssize(codes))
+            refuse(first_row + i, fmt::format("{} is '{}', which the model does not know. If that "
+                                              "means missing, give it to --na",
+                                              column.name, cells.text_at(i)));
+    }
+}
+
 Vector FileTable::key_codes(const RawRows& raw) const {
     const auto hashed = [](const std::string& text) {
         return static_cast<double>(hash_bytes(std::as_bytes(std::span(text))) >> 11);
@@ -153,6 +166,7 @@ Block FileTable::read(Index number, const BlockSpace& space) const {
     const bool is_sparse = schema().sparse_entries.has_value();
     void* const matrix = mixed ? numbers.data() : space.features;
     RawRows raw = reader_.read(rows, precision, is_sparse ? nullptr : matrix);
+    if (rules_.refuses_new_levels) refuse_new_levels(raw, rows.begin);
     if (mixed) interleave(raw, space.features);
 
     Block block{

@@ -16,6 +16,7 @@ public:
         bool is_training =
             true;  ///< Then rows need a target. Otherwise a new class gets the code past the last.
         Partition::Blocks blocks = Partition::Blocks::usual;
+        bool refuses_new_levels = false;
     };
 
     /// `kept_rows` is how many will be left.
@@ -29,6 +30,7 @@ private:
     Vector codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
                     double unknown) const;
     void interleave(const RawRows& raw, void* features) const;
+    void refuse_new_levels(const RawRows& raw, Index first_row) const;
     Vector key_codes(const RawRows& raw) const;
     bool admits(const Block& block, Index i, bool is_finite) const;
     [[noreturn]] void refuse(Index row, const std::string& fault) const;

@@ -51,11 +51,9 @@ Record layout_record(const SourceLayout& layout, const std::vector<Index>& field
 void store_column(const Array& cells, const MissingValues& missing, const RowOutput& output,
                   Index position, void* array) {
     if (output.type == Type::text) {
-        auto* entry = static_cast<char*>(array);
-        for (const std::string& text : cells.texts()) {
-            std::strncpy(entry, missing.has(text) ? "" : text.c_str(), output.text_width);
-            entry += output.text_width;
-        }
+        for (Index i = 0; i < cells.size(); ++i)
+            store_text(missing.has(cells.texts()[i]) ? "" : cells.texts()[i], output.text_width,
+                       array, i);
         return;
     }
     const Index stride = output.shape[0];

@@ -129,7 +129,8 @@ bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
 
 Index count_kept_rows(const SourceLayout& layout, const Survey& survey, Input& input) {
     std::vector<std::string> reasons;
-    if (survey.filtered > 0) reasons.push_back(format_count(survey.filtered) + " by --where");
+    if (survey.filtered > 0)
+        reasons.push_back(format_count(survey.filtered) + " by --where or --within");
     if (survey.without_target > 0)
         reasons.push_back(format_count(survey.without_target) + " with no target");
     if (survey.incomplete > 0)
@@ -149,9 +150,8 @@ Index Input::cache_bytes() const {
     return source->cache_bytes();
 }
 
-Input open_input(Team& team, const std::vector<std::string>& files, const DataOptions& given,
+Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,
                  const DataUse& use) {
-    DataOptions options = given;
     FormatOptions format = options.format;
     if (use.model != nullptr)
         std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
@@ -219,7 +219,7 @@ Input open_input(Team& team, const std::vector<std::string>& files, const DataOp
     }
     schema.weighted = selection.weights.has_value();
     const FileTable::Rules rules{use.takes_missing, options.missing == DataOptions::Missing::drop,
-                                 use.model == nullptr, use.blocks};
+                                 use.model == nullptr, use.blocks, use.refuses_new_levels};
     input.table = std::make_unique<FileTable>(
         team, schema, RowReader(input.source, selection, format.na), rules, rows);
     return input;

@@ -178,11 +178,8 @@ RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
         const std::vector<Array> columns = source.read({.rows = rows, .single_fields = fields});
         for (Index j = 0; j < std::ssize(columns); ++j) {
             std::ranges::copy(columns[j].bytes(), out.get<std::byte>(j));
-            char* entry = out.get<char>(j);
-            for (const std::string& text : columns[j].texts()) {
-                std::strncpy(entry, text.c_str(), widths[j]);  // pads with zeros
-                entry += widths[j];
-            }
+            for (Index i = 0; i < std::ssize(columns[j].texts()); ++i)
+                store_text(columns[j].texts()[i], widths[j], out.get(j), i);
         }
     };
     return map;

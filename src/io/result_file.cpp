@@ -184,7 +184,8 @@ std::vector<std::string> list_row_outputs(hid_t file) {
     std::vector<std::string> entries;
     for (const std::string& path : h5::dataset_paths(file)) {
         if (path.starts_with("/model/") || path.starts_with("/metrics/") ||
-            path.starts_with("/run/") || path.starts_with("/sample/")) {
+            path.starts_with("/run/") || path.starts_with("/sample/") ||
+            (path.starts_with("/X/") && h5::exists(file, "/X/indptr"))) {
             continue;
         }
         const h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));

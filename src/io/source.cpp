@@ -40,13 +40,4 @@ void SourceLayout::serialize(Archive& archive) {
     serialize_member<std::string>(archive, "doubts", fields, &Field::doubt);
 }
 
-std::vector<std::string> term_columns(std::vector<std::string> terms,
-                                      const std::vector<std::string>& other_names) {
-    for (std::string& term : terms) {
-        if (term == "id" || std::ranges::count(other_names, term) > 0)
-            term.insert(0, 1, '"') += '"';
-    }
-    return terms;
-}
-
 }  // namespace shoal

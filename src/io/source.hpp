@@ -78,10 +78,10 @@ struct SourceLayout {
     void serialize(Archive& archive);
 };
 
-/// The names of a corpus' columns: its terms, in quotes if something else about its documents has
-/// that name.
-std::vector<std::string> term_columns(std::vector<std::string> terms,
-                                      const std::vector<std::string>& other_names);
+/// The name of a term's column in a corpus where something else about the documents has its name.
+inline std::string quoted_term(const std::string& term) {
+    return '"' + term + '"';
+}
 
 struct SourceOptions {
     /// Names that the user has given for a target, weights, a filter or a carried column. One that

@@ -32,7 +32,7 @@ HWY_INLINE Words step_down(const PackedTree& tree, int shift, const T* x, Words 
 /// No vector waits for the one before it, so their cache misses overlap.
 template <class T>
 void descend_rows(const PackedTree& tree, const T* x, Index count, Index columns,
-                  std::int32_t* leaves) {
+                  std::span<std::int32_t> leaves) {
     using Word = hwy::MakeSigned<T>;
     const Full<Word> w;
     const int shift = tree.column_bits();
@@ -82,7 +82,7 @@ void descend_kernel(const PackedTree& tree, const Rows& rows, std::int32_t* leav
     rows.visit([&, p = rows.columns()](const auto* x) HWY_ATTR {
         for (Index first = 0; first < rows.rows(); first += run)
             descend_rows(tree, x + first * p, std::min(run, rows.rows() - first), p,
-                         leaves + first);
+                         std::span(leaves, rows.rows()).subspan(first));
     });
 }
 

@@ -41,9 +41,9 @@ void offer_measured_kernel(const Metric& metric, const Rows& queries, const Rows
 
 /// Rows as floats, (factor x - origin) scale, with the queries as the right factor of a product.
 /// The squared distance of two such is at least (1 - margin)(|x|² + |q|²) - 2 x·q.
-class Screen {
+class QueryScreen {
 public:
-    Screen(const Metric& metric, const Rows& queries)
+    QueryScreen(const Metric& metric, const Rows& queries)
         : is_cosine_(metric.kind == Metric::Kind::cosine),
           p_(queries.columns()),
           width_(round_up(queries.rows(), line_length<float>)),
@@ -161,7 +161,7 @@ private:
 
 void offer_screened_kernel(const Metric& metric, const Rows& queries, const Rows& rows,
                            const double* limits, const Offer& offer) {
-    Screen screen(metric, queries);
+    QueryScreen screen(metric, queries);
     rows.visit([&](const auto* x) HWY_ATTR { screen.search(x, rows.rows(), limits, offer); });
 }
 

@@ -28,4 +28,11 @@ Record Model::save() const {
     return record;
 }
 
+Schema saved_schema(const Record& saved) {
+    Schema schema;
+    Archive archive = Archive::loading_from(saved);
+    schema.serialize(archive);
+    return schema;
+}
+
 }  // namespace shoal

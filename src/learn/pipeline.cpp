@@ -256,18 +256,11 @@ public:
         auto step = steps_.begin();
         return load_pipeline(fields, std::move(schema), *method_, [&](const Record& saved) {
             if (step == steps_.end()) throw input_error("the model has other steps");
-            return load_step(*(step++)->learner, saved);
+            return (step++)->learner->load(saved, saved_schema(saved));
         });
     }
 
 private:
-    static std::unique_ptr<Model> load_step(const Learner& learner, const Record& saved) {
-        Schema schema;
-        Archive archive = Archive::loading_from(saved);
-        schema.serialize(archive);
-        return learner.load(saved, std::move(schema));
-    }
-
     bool are_steps_fixed() const {
         return std::ranges::all_of(steps_, [](const Step& step) {
             return step.learner->traits().step == Traits::Step::fixed;
@@ -309,7 +302,7 @@ private:
             const bool is_last = i + 1 == steps_.size();
             Traits next = is_last ? method_->traits() : steps_[i + 1].learner->traits();
             next.takes_missing = next.takes_missing || !is_last;
-            fitted.add(load_step(learner, saved[i]), chosen, next);
+            fitted.add(learner.load(saved[i], saved_schema(saved[i])), chosen, next);
         }
         return fitted;
     }

@@ -68,9 +68,7 @@ constexpr std::array learner_table{
 };
 
 std::unique_ptr<Model> load_any(const Record& record, bool is_step) {
-    Schema schema;
-    Archive archive = Archive::loading_from(record);
-    schema.serialize(archive);
+    Schema schema = saved_schema(record);
     const std::unique_ptr<Learner> learner = make_learner(record.get<std::string>("method"));
     if (is_step && (learner->traits().step == Traits::Step::no || has_steps(record)))
         throw input_error("one of its steps is no step");

@@ -25,7 +25,8 @@ Content content_of(const Listing& listing, Size /*size*/, const std::string& /*t
     for (std::size_t i = 0; i < std::min(listing.rows.size(), most_rows + 1); ++i) {
         rows.add("<tr>");
         for (const std::string& cell : listing.rows[i])
-            rows.add("<{0}>{1}</{0}>", i == 0 ? "th" : "td", report::shortened(cell, 44));
+            rows.add("<{0}>{1}</{0}>", i == 0 ? "th" : "td",
+                     report::shortened(cell, &cell == listing.rows[i].data() ? 44 : 100));
         rows.add("</tr>");
     }
     return {

@@ -32,7 +32,9 @@ ChosenRows rows_without_outliers(const Table& table, double reach) {
     return rows_where(table, [&](const Block& block, std::uint8_t* kept) {
         for (Index i = 0; i < block.rows(); ++i) {
             for (Index j = 0; j < table.columns(); ++j) {
-                const double margin = reach * (quartiles(j, 1) - quartiles(j, 0));
+                const double margin = quartiles(j, 1) > quartiles(j, 0)
+                                          ? reach * (quartiles(j, 1) - quartiles(j, 0))
+                                          : HUGE_VAL;
                 if (block.features(i, j) < quartiles(j, 0) - margin ||
                     block.features(i, j) > quartiles(j, 1) + margin)
                     kept[i] = 0;

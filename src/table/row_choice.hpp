@@ -14,7 +14,8 @@ using ChosenRows = std::vector<Index>;
 ChosenRows rows_where(const Table& table,
                       const std::function<void(const Block&, std::uint8_t*)>& keep);
 
-/// Those whose numbers are all within `reach` IQR of their columns' quartiles.
+/// Those whose numbers are all within `reach` IQR of their columns' quartiles. A column with no
+/// IQR, such as a rare flag, has no outliers.
 ChosenRows rows_without_outliers(const Table& table, double reach);
 
 /// The first of each set of rows with the same features and target. Rows are compared by a hash of

@@ -21,6 +21,7 @@ names=("$(hostname -s)")
 for i in $(seq 2 "${NODES:-1}"); do names+=("n$i"); done
 dir=$(mktemp -d)
 pids=()
+# shellcheck disable=SC2317 # a trap calls it
 stop() {
     local status=$? i
     trap '' INT TERM

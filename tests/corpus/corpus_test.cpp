@@ -23,9 +23,10 @@ std::vector<std::string> words_in(std::string_view text) {
 TEST(Words, AreLowerCasedComposedRunsOfLettersAndDigits) {
     EXPECT_THAT(words_in("It's H2O—“Straße”, ΟΔΟΣ"),
                 ElementsAre("it", "s", "h2o", "straße", "οδος"));
-    EXPECT_THAT(words_in("CAFE\u0301 café\u00a0x\xff"
+    EXPECT_THAT(words_in("CAFE\u0301 café\u00a0 x\xff"
                          "y 星系ab"),
                 ElementsAre("café", "café", "x", "y", "星", "系", "ab"));
+    EXPECT_THAT(words_in("co\u00adoperate ﬁne"), ElementsAre("cooperate", "fine"));
     EXPECT_THAT(words_in(std::string(65, 'a') + " b"), ElementsAre("b"));
     EXPECT_EQ(words::opening_of(" one\n two  three", 9), "one two");
     EXPECT_EQ(words::opening_of("ééé", 5), "éé");

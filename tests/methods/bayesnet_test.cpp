@@ -81,6 +81,7 @@ TEST(Bif, ReadsEveryFormAndWritesWhatItReads) {
     EXPECT_EQ(network.variables[1].table, Matrix(2, 3, {0.8, 0.2, 0, 0.2, 0.4, 0.4}));
     EXPECT_EQ(network.variables[2].table,
               Matrix(6, 2, {1, 0, 1, 0, 1, 0, 0.1, 0.9, 0.5, 0.5, 1, 0}));
+    EXPECT_EQ(pack(parse_bif(lawn_with("\"on full\"", "on full"), "bare.bif")), pack(network));
     EXPECT_EQ(pack(parse_bif(bayesnet::to_bif(network), "again.bif")), pack(network));
 }
 
@@ -190,6 +191,9 @@ TEST_F(ParallelBayesNet, SamplesTeachTheTablesBack) {
     const auto belief =
         result_of("predict model.h5 new.csv --target rain").get<Matrix>("rows/probability");
     EXPECT_LT(largest_difference(belief.values(), Vector{0.65, 0.35, 1, 0, 0.75, 0.25}), 0.02);
+    save_text("odd.csv", "wet,hose\nTrue,<5\nTrue,off\n");
+    EXPECT_THAT(refusal("predict model.h5 odd.csv --target rain"),
+                HasSubstr("line 3: hose is 'off'"));
     EXPECT_EQ(result_of("cv bayesnet d.h5 --network n.bif --folds 2 --grid prior=1,1000")
                   .get<Index>("metrics/best"),
               0);

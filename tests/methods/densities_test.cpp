@@ -74,6 +74,14 @@ TEST_F(ParallelDensities, CrossValidationSeesThroughDistantClusters) {
         1);
 }
 
+TEST_F(ParallelDensities, EmptyCellsDoNotPassForGoodOnes) {
+    save("d.h5", normal_rows(300, 2));
+    EXPECT_EQ(
+        result_of("cv histogram d.h5 --folds 3 --grid bins=1,6,300").get<Index>("metrics/best"), 1);
+    EXPECT_GT(result_of("fit kde d.h5 --kernel box --bandwidth cv").get<double>("model/bandwidth"),
+              0.5);
+}
+
 TEST_F(ParallelDensities, AHistogramHasTheSharesOfItsCells) {
     const Record all =
         fit("histogram", {{"bins", "2"}}, {Matrix(4, 2, {0, 0, 0, 1, 1, 0, 2, 8})}).all;

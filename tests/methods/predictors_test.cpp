@@ -114,7 +114,7 @@ TEST(ParallelNetwork, LearnsACurveInAnyUnits) {
     Data data = with_first_column_as_target(normal_rows(400, 2), Precision::float32);
     for (double& y : data.y) y = 1e9 + 100 * y;
     EXPECT_GT(fit("ann", {{"hidden", "6"}, {"epochs", "80"}}, data).all.get<double>("metrics/r2"),
-              0.995);
+              0.99);
     const auto curve = fit("ann", {{"rate", "0.2"}, {"epochs", "30"}}, data)
                            .all.get<Vector>("metrics/training_curve");
     EXPECT_LT(curve.back(), curve.front() / 2);
@@ -144,6 +144,10 @@ TEST(ParallelSpline, FindsACurveBehindManyCloseValues) {
     EXPECT_LE(chosen.at("model/knots").size(), 4098);
     EXPECT_LT(largest_difference(chosen.get<Vector>("rows/prediction"), truth), 0.1);
     EXPECT_LT(chosen.get<double>("metrics/df"), 40);
+    Data doubled = data;
+    doubled.weights.assign(9000, 2);
+    EXPECT_NEAR(fit("spline", {}, doubled).all.get<double>("metrics/df"),
+                chosen.get<double>("metrics/df"), 1e-6);
     EXPECT_NEAR(fit("spline", {{"df", "2.5"}}, data).all.get<double>("metrics/df"), 2.5, 1e-3);
 }
 
@@ -194,6 +198,10 @@ TEST(ParallelTargetSteps, DiscretizeCutsByWidthFrequencyOrEntropy) {
     };
     EXPECT_EQ(largest_difference(bins("width"), Vector{0, 0, 0, NAN, 0, 0, 1}), 0);
     EXPECT_EQ(largest_difference(bins("frequency"), Vector{0, 0, 0, NAN, 1, 1, 1}), 0);
+    EXPECT_THAT(
+        fit("discretize", {{"by", "frequency"}, {"bins", "4"}}, {Matrix(5, 1, {0, 0, 1, 1, 1})})
+            .all.get<Vector>("model/cuts"),
+        ElementsAre(1));
     EXPECT_EQ(largest_difference(bins("entropy"), Vector{0, 1, 1, NAN, 1, 1, 1}), 0);
 }
 

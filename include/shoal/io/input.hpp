@@ -79,6 +79,9 @@ struct DataUse {
     /// Whether a wide table that is stored as sparse rows, and is mostly zeros, may stay so.
     bool takes_sparse = false;
 
+    /// With a model: whether a level that it does not know is an error, and not a missing value.
+    bool refuses_new_levels = false;
+
     /// If set, it stands in the place of the files.
     std::shared_ptr<const Source> source;
 };
@@ -103,7 +106,7 @@ std::vector<std::string> find_files(const Communicator& communicator,
                                     const std::vector<std::string>& words);
 
 /// Collective. Makes a pass over the columns that need one: for levels, filters and dropped rows.
-Input open_input(Team& team, const std::vector<std::string>& files, const DataOptions& options,
+Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,
                  const DataUse& use);
 
 /// Collective. The row labels as `id`, and the carried columns, for all rows. Where `outputs` has

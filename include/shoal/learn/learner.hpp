@@ -89,6 +89,18 @@ struct Aim {
     RowMap map;
 };
 
+/// A fit's whole answer, to pass through `in_one_step` or from the root.
+template <class Fields>
+struct WithMetrics {
+    Fields model;
+    Record metrics;
+
+    void serialize(Archive& archive) {
+        archive("model", model);
+        archive("metrics", metrics);
+    }
+};
+
 class Folds;
 
 /// A fitted model of any method.
@@ -155,6 +167,9 @@ private:
     Traits traits_;
     Schema schema_;
 };
+
+/// The columns of a model that `Model::save` has stored.
+Schema saved_schema(const Record& saved);
 
 /// A method with its options, behind one interface. `LearnerFor` makes one from a method's struct.
 class Learner {

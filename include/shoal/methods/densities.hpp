@@ -13,9 +13,10 @@ struct HistogramDensity {
         void describe(OptionList& options);
     };
     struct Model {
-        Matrix edges;      // p x (bins + 1); stored as a vector for one column
-        Matrix density;    // 1 x bins, or bins x bins; likewise
-        double floor = 0;  ///< The density of half a row, which the loss takes where there are none
+        Matrix edges;    // p x (bins + 1); stored as a vector for one column
+        Matrix density;  // 1 x bins, or bins x bins; likewise
+        double floor =
+            0;  ///< Half a row, spread over all bins: what the loss takes where there is none
 
         void serialize(Archive& archive);
         bool fits(const Schema& schema) const;
@@ -50,6 +51,8 @@ struct KernelDensity {
         double bandwidth = 1;
         double weight = 0;  // of all rows
         double largest_weight = 1;
+        double log_floor =
+            0;  ///< Half a row, spread over all the data: what the loss takes in an empty box
         StoredRows rows;
 
         void serialize(Archive& archive);

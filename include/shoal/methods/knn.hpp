@@ -10,12 +10,18 @@ namespace shoal {
 struct NearestNeighbors {
     struct Options {
         Index k = 5;
-        Metric metric;
+        std::optional<Metric> metric;
 
         void describe(OptionList& options);
+        /// For documents the cosine: in the Euclidean metric an empty one is nearer than most.
+        Metric metric_for(const Schema& schema) const {
+            return metric.value_or(
+                Metric{schema.has_terms ? Metric::Kind::cosine : Metric::Kind::euclidean});
+        }
     };
     struct Model {
-        Options options;
+        Index k = 1;
+        Metric metric;
         StoredRows rows;
 
         void serialize(Archive& archive);

@@ -78,6 +78,12 @@ RowMap on_dense_rows(RowMap map);
 /// Applies a map with one real output, and returns the block with that as its features.
 Block map_features(const RowMap& map, Block block, void* features);
 
+/// Stores a text as entry `row` of an array of this width, padded with zeros.
+inline void store_text(const std::string& text, Index width, void* array, Index row) {
+    char* entry = static_cast<char*>(array) + row * width;
+    std::fill(entry + text.copy(entry, width), entry + width, '\0');
+}
+
 /// Stores doubles into an array of the given precision, from position `first` on.
 inline void store_reals(std::span<const double> values, Precision precision, void* array,
                         Index first) {

@@ -98,10 +98,13 @@ private:
             column_names.empty() ? std::vector<std::string>{} : read_names(file_, column_names);
         layout_.sparse_entries = part.store ? part.store->sparse_entries() : std::nullopt;
         layout_.has_terms = is_corpus(file_, table_);
-        if (layout_.has_terms)
-            names = term_columns(std::move(names), file_.has_group("/obs")
-                                                       ? file_.members("/obs")
-                                                       : std::vector<std::string>());
+        if (layout_.has_terms) {
+            std::vector<std::string> others =
+                file_.has_group("/obs") ? file_.members("/obs") : std::vector<std::string>();
+            others.emplace_back("id");
+            for (std::string& name : names)
+                name = std::ranges::count(others, name) > 0 ? quoted_term(name) : name;
+        }
         lay_out_matrix(shard_, std::move(part), names);
     }
 

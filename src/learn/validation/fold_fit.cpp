@@ -104,10 +104,10 @@ std::optional<Loss> loss_for(const Traits& traits, const Schema& schema,
                              std::optional<Loss> asked) {
     if (!traits.needs_target) {
         if (traits.loss.empty())
-            throw input_error(
-                fmt::format("{0} has no loss to cross-validate. Put it before a method that has, "
-                            "with --step {0}",
-                            traits.name));
+            throw input_error(fmt::format("{} has no loss to cross-validate{}", traits.name,
+                                          traits.step == Traits::Step::no
+                                              ? ""
+                                              : ". Put it before a method that has, with --step"));
         if (asked)
             throw input_error(fmt::format("--loss needs a target. The loss of {} is the mean {}",
                                           traits.name, traits.loss));

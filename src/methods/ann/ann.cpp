@@ -178,6 +178,8 @@ Traits NeuralNetwork::traits() {
 }
 
 Footprint NeuralNetwork::footprint(const Table& table, const Options& options) {
+    if (options.loss == Loss::brier && table.schema().classes() == 0)
+        throw input_error("the Brier loss needs classes as the --target");
     const Index p = std::ssize(linear::term_names(table.schema()));
     const Index size =
         kernels::NetworkShape{p, options.hidden, std::max<Index>(table.schema().classes(), 1)}

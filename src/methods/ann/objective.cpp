@@ -46,8 +46,6 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
       options_(options),
       held_out_(random),
       shape_{table.columns(), options.hidden, std::max<Index>(table.schema().classes(), 1)} {
-    decay_ = options.decay.value_or(static_cast<double>(table.columns()) /
-                                    (table.schema().classes() > 0 ? 100 : 1000));
     const bool whitens = !options.rate && table.columns() <= most_whitened_inputs;
     Scatter scatter = whitens ? scatter_of(table) : Scatter{column_moments(table)};
     center_ = scatter.columns.mean;
@@ -57,6 +55,10 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
     table.communicator().on_root([&] {
         if (whitens) whitener_ = damped_inverse(std::move(scatter.matrix), scale_);
     });
+    // Weights that add up to 1, say, must not leave the decay with the upper hand.
+    decay_ = options.decay.value_or(
+        static_cast<double>(table.columns()) / (table.schema().classes() > 0 ? 100 : 1000) *
+        std::min(1.0, scatter.columns.weight / static_cast<double>(table.rows())));
     mean_weight_ = std::exp2(
         std::round(std::log2(scatter.columns.weight / static_cast<double>(table.rows()))));
     if (table.schema().classes() > 0) return;

@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "corpus/documents.hpp"
+#include "io/open_source.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
@@ -24,6 +25,8 @@ BeliefNetwork graph_of(const BayesNet::Options& options, const Schema& schema) {
     if (options.network.empty())
         throw input_error(
             "bayesnet needs --network, a BIF file with the variables and their parents");
+    if (is_hdf5(options.network))
+        throw input_error("--network needs a BIF file. 'shoal export' makes one of a result");
     BeliefNetwork network =
         bayesnet::parse_bif(words::whole_text(options.network, ""), options.network);
     if (const Observations observations(network, schema); !observations.absent().empty())
@@ -150,6 +153,14 @@ BayesNet::Model BayesNet::fit(Context& context, const Table& table, const Option
     if (std::ranges::max(counts) == 0)
         throw input_error("no row has a weight above 0 and a value of any variable");
 
+    for (const BeliefNetwork::Variable& variable : network.variables) {
+        for (const char* mark : {"NA", "NaN", "?"}) {
+            if (std::ranges::count(variable.values, mark) > 0)
+                context.log.warn(
+                    fmt::format("in a text table, the value {} of {} is read as missing. Rename it",
+                                mark, variable.name));
+        }
+    }
     double log_likelihood = 0;
     std::vector<std::string> unseen;
     const double* own = counts.data();
@@ -198,8 +209,9 @@ std::optional<Aim> BayesNet::aim_at(const Model& model, const Schema& schema,
         if (variable.name == name || std::ranges::count(columns, variable.name) == 0) continue;
         const auto fitted = std::ranges::find(schema.features, variable.name, &Column::name);
         Column& column = aim.schema.features.emplace_back(Column{variable.name});
-        if (fitted == schema.features.end() || fitted->is_category())
-            column.levels = variable.values;
+        if (fitted != schema.features.end() && !fitted->is_category()) continue;
+        column.levels = variable.values;
+        for (const std::string& value : variable.values) column.levels.push_back('\'' + value);
     }
     if (aim.schema.features.empty())
         throw input_error("the table has no column for any variable of the network but the target");
@@ -253,10 +265,9 @@ RowMap BayesNet::sampler(const Model& model, Precision /*precision*/, const Rand
                 const auto shares = network.variables[v].table.row(network.row_of(v, values));
                 cumulative.resize(shares.size());
                 std::partial_sum(shares.begin(), shares.end(), cumulative.begin());
-                std::string text =
-                    network.variables[v].values[values[v] = row.weighted(cumulative, v)];
-                text.resize(outputs[v].text_width);
-                std::ranges::copy(text, out.get<char>(v) + i * outputs[v].text_width);
+                values[v] = row.weighted(cumulative, v);
+                store_text(network.variables[v].values[values[v]], outputs[v].text_width,
+                           out.get(v), i);
             }
         }
     };

@@ -21,6 +21,7 @@ struct Token {
     std::string text;  // empty at the end
     Index line = 0;
     bool is_word = false;
+    bool follows_comma = false;
 };
 
 class Tokens {
@@ -91,9 +92,11 @@ private:
     }
 
     Token scan() {
-        for (skip(rest_.find_first_not_of(bif_spaces));
-             rest_.starts_with("//") || rest_.starts_with("/*");
-             skip(rest_.find_first_not_of(bif_spaces))) {
+        bool comma = false;
+        for (;;) {
+            comma = skip(rest_.find_first_not_of(bif_spaces)).find(',') != std::string_view::npos ||
+                    comma;
+            if (!rest_.starts_with("//") && !rest_.starts_with("/*")) break;
             const bool is_block = rest_[1] == '*';
             const std::size_t end = is_block ? rest_.find("*/", 2) : rest_.find_first_of("\r\n");
             if (is_block && end == std::string_view::npos)
@@ -104,10 +107,11 @@ private:
         if (rest_.empty() || bif_signs.find(rest_[0]) != std::string_view::npos)
             return {std::string(skip(1)), line};
         if (rest_[0] != '"')
-            return {std::string(skip(rest_.find_first_of(" \t\r\n\f,{}()[];|"))), line, true};
+            return {std::string(skip(rest_.find_first_of(" \t\r\n\f,{}()[];|"))), line, true,
+                    comma};
         const std::size_t end = rest_.find('"', 1);
         if (end == std::string_view::npos) throw error(line, "this quote does not end");
-        return {std::string(skip(end + 1).substr(1, end - 1)), line, true};
+        return {std::string(skip(end + 1).substr(1, end - 1)), line, true, comma};
     }
 
     std::string_view rest_;
@@ -115,6 +119,24 @@ private:
     Index line_ = 1;
     Token next_;
 };
+
+/// Too many words are values with spaces in them, and then the commas part them.
+std::vector<Token> as_values(const std::vector<Token>& words, Index wanted) {
+    if (std::ssize(words) <= wanted) return words;
+    std::vector<Token> values;
+    for (const Token& word : words) {
+        if (values.empty() || word.follows_comma) {
+            values.push_back(word);
+        } else {
+            values.back().text += ' ' + word.text;
+        }
+    }
+    // Such a value could not be written back.
+    return std::ranges::any_of(
+               values, [](const Token& value) { return value.text.find('"') != std::string::npos; })
+               ? words
+               : values;
+}
 
 /// A probability block as it is written. Its variables may be declared later.
 struct TableText {
@@ -175,18 +197,17 @@ private:
         for (const char* text : {"type", "discrete", "["}) tokens_.expect(text);
         const Token count = tokens_.word("the number of values");
         for (const char* text : {"]", "{"}) tokens_.expect(text);
-        for (const Token& value : tokens_.words_until("}")) {
+        for (const Token& value :
+             as_values(tokens_.words_until("}"), parse_integer(count.text).value_or(0))) {
             if (!codes.try_emplace(value.text, std::ssize(codes)).second)
                 throw tokens_.error(
                     value.line, fmt::format("{} has the value {} twice", name.text, value.text));
             variable.values.push_back(value.text);
         }
         if (variable.values.empty() || parse_integer(count.text) != std::ssize(variable.values))
-            throw tokens_.error(
-                count.line,
-                fmt::format(
-                    "{} should have {} values, but lists {}. A value with a space needs quotes",
-                    name.text, count.text, variable.values.size()));
+            throw tokens_.error(count.line,
+                                fmt::format("{} should have {} values, but lists {}", name.text,
+                                            count.text, variable.values.size()));
         tokens_.accept(";");
         while (tokens_.skip_property()) continue;
         tokens_.expect("}");
@@ -203,7 +224,7 @@ private:
             if (tokens_.skip_property()) continue;
             TableText::Entry entry{Kind::row, tokens_.peek().line};
             if (tokens_.accept("(")) {
-                entry.setting = tokens_.words_until(")");
+                entry.setting = as_values(tokens_.words_until(")"), std::ssize(table.family) - 1);
             } else if (tokens_.accept("default")) {
                 entry.kind = Kind::fallback;
             } else if (tokens_.accept("table")) {

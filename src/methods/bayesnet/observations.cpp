@@ -17,13 +17,19 @@ std::optional<double> number_spelled(const std::string& text) {
     return number && !std::isnan(*number) ? number : std::nullopt;
 }
 
-std::map<double, Index> values_by_code(const std::vector<std::string>& values,
+std::map<double, Index> values_by_code(const BeliefNetwork::Variable& variable,
                                        const std::vector<std::string>& levels) {
+    const std::vector<std::string>& values = variable.values;
     std::map<double, Index> by_number;
     std::map<std::string, Index> by_name;
     for (Index value = 0; value < std::ssize(values); ++value) {
         by_name[values[value]] = value;
-        if (const auto number = number_spelled(values[value])) by_number.emplace(*number, value);
+        by_name.emplace('\'' + values[value], value);  // as CSV guards +ve from a spreadsheet
+        const auto number = number_spelled(values[value]);
+        if (number && !by_number.emplace(*number, value).second && levels.empty())
+            throw input_error(fmt::format(
+                "the values {} and {} of {} are the same number. Give --categorical {}",
+                values[by_number[*number]], values[value], variable.name, variable.name));
     }
     if (levels.empty()) return by_number;
     std::map<double, Index> by_level;
@@ -54,8 +60,7 @@ Observations::Observations(const BeliefNetwork& network, const Schema& schema) {
         const std::vector<std::string>& levels = found->second < schema.width()
                                                      ? schema.features[found->second].levels
                                                      : schema.target->levels;
-        links_.push_back(
-            {&variable, v, found->second, levels, values_by_code(variable.values, levels)});
+        links_.push_back({&variable, v, found->second, levels, values_by_code(variable, levels)});
     }
 }
 

@@ -129,7 +129,7 @@ HistogramDensity::Model HistogramDensity::fit(Context& /*context*/, const Table&
         log_likelihood += value > 0 ? value * std::log(value / weight / volume) : 0;
         value = value / weight / volume;
     }
-    model.floor = 0.5 / rows / volume;
+    model.floor = 0.5 / rows / volume / static_cast<double>(down * bins);
     metrics.set("log_likelihood", log_likelihood);
     metrics.set("bins", bins);
     return model;

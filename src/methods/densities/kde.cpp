@@ -30,11 +30,17 @@ double scotts_bandwidth(const ColumnMoments& moments, Index rows, KernelDensity:
            (kernel == KernelDensity::Kernel::box ? std::sqrt(12.0) : 1);
 }
 
-/// Where a box holds no row, the loss counts half of one.
-double floored(const KernelDensity::Model& model, double log_sum) {
-    const bool is_empty = model.kernel == KernelDensity::Kernel::box && std::isinf(log_sum);
-    return is_empty ? std::log(0.5 * model.weight / static_cast<double>(model.rows.size()))
-                    : log_sum;
+double floored(const KernelDensity::Model& model, double log_density) {
+    return model.kernel == KernelDensity::Kernel::box && std::isinf(log_density) ? model.log_floor
+                                                                                 : log_density;
+}
+
+/// Over a box of three deviations each way.
+double log_floor_of(const ColumnMoments& moments, Index rows) {
+    double floor = std::log(0.5 / static_cast<double>(rows));
+    for (const double squares : moments.squares)
+        floor -= squares > 0 ? std::log(6 * std::sqrt(squares / moments.weight)) : 0;
+    return floor;
 }
 
 /// Collective. The mean log-density of the rows of `held`, each without its own kernel.
@@ -54,11 +60,12 @@ Vector held_out_likelihoods(const Table& held, const KernelDensity::Model& model
         const Partial partial = by_block.row(block.number - held.partition().my_blocks().begin);
         for (Index i = 0; i < block.rows(); ++i) {
             for (Index b = 0; b < count; ++b) {
-                partial[b] += block.weight(i) *
-                              (floored(model, OrderlessSum::log_of(states + i * size + 1 +
-                                                                   b * OrderlessSum::size)) -
-                               std::log(model.weight - block.weight(i)) -
-                               densities::log_volume(model.kernel, bandwidths[b], held.columns()));
+                const double sum =
+                    OrderlessSum::log_of(states + i * size + 1 + b * OrderlessSum::size);
+                const double divisor =
+                    std::log(model.weight - block.weight(i)) +
+                    densities::log_volume(model.kernel, bandwidths[b], held.columns());
+                partial[b] += block.weight(i) * floored(model, sum - divisor);
             }
             partial[count] += block.weight(i);
         }
@@ -131,7 +138,7 @@ RowMap kde_logs(const KernelDensity::Model& model, Precision precision, bool as_
                                                       const RowOutputs& out) {
         for (Index i = 0; i < block.rows(); ++i) {
             const double sum = OrderlessSum::log_of(states + i * size + 1);
-            out.get<double>(0)[i] = as_loss ? divisor - floored(model, sum) : sum - divisor;
+            out.get<double>(0)[i] = as_loss ? -floored(model, sum - divisor) : sum - divisor;
         }
     };
     return traveling_queries(model.rows, std::move(sums), precision);
@@ -207,6 +214,7 @@ void KernelDensity::Model::serialize(Archive& archive) {
     archive("bandwidth", bandwidth);
     archive("weight", weight);
     archive("largest_weight", largest_weight);
+    archive("log_floor", log_floor);
     archive("training", rows);
 }
 
@@ -244,6 +252,8 @@ KernelDensity::Model KernelDensity::fit(Context& context, const Table& table,
         model.largest_weight =
             -table.communicator().least(weights.empty() ? 0 : -std::ranges::max(weights), 0).first;
     }
+    model.log_floor =
+        table.communicator().from_root([&] { return log_floor_of(moments, model.rows.size()); });
     model.bandwidth = table.communicator().from_root(
         [&] { return scotts_bandwidth(moments, model.rows.size(), options.kernel); });
     model.bandwidth = options.bandwidth_by_cv ? bandwidth_by_cv(context, table, model, metrics)

@@ -21,15 +21,7 @@ Index most_directions(const Schema& schema) {
     return std::clamp<Index>(schema.classes() - 1, 1, schema.width());
 }
 
-struct Discriminants {
-    LinearDiscriminant::Model model;
-    Vector shares;  // of the variance between the classes
-
-    void serialize(Archive& archive) {
-        archive("model", model);
-        archive("shares", shares);
-    }
-};
+using Discriminants = WithMetrics<LinearDiscriminant::Model>;
 
 Discriminants solve_discriminants(const ClassMoments& moments, Index count, double reg) {
     const Index p = moments.means.columns();
@@ -65,8 +57,10 @@ Discriminants solve_discriminants(const ClassMoments& moments, Index count, doub
     model.directions = product(between.vectors, whitener);
     make_largest_entries_positive(model.directions);
     const double total = std::accumulate(between.values.begin(), between.values.end(), 0.0);
-    for (Index i = 0; i < count; ++i)
-        found.shares.push_back(total > 0 ? std::max(between.values[i], 0.0) / total : 0);
+    Vector shares(count);
+    for (Index i = 0; i < count && total > 0; ++i)
+        shares[i] = std::max(between.values[i], 0.0) / total;
+    found.metrics.set("variance_ratio", shares);
     return found;
 }
 
@@ -130,7 +124,7 @@ LinearDiscriminant::Model LinearDiscriminant::fit(Context& context, const Table&
                 moments, options.components.value_or(most_directions(table.schema())), options.reg);
         });
     });
-    metrics.set("variance_ratio", found.shares);
+    metrics = found.metrics;
     score_table(table, predictor(found.model, table.schema(), table.schema().precision, 0),
                 "training", metrics);
     return found.model;

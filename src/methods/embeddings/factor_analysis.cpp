@@ -23,15 +23,7 @@ Index count_factors(const FactorAnalysis::Options& options, Index columns) {
     return options.components.value_or(std::min<Index>(2, columns));
 }
 
-struct FittedFactors {
-    FactorAnalysis::Model model;
-    Record metrics;
-
-    void serialize(Archive& archive) {
-        archive("model", model);
-        archive("metrics", metrics);
-    }
-};
+using FittedFactors = WithMetrics<FactorAnalysis::Model>;
 
 FittedFactors factors_of(Scatter scatter, const Schema& schema,
                          const FactorAnalysis::Options& options) {

@@ -7,15 +7,7 @@
 namespace shoal {
 namespace {
 
-struct Scaled {
-    ClassicalScaling::Model model;
-    Record metrics;
-
-    void serialize(Archive& archive) {
-        archive("model", model);
-        archive("metrics", metrics);
-    }
-};
+using Scaled = WithMetrics<ClassicalScaling::Model>;
 
 /// The eigenvectors of the doubly centred -D²/2 place the landmarks. Any row is then placed by its
 /// distances to them (de Silva and Tenenbaum), which for a landmark gives the same place.

@@ -28,7 +28,7 @@ using Hierarchy = HierarchicalClustering;
 const OptionList::Words linkage_names{"single",   "complete", "average",
                                       "centroid", "ward",     "divisive"};
 constexpr const char* precluster_advice =
-    "--precluster 5000 builds the tree on so many k-means centres, and --linkage divisive takes "
+    "--precluster K builds the tree on K k-means centres, and --linkage divisive takes "
     "any number of rows";
 
 /// Past this many leaves, the time would be days.

@@ -10,18 +10,21 @@ namespace shoal {
 
 void NearestNeighbors::Options::describe(OptionList& options) {
     options.integer("k", k, "Number of neighbours").at_least(1).at_most(1e4);
-    metric.describe(options);
+    options.parsed(
+        "metric", [this](std::string_view text) { metric = Metric::named(text); },
+        [this] { return metric ? metric->name() : ""; },
+        "The distance: euclidean, manhattan, chebyshev, minkowski:P or cosine. Default: euclidean, "
+        "or for a corpus cosine");
 }
 
 void NearestNeighbors::Model::serialize(Archive& archive) {
-    archive("k", options.k);
-    archive("metric", options.metric);
+    archive("k", k);
+    archive("metric", metric);
     archive("training", rows);
 }
 
 bool NearestNeighbors::Model::fits(const Schema& schema) const {
-    return schema.target && rows.fits(schema) && rows.target.size > 0 && options.k >= 1 &&
-           options.k <= rows.size();
+    return schema.target && rows.fits(schema) && rows.target.size > 0 && k >= 1 && k <= rows.size();
 }
 
 Traits NearestNeighbors::traits() {
@@ -33,8 +36,8 @@ Traits NearestNeighbors::traits() {
 
 Traits NearestNeighbors::traits(const Options& options) {
     Traits own = traits();
-    own.takes_sparse = options.metric.kind == Metric::Kind::euclidean ||
-                       options.metric.kind == Metric::Kind::cosine;
+    const Metric::Kind kind = options.metric.value_or(Metric()).kind;
+    own.takes_sparse = kind == Metric::Kind::euclidean || kind == Metric::Kind::cosine;
     return own;
 }
 
@@ -58,7 +61,7 @@ Footprint NearestNeighbors::footprint(const Table& table, const Options& options
 NearestNeighbors::Model NearestNeighbors::fit(Context& context, const Table& table,
                                               const Options& options, Record& metrics) {
     const PassProgress progress(context.log, table.team(), "storing rows");
-    Model model{options, StoredRows::of(table)};
+    Model model{options.k, options.metric_for(table.schema()), StoredRows::of(table)};
     if (options.k > model.rows.size())
         throw input_error(fmt::format("--k is {}, but only {} have any weight", options.k,
                                       counted(model.rows.size(), "row")));
@@ -68,9 +71,9 @@ NearestNeighbors::Model NearestNeighbors::fit(Context& context, const Table& tab
 
 RowMap NearestNeighbors::predictor(const Model& model, const Schema& schema, Precision precision,
                                    Index /*memory*/) {
-    Inquiry search = knn::neighbor_search(model.options.metric, model.options.k);
+    Inquiry search = knn::neighbor_search(model.metric, model.k);
     search.outputs = {raw_prediction(schema.classes())};
-    search.finish = [k = model.options.k, classes = schema.classes()](
+    search.finish = [k = model.k, classes = schema.classes()](
                         const Block& block, const double* states, const RowOutputs& out) {
         for (Index i = 0; i < block.rows(); ++i)
             knn::Neighbors::vote(states + i * knn::Neighbors::size_for(k), k, classes,
@@ -82,8 +85,7 @@ RowMap NearestNeighbors::predictor(const Model& model, const Schema& schema, Pre
 void NearestNeighbors::summarize(const Model& model, const Schema& schema, const Record& metrics,
                                  Summary& summary) {
     summary.line(fmt::format("{} by the {} nearest of {}, in the {} distance", schema.target->name,
-                             model.options.k, counted(model.rows.size(), "row"),
-                             model.options.metric.name()));
+                             model.k, counted(model.rows.size(), "row"), model.metric.name()));
     if (metrics.contains("scored_on"))
         summary.line(
             "A training row is its own nearest neighbour, so only 'shoal cv' gives a fair error.");

@@ -93,7 +93,7 @@ std::vector<Trial> NearestNeighbors::cross_validate(std::span<const Options> can
     if (folds.is_bootstrap() || (folds.parts() == 1 && candidates.size() < 4)) return {};
     std::map<std::string, std::vector<std::size_t>> by_metric;
     for (std::size_t i = 0; i < candidates.size(); ++i)
-        by_metric[candidates[i].metric.name()].push_back(i);
+        by_metric[candidates[i].metric_for(table.schema()).name()].push_back(i);
 
     std::vector<Trial> trials(candidates.size());
     const PassProgress progress(context.log, table.team(), "searching");

@@ -84,15 +84,7 @@ double exponent_by_gcv(const Smoother& smoother, double rows) {
     return best;
 }
 
-struct SplineState {
-    SmoothingSpline::Model model;
-    Record metrics;
-
-    void serialize(Archive& archive) {
-        archive("model", model);
-        archive("metrics", metrics);
-    }
-};
+using SplineState = WithMetrics<SmoothingSpline::Model>;
 
 SplineState smooth(const Table& table, const SmoothingSpline::Options& options) {
     column_moments(table);
@@ -123,7 +115,8 @@ SplineState smooth(const Table& table, const SmoothingSpline::Options& options) 
         });
     return table.communicator().from_root([&] {
         const Smoother smoother(knots, sums);
-        const double rows = y.weight >= 3 ? y.weight : static_cast<double>(x.count);
+        // Repeats of a row would vouch for each other, so here a weight is no count.
+        const auto rows = static_cast<double>(x.count);
         const double unit = std::log10(y.weight) + 3 * std::log10(span);  // of the user's penalty
         const double exponent = options.penalty ? std::clamp(std::log10(*options.penalty) - unit,
                                                              least_exponent, most_exponent + 4)
@@ -197,6 +190,9 @@ SmoothingSpline::Model SmoothingSpline::fit(Context& context, const Table& table
                                             const Options& options, Record& metrics) {
     const auto state = in_one_step(context, "spline", [&] { return smooth(table, options); });
     metrics = state.metrics;
+    if (const auto df = metrics.get<double>("df"); std::abs(df - options.df.value_or(df)) > 0.01)
+        context.log.warn(fmt::format(
+            "the values lie too close together for more than {:.4g} degrees of freedom", df));
     score_table(table, predictor(state.model, table.schema(), table.schema().precision, 0),
                 "training", metrics);
     return state.model;

@@ -41,7 +41,8 @@ Index bin_of(std::span<const double> cuts, double value) {
     return std::ranges::upper_bound(cuts, value) - cuts.begin();
 }
 
-double mutual_information(std::span<const double> joint, Index across) {
+/// Less what chance would give so many rows (Miller and Madow), or many levels would always win.
+double mutual_information(std::span<const double> joint, Index across, Index rows) {
     const Index down = std::ssize(joint) / across;
     Vector by_row(down);
     Vector by_column(across);
@@ -56,7 +57,9 @@ double mutual_information(std::span<const double> joint, Index across) {
             sum += joint[at] / total *
                    std::log(joint[at] / by_row[at / across] * (total / by_column[at % across]));
     }
-    return std::max(sum, 0.0);
+    const Index freedom = (down - std::ranges::count(by_row, 0.0) - 1) *
+                          (across - std::ranges::count(by_column, 0.0) - 1);
+    return sum - static_cast<double>(freedom) / static_cast<double>(2 * rows);
 }
 
 }  // namespace
@@ -136,7 +139,8 @@ Vector information_on_target(const Table& table) {
     Vector information;
     std::span<const double> rest = joint;
     for (const Column& column : schema.features) {
-        information.push_back(mutual_information(rest.first(cells_of(column) * across), across));
+        information.push_back(
+            mutual_information(rest.first(cells_of(column) * across), across, table.rows()));
         rest = rest.subspan(cells_of(column) * across);
     }
     return table.communicator().from_root([&] { return information; });

@@ -40,6 +40,28 @@ Vector cuts_by_entropy(Context context, const Table& table, Index column,
     return cuts;
 }
 
+/// Collective. Quantiles of repeated values leave some.
+Discretize::Model without_empty_bins(const Table& table, const Discretize::Model& model) {
+    const std::vector<Index> counts =
+        count_over(table, std::ssize(model.cuts), [&](const Block& block, std::span<Index> above) {
+            for (Index at = 0; at < block.rows() * table.columns(); ++at) {
+                const Index j = at % table.columns();
+                const double x = block.features(at / table.columns(), j);
+                const Index bin =
+                    std::ranges::upper_bound(model.cuts_of(j), x) - model.cuts_of(j).begin();
+                if (bin > 0 && !std::isnan(x)) ++above[model.starts[j] + bin - 1];
+            }
+        });
+    Discretize::Model kept;
+    for (Index j = 0; j < table.columns(); ++j) {
+        for (Index cut = model.starts[j]; cut < model.starts[j + 1]; ++cut) {
+            if (counts[cut] > 0) kept.cuts.push_back(model.cuts[cut]);
+        }
+        kept.starts.push_back(std::ssize(kept.cuts));
+    }
+    return kept;
+}
+
 Vector inner_shares(Index bins) {
     Vector shares = counting_from(1, bins - 1);
     for (double& share : shares) share /= static_cast<double>(bins);
@@ -115,7 +137,7 @@ Discretize::Model Discretize::fit(Context& context, const Table& table, const Op
         model.starts.push_back(std::ssize(model.cuts));
         if (loop) loop->step(j + 1);
     }
-    return model;
+    return options.by == By::frequency ? without_empty_bins(table, model) : model;
 }
 
 RowMap Discretize::predictor(const Model& model, const Schema& schema, Precision precision,

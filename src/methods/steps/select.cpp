@@ -119,7 +119,7 @@ Vector merits_of(Context& context, const Table& table, Select::By by) {
     own.checkpoints = nullptr;
     return in_one_step(context, "forest", [&] {
         Record metrics;
-        Forest::fit(own, table, {}, metrics);
+        Forest::fit(own, table, {.importance = Forest::Importance::permutation}, metrics);
         return metrics.get<Vector>("importance");
     });
 }
