@@ -110,7 +110,7 @@ TEST_F(ParallelCorpus, SparseFitsMatchDenseOnesAndOneRank) {
         {"cv pca {} --components 2 --folds 2", "metrics/fold_error"},
         {"fit kmeans {} --k 3 --step pca:components=2", "metrics/sse"},
         {"cv knn {} --target topic --metric cosine --grid k=1,7 --folds 3", "rows/probability"},
-        {"fit knn {} --target topic --k 150", "metrics/brier"},
+        {"fit knn {} --target topic --metric euclidean", "rows/probability"},
         {"fit rocchio {} --target topic", "model/means"}};
     for (const auto& [job, path] : jobs) {
         const std::string line = fmt::format(fmt::runtime(job), "corpus.h5");

@@ -165,7 +165,7 @@ TEST_F(ParallelBayesNet, CountsTheFamiliesThatARowHasWhole) {
     save_text("bad.csv", "wet,rain,hose\ntrue,yes,<5\ntrue,maybe,<5\n");
     EXPECT_THAT(refusal("fit bayesnet bad.csv --network n.bif"),
                 AllOf(HasSubstr("line 3"), HasSubstr("'maybe'")));
-    EXPECT_THAT(refusal("fit bayesnet d.csv --network n.bif --force -o n.bif"),
+    EXPECT_THAT(refusal("fit bayesnet d.csv --network n.bif --force --report n.bif"),
                 HasSubstr("is an input"));
 }
 
