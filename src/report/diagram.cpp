@@ -63,7 +63,7 @@ Drawing draw(const Diagram& diagram, Size /*size*/) {
         const Index letters =
             std::min(most_box_letters, std::max(letters_in(box.heading), letters_in(box.detail)));
         double& width = widths[layers.layer[i]];
-        width = std::max(width, std::round(letter_width * static_cast<double>(letters)) + 12);
+        width = std::max(width, std::round(letter_width * static_cast<double>(letters)) + 18);
     }
     Vector lefts{1};
     for (const double width : widths) lefts.push_back(lefts.back() + width + layer_gap);

@@ -47,7 +47,8 @@ Extent Extent::widened(double factor) const {
 }
 
 double Scale::operator()(double value) const {
-    return std::round(10 * std::lerp(from_, to_, extent_.share_at(stretched(axis_, value)))) / 10;
+    return std::round(10 * (from_ + (to_ - from_) * extent_.share_at(stretched(axis_, value)))) /
+           10;
 }
 
 std::vector<Tick> Scale::named_ticks(Index most) const {

@@ -229,4 +229,15 @@ TEST_F(ParallelPredictors, AStepMayReadTheTargetBeforeAClustering) {
     EXPECT_THAT(refusal("fit kmeans d.h5 --step lda"), HasSubstr("--target"));
 }
 
+TEST_F(ParallelPredictors, AWarmUpResumesWithTheSameBits) {
+    const Data data = with_first_column_as_target(normal_rows(12'000, 1));
+    const Settings settings{{"hidden", "3"}, {"epochs", "1"}};
+    const Record serial =
+        world().from_root([&] { return fit("ann", settings, data, {}, {.ranks = alone()}).all; });
+    const Fitted resumed = fit("ann", settings, data, {}, {.checkpoint = "checkpoint"});
+    EXPECT_GT(resumed.stops, 7);
+    EXPECT_THAT(differences(resumed.all, serial), ElementsAre());
+    EXPECT_LT(serial.get<Vector>("metrics/training_curve").front(), 0.1);
+}
+
 }  // namespace shoal::test

@@ -51,4 +51,10 @@ TEST(Charts, LeaveOutWhatIsNotFinite) {
     }
 }
 
+TEST(Charts, ALineBreaksAtNaN) {
+    const Chart chart{.series = {{Series::Mark::outline, {0, 1, NAN, 2, 3}, {0, 1, NAN, 2, 3}}}};
+    EXPECT_THAT(report::draw(chart, report::Size::usual).shapes.text(),
+                testing::ContainsRegex("d=\"M[0-9. ]+L[0-9. ]+M[0-9. ]+L[0-9. ]+\""));
+}
+
 }  // namespace shoal::test

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 
 #include "algebra/minimizer.hpp"
@@ -43,12 +44,14 @@ struct TrainingState {
     Training so_far;
     Minimizer minimizer;
     Vector descent;  // where plain gradient descent is
+    Index warm_up_steps = 0;
     bool has_ended = false;
 
     void serialize(Archive& archive) {
         archive("so_far", so_far);
         archive("minimizer", minimizer);
         archive("descent", descent);
+        archive("warm_up_steps", warm_up_steps);
         archive("has_ended", has_ended);
     }
 };
@@ -93,7 +96,30 @@ void take_epoch(const ann::Objective& objective, const NeuralNetwork::Options& o
         (options.validation && training.epochs() - training.best_epoch >= options.patience);
 }
 
-Training train(Context& context, const Communicator& ranks, const ann::Objective& objective,
+/// Far from the minimum a sample's gradient is as good as the table's. So the first steps see few
+/// rows, and their number doubles from stage to stage.
+void warm_up(const Table& table, const ann::Objective& objective, TrainingState& state,
+             Loop& loop) {
+    constexpr Index fewest_rows = 6000;
+    constexpr Index steps_in_stage = 7;
+    const auto widest = static_cast<Index>(std::bit_floor(
+        static_cast<std::uint64_t>(std::min<Index>(table.rows() / fewest_rows, 64))));
+    while ((widest >> state.warm_up_steps / steps_in_stage) > 1) {
+        ann::Objective::Value value =
+            objective.at(state.minimizer.trial(), widest >> state.warm_up_steps / steps_in_stage);
+        ++state.warm_up_steps;
+        table.communicator().on_root([&] {
+            if (std::isfinite(value.total))
+                state.minimizer.advance(
+                    value.total, std::move(value.gradient),
+                    [&](Vector gradient) { return objective.precondition(std::move(gradient)); });
+            if (state.warm_up_steps % steps_in_stage == 0) state.minimizer.start_again();
+        });
+        loop.step(0, "on a sample");
+    }
+}
+
+Training train(Context& context, const Table& table, const ann::Objective& objective,
                const NeuralNetwork::Options& options, const Random& random) {
     TrainingState state;
     if (options.rate) {
@@ -102,6 +128,8 @@ Training train(Context& context, const Communicator& ranks, const ann::Objective
         state.minimizer = {objective.start(random), remembered_steps};
     }
     Loop loop(context, "epoch", state, options.epochs, Progress::Length::at_most);
+    if (!options.rate) warm_up(table, objective, state, loop);
+    const Communicator& ranks = table.communicator();
     for (bool has_ended = state.has_ended; !has_ended;) {
         ann::Objective::Value value =
             objective.at(options.rate ? state.descent : state.minimizer.trial());
@@ -199,7 +227,7 @@ NeuralNetwork::Model NeuralNetwork::fit(Context& context, const Table& table,
     NetworkRestarts state;
     Loop loop(context, "restart", state, options.restarts);
     while (state.done < options.restarts) {
-        Training training = train(context, table.communicator(), objective, options,
+        Training training = train(context, table, objective, options,
                                   context.random.stream("start").stream(state.done));
         if (training.merit < state.best.merit) state.best = std::move(training);
         loop.step(++state.done);

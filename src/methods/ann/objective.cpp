@@ -26,6 +26,15 @@ enum LossSum : std::uint8_t {
 constexpr double whitening_damping = 10;
 constexpr double first_layer_gain = 16;
 
+/// A stride's rows are among those of half that stride.
+std::vector<std::int32_t> sampled_rows(const Block& block, const Random& random, Index stride) {
+    std::vector<std::int32_t> rows;
+    for (std::int32_t i = 0; i < block.rows(); ++i) {
+        if (random.below(stride, block.global_row(i)) == 0) rows.push_back(i);
+    }
+    return rows;
+}
+
 Matrix damped_inverse(Matrix covariance, const Vector& scale) {
     for (Index i = 0; i < covariance.rows(); ++i) {
         for (Index j = 0; j < covariance.rows(); ++j)
@@ -102,12 +111,18 @@ double Objective::loss_and_slopes(double y, double weight, double* outputs) cons
     return squares - 2 * own + 1;
 }
 
-Objective::Value Objective::at(Vector weights) const {
+Objective::Value Objective::at(Vector weights, Index stride) const {
     weights.resize(shape_.size());
     table_.communicator().broadcast_bytes(std::as_writable_bytes(std::span(weights)));
     const kernels::Network network(shape_, weights, center_, scale_, table_.schema().precision);
     Vector sums =
-        reduce_to_root(table_, loss_sums + shape_.size(), [&](const Block& block, Partial partial) {
+        reduce_to_root(table_, loss_sums + shape_.size(), [&](const Block& whole, Partial partial) {
+            const ScratchBlock scratch(table_);
+            const Block block =
+                stride > 1
+                    ? copy_rows(whole, sampled_rows(whole, held_out_.stream("warm-up"), stride),
+                                scratch.space())
+                    : whole;
             const auto take = [&](Index i, double* outputs) {
                 const bool is_held = is_validated(block.global_row(i));
                 const double weight = block.weight(i);
@@ -129,7 +144,7 @@ Objective::Value Objective::at(Vector weights) const {
     for (Index i = 0; i < shape_.size(); ++i) {
         const bool is_bias = i < shape_.first_layer() ? i >= shape_.inputs * shape_.hidden
                                                       : i >= shape_.size() - shape_.outputs;
-        const double decay = is_bias ? 0 : decay_;
+        const double decay = is_bias ? 0 : decay_ / static_cast<double>(stride);
         value.total += decay * weights[i] * weights[i] / weight;
         value.gradient[i] = (mean_weight_ * value.gradient[i] + 2 * decay * weights[i]) / weight;
     }

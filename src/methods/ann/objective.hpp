@@ -24,8 +24,9 @@ public:
     /// Uniform on ±0.7, and less where a unit has over ten inputs, so that it starts near linear.
     Vector start(const Random& random) const;
 
-    /// Collective, with the root's weights. Only the root gets the value.
-    Value at(Vector weights) const;
+    /// Collective, with the root's weights. Only the root gets the value. With a `stride`, it is
+    /// that of a keyed sample of one row in so many.
+    Value at(Vector weights, Index stride = 1) const;
 
     /// On the root. Roughly the inverse Hessian: correlated inputs would otherwise slow every step.
     Vector precondition(Vector gradient) const;
