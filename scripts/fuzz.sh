@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs tests/fuzz/NAME_fuzz.cpp under libFuzzer, with AddressSanitizer and UBSan. The file's first
-# line names the sources that it needs. The corpus and any failing input stay in build-fuzz/NAME.
+# lines name the sources that it needs. The corpus and any failing input stay in build-fuzz/NAME.
 # Usage: fuzz.sh NAME [SECONDS]
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,7 +18,7 @@ scripts/install.sh clang libclang-rt-dev libfmt-dev
 mkdir -p "$folder/corpus"
 
 # As one unit, since most of the time goes to the headers. A source may be a glob.
-read -ra patterns < <(sed -n '1s|^// sources:||p' "$target")
+read -ra patterns < <(sed -n 's|^// sources:||p' "$target" | xargs)
 for pattern in "${patterns[@]}" "$target"; do
     compgen -G "$pattern"
 done | sed 's/.*/#include "&"/' >"$folder/unit.cpp"

@@ -1,5 +1,5 @@
 // sources: src/methods/bayesnet/b[ei]*.cpp src/core/text.cpp src/core/record.cpp
-// src/core/*array.cpp
+// sources: src/core/*array.cpp src/core/error.cpp
 
 #include <cstdlib>
 

@@ -30,9 +30,9 @@ protected:
     }
 
     static Matrix narrowed(const Matrix& x) {
+        const Index columns = std::min(x.columns(), traits().most_columns);
         Matrix kept;
-        for (Index i = 0; i < x.rows(); ++i)
-            kept.append_row(x.row(i).last(std::min(x.columns(), traits().most_columns)));
+        for (Index i = 0; i < x.rows(); ++i) kept.append_row(x.row(i).last(columns));
         return kept;
     }
 
