@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "shoal/methods/learners.hpp"

@@ -1,6 +1,6 @@
 #include "cli/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "cli/job_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "io/files.hpp"

@@ -1,6 +1,6 @@
 #include "cli/result_view.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learn/comparison.hpp"
 #include "learn/description_summary.hpp"

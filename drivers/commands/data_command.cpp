@@ -1,6 +1,6 @@
 #include "commands/data_command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/dry_run.hpp"
 #include "core/text.hpp"

@@ -1,6 +1,6 @@
 #include "commands/drawn_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/dry_run.hpp"
 #include "core/text.hpp"

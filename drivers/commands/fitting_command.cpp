@@ -1,6 +1,6 @@
 #include "commands/fitting_command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "corpus/corpus.hpp"
 #include "learn/labels.hpp"

@@ -1,6 +1,6 @@
 #include "commands/network_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "corpus/documents.hpp"
 #include "io/open_source.hpp"

@@ -1,6 +1,6 @@
 #include "corpus/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/json.hpp"
 #include "commands/data_command.hpp"

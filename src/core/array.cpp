@@ -1,6 +1,6 @@
 #include "shoal/core/array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace shoal {
 

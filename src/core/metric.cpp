@@ -1,6 +1,6 @@
 #include "shoal/core/metric.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

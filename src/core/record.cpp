@@ -1,6 +1,6 @@
 #include "shoal/core/record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

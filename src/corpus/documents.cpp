@@ -1,6 +1,6 @@
 #include "corpus/documents.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <set>

@@ -1,6 +1,6 @@
 #include "io/cluster_filter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "io/csv_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "io/file_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

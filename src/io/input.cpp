@@ -1,6 +1,6 @@
 #include "shoal/io/input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "io/open_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "shoal/io/result_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "io/files.hpp"

@@ -1,6 +1,6 @@
 #include "io/selection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <unordered_map>

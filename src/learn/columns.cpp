@@ -1,6 +1,6 @@
 #include "learn/columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "learn/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

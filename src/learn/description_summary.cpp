@@ -1,6 +1,6 @@
 #include "learn/description_summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

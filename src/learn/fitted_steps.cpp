@@ -1,6 +1,6 @@
 #include "learn/fitted_steps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learn/columns.hpp"
 

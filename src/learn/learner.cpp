@@ -1,6 +1,6 @@
 #include "shoal/learn/learner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 

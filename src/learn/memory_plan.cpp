@@ -1,6 +1,6 @@
 #include "learn/memory_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "shoal/io/result_file.hpp"

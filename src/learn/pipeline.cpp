@@ -1,6 +1,6 @@
 #include "shoal/learn/pipeline.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "learn/scores.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

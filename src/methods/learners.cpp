@@ -1,6 +1,6 @@
 #include "shoal/methods/learners.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

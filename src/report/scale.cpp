@@ -1,6 +1,6 @@
 #include "report/scale.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

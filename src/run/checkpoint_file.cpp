@@ -1,6 +1,6 @@
 #include "run/checkpoint_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <filesystem>

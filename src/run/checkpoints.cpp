@@ -1,6 +1,6 @@
 #include "run/checkpoints.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

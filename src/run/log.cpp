@@ -1,6 +1,6 @@
 #include "shoal/run/log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

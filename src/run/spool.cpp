@@ -1,6 +1,6 @@
 #include "run/spool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/files.hpp"
 #include "run/checkpoints.hpp"

@@ -1,6 +1,6 @@
 #include "table/class_moments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/householder.hpp"
 #include "kernels/scatter.hpp"

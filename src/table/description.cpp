@@ -1,6 +1,6 @@
 #include "table/description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cmath>

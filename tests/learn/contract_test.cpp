@@ -1,7 +1,7 @@
 // What every learner must do. A method in the table of learners is tested here with no further
 // work.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

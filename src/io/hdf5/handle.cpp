@@ -1,6 +1,6 @@
 #include "io/hdf5/handle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

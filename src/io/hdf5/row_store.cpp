@@ -1,6 +1,6 @@
 #include "io/hdf5/row_store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "io/hdf5/selection_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "learn/plots/description_plots.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

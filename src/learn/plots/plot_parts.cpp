@@ -1,6 +1,6 @@
 #include "learn/plots/plot_parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "shoal/learn/cross_validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "learn/scores.hpp"

@@ -1,6 +1,6 @@
 #include "learn/validation/fold_fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "learn/validation/fold_tasks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "shoal/learn/folds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

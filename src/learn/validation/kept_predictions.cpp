@@ -1,6 +1,6 @@
 #include "learn/validation/kept_predictions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

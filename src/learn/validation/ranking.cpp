@@ -1,6 +1,6 @@
 #include "learn/validation/ranking.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 

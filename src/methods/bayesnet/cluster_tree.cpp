@@ -1,6 +1,6 @@
 #include "methods/bayesnet/cluster_tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "methods/bayesnet/observations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <cmath>

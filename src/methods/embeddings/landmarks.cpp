@@ -1,6 +1,6 @@
 #include "methods/embeddings/landmarks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "methods/gmm/em.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

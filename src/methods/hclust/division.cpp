@@ -1,6 +1,6 @@
 #include "methods/hclust/division.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "shoal/methods/hclust.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "shoal/methods/kmeans.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <numeric>

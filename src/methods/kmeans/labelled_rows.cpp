@@ -1,6 +1,6 @@
 #include "methods/kmeans/labelled_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

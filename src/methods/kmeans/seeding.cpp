@@ -1,6 +1,6 @@
 #include "methods/kmeans/seeding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <set>

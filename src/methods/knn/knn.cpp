@@ -1,6 +1,6 @@
 #include "shoal/methods/knn.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "learn/scores.hpp"

@@ -1,6 +1,6 @@
 #include "methods/linear/logistic_fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

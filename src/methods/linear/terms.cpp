@@ -1,6 +1,6 @@
 #include "methods/linear/terms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // What PCA shows people.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

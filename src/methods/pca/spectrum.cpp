@@ -1,6 +1,6 @@
 #include "methods/pca/spectrum.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "methods/steps/column_merits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "methods/steps/step_parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

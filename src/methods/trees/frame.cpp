@@ -1,6 +1,6 @@
 #include "methods/trees/frame.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

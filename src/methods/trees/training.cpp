@@ -1,6 +1,6 @@
 #include "methods/trees/training.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

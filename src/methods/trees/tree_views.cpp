@@ -1,6 +1,6 @@
 // What the tree methods show people: rules, importance and curves.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <queue>

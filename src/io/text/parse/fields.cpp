@@ -1,6 +1,6 @@
 #include "io/text/parse/fields.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

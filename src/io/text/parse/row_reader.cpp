@@ -1,6 +1,6 @@
 #include "io/text/parse/row_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 

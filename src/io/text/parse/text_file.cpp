@@ -1,6 +1,6 @@
 #include "io/text/parse/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
