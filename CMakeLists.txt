@@ -35,6 +35,7 @@ find_package(hwy REQUIRED CONFIG)
 find_package(fmt REQUIRED CONFIG)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)  # Debian has no CMake package for it
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(ICONV_LIBRARY iconv)  # part of glibc, but conda-forge has its own, whose header wins
 find_package(CLI11 REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)

@@ -11,6 +11,9 @@ target_link_libraries(shoal_library
     PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization hwy::hwy fmt::fmt ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS}
             $<BUILD_INTERFACE:Eigen3::Eigen>)  # headers only, so users of the library do not need it
 target_include_directories(shoal_library SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
+if(ICONV_LIBRARY)
+    target_link_libraries(shoal_library PRIVATE ${ICONV_LIBRARY})
+endif()
 
 shoal_speed_up_build(shoal_library ${sources})
 
