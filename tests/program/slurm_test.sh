@@ -73,7 +73,8 @@ for launcher in srun mpirun; do
     submit requeued "${two_nodes[@]}" "$templates/requeue.sh" "${long[@]}" -o requeued.h5
     signal_when_fitting requeued
     await requeued JobState=PENDING Restarts=1
-    scontrol update JobId="${job_id[requeued]}" StartTime=now # SLURM would wait for two minutes
+    # SLURM would wait for two minutes. But slurmd refuses a job in the second in which it ended it.
+    scontrol update JobId="${job_id[requeued]}" StartTime=now+2
     await requeued JobState=COMPLETED Restarts=1
     expect_printed 1 "stopped by SIGUSR1"
     expect_run requeued.h5 resumed 1

@@ -95,13 +95,16 @@ void SelectionReader::add_mapping(hid_t dataset, hid_t creation, std::size_t num
                         name_, *file));
     }
     if (open_ended_) {
-        // HDF5 will open it with a lock, and what cannot be opened so would read as zeros.
+        // What HDF5 cannot open would read as zeros. So open it as HDF5 will: with the home file's
+        // access list, which has a lock again before release 1.14.4.
         const Checker check_source =
             reading(fmt::format("{}:{}, a source of {}", *found, *path, name_));
-        const Id opened =
-            check_source.own(*file == "." ? H5Iget_file_id(dataset)
-                                          : H5Fopen(found->c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-        check_source.own(H5Dopen2(opened, path->c_str(), H5P_DEFAULT));
+        Id holder = check.own(H5Iget_file_id(dataset));
+        if (*file != ".") {
+            const Id access = check.own(H5Fget_access_plist(holder));
+            holder = check_source.own(H5Fopen(found->c_str(), H5F_ACC_RDONLY, access));
+        }
+        check_source.own(H5Dopen2(holder, path->c_str(), H5P_DEFAULT));
         return;
     }
     Mapping& mapping = mappings_.emplace_back(Mapping{
