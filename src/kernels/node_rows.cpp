@@ -1,5 +1,7 @@
 #include "kernels/node_rows.hpp"
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/node_rows.cpp"
 #include <hwy/foreach_target.h>
@@ -10,29 +12,58 @@ HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Calls `use(w, i, amounts)` for whole vectors of rows, and then for single ones.
+template <class D>
+HWY_INLINE hn::Vec<D> gather(D d, const double* values, const std::uint32_t* places) {
+    const hn::RebindToUnsigned<D> u;
+    const auto wide = hn::PromoteTo(u, hn::LoadU(hn::Rebind<std::uint32_t, D>(), places));
+    return hn::GatherIndex(d, values, hn::BitCast(hn::RebindToSigned<D>(), wide));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> amounts_of(D d, hn::Vec<D> y, const FixedPoint& fixed) {
+    const auto centred = hn::Sub(y, hn::Set(d, fixed.center));
+    return hn::Round(hn::Mul(hn::Mul(centred, hn::Set(d, fixed.factor)), hn::Set(d, fixed.weight)));
+}
+
+/// Calls `use(d, i, y)` for whole vectors of rows, and then for single ones.
+template <class Use>
+HWY_INLINE void for_each_y(const double* y, std::span<const std::uint32_t> rows, Use use) {
+    const bool is_run = !rows.empty() && rows.back() - rows.front() + 1 == rows.size();
+    const auto fetch = [=](auto d, Index i) HWY_ATTR {
+        use(d, i, is_run ? hn::LoadU(d, y + rows[i]) : gather(d, y, rows.data() + i));
+    };
+    Index i = 0;
+    for (; i + lanes<double> <= std::ssize(rows); i += lanes<double>) fetch(Full<double>(), i);
+    for (; i < std::ssize(rows); ++i) fetch(hn::CappedTag<double, 1>(), i);
+}
+
+/// The same with `use(w, i, amounts)`, in integers.
 template <class Use>
 HWY_INLINE void for_each_amount(const double* y, std::span<const std::uint32_t> rows,
                                 const FixedPoint fixed, Use use) {
-    const bool is_run = !rows.empty() && rows.back() - rows.front() + 1 == rows.size();
-    const auto convert = [=](auto d, Index i) HWY_ATTR {
+    for_each_y(y, rows, [=](auto d, Index i, auto values) HWY_ATTR {
         const hn::RebindToSigned<decltype(d)> w;
-        const hn::RebindToUnsigned<decltype(d)> u;
-        const auto places =
-            hn::PromoteTo(u, hn::LoadU(hn::Rebind<std::uint32_t, decltype(d)>(), rows.data() + i));
-        const auto centred = hn::Sub(
-            is_run ? hn::LoadU(d, y + rows[i]) : hn::GatherIndex(d, y, hn::BitCast(w, places)),
-            hn::Set(d, fixed.center));
-        const auto scaled =
-            hn::Mul(hn::Mul(centred, hn::Set(d, fixed.factor)), hn::Set(d, fixed.weight));
-        use(w, i, hn::ConvertTo(w, hn::Round(scaled)));
-    };
-    Index i = 0;
-    for (; i + lanes<double> <= std::ssize(rows); i += lanes<double>) convert(Full<double>(), i);
-    for (; i < std::ssize(rows); ++i) convert(hn::CappedTag<double, 1>(), i);
+        use(w, i, hn::ConvertTo(w, amounts_of(d, values, fixed)));
+    });
 }
 
 }  // namespace
+
+std::pair<double, double> range_of_kernel(const double* y, std::span<const std::uint32_t> rows) {
+    const Full<double> full;
+    auto least = hn::Set(full, HUGE_VAL);
+    auto most = hn::Set(full, -HUGE_VAL);
+    for_each_y(y, rows, [&](auto d, Index, auto values) HWY_ATTR {
+        if constexpr (hn::MaxLanes(decltype(d)()) == 1) {
+            least = hn::Min(least, hn::Set(full, hn::GetLane(values)));
+            most = hn::Max(most, hn::Set(full, hn::GetLane(values)));
+        } else {
+            least = hn::Min(least, values);
+            most = hn::Max(most, values);
+        }
+    });
+    return {hn::GetLane(hn::MinOfLanes(full, least)), hn::GetLane(hn::MaxOfLanes(full, most))};
+}
 
 Index sum_in_fixed_point_kernel(const double* y, std::span<const std::uint32_t> rows,
                                 const FixedPoint& fixed) {
@@ -53,6 +84,32 @@ void pack_with_counts_kernel(const double* y, std::span<const std::uint32_t> row
     for_each_amount(y, rows, fixed, [=](auto w, Index i, auto amounts) HWY_ATTR {
         hn::StoreU(hn::Add(hn::ShiftLeftSame(amounts, count_bits), hn::Set(w, 1)), w, words + i);
     });
+}
+
+std::vector<Stray> find_strays_kernel(const Moves& given, Index most) {
+    const Moves moves = given;  // a copy stays in registers
+    std::vector<Stray> strays;
+    for_each_vector<double>(std::ssize(moves.leaf_of_row), [&](auto d, Index i) HWY_ATTR {
+        const auto gained = hn::Sub(amounts_of(d, load(d, moves.after + i), moves.fixed_after),
+                                    amounts_of(d, load(d, moves.before + i), moves.fixed_before));
+        const auto excess = hn::Sub(gained, gather(d, moves.shifts, &moves.leaf_of_row[i]));
+        std::uint64_t bits = bits_of(d, hn::Gt(hn::Abs(excess), hn::Zero(d)));
+        for (; bits != 0 && std::ssize(strays) < most; bits &= bits - 1) {
+            HWY_ALIGN double all[lanes<double>];
+            hn::Store(excess, d, all);
+            const int lane = std::countr_zero(bits);
+            strays.push_back({static_cast<std::uint32_t>(i + lane), static_cast<Index>(all[lane])});
+        }
+    });
+    return strays;
+}
+
+void add_shifted_kernel(std::span<const Index> bins, Index shift, Index* total) {
+    const Index* HWY_RESTRICT from = bins.data();
+    for (Index i = 0; i < std::ssize(bins); i += 2) {
+        total[i] += from[i];
+        total[i + 1] += from[i + 1] + shift * from[i];
+    }
 }
 
 Index deal_rows_kernel(std::span<std::uint32_t> rows, const std::uint8_t* codes, int below,
@@ -120,10 +177,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace shoal::kernels {
 
+HWY_EXPORT(range_of_kernel);
 HWY_EXPORT(sum_in_fixed_point_kernel);
 HWY_EXPORT(pack_with_counts_kernel);
+HWY_EXPORT(find_strays_kernel);
+HWY_EXPORT(add_shifted_kernel);
 HWY_EXPORT(deal_rows_kernel);
 HWY_EXPORT(best_merit_kernel);
+
+std::pair<double, double> range_of(const double* y, std::span<const std::uint32_t> rows) {
+    return HWY_DYNAMIC_DISPATCH(range_of_kernel)(y, rows);
+}
 
 Index sum_in_fixed_point(const double* y, std::span<const std::uint32_t> rows,
                          const FixedPoint& fixed) {
@@ -133,6 +197,14 @@ Index sum_in_fixed_point(const double* y, std::span<const std::uint32_t> rows,
 void pack_with_counts(const double* y, std::span<const std::uint32_t> rows, const FixedPoint& fixed,
                       int count_bits, Index* words) {
     HWY_DYNAMIC_DISPATCH(pack_with_counts_kernel)(y, rows, fixed, count_bits, words);
+}
+
+std::vector<Stray> find_strays(const Moves& moves, Index most) {
+    return HWY_DYNAMIC_DISPATCH(find_strays_kernel)(moves, most);
+}
+
+void add_shifted(std::span<const Index> bins, Index shift, Index* total) {
+    HWY_DYNAMIC_DISPATCH(add_shifted_kernel)(bins, shift, total);
 }
 
 Index deal_rows(std::span<std::uint32_t> rows, const std::uint8_t* codes, int below, int also) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "shoal/core/types.hpp"
 
@@ -15,12 +17,37 @@ struct FixedPoint {
     double weight;
 };
 
+/// The least and the most y.
+std::pair<double, double> range_of(const double* y, std::span<const std::uint32_t> rows);
+
 Index sum_in_fixed_point(const double* y, std::span<const std::uint32_t> rows,
                          const FixedPoint& fixed);
 
 /// Writes a word for each row: its y in fixed point, above a count of 1 in `count_bits`.
 void pack_with_counts(const double* y, std::span<const std::uint32_t> rows, const FixedPoint& fixed,
                       int count_bits, Index* words);
+
+struct Stray {
+    std::uint32_t row;
+    Index excess;
+};
+
+/// Rows whose y has moved from `before` to `after`, and what the amounts of each leaf's should
+/// gain.
+struct Moves {
+    const double* before;
+    FixedPoint fixed_before;
+    const double* after;
+    FixedPoint fixed_after;
+    std::span<const std::uint32_t> leaf_of_row;
+    const double* shifts;  ///< By leaf. NaN: its rows do not matter
+};
+
+/// The rows that have gained something else. It stops once it has `most`.
+std::vector<Stray> find_strays(const Moves& moves, Index most);
+
+/// Adds bins of a count and a sum to others, with each of their samples' amounts raised by `shift`.
+void add_shifted(std::span<const Index> bins, Index shift, Index* total);
 
 /// A stable partition: first the rows whose code is under `below` or equals `also`. Returns how
 /// many those are. Row numbers are under 2^31, and three bytes can be read past the last code.

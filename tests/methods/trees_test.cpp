@@ -243,6 +243,25 @@ TEST_F(ParallelTreeFiles, BoostingKeepsTheRoundThatValidatesBest) {
         ElementsAre());
 }
 
+// A resumed fit has no histograms to carry over, and one without spare memory keeps none.
+TEST_F(ParallelTreeFiles, CarriedHistogramsAreThoseOfAFreshCount) {
+    const Settings settings{{"trees", "5"}, {"splits", "5"}, {"validation", "0.1"}};
+    // The larger the scores, the more residuals round another way: none, a few, and most.
+    for (const double offset : {0.0, 1e5, 1e9}) {
+        Data data = noisy_steps(42'000);
+        for (double& y : data.y) y += offset;
+        const Record carried = fit("boosting", settings, data).all;
+        EXPECT_LT(carried.get<Vector>("metrics/training_curve").back(), 2.5);
+        for (const Conditions& fresh :
+             {Conditions{.checkpoint = "checkpoint"}, Conditions{.spare_memory = 0}}) {
+            EXPECT_THAT(differences(fit("boosting", settings, data, {}, fresh).all, carried),
+                        ElementsAre())
+                << offset;
+            world().on_root([] { std::filesystem::remove("checkpoint"); });
+        }
+    }
+}
+
 TEST_F(ParallelTreeFiles, LevelsSplitIntoSubsetsAndLabelsComeBack) {
     save_text("d.csv", "level,y\na,in\nb,out\nc,in\nd,out\nd,out\n,in\nb,\nb,out\n");
     EXPECT_THAT(run("fit tree d.csv --target y --max-leaves 2 -o model.h5"),

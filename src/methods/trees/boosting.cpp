@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "kernels/columns.hpp"
 #include "learn/scores.hpp"
+#include "methods/trees/grow_best_first.hpp"
 #include "methods/trees/training.hpp"
 
 namespace shoal {
@@ -25,8 +26,11 @@ public:
           rows_(coded),
           grower_(coded, context.spare_memory / 2),
           is_held_(coded.rows()),
-          residuals_(coded.rows() * width_) {
+          residuals_(coded.rows() * width_),
+          leaf_of_row_(coded.rows()) {
         rules_.classes = 0;  // every tree is a regression on the residuals
+        carries_ = classes_ == 0 && grower_.has_fine_sums(rules_);
+        if (carries_) last_residuals_.resize(coded.rows());
         const Random random = context.random.stream("validation");
         for (Index i = 0; i < coded.rows(); ++i) {
             is_held_[i] =
@@ -53,6 +57,7 @@ public:
 
     /// Collective. Computes the residuals of the present scores, and their MSE or mean log loss.
     Losses update_residuals() {
+        if (carries_) std::swap(residuals_, last_residuals_);
         const Vector sums = coded_.reduce_rows(4, [&](Range range, Partial partial) {
             const Scratch<double> losses(range.size());
             set_residuals(range, losses.data());
@@ -81,17 +86,28 @@ public:
 
     /// Collective. Fits a tree to the residuals of one score, and adds it to that score.
     GrownTree add_new_tree(Index score) {
+        if (carries_) std::swap(order_, last_order_);
+        const BestFirstGrower::Precedent precedent{
+            {last_order_.data(), last_residuals_.data()}, leaf_of_row_, std::move(steps_)};
         order_ = training_rows_;
         const BareSamples samples{order_.data(), residuals_.data() + score * coded_.rows()};
-        Draft draft = grower_.grow(rules_, samples, std::ssize(order_), options_.splits + 1, false);
-        const Vector steps = leaf_steps(samples);
-        for (std::size_t leaf = 0; leaf < steps.size(); ++leaf) {
+        Draft draft = grower_.grow(rules_, samples, std::ssize(order_), options_.splits + 1, false,
+                                   carries_ ? &precedent : nullptr);
+        steps_ = leaf_steps(samples);
+        for (std::size_t leaf = 0; leaf < steps_.size(); ++leaf) {
             const Node& node = grower_.leaves()[leaf];
-            const double step = options_.rate * steps[leaf];
+            const double exact = options_.rate * steps_[leaf];
+            const double step = steps_[leaf] =
+                carries_ ? grower_.in_whole_units(node, exact) : exact;
             draft.set_leaf_value(node.number, step);
-            for (Index at = node.samples.begin; at < node.samples.end; ++at)
-                scores_[order_[at] * width_ + score] += step;
+            for (const std::uint32_t row : samples.rows_in(node.samples))
+                leaf_of_row_[row] = static_cast<std::uint32_t>(leaf);
         }
+        for (const std::uint32_t row : idle_rows_)
+            leaf_of_row_[row] = static_cast<std::uint32_t>(steps_.size());
+        steps_.push_back(0);
+        for (Index row = 0; row < coded_.rows(); ++row)
+            scores_[row * width_ + score] += steps_[leaf_of_row_[row]];
         GrownTree grown = draft.finish(rules_);
         add_tree(grown.tree, score, idle_rows_);
         return grown;
@@ -218,6 +234,12 @@ private:
     Vector scores_;                     // rows x width
     Vector residuals_;                  // width x rows
     std::vector<std::uint32_t> order_;  // the training rows, by leaf
+    std::vector<std::uint32_t> leaf_of_row_;
+    Vector steps_;  // of the last tree's leaves
+
+    bool carries_ = false;  // the last tree's histograms over to the next, which takes these two
+    Vector last_residuals_;
+    std::vector<std::uint32_t> last_order_;
 };
 
 struct BoostingState {
@@ -290,12 +312,12 @@ Traits Boosting::traits() {
 
 Footprint Boosting::footprint(const Table& table, const Options& options) {
     const Index classes = table.schema().classes();
-    Footprint footprint = tree_footprint(table, options, 21 + 32 * std::max<Index>(classes, 1));
+    Footprint footprint = tree_footprint(table, options, classes > 0 ? 25 + 32 * classes : 69);
     // Given room: the codes again by rows, each leaf's histograms, and the trees.
     const Index histograms =
         24 * ceil_div(table.columns(), table.partition().ranks()) * options.bins;
     footprint.cache_bytes = table.partition().most_rows() * round_up(table.columns(), 8) +
-                            (options.splits + 3) * histograms +
+                            (options.splits + 4) * histograms +
                             options.trees * std::max<Index>(classes, 1) *
                                 (1024 + 8 * table.columns() + 40 * options.splits);
     return footprint;

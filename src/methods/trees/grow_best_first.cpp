@@ -1,9 +1,9 @@
+#include "methods/trees/grow_best_first.hpp"
+
 #include <array>
 #include <cstring>
 #include <numeric>
 #include <utility>
-
-#include "methods/trees/growing.hpp"
 
 namespace shoal::trees {
 namespace {
@@ -83,11 +83,16 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     frame_.row_stride = stride;
 }
 
-void BestFirstGrower::sum_histograms(const Rules& rules, Samples samples, Candidate& candidate) {
-    const Node& node = candidate.node;
+bool BestFirstGrower::has_fine_sums(const Rules& rules) const {
+    return rules.classes == 0 && rules.equal_weights &&
+           frame_.unit_weight <= 256 * bin_unit_weight(frame_);
+}
+
+BestFirstGrower::Histograms BestFirstGrower::sum_over_ranks(const Rules& rules,
+                                                            const BinLayout& layout,
+                                                            const AddSamples& add) {
     const Team& team = shard_.table().team();
     const Communicator& ranks = team.communicator();
-    const BinLayout layout(frame_, rules, node);
     const std::vector<Index> starts = histogram_starts(rules, layout, all_columns_);
     const Scratch<Index> bins(starts.back(), 0);
     const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
@@ -95,8 +100,7 @@ void BestFirstGrower::sum_histograms(const Rules& rules, Samples samples, Candid
         const auto columns =
             std::span(all_columns_)
                 .subspan(part * each, std::min(each, rules.columns() - part * each));
-        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns,
-                          &starts[part * each], bins.data());
+        add(columns, &starts[part * each], bins.data());
     });
 
     std::vector<Index> lengths(ranks.size());
@@ -104,13 +108,22 @@ void BestFirstGrower::sum_histograms(const Rules& rules, Samples samples, Candid
         const Range columns = ranks.share_of(rules.columns(), rank);
         lengths[rank] = starts[columns.end] - starts[columns.begin];
     }
+    std::vector<Index> own;
     if (!spent_.empty()) {
-        candidate.histograms = std::move(spent_.back());
+        own = std::move(spent_.back());
         spent_.pop_back();
     }
-    candidate.histograms.resize(lengths[ranks.rank()]);
-    ranks.sum_and_deal(bins.first(starts.back()), lengths, candidate.histograms);
-    candidate.has_histograms = true;
+    own.resize(lengths[ranks.rank()]);
+    ranks.sum_and_deal(bins.first(starts.back()), lengths, own);
+    return own;
+}
+
+BestFirstGrower::Histograms BestFirstGrower::sum_histograms(const Rules& rules, Samples samples,
+                                                            const Node& node) {
+    const BinLayout layout(frame_, rules, node);
+    return sum_over_ranks(rules, layout, [&](auto columns, const Index* starts, Index* bins) {
+        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns, starts, bins);
+    });
 }
 
 void BestFirstGrower::choose_splits(const Rules& rules,
@@ -122,7 +135,7 @@ void BestFirstGrower::choose_splits(const Rules& rules,
         const BinLayout layout(frame_, rules, candidate.node);
         SplitFinder finder(rules, layout, candidate.node.scale);
         finder.consider_all(own_columns_, histogram_starts(rules, layout, own_columns_).data(),
-                            candidate.histograms.data());
+                            candidate.histograms.value().data());
         candidate.split = finder.best();
     });
 
@@ -143,15 +156,13 @@ void BestFirstGrower::measure(const Rules& rules, Samples samples, const Candida
     const Team& team = shard_.table().team();
     const std::array both{SharedNode{&left, samples}, SharedNode{&right, samples}};
     range_together(team, rules, both);
-    // In a large table the sums in the histograms are nearly as fine as a node's own.
-    const BinLayout layout(frame_, rules, parent.node);
-    const bool are_known = layout.is_regression && rules.equal_weights &&
-                           layout.coarseness <= 256 && left.scale == parent.node.scale &&
-                           right.scale == parent.node.scale;
+    const bool are_known =
+        has_fine_sums(rules) && left.scale == parent.node.scale && right.scale == parent.node.scale;
     if (!are_known) return add_up_together(team, frame_, rules, both, &parent.node);
+    const Index coarseness = frame_.unit_weight / bin_unit_weight(frame_);
     const auto [left_count, left_sum, right_count, right_sum] = parent.split.sides;
-    left.totals = {left_count, left_count * frame_.unit_weight, left_sum * layout.coarseness};
-    right.totals = {right_count, right_count * frame_.unit_weight, right_sum * layout.coarseness};
+    left.totals = {left_count, left_count * frame_.unit_weight, left_sum * coarseness};
+    right.totals = {right_count, right_count * frame_.unit_weight, right_sum * coarseness};
 }
 
 void BestFirstGrower::examine(const Rules& rules, Samples samples, Candidate& parent,
@@ -160,22 +171,21 @@ void BestFirstGrower::examine(const Rules& rules, Samples samples, Candidate& pa
     Candidate& larger = &smaller == &left ? right : left;
     // Integers subtract exactly, if all three nodes count the same things in the same units.
     const bool subtracts = larger.node.can_split(rules) && rules.classes == 0 &&
-                           parent.has_histograms && left.node.scale == parent.node.scale &&
+                           parent.histograms && left.node.scale == parent.node.scale &&
                            right.node.scale == parent.node.scale;
-    if (subtracts || smaller.node.can_split(rules)) sum_histograms(rules, samples, smaller);
+    if (subtracts || smaller.node.can_split(rules))
+        smaller.histograms = sum_histograms(rules, samples, smaller.node);
     if (subtracts) {
-        larger.histograms = std::move(parent.histograms);
-        larger.has_histograms = true;
-        std::ranges::transform(larger.histograms, smaller.histograms, larger.histograms.begin(),
-                               std::minus());
+        std::vector<Index>& rest = larger.histograms.emplace(std::move(*parent.histograms));
+        std::ranges::transform(rest, smaller.histograms.value(), rest.begin(), std::minus());
     } else if (larger.node.can_split(rules)) {
-        sum_histograms(rules, samples, larger);
+        larger.histograms = sum_histograms(rules, samples, larger.node);
     }
     choose_splits(rules, std::array{&left, &right});
 }
 
 Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count, Index most_leaves,
-                            bool keeps_inner) {
+                            bool keeps_inner, const Precedent* precedent) {
     const Team& team = shard_.table().team();
     const Frame& frame = frame_;
 
@@ -186,8 +196,14 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
     range_together(team, rules, root);
     add_up_together(team, frame, rules, root);
     if (most_leaves > 1 && open[0].node.can_split(rules)) {
-        sum_histograms(rules, samples, open[0]);
+        if (precedent != nullptr)
+            open[0].histograms = carry_histograms(rules, samples, open[0].node, *precedent);
+        if (!open[0].histograms) open[0].histograms = sum_histograms(rules, samples, open[0].node);
         choose_splits(rules, std::array{open.data()});
+    }
+    root_scale_ = open[0].node.scale;
+    for (Histograms& old : std::exchange(leaf_histograms_, {})) {
+        if (old) spent_.push_back(std::move(*old));
     }
     while (std::ssize(open) < most_leaves) {
         const auto best = std::ranges::max_element(open, {}, [](const Candidate& leaf) {
@@ -203,12 +219,11 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
             apply_split(frame, rules, parent.split, samples, parent.node);
         draft.set_split(rules, parent.node, parent.split, left.node, right.node);
         measure(rules, samples, parent, left.node, right.node);
-        if (std::ssize(open) + 2 < most_leaves) examine(rules, samples, parent, left, right);
+        if (std::ssize(open) + 2 < most_leaves || precedent != nullptr)
+            examine(rules, samples, parent, left, right);
         for (Candidate* child : {&left, &right}) {
-            if (rules.classes > 0 || (std::ssize(open) + 3) * histogram_bytes_ > spare_bytes_) {
-                child->histograms = std::vector<Index>();
-                child->has_histograms = false;
-            }
+            if (rules.classes > 0 || (std::ssize(open) + 3) * histogram_bytes_ > spare_bytes_)
+                child->histograms.reset();
             open.push_back(std::move(*child));
         }
     }
@@ -217,7 +232,7 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
     for (Candidate& leaf : open) {
         draft.set_leaf(rules, leaf.node);
         leaves_.push_back(std::move(leaf.node));
-        if (!leaf.histograms.empty()) spent_.push_back(std::move(leaf.histograms));
+        leaf_histograms_.push_back(std::move(leaf.histograms));
     }
     return draft;
 }

@@ -138,9 +138,13 @@ void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale
 
 }  // namespace
 
+Index bin_unit_weight(const Frame& frame) {
+    return std::min(frame.unit_weight, most_packed_weight);
+}
+
 BinLayout::BinLayout(const Frame& frame, const Rules& rules, const Node& node)
     : is_regression(rules.classes == 0),
-      unit_weight(std::min(frame.unit_weight, most_packed_weight)),
+      unit_weight(bin_unit_weight(frame)),
       coarseness(frame.unit_weight / unit_weight),
       slot_of_class(rules.classes) {
     totals.reserve(node.totals.size());

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "core/ordered_bits.hpp"
 
@@ -10,8 +11,14 @@ namespace shoal::trees {
 void Scale::narrow_to(double least, double most) {
     if (!(least < most)) return;
     const double middle = least / 2 + most / 2;
-    const int needed = std::max(-1020, std::ilogb(std::max(most - middle, middle - least)) + 1);
-    if (needed + 10 <= exponent) *this = {middle, needed};
+    const auto exponent_about = [=](double point) {
+        return std::max(-1020, std::ilogb(std::max(most - point, point - least)) + 1);
+    };
+    const int needed = exponent_about(middle);
+    if (needed + 10 > exponent) return;
+    // With a round centre, scales of one exponent differ by whole units.
+    center = std::ldexp(std::trunc(std::ldexp(middle, 16 - needed)), needed - 16);
+    exponent = exponent_about(center);
 }
 
 Quantizer::Quantizer(const Scale& scale)
@@ -37,6 +44,10 @@ bool Node::can_split(const Rules& rules) const {
 
 void find_range(const Rules& rules, Samples samples, Node& node) {
     const double enough = rules.classes > 0 ? 0 : std::ldexp(1.0, node.scale.exponent - 9);
+    if (const BareSamples* bare = samples.bare(); bare != nullptr && std::isinf(enough)) {
+        std::tie(node.least, node.most) = kernels::range_of(bare->y, bare->rows_in(node.samples));
+        return;
+    }
     double least = HUGE_VAL;
     double most = -HUGE_VAL;
     samples.visit([&, range = node.samples](auto own) {

@@ -5,6 +5,7 @@
 #include "algebra/dense.hpp"
 #include "learn/scores.hpp"
 #include "learn/validation/ranking.hpp"
+#include "methods/trees/grow_best_first.hpp"
 
 namespace shoal::trees {
 namespace {

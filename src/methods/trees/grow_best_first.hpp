@@ -1,0 +1,73 @@
+#pragma once
+
+#include "methods/trees/draft.hpp"
+
+namespace shoal::trees {
+
+/// Grows one tree of few leaves on the sharded rows, always splitting the leaf that gains most.
+/// Each rank gets the summed histograms of its share of the columns, and searches only those.
+class BestFirstGrower {
+public:
+    /// The samples as the last tree left them. The y of each has since dropped by its leaf's step.
+    /// That tree's histograms then give the new root's, with no pass over the codes.
+    struct Precedent {
+        BareSamples samples;
+        std::span<const std::uint32_t> leaf_of_row;  ///< The count of leaves, for a row in none
+        Vector steps;                                ///< Empty before the first tree
+    };
+
+    /// Histograms are kept, within `spare_bytes`, so that a larger child's is its parent's less its
+    /// sibling's.
+    BestFirstGrower(const CodedTable& shard, Index spare_bytes);
+
+    /// Collective. Afterwards each leaf owns a run of the samples. A precedent changes only the
+    /// time that it takes.
+    Draft grow(const Rules& rules, BareSamples samples, Index count, Index most_leaves,
+               bool keeps_inner, const Precedent* precedent = nullptr);
+    const std::vector<Node>& leaves() const { return leaves_; }
+
+    /// Whether the sums in the histograms are nearly as fine as a node's own, as in a large table
+    /// with equal weights. Only then is a precedent of use.
+    bool has_fine_sums(const Rules& rules) const;
+
+    /// Rounds a step of a precedent to whole units of its leaf's histograms.
+    double in_whole_units(const Node& leaf, double step) const;
+
+private:
+    /// Of this rank's columns, summed over all ranks' samples.
+    using Histograms = std::optional<std::vector<Index>>;
+
+    struct Candidate {
+        Node node;
+        Split split;
+        Histograms histograms;
+    };
+
+    /// Adds to the histograms of some columns, which begin at `bins + starts[i]`.
+    using AddSamples =
+        std::function<void(std::span<const Index> columns, const Index* starts, Index* bins)>;
+
+    Histograms sum_over_ranks(const Rules& rules, const BinLayout& layout, const AddSamples& add);
+    Histograms sum_histograms(const Rules& rules, Samples samples, const Node& node);
+    Histograms carry_histograms(const Rules& rules, BareSamples samples, const Node& root,
+                                const Precedent& precedent);
+    void choose_splits(const Rules& rules, std::span<Candidate* const> candidates) const;
+    void measure(const Rules& rules, Samples samples, const Candidate& parent, Node& left,
+                 Node& right) const;
+    void examine(const Rules& rules, Samples samples, Candidate& parent, Candidate& left,
+                 Candidate& right);
+
+    const CodedTable& shard_;
+    Index spare_bytes_;
+    Index histogram_bytes_ = 0;  // at most, for a node on any rank
+    Frame frame_;
+    Buffer<std::uint8_t> codes_by_rows_;
+    std::vector<Index> all_columns_;
+    std::span<const Index> own_columns_;
+    std::vector<std::vector<Index>> spent_;
+    Scale root_scale_;  // of the last tree, as these two
+    std::vector<Node> leaves_;
+    std::vector<Histograms> leaf_histograms_;
+};
+
+}  // namespace shoal::trees
