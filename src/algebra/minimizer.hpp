@@ -23,13 +23,6 @@ public:
     /// Takes the value and the gradient at the trial point.
     void advance(double value, Vector gradient, const Preconditioner& precondition);
 
-    /// For a function that has changed a little: the next trial is the best point again, and only
-    /// the curvature is remembered.
-    void start_again() {
-        trial_ = point_;
-        steps_ = -1;
-    }
-
     /// The best so far.
     const Vector& point() const { return point_; }
     double value() const { return value_; }

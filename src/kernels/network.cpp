@@ -29,12 +29,40 @@ struct Activations {
     Scratch<T> values;
 };
 
+/// For one row of a layer. It uses up the gradient.
+template <class T>
+HWY_INLINE void adam_step(T rate, T decay, Index count, T* gradient, T* means, T* squares,
+                          T* weights) {
+    const Full<T> d;
+    const auto blend = [=](T* average, auto value, double memory) HWY_ATTR {
+        const auto blended = hn::MulAdd(hn::Set(d, static_cast<T>(memory)),
+                                        hn::Sub(hn::Load(d, average), value), value);
+        hn::Store(blended, d, average);
+        return blended;
+    };
+    for (Index j = 0; j < count; j += lanes<T>) {
+        const auto old = hn::Load(d, weights + j);
+        const auto slope =
+            hn::IfThenElseZero(hn::FirstN(d, count - j),
+                               hn::MulAdd(hn::Set(d, decay), old, hn::Load(d, gradient + j)));
+        hn::Store(hn::Zero(d), d, gradient + j);
+        const auto mean = blend(means + j, slope, AdamState::mean_memory);
+        // The floor keeps off a division by 0, and subnormal numbers.
+        const auto square =
+            blend(squares + j, hn::MulAdd(slope, slope, hn::Set(d, static_cast<T>(1e-12))),
+                  AdamState::square_memory);
+        hn::Store(hn::NegMulAdd(hn::Set(d, rate), hn::Div(mean, hn::Sqrt(square)), old), d,
+                  weights + j);
+    }
+}
+
 template <class T>
 class NetworkPass {
 public:
     NetworkPass(const Network& network, const NetworkLayers<T>& layers, bool learns)
         : network_(network),
           layers_(layers),
+          learns_(learns),
           p_(network.shape.inputs),
           h_(network.shape.hidden),
           m_(network.shape.outputs),
@@ -45,13 +73,12 @@ public:
           first_sums_(learns ? p_ + 1 : 0, h_),
           second_sums_(learns ? h_ + 1 : 0, m_) {}
 
-    template <class In>
-    void forward(const In* x, Index first, Index count, const TakeOutputs& take) {
+    void forward(const T* x, Index first, Index count, const TakeOutputs& take) {
         const double* center = network_.center.data();
         const double* factor = network_.factor.data();
         for (Index i = 0; i < count; ++i) {
             T* z = inputs_.row(i);
-            const In* own = x + (first + i) * p_;
+            const T* own = x + (first + i) * p_;
             for_each_vector<double>(p_, [=](auto d, Index j) HWY_ATTR {
                 store(hn::Mul(hn::Sub(load(d, own + j), load(d, center + j)), load(d, factor + j)),
                       d, z + j);
@@ -82,6 +109,15 @@ public:
         }
     }
 
+    /// Forward, and back if it learns.
+    void run(const Rows& rows, const TakeOutputs& take) {
+        for (Index first = 0; first < rows.rows(); first += network_rows) {
+            const Index count = std::min(network_rows, rows.rows() - first);
+            forward(reinterpret_cast<const T*>(rows.bytes().data()), first, count, take);
+            if (learns_) backward(count);
+        }
+    }
+
     void backward(Index count) {
         add_transposed_times(hidden_, outputs_, second_sums_, count, h_ + 1, m_);
         times(outputs_, layers_.from_outputs, slopes_, count);
@@ -96,6 +132,22 @@ public:
             });
         }
         add_transposed_times(inputs_, slopes_, first_sums_, count, p_ + 1, h_);
+    }
+
+    /// Takes a step of Adam with the gradient so far, and clears that.
+    void step(const Batch& batch, NetworkLayers<T>& weights, NetworkLayers<T>& means,
+              NetworkLayers<T>& squares) const {
+        const auto update = [&](Padded<T> NetworkLayers<T>::*layer, const Activations<T>& sums,
+                                double rate) HWY_ATTR {
+            const Index rows = (weights.*layer).rows();
+            for (Index i = 0; i < rows; ++i)
+                adam_step(static_cast<T>(rate), static_cast<T>(i + 1 < rows ? batch.decay : 0),
+                          (weights.*layer).columns(), sums.row(i), &(means.*layer)(i, 0),
+                          &(squares.*layer)(i, 0), &(weights.*layer)(i, 0));
+        };
+        update(&NetworkLayers<T>::to_hidden, first_sums_, batch.first_rate);
+        update(&NetworkLayers<T>::to_outputs, second_sums_, batch.second_rate);
+        weights.transpose_outputs();
     }
 
     void add_to(double* gradient) const {
@@ -127,6 +179,7 @@ private:
 
     const Network& network_;
     const NetworkLayers<T>& layers_;
+    bool learns_;
     Index p_;
     Index h_;
     Index m_;
@@ -140,22 +193,33 @@ private:
 
 void run_network_kernel(const Network& network, const Rows& rows, const TakeOutputs& take,
                         double* gradient) {
-    const auto run = [&](const auto* x, const auto& layers) HWY_ATTR {
+    const auto run = [&](const auto& layers) HWY_ATTR {
         NetworkPass pass(network, layers, gradient != nullptr);
-        for (Index first = 0; first < rows.rows(); first += network_rows) {
-            const Index count = std::min(network_rows, rows.rows() - first);
-            pass.forward(x, first, count, take);
-            if (gradient != nullptr) pass.backward(count);
-        }
+        pass.run(rows, take);
         if (gradient != nullptr) pass.add_to(gradient);
     };
-    rows.visit([&](const auto* x) HWY_ATTR {
-        if constexpr (std::is_same_v<decltype(x), const float*>) {
-            run(x, network.narrow.value());
-        } else {
-            run(x, network.wide.value());
+    rows.precision() == Precision::float32 ? run(network.narrow.value())
+                                           : run(network.wide.value());
+}
+
+void descend_kernel(const Network& network, Index count,
+                    const std::function<Batch(Index)>& batch_of, const TakeOutputs& take,
+                    AdamState& state) {
+    const auto run = [&]<class T>(T /*precision*/) HWY_ATTR {
+        NetworkLayers<T> weights(network.shape, state.weights);
+        NetworkLayers<T> means(network.shape, state.means);
+        NetworkLayers<T> squares(network.shape, state.squares);
+        NetworkPass pass(network, weights, true);
+        for (Index number = 0; number < count; ++number) {
+            const Batch batch = batch_of(number);
+            pass.run(batch.rows, take);
+            pass.step(batch, weights, means, squares);
         }
-    });
+        weights.copy_to(state.weights);
+        means.copy_to(state.means);
+        squares.copy_to(state.squares);
+    };
+    network.narrow ? run(float{}) : run(double{});
 }
 
 }  // namespace
@@ -166,6 +230,7 @@ HWY_AFTER_NAMESPACE();
 namespace shoal::kernels {
 
 HWY_EXPORT(run_network_kernel);
+HWY_EXPORT(descend_kernel);
 
 template <class T>
 NetworkLayers<T>::NetworkLayers(const NetworkShape& shape, std::span<const double> weights)
@@ -178,8 +243,22 @@ NetworkLayers<T>::NetworkLayers(const NetworkShape& shape, std::span<const doubl
             for (Index j = 0; j < layer->columns(); ++j) (*layer)(i, j) = static_cast<T>(*next++);
         }
     }
-    for (Index unit = 0; unit < shape.hidden; ++unit) {
-        for (Index c = 0; c < shape.outputs; ++c) from_outputs(c, unit) = to_outputs(unit, c);
+    transpose_outputs();
+}
+
+template <class T>
+void NetworkLayers<T>::copy_to(std::span<double> weights) {
+    auto next = weights.begin();
+    for (Padded<T>* layer : {&to_hidden, &to_outputs}) {
+        for (Index i = 0; i < layer->rows(); ++i)
+            next = std::copy_n(&(*layer)(i, 0), layer->columns(), next);
+    }
+}
+
+template <class T>
+void NetworkLayers<T>::transpose_outputs() {
+    for (Index unit = 0; unit < from_outputs.columns(); ++unit) {
+        for (Index c = 0; c < from_outputs.rows(); ++c) from_outputs(c, unit) = to_outputs(unit, c);
     }
 }
 
@@ -197,6 +276,11 @@ Network::Network(const NetworkShape& sizes, std::span<const double> weights, Vec
 void run_network(const Network& network, const Rows& rows, const TakeOutputs& take,
                  double* gradient) {
     HWY_DYNAMIC_DISPATCH(run_network_kernel)(network, rows, take, gradient);
+}
+
+void descend(const Network& network, Index count, const std::function<Batch(Index)>& batch_of,
+             const TakeOutputs& take, AdamState& state) {
+    HWY_DYNAMIC_DISPATCH(descend_kernel)(network, count, batch_of, take, state);
 }
 
 }  // namespace shoal::kernels

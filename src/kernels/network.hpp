@@ -25,6 +25,10 @@ template <class T>
 struct NetworkLayers {
     NetworkLayers(const NetworkShape& shape, std::span<const double> weights);
 
+    /// The way back from the constructor.
+    void copy_to(std::span<double> weights);
+    void transpose_outputs();
+
     Padded<T> to_hidden;
     Padded<T> to_outputs;
     Padded<T> from_outputs;  // the same, transposed
@@ -47,5 +51,26 @@ using TakeOutputs = std::function<void(Index row, double* outputs)>;
 /// The forward pass. With a `gradient`, also back-propagation, which adds to it.
 void run_network(const Network& network, const Rows& rows, const TakeOutputs& take,
                  double* gradient);
+
+/// What Adam (Kingma and Ba, 2015) keeps for each weight.
+struct AdamState {
+    static constexpr double mean_memory = 0.9;
+    static constexpr double square_memory = 0.99;
+
+    Vector weights;
+    Vector means;  ///< Running ones of the gradient, and of its square
+    Vector squares;
+};
+
+struct Batch {
+    Rows rows;
+    double first_rate;  ///< For the hidden layer
+    double second_rate;
+    double decay;  ///< This times a weight, but not a bias, joins its gradient
+};
+
+/// A step of Adam for each of `count` batches, in turn. The network gives all but the weights.
+void descend(const Network& network, Index count, const std::function<Batch(Index)>& batch_of,
+             const TakeOutputs& take, AdamState& state);
 
 }  // namespace shoal::kernels

@@ -128,6 +128,31 @@ TEST(ParallelNetwork, StopsOnceTheValidationRowsGainNothing) {
     EXPECT_EQ(curve.end() - std::ranges::min_element(curve), 6);
 }
 
+using ParallelWarmUp = InFolder;
+
+TEST_F(ParallelWarmUp, ResumesWithTheSameBits) {
+    const Data data = with_first_column_as_target(normal_rows(12'000, 1));
+    const Settings settings{{"hidden", "3"}, {"epochs", "1"}};
+    const Record whole = fit("ann", settings, data).all;
+    const Fitted resumed = fit("ann", settings, data, {}, {.checkpoint = "checkpoint"});
+    EXPECT_GT(resumed.stops, 4);
+    EXPECT_THAT(differences(resumed.all, whole), ElementsAre());
+    EXPECT_LT(whole.get<Vector>("metrics/training_curve").front(), 0.1);
+}
+
+TEST_F(ParallelWarmUp, LearnsSortedClassesBeforeTheFirstEpochInOneWay) {
+    Data data = labelled_blobs(12'000, 3, 3, 1);
+    const Settings settings{{"hidden", "5"}, {"epochs", "0"}, {"validation", "0.1"}};
+    for (const Precision precision : {Precision::float32, Precision::float64}) {
+        data.precision = precision;
+        const Record all = fit("ann", settings, data).all;
+        EXPECT_LT(all.get<double>("metrics/validation_loss"), std::log(3) / 2);
+        EXPECT_THAT(
+            differences(fit("ann", settings, data, {}, {.ranks = alone(), .threads = 3}).all, all),
+            ElementsAre());
+    }
+}
+
 TEST(ParallelSpline, MatchesTheClosedFormOnThreeValues) {
     // With knots at 0, 1 and 2, the penalty is 3/2 (f0 - 2 f1 + f2)². Each value comes twice here.
     const Data data{.x = Matrix(6, 1, {0, 1, 2, 2, 1, 0}), .y = {-1, 2, 1, -1, 4, 1}};
@@ -227,17 +252,6 @@ TEST_F(ParallelPredictors, AStepMayReadTheTargetBeforeAClustering) {
     EXPECT_EQ(load("model.h5").at("model/centers").shape(), (Shape{3, 2}));
     EXPECT_TRUE(result_of("predict model.h5 d.h5").contains("rows/cluster"));
     EXPECT_THAT(refusal("fit kmeans d.h5 --step lda"), HasSubstr("--target"));
-}
-
-TEST_F(ParallelPredictors, AWarmUpResumesWithTheSameBits) {
-    const Data data = with_first_column_as_target(normal_rows(12'000, 1));
-    const Settings settings{{"hidden", "3"}, {"epochs", "1"}};
-    const Record serial =
-        world().from_root([&] { return fit("ann", settings, data, {}, {.ranks = alone()}).all; });
-    const Fitted resumed = fit("ann", settings, data, {}, {.checkpoint = "checkpoint"});
-    EXPECT_GT(resumed.stops, 7);
-    EXPECT_THAT(differences(resumed.all, serial), ElementsAre());
-    EXPECT_LT(serial.get<Vector>("metrics/training_curve").front(), 0.1);
 }
 
 }  // namespace shoal::test

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
 
 #include "algebra/minimizer.hpp"
@@ -13,6 +12,7 @@
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
 #include "methods/ann/objective.hpp"
+#include "methods/ann/warm_up.hpp"
 #include "methods/linear/terms.hpp"
 
 namespace shoal {
@@ -44,14 +44,12 @@ struct TrainingState {
     Training so_far;
     Minimizer minimizer;
     Vector descent;  // where plain gradient descent is
-    Index warm_up_steps = 0;
     bool has_ended = false;
 
     void serialize(Archive& archive) {
         archive("so_far", so_far);
         archive("minimizer", minimizer);
         archive("descent", descent);
-        archive("warm_up_steps", warm_up_steps);
         archive("has_ended", has_ended);
     }
 };
@@ -96,39 +94,18 @@ void take_epoch(const ann::Objective& objective, const NeuralNetwork::Options& o
         (options.validation && training.epochs() - training.best_epoch >= options.patience);
 }
 
-/// Far from the minimum a sample's gradient is as good as the table's. So the first steps see few
-/// rows, and their number doubles from stage to stage.
-void warm_up(const Table& table, const ann::Objective& objective, TrainingState& state,
-             Loop& loop) {
-    constexpr Index fewest_rows = 6000;
-    constexpr Index steps_in_stage = 7;
-    const auto widest = static_cast<Index>(std::bit_floor(
-        static_cast<std::uint64_t>(std::min<Index>(table.rows() / fewest_rows, 64))));
-    while ((widest >> state.warm_up_steps / steps_in_stage) > 1) {
-        ann::Objective::Value value =
-            objective.at(state.minimizer.trial(), widest >> state.warm_up_steps / steps_in_stage);
-        ++state.warm_up_steps;
-        table.communicator().on_root([&] {
-            if (std::isfinite(value.total))
-                state.minimizer.advance(
-                    value.total, std::move(value.gradient),
-                    [&](Vector gradient) { return objective.precondition(std::move(gradient)); });
-            if (state.warm_up_steps % steps_in_stage == 0) state.minimizer.start_again();
-        });
-        loop.step(0, "on a sample");
-    }
-}
-
 Training train(Context& context, const Table& table, const ann::Objective& objective,
                const NeuralNetwork::Options& options, const Random& random) {
     TrainingState state;
-    if (options.rate) {
-        state.descent = objective.start(random);
-    } else {
-        state.minimizer = {objective.start(random), remembered_steps};
-    }
     Loop loop(context, "epoch", state, options.epochs, Progress::Length::at_most);
-    if (!options.rate) warm_up(table, objective, state, loop);
+    if (state.descent.empty() && state.minimizer.trial().empty()) {
+        if (options.rate) {
+            state.descent = objective.start(random);
+        } else {
+            const ann::WarmUp warm_up(table, objective, random.stream("warm-up"));
+            state.minimizer = {warm_up.run(context, objective.start(random)), remembered_steps};
+        }
+    }
     const Communicator& ranks = table.communicator();
     for (bool has_ended = state.has_ended; !has_ended;) {
         ann::Objective::Value value =
@@ -215,7 +192,7 @@ Footprint NeuralNetwork::footprint(const Table& table, const Options& options) {
     const Index whitened = std::min<Index>(p, 2048);
     return {.bytes = reduction_bytes(table, size + whitened * whitened / 2) +
                      8 * size * (6 * remembered_steps + table.team().threads()) +
-                     40 * whitened * whitened +
+                     40 * whitened * whitened + ann::WarmUp::bytes_for(table) +
                      linear::term_block_bytes(table, p + 3 * options.hidden),
             .advice = "Fewer --hidden units need less"};
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
+#include "kernels/scatter.hpp"
 #include "learn/scores.hpp"
 #include "table/statistics.hpp"
 #include "table/views.hpp"
@@ -26,15 +27,6 @@ enum LossSum : std::uint8_t {
 constexpr double whitening_damping = 10;
 constexpr double first_layer_gain = 16;
 
-/// A stride's rows are among those of half that stride.
-std::vector<std::int32_t> sampled_rows(const Block& block, const Random& random, Index stride) {
-    std::vector<std::int32_t> rows;
-    for (std::int32_t i = 0; i < block.rows(); ++i) {
-        if (random.below(stride, block.global_row(i)) == 0) rows.push_back(i);
-    }
-    return rows;
-}
-
 Matrix damped_inverse(Matrix covariance, const Vector& scale) {
     for (Index i = 0; i < covariance.rows(); ++i) {
         for (Index j = 0; j < covariance.rows(); ++j)
@@ -55,25 +47,40 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
       options_(options),
       held_out_(random),
       shape_{table.columns(), options.hidden, std::max<Index>(table.schema().classes(), 1)} {
-    const bool whitens = !options.rate && table.columns() <= most_whitened_inputs;
-    Scatter scatter = whitens ? scatter_of(table) : Scatter{column_moments(table)};
-    center_ = scatter.columns.mean;
-    for (const double squares : scatter.columns.squares)
-        scale_.push_back(squares > 0 ? std::sqrt(squares / scatter.columns.weight) : 1);
-    for (double& value : scatter.matrix.values()) value /= scatter.columns.weight;
-    table.communicator().on_root([&] {
-        if (whitens) whitener_ = damped_inverse(std::move(scatter.matrix), scale_);
-    });
+    const ColumnMoments moments = column_moments(table);
+    center_ = moments.mean;
+    for (const double squares : moments.squares)
+        scale_.push_back(squares > 0 ? std::sqrt(squares / moments.weight) : 1);
+    if (!options.rate && options.epochs > 0 && table.columns() <= most_whitened_inputs)
+        prepare_whitener();
     // Weights that add up to 1, say, must not leave the decay with the upper hand.
     decay_ = options.decay.value_or(
         static_cast<double>(table.columns()) / (table.schema().classes() > 0 ? 100 : 1000) *
-        std::min(1.0, scatter.columns.weight / static_cast<double>(table.rows())));
-    mean_weight_ = std::exp2(
-        std::round(std::log2(scatter.columns.weight / static_cast<double>(table.rows()))));
+        std::min(1.0, moments.weight / static_cast<double>(table.rows())));
+    mean_weight_ =
+        std::exp2(std::round(std::log2(moments.weight / static_cast<double>(table.rows()))));
     if (table.schema().classes() > 0) return;
     const ColumnMoments target = column_moments(TargetTable(table));
     target_mean_ = target.mean[0];
     if (target.squares[0] > 0) target_scale_ = std::sqrt(target.squares[0] / target.weight);
+}
+
+void Objective::prepare_whitener() {
+    // Under such damping, a sample's correlations do as well as the table's.
+    const double share = std::min(1.0, 10'000 / static_cast<double>(table_.rows()));
+    const Random random = held_out_.stream("whitener");
+    const auto draws = [&](const Block& block, std::uint8_t* drawn) {
+        for (Index i = 0; i < block.rows(); ++i)
+            drawn[i] = random.uniform(block.global_row(i)) < share ? 1 : 0;
+    };
+    const Vector packed = packed_scatter(SubsetTable(table_, draws, table_.rows(), false));
+    table_.communicator().on_root([&] {
+        if (packed[0] == 0) return;
+        Matrix covariance =
+            kernels::unpacked(std::span(packed).subspan(1 + shape_.inputs), shape_.inputs);
+        for (double& value : covariance.values()) value /= packed[0];
+        whitener_ = damped_inverse(std::move(covariance), scale_);
+    });
 }
 
 Vector Objective::start(const Random& random) const {
@@ -86,7 +93,8 @@ Vector Objective::start(const Random& random) const {
     return weights;
 }
 
-double Objective::loss_and_slopes(double y, double weight, double* outputs) const {
+double Objective::loss_and_slopes(double y, double row_weight, double* outputs) const {
+    const double weight = row_weight / mean_weight_;
     const Index classes = table_.schema().classes();
     if (classes == 0) {
         const double miss = outputs[0] - (y - target_mean_) / target_scale_;
@@ -111,23 +119,16 @@ double Objective::loss_and_slopes(double y, double weight, double* outputs) cons
     return squares - 2 * own + 1;
 }
 
-Objective::Value Objective::at(Vector weights, Index stride) const {
+Objective::Value Objective::at(Vector weights) const {
     weights.resize(shape_.size());
     table_.communicator().broadcast_bytes(std::as_writable_bytes(std::span(weights)));
-    const kernels::Network network(shape_, weights, center_, scale_, table_.schema().precision);
+    const kernels::Network network = network_of(weights);
     Vector sums =
-        reduce_to_root(table_, loss_sums + shape_.size(), [&](const Block& whole, Partial partial) {
-            const ScratchBlock scratch(table_);
-            const Block block =
-                stride > 1
-                    ? copy_rows(whole, sampled_rows(whole, held_out_.stream("warm-up"), stride),
-                                scratch.space())
-                    : whole;
+        reduce_to_root(table_, loss_sums + shape_.size(), [&](const Block& block, Partial partial) {
             const auto take = [&](Index i, double* outputs) {
                 const bool is_held = is_validated(block.global_row(i));
                 const double weight = block.weight(i);
-                const double loss =
-                    loss_and_slopes(block.target[i], is_held ? 0 : weight / mean_weight_, outputs);
+                const double loss = loss_and_slopes(block.target[i], is_held ? 0 : weight, outputs);
                 partial[is_held ? validation_loss : training_loss] += weight * loss;
                 partial[is_held ? validation_weight : training_weight] += weight;
             };
@@ -144,7 +145,7 @@ Objective::Value Objective::at(Vector weights, Index stride) const {
     for (Index i = 0; i < shape_.size(); ++i) {
         const bool is_bias = i < shape_.first_layer() ? i >= shape_.inputs * shape_.hidden
                                                       : i >= shape_.size() - shape_.outputs;
-        const double decay = is_bias ? 0 : decay_ / static_cast<double>(stride);
+        const double decay = is_bias ? 0 : decay_;
         value.total += decay * weights[i] * weights[i] / weight;
         value.gradient[i] = (mean_weight_ * value.gradient[i] + 2 * decay * weights[i]) / weight;
     }

@@ -24,20 +24,31 @@ public:
     /// Uniform on ±0.7, and less where a unit has over ten inputs, so that it starts near linear.
     Vector start(const Random& random) const;
 
-    /// Collective, with the root's weights. Only the root gets the value. With a `stride`, it is
-    /// that of a keyed sample of one row in so many.
-    Value at(Vector weights, Index stride = 1) const;
+    /// Collective, with the root's weights. Only the root gets the value.
+    Value at(Vector weights) const;
 
     /// On the root. Roughly the inverse Hessian: correlated inputs would otherwise slow every step.
     Vector precondition(Vector gradient) const;
 
     NeuralNetwork::Model model_of(const Vector& weights) const;
 
-private:
-    double loss_and_slopes(double y, double weight, double* outputs) const;
+    // The parts of `at`, for a gradient over some of the rows.
+    kernels::Network network_of(const Vector& weights) const {
+        return {shape_, weights, center_, scale_, table_.schema().precision};
+    }
     bool is_validated(Index row) const {
         return options_.validation && held_out_.uniform(row) < *options_.validation;
     }
+    /// Returns a row's loss, and replaces its outputs by the slopes of that times its weight.
+    double loss_and_slopes(double y, double row_weight, double* outputs) const;
+    /// The share of so many rows in the decay's slope at a weight of 1, in the same units.
+    double decay_slope(Index rows) const {
+        return 2 * decay_ / mean_weight_ * static_cast<double>(rows) /
+               static_cast<double>(table_.rows());
+    }
+
+private:
+    void prepare_whitener();
 
     const Table& table_;
     const NeuralNetwork::Options& options_;
