@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "report/drawings.hpp"
 #include "report/palette.hpp"
@@ -13,41 +14,59 @@ constexpr double layer_gap = 30;
 constexpr Index most_box_letters = 30;
 
 /// Each box goes one layer past its last parent, and as near to the middle of its children as there
-/// is room. For a tree, no lines cross.
+/// is room. For a tree, no lines cross. An arrow that skips layers gets a lane through each, where
+/// it would else seem to end at a box in its way. Lanes are numbered after the boxes.
 class Layers {
 public:
     explicit Layers(const Diagram& diagram)
         : layer(diagram.boxes.size()),
-          line(diagram.boxes.size(), -1),
-          children_(diagram.boxes.size()) {
-        for (std::size_t i = 0; i < layer.size(); ++i) {
-            for (const Index parent : diagram.boxes[i].parents) {
+          children(diagram.boxes.size()),
+          boxes_(std::ssize(diagram.boxes)) {
+        std::map<std::pair<Index, Index>, Index> lanes;  // by parent and layer
+        for (Index i = 0; i < boxes_; ++i) {
+            for (const Index parent : diagram.boxes[i].parents)
                 layer[i] = std::max(layer[i], layer[parent] + 1);
-                children_[parent].push_back(static_cast<Index>(i));
+            for (const Index parent : diagram.boxes[i].parents) {
+                Index last = parent;
+                for (Index between = layer[parent] + 1; between < layer[i]; ++between) {
+                    const auto [lane, is_new] =
+                        lanes.try_emplace({parent, between}, std::ssize(layer));
+                    if (is_new) {
+                        layer.push_back(between);
+                        children.emplace_back();
+                        children[last].push_back(lane->second);
+                    }
+                    last = lane->second;
+                }
+                children[last].push_back(i);
             }
         }
+        line.assign(layer.size(), -1);
         first_free_.resize(std::ranges::max(layer) + 1);
-        for (Index i = 0; i < std::ssize(layer); ++i) place(i);
+        for (Index i = 0; i < boxes_; ++i) place(i);
     }
 
     Index count() const { return std::ssize(first_free_); }
+    bool is_lane(Index node) const { return node >= boxes_; }
 
     std::vector<Index> layer;
+    std::vector<std::vector<Index>> children;  // in the next layer
     Vector line;
 
 private:
-    void place(Index box) {
-        if (line[box] >= 0) return;
-        for (const Index child : children_[box]) place(child);
+    void place(Index node) {
+        if (line[node] >= 0) return;
+        for (const Index child : children[node]) place(child);
         double wanted = 0;
-        for (const Index child : children_[box])
-            wanted += line[child] / static_cast<double>(children_[box].size());
-        if (children_[box].empty()) wanted = next_end_++;
-        line[box] = std::max(wanted, first_free_[layer[box]]);
-        first_free_[layer[box]] = line[box] + 1;
+        for (const Index child : children[node])
+            wanted += line[child] / static_cast<double>(children[node].size());
+        if (children[node].empty()) wanted = next_end_++;
+        const double height = is_lane(node) ? 0.25 : 1;
+        line[node] = std::max(wanted, first_free_[layer[node]] + (height - 1) / 2);
+        first_free_[layer[node]] = line[node] + (height + 1) / 2;
     }
 
-    std::vector<std::vector<Index>> children_;
+    Index boxes_;
     Vector first_free_;
     double next_end_ = 0;
 };
@@ -70,16 +89,21 @@ Drawing draw(const Diagram& diagram, Size /*size*/) {
     const auto top_of = [&](Index box) { return 1 + std::round(line_pitch * layers.line[box]); };
 
     Markup arrows;
+    for (Index node = 0; node < std::ssize(layers.layer); ++node) {
+        const double to = lefts[layers.layer[node] + 1];
+        const double from = to - layer_gap;
+        const double middle = top_of(node) + box_height / 2;
+        if (layers.is_lane(node)) arrows.add("M{} {}H{}", lefts[layers.layer[node]], middle, from);
+        for (const Index child : layers.children[node]) {
+            arrows.add("M{0} {1}C{2} {1} {3} {4} {5} {4}", from, middle, from + layer_gap / 2,
+                       to - layer_gap / 1.5, top_of(child) + box_height / 2, to);
+            if (!layers.is_lane(child)) arrows.add("l-5-3m5 3-5 3");
+        }
+    }
     Markup boxes;
     for (Index i = 0; i < std::ssize(diagram.boxes); ++i) {
         const Diagram::Box& box = diagram.boxes[i];
         const double left = lefts[layers.layer[i]];
-        for (const Index parent : box.parents) {
-            const double from = lefts[layers.layer[parent] + 1] - layer_gap;
-            arrows.add("M{0} {1}C{2} {1} {3} {4} {5} {4}l-5-3m5 3-5 3", from,
-                       top_of(parent) + box_height / 2, from + layer_gap / 2,
-                       left - layer_gap / 1.5, top_of(i) + box_height / 2, left);
-        }
         boxes.add(
             R"svg(<g class="node" transform="translate({} {})"><title>{}&#10;{}</title><rect width="{}" height="{}" rx="3"/>)svg",
             left, top_of(i), shortened(box.heading, 400), shortened(box.detail, 400),

@@ -57,4 +57,13 @@ TEST(Charts, ALineBreaksAtNaN) {
                 testing::ContainsRegex("d=\"M[0-9. ]+L[0-9. ]+M[0-9. ]+L[0-9. ]+\""));
 }
 
+TEST(Diagrams, AnArrowThatSkipsALayerPassesBesideItsBox) {
+    const Diagram triangle{
+        {{"a"}, {.heading = "b", .parents = {0}}, {.heading = "c", .parents = {0, 1}}}};
+    const std::string shapes = report::draw(triangle, report::Size::usual).shapes.text();
+    // The box b lies between the heights 1 and 37.
+    EXPECT_THAT(shapes, AllOf(testing::ContainsRegex("translate.[0-9]+ 1.\"><title>b"),
+                              testing::ContainsRegex("M[0-9]+ 4[0-9]H")));
+}
+
 }  // namespace shoal::test
