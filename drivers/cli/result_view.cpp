@@ -8,6 +8,7 @@
 #include "learn/plots/plot_parts.hpp"
 #include "learn/plots/score_plots.hpp"
 #include "learn/scores.hpp"
+#include "learn/top_terms.hpp"
 #include "shoal/learn/cross_validation.hpp"
 #include "shoal/methods/learners.hpp"
 
@@ -20,10 +21,7 @@ void summarize_scalars(const Record& metrics, Summary& summary) {
         if (array.shape().empty()) rows.push_back({name, array.text_at(0)});
     }
     summary.table(rows);
-    if (!metrics.contains("top_terms")) return;
-    const auto groups = metrics.get<std::vector<std::string>>("top_terms");
-    for (std::size_t c = 0; c < groups.size(); ++c)
-        summary.line(fmt::format("Cluster {}: {}", c, groups[c]));
+    summarize_top_terms(metrics, summary);
 }
 
 /// Fills the page too, if there is one.

@@ -6,6 +6,7 @@
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
 #include "learn/scores.hpp"
+#include "learn/top_terms.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -117,6 +118,9 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         RowSampler sampler(table, context.random, model->traits().plots_features);
         RowMap map =
             sampler.watching(model->training_predictor(table.schema().precision, plan->spare));
+        TermCounter terms(table);
+        if (table.schema().has_terms && !metrics.contains("top_terms"))
+            map = terms.watching(std::move(map));
         // A method whose predictions cost more than its fit leaves its scores to this pass.
         std::optional<Scores> scores;
         if (model->traits().needs_target) {
@@ -126,6 +130,7 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         }
         writer.write_rows("/rows", table, with_carried(input, std::move(map)));
         writer.write("/sample", sampler.finish());
+        terms.finish(metrics);
         if (scores) scores->finish("training", metrics);
     }
     writer.write("/metrics", metrics);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "core/text.hpp"
@@ -52,6 +53,37 @@ private:
     std::set<double> chosen_;
 };
 
+/// Collective. A cluster that has no row is most likely a typing error.
+void require_rows_in(const std::set<double>& chosen, const Source& clusters,
+                     const Communicator& ranks) {
+    constexpr Index run = Index{1} << 16;
+    const Index first_field = 0;
+    const Range mine = ranks.share_of(clusters.layout().rows);
+    std::set<double> unseen = chosen;
+    ranks.agree([&] {
+        Vector values;
+        for (Index first = mine.begin; first < mine.end && !unseen.empty(); first += run) {
+            values.resize(std::min(run, mine.end - first));
+            clusters.read({{first, first + std::ssize(values)},
+                           {&first_field, 1},
+                           Precision::float64,
+                           values.data()});
+            for (const double value : values) {
+                if (!std::isnan(value)) unseen.erase(value);
+            }
+        }
+    });
+    std::vector<Index> has_rows;
+    has_rows.reserve(chosen.size());
+    for (const double cluster : chosen) has_rows.push_back(unseen.contains(cluster) ? 0 : 1);
+    ranks.combine(has_rows, Communicator::Operation::max);
+    const auto empty = std::ranges::find(has_rows, 0);
+    if (empty == has_rows.end()) return;
+    throw input_error(
+        fmt::format("--within: {} has no row in the cluster {}. Clusters count from 0",
+                    clusters.layout().name, *std::next(chosen.begin(), empty - has_rows.begin())));
+}
+
 }  // namespace
 
 std::shared_ptr<const Source> with_cluster_filter(Team& team, std::shared_ptr<const Source> source,
@@ -75,6 +107,7 @@ std::shared_ptr<const Source> with_cluster_filter(Team& team, std::shared_ptr<co
                                       counted(clusters->layout().rows, "row"),
                                       source->layout().name, format_count(source->layout().rows)));
     }
+    require_rows_in(chosen, *clusters, team.communicator());
     return std::make_shared<ClusterFilter>(std::move(source), std::move(clusters),
                                            std::move(chosen));
 }

@@ -164,6 +164,14 @@ TEST_F(ParallelCorpus, ClustersAreBrowsedByScatterAndGather) {
     EXPECT_THAT(run("search corpus.h5 t0w1 t1w1 t2w1 --clusters 2" + within),
                 AllOf(HasSubstr("Cluster 1, with"), Not(HasSubstr("t1w"))));
     EXPECT_THAT(refusal("fit kmeans corpus.h5 --within topics.h5"), HasSubstr("clusters.h5:2,5"));
+    EXPECT_THAT(refusal("search corpus.h5 t0w1 --within topics.h5:1,3"),
+                HasSubstr("no row in the cluster 3"));
+    for (const std::string method : {"kmeans --k 3 --restarts 4", "gmm --k 3", "hclust --k 3"}) {
+        EXPECT_THAT(
+            run("fit " + method + " corpus.h5 --step pca:components=2 --force -o reduced.h5"),
+            testing::ContainsRegex(" (t1w[0-9]+, ){7}t1w"))
+            << method;
+    }
 }
 
 }  // namespace shoal::test

@@ -9,6 +9,7 @@
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "learn/top_terms.hpp"
 #include "methods/gmm/em.hpp"
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
@@ -250,6 +251,7 @@ void GaussianMixture::summarize(const Model& model, const Schema& schema, const 
         summary.line("Not a sound fit; " + collapse_notice(collapsed));
     }
     summary.line();
+    if (summarize_top_terms(metrics, summary)) return;
     summary.profiles("component",
                      {{"weight", Array(std::span(model.weights), {model.means.rows()})}},
                      model.means, schema.names(), "/model/means");
@@ -262,6 +264,7 @@ void GaussianMixture::plot(const Model& model, const Schema& schema, const Recor
     plots.headline("BIC", brief(metrics.get<double>("bic")));
     plots.headline(metrics.get<bool>("converged") ? "EM steps" : "EM steps, not converged",
                    format_count(metrics.get<Index>("iterations")));
+    plot_top_terms(metrics, plots);
     const Index p = schema.width();
     const auto covariance = [&](Index c, std::span<const double> u, std::span<const double> v) {
         const auto entries = model.covariances.row(std::min(c, model.covariances.rows() - 1));

@@ -11,6 +11,7 @@
 #include "kernels/tally.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
+#include "learn/top_terms.hpp"
 #include "methods/hclust/agglomeration.hpp"
 #include "methods/hclust/dendrogram.hpp"
 #include "methods/hclust/division.hpp"
@@ -262,6 +263,7 @@ void Hierarchy::summarize(const Model& model, const Schema& schema, const Record
         summary.line(fmt::format("{}: merges that lie below one of their parts",
                                  counted(inversions, "inversion")));
     summary.line();
+    if (summarize_top_terms(metrics, summary)) return;
     summary.profiles("cluster", {{"rows", metrics.at("sizes")}}, model.centers, schema.names(),
                      "/model/centers");
 }
@@ -271,6 +273,7 @@ void Hierarchy::plot(const Model& model, const Schema& schema, const Record& met
     plots.headline("clusters", format_count(model.centers.rows()));
     plots.headline("linkage", metrics.get<std::string>("linkage"));
     plots.headline("inversions", format_count(metrics.get<Index>("inversions")));
+    plot_top_terms(metrics, plots);
     plots.add(hclust::dendrogram(model.linkage, model.leaf_clusters,
                                  model.split_clusters.empty() ? "height" : "SSE before the split"));
     plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema, sample,

@@ -13,6 +13,7 @@
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "learn/top_terms.hpp"
 #include "methods/kmeans/assigner.hpp"
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
@@ -41,22 +42,6 @@ double least_shift(const Table& table, double tol) {
     const ColumnMoments moments = column_moments(table);
     const double squares = std::accumulate(moments.squares.begin(), moments.squares.end(), 0.0);
     return tol * squares / moments.weight / static_cast<double>(table.columns());
-}
-
-std::vector<std::string> top_terms(const Matrix& centers, const Schema& schema) {
-    const std::vector<std::string> names = schema.names();
-    std::vector<std::string> lists(centers.rows());
-    for (Index c = 0; c < centers.rows(); ++c) lists[c] = top_names(names, centers.row(c), 8);
-    return lists;
-}
-
-Listing term_listing(const Record& metrics) {
-    const auto terms = metrics.get<std::vector<std::string>>("top_terms");
-    const auto sizes = metrics.list<std::vector<Index>>("sizes", std::ssize(terms));
-    Listing listing{{{"cluster", "documents", "top terms"}}};
-    for (std::size_t c = 0; c < terms.size(); ++c)
-        listing.rows.push_back({std::to_string(c), format_count(sizes[c]), terms[c]});
-    return listing;
 }
 
 /// Finds nearest centres for dense blocks and for sparse ones, and prepares only for those that
@@ -205,7 +190,7 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     metrics.set("moved", best.moved);
     metrics.set("sizes", best.sizes);
     metrics.set("cluster_sse", best.cluster_sse);
-    if (table.schema().has_terms) metrics.set("top_terms", top_terms(best.centers, table.schema()));
+    if (table.schema().has_terms) set_top_terms(best.centers, table.schema(), metrics);
     Model model{best.centers};
     if (labelled) metrics.set("labels", labelled->labels());
     if (!options.constrained) return model;
@@ -252,11 +237,7 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
         summary.line("The first clusters started from the labels " +
                      listed(metrics.get<std::vector<std::string>>("labels")));
     summary.line();
-    if (metrics.contains("top_terms")) {
-        std::vector<Summary::Cells> rows = term_listing(metrics).rows;
-        rows.resize(std::min(std::ssize(rows), 1 + 5 * Summary::most_rows));
-        return summary.table(rows, "<><");
-    }
+    if (summarize_top_terms(metrics, summary)) return;
     summary.profiles("cluster", {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
                      model.centers, schema.names(), "/model/centers");
 }
@@ -267,7 +248,7 @@ void KMeans::plot(const Model& model, const Schema& schema, const Record& metric
     plots.headline("SSE", brief(metrics.get<double>("sse")));
     plots.headline(metrics.get<bool>("converged") ? "iterations" : "iterations, not converged",
                    format_count(metrics.get<Index>("iterations")));
-    if (metrics.contains("top_terms")) plots.add({"Top terms", term_listing(metrics)});
+    plot_top_terms(metrics, plots);
     plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema, sample,
                   plots);
     plots.add({"Convergence",
