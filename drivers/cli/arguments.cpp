@@ -46,6 +46,9 @@ void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, R
     for (const std::string& word : parser.remaining()) {
         if (options_ended || !word.starts_with('-')) {
             operands.push_back(word);
+        } else if (word == "-") {
+            throw input_error(
+                "ranks read a table in parts, which standard input does not allow. Name a file");
         } else if (word == "--") {
             options_ended = true;
         } else {

@@ -15,7 +15,8 @@ constexpr Index warm_up_bytes = Index{12} << 20;
 
 std::string fate_of_table(const MemoryPlan& plan) {
     if (plan.spare < 0) return "does not fit";
-    return plan.streams_again ? "is read again at each pass" : "is read once or twice";
+    return plan.streams_again ? "is read again at each pass"
+                              : (plan.resident ? "stays in memory" : "is read once or twice");
 }
 
 }  // namespace

@@ -40,10 +40,9 @@ void CommonOptions::describe(OptionList& options) {
     options.flag("json", json, "Print one JSON object, with the scalar metrics under \"metrics\"");
     options.flag("quiet", quiet, "Log nothing but warnings");
     options.flag("no-rows", no_rows, "Leave /rows and /sample out of the result");
-    options.size(
-        "memory", memory,
-        "Most memory for each rank, such as 512M or 8G. Default: what SLURM, the cgroup or "
-        "the machine allows");
+    options.size("memory", memory,
+                 "Most memory for each rank beyond its start-up size, such as 512M or 8G. Default: "
+                 "what SLURM, the cgroup or the machine allows");
     options.duration("time-limit", time_limit,
                      "Stop with a checkpoint before this time, such as 90s, 10m or 1:30:00. "
                      "Default: the end of the SLURM job");
@@ -74,20 +73,15 @@ void Job::require_output(Words inputs, Output kind) {
                     std::filesystem::absolute(options_.output).lexically_normal())
                 throw input_error("-o and --report name the same file");
         });
+        require_fitting_name(options_.report, Output::page, "--report");
     }
     if (options_.output.empty()) {
         if (options_.dry_run || kind == Output::optional) return;
-        throw input_error(fmt::format("name the file to write with -o, such as -o {}",
-                                      kind == Output::page ? "page.html" : "result.h5"));
-    }
-    if ((kind == Output::hdf5 || kind == Output::optional) &&
-        (is_csv_name(options_.output) || options_.output.ends_with(".bif"))) {
         throw input_error(
-            fmt::format("{} writes HDF5. Give -o a name such as result.h5; 'shoal export' makes "
-                        "CSV or BIF of that",
-                        origin_.command));
+            fmt::format("name the file to write with -o, such as -o {}", usual_name(kind)));
     }
     world().on_root([&] { check_output(options_.output, inputs, options_.force, "-o"); });
+    require_fitting_name(options_.output, kind, origin_.command);
 }
 
 void Job::protect(const std::string& input) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/json.hpp"
+#include "cli/output_names.hpp"
 #include "shoal/core/options.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/learn/summary.hpp"
@@ -49,7 +50,6 @@ public:
     Clock::time_point start() const { return origin_.start; }
 
     /// Makes sure, before any work, that the output can be written and would replace nothing.
-    enum class Output : std::uint8_t { hdf5, any, page, optional };
     void require_output(Words inputs, Output kind = Output::hdf5);
 
     /// Refuses an output that would replace this further input.

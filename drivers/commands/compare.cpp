@@ -137,7 +137,7 @@ public:
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
         const bool writes = !job.options().output.empty();
-        job.require_output(operands, Job::Output::optional);
+        job.require_output(operands, Output::optional);
         const Predictions a(job, operands[0]);
         const Predictions b(job, operands[1]);
         if (a.rows() != b.rows())

@@ -81,7 +81,7 @@ FormatOptions CopyCommand::format(const Job& job) const {
 }
 
 void CopyCommand::copy(Job& job, const Source& source,
-                       const std::function<void(const Table&)>& write) {
+                       const std::function<Words(const Table&)>& write) {
     const SourceLayout& layout = source.layout();
     const Index columns = std::ssize(layout.fields);
     job.announce(layout.rows, columns, std::nullopt);
@@ -91,12 +91,10 @@ void CopyCommand::copy(Job& job, const Source& source,
     if (job.options().dry_run) return report_plan(job, rows, source.cache_bytes());
 
     job.begin_phase("write");
-    {
+    const Words names = [&] {
         const PassProgress progress(job.log(), job.team(), "writing");
-        write(rows);
-    }
-    Words names;
-    for (const Field& field : layout.fields) names.push_back(field.name);
+        return write(rows);
+    }();
     Summary summary;
     summary.line(fmt::format("Copied {} of {}: {}", counted(layout.rows, "row"),
                              counted(columns, "column"), listed(names)));

@@ -51,9 +51,9 @@ protected:
     FormatOptions format(const Job& job) const;
 
     /// Logs the header line and the reader's notes, calls `write` with a table of the source's row
-    /// numbers, and reports.
+    /// numbers, and reports the columns that it returns.
     static void copy(Job& job, const Source& source,
-                     const std::function<void(const Table&)>& write);
+                     const std::function<Words(const Table&)>& write);
 
 private:
     FormatOptions format_;

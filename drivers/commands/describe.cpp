@@ -19,7 +19,7 @@ public:
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
         const Words files = find_files(job.world(), operands);
-        job.require_output(files, Job::Output::optional);
+        job.require_output(files, Output::optional);
         const DataUse use{.user = "describe",
                           .takes_missing = true,
                           .takes_categories = true,

@@ -4,6 +4,7 @@
 
 #include "cli/dry_run.hpp"
 #include "core/text.hpp"
+#include "io/csv_file.hpp"
 #include "table/synthetic.hpp"
 
 namespace shoal::cli {
@@ -19,8 +20,8 @@ void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, 
     Words datasets;
     for (const RowOutput& output : map.outputs) datasets.push_back(group + '/' + output.name);
     Summary summary;
-    summary.line(fmt::format("Drew {} of {}: {}.", counted(rows, "row"), counted(columns, "column"),
-                             listed(datasets)));
+    summary.line(fmt::format("Drew {} of {}{}.", counted(rows, "row"), counted(columns, "column"),
+                             is_csv_name(job.options().output) ? "" : ": " + listed(datasets)));
     Record metrics;
     metrics.set("rows", rows);
     job.report(summary, metrics);

@@ -7,11 +7,41 @@
 #include "io/csv_file.hpp"
 #include "io/files.hpp"
 #include "io/open_source.hpp"
+#include "learn/labels.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
 namespace {
+
+Words step_names(const Record& model) {
+    const std::unique_ptr<Model> step = load_model(model, "the result");
+    return step->schema().with_features(step->step_columns(), Precision::float64).names();
+}
+
+/// Names `probability[0]` by its class, and a step's `features[0]` by its column.
+void name_entries(std::vector<RowOutput>& columns, const StoredResult& result) {
+    const auto rename = [&](std::string_view matrix, const std::function<Words()>& names_of) {
+        const auto first =
+            std::ranges::find(columns, fmt::format("{}[0]", matrix), &RowOutput::name);
+        if (first == columns.end()) return;
+        const Words names = names_of();
+        for (Index j = 0; j < std::min(std::ssize(names), columns.end() - first); ++j) {
+            if (first[j].name == fmt::format("{}[{}]", matrix, j)) first[j].name = names[j];
+        }
+    };
+    const Record& record = result.model.contains("classes") ? result.model : result.metrics;
+    if (record.contains("classes")) {
+        rename("probability", [&] {
+            Words classes;
+            for (Index c = 0; c < record.at("classes").size(); ++c)
+                classes.push_back(record.at("classes").text_at(c));
+            return probability_names(classes);
+        });
+    }
+    if (result.model.contains("method"))
+        rename("features", [&] { return step_names(result.model); });
+}
 
 /// A matrix of the model has a column for each feature, and any other takes its dataset's name.
 void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
@@ -19,8 +49,7 @@ void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
     const std::string name = dataset.substr(dataset.rfind('/') + 1);
     Words features = model.contains("features") ? model.get<Words>("features") : Words();
     if (name == "features" && model.contains("method")) {
-        const std::unique_ptr<Model> step = load_model(model, "the result");
-        features = step->schema().with_features(step->step_columns(), Precision::float64).names();
+        features = step_names(model);
     } else if (model.contains_any("steps")) {
         features.clear();  // the method saw other columns
     }
@@ -40,7 +69,7 @@ void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
 class Export final : public CopyCommand {
 public:
     void run(Job& job, const Words& operands) override {
-        job.require_output(operands, Job::Output::any);
+        job.require_output(operands, Output::text);
         job.begin_phase("read");
         if (is_bif_name(job.options().output)) {
             const BeliefNetwork network = read_network(job.world(), operands.front());
@@ -58,9 +87,9 @@ public:
         });
         if (options.dataset.empty() && has_rows) options.dataset = "/rows";
         if (options.dataset.empty() && is_result && result.row_outputs.empty()) {
-            throw input_error(operands.front() +
-                              " has no /rows. Name one of its datasets with --dataset, or run its "
-                              "job without --no-rows");
+            throw input_error(
+                operands.front() + " has no /rows. Name one of its datasets with --dataset" +
+                (result.model.contains("method") ? ", or run its job without --no-rows" : ""));
         }
 
         const std::unique_ptr<Source> source = open_source(job.team(), operands, options);
@@ -73,7 +102,11 @@ public:
             RowMap map = copy_fields(job.team(), rows.partition(), *source, fields);
             if (is_result && !layout.named && !options.dataset.empty())
                 name_columns(map.outputs, options.dataset, result.model);
+            if (is_result) name_entries(map.outputs, result);
             write_csv(job.options().output, rows, {map}, ColumnOrder::given);
+            Words names;
+            for (const RowOutput& column : map.outputs) names.push_back(column.name);
+            return names;
         });
     }
 };

@@ -38,7 +38,7 @@ public:
     void run(Job& job, const Words& operands) override {
         recipe_.kind = parse_kind(operands.front());
         recipe_.k = k_.value_or(recipe_.kind == Synthetic::Kind::blobs ? 8 : 2);
-        job.require_output({}, Job::Output::any);
+        job.require_output({}, Output::hdf5_or_csv);
         write_drawn_rows(job, rows_, recipe_.features, recipe_.precision,
                          synthetic_rows(recipe_, Random(job.options().seed)));
     }

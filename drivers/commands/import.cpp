@@ -31,6 +31,9 @@ public:
             ResultWriter writer(job.world(), job.options().output);
             write_imported_table(writer, rows, *source, format(job).na);
             job.commit(writer);
+            Words names;
+            for (const Field& field : source->layout().fields) names.push_back(field.name);
+            return names;
         });
     }
 

@@ -37,7 +37,7 @@ public:
         const Words files = find_files(job.world(), named);
         Words inputs = files;
         inputs.push_back(source);
-        job.require_output(inputs, Job::Output::any);
+        job.require_output(inputs, Output::hdf5_or_csv);
 
         const Record stored = read_result(job.world(), source).model;
         const std::unique_ptr<Model> model = load_model(stored, source);
@@ -108,7 +108,7 @@ public:
         metrics.set("rows", table.rows());
         const auto finish_metrics = [&] {
             if (scores) scores->finish("test", metrics);
-            if (scores) metrics.set("classes", known.target->levels);
+            if (known.target) metrics.set("classes", known.target->levels);
             return metrics;
         };
         naming_places(input, [&] {

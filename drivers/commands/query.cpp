@@ -22,7 +22,7 @@ public:
     void run(Job& job, const Words& operands) override {
         if (!job.options().output.empty())
             throw input_error("query writes no file. Leave -o out, and see --json");
-        job.require_output(operands, Job::Output::optional);
+        job.require_output(operands, Output::optional);
         const BeliefNetwork network = read_network(job.world(), operands.front());
         const std::vector<Index> evidence = evidence_for(network);
         std::vector<Vector> beliefs(network.size());

@@ -8,7 +8,7 @@ namespace {
 class Report final : public Command {
 public:
     void run(Job& job, const Words& operands) override {
-        job.require_output(operands, Job::Output::page);
+        job.require_output(operands, Output::page);
         const std::string& path = operands.front();
         const StoredResult result = read_result(job.world(), path);
         job.describe_result(path);

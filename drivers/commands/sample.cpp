@@ -16,7 +16,7 @@ public:
     std::vector<OptionGroup> option_groups() const override { return {{own_options, &list_}}; }
 
     void run(Job& job, const Words& operands) override {
-        job.require_output(operands, Job::Output::any);
+        job.require_output(operands, Output::hdf5_or_csv);
         job.begin_phase("read");
         const std::string& source = operands.front();
         const Random random = Random(job.options().seed).stream("sample");

@@ -31,7 +31,7 @@ public:
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
         const std::string& path = operands.front();
-        job.require_output({path}, Job::Output::optional);
+        job.require_output({path}, Output::optional);
         const bool is_model = read_result(job.world(), path).model.contains("method");
         const auto vocabulary = words::vocabulary_in(job.world(), path);
         if (!vocabulary || is_model)
@@ -48,7 +48,7 @@ public:
         const Words query_text{join({operands.begin() + 1, operands.end()}, " ")};
         const SparseRows weights = words::Vectorizer(*vocabulary).rows_of(query_text);
         if (weights.values.empty())
-            job.log().warn("no word of the query tells any documents of the corpus apart");
+            job.log().warn("each word of the query is a stop word, or is in no document or in all");
         Vector query(table.columns());
         weights.copy_row(0, query.data());
         const std::vector<words::Hit> hits =
@@ -131,8 +131,7 @@ private:
 
     static Summary summary_of(const std::vector<SearchResult>& results, const Record& metrics) {
         Summary summary;
-        if (results.empty())
-            summary.line("No hit. Stop words, and words that every document has, do not count.");
+        if (results.empty()) summary.line("No hit.");
         const Words headings =
             metrics.contains("top_terms") ? metrics.get<Words>("top_terms") : Words(1);
         for (Index cluster = 0; cluster < std::ssize(headings); ++cluster) {

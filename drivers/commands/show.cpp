@@ -12,7 +12,7 @@ public:
     void run(Job& job, const Words& operands) override {
         if (!job.options().output.empty()) throw input_error("show writes no file. Leave -o out");
         const std::string& path = operands.front();
-        job.require_output(operands, Job::Output::optional);
+        job.require_output(operands, Output::optional);
         const StoredResult result = read_result(job.world(), path);
         job.describe_result(path);
         Summary summary;

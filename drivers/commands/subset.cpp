@@ -38,7 +38,7 @@ public:
         job.begin_phase("read");
         check_options();
         const Words files = find_files(job.world(), operands);
-        job.require_output(files, Job::Output::any);
+        job.require_output(files, Output::hdf5_or_csv);
         if (stratify_) data().task = DataOptions::Task::classification;
         data().precision = Precision::float64;
         // The datasets beside the table go along.
@@ -53,6 +53,9 @@ public:
                             .takes_categories = true,
                             .needs_target = stratify_ || (unique_ && !data().target.empty()),
                             .skips_identifiers = !unique_});
+        if (!data().columns.empty() || !data().drop.empty())
+            job.log().note(
+                "all columns are written: --columns and --drop only say which are judged");
         const auto footprint = [&](const Table& table) {
             return Footprint{(no_outliers_ ? quantile_bytes(table, 2) : 0) +
                              80 * table.partition().most_rows()};
@@ -78,6 +81,8 @@ private:
         if (rows_ && share_) throw input_error("give only one of --rows and --share");
         if (stratify_ && (replace_ || !draws()))
             throw input_error("--stratify needs --rows or --share, and no --replace");
+        if (stratify_ && data().target.empty())
+            throw input_error("--stratify needs --target, the column of the classes");
         if (!draws() && !unique_ && !no_outliers_ && data().where.empty() &&
             data().missing != DataOptions::Missing::drop)
             throw input_error(

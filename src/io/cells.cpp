@@ -83,6 +83,11 @@ Vector cells_as_codes(const Array& cells, const MissingValues& missing,
     return codes;
 }
 
+std::string plainly_spelled(const std::string& text) {
+    const auto number = parse_real(text);
+    return number && std::abs(*number) < 0x1p53 ? fmt::format("{}", *number) : text;
+}
+
 RowFilter::RowFilter(const std::string& text) : text_(text) {
     const std::size_t begin = text.find_first_of("<>=!");
     const std::size_t end = std::min(text.find_first_not_of("<>=!", begin), text.size());
@@ -114,7 +119,15 @@ void RowFilter::bind(const Field& field) {
     if (field.type == Type::f32) number_ = static_cast<float>(*number_);
 }
 
-void RowFilter::apply(const Array& cells, const MissingValues& missing,
+std::string RowFilter::warning_if_unmatched() const {
+    if (number_ || below_ != above_) return "";
+    return fmt::format(
+        "--where '{}': no row has '{}' in {}. Check the spelling, and repeat --where for several "
+        "conditions",
+        text_, value_, column_);
+}
+
+bool RowFilter::apply(const Array& cells, const MissingValues& missing,
                       std::span<std::uint8_t> kept) const {
     const Vector numbers = number_ ? cells_as_numbers(cells, missing) : Vector();
     for (Index i = 0; i < cells.size(); ++i) {
@@ -128,6 +141,7 @@ void RowFilter::apply(const Array& cells, const MissingValues& missing,
         }
         if (!passed) kept[i] = 0;
     }
+    return std::ranges::count(cells.texts(), value_) > 0;
 }
 
 }  // namespace shoal

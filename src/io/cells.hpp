@@ -32,6 +32,9 @@ Vector cells_as_codes(const Array& cells, const MissingValues& missing,
                       std::span<const std::uint8_t> wanted,
                       const std::function<double(const std::string&)>& code_of);
 
+/// So that 1.0 in one file finds the level that another spelled 1.
+std::string plainly_spelled(const std::string& text);
+
 /// A condition such as `quality<1.4`. A missing value passes none.
 class RowFilter {
 public:
@@ -42,8 +45,12 @@ public:
     /// Throws an `Error` if the value cannot be compared with this field's.
     void bind(const Field& field);
 
-    /// Clears `kept` for the rows that fail.
-    void apply(const Array& cells, const MissingValues& missing,
+    /// Empty unless it asks whether a text is or is not its value. Then, a warning for a table in
+    /// which no cell is.
+    std::string warning_if_unmatched() const;
+
+    /// Clears `kept` for the rows that fail. Returns whether any text equals the value.
+    bool apply(const Array& cells, const MissingValues& missing,
                std::span<std::uint8_t> kept) const;
 
 private:

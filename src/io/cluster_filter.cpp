@@ -53,6 +53,29 @@ private:
     std::set<double> chosen_;
 };
 
+/// Compares the first row labels, if both have any.
+void require_same_rows(const Source& source, const Source& clusters) {
+    const Range first{0,
+                      std::min<Index>({source.layout().readable_rows.value_or(source.layout().rows),
+                                       clusters.layout().rows, 4096})};
+    std::vector<Array> labels;
+    for (const Source* side : {&source, &clusters}) {
+        const std::vector<Field>& fields = side->layout().fields;
+        const Index field =
+            std::ranges::find(fields, Field::Role::label, &Field::role) - fields.begin();
+        if (field == std::ssize(fields)) return;
+        labels.push_back(side->read({.rows = first, .single_fields = {&field, 1}}).front());
+    }
+    for (Index i = 0; i < first.end; ++i) {
+        if (labels[0].text_at(i) == labels[1].text_at(i)) continue;
+        throw input_error(
+            fmt::format("--within needs the rows that were clustered, in their order. Row {} is "
+                        "'{}' in {}, but '{}' in {}",
+                        i, labels[0].text_at(i), source.layout().name, labels[1].text_at(i),
+                        clusters.layout().name));
+    }
+}
+
 /// Collective. A cluster that has no row is most likely a typing error.
 void require_rows_in(const std::set<double>& chosen, const Source& clusters,
                      const Communicator& ranks) {
@@ -107,6 +130,7 @@ std::shared_ptr<const Source> with_cluster_filter(Team& team, std::shared_ptr<co
                                       counted(clusters->layout().rows, "row"),
                                       source->layout().name, format_count(source->layout().rows)));
     }
+    team.communicator().on_root([&] { require_same_rows(*source, *clusters); });
     require_rows_in(chosen, *clusters, team.communicator());
     return std::make_shared<ClusterFilter>(std::move(source), std::move(clusters),
                                            std::move(chosen));

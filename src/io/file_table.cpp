@@ -10,16 +10,6 @@
 
 namespace shoal {
 
-namespace {
-
-/// So that 1.0 in one file finds the level that another spelled 1.
-std::string plainly_spelled(const std::string& text) {
-    const auto number = parse_real(text);
-    return number && std::abs(*number) < 0x1p53 ? fmt::format("{}", *number) : text;
-}
-
-}  // namespace
-
 FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules,
                      Index kept_rows)
     : Table(team, schema,

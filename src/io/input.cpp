@@ -127,10 +127,32 @@ bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
            });
 }
 
-Index count_kept_rows(const SourceLayout& layout, const Survey& survey, Input& input) {
+void warn_of_new_levels(const Schema& model, const Survey& survey, Input& input) {
+    auto found = survey.levels.begin();
+    for (const Column& column : model.features) {
+        if (!column.is_category()) continue;
+        std::set<std::string> known;
+        for (const std::string& level : column.levels) known.insert(plainly_spelled(level));
+        std::vector<std::string> levels;
+        const TextCounts& seen = *found++;
+        for (const auto& [text, count] : seen.counts()) {
+            if (!known.contains(plainly_spelled(text))) levels.push_back(text);
+        }
+        if (levels.empty() && !seen.overflowed()) continue;
+        input.warnings.push_back(fmt::format(
+            "column {} has levels that the model has not seen, which count as missing: {}",
+            column.name, seen.overflowed() ? "too many to list" : listed(levels, 5)));
+    }
+}
+
+Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const DataOptions& options,
+                      Input& input) {
     std::vector<std::string> reasons;
     if (survey.filtered > 0)
-        reasons.push_back(format_count(survey.filtered) + " by --where or --within");
+        reasons.push_back(format_count(survey.filtered) + (options.within.empty() ? " by --where"
+                                                           : options.where.size() > 1
+                                                               ? " by --where or --within"
+                                                               : " by --within"));
     if (survey.without_target > 0)
         reasons.push_back(format_count(survey.without_target) + " with no target");
     if (survey.incomplete > 0)
@@ -179,12 +201,18 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
     if (survey.is_sample)
         input.notes.emplace_back(
             "the plan rests on a sample of the rows, which may lack some levels and faults");
-    const Index rows = count_kept_rows(layout, survey, input);
+    for (std::size_t f = 0; f < selection.filters.size() && !survey.is_sample; ++f) {
+        std::string warning = selection.filters[f].condition.warning_if_unmatched();
+        if (survey.matches[f] == 0 && !warning.empty())
+            input.warnings.push_back(std::move(warning));
+    }
+    const Index rows = count_kept_rows(layout, survey, options, input);
 
     Schema schema;
     if (use.model != nullptr) {
         schema = *use.model;
         if (!selection.target) schema.target.reset();
+        if (!use.refuses_new_levels) warn_of_new_levels(schema, survey, input);
     } else {
         schema = describe_features(layout, selection, survey, options, use, input);
         schema.origin.missing_values = format.na;

@@ -71,7 +71,7 @@ RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
     if (selection_.target) raw.target = std::move(*next++);
     if (selection_.weights) raw.weights = cells_as_numbers(*next++, missing_);
     for (const Selection::Filter& filter : selection_.filters)
-        filter.condition.apply(*next++, missing_, raw.kept);
+        raw.filters_matched.push_back(filter.condition.apply(*next++, missing_, raw.kept));
     return raw;
 }
 

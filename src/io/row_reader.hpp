@@ -11,7 +11,8 @@ struct RawRows {
     std::vector<Array> keys;
     Array target;
     Vector weights;
-    std::vector<std::uint8_t> kept;  ///< Empty if there is nothing but `numbers`
+    std::vector<std::uint8_t> kept;     ///< Empty if there is nothing but `numbers`
+    std::vector<bool> filters_matched;  ///< As `RowFilter::apply` says
 };
 
 /// The first half of reading a block, which the survey of a table and the table itself share.

@@ -16,6 +16,7 @@ struct Tallies {
 
     std::vector<TextCounts> texts;  // the categories, the keys and the target
     std::vector<Index> counts;
+    std::vector<Index> matches;
 };
 
 class Surveyor {
@@ -35,6 +36,8 @@ public:
         RawRows raw = reader_.read(rows, precision_, looks_for_gaps() ? matrix.data() : nullptr);
         raw.kept.resize(rows.size(), 1);
         tallies.counts[Tallies::filtered] += std::ranges::count(raw.kept, 0);
+        for (std::size_t f = 0; f < raw.filters_matched.size(); ++f)
+            tallies.matches[f] += raw.filters_matched[f] ? 1 : 0;
         if (reader_.selection().target && is_training_) add_target(raw, tallies);
 
         for (std::size_t k = 0; k < raw.keys.size(); ++k)
@@ -71,7 +74,7 @@ public:
 private:
     Vector note_levels(const Array& cells, const RawRows& raw, TextCounts& levels) const {
         return cells_as_codes(cells, reader_.missing(), raw.kept, [&](const std::string& text) {
-            if (is_training_) levels.add(text);
+            levels.add(text);
             return 0.0;
         });
     }
@@ -105,12 +108,14 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
         selection.categorical_target ||
         (selection.target && !reader.source().layout().fields[*selection.target].numeric);
     Tallies tallies{std::vector(categories + selection.keys.size(), TextCounts(most_levels)),
-                    std::vector<Index>(Tallies::first_gap + p)};
+                    std::vector<Index>(Tallies::first_gap + p),
+                    std::vector<Index>(selection.filters.size())};
     tallies.texts.emplace_back(surely_classes ? most_levels : most_implied_classes);
 
     bool is_sample = reader.source().layout().readable_rows.has_value();
     const Surveyor surveyor(reader, precision, options, use);
     if (surveyor.looks_for_gaps() || !selection.filters.empty() ||
+        (categories > 0 && !use.refuses_new_levels) ||
         (use.model == nullptr && (tallies.texts.size() > 1 || selection.target))) {
         const Partition cut = partition_for(team, reader.source().layout().rows, p);
         PerThread<Tallies> all(tallies);
@@ -129,15 +134,18 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
         tallies = std::move(all).total([](Tallies& sum, const Tallies& more) {
             add_each(sum.texts, more.texts);
             add_counts(sum.counts, more.counts);
+            add_counts(sum.matches, more.matches);
         });
         team.communicator().fold(tallies.texts, add_each);
         team.communicator().combine(tallies.counts, Communicator::Operation::sum);
+        team.communicator().combine(tallies.matches, Communicator::Operation::sum);
     }
     if (is_sample) std::fill_n(tallies.counts.begin(), Tallies::first_gap, 0);
     return {{tallies.texts.begin(), tallies.texts.begin() + categories},
             {tallies.texts.begin() + categories, tallies.texts.end() - 1},
             tallies.texts.back(),
             {tallies.counts.begin() + Tallies::first_gap, tallies.counts.end()},
+            tallies.matches,
             tallies.counts[Tallies::filtered],
             tallies.counts[Tallies::without_target],
             tallies.counts[Tallies::incomplete],

@@ -19,6 +19,8 @@ struct Survey {
     TextCounts target_values;
     std::vector<Index> gaps;  ///< For each feature: its missing values, if they were looked for
 
+    std::vector<Index> matches;  ///< For each filter: above 0 if some text equals its value
+
     Index filtered = 0;
     Index without_target = 0;
     Index incomplete = 0;    ///< Rows that `--missing drop` takes out

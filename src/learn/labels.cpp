@@ -47,10 +47,16 @@ private:
 
 }  // namespace
 
+std::vector<std::string> probability_names(std::vector<std::string> classes) {
+    for (std::string& name : classes) name.insert(0, "probability[").push_back(']');
+    return classes;
+}
+
 RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* scores) {
     const Index classes = std::ssize(target.levels);
     const Labels labels(target);
     const Index added = std::ssize(raw.outputs);
+    if (classes > 0) raw.outputs.front().columns = probability_names(target.levels);
     if (classes > 0) raw.outputs.push_back(labels.output("prediction"));
     if (has_target)
         raw.outputs.push_back(classes > 0 ? labels.output("target") : RowOutput{"target"});

@@ -4,6 +4,9 @@
 
 namespace shoal {
 
+/// For the columns of `probability` in CSV.
+std::vector<std::string> probability_names(std::vector<std::string> classes);
+
 /// Adds the predicted labels to a supervised map, and the target if the table has it. `scores` may
 /// be null.
 RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* scores);

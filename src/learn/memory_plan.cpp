@@ -54,12 +54,16 @@ MemoryPlan MemoryDemand::plan(const Table& table, Index budget) const {
         ranks.combined(on_ranks(table, ranks.size(), budget).working, Communicator::Operation::max);
     const MemoryPlan plan = plan_with(table, footprint(table), working, writes_rows, budget);
     if (plan.spare >= 0) return plan;
+    // The output's buffer grows with the budget, and a rounded figure must still be enough.
+    const Index output = writes_rows ? ResultWriter::buffer_bytes : 0;
+    const Index rest = working - std::min(output, budget / 4);
+    const Index needed = rest + std::min(output, rest / 3);
     const auto enough =
         fewest_ranks(table, budget, [](const MemoryPlan& other) { return other.spare >= 0; });
     throw input_error(
         fmt::format("this job needs {} on a rank even with the table streamed, and has {}. Raise "
                     "--memory, or run fewer ranks or threads on a node{}{}{}",
-                    format_size(plan.working), format_size(budget),
+                    format_size(needed + needed / 100), format_size(budget),
                     enough > ranks.size()
                         ? fmt::format(", or use {} with that much each", counted(*enough, "rank"))
                         : "",

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 #include "core/text.hpp"
@@ -54,9 +55,16 @@ Status run_program(const std::function<void(const Communicator&)>& program) {
 
 }  // namespace
 
-int run_with_mpi(const std::function<void(const Communicator& world)>& program) {
+void start_mpi() {
+    // The only windows are of shared memory. Asked for one, Open MPI 5's UCX component prints
+    // errors.
+    setenv("OMPI_MCA_osc", "sm", 0);
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+}
+
+int run_with_mpi(const std::function<void(const Communicator& world)>& program) {
+    start_mpi();
     const Status status = run_program(program);
     // Once one rank exits with an error, mpirun kills the others and their output is lost.
     std::fflush(nullptr);

@@ -10,7 +10,6 @@ namespace {
 
 constexpr double box_height = 36;
 constexpr double line_pitch = 44;
-constexpr double layer_gap = 30;
 constexpr Index most_box_letters = 30;
 
 /// Each box goes one layer past its last parent, and as near to the middle of its children as there
@@ -76,6 +75,10 @@ private:
 Drawing draw(const Diagram& diagram, Size /*size*/) {
     if (diagram.boxes.empty()) return {};
     const Layers layers(diagram);
+    // Arrows that cross need more room.
+    const bool is_tree = std::ranges::all_of(
+        diagram.boxes, [](const Diagram::Box& box) { return box.parents.size() < 2; });
+    const double layer_gap = is_tree ? 30 : 72;
     Vector widths(layers.count());
     for (std::size_t i = 0; i < diagram.boxes.size(); ++i) {
         const Diagram::Box& box = diagram.boxes[i];

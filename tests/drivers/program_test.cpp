@@ -101,4 +101,37 @@ TEST_F(ParallelProgram, HelpHasExamplesAndOptions) {
         << "refresh it: build/shoal help --markdown > docs/reference.md";
 }
 
+using ParallelMistakes = InFolder;
+
+TEST_F(ParallelMistakes, DoNotPassInSilence) {
+    save_text("d.csv", ",kind,x,y\na,p,1,no\nb,q,2,yes\nc,p,8,no\nd,q,9,yes\n");
+    save_text("new.csv", ",kind,x\nb,Q,2\na,p,1\nc,p,8\nd,q,9\n");
+    run("fit tree d.csv --target y -o tree.h5");
+    EXPECT_THAT(run("predict tree.h5 new.csv -o p.h5"), HasSubstr("count as missing: Q"));
+    EXPECT_THAT(run("export p.h5 -o p.csv"), HasSubstr("probability[no], probability[yes]"));
+    EXPECT_THAT(run("describe d.csv --where kind!=P"), HasSubstr("no row has 'P'"));
+    EXPECT_THAT(run("describe d.csv --where kind!=p"), Not(HasSubstr("no row has")));
+    EXPECT_THAT(refusal("predict new.csv tree.h5 -o q.h5"), HasSubstr("put it first"));
+    EXPECT_THAT(refusal("predict tree.h5 new.csv -o p.tsv"), HasSubstr("writes HDF5 or CSV"));
+    EXPECT_THAT(refusal("export tree.h5 -o q.h5"), HasSubstr("table.csv"));
+    run("fit kmeans d.csv --columns x --k 2 -o clusters.h5");
+    EXPECT_THAT(run("describe d.csv --within clusters.h5:0"), HasSubstr("2 by --within"));
+    EXPECT_THAT(refusal("describe new.csv --within clusters.h5:0"), HasSubstr("Row 0 is 'b'"));
+}
+
+TEST_F(ParallelMistakes, ClustersThatNoRowMayJoinStayEmpty) {
+    save_text("d.csv", "x,label\n1,p\n2,p\n8,q\n9,q\n");
+    EXPECT_THAT(run("fit kmeans d.csv --seeds label --constrained --k 3 -o r.h5"),
+                AllOf(HasSubstr("1 empty cluster"), Not(HasSubstr("converged"))));
+}
+
+TEST_F(ParallelMistakes, TheMemoryThatARefusalAsksForIsEnough) {
+    save("d.h5", blobs(5000, 200, 2));
+    const std::string job = "fit pca d.h5 --threads 1 -o r.h5 --memory ";
+    const std::string message = refusal(job + "1M");
+    const std::size_t figure = message.find("needs ") + 6;
+    EXPECT_THAT(run(job + message.substr(figure, message.find(" MiB", figure) - figure) + 'M'),
+                HasSubstr("PCA"));
+}
+
 }  // namespace shoal::test

@@ -200,7 +200,7 @@ TEST_F(ParallelSelection, AFolderOrAPatternGivesItsFilesInNaturalOrder) {
                     ElementsAre("parts/part-2.csv", "parts/part-10.csv", "d.csv"));
     }
     EXPECT_THAT(refusal("describe parts/*.h5"), HasSubstr("no file matches"));
-    EXPECT_THAT(refusal("import parts --force -o parts/part-2.csv"), HasSubstr("HDF5"));
+    EXPECT_THAT(refusal("import parts --force -o parts/part-2.csv"), HasSubstr("is an input"));
 }
 
 TEST_F(ParallelSelection, AnImportedTableGivesTheSameBits) {

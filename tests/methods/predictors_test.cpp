@@ -140,6 +140,15 @@ TEST_F(ParallelWarmUp, ResumesWithTheSameBits) {
     EXPECT_LT(whole.get<Vector>("metrics/training_curve").front(), 0.1);
 }
 
+TEST_F(ParallelWarmUp, SeesCategoriesAsDummies) {
+    std::string text = "level,y\n";
+    for (Index i = 0; i < 12'000; ++i) text += fmt::format("l{},{}\n", i % 5, i % 5 % 2);
+    save_text("d.csv", text);
+    EXPECT_GT(result_of("fit ann d.csv --target y --task regression --epochs 0")
+                  .get<double>("metrics/r2"),
+              0.9);
+}
+
 TEST_F(ParallelWarmUp, LearnsSortedClassesBeforeTheFirstEpochInOneWay) {
     Data data = labelled_blobs(12'000, 3, 3, 1);
     const Settings settings{{"hidden", "5"}, {"epochs", "0"}, {"validation", "0.1"}};

@@ -243,6 +243,18 @@ TEST_F(ParallelTreeFiles, BoostingKeepsTheRoundThatValidatesBest) {
         ElementsAre());
 }
 
+TEST(ParallelBoosting, ValidatesInAnyUnitsAndWarnsOfARateThatDiverges) {
+    for (const double unit : {1e-170, 1e170}) {
+        Data data = noisy_steps(500);
+        for (double& y : data.y) y *= unit;
+        EXPECT_EQ(fit("boosting", {{"trees", "8"}, {"validation", "0.3"}}, data)
+                      .all.get<Index>("metrics/trees"),
+                  8);
+    }
+    EXPECT_THAT(fit("boosting", {{"trees", "8"}, {"rate", "5"}}, noisy_steps(500)).warnings,
+                ElementsAre(HasSubstr("Lower --rate")));
+}
+
 // A resumed fit has no histograms to carry over, and one without spare memory keeps none.
 TEST_F(ParallelTreeFiles, CarriedHistogramsAreThoseOfAFreshCount) {
     const Settings settings{{"trees", "5"}, {"splits", "5"}, {"validation", "0.1"}};

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "parallel/session.hpp"
 #include "shoal/parallel/mpi.hpp"
 #include "support/world.hpp"
 
@@ -32,8 +33,7 @@ const Communicator& alone() {
 
 int main(int argc, char** argv) {
     using namespace shoal::test;
-    int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    shoal::start_mpi();
     all_ranks = shoal::make_communicator(MPI_COMM_WORLD);
     this_rank = shoal::make_communicator(MPI_COMM_SELF);
     testing::InitGoogleTest(&argc, argv);

@@ -104,10 +104,10 @@ void Folds::deal_groups(const Table& table) {
             for (Index i = 0; i < block.rows(); ++i) {
                 const double key = block.keys(i, *key_);
                 if (std::isnan(key)) {
-                    throw row_error(
-                        block.global_row(i),
-                        fmt::format("--group {} has no value. Leave such rows out with --where",
-                                    options_.group));
+                    throw row_error(block.global_row(i),
+                                    fmt::format("--group {} has no value. Give such rows a group, "
+                                                "or leave them out with any --where on that column",
+                                                options_.group));
                 }
                 if (groups > 0) ++counts[static_cast<Index>(key)];
             }

@@ -38,6 +38,13 @@ std::vector<std::string> grid_values(const std::string& list) {
 
 void require_searchable(const Learner& learner, const std::string& key, const std::string& value) {
     const std::unique_ptr<Learner> trial = learner.clone();
+    if (const auto dot = key.find('.');
+        dot != std::string::npos &&
+        std::ranges::none_of(trial->options().all(), [&](const Option& option) {
+            return option.key().starts_with(key.substr(0, dot + 1));
+        }))
+        throw input_error(fmt::format("there is no step '{}' with options. Add it with --step",
+                                      key.substr(0, dot)));
     trial->options().set(key, value);
     const Option& option = *trial->options().find(key);
     if (option.column_use() != Option::ColumnUse::none ||

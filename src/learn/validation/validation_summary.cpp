@@ -23,9 +23,9 @@ std::vector<Index> candidates_to_show(const Vector& errors, Index best) {
 }
 
 std::string reason_for_choice(const std::string& chosen_by) {
-    if (chosen_by == "loss") return "the least error";
-    return chosen_by == "one-se" ? "the first within one standard error of the least"
-                                 : "the highest " + chosen_by;
+    if (chosen_by == "loss") return "has the least error";
+    return chosen_by == "one-se" ? "is the first within one standard error of the least"
+                                 : "has the highest " + chosen_by;
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
             fmt::format("  {}: of the training rows, as a mean over the folds.", listed(figures)));
     summary.line();
     if (names.size() > 1)
-        summary.line(fmt::format("* {} has {}.", names[best],
+        summary.line(fmt::format("* {} {}.", names[best],
                                  reason_for_choice(metrics.get<std::string>("chosen_by"))));
     if (model.schema().target && metrics.contains("scored_on"))
         summarize_scores(metrics, model.schema().target->levels, summary);

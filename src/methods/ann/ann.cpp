@@ -192,7 +192,7 @@ Footprint NeuralNetwork::footprint(const Table& table, const Options& options) {
     const Index whitened = std::min<Index>(p, 2048);
     return {.bytes = reduction_bytes(table, size + whitened * whitened / 2) +
                      8 * size * (6 * remembered_steps + table.team().threads()) +
-                     40 * whitened * whitened + ann::WarmUp::bytes_for(table) +
+                     40 * whitened * whitened + ann::WarmUp::bytes_for(table, p) +
                      linear::term_block_bytes(table, p + 3 * options.hidden),
             .advice = "Fewer --hidden units need less"};
 }
@@ -204,7 +204,7 @@ NeuralNetwork::Model NeuralNetwork::fit(Context& context, const Table& table,
     NetworkRestarts state;
     Loop loop(context, "restart", state, options.restarts);
     while (state.done < options.restarts) {
-        Training training = train(context, table, objective, options,
+        Training training = train(context, *terms, objective, options,
                                   context.random.stream("start").stream(state.done));
         if (training.merit < state.best.merit) state.best = std::move(training);
         loop.step(++state.done);

@@ -17,6 +17,8 @@ constexpr Index batch_rows = 192;
 constexpr double first_layer_rate = 0.22;
 constexpr double second_layer_rate = 0.4;
 
+constexpr double most_decay_slope = 1e12;  // its square must fit a float
+
 /// What travels before a row's features.
 struct RowLabel {
     std::pair<double, Index> order() const { return {key, row}; }
@@ -27,8 +29,9 @@ struct RowLabel {
     double weight;
 };
 
-Index rows_in_round(const Table& table) {
-    return std::clamp<Index>((Index{1} << 22) / table.columns(), batch_rows, Index{1} << 15);
+Index rows_in_round(Index inputs) {
+    return std::clamp<Index>((Index{1} << 22) / std::max<Index>(inputs, 1), batch_rows,
+                             Index{1} << 15);
 }
 
 struct WarmUpState {
@@ -52,16 +55,16 @@ WarmUp::WarmUp(const Table& table, const Objective& objective, const Random& ran
       objective_(objective),
       random_(random),
       row_bytes_(table.columns() * bytes_of(table.schema().precision)),
-      parts_(ceil_div(table.rows(), rows_in_round(table))),
+      parts_(ceil_div(table.rows(), rows_in_round(table.columns()))),
       rounds_(table.rows() < fewest_table_rows
                   ? 0
                   : std::min(most_rounds, ceil_div(std::min(most_sampled_rows, 4 * table.rows()),
                                                    table.rows() / parts_))) {}
 
-Index WarmUp::bytes_for(const Table& table) {
+Index WarmUp::bytes_for(const Table& table, Index inputs) {
     if (table.rows() < fewest_table_rows) return 0;
-    return 2 * std::min(table.rows(), rows_in_round(table)) *
-           (table.columns() * bytes_of(table.schema().precision) + 2 * Index{sizeof(RowLabel)});
+    return 2 * std::min(table.rows(), rows_in_round(inputs)) *
+           (inputs * bytes_of(table.schema().precision) + 2 * Index{sizeof(RowLabel)});
 }
 
 /// Each sweep deals the rows into parts anew. The root gets those of this round's part.
@@ -126,7 +129,7 @@ void WarmUp::descend(Index round, const std::vector<Bytes>& gathered, Index& ste
             Rows(features.data(), table_.schema().precision, count, table_.columns()),
             rate * first_layer_rate / spread(objective_.shape().inputs),
             rate * second_layer_rate / spread(objective_.shape().hidden),
-            objective_.decay_slope(count)};
+            std::min(objective_.decay_slope(count), most_decay_slope)};
     };
     const auto take = [&](Index i, double* outputs) {
         const RowLabel& label = rows[first + i].first;

@@ -9,9 +9,10 @@ namespace shoal::ann {
 /// share out, so the rows go to the root, a round of a few megabytes at a time.
 class WarmUp {
 public:
+    /// `table` is the objective's.
     WarmUp(const Table& table, const Objective& objective, const Random& random);
 
-    static Index bytes_for(const Table& table);
+    static Index bytes_for(const Table& table, Index inputs);
 
     /// Collective. Only the root's weights count.
     Vector run(Context& context, Vector start) const;

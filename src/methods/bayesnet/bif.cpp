@@ -7,118 +7,14 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "methods/bayesnet/bif_tokens.hpp"
 
 namespace shoal::bayesnet {
 namespace {
 
-constexpr std::string_view bif_signs = "{}()[];|";
-constexpr std::string_view bif_spaces = " \t\r\n\f,";  // commas are optional everywhere
 constexpr Index most_table_entries = Index{1} << 24;
 /// Files round to three or four digits.
 constexpr double sum_tolerance = 2e-3;
-
-struct Token {
-    std::string text;  // empty at the end
-    Index line = 0;
-    bool is_word = false;
-    bool follows_comma = false;
-};
-
-class Tokens {
-public:
-    Tokens(std::string_view text, const std::string& file) : rest_(text), file_(file) {
-        next_ = scan();
-    }
-
-    const Token& peek() const { return next_; }
-    bool at_end() const { return !next_.is_word && next_.text.empty(); }
-    Token take() { return std::exchange(next_, scan()); }
-
-    bool accept(std::string_view text) {
-        if (next_.text != text || next_.is_word == (bif_signs.find(text) != std::string_view::npos))
-            return false;
-        take();
-        return true;
-    }
-
-    void expect(std::string_view text) {
-        if (!accept(text)) refuse(fmt::format("'{}'", text));
-    }
-
-    Token word(std::string_view kind) {
-        if (!next_.is_word) refuse(kind);
-        return take();
-    }
-
-    std::vector<Token> words_until(std::string_view sign) {
-        std::vector<Token> words;
-        while (next_.is_word) words.push_back(take());
-        expect(sign);
-        return words;
-    }
-
-    /// Its text is free, and ends with a semicolon.
-    bool skip_property() {
-        if (!accept("property")) return false;
-        while (!accept(";")) {
-            if (at_end()) refuse("';'");
-            take();
-        }
-        return true;
-    }
-
-    Error error(Index line, const std::string& fault) const {
-        return input_error(fmt::format("{}, line {}: {}", file_, line, fault));
-    }
-
-    [[noreturn]] void refuse(std::string_view expected) const {
-        throw error(next_.line, fmt::format("expected {}, but found {}", expected,
-                                            at_end() ? "the end of the file"
-                                                     : "'" + next_.text.substr(0, 60) + "'"));
-    }
-
-private:
-    std::string_view skip(std::size_t count) {
-        const std::string_view skipped = rest_.substr(0, count);
-        rest_.remove_prefix(skipped.size());
-        for (std::size_t i = 0; i < skipped.size(); ++i)
-            line_ +=
-                skipped[i] == '\n' || (skipped[i] == '\r' &&
-                                       !(i + 1 < skipped.size() ? skipped.substr(i + 1) : rest_)
-                                            .starts_with('\n'))
-                    ? 1
-                    : 0;
-        return skipped;
-    }
-
-    Token scan() {
-        bool comma = false;
-        for (;;) {
-            comma = skip(rest_.find_first_not_of(bif_spaces)).find(',') != std::string_view::npos ||
-                    comma;
-            if (!rest_.starts_with("//") && !rest_.starts_with("/*")) break;
-            const bool is_block = rest_[1] == '*';
-            const std::size_t end = is_block ? rest_.find("*/", 2) : rest_.find_first_of("\r\n");
-            if (is_block && end == std::string_view::npos)
-                throw error(line_, "this comment does not end");
-            skip(is_block ? end + 2 : end);
-        }
-        const Index line = line_;
-        if (rest_.empty() || bif_signs.find(rest_[0]) != std::string_view::npos)
-            return {std::string(skip(1)), line};
-        if (rest_[0] != '"')
-            return {std::string(skip(rest_.find_first_of(" \t\r\n\f,{}()[];|"))), line, true,
-                    comma};
-        const std::size_t end = rest_.find('"', 1);
-        if (end == std::string_view::npos) throw error(line, "this quote does not end");
-        return {std::string(skip(end + 1).substr(1, end - 1)), line, true, comma};
-    }
-
-    std::string_view rest_;
-    const std::string& file_;
-    Index line_ = 1;
-    Token next_;
-};
 
 /// Too many words are values with spaces in them, and then the commas part them.
 std::vector<Token> as_values(const std::vector<Token>& words, Index wanted) {
@@ -368,56 +264,10 @@ private:
     Index entries_ = 0;
 };
 
-std::string as_word(const std::string& name) {
-    const bool is_plain = !name.empty() && name.find_first_of(bif_signs) == std::string::npos &&
-                          name.find_first_of(bif_spaces) == std::string::npos &&
-                          !name.starts_with("//") && !name.starts_with("/*");
-    return is_plain ? name : '"' + name + '"';
-}
-
-std::string as_words(std::vector<std::string> names) {
-    for (std::string& name : names) name = as_word(name);
-    return join(names, ", ");
-}
-
 }  // namespace
 
 BeliefNetwork parse_bif(std::string_view text, const std::string& file) {
     return BifParser(text, file).parse();
-}
-
-std::string setting_of(const BeliefNetwork& network, Index variable, Index row) {
-    const std::vector<Index>& parents = network.variables[variable].parents;
-    std::vector<std::string> values(parents.size());
-    for (Index i = std::ssize(parents) - 1; i >= 0; row /= network.values_of(parents[i--]))
-        values[i] = network.variables[parents[i]].values[row % network.values_of(parents[i])];
-    return '(' + as_words(values) + ')';
-}
-
-std::string to_bif(const BeliefNetwork& network) {
-    std::string text = "network unknown {\n}\n";
-    for (const BeliefNetwork::Variable& variable : network.variables)
-        text +=
-            fmt::format("variable {} {{\n  type discrete [ {} ] {{ {} }};\n}}\n",
-                        as_word(variable.name), variable.values.size(), as_words(variable.values));
-    for (Index v = 0; v < network.size(); ++v) {
-        const BeliefNetwork::Variable& variable = network.variables[v];
-        std::vector<std::string> parents;
-        for (const Index parent : variable.parents)
-            parents.push_back(network.variables[parent].name);
-        text += fmt::format("probability ( {}{}{} ) {{\n", as_word(variable.name),
-                            parents.empty() ? "" : " | ", as_words(parents));
-        for (Index row = 0; row < variable.table.rows(); ++row) {
-            std::vector<std::string> shares;
-            for (const double share : variable.table.row(row))
-                shares.push_back(fmt::format("{}", share));
-            text +=
-                fmt::format("  {} {};\n", parents.empty() ? "table" : setting_of(network, v, row),
-                            join(shares, ", "));
-        }
-        text += "}\n";
-    }
-    return text;
 }
 
 }  // namespace shoal::bayesnet

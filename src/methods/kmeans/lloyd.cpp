@@ -89,14 +89,18 @@ void measure(const Assigner& assigner, const Matrix& centers, const Block& block
     });
 }
 
-/// The `count` rows that lie farthest from their centres, as homes for empty clusters.
-Matrix farthest_rows(const Table& table, Assigner& assigner, const Matrix& centers, Index count) {
+/// The `count` rows that lie farthest from their centres, as homes for empty clusters. A
+/// pinned row could not move there.
+Matrix farthest_rows(const Table& table, Assigner& assigner, const Matrix& centers, Index count,
+                     const LabelledRows* pinned) {
     assigner.move_to(centers);
     const auto keys = [&](const Block& block, double* key) {
+        const Scratch<std::int32_t> pins(block.rows(), -1);
+        if (pinned != nullptr) pinned->pin(block, pins.data());
         measure(assigner, centers, block,
                 [&](const std::int32_t* /*labels*/, const double* distance) {
                     for (Index i = 0; i < block.rows(); ++i) {
-                        const bool eligible = block.weight(i) > 0 && distance[i] > 0;
+                        const bool eligible = block.weight(i) > 0 && distance[i] > 0 && pins[i] < 0;
                         key[i] = eligible ? -distance[i] : std::numeric_limits<double>::infinity();
                     }
                 });
@@ -173,7 +177,8 @@ Clustering lloyd(Context& context, const Table& table, const Matrix& start, cons
         if (!empty.empty()) {
             if (!std::exchange(enough_rows, true)) require_distinct_rows(table, k);
             const Matrix homes =
-                farthest_rows(table, assigner, state.tallied_centers, std::ssize(empty));
+                farthest_rows(table, assigner, state.tallied_centers, std::ssize(empty), pinned);
+            state.converged = settled && homes.rows() == 0;
             for (Index i = 0; i < homes.rows(); ++i) state.centers.set_row(empty[i], homes.row(i));
         }
         loop.step(std::ssize(state.moved), counted(state.moved.back(), "row") + " moved");

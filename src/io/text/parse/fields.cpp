@@ -153,18 +153,16 @@ std::string doubt_about(const Suspect& suspect, const Verdict& verdict, const st
                     "among numbers. Correct it, or give --na '{}' if it means missing", text);
             case Suspect::Reason::styled:
                 return "which is not a plain number. Save the numbers without thousands "
-                       "separators, "
-                       "percent or currency signs";
+                       "separators, percent or currency signs";
             case Suspect::Reason::other_mark:
                 return fmt::format(
                     "but the decimal mark is taken to be '{}'. Save the numbers without thousands "
-                    "separators, or give --decimal {}",
+                    "separators, or give --decimal '{}'",
                     verdict.decimal, verdict.decimal == '.' ? ',' : '.');
             default:
                 return fmt::format(
                     "whose '{0}' may be a decimal mark or set off thousands. Save the numbers "
-                    "without "
-                    "thousands separators, or give --decimal {0}",
+                    "without thousands separators, or give --decimal '{0}'",
                     text.find(',') == std::string::npos ? '.' : ',');
         }
     }();

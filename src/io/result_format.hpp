@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "shoal/core/types.hpp"
+
+namespace shoal {
+
+constexpr std::string_view format_name = "shoal";
+constexpr Index format_version = 1;
+
+/// Marks a dataset that may be too long for memory, and is written and read in slices.
+constexpr const char* sliced_attribute = "sliced";
+
+}  // namespace shoal
