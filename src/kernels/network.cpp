@@ -202,9 +202,9 @@ void run_network_kernel(const Network& network, const Rows& rows, const TakeOutp
                                            : run(network.wide.value());
 }
 
-void descend_kernel(const Network& network, Index count,
-                    const std::function<Batch(Index)>& batch_of, const TakeOutputs& take,
-                    AdamState& state) {
+void take_adam_steps_kernel(const Network& network, Index count,
+                            const std::function<Batch(Index)>& batch_of, const TakeOutputs& take,
+                            AdamState& state) {
     const auto run = [&]<class T>(T /*precision*/) HWY_ATTR {
         NetworkLayers<T> weights(network.shape, state.weights);
         NetworkLayers<T> means(network.shape, state.means);
@@ -230,7 +230,7 @@ HWY_AFTER_NAMESPACE();
 namespace shoal::kernels {
 
 HWY_EXPORT(run_network_kernel);
-HWY_EXPORT(descend_kernel);
+HWY_EXPORT(take_adam_steps_kernel);
 
 template <class T>
 NetworkLayers<T>::NetworkLayers(const NetworkShape& shape, std::span<const double> weights)
@@ -278,9 +278,10 @@ void run_network(const Network& network, const Rows& rows, const TakeOutputs& ta
     HWY_DYNAMIC_DISPATCH(run_network_kernel)(network, rows, take, gradient);
 }
 
-void descend(const Network& network, Index count, const std::function<Batch(Index)>& batch_of,
-             const TakeOutputs& take, AdamState& state) {
-    HWY_DYNAMIC_DISPATCH(descend_kernel)(network, count, batch_of, take, state);
+void take_adam_steps(const Network& network, Index count,
+                     const std::function<Batch(Index)>& batch_of, const TakeOutputs& take,
+                     AdamState& state) {
+    HWY_DYNAMIC_DISPATCH(take_adam_steps_kernel)(network, count, batch_of, take, state);
 }
 
 }  // namespace shoal::kernels

@@ -70,7 +70,8 @@ struct Batch {
 };
 
 /// A step of Adam for each of `count` batches, in turn. The network gives all but the weights.
-void descend(const Network& network, Index count, const std::function<Batch(Index)>& batch_of,
-             const TakeOutputs& take, AdamState& state);
+void take_adam_steps(const Network& network, Index count,
+                     const std::function<Batch(Index)>& batch_of, const TakeOutputs& take,
+                     AdamState& state);
 
 }  // namespace shoal::kernels

@@ -135,7 +135,7 @@ void WarmUp::descend(Index round, const std::vector<Bytes>& gathered, Index& ste
         const RowLabel& label = rows[first + i].first;
         objective_.loss_and_slopes(label.target, label.weight, outputs);
     };
-    kernels::descend(objective_.network_of(adam.weights), batches, batch_of, take, adam);
+    kernels::take_adam_steps(objective_.network_of(adam.weights), batches, batch_of, take, adam);
 }
 
 Vector WarmUp::run(Context& context, Vector start) const {
