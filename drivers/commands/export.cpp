@@ -14,8 +14,12 @@
 namespace shoal::cli {
 namespace {
 
+/// Empty unless the model is a step that writes `features`, which may else be a carried column.
 Words step_names(const Record& model) {
     const std::unique_ptr<Model> step = load_model(model, "the result");
+    if (step->traits().step == Traits::Step::no ||
+        step->predictor(Precision::float64, 0).outputs.front().name != "features")
+        return {};
     return step->schema().with_features(step->step_columns(), Precision::float64).names();
 }
 

@@ -119,6 +119,14 @@ TEST_F(ParallelMistakes, DoNotPassInSilence) {
     EXPECT_THAT(refusal("describe new.csv --within clusters.h5:0"), HasSubstr("Row 0 is 'b'"));
 }
 
+TEST_F(ParallelProgram, ExportNamesOnlyAStepsOwnFeatures) {
+    save_text("d.csv", "a,b,features[0]\n1,5,0\n2,3,0\n4,4,0\n");
+    run("fit minmax d.csv --columns a,b -o step.h5");
+    EXPECT_THAT(run("export step.h5 -o step.csv"), HasSubstr("columns: a, b"));
+    run("fit pca d.csv --carry features[0] -o pca.h5");
+    EXPECT_THAT(run("export pca.h5 -o pca.csv"), HasSubstr("features[0]"));
+}
+
 TEST_F(ParallelMistakes, ClustersThatNoRowMayJoinStayEmpty) {
     save_text("d.csv", "x,label\n1,p\n2,p\n8,q\n9,q\n");
     EXPECT_THAT(run("fit kmeans d.csv --seeds label --constrained --k 3 -o r.h5"),
