@@ -62,9 +62,7 @@ public:
             fields_.push_back((found != fields.end() ? found : other) - fields.begin());
         }
         std::erase(fields_, std::ssize(fields));
-        const Record& record = result.model.contains("classes") ? result.model : result.metrics;
-        for (Index c = 0; !is_regression_ && c < record.at("classes").size(); ++c)
-            classes_.push_back(record.at("classes").text_at(c));
+        classes_ = result.classes();
     }
 
     const std::string& path() const { return path_; }

@@ -34,15 +34,7 @@ void name_entries(std::vector<RowOutput>& columns, const StoredResult& result) {
             if (first[j].name == fmt::format("{}[{}]", matrix, j)) first[j].name = names[j];
         }
     };
-    const Record& record = result.model.contains("classes") ? result.model : result.metrics;
-    if (record.contains("classes")) {
-        rename("probability", [&] {
-            Words classes;
-            for (Index c = 0; c < record.at("classes").size(); ++c)
-                classes.push_back(record.at("classes").text_at(c));
-            return probability_names(classes);
-        });
-    }
+    rename("probability", [&] { return probability_names(result.classes()); });
     if (result.model.contains("method"))
         rename("features", [&] { return step_names(result.model); });
 }

@@ -85,6 +85,13 @@ std::vector<std::string> list_row_outputs(hid_t file) {
 
 }  // namespace
 
+std::vector<std::string> StoredResult::classes() const {
+    const Record& record = model.contains("classes") ? model : metrics;  // `predict` has no model
+    std::vector<std::string> names(record.contains("classes") ? record.at("classes").size() : 0);
+    for (Index c = 0; c < std::ssize(names); ++c) names[c] = record.at("classes").text_at(c);
+    return names;
+}
+
 void StoredResult::serialize(Archive& archive) {
     archive("model", model);
     archive("metrics", metrics);

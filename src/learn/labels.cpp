@@ -60,10 +60,7 @@ RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* sc
     if (classes > 0) raw.outputs.push_back(labels.output("prediction"));
     if (has_target)
         raw.outputs.push_back(classes > 0 ? labels.output("target") : RowOutput{"target"});
-    raw.apply = [=, last_sweep = raw.sweeps - 1, predict = std::move(raw.apply)](
-                    const Block& block, const RowOutputs& out) {
-        predict(block, out);
-        if (out.sweep() < last_sweep) return;
+    return followed_by(std::move(raw), [=](const Block& block, const RowOutputs& out) {
         if (scores != nullptr) scores->add(block, out.get<double>(0));
         if (classes == 0 && has_target) std::ranges::copy(block.target, out.get<double>(added));
         for (Index i = 0; i < block.rows() && classes > 0; ++i) {
@@ -73,8 +70,7 @@ RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* sc
                 labels.write(std::isnan(block.target[i]) ? -1 : static_cast<Index>(block.target[i]),
                              out.get(added + 1), i);
         }
-    };
-    return raw;
+    });
 }
 
 }  // namespace shoal

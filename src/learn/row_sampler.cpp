@@ -49,12 +49,7 @@ RowMap RowSampler::watching(RowMap map) {
         if (plotted.contains(map.outputs[at].name)) watched_.emplace_back(at, map.outputs[at]);
     }
     if (watched_.empty() && features_ == 0) return map;
-    map.apply = [this, last_sweep = map.sweeps - 1, apply = std::move(map.apply)](
-                    const Block& block, const RowOutputs& out) {
-        apply(block, out);
-        if (out.sweep() == last_sweep) take(block, out);
-    };
-    return map;
+    return followed_by(std::move(map), [this](const Block& block, const RowOutputs& out) { take(block, out); });
 }
 
 void RowSampler::take(const Block& block, const RowOutputs& out) {

@@ -142,11 +142,9 @@ void Scores::finish(const std::string& kind, Record& metrics) {
 void for_each_prediction(const Table& table, RowMap map,
                          const std::function<void(const Block&, const double* raw)>& use,
                          const std::function<std::optional<Error>(Range blocks)>& after_piece) {
-    map.apply = [&, last_sweep = map.sweeps - 1, predict = std::move(map.apply)](
-                    const Block& block, const RowOutputs& out) {
-        predict(block, out);
-        if (out.sweep() == last_sweep) use(block, out.get<double>(0));
-    };
+    map = followed_by(std::move(map), [&](const Block& block, const RowOutputs& out) {
+        use(block, out.get<double>(0));
+    });
     // Outputs need only last from one sweep to the next.
     const Index buffer_bytes = Index{map.sweeps > 1 ? 8 : 1} << 20;
     const auto take = [&, size = table.partition().block_rows()](const RowPiece& piece) {

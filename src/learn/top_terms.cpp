@@ -40,12 +40,10 @@ TermCounter::TermCounter(const Table& corpus) : corpus_(corpus) {}
 RowMap TermCounter::watching(RowMap map) {
     const auto found = std::ranges::find(map.outputs, "cluster", &RowOutput::name);
     if (found == map.outputs.end()) return map;
-    map.apply = [this, at = found - map.outputs.begin(), last_sweep = map.sweeps - 1,
-                 apply = std::move(map.apply)](const Block& block, const RowOutputs& out) {
-        apply(block, out);
-        if (out.sweep() == last_sweep) take(block, out.get<std::int32_t>(at));
-    };
-    return map;
+    const Index at = found - map.outputs.begin();
+    return followed_by(std::move(map), [this, at](const Block& block, const RowOutputs& out) {
+        take(block, out.get<std::int32_t>(at));
+    });
 }
 
 void TermCounter::take(const Block& block, const std::int32_t* clusters) {

@@ -67,6 +67,15 @@ RowMap chained(RowMap first, RowMap second) {
     return second;
 }
 
+RowMap followed_by(RowMap map, std::function<void(const Block&, const RowOutputs&)> then) {
+    map.apply = [last_sweep = map.sweeps - 1, apply = std::move(map.apply), then = std::move(then)](
+                    const Block& block, const RowOutputs& out) {
+        apply(block, out);
+        if (out.sweep() == last_sweep) then(block, out);
+    };
+    return map;
+}
+
 RowMap in_input_shape(RowMap map, const Origin& origin) {
     const RowOutput narrow = map.outputs.front();
     map.outputs.front().shape = origin.shape;

@@ -46,6 +46,9 @@ struct StoredResult {
     Record sample;
     std::vector<std::string> row_outputs;  ///< As "/rows/scores (150 x 2)"
 
+    /// As text, in the order of `/rows/probability`. Empty unless it predicts classes.
+    std::vector<std::string> classes() const;
+
     void serialize(Archive& archive);
 };
 

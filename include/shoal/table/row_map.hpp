@@ -63,6 +63,9 @@ std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);
 /// `second`, applied to the rows that the one real output of `first` makes.
 RowMap chained(RowMap first, RowMap second);
 
+/// The same map, which calls `then` for each block once its outputs are final.
+RowMap followed_by(RowMap map, std::function<void(const Block&, const RowOutputs&)> then);
+
 /// The precision of a map's one real output.
 inline Precision precision_of(const RowMap& map) {
     return map.outputs.front().type == Type::f32 ? Precision::float32 : Precision::float64;
