@@ -97,6 +97,15 @@ std::optional<double> Job::time_limit() {
     return seconds_since(start()) + *left;
 }
 
+std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table, std::map<std::string, std::string> identity) {
+    identity["the command"] = origin_.command;
+    auto checkpoints = std::make_unique<Checkpoints>(
+        table, Checkpoints::Settings{options_.output + ".checkpoint", *options_.checkpoint_every,
+                                     time_limit(), origin_.start, std::move(identity)}, log_);
+    resumed_ = checkpoints->resumed();
+    return checkpoints;
+}
+
 Index Job::peak_bytes() const {
     return world().combined(peak_resident_bytes(), Communicator::Operation::max);
 }
@@ -133,14 +142,14 @@ void Job::begin_phase(const std::string& name) {
     phase_ = name;
 }
 
-Record Job::run_record(bool resumed) const {
+Record Job::run_record() const {
     Record run = facts_;
     run.set("version", std::string(version()));
     run.set("command", origin_.command_line);
     run.set("ranks", Index{world().size()});
     run.set("threads", team_.threads());
     run.set("instruction_set", kernels::instruction_set());
-    run.set("resumed", resumed);
+    run.set("resumed", resumed_);
     run.set("bytes_sent", world().concatenate_values(std::vector{world().bytes_sent()}));
     run.set("peak_bytes", peak_bytes());
     for (const char* phase : {"read", "fit", "write"})
@@ -149,9 +158,9 @@ Record Job::run_record(bool resumed) const {
     return run;
 }
 
-void Job::commit(ResultWriter& writer, bool resumed) {
+void Job::commit(ResultWriter& writer) {
     end_phase();
-    writer.write("/run", run_record(resumed));
+    writer.write("/run", run_record());
     writer.commit();
     result_path_ = options_.output;
 }
@@ -160,7 +169,7 @@ void Job::write_report(const Summary& summary, const Record& metrics) const {
     const bool is_stored = !result_path_.empty();
     const StoredResult result = is_stored
                                     ? read_result(world(), result_path_)
-                                    : StoredResult{.metrics = metrics, .run = run_record(false)};
+                                    : StoredResult{.metrics = metrics, .run = run_record()};
     world().on_root([&] {
         Page page = page_of(result, is_stored ? result_path_ : "this run");
         if (!is_stored) page.summary = summary.text();

@@ -2,6 +2,7 @@
 
 #include "cli/json.hpp"
 #include "cli/output_names.hpp"
+#include "run/checkpoints.hpp"
 #include "shoal/core/options.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/learn/summary.hpp"
@@ -55,8 +56,10 @@ public:
     /// Refuses an output that would replace this further input.
     void protect(const std::string& input) const;
 
-    /// --time-limit, or else the end of the SLURM job, in seconds from the start.
-    std::optional<double> time_limit();
+    /// Loads the job's checkpoint, if there is one. `identity` has what shapes the result, besides
+    /// the command and the table.
+    std::unique_ptr<Checkpoints> open_checkpoints(const Table& table, std::map<std::string, std::string> identity);
+
     /// The most memory that any rank has held so far.
     Index peak_bytes() const;
 
@@ -73,7 +76,7 @@ public:
                     const std::function<Record()>& sample = {});
 
     /// Adds `/run`, and gives the file its name.
-    void commit(ResultWriter& writer, bool resumed = false);
+    void commit(ResultWriter& writer);
 
     /// Names the result that --report draws, if it is not the job's own.
     void describe_result(std::string path) { result_path_ = std::move(path); }
@@ -83,7 +86,9 @@ public:
 
 private:
     void end_phase();
-    Record run_record(bool resumed) const;
+    /// --time-limit, or else the end of the SLURM job, in seconds from the start.
+    std::optional<double> time_limit();
+    Record run_record() const;
     void write_report(const Summary& summary, const Record& metrics) const;
 
     CommonOptions options_;
@@ -92,6 +97,7 @@ private:
     Log log_;
     double cores_ = 1;
     Index memory_ = 0;
+    bool resumed_ = false;
     std::vector<std::pair<std::string, double>> phases_;
     Record facts_;  // on the input, for /run
     std::string result_path_;

@@ -7,6 +7,7 @@
 #include "learn/row_sampler.hpp"
 #include "learn/scores.hpp"
 #include "learn/top_terms.hpp"
+#include "run/resumable_pass.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -23,13 +24,11 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
     return found;
 }
 
-Checkpoints::Settings checkpoint_settings(Job& job, const Learner& learner, const Words& steps) {
-    Checkpoints::Settings settings{job.options().output + ".checkpoint",
-                                   *job.options().checkpoint_every, job.time_limit(), job.start()};
-    settings.identity["the command"] = job.command();
-    settings.identity["the method"] = learner.traits().name;
-    settings.identity["--seed"] = std::to_string(job.options().seed);
-    std::string& step_names = settings.identity["--step"];
+std::map<std::string, std::string> identity_of(const Learner& learner, const Words& steps, Index seed) {
+    std::map<std::string, std::string> identity;
+    identity["the method"] = learner.traits().name;
+    identity["--seed"] = std::to_string(seed);
+    std::string& step_names = identity["--step"];
     for (const std::string& step : steps)
         step_names += (step_names.empty() ? "" : ", ") + step.substr(0, step.find(':'));
     for (const Option& option : learner.options().all()) {
@@ -38,9 +37,9 @@ Checkpoints::Settings checkpoint_settings(Job& job, const Learner& learner, cons
         if (option.dataset() != nullptr && !option.dataset()->values.empty())
             value = fmt::format("numbers with the hash {:x}",
                                 hash_bytes(option.dataset()->values.view().bytes()));
-        settings.identity["--" + option.key()] = value;
+        identity["--" + option.key()] = value;
     }
-    return settings;
+    return identity;
 }
 
 }  // namespace
@@ -104,8 +103,8 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     const Table& table = *input.table;
 
     job.begin_phase("fit");
-    Checkpoints checkpoints(table, checkpoint_settings(job, learner, steps_), job.log());
-    Context context{job.log(), Random(job.options().seed), plan->spare, &checkpoints};
+    const auto checkpoints = job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed));
+    Context context{job.log(), Random(job.options().seed), plan->spare, checkpoints.get()};
     Record metrics;
     const std::unique_ptr<Model> model = learner.fit(context, table, metrics);
 
@@ -116,8 +115,8 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     if (writes_rows) {
         const PassProgress progress(job.log(), job.team(), "writing rows");
         RowSampler sampler(table, context.random, model->traits().plots_features);
-        RowMap map =
-            sampler.watching(model->training_predictor(table.schema().precision, plan->spare));
+        ResumablePass pass(checkpoints.get(), table, "rows");
+        RowMap map = sampler.watching(pass.around(model->training_predictor(table.schema().precision, plan->spare)));
         TermCounter terms(table);
         if (table.schema().has_terms && !metrics.contains("top_terms"))
             map = terms.watching(std::move(map));
@@ -134,8 +133,8 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         if (scores) scores->finish("training", metrics);
     }
     writer.write("/metrics", metrics);
-    job.commit(writer, checkpoints.resumed());
-    checkpoints.remove();
+    job.commit(writer);
+    checkpoints->remove();
 
     Summary summary;
     model->summarize(metrics, summary);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "commands/data_command.hpp"
-#include "run/checkpoints.hpp"
 
 namespace shoal::cli {
 

@@ -7,6 +7,7 @@
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
 #include "learn/traveling_queries.hpp"
+#include "run/resumable_pass.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -18,6 +19,30 @@ bool holds_scores(const Communicator& world, const std::string& path) {
     return std::ranges::any_of(result.row_outputs, [](const std::string& entry) {
         return entry.starts_with("/rows/scores (");
     });
+}
+
+/// The model as it is stored and as it is applied, and the counts for its scores.
+Footprint applying_footprint(const Model& model, const Table& table) {
+    Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
+                  .passes = 0};
+    const Record saved = model.save();
+    for (const auto& [path, array] : saved.entries()) own.bytes += 3 * std::ssize(array.bytes());
+    for (const auto& [path, array] : saved.long_entries()) {
+        const Index bytes = element_count(array.shape_of(array.size)) * bytes_of(array.type);
+        if (path.starts_with("training/")) {  // each rank loads its share, and queries travel
+            own.bytes += ceil_div(bytes, table.partition().ranks());
+            if (path.ends_with("/features") || path.ends_with("/values"))
+                own.bytes += traveling_bytes(table, 0);
+        } else {
+            own.cache_bytes += 5 * bytes / 2;
+        }
+    }
+    return own;
+}
+
+/// No two fits have the same `/run`, with its times, so the stored rows need not be read for this.
+std::string model_identity(const StoredResult& result) {
+    return fmt::format("the fit with the hash {:x}", hash_bytes(pack(result.run)));
 }
 
 class Predict final : public DataCommand {
@@ -39,8 +64,8 @@ public:
         inputs.push_back(source);
         job.require_output(inputs, Output::hdf5_or_csv);
 
-        const Record stored = read_result(job.world(), source).model;
-        const std::unique_ptr<Model> model = load_model(stored, source);
+        const StoredResult stored = read_result(job.world(), source);
+        const std::unique_ptr<Model> model = load_model(stored.model, source);
         const Traits traits = model->traits();
         if (inverse_ && data().format.dataset.empty() && holds_scores(job.world(), files.front()))
             data().format.dataset = "/rows/scores";
@@ -61,30 +86,9 @@ public:
                   .takes_sparse = traits.takes_sparse && !inverse_,
                   .refuses_new_levels = aim.has_value(),
                   .source = inverse_ ? nullptr
-                                     : new_documents(job, stored, known, named, files.front())});
-        const auto footprint = [&](const Table& table) {
-            // The model as it is stored and as it is applied, and the counts for its scores.
-            Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
-                          .passes = 0};
-            const Record saved = model->save();
-            for (const auto& [path, array] : saved.entries())
-                own.bytes += 3 * std::ssize(array.bytes());
-            for (const auto& [path, array] : saved.long_entries()) {
-                const Index bytes =
-                    element_count(array.shape_of(array.size)) * bytes_of(array.type);
-                if (path.starts_with(
-                        "training/")) {  // each rank loads its share, and queries travel
-                    own.bytes += ceil_div(bytes, table.partition().ranks()) +
-                                 (path.ends_with("/features") || path.ends_with("/values")
-                                      ? traveling_bytes(table, 0)
-                                      : 0);
-                } else {
-                    own.cache_bytes += 5 * bytes / 2;
-                }
-            }
-            return own;
-        };
-        const std::optional<MemoryPlan> plan = load(job, input, footprint, true);
+                                     : new_documents(job, stored.model, known, named, files.front())});
+        const std::optional<MemoryPlan> plan = load(
+            job, input, [&](const Table& table) { return applying_footprint(*model, table); }, true);
         if (!plan) return;
 
         const Table& table = *input.table;
@@ -97,8 +101,10 @@ public:
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
+        const auto checkpoints = map.exchange ? job.open_checkpoints(table, {{"the model", model_identity(stored)}}) : nullptr;
+        ResumablePass pass(checkpoints.get(), table, "rows");
         RowSampler sampler(table, Random(job.options().seed), false);
-        map = sampler.watching(std::move(map));
+        map = sampler.watching(pass.around(std::move(map)));
         std::optional<Scores> scores;
         if (table.schema().target) scores.emplace(table);
         if (known.target)
@@ -115,6 +121,7 @@ public:
             job.write_rows("/rows", table, with_carried(input, std::move(map)), finish_metrics,
                            [&] { return sampler.finish(); });
         });
+        if (checkpoints) checkpoints->remove();
 
         Summary summary;
         summary.line(

@@ -143,8 +143,13 @@ void write_csv(const std::string& path, const Table& table, const std::vector<Ro
         return pending->path();
     });
 
+    // No rank's place depends on the last one's length, but a collective map needs all ranks.
+    const bool is_collective =
+        std::ranges::any_of(maps, [](const RowMap& map) { return map.exchange != nullptr; });
+    const bool measures =
+        is_collective ? communicator.size() > 1 : communicator.rank() + 1 < communicator.size();
     Index bytes = 0;
-    for_each_text(table, maps, format, communicator.rank() + 1 < communicator.size(),
+    for_each_text(table, maps, format, measures,
                   [&](const std::string& text) { bytes += std::ssize(text); });
     Index offset = std::ssize(header) + communicator.sum_before(bytes);
 

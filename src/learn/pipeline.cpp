@@ -109,6 +109,7 @@ public:
         }
         const Footprint last = add(*method_, schema);
         whole.has_shortcut = last.has_shortcut && are_steps_fixed();
+        whole.shortcut_bytes = last.shortcut_bytes;
         if (last.passes > 1)
             whole.cache_bytes += ResidentTable::bytes_for(
                 TableOutline(table.team(), schema, table.partition(), table.rows()));

@@ -160,6 +160,8 @@ void Checkpoints::finish_branch() {
 }
 
 void Checkpoints::write() const {
+    // Once the loops have ended, their last checkpoint is worth more than an empty one.
+    if (loops_.empty() && (resumed_ || has_saved_)) return;
     if (parent_ != nullptr) {
         parent_->write();
         save_finished_();

@@ -44,15 +44,17 @@ public:
     /// The file in which a `Spool` keeps what belongs to the checkpoint.
     std::string spool_path() const { return path_ + ".parts"; }
 
-    /// Collective. Prepares for branches, and returns their folder. Whatever is put there goes with
-    /// the checkpoint.
+    /// Whatever is put here goes with the checkpoint.
+    std::string folder() const { return path_ + ".tasks"; }
+
+    /// Collective. Makes that folder, prepares for branches, and returns it.
     std::string open_folder();
 
     /// Collective. Ends a branch whose task is done and known to `save_finished`. It may save, and
     /// may throw, as a step does.
     void finish_branch();
 
-    // For `Loop`.
+    // For `Loop` and `ResumablePass`.
     void enter(const std::string& name, std::function<void(Archive&)> serialize);
     void leave() { loops_.pop_back(); }
     void step();
@@ -75,7 +77,6 @@ private:
         Index wishes() const;
     };
 
-    std::string folder() const { return path_ + ".tasks"; }
     void load();
     void remove_parts() const;
     std::uint64_t data_fingerprint();

@@ -190,6 +190,15 @@ TEST_P(ParallelContract, ASavedModelPredictsAndSummarizesTheSame) {
     EXPECT_THAT(text_of("page.html"), HasSubstr("A fit of " + GetParam()));
 }
 
+TEST_P(ParallelContract, PredictsTheSameTextOnAnyRanks) {
+    save_rows(sample().x);
+    run(command("d.h5") + " --no-rows -o model.h5");
+    run("predict model.h5 d.h5 -o all.csv");
+    world().on_root([] { run("predict model.h5 d.h5 -o one.csv", alone()); });
+    EXPECT_EQ(std::ranges::count(text_of("all.csv"), '\n'), 2012);
+    EXPECT_TRUE(text_of("all.csv") == text_of("one.csv"));
+}
+
 TEST_P(ParallelContract, AModelWithAFieldMissingOrCutIsRefused) {
     const Record saved = fit(GetParam(), settings(), sample()).all.group("model");
     for (const auto& [path, array] : saved.entries()) {

@@ -58,6 +58,7 @@ struct Footprint {
     Index cache_bytes = 0;      ///< What it takes besides, if it has the room
     bool holds_table = false;   ///< Whether it then also loads the table itself
     bool has_shortcut = false;  ///< Whether `cross_validate` serves for the usual loss and folds
+    Index shortcut_bytes = 0;   ///< What that keeps of one repeat, besides `bytes`
 };
 
 /// Something besides the loss by which people choose between candidates.

@@ -74,8 +74,13 @@ struct Contest {
     std::function<std::optional<RowMap>(Index candidate)> out_of_fold;
 };
 
+/// Shortcuts know no other loss.
+bool is_usual(std::optional<Loss> loss, const Traits& traits, const Schema& schema) {
+    return loss == loss_for(traits, schema, std::nullopt);
+}
+
 std::optional<Contest> by_shortcut(Context& context, const FoldTasks& work) {
-    if (work.loss != loss_for(work.grid.learner(0).traits(), work.table.schema(), std::nullopt))
+    if (!is_usual(work.loss, work.grid.learner(0).traits(), work.table.schema()))
         return std::nullopt;
     std::vector<const Learner*> candidates(work.grid.size());
     for (Index i = 0; i < work.grid.size(); ++i) candidates[i] = &work.grid.learner(i);
@@ -147,7 +152,7 @@ public:
 
     Footprint footprint(const Table& table) const override {
         const Grid grid(options_.grid, *learner_);
-        loss_for(traits(), table.schema(), options_.loss);
+        const std::optional<Loss> loss = loss_for(traits(), table.schema(), options_.loss);
         const Index folds = options_.folds.count_for(table);
         if (folds > most_fold_errors / grid.size()) {
             throw input_error(
@@ -159,8 +164,11 @@ public:
         footprint.bytes += 32 * folds * grid.size();
         footprint.passes = 0;
         footprint.holds_table = true;  // to sort its rows by fold
-        if (!footprint.has_shortcut || options_.folds.bootstrap || options_.loss > Loss::mse)
+        if (!footprint.has_shortcut || options_.folds.bootstrap || !is_usual(loss, traits(), table.schema())) {
             footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
+        } else {  // the first repeat's stay for the out-of-fold predictions
+            footprint.bytes += footprint.shortcut_bytes * std::min<Index>(options_.folds.repeats, 2);
+        }
         return footprint;
     }
 

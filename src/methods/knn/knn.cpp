@@ -55,7 +55,8 @@ Footprint NearestNeighbors::footprint(const Table& table, const Options& options
                      traveling_bytes(table, knn::Neighbors::size_for(options.k)),
             .passes = 3,
             .advice = "--step pca makes the rows shorter",
-            .has_shortcut = true};
+            .has_shortcut = true,
+            .shortcut_bytes = 8 * table.partition().most_rows() * knn::Neighbors::size_for(options.k)};
 }
 
 NearestNeighbors::Model NearestNeighbors::fit(Context& context, const Table& table,

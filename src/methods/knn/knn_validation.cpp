@@ -1,12 +1,16 @@
 // Cross-validation of nearest neighbours with one search for all folds and all k: each row looks
 // for its neighbours among the rows that its own fold trains on.
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "learn/scores.hpp"
 #include "methods/knn/neighbor_search.hpp"
+#include "run/resumable_pass.hpp"
 #include "shoal/learn/folds.hpp"
 #include "shoal/methods/knn.hpp"
+#include "table/statistics.hpp"
 
 namespace shoal {
 namespace {
@@ -16,7 +20,7 @@ using knn::Neighbors;
 /// The states of this rank's rows, by block.
 using FoundNeighbors = std::map<Index, Vector>;
 
-std::shared_ptr<const FoundNeighbors> search_other_parts(const Table& table, const Folds& folds,
+std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context, const Table& table, const Folds& folds,
                                                          Index repeat, const Metric& metric,
                                                          Index k) {
     const auto write_parts = [&](const Block& block, double* parts, Index stride) {
@@ -33,18 +37,25 @@ std::shared_ptr<const FoundNeighbors> search_other_parts(const Table& table, con
         clear(block, states);
         write_parts(block, states, size);
     };
+    search.outputs = {{"neighbors", Type::f64, {size}}};
+    search.finish = [size](const Block& block, const double* states, const RowOutputs& out) {
+        std::copy_n(states, block.rows() * size, out.get<double>(0));
+    };
+    const StoredRows rows = StoredRows::of(
+        table, [&](const Block& block, double* parts) { write_parts(block, parts, 1); });
+
     const auto found = std::make_shared<FoundNeighbors>();
     for (Index block = table.partition().my_blocks().begin;
          block < table.partition().my_blocks().end; ++block)
         (*found)[block] = {};
-    search.outputs = {{"unused"}};
-    search.finish = [&](const Block& block, const double* states, const RowOutputs& /*out*/) {
-        found->at(block.number).assign(states, states + block.rows() * size);
-    };
-    const StoredRows rows = StoredRows::of(
-        table, [&](const Block& block, double* parts) { write_parts(block, parts, 1); });
-    for_each_prediction(table, traveling_queries(rows, search, table.schema().precision),
-                        [](const Block&, const double*) {});
+    // A grid over a step's options brings several tables.
+    ResumablePass pass(context.checkpoints, table,
+                       fmt::format("neighbors-{:x}-{}-{}", fingerprint(table), metric.name(), repeat));
+    for_each_prediction(table, pass.around(traveling_queries(rows, search, table.schema().precision)),
+                        [&](const Block& block, const double* states) {
+                            found->at(block.number).assign(states, states + block.rows() * size);
+                        });
+    pass.step();
     return found;
 }
 
@@ -101,7 +112,7 @@ std::vector<Trial> NearestNeighbors::cross_validate(std::span<const Options> can
         Index most = 1;
         for (const std::size_t i : members) most = std::max(most, candidates[i].k);
         for (Index repeat = 0; repeat < folds.repeats(); ++repeat) {
-            const auto found = search_other_parts(table, folds, repeat, Metric::named(name), most);
+            const auto found = search_other_parts(context, table, folds, repeat, Metric::named(name), most);
             for (const std::size_t i : members) {
                 const RowMap votes = votes_of(found, candidates[i].k, table.schema().classes());
                 add_fold_errors(table, *found, votes, folds.parts(), trials[i]);
