@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/text.hpp"
 #include "io/row_pieces.hpp"
@@ -21,6 +22,7 @@ enum ScoreSum : std::uint8_t {
     target_squares,
     log_loss,
     brier_loss,
+    target_unit,  // of a regression's sums: a power of two, so that no square overflows or vanishes
     score_sums
 };
 
@@ -33,6 +35,30 @@ void merge_scores(Partial into, std::span<const double> more) {
             into[target_mean], into[target_squares], more[target_mean], more[target_squares]);
     for (const ScoreSum sum : {scored_rows, scored_weight, loss, log_loss, brier_loss})
         into[sum] += more[sum];
+}
+
+/// Takes the sums to this unit, if it is larger than theirs.
+void raise_unit(Partial sums, double unit) {
+    if (unit <= sums[target_unit]) return;
+    const double ratio = std::exchange(sums[target_unit], unit) / unit;
+    sums[target_mean] *= ratio;
+    sums[target_squares] *= ratio * ratio;
+    sums[loss] *= ratio * ratio;
+}
+
+void merge_in_one_unit(Partial into, std::span<const double> more) {
+    Vector other(more.begin(), more.end());
+    raise_unit(into, other[target_unit]);
+    raise_unit(other, into[target_unit]);
+    merge_scores(into, other);
+}
+
+void add_squared_error(double y, double predicted, double weight, Partial sums) {
+    const double size = std::max({std::abs(y), std::abs(predicted), 0x1p-1022});
+    if (size >= 2 * sums[target_unit]) raise_unit(sums, std::ldexp(1.0, std::min(std::ilogb(size), 1023)));
+    const double target = y / sums[target_unit];
+    const double miss = target - predicted / sums[target_unit];
+    merge_scores(sums, std::array{1.0, weight, weight * miss * miss, target, 0.0, 0.0, 0.0});
 }
 
 /// `actual` is past the last class if it is a new one.
@@ -107,8 +133,7 @@ void Scores::add(const Block& block, const double* raw) {
         const double weight = block.weight(i);
         if (std::isnan(y) || std::isnan(*predicted)) continue;
         if (classes_ == 0) {
-            merge_scores(sums, std::array{1.0, weight, weight * (y - *predicted) * (y - *predicted),
-                                          y, 0.0, 0.0, 0.0});
+            add_squared_error(y, *predicted, weight, sums);
             continue;
         }
         const auto actual = static_cast<Index>(y);
@@ -120,16 +145,18 @@ void Scores::add(const Block& block, const double* raw) {
 }
 
 void Scores::finish(const std::string& kind, Record& metrics) {
-    const Vector sums = reduce_block_partials(table_, block_sums_, merge_scores);
+    const Vector sums = reduce_block_partials(table_, block_sums_, merge_in_one_unit);
     metrics.set("scored_on", kind);
     metrics.set("scored_rows", static_cast<Index>(sums[scored_rows]));
-    metrics.set(classes_ > 0 ? "error" : "mse", sums[loss] / sums[scored_weight]);
+    const double mean_loss = sums[loss] / sums[scored_weight];
     if (classes_ == 0) {
+        metrics.set("mse", mean_loss * sums[target_unit] * sums[target_unit]);
         // As in scikit-learn, a constant target gives 1 if it is met, and else 0.
         const double met = sums[loss] == 0 ? 1 : 0;
         return metrics.set("r2",
                            sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : met);
     }
+    metrics.set("error", mean_loss);
     metrics.set("log_loss", sums[log_loss] / sums[scored_weight]);
     metrics.set("brier", sums[brier_loss] / sums[scored_weight]);
     std::vector<Index> counts = std::move(counts_).total(add_counts);
