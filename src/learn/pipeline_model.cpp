@@ -72,11 +72,16 @@ public:
     void plot(const Record& metrics, const RowSample& sample, Plots& plots) const override {
         RowSample seen = sample;
         seen.features = {};
-        if (sample.features.columns() == schema().width() &&
-            sample.keys.columns() >= std::ssize(schema().keys)) {
-            seen.features = Matrix(sample.size(), steps_.output().width());
-            map_features(steps_.transform(Precision::float64), sample.as_block(),
-                         seen.features.data());
+        seen.sparse = {};
+        if (sample.width() == schema().width() && sample.keys.columns() >= std::ssize(schema().keys)) {
+            const RowMap transform = steps_.transform(Precision::float64);
+            const Block block = sample.as_block();
+            if (block.sparse && transform.keep_sparse) {
+                seen.sparse = transform.keep_sparse(block);
+            } else {
+                seen.features = Matrix(sample.size(), steps_.output().width());
+                map_features(transform, block, seen.features.data());
+            }
         }
         last_->plot(metrics, seen, plots);
     }

@@ -6,13 +6,44 @@ namespace shoal {
 namespace {
 
 constexpr Index most_sampled_rows = 2000;
+constexpr Index most_sparse_rows = 1000;  // a plot decomposes their inner products
 constexpr Index most_sampled_values = Index{1} << 19;
 
 Index kept_entries(const RowOutput& output) {
     return std::min<Index>(2, element_count(output.shape));
 }
 
+Index rows_to_sample(const Schema& schema, bool keeps_features) {
+    if (!keeps_features) return most_sampled_rows;
+    const Index values = std::max<Index>(schema.sparse_entries.value_or(schema.width()), 1);
+    return std::clamp<Index>(most_sampled_values / values, 8,
+                             schema.sparse_entries ? most_sparse_rows : most_sampled_rows);
+}
+
+/// A sparse row goes as its length, and then its columns and values in turn.
+void append_features(const Block& block, Index i, Vector& entry) {
+    for (Index j = 0; j < block.features.columns(); ++j) entry.push_back(block.features(i, j));
+    if (!block.sparse) return;
+    entry.push_back(static_cast<double>(block.sparse->entries(i).size()));
+    block.sparse->for_each(i, [&](Index column, double value) {
+        entry.insert(entry.end(), {static_cast<double>(column), value});
+    });
+}
+
+void append_sparse_row(std::span<const double> pairs, SparseRows& rows) {
+    for (std::size_t at = 0; at < pairs.size(); at += 2)
+        rows.add(static_cast<Index>(pairs[at]), pairs[at + 1]);
+    rows.end_row();
+}
+
 }  // namespace
+
+Block RowSample::as_block() const {
+    if (sparse.columns == 0) return {.features = features.view(), .keys = keys.view()};
+    return {.features = {nullptr, Precision::float64, size(), 0},
+            .keys = keys.view(),
+            .sparse = std::make_shared<const SparseRows>(sparse)};
+}
 
 void RowSample::serialize(Archive& archive) {
     const auto optional = [&](std::string_view name, auto& values, auto length) {
@@ -29,15 +60,17 @@ void RowSample::serialize(Archive& archive) {
     optional("prediction", prediction, size_of);
     optional("cluster", cluster, size_of);
     optional("scores", scores, rows_of);
+    if (archive.loading() ? !archive.has("sparse/starts") : sparse.rows() == 0) return;
+    archive("sparse", sparse);
+    if (!sparse.is_sound() || sparse.rows() != size())
+        throw input_error("the arrays of /sample/sparse do not fit together");
 }
 
 RowSampler::RowSampler(const Table& table, const Random& random, bool keeps_features)
     : table_(table),
       random_(random.stream("row sample")),
-      features_(keeps_features ? table.schema().dense_width() : 0),
-      stride_(ceil_div(std::max<Index>(table.rows(), 1),
-                       std::clamp<Index>(most_sampled_values / std::max<Index>(features_, 1), 8,
-                                         most_sampled_rows))) {}
+      keeps_features_(keeps_features),
+      stride_(ceil_div(std::max<Index>(table.rows(), 1), rows_to_sample(table.schema(), keeps_features))) {}
 
 bool RowSampler::is_picked(Index row) const {
     return row % stride_ == random_.below(stride_, row / stride_);
@@ -48,7 +81,7 @@ RowMap RowSampler::watching(RowMap map) {
     for (Index at = 0; at < std::ssize(map.outputs); ++at) {
         if (plotted.contains(map.outputs[at].name)) watched_.emplace_back(at, map.outputs[at]);
     }
-    if (watched_.empty() && features_ == 0) return map;
+    if (watched_.empty() && !keeps_features_) return map;
     return followed_by(std::move(map), [this](const Block& block, const RowOutputs& out) { take(block, out); });
 }
 
@@ -56,8 +89,8 @@ void RowSampler::take(const Block& block, const RowOutputs& out) {
     for (Index i = 0; i < block.rows(); ++i) {
         if (!is_picked(block.global_row(i))) continue;
         Vector entry{static_cast<double>(block.global_row(i))};
-        for (Index j = 0; j < features_; ++j) entry.push_back(block.features(i, j));
-        for (Index j = 0; j < std::ssize(table_.schema().keys) && features_ > 0; ++j)
+        if (keeps_features_) append_features(block, i, entry);
+        for (Index j = 0; j < std::ssize(table_.schema().keys) && keeps_features_; ++j)
             entry.push_back(block.keys(i, j));
         if (!block.target.empty()) entry.push_back(block.target[i]);
         for (const auto& watched : watched_) {
@@ -79,15 +112,21 @@ Record RowSampler::finish() const {
     const Vector all = table_.communicator().gather_values_to_root(mine);
 
     RowSample sample;
-    const Index keys = features_ > 0 ? std::ssize(table_.schema().keys) : 0;
+    const Schema& schema = table_.schema();
+    const Index keys = keeps_features_ ? std::ssize(schema.keys) : 0;
     for (std::span<const double> rest = all; !rest.empty();) {
         const auto next = [&](Index count) {
             return std::exchange(rest, rest.subspan(count)).first(count);
         };
         sample.rows.push_back(static_cast<Index>(next(1)[0]));
-        if (features_ > 0) sample.features.append_row(next(features_));
+        if (keeps_features_ && schema.sparse_entries) {
+            sample.sparse.columns = schema.width();
+            append_sparse_row(next(2 * static_cast<Index>(next(1)[0])), sample.sparse);
+        } else if (keeps_features_) {
+            sample.features.append_row(next(schema.width()));
+        }
         if (keys > 0) sample.keys.append_row(next(keys));
-        if (table_.schema().target) sample.target.push_back(next(1)[0]);
+        if (schema.target) sample.target.push_back(next(1)[0]);
         for (const auto& [at, output] : watched_) {
             const auto values = next(kept_entries(output));
             if (output.name == "scores") {

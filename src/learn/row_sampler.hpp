@@ -26,7 +26,7 @@ private:
 
     const Table& table_;
     Random random_;
-    Index features_;
+    bool keeps_features_;
     Index stride_;
     std::vector<std::pair<Index, RowOutput>> watched_;  // with its place among the outputs
     std::mutex mutex_;

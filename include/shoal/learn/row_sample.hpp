@@ -10,6 +10,7 @@ namespace shoal {
 struct RowSample {
     std::vector<Index> rows;  ///< Their numbers in the input
     Matrix features;          ///< Only for a method whose traits say `plots_features`
+    SparseRows sparse;        ///< In their place, of a sparse table
     Matrix keys;
     Vector target;  ///< A number, or a class's position among the levels
     Vector prediction;
@@ -19,7 +20,10 @@ struct RowSample {
     Index size() const { return std::ssize(rows); }
 
     /// The features and keys, for a `RowMap`.
-    Block as_block() const { return {.features = features.view(), .keys = keys.view()}; }
+    Block as_block() const;
+
+    /// How many features it has, dense or sparse.
+    Index width() const { return std::max(features.columns(), sparse.columns); }
 
     /// Throws an `Error` if what it loads does not fit together.
     void serialize(Archive& archive);

@@ -7,54 +7,14 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "algebra/symmetric_eigen.hpp"
 #include "core/text.hpp"
+#include "learn/plots/plane.hpp"
 #include "learn/plots/plot_parts.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr Index most_tagged_clusters = 40;
-
-Matrix less_center(Matrix rows, const Vector& center) {
-    for (Index i = 0; i < rows.rows(); ++i) {
-        for (Index j = 0; j < rows.columns(); ++j) rows(i, j) -= center[j];
-    }
-    return rows;
-}
-
-/// The first two principal components of a few rows, or the columns themselves if there are no
-/// more.
-struct Plane {
-    Plane(const Matrix& rows, const Schema& schema) : center(rows.columns()) {
-        const Index p = rows.columns();
-        if (p <= 2) {
-            axes = Matrix(p, p);
-            for (Index j = 0; j < p; ++j) axes(j, j) = 1;
-            titles = schema.names();
-            return;
-        }
-        for (Index i = 0; i < rows.rows(); ++i) {
-            for (Index j = 0; j < p; ++j)
-                center[j] += rows(i, j) / static_cast<double>(rows.rows());
-        }
-        const Eigenpairs eigen = leading_directions(less_center(rows, center), 2);
-        axes = eigen.vectors;
-        make_largest_entries_positive(axes);
-        const double total = std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
-        for (Index i = 0; i < 2; ++i)
-            titles.push_back(
-                fmt::format("pc{} ({} of the variance)", i, percent(eigen.values[i] / total)));
-    }
-
-    Matrix places(const Matrix& rows) const {
-        return inner_products(less_center(rows, center), axes);
-    }
-
-    Vector center;
-    Matrix axes;
-    std::vector<std::string> titles;
-};
 
 /// Around 95% of a normal density in the plane.
 Series ellipse(const ClusterView& view, Index c, const Plane& plane,
@@ -80,11 +40,11 @@ Series ellipse(const ClusterView& view, Index c, const Plane& plane,
 void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& sample,
                 Plots& plots) {
     const Index k = view.centers.rows();
-    const Plane plane(sample.features, schema);
+    const Plane plane(sample, schema);
     const bool is_flat = plane.axes.rows() < 2;
     Chart chart{{plane.titles[0]},
                 is_flat ? Axis{"row", Axis::Kind::whole_numbers} : Axis{plane.titles[1]},
-                sampled_points(sample, plane.places(sample.features), sample.cluster,
+                sampled_points(sample, plane.sampled, sample.cluster,
                                numbered(view.kind + ' ', k)),
                 schema.width() > 2};
     std::string caption = sample_caption(sample);
@@ -147,7 +107,7 @@ Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sam
 
 void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
                    Plots& plots) {
-    const bool has_rows = sample.features.columns() == schema.width() && sample.size() > 1;
+    const bool has_rows = sample.width() == schema.width() && sample.size() > 1;
     if (has_rows) plot_plane(view, schema, sample, plots);
     plots.add(ranked_bars("Sizes", view.size_name, numbered(view.kind + ' ', view.centers.rows()),
                           view.sizes));
