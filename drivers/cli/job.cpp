@@ -97,11 +97,14 @@ std::optional<double> Job::time_limit() {
     return seconds_since(start()) + *left;
 }
 
-std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table, std::map<std::string, std::string> identity) {
+std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
+                                                   std::map<std::string, std::string> identity) {
     identity["the command"] = origin_.command;
     auto checkpoints = std::make_unique<Checkpoints>(
-        table, Checkpoints::Settings{options_.output + ".checkpoint", *options_.checkpoint_every,
-                                     time_limit(), origin_.start, std::move(identity)}, log_);
+        table,
+        Checkpoints::Settings{options_.output + ".checkpoint", *options_.checkpoint_every,
+                              time_limit(), origin_.start, std::move(identity)},
+        log_);
     resumed_ = checkpoints->resumed();
     return checkpoints;
 }
@@ -167,9 +170,8 @@ void Job::commit(ResultWriter& writer) {
 
 void Job::write_report(const Summary& summary, const Record& metrics) const {
     const bool is_stored = !result_path_.empty();
-    const StoredResult result = is_stored
-                                    ? read_result(world(), result_path_)
-                                    : StoredResult{.metrics = metrics, .run = run_record()};
+    const StoredResult result = is_stored ? read_result(world(), result_path_)
+                                          : StoredResult{.metrics = metrics, .run = run_record()};
     world().on_root([&] {
         Page page = page_of(result, is_stored ? result_path_ : "this run");
         if (!is_stored) page.summary = summary.text();

@@ -58,7 +58,8 @@ public:
 
     /// Loads the job's checkpoint, if there is one. `identity` has what shapes the result, besides
     /// the command and the table.
-    std::unique_ptr<Checkpoints> open_checkpoints(const Table& table, std::map<std::string, std::string> identity);
+    std::unique_ptr<Checkpoints> open_checkpoints(const Table& table,
+                                                  std::map<std::string, std::string> identity);
 
     /// The most memory that any rank has held so far.
     Index peak_bytes() const;

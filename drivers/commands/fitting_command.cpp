@@ -24,7 +24,8 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
     return found;
 }
 
-std::map<std::string, std::string> identity_of(const Learner& learner, const Words& steps, Index seed) {
+std::map<std::string, std::string> identity_of(const Learner& learner, const Words& steps,
+                                               Index seed) {
     std::map<std::string, std::string> identity;
     identity["the method"] = learner.traits().name;
     identity["--seed"] = std::to_string(seed);
@@ -103,7 +104,8 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     const Table& table = *input.table;
 
     job.begin_phase("fit");
-    const auto checkpoints = job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed));
+    const auto checkpoints =
+        job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed));
     Context context{job.log(), Random(job.options().seed), plan->spare, checkpoints.get()};
     Record metrics;
     const std::unique_ptr<Model> model = learner.fit(context, table, metrics);
@@ -116,7 +118,8 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         const PassProgress progress(job.log(), job.team(), "writing rows");
         RowSampler sampler(table, context.random, model->traits().plots_features);
         ResumablePass pass(checkpoints.get(), table, "rows");
-        RowMap map = sampler.watching(pass.around(model->training_predictor(table.schema().precision, plan->spare)));
+        RowMap map = sampler.watching(
+            pass.around(model->training_predictor(table.schema().precision, plan->spare)));
         TermCounter terms(table);
         if (table.schema().has_terms && !metrics.contains("top_terms"))
             map = terms.watching(std::move(map));

@@ -76,19 +76,20 @@ public:
         const std::optional<Aim> aim = aim_of(job, *model, files);
         if (aim) known = aim->schema;
         // The scores of a dropped row are NaN, and so is what they stand for.
-        Input input =
-            open(job, files,
-                 {.user = traits.name,
-                  .takes_missing = traits.takes_missing || inverse_,
-                  .takes_categories = traits.takes_categories,
-                  .model = inverse_ ? nullptr : &known,
-                  .blocks = traits.predicts_in,
-                  .takes_sparse = traits.takes_sparse && !inverse_,
-                  .refuses_new_levels = aim.has_value(),
-                  .source = inverse_ ? nullptr
-                                     : new_documents(job, stored.model, known, named, files.front())});
+        Input input = open(
+            job, files,
+            {.user = traits.name,
+             .takes_missing = traits.takes_missing || inverse_,
+             .takes_categories = traits.takes_categories,
+             .model = inverse_ ? nullptr : &known,
+             .blocks = traits.predicts_in,
+             .takes_sparse = traits.takes_sparse && !inverse_,
+             .refuses_new_levels = aim.has_value(),
+             .source = inverse_ ? nullptr
+                                : new_documents(job, stored.model, known, named, files.front())});
         const std::optional<MemoryPlan> plan = load(
-            job, input, [&](const Table& table) { return applying_footprint(*model, table); }, true);
+            job, input, [&](const Table& table) { return applying_footprint(*model, table); },
+            true);
         if (!plan) return;
 
         const Table& table = *input.table;
@@ -101,7 +102,9 @@ public:
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
-        const auto checkpoints = map.exchange ? job.open_checkpoints(table, {{"the model", model_identity(stored)}}) : nullptr;
+        const auto checkpoints =
+            map.exchange ? job.open_checkpoints(table, {{"the model", model_identity(stored)}})
+                         : nullptr;
         ResumablePass pass(checkpoints.get(), table, "rows");
         RowSampler sampler(table, Random(job.options().seed), false);
         map = sampler.watching(pass.around(std::move(map)));

@@ -73,7 +73,8 @@ public:
         RowSample seen = sample;
         seen.features = {};
         seen.sparse = {};
-        if (sample.width() == schema().width() && sample.keys.columns() >= std::ssize(schema().keys)) {
+        if (sample.width() == schema().width() &&
+            sample.keys.columns() >= std::ssize(schema().keys)) {
             const RowMap transform = steps_.transform(Precision::float64);
             const Block block = sample.as_block();
             if (block.sparse && transform.keep_sparse) {

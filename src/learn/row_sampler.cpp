@@ -70,7 +70,8 @@ RowSampler::RowSampler(const Table& table, const Random& random, bool keeps_feat
     : table_(table),
       random_(random.stream("row sample")),
       keeps_features_(keeps_features),
-      stride_(ceil_div(std::max<Index>(table.rows(), 1), rows_to_sample(table.schema(), keeps_features))) {}
+      stride_(ceil_div(std::max<Index>(table.rows(), 1),
+                       rows_to_sample(table.schema(), keeps_features))) {}
 
 bool RowSampler::is_picked(Index row) const {
     return row % stride_ == random_.below(stride_, row / stride_);
@@ -82,7 +83,8 @@ RowMap RowSampler::watching(RowMap map) {
         if (plotted.contains(map.outputs[at].name)) watched_.emplace_back(at, map.outputs[at]);
     }
     if (watched_.empty() && !keeps_features_) return map;
-    return followed_by(std::move(map), [this](const Block& block, const RowOutputs& out) { take(block, out); });
+    return followed_by(std::move(map),
+                       [this](const Block& block, const RowOutputs& out) { take(block, out); });
 }
 
 void RowSampler::take(const Block& block, const RowOutputs& out) {

@@ -55,7 +55,8 @@ void merge_in_one_unit(Partial into, std::span<const double> more) {
 
 void add_squared_error(double y, double predicted, double weight, Partial sums) {
     const double size = std::max({std::abs(y), std::abs(predicted), 0x1p-1022});
-    if (size >= 2 * sums[target_unit]) raise_unit(sums, std::ldexp(1.0, std::min(std::ilogb(size), 1023)));
+    if (size >= 2 * sums[target_unit])
+        raise_unit(sums, std::ldexp(1.0, std::min(std::ilogb(size), 1023)));
     const double target = y / sums[target_unit];
     const double miss = target - predicted / sums[target_unit];
     merge_scores(sums, std::array{1.0, weight, weight * miss * miss, target, 0.0, 0.0, 0.0});

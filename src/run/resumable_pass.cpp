@@ -78,8 +78,10 @@ Index ResumablePass::place_of(Index block) const {
 bool ResumablePass::recall(const Block& block, Index bytes) {
     {
         const std::lock_guard lock(mutex_);
-        if (const auto held = finished_.find(block.number); held != finished_.end())
-            { recalled_[block.number] = held->second; return true; }
+        if (const auto held = finished_.find(block.number); held != finished_.end()) {
+            recalled_[block.number] = held->second;
+            return true;
+        }
     }
     std::uint64_t checksum = 0;
     Bytes stored(bytes);

@@ -128,7 +128,8 @@ TEST_F(ParallelCorpus, TheReportDrawsTheClustersOfDocuments) {
     save_topics();
     for (const std::string steps : {"", " --step log:offset=1", " --step pca:components=3"}) {
         run("fit kmeans corpus.h5 --k 3 --force -o topics.h5 --report page.html" + steps);
-        EXPECT_THAT(text_of("page.html"), HasSubstr("On the first two principal components")) << steps;
+        EXPECT_THAT(text_of("page.html"), HasSubstr("On the first two principal components"))
+            << steps;
     }
 }
 

@@ -17,7 +17,8 @@ TEST(Plane, SparseRowsLieWhereTheirDenseCopiesDo) {
     const Plane found(sparse, schema);
     EXPECT_EQ(found.titles, expected.titles);
     EXPECT_LT(largest_difference(found.sampled.values(), expected.sampled.values()), 1e-9);
-    EXPECT_LT(largest_difference(found.places(dense.features).values(), found.sampled.values()), 1e-9);
+    EXPECT_LT(largest_difference(found.places(dense.features).values(), found.sampled.values()),
+              1e-9);
 }
 
 }  // namespace shoal::test

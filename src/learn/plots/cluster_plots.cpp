@@ -44,8 +44,7 @@ void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& 
     const bool is_flat = plane.axes.rows() < 2;
     Chart chart{{plane.titles[0]},
                 is_flat ? Axis{"row", Axis::Kind::whole_numbers} : Axis{plane.titles[1]},
-                sampled_points(sample, plane.sampled, sample.cluster,
-                               numbered(view.kind + ' ', k)),
+                sampled_points(sample, plane.sampled, sample.cluster, numbered(view.kind + ' ', k)),
                 schema.width() > 2};
     std::string caption = sample_caption(sample);
     if (!is_flat && k <= most_tagged_clusters) {

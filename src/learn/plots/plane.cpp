@@ -19,7 +19,9 @@ Matrix less_center(Matrix rows, const Vector& center) {
 
 Vector mean_row(const Block& block, Index columns) {
     Vector mean(columns);
-    const auto add = [&](Index j, double value) { mean[j] += value / static_cast<double>(block.rows()); };
+    const auto add = [&](Index j, double value) {
+        mean[j] += value / static_cast<double>(block.rows());
+    };
     for (Index i = 0; i < block.rows(); ++i) {
         if (block.sparse) block.sparse->for_each(i, add);
         for (Index j = 0; j < block.features.columns(); ++j) add(j, block.features(i, j));
@@ -36,7 +38,8 @@ double sparse_dot(const SparseRows& rows, Index i, std::span<const double> dense
 /// Centring would fill the rows in, so it is done on their inner products.
 Eigenpairs sparse_directions(const SparseRows& rows, const Vector& center) {
     const Index n = rows.rows();
-    const double center_squared = std::inner_product(center.begin(), center.end(), center.begin(), 0.0);
+    const double center_squared =
+        std::inner_product(center.begin(), center.end(), center.begin(), 0.0);
     Vector with_center(n);
     Matrix products(n, n);
     Vector dense(rows.columns);
@@ -44,7 +47,8 @@ Eigenpairs sparse_directions(const SparseRows& rows, const Vector& center) {
         with_center[i] = sparse_dot(rows, i, center);
         rows.for_each(i, [&](Index j, double value) { dense[j] = value; });
         for (Index other = 0; other <= i; ++other)
-            products(i, other) = sparse_dot(rows, other, dense) - with_center[i] - with_center[other] + center_squared;
+            products(i, other) = sparse_dot(rows, other, dense) - with_center[i] -
+                                 with_center[other] + center_squared;
         rows.for_each(i, [&](Index j, double /*value*/) { dense[j] = 0; });
     }
     const SymmetricEigen eigen(products);
@@ -68,13 +72,15 @@ Plane::Plane(const RowSample& sample, const Schema& schema) : center(schema.widt
         titles = schema.names();
     } else {
         center = mean_row(sample.as_block(), p);
-        const Eigenpairs eigen = is_sparse ? sparse_directions(sample.sparse, center)
-                                           : leading_directions(less_center(sample.features, center), 2);
+        const Eigenpairs eigen = is_sparse
+                                     ? sparse_directions(sample.sparse, center)
+                                     : leading_directions(less_center(sample.features, center), 2);
         axes = eigen.vectors;
         make_largest_entries_positive(axes);
         const double total = std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
         for (Index i = 0; i < 2; ++i)
-            titles.push_back(fmt::format("pc{} ({} of the variance)", i, percent(eigen.values[i] / total)));
+            titles.push_back(
+                fmt::format("pc{} ({} of the variance)", i, percent(eigen.values[i] / total)));
     }
     if (!is_sparse) {
         sampled = places(sample.features);

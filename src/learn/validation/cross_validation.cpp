@@ -164,10 +164,12 @@ public:
         footprint.bytes += 32 * folds * grid.size();
         footprint.passes = 0;
         footprint.holds_table = true;  // to sort its rows by fold
-        if (!footprint.has_shortcut || options_.folds.bootstrap || !is_usual(loss, traits(), table.schema())) {
+        if (!footprint.has_shortcut || options_.folds.bootstrap ||
+            !is_usual(loss, traits(), table.schema())) {
             footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
         } else {  // the first repeat's stay for the out-of-fold predictions
-            footprint.bytes += footprint.shortcut_bytes * std::min<Index>(options_.folds.repeats, 2);
+            footprint.bytes +=
+                footprint.shortcut_bytes * std::min<Index>(options_.folds.repeats, 2);
         }
         return footprint;
     }

@@ -51,12 +51,13 @@ Footprint NearestNeighbors::footprint(const Table& table, const Options& options
     if (options.k > table.rows())
         throw input_error(fmt::format("--k is {}, but there are only {}", options.k,
                                       counted(table.rows(), "row")));
-    return {.bytes = StoredRows::bytes_for(table) +
-                     traveling_bytes(table, knn::Neighbors::size_for(options.k)),
-            .passes = 3,
-            .advice = "--step pca makes the rows shorter",
-            .has_shortcut = true,
-            .shortcut_bytes = 8 * table.partition().most_rows() * knn::Neighbors::size_for(options.k)};
+    return {
+        .bytes = StoredRows::bytes_for(table) +
+                 traveling_bytes(table, knn::Neighbors::size_for(options.k)),
+        .passes = 3,
+        .advice = "--step pca makes the rows shorter",
+        .has_shortcut = true,
+        .shortcut_bytes = 8 * table.partition().most_rows() * knn::Neighbors::size_for(options.k)};
 }
 
 NearestNeighbors::Model NearestNeighbors::fit(Context& context, const Table& table,

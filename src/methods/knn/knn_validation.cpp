@@ -20,9 +20,9 @@ using knn::Neighbors;
 /// The states of this rank's rows, by block.
 using FoundNeighbors = std::map<Index, Vector>;
 
-std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context, const Table& table, const Folds& folds,
-                                                         Index repeat, const Metric& metric,
-                                                         Index k) {
+std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context, const Table& table,
+                                                         const Folds& folds, Index repeat,
+                                                         const Metric& metric, Index k) {
     const auto write_parts = [&](const Block& block, double* parts, Index stride) {
         const Scratch<std::int32_t> own(block.rows());
         folds.find_parts(repeat, block, own.data());
@@ -49,9 +49,11 @@ std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context,
          block < table.partition().my_blocks().end; ++block)
         (*found)[block] = {};
     // A grid over a step's options brings several tables.
-    ResumablePass pass(context.checkpoints, table,
-                       fmt::format("neighbors-{:x}-{}-{}", fingerprint(table), metric.name(), repeat));
-    for_each_prediction(table, pass.around(traveling_queries(rows, search, table.schema().precision)),
+    ResumablePass pass(
+        context.checkpoints, table,
+        fmt::format("neighbors-{:x}-{}-{}", fingerprint(table), metric.name(), repeat));
+    for_each_prediction(table,
+                        pass.around(traveling_queries(rows, search, table.schema().precision)),
                         [&](const Block& block, const double* states) {
                             found->at(block.number).assign(states, states + block.rows() * size);
                         });
@@ -112,7 +114,8 @@ std::vector<Trial> NearestNeighbors::cross_validate(std::span<const Options> can
         Index most = 1;
         for (const std::size_t i : members) most = std::max(most, candidates[i].k);
         for (Index repeat = 0; repeat < folds.repeats(); ++repeat) {
-            const auto found = search_other_parts(context, table, folds, repeat, Metric::named(name), most);
+            const auto found =
+                search_other_parts(context, table, folds, repeat, Metric::named(name), most);
             for (const std::size_t i : members) {
                 const RowMap votes = votes_of(found, candidates[i].k, table.schema().classes());
                 add_fold_errors(table, *found, votes, folds.parts(), trials[i]);
