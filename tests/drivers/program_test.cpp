@@ -50,7 +50,7 @@ TEST_F(ParallelProgram, MistakesAreExplained) {
     EXPECT_THAT(refusal("fit kmeans d.h5 --k 3 --init d.h5:/start"), HasSubstr("2 rows"));
     EXPECT_THAT(refusal("predict d.h5 d.h5"), HasSubstr("not a result"));
     run("fit kmeans d.h5 -o model.h5");
-    EXPECT_THAT(refusal("transform model.h5 d.h5 --inverse"), HasSubstr("no --inverse"));
+    EXPECT_THAT(refusal("transform model.h5 d.h5 --inverse"), HasSubstr("no inverse"));
     save("wide.h5", normal_rows(5, 4));
     EXPECT_THAT(refusal("predict model.h5 wide.h5"), HasSubstr("4 columns"));
 }

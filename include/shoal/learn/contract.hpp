@@ -79,7 +79,9 @@ public:
         if constexpr (requires { M::inverse(fields_, schema(), precision, scores); }) {
             return M::inverse(fields_, schema(), precision, scores);
         } else {
-            throw input_error("a model of " + std::string(method()) + " has no --inverse");
+            throw input_error(
+                std::string(method()) +
+                " has no inverse, so the model cannot give rows in the input's columns");
         }
     }
 
