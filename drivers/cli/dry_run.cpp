@@ -27,8 +27,9 @@ void report_plan(Job& job, const Table& table, const MemoryDemand& demand) {
     const auto plan_on = [&](int count) { return demand.on_ranks(table, count, job.memory()); };
 
     // Enough ranks to hold the table, and no more than leave each a few million values to work on.
-    const Index rows = table.partition().rows();
-    const Index whole = rows * table.columns() * bytes_of(table.schema().precision);
+    const Schema& schema = table.schema();
+    const Index values = table.partition().rows() * schema.stored_width();
+    const Index whole = values * (bytes_of(schema.precision) + (schema.sparse_entries ? 4 : 0));
     const std::optional<int> to_fit = demand.fewest_ranks(
         table, job.memory(), [](const MemoryPlan& plan) { return plan.spare >= 0; });
     const std::optional<int> to_hold = demand.fewest_ranks(
@@ -36,8 +37,7 @@ void report_plan(Job& job, const Table& table, const MemoryDemand& demand) {
         [](const MemoryPlan& plan) { return plan.spare >= 0 && !plan.streams_again; });
     const auto most = static_cast<int>(std::clamp<Index>(table.partition().leaves(), 1, 1 << 20));
     const auto sensible = static_cast<int>(std::clamp<Index>(
-        std::max<Index>(to_hold.value_or(to_fit.value_or(1)), rows * table.columns() >> 22), 1,
-        most));
+        std::max<Index>(to_hold.value_or(to_fit.value_or(1)), values >> 22), 1, most));
 
     const MemoryPlan own = plan_on(ranks);
     Summary summary;

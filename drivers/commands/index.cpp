@@ -43,7 +43,13 @@ public:
         job.announce(layout.rows, std::ssize(layout.fields), std::nullopt);
         for (const std::string& note : layout.notes) job.log().note(note);
         const RowNumbers rows(job.team(), layout.rows, 1);
-        if (job.options().dry_run) return report_plan(job, rows, documents.source->cache_bytes());
+        const auto footprint =
+            [each = words::Corpus::bytes_per_document(job.world(), documents)](const Table& table) {
+                return Footprint{.bytes = each * table.partition().most_rows(), .passes = 0};
+            };
+        const MemoryDemand demand{footprint, documents.source->cache_bytes(), true};
+        if (job.options().dry_run) return report_plan(job, rows, demand);
+        demand.plan(rows, job.memory());  // refuses what cannot fit
 
         job.begin_phase("fit");
         const words::Corpus corpus(rows, documents, settings_);

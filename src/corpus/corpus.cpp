@@ -147,6 +147,22 @@ Corpus::Corpus(const Table& rows, const Documents& documents, const IndexSetting
         mine.append(runs[run].counts, {0, runs[run].counts.rows()});
 }
 
+Index Corpus::bytes_per_document(const Communicator& ranks, const Documents& documents) {
+    // The counts and the weights lie side by side, in lists that grow by doubling.
+    constexpr Index entry_bytes = 44;
+    constexpr Index enough_entries = 20'000;
+    return ranks.from_root([&] {
+        CountedRun run;
+        const Index most = std::min<Index>(documents.source->layout().rows, 255);
+        while (run.counts.rows() < most && run.counts.starts.back() < enough_entries) {
+            const Index done = run.counts.rows();
+            for (const std::string& document : documents.read({done, std::min(most, 2 * done + 1)}))
+                run.add(document);
+        }
+        return 32 + entry_bytes * run.counts.starts.back() / std::max<Index>(run.counts.rows(), 1);
+    });
+}
+
 void Corpus::write(ResultWriter& writer, const Table& rows, const Documents& documents,
                    bool with_rows) const {
     const Communicator& ranks = rows.communicator();

@@ -16,6 +16,9 @@ struct IndexSettings {
 struct Corpus {
     Corpus(const Table& rows, const Documents& documents, const IndexSettings& settings);
 
+    /// Collective. About what a rank needs for each of its documents, judging by the first few.
+    static Index bytes_per_document(const Communicator& ranks, const Documents& documents);
+
     /// Collective. `/X`, `/model/vocabulary`, `/rows` and `/obs`.
     void write(ResultWriter& writer, const Table& rows, const Documents& documents,
                bool with_rows) const;

@@ -24,17 +24,25 @@ MemoryPlan plan_with(const Table& table, const Footprint& footprint, Index worki
     return plan;
 }
 
+/// A thread holds a block as read, and kernels hold a copy or two in their own layout. Of a sparse
+/// block they make only a few rows dense at a time.
+Index block_bytes(const Table& table) {
+    const Index rows = table.partition().block_rows();
+    const Index values =
+        std::min(rows * table.columns(), 2 * rows * table.schema().stored_width() +
+                                             std::max(table.columns(), Index{1} << 19));
+    return 3 * table.team().threads() * values * Index{sizeof(double)};
+}
+
 }  // namespace
 
 MemoryPlan MemoryDemand::on_ranks(const Table& table, int ranks, Index budget) const {
     const TableOutline outline(table.team(), table.schema(), table.partition().dealt_to(ranks, 0),
                                table.rows());
     const Footprint own = footprint(outline);
-    // A thread holds a block as read, and kernels hold a copy or two in their own layout.
-    const Index blocks = 3 * table.team().threads() * table.partition().block_rows() *
-                         table.columns() * Index{sizeof(double)};
     const Index output = writes_rows ? ResultWriter::buffer_bytes : 0;
-    return plan_with(outline, own, own.bytes + reader_bytes + blocks + std::min(output, budget / 4),
+    return plan_with(outline, own,
+                     own.bytes + reader_bytes + block_bytes(table) + std::min(output, budget / 4),
                      writes_rows, budget);
 }
 

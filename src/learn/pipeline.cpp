@@ -105,7 +105,7 @@ public:
                 Splice(schema.width(), chosen, std::ssize(made)).columns(schema, made),
                 step.learner->traits().makes_doubles ? Precision::float64 : schema.precision,
                 step.learner->traits().keeps_sparse);
-            row_bytes += 16 * schema.sparse_entries.value_or(schema.width());
+            row_bytes += 16 * schema.stored_width();
         }
         const Footprint last = add(*method_, schema);
         whole.has_shortcut = last.has_shortcut && are_steps_fixed();

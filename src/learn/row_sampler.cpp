@@ -15,7 +15,7 @@ Index kept_entries(const RowOutput& output) {
 
 Index rows_to_sample(const Schema& schema, bool keeps_features) {
     if (!keeps_features) return most_sampled_rows;
-    const Index values = std::max<Index>(schema.sparse_entries.value_or(schema.width()), 1);
+    const Index values = std::max<Index>(schema.stored_width(), 1);
     return std::clamp<Index>(most_sampled_values / values, 8,
                              schema.sparse_entries ? most_sparse_rows : most_sampled_rows);
 }

@@ -12,7 +12,7 @@ constexpr Index most_term_sums = Index{1} << 22;  // later clusters get no list
 
 Listing term_listing(const Record& metrics) {
     const auto terms = metrics.get<std::vector<std::string>>("top_terms");
-    Listing listing{{{"cluster", "top terms"}}};
+    Listing listing{.rows = {{"cluster", "top terms"}}, .ends_in_list = true};
     for (std::size_t c = 0; c < terms.size(); ++c)
         listing.rows.push_back({std::to_string(c), terms[c]});
     if (!metrics.contains("sizes")) return listing;

@@ -140,8 +140,7 @@ RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision prec
 
 Index traveling_bytes(const Table& table, Index state_size) {
     // A piece lies in five forms while it is sent on.
-    const Index row_bytes =
-        8 * (table.schema().sparse_entries.value_or(table.columns()) + state_size);
+    const Index row_bytes = 8 * (table.schema().stored_width() + state_size);
     return 5 * std::max(Index{8} << 20, table.partition().block_rows() * row_bytes);
 }
 

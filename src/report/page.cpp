@@ -30,7 +30,9 @@ Content content_of(const Listing& listing, Size /*size*/, const std::string& /*t
         rows.add("</tr>");
     }
     return {
-        Markup().add(R"(<div class="scroll long"><table>{}</table></div>)", rows), false,
+        Markup().add(R"(<div class="scroll long"><table class="{}">{}</table></div>)",
+                     listing.ends_in_list ? "lists" : "", rows),
+        false,
         listing.rows.size() > most_rows + 1 ? fmt::format("The first {} rows.", most_rows) : ""};
 }
 

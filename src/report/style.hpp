@@ -44,6 +44,7 @@ svg{{display:block;width:100%;font-size:12px;text-anchor:middle;fill:#1c2430}}
 .key i{{display:inline-block;width:110px;height:10px;margin:0 6px;outline:1px solid #d8dde4;print-color-adjust:exact}}
 table{{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}}
 th,td{{padding:2px 0 2px 18px;text-align:right;border-bottom:1px solid #e6e9ed;white-space:nowrap}}
+.lists tr>:last-child{{text-align:left;white-space:normal}}
 tr>:first-child{{padding-left:0;text-align:left}}
 pre{{font-size:12.5px;overflow:auto;background:#f6f8fa;padding:10px;border-radius:6px}}
 .run{{display:grid;grid-template-columns:auto 1fr;gap:4px 16px;font-size:14px}}

@@ -86,6 +86,7 @@ struct Diagram {
 /// A table, whose first row is its header.
 struct Listing {
     std::vector<std::vector<std::string>> rows;
+    bool ends_in_list = false;  ///< Whether the last column is running text, which may wrap
 };
 
 struct Plot {

@@ -66,6 +66,8 @@ struct Schema {
 
     Index width() const { return std::ssize(features); }
     Index dense_width() const { return sparse_entries ? 0 : width(); }
+    /// About how many values a row holds.
+    Index stored_width() const { return sparse_entries.value_or(width()); }
     std::vector<std::string> names() const;
     bool has_categories() const { return std::ranges::any_of(features, &Column::is_category); }
     Index classes() const { return target ? std::ssize(target->levels) : 0; }

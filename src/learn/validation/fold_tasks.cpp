@@ -243,9 +243,10 @@ Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) 
     for (Index candidate = 0; candidate < grid.size(); ++candidate) {
         const auto failure = failure_of([&] {
             const Footprint own = grid.learner(candidate).footprint(outline);
-            const Index caches = std::max(own.cache_bytes, largest ? largest->cache_bytes : 0);
-            if (!largest || own.bytes > largest->bytes) largest = own;
-            largest->cache_bytes = caches;
+            const Footprint before = largest.value_or(own);
+            largest = own.bytes > before.bytes ? own : before;
+            largest->cache_bytes = std::max(own.cache_bytes, before.cache_bytes);
+            largest->shortcut_bytes = std::max(own.shortcut_bytes, before.shortcut_bytes);
         });
         if (!first_failure) first_failure = failure;
     }

@@ -154,7 +154,7 @@ RowMap Discretize::predictor(const Model& model, const Schema& schema, Precision
 namespace {
 
 Listing cut_listing(const Discretize::Model& model, const Schema& schema) {
-    Listing listing{{{"column", "bins", "cuts"}}};
+    Listing listing{.rows = {{"column", "bins", "cuts"}}, .ends_in_list = true};
     for (const Index j : number_columns(schema)) {
         std::vector<std::string> cuts;
         for (const double cut : model.cuts_of(j)) cuts.push_back(brief(cut));
