@@ -49,7 +49,13 @@ public:
             };
         const MemoryDemand demand{footprint, documents.source->cache_bytes(), true};
         if (job.options().dry_run) return report_plan(job, rows, demand);
-        demand.plan(rows, job.memory());  // refuses what cannot fit
+        // No refusal: the first documents may be the longest.
+        if (const MemoryPlan plan = demand.on_ranks(rows, job.world().size(), job.memory());
+            plan.spare < 0)
+            job.log().warn(
+                fmt::format("if all documents are like the first, a rank needs {}, and it has {}. "
+                            "More ranks need less each",
+                            format_size(plan.total()), format_size(job.memory())));
 
         job.begin_phase("fit");
         const words::Corpus corpus(rows, documents, settings_);

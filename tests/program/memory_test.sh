@@ -53,7 +53,8 @@ awk 'BEGIN { for (i = 0; i < 3000000; ++i) printf "w%d%s", 40000 * rand() ^ 3, i
 expect_close_estimate "index texts.txt"
 mv result.h5 corpus.h5
 expect_close_estimate "fit kmeans corpus.h5 --k 3 --max-iter 1"
-expect 2 on_ranks 2 shoal index texts.txt --memory 24M -o corpus2.h5
+expect 0 on_ranks 2 shoal index texts.txt --memory 24M --force -o corpus.h5
+expect_printed 1 "if all documents are like the first"
 expect 0 shoal generate classes --rows 20000 --features 2 -o few.h5
 expect_close_estimate "cv knn few.h5 --target y --grid k=1,200"
 

@@ -167,7 +167,7 @@ public:
         if (!footprint.has_shortcut || options_.folds.bootstrap ||
             !is_usual(loss, traits(), table.schema())) {
             footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
-        } else {  // the first repeat's stay for the out-of-fold predictions
+        } else {  // the first repeat is kept, for the out-of-fold predictions
             footprint.bytes +=
                 footprint.shortcut_bytes * std::min<Index>(options_.folds.repeats, 2);
         }
