@@ -71,17 +71,25 @@ public:
     /// Turns the log-densities into shares of each row's largest, dropping those under e^`cutoff`.
     void exponentiate(T cutoff) {
         std::fill_n(total_, length_, T{0});
+        const Vec least = hn::Set(d, cutoff);
+        HWY_ALIGN T gaps[sheet_rows];
         for (Index c = 0; c < panel_.k; ++c) {
             T* share = shares(c);
+            // Listing the vectors that count spares a branch that no CPU could predict.
+            Index listed[sheet_rows / lanes<T> + 1];
+            Index found = 0;
             for (Index i = 0; i < length_; i += lanes<T>) {
                 const auto gap = hn::Sub(hn::Load(d, share + i), hn::Load(d, best_ + i));
-                const auto counts = hn::Gt(gap, hn::Set(d, cutoff));
-                auto value = hn::Zero(d);
-                if (!hn::AllFalse(d, counts)) {
-                    value =
-                        hn::IfThenElseZero(counts, hn::Exp(d, hn::Max(gap, hn::Set(d, cutoff))));
-                    hn::Store(hn::Add(hn::Load(d, total_ + i), value), d, total_ + i);
-                }
+                hn::Store(gap, d, gaps + i);
+                hn::Store(hn::Zero(d), d, share + i);
+                listed[found] = i;
+                found += hn::AllFalse(d, hn::Gt(gap, least)) ? 0 : 1;
+            }
+            for (const Index i : std::span(listed, found)) {
+                const auto gap = hn::Load(d, gaps + i);
+                const auto value =
+                    hn::IfThenElseZero(hn::Gt(gap, least), hn::Exp(d, hn::Max(gap, least)));
+                hn::Store(hn::Add(hn::Load(d, total_ + i), value), d, total_ + i);
                 hn::Store(value, d, share + i);
             }
         }
@@ -104,29 +112,37 @@ private:
     static constexpr Index group_rows = tile_columns<T>;
 
     /// Adds the squares of `column_group` rows of W (x - mean), the first of which is row `top`.
-    template <int Vectors>
-    HWY_INLINE static void add_squares(const T*& factor, const T* offset, const T* centred,
-                                       Index top, Vec (&squares)[Vectors]) {
+    /// `centred` has the columns before `top`, and gets the next: their stores then hide behind the
+    /// multiplications.
+    template <int Vectors, class Difference>
+    HWY_INLINE static void add_squares(const T*& factor, const T* offset, Difference difference,
+                                       T* centred, Index top, Vec (&squares)[Vectors]) {
         Vec whitened[column_group][Vectors];
 #pragma GCC unroll 16
         for (int at = 0; at < column_group * Vectors; ++at) {
             whitened[at / Vectors][at % Vectors] = hn::Set(d, offset[at / Vectors]);
         }
-        const auto add_column = [&](int first_row) HWY_ATTR {
-#pragma GCC unroll 16
-            for (int at = 0; at < column_group * Vectors; ++at) {
-                const int i = at / Vectors;
-                const int v = at % Vectors;
-                if (i < first_row) continue;
-                whitened[i][v] = hn::MulAdd(hn::Set(d, factor[i]),
-                                            hn::Load(d, centred + v * lanes<T>), whitened[i][v]);
+        const auto add_column = [&](int first_row, auto value_of) HWY_ATTR {
+#pragma GCC unroll 4
+            for (int v = 0; v < Vectors; ++v) {
+                const Vec value = value_of(v, centred + v * lanes<T>);
+#pragma GCC unroll 4
+                for (int i = first_row; i < column_group; ++i)
+                    whitened[i][v] = hn::MulAdd(hn::Set(d, factor[i]), value, whitened[i][v]);
             }
             factor += column_group;
             centred += Vectors * lanes<T>;
         };
-        for (Index j = 0; j < top; ++j) add_column(0);
+        for (Index j = 0; j < top; ++j)
+            add_column(0, [](int, const T* place) HWY_ATTR { return hn::Load(d, place); });
 #pragma GCC unroll 4
-        for (int j = 0; j < column_group; ++j) add_column(j);  // the zeros above the diagonal
+        for (int j = 0; j < column_group; ++j) {  // past the zeros above the diagonal
+            add_column(j, [=](int v, T* place) HWY_ATTR {
+                const Vec value = difference(top + j, v);
+                hn::Store(value, d, place);
+                return value;
+            });
+        }
 #pragma GCC unroll 16
         for (int at = 0; at < column_group * Vectors; ++at) {
             const Vec value = whitened[at / Vectors][at % Vectors];
@@ -156,14 +172,8 @@ private:
                 }
             }
         } else {
-            for (Index j = 0; j < width; ++j) {
-#pragma GCC unroll 4
-                for (int v = 0; v < Vectors; ++v) {
-                    hn::Store(difference(j, v), d, centred + j * Vectors * lanes<T> + v * lanes<T>);
-                }
-            }
             for (Index top = 0; top < width; top += column_group) {
-                add_squares(factor, offset + top, centred, top, squares);
+                add_squares(factor, offset + top, difference, centred, top, squares);
             }
         }
 #pragma GCC unroll 4

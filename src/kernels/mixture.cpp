@@ -24,25 +24,33 @@ struct Component {
     double* second;  // sums of r d d'
 };
 
-/// Adds the sums of r d d' for a group of columns from `top` with one from `left`.
-template <bool OnDiagonal>
+using Doubles = hn::Vec<Full<double>>;
+
+/// Adds the sums of r d d' for a group of columns from `top` with one from `left`. `upper(a, i)`
+/// gives d for column `top + a`, and `centred` has it for the columns before.
+template <bool OnDiagonal, class Upper>
 HWY_INLINE void add_products(const Component& to, const double* centred, Index length, Index top,
-                             Index left) {
+                             Index left, Upper upper) {
     const Full<double> d;
-    hn::Vec<Full<double>> sums[column_group][column_group];
+    Doubles sums[column_group][column_group];
+    Doubles firsts[column_group];
 #pragma GCC unroll 16
     for (int at = 0; at < column_group * column_group; ++at)
-        sums[at / column_group][at % column_group] = hn::Zero(d);
+        firsts[at / column_group] = sums[at / column_group][at % column_group] = hn::Zero(d);
+    const double* r = to.r;
     for (Index i = 0; i < length; i += lanes<double>) {
+        Doubles own[column_group];
 #pragma GCC unroll 4
         for (int a = 0; a < column_group; ++a) {
-            const auto weighted =
-                hn::Mul(hn::Load(d, to.r + i), hn::Load(d, centred + (top + a) * sheet_stride + i));
+            own[a] = upper(a, i);
+            const Doubles weighted = hn::Mul(hn::Load(d, r + i), own[a]);
+            if (OnDiagonal) firsts[a] = hn::Add(firsts[a], weighted);
 #pragma GCC unroll 4
             for (int b = 0; b < column_group; ++b) {
                 if (OnDiagonal && b > a) continue;
-                sums[a][b] = hn::MulAdd(
-                    weighted, hn::Load(d, centred + (left + b) * sheet_stride + i), sums[a][b]);
+                const Doubles other =
+                    OnDiagonal ? own[b] : hn::Load(d, centred + (left + b) * sheet_stride + i);
+                sums[a][b] = hn::MulAdd(weighted, other, sums[a][b]);
             }
         }
     }
@@ -52,35 +60,49 @@ HWY_INLINE void add_products(const Component& to, const double* centred, Index l
         const int b = at % column_group;
         if (top + a >= to.p || (OnDiagonal && b > a)) continue;
         to.second[packed_size(top + a) + left + b] += sum_of(d, sums[a][b]);
+        if (OnDiagonal && b == a) to.first[top + a] += sum_of(d, firsts[a]);
     }
 }
 
 /// With rows across the lanes, as in the sheet: best for few columns and many rows.
 template <class T>
-void add_by_columns(const Component& to, const Sheet<T>& sheet) {
-    const Index length = sheet.length();
+void add_full_by_columns(const Component& to, const Sheet<T>& sheet) {
+    const Full<double> d;
     const Index width = round_up(to.p, column_group);
-    const Scratch<double> centred((to.full ? width : 1) * sheet_stride);
-    const double* r = to.r;
-    for (Index j = 0; j < to.p; ++j) {
-        double* out = &centred[to.full ? j * sheet_stride : 0];
-        to.first[j] += sum_over<double>(length, [=, x = sheet.column(j), mean = to.mean[j]](
-                                                    auto d, Index i, auto sum) HWY_ATTR {
-            const auto difference = hn::Sub(load(d, x + i), hn::Set(d, mean));
-            store(difference, d, out + i);
-            return hn::MulAdd(load(d, r + i), difference, sum);
-        });
-        if (to.full) continue;
-        to.second[j] += sum_over<double>(length, [=](auto d, Index i, auto sum) HWY_ATTR {
-            return hn::MulAdd(hn::Mul(load(d, r + i), load(d, out + i)), load(d, out + i), sum);
-        });
-    }
-    if (!to.full) return;
-    for (Index j = to.p; j < width; ++j) std::fill_n(&centred[j * sheet_stride], length, 0.0);
+    const Scratch<double> centred(width * sheet_stride);
     for (Index top = 0; top < width; top += column_group) {
-        for (Index left = 0; left < top; left += column_group)
-            add_products<false>(to, centred.data(), length, top, left);
-        add_products<true>(to, centred.data(), length, top, top);
+        double means[column_group] = {};
+        std::copy(to.mean + top, to.mean + std::min(to.p, top + column_group), means);
+        double* own = &centred[top * sheet_stride];
+        // Centring the columns as they are first needed hides the stores behind multiplications.
+        add_products<true>(to, centred.data(), sheet.length(), top, top,
+                           [=, x = sheet.column(top)](int a, Index i) HWY_ATTR {
+                               const Index at = a * sheet_stride + i;
+                               const Doubles value = hn::Sub(load(d, x + at), hn::Set(d, means[a]));
+                               hn::Store(value, d, own + at);
+                               return value;
+                           });
+        for (Index left = 0; left < top; left += column_group) {
+            add_products<false>(to, centred.data(), sheet.length(), top, left,
+                                [=](int a, Index i)
+                                    HWY_ATTR { return hn::Load(d, own + a * sheet_stride + i); });
+        }
+    }
+}
+
+template <class T>
+void add_diagonal_by_columns(const Component& to, const Sheet<T>& sheet) {
+    for (Index j = 0; j < to.p; ++j) {
+        const auto difference = [x = sheet.column(j), mean = to.mean[j]](auto d, Index i)
+                                    HWY_ATTR { return hn::Sub(load(d, x + i), hn::Set(d, mean)); };
+        const double* r = to.r;
+        to.first[j] += sum_over<double>(sheet.length(), [=](auto d, Index i, auto sum) HWY_ATTR {
+            return hn::MulAdd(load(d, r + i), difference(d, i), sum);
+        });
+        to.second[j] += sum_over<double>(sheet.length(), [=](auto d, Index i, auto sum) HWY_ATTR {
+            const auto value = difference(d, i);
+            return hn::MulAdd(hn::Mul(load(d, r + i), value), value, sum);
+        });
     }
 }
 
@@ -170,8 +192,10 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
                            own + 1 + p};
         if (rows_are_cheaper(p, to.full, rows, members)) {
             add_by_rows(to, x, sheet.length());
+        } else if (to.full) {
+            add_full_by_columns(to, sheet);
         } else {
-            add_by_columns(to, sheet);
+            add_diagonal_by_columns(to, sheet);
         }
     }
 }
