@@ -132,6 +132,22 @@ TEST(ParallelTrees, MissingValuesGoWhereTheyBelong) {
                 ElementsAre(7));
 }
 
+TEST(ParallelTrees, ScreeningColumnsChangesNoSplit) {
+    for (const Index classes : {2, 7}) {
+        Data data = noisy_steps(1500, classes);
+        for (Index i = 0; i < 1500; ++i) {
+            data.x(i, 3) = data.x(i, 0);  // every split on the first column has a tie
+            data.x(i, 4) = std::round(data.x(i, 4));
+            if (i % 9 == 0) data.x(i, 2) = std::nan("");
+        }
+        const auto screened = fit("forest", {{"trees", "4"}}, data).all;
+        data.weights.assign(1500, 1);  // a table with weights is not screened
+        const auto plain = fit("forest", {{"trees", "4"}}, data).all;
+        for (const char* path : {"model/trees/feature", "model/trees/value"})
+            EXPECT_EQ(screened.at(path).to_vector<double>(), plain.at(path).to_vector<double>());
+    }
+}
+
 TEST(ParallelTrees, PruningWeighsTheCostAgainstTheLeaves) {
     // Splits take 100, 2 and 0.5 off the RSS.
     const Data numbers = one_column({1, 2, 3, 4}, {-1, 1, 9.5, 10.5});

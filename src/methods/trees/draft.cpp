@@ -214,10 +214,9 @@ Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node
         }
         auto [left, right] = apply_split(frame, rules, split, samples, node);
         draft.set_split(rules, node, split, left, right);
-        for (Node* child : {&right, &left}) {
-            add_up(frame, rules, samples, *child);
-            waiting.push_back(std::move(*child));
-        }
+        add_up_children(frame, rules, samples, node, left, right);
+        waiting.push_back(std::move(right));
+        waiting.push_back(std::move(left));
     }
     return draft;
 }

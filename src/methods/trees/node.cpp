@@ -101,6 +101,19 @@ void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node)
     });
 }
 
+void add_up_children(const Frame& frame, const Rules& rules, Samples samples, const Node& parent,
+                     Node& left, Node& right) {
+    const bool left_is_smaller = left.samples.size() < right.samples.size();
+    Node& smaller = left_is_smaller ? left : right;
+    Node& larger = left_is_smaller ? right : left;
+    add_up(frame, rules, samples, smaller);
+    if (rules.classes == 0) larger.scale.narrow_to(larger.least, larger.most);
+    if (smaller.scale != parent.scale || larger.scale != parent.scale)
+        return add_up(frame, rules, samples, larger);
+    larger.totals = parent.totals;
+    std::ranges::transform(larger.totals, smaller.totals, larger.totals.begin(), std::minus());
+}
+
 void range_together(const Team& team, const Rules& rules, std::span<const SharedNode> nodes) {
     std::vector<Index> numbers;
     for (const auto& [node, samples] : nodes)

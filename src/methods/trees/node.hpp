@@ -135,6 +135,11 @@ Node root_node(const Rules& rules, Samples samples, Index count, std::uint64_t k
 /// Fills `totals` from this rank's samples. `least` and `most` are those of all ranks.
 void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node);
 
+/// The same for both children of a node whose samples are all on this rank. In their parent's
+/// units, the larger has what the smaller leaves.
+void add_up_children(const Frame& frame, const Rules& rules, Samples samples, const Node& parent,
+                     Node& left, Node& right);
+
 /// A node, and where its samples are.
 struct SharedNode {
     Node* node;

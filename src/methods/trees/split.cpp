@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "methods/trees/screen.hpp"
 #include "methods/trees/tree.hpp"
 
 namespace shoal::trees {
@@ -297,9 +298,10 @@ Split find_split(const Frame& frame, const Rules& rules, Samples samples, Node& 
     const BinLayout layout(frame, rules, node);
     Split split;
     while (!split.found() && node.can_split(rules)) {
-        const std::vector<Index> columns = draw_columns(rules, node);
+        std::vector<Index> columns = draw_columns(rules, node);
         SplitFinder finder(rules, layout, node.scale);
         if (node.count() < 16384) {
+            screen_columns(frame, rules, layout, samples, node.samples, columns);
             SmallNodeHistograms(frame, rules, layout, node.scale, samples, node.samples)
                 .for_each(columns, [&finder](Index column, const Index* bins,
                                              std::span<const std::uint32_t> filled) {
