@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "algebra/dense.hpp"
+#include "core/ordered_bits.hpp"
 #include "kernels/householder.hpp"
 #include "kernels/scatter.hpp"
 #include "shoal/core/random.hpp"
@@ -77,6 +79,44 @@ private:
     std::vector<Step> steps_;
 };
 
+/// No eigenvalue of a tridiagonal matrix is larger in size (Gershgorin).
+double largest_row_sum(const Vector& diagonal, const Vector& off_diagonal) {
+    double largest = 0;
+    for (std::size_t i = 0; i < diagonal.size(); ++i) {
+        const double before = i > 0 ? std::abs(off_diagonal[i - 1]) : 0;
+        const double after = i < off_diagonal.size() ? std::abs(off_diagonal[i]) : 0;
+        largest = std::max(largest, before + std::abs(diagonal[i]) + after);
+    }
+    return largest;
+}
+
+/// The largest eigenvalues of a tridiagonal matrix: T - shift I has a positive pivot for each one
+/// above the shift. Bisecting the bits keeps the digits of a small value beside a huge one. The
+/// searches go in step, so that their divisions overlap.
+Vector leading_values(const Vector& diagonal, const Vector& off_diagonal, Index count) {
+    const double bound = 2 * largest_row_sum(diagonal, off_diagonal);
+    std::vector<Index> low(count, ordered_bits(-bound));
+    std::vector<Index> high(count, ordered_bits(bound));
+    Vector shifts(count);
+    for (int round = 0; round < 64; ++round) {
+        for (Index k = 0; k < count; ++k)
+            shifts[k] = from_ordered_bits(std::midpoint(low[k], high[k]));
+        Vector pivots(count, 1.0);
+        std::vector<Index> above(count);
+        for (std::size_t i = 0; i < diagonal.size(); ++i) {
+            const double square = i > 0 ? off_diagonal[i - 1] * off_diagonal[i - 1] : 0;
+            for (Index k = 0; k < count; ++k) {
+                const double pivot = diagonal[i] - shifts[k] - square / pivots[k];
+                pivots[k] = pivot == 0 ? std::numeric_limits<double>::min() : pivot;
+                above[k] += pivot >= 0 ? 1 : 0;
+            }
+        }
+        for (Index k = 0; k < count; ++k)
+            (above[k] > k ? low : high)[k] = std::midpoint(low[k], high[k]);
+    }
+    return shifts;
+}
+
 /// Makes row `i` a unit vector at right angles to the rows before it.
 void orthonormalize_row(Matrix& vectors, Index i) {
     const Index n = vectors.columns();
@@ -115,14 +155,18 @@ Matrix inverse_iteration(const Vector& diagonal, const Vector& off_diagonal, con
 SymmetricEigen::SymmetricEigen(const Matrix& whole)
     : SymmetricEigen(packed_lower(whole), whole.rows()) {}
 
-SymmetricEigen::SymmetricEigen(Vector packed, Index order)
+SymmetricEigen::SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted)
     : order_(order), reflectors_(std::move(packed)), diagonal_(order), off_diagonal_(order - 1) {
     double largest = 0;
     for (const double entry : reflectors_) largest = std::max(largest, std::abs(entry));
     if (largest > 0) scale_ = std::ldexp(1.0, std::ilogb(largest));
     for (double& entry : reflectors_) entry /= scale_;
     tridiagonalize();
-    values_ = tridiagonal_eigen(diagonal_, off_diagonal_, Want::values).values;
+    const Index count = wanted.value_or(order);
+    values_ = 12 * count <= order
+                  ? leading_values(diagonal_, off_diagonal_, count)
+                  : tridiagonal_eigen(diagonal_, off_diagonal_, Want::values).values;
+    values_.resize(count);
     for (double& value : values_) value *= scale_;
 }
 
@@ -160,7 +204,7 @@ void SymmetricEigen::tridiagonalize() {
 
 Matrix SymmetricEigen::vectors(Index count) const {
     Matrix vectors;
-    const double norm = std::max(std::abs(values_.front()), std::abs(values_.back())) / scale_;
+    const double norm = largest_row_sum(diagonal_, off_diagonal_);
     if (order_ <= 64 || 3 * count > order_ || norm == 0) {
         vectors = tridiagonal_eigen(diagonal_, off_diagonal_, Want::vectors).vectors;
         vectors.keep_rows(count);

@@ -1,23 +1,26 @@
 #pragma once
 
+#include <optional>
+
 #include "algebra/dense.hpp"
 #include "shoal/core/matrix.hpp"
 
 namespace shoal {
 
-/// All eigenvalues of a symmetric matrix, and only as many eigenvectors as are asked for: at order
+/// The eigenvalues of a symmetric matrix, and only as many eigenvectors as are asked for: at order
 /// 784, all of them would cost ten times the rest.
 class SymmetricEigen {
 public:
-    /// Takes the rows of the lower triangle, one after another.
-    SymmetricEigen(Vector packed, Index order);
+    /// Takes the rows of the lower triangle, one after another, and finds the `wanted` largest
+    /// eigenvalues, or all.
+    SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted = {});
     /// Reads only the lower triangle.
     explicit SymmetricEigen(const Matrix& whole);
 
     /// Largest first.
     const Vector& values() const { return values_; }
 
-    /// Orthonormal rows, for the `count` largest eigenvalues.
+    /// Orthonormal rows, for the first `count` of those.
     Matrix vectors(Index count) const;
 
 private:

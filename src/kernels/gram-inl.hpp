@@ -66,13 +66,19 @@ private:
             const bool is_last = s + depth == rows_;
             for (Index top = rows.begin; top < rows.end; top += tile_rows) {
                 const Index bottom = std::min(top + tile_rows, rows.end);
-                for (Index row = top; row < bottom && is_last; ++row) {
-                    prefetch(packed + packed_size(row) + left, length(row));
-                }
+                // The tile's sums lie far away, and come in two rows at a time behind the products.
+                const Index awaited = top + 2 * (s / most_depth);
+                const auto fetch =
+                    [first = packed + packed_size(std::min(awaited, bottom - 1)) + left,
+                     second = packed + packed_size(std::min(awaited + 1, bottom - 1)) +
+                              left](Index step) {
+                        __builtin_prefetch(first + step * 3 / 4, 0, 2);
+                        __builtin_prefetch(second + step * 3 / 4, 0, 2);
+                    };
                 T* tile = &tiles[(top - rows.begin) * tile_columns<T>];
                 multiply_tile<T>({at(s, top), 1, stride_, at(s, left), stride_, tile,
                                   tile_columns<T>, depth, s > 0},
-                                 bottom - left);
+                                 bottom - left, fetch);
                 for (Index row = top; row < bottom && is_last; ++row, tile += tile_columns<T>) {
                     double* out = packed + packed_size(row) + left;
                     for_each_vector<double>(length(row), [=](auto d, Index j) HWY_ATTR {

@@ -34,8 +34,9 @@ struct Product {
     bool add_to_c;
 };
 
-template <int Vectors, class T>
-HWY_NOINLINE void multiply_tile_of(const Product<T>& product) {
+/// `meanwhile(s)` is called at each step, and may fetch what is needed next.
+template <int Vectors, class T, class... Meanwhile>
+HWY_NOINLINE void multiply_tile_of(const Product<T>& product, Meanwhile... meanwhile) {
     const Full<T> d;
     hn::Vec<Full<T>> sums[tile_rows][Vectors];
     T* const c = product.c;
@@ -48,6 +49,7 @@ HWY_NOINLINE void multiply_tile_of(const Product<T>& product) {
     const T* a = product.a;
     const T* b = product.b;
     for (Index s = 0; s < product.depth; ++s, a += product.a_step, b += product.b_stride) {
+        (meanwhile(s), ...);
         hn::Vec<Full<T>> right[Vectors];
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * lanes<T>);
@@ -66,13 +68,13 @@ HWY_NOINLINE void multiply_tile_of(const Product<T>& product) {
 }
 
 /// `tile_rows` rows of C, and its first `columns` (at most `tile_columns`) rounded up to vectors.
-template <class T, int Vectors = tile_vectors>
-HWY_INLINE void multiply_tile(const Product<T>& product, Index columns) {
+template <class T, int Vectors = tile_vectors, class... Meanwhile>
+HWY_INLINE void multiply_tile(const Product<T>& product, Index columns, Meanwhile... meanwhile) {
     if constexpr (Vectors > 1) {
         if (columns <= (Vectors - 1) * lanes<T>)
-            return multiply_tile<T, Vectors - 1>(product, columns);
+            return multiply_tile<T, Vectors - 1>(product, columns, meanwhile...);
     }
-    multiply_tile_of<Vectors>(product);
+    multiply_tile_of<Vectors>(product, meanwhile...);
 }
 
 /// A and C need room for `rows` rounded up to `tile_rows`; B and C for `columns` up to a cache

@@ -50,20 +50,37 @@ std::vector<Vector> hard_spectra(Index n) {
 }  // namespace
 
 TEST(SymmetricEigen, SolvesHardSpectra) {
-    for (const auto& [n, count] :
-         {std::pair<Index, Index>{1, 1}, {2, 2}, {30, 30}, {120, 35}, {90, 80}}) {
+    for (const auto& [n, count] : {std::pair<Index, Index>{1, 1},
+                                   {2, 2},
+                                   {30, 30},
+                                   {120, 35},
+                                   {90, 80},
+                                   {27, 2},
+                                   {181, 15}}) {
         for (const Vector& spectrum : hard_spectra(n)) {
             for (const bool rotated : {true, false}) {
                 const Matrix a = with_spectrum(spectrum, rotated);
                 Vector packed;
                 for (Index i = 0; i < n; ++i)
                     packed.insert(packed.end(), a.row(i).begin(), a.row(i).begin() + i + 1);
-                const SymmetricEigen eigen(packed, n);
-                EXPECT_LE(largest_difference(eigen.values(), spectrum), 1e-13 * spectrum[0]);
+                const SymmetricEigen eigen(packed, n, count);
+                EXPECT_LE(largest_difference(eigen.values(), std::span(spectrum).first(count)),
+                          1e-13 * spectrum[0]);
                 expect_eigenpairs(a, spectrum, eigen.vectors(count), 1e-12);
             }
         }
     }
+}
+
+TEST(SymmetricEigen, ASmallValueKeepsItsDigitsBesideAHugeOne) {
+    constexpr Index n = 40;
+    Vector packed(n * (n + 1) / 2);
+    packed[0] = 2;  // a block of 2, 1; 1, 2
+    packed[1] = 1;
+    packed[2] = 2;
+    packed.back() = 1e30;
+    const Vector values = SymmetricEigen(packed, n, 3).values();
+    EXPECT_THAT(values, ElementsAre(1e30, testing::DoubleEq(3), testing::DoubleEq(1)));
 }
 
 TEST(SubspaceIteration, ConvergesOnHardSpectra) {

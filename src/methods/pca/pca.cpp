@@ -171,8 +171,7 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
     const pca::Scaling scaling{options.standardize || options.kaiser,
                                column_weights(table.schema(), options)};
     const auto fixed = fixed_count(table, options);
-    const auto count = [&](const Vector& variances, double total) {
-        if (fixed) return *fixed;
+    const auto choose = [&](const Vector& variances, double total) {
         return std::clamp<Index>(count_by_rule(options, variances, total), 1,
                                  most_components(table));
     };
@@ -187,7 +186,7 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
     pca::Spectrum spectrum =
         wants_subspace_iteration(table, options)
             ? pca::by_subspace_iteration(context, table, scaling, *fixed)
-            : pca::by_scatter_matrix(context, dense ? *dense : table, scaling, count);
+            : pca::by_scatter_matrix(context, dense ? *dense : table, scaling, {fixed, choose});
     if (spectrum.weights_too_small) {
         context.log.warn(
             "the weights add up to less than 2, so variances are divided by their sum");

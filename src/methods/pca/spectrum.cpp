@@ -40,8 +40,9 @@ Spectrum decompose(Vector scatter, const Schema& schema, const Scaling& scaling,
         double* row = &scatter[kernels::packed_size(i)];
         for (Index j = 0; j <= i; ++j) row[j] = row[j] / row_divisor / spectrum.scale[j];
     }
-    const SymmetricEigen eigen(std::move(scatter), p);
-    const Index kept = count(eigen.values(), spectrum.total_variance());
+    const SymmetricEigen eigen(std::move(scatter), p, count.fixed);
+    const Index kept =
+        count.fixed ? *count.fixed : count.choose(eigen.values(), spectrum.total_variance());
     spectrum.variances.assign(eigen.values().begin(), eigen.values().begin() + kept);
     spectrum.components = eigen.vectors(kept);
     return spectrum;

@@ -23,8 +23,12 @@ struct Spectrum {
     void serialize(Archive& archive);
 };
 
-/// Given all variances and their total, says how many components are wanted.
-using CountRule = std::function<Index(const Vector& variances, double total)>;
+/// How many components are wanted: a number, or else what follows from all variances and their
+/// total.
+struct CountRule {
+    std::optional<Index> fixed;
+    std::function<Index(const Vector& variances, double total)> choose;
+};
 
 /// Collective. One pass for the p-by-p scatter matrix, which the root decomposes.
 Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& scaling,
