@@ -41,13 +41,59 @@ private:
     Floats right_squares_;
 };
 
+/// Takes the cuts of one column after another, and remembers those of the first best column.
+class Ranking {
+public:
+    HWY_INLINE explicit Ranking(float* merits) : next_merit_(merits), largest_(hn::Zero(d)) {}
+
+    HWY_INLINE void add(Index at, hn::Vec<Full<std::int32_t>> cuts, Floats merits) {
+        hn::Store(hn::ConvertTo(d, cuts), d, cuts_[open_] + at);
+        hn::Store(merits, d, merits_[open_] + at);
+        largest_ = hn::Max(largest_, merits);
+    }
+
+    HWY_INLINE void end_column() {
+        const float merit = *next_merit_++ = hn::GetLane(hn::MaxOfLanes(d, largest_));
+        open_ ^= merit > best_ ? 1 : 0;
+        best_ = std::max(best_, merit);
+        largest_ = hn::Zero(d);
+    }
+
+    /// Each column had `count` cuts.
+    HWY_INLINE Range close_cuts(Index count, float margin) const {
+        if (best_ == 0) return {};
+        Floats lowest = hn::Set(d, 256);
+        Floats highest = hn::Zero(d);
+        for (Index at = 0; at < count; at += lanes<float>) {
+            const auto is_close =
+                hn::Ge(hn::Load(d, merits_[1 - open_] + at), hn::Set(d, best_ * (1 - margin)));
+            const Floats cuts = hn::Load(d, cuts_[1 - open_] + at);
+            lowest = hn::IfThenElse(is_close, hn::Min(lowest, cuts), lowest);
+            highest = hn::IfThenElse(is_close, hn::Max(highest, cuts), highest);
+        }
+        return {static_cast<Index>(hn::GetLane(hn::MinOfLanes(d, lowest))),
+                static_cast<Index>(hn::GetLane(hn::MaxOfLanes(d, highest))) + 1};
+    }
+
+private:
+    static constexpr Full<float> d{};
+    HWY_ALIGN float cuts_[2][256];
+    HWY_ALIGN float merits_[2][256];
+    int open_ = 0;
+    float best_ = 0;
+    float* next_merit_;
+    Floats largest_;
+};
+
 constexpr Index most_paired_rows = 96;
 
 /// For a few rows: each is a cut, and is compared with all the others.
-void merits_by_pairs(std::span<const LabelledRow> given, std::span<const float> totals, float draws,
-                     std::span<const std::uint8_t* const> columns, float* merits) {
+Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float> totals,
+                      float draws, std::span<const std::uint8_t* const> columns, float margin,
+                      float* merits) {
     const Full<float> d;
     const Full<std::int32_t> w;
+    Ranking ranking(merits);
     const Index count = std::ssize(given);
     std::array<std::uint8_t, most_paired_rows + 1> ends{};
     for (const LabelledRow& row : given) ++ends[row.label + 1];
@@ -74,7 +120,6 @@ void merits_by_pairs(std::span<const LabelledRow> given, std::span<const float> 
         }
         for (Index at = 0; at < std::ssize(some); ++at) {
             codes = fetched + at * stride;
-            Floats best = hn::Zero(d);
             for (Index cut = 0; cut < count; cut += lanes<float>) {
                 const auto first_right = hn::Load(w, codes + cut);
                 Cuts cuts;
@@ -87,11 +132,12 @@ void merits_by_pairs(std::span<const LabelledRow> given, std::span<const float> 
                     }
                     cuts.add_class(hn::ConvertTo(d, left), totals[c]);
                 }
-                best = hn::Max(best, cuts.merits(draws));
+                ranking.add(cut, first_right, cuts.merits(draws));
             }
-            *merits++ = hn::GetLane(hn::MaxOfLanes(d, best));
+            ranking.end_column();
         }
     }
+    return ranking.close_cuts(count, margin);
 }
 
 /// A class's 256 bins are a square in which the codes run down the columns. Running sums then go
@@ -134,11 +180,13 @@ void fill_bins(std::span<const LabelledRow> rows, const std::uint8_t* const* giv
     }
 }
 
-void merits_by_bins(std::span<const LabelledRow> rows, std::span<const float> totals, float draws,
-                    std::span<const std::uint8_t* const> columns, float* merits) {
+Range merits_by_bins(std::span<const LabelledRow> rows, std::span<const float> totals, float draws,
+                     std::span<const std::uint8_t* const> columns, float margin, float* merits) {
     constexpr Index codes = side * side;
     constexpr Index group = 3;
     const Full<float> d;
+    const Full<std::int32_t> w;
+    Ranking ranking(merits);
     const Index classes = std::ssize(totals);
     const Index stride = classes * codes + side;
     const Scratch<std::int32_t> bins(group * stride, 0);
@@ -151,25 +199,28 @@ void merits_by_bins(std::span<const LabelledRow> rows, std::span<const float> to
         }
         for (Index c = 0; c < classes; ++c)
             accumulate_down(&bins[j % group * stride + c * codes], &sums[c * codes]);
-        Floats best = hn::Zero(d);
         for (Index cut = 0; cut < codes; cut += lanes<float>) {
             Cuts cuts;
             for (Index c = 0; c < classes; ++c)
                 cuts.add_class(hn::Load(d, &sums[c * codes + cut]), totals[c]);
-            best = hn::Max(best, cuts.merits(draws));
+            const auto first = static_cast<std::int32_t>(cut % side * side + cut / side + 1);
+            ranking.add(cut, hn::Add(hn::ShiftLeft<4>(hn::Iota(w, 0)), hn::Set(w, first)),
+                        cuts.merits(draws));
         }
-        merits[j] = hn::GetLane(hn::MaxOfLanes(d, best));
+        ranking.end_column();
     }
+    return ranking.close_cuts(codes, margin);
 }
 
 }  // namespace
 
-void best_gini_merits_kernel(std::span<const LabelledRow> rows, std::span<const float> totals,
-                             std::span<const std::uint8_t* const> columns, float* merits) {
+Range best_gini_merits_kernel(std::span<const LabelledRow> rows, std::span<const float> totals,
+                              std::span<const std::uint8_t* const> columns, float margin,
+                              float* merits) {
     const float draws = std::accumulate(totals.begin(), totals.end(), 0.0F);
     if (std::ssize(rows) <= std::min(most_paired_rows, 32 + 8 * std::ssize(totals)))
-        return merits_by_pairs(rows, totals, draws, columns, merits);
-    merits_by_bins(rows, totals, draws, columns, merits);
+        return merits_by_pairs(rows, totals, draws, columns, margin, merits);
+    return merits_by_bins(rows, totals, draws, columns, margin, merits);
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE
@@ -180,9 +231,9 @@ namespace shoal::kernels {
 
 HWY_EXPORT(best_gini_merits_kernel);
 
-void best_gini_merits(std::span<const LabelledRow> rows, std::span<const float> totals,
-                      std::span<const std::uint8_t* const> columns, float* merits) {
-    HWY_DYNAMIC_DISPATCH(best_gini_merits_kernel)(rows, totals, columns, merits);
+Range best_gini_merits(std::span<const LabelledRow> rows, std::span<const float> totals,
+                       std::span<const std::uint8_t* const> columns, float margin, float* merits) {
+    return HWY_DYNAMIC_DISPATCH(best_gini_merits_kernel)(rows, totals, columns, margin, merits);
 }
 
 }  // namespace shoal::kernels

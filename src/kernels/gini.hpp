@@ -16,8 +16,11 @@ struct LabelledRow {
 /// A cut's merit is, over both its sides, the sum of each class's squared draws divided by all the
 /// side's draws. Writes the largest merit of a cut between two codes of each column, or 0 if the
 /// rows have one code. `totals` has the draws of each class, which add up to less than 2^24.
-void best_gini_merits(std::span<const LabelledRow> rows, std::span<const float> totals,
-                      std::span<const std::uint8_t* const> columns, float* merits);
+///
+/// A cut sends the codes below it left. Returns the span of the first best column's cuts whose
+/// merit falls short of the best by at most the share `margin`.
+Range best_gini_merits(std::span<const LabelledRow> rows, std::span<const float> totals,
+                       std::span<const std::uint8_t* const> columns, float margin, float* merits);
 
 /// The most that such a merit is off, as a share of itself.
 constexpr float gini_merit_error(Index classes) {

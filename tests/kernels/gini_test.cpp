@@ -7,9 +7,9 @@ namespace {
 
 using kernels::LabelledRow;
 
-double plain_best_merit(std::span<const LabelledRow> rows, Index classes,
-                        const std::uint8_t* codes) {
-    double best = 0;
+/// By cut.
+Vector plain_merits(std::span<const LabelledRow> rows, Index classes, const std::uint8_t* codes) {
+    Vector merits(256);
     for (int cut = 1; cut < 256; ++cut) {
         Matrix sides(2, classes);
         for (const LabelledRow& row : rows)
@@ -23,9 +23,9 @@ double plain_best_merit(std::span<const LabelledRow> rows, Index classes,
             }
         }
         if (draws[0] > 0 && draws[1] > 0)
-            best = std::max(best, squares[0] / draws[0] + squares[1] / draws[1]);
+            merits[cut] = squares[0] / draws[0] + squares[1] / draws[1];
     }
-    return best;
+    return merits;
 }
 
 }  // namespace
@@ -60,11 +60,18 @@ TEST_P(GiniKernel, MeritsAreWithinTheirStatedError) {
                 codes[at] = static_cast<std::uint8_t>(Random(2).below(code_counts.at(j % 4), at));
         }
         std::vector<float> merits(columns);
-        kernels::best_gini_merits(rows, totals, starts, merits.data());
+        const float error = kernels::gini_merit_error(classes);
+        const Range cuts =
+            kernels::best_gini_merits(rows, totals, starts, 4 * error, merits.data());
+        const Vector leader =
+            plain_merits(rows, classes, starts[std::ranges::max_element(merits) - merits.begin()]);
+        for (const Index cut : {cuts.begin, cuts.end - 1})
+            EXPECT_GT(leader.at(cut), std::ranges::max(leader) * (1 - 7 * error)) << count;
+        EXPECT_EQ(std::ranges::max(std::span(leader).subspan(cuts.begin, cuts.size())),
+                  std::ranges::max(leader));
         for (Index j = 0; j < columns; ++j) {
-            const double expected = plain_best_merit(rows, classes, starts[j]);
-            ASSERT_NEAR(merits[j], expected, expected * kernels::gini_merit_error(classes))
-                << count << " rows, column " << j;
+            const double expected = std::ranges::max(plain_merits(rows, classes, starts[j]));
+            ASSERT_NEAR(merits[j], expected, expected * error) << count << " rows, column " << j;
         }
     }
 }

@@ -17,6 +17,12 @@ Index working_tree_bytes(Index rows, const Rules& rules) {
     return 100 * std::min(by_depth, rows / rules.min_leaf / (rules.classes > 0 ? 3 : 1));
 }
 
+/// Each batch waits for its slowest core, so a core grows a few trees in a row where that delays a
+/// stop or a checkpoint little: while their roots read no more values than this, in this many
+/// batches.
+constexpr Index most_batch_values = Index{1} << 23;
+constexpr Index least_batches = 4;
+
 /// How the trees are grown. None of it changes them.
 struct ForestPlan {
     bool replicated = false;
@@ -54,7 +60,16 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
                                            fits ? "there are fewer trees than cores"
                                                 : "a copy of all rows does not fit"));
     }
-    if (replicated) return {true, ranks.size() * threads, context.spare_memory - workspace - copy};
+    if (replicated) {
+        const Index cores = ranks.size() * threads;
+        const Index spare = context.spare_memory - workspace - copy;
+        const Index turn_bytes = cores * tree_bytes / 3 + 1;
+        const Index turns = std::clamp<Index>(
+            std::min({most_batch_values / (table.rows() * rules.mtry),
+                      options.trees / (least_batches * cores), spare / 8 / turn_bytes}),
+            1, 4);
+        return {true, turns * cores, spare - (turns - 1) * turn_bytes};
+    }
     const Index each = bag_bytes(table.partition().most_rows()) / 2 + tree_bytes;
     const Index batch = std::clamp<Index>(context.spare_memory / 2 / each, 1, 4);
     return {false, batch, context.spare_memory - (batch - 1) * each};
