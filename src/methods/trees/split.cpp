@@ -293,24 +293,32 @@ Split SplitFinder::best() const {
     return split;
 }
 
+namespace {
+
+void show_small_node(const Frame& frame, const Rules& rules, const BinLayout& layout,
+                     Samples samples, const Node& node, std::vector<Index> columns,
+                     SplitFinder& finder) {
+    screen_columns(frame, rules, layout, samples, node.samples, columns, finder);
+    if (columns.empty()) return;
+    SmallNodeHistograms(frame, rules, layout, node.scale, samples, node.samples)
+        .for_each(columns, [&finder](Index column, const Index* bins,
+                                     std::span<const std::uint32_t> filled) {
+            finder.consider(column, bins, filled);
+        });
+}
+
+}  // namespace
+
 Split find_split(const Frame& frame, const Rules& rules, Samples samples, Node& node) {
     if (!node.can_split(rules)) return {};
     const BinLayout layout(frame, rules, node);
-    const bool is_small = node.count() < 16384;
     Split split;
     while (!split.found() && node.can_split(rules)) {
         std::vector<Index> columns = draw_columns(rules, node);
         SplitFinder finder(rules, layout, node.scale);
-        if (is_small) {
-            screen_columns(frame, rules, layout, samples, node.samples, columns, finder);
-        }
-        if (is_small && !columns.empty()) {
-            SmallNodeHistograms(frame, rules, layout, node.scale, samples, node.samples)
-                .for_each(columns, [&finder](Index column, const Index* bins,
-                                             std::span<const std::uint32_t> filled) {
-                    finder.consider(column, bins, filled);
-                });
-        } else if (!is_small) {
+        if (node.count() < 16384) {
+            show_small_node(frame, rules, layout, samples, node, std::move(columns), finder);
+        } else {
             const std::vector<Index> starts = histogram_starts(rules, layout, columns);
             const Scratch<Index> bins(starts.back(), 0);
             add_to_histograms(frame, layout, node.scale, samples, node.samples, columns,
