@@ -63,10 +63,13 @@ TEST(SymmetricEigen, SolvesHardSpectra) {
                 Vector packed;
                 for (Index i = 0; i < n; ++i)
                     packed.insert(packed.end(), a.row(i).begin(), a.row(i).begin() + i + 1);
-                const SymmetricEigen eigen(packed, n, count);
-                EXPECT_LE(largest_difference(eigen.values(), std::span(spectrum).first(count)),
-                          1e-13 * spectrum[0]);
+                const SymmetricEigen eigen(packed, n);
+                EXPECT_LE(largest_difference(eigen.values(), spectrum), 1e-13 * spectrum[0]);
                 expect_eigenpairs(a, spectrum, eigen.vectors(count), 1e-12);
+                const SymmetricEigen leading(packed, n, count);
+                EXPECT_LE(largest_difference(leading.values(), std::span(spectrum).first(count)),
+                          1e-13 * spectrum[0]);
+                expect_eigenpairs(a, spectrum, leading.vectors(count), 1e-12);
             }
         }
     }
