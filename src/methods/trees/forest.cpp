@@ -37,8 +37,9 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
     const Index threads = ranks.combined(table.team().threads(), Communicator::Operation::max);
     const Index tree_bytes = working_tree_bytes(table.rows(), rules);
     const Index copy = ReplicatedTable::bytes_for(coded);
-    const Index workspace =
-        threads * (bag_bytes(table.rows()) + tree_bytes) + ranks.size() * threads * tree_bytes / 3;
+    const Index cores = ranks.size() * threads;
+    const Index turn_bytes = cores * tree_bytes / 3;  // a finished tree from each core
+    const Index workspace = threads * (bag_bytes(table.rows()) + tree_bytes) + turn_bytes;
     const Index room = NodeMemory::capacity(ranks, context.spare_memory - workspace);
     const bool fits = copy <= room && table.rows() < Index{1} << 32;
     if (options.layout == Forest::Layout::replicated && !fits) {
@@ -48,7 +49,7 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
                         "which is more than --memory or /dev/shm leaves. Use --layout sharded",
                         format_size(copy), format_size(workspace)));
     }
-    const bool keeps_all_busy = options.trees >= ranks.size() * threads;
+    const bool keeps_all_busy = options.trees >= cores;
     const bool replicated = options.layout == Forest::Layout::automatic
                                 ? fits && keeps_all_busy
                                 : options.layout == Forest::Layout::replicated;
@@ -61,13 +62,12 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
                                                 : "a copy of all rows does not fit"));
     }
     if (replicated) {
-        const Index cores = ranks.size() * threads;
         const Index spare = context.spare_memory - workspace - copy;
-        const Index turn_bytes = cores * tree_bytes / 3 + 1;
-        const Index turns = std::clamp<Index>(
-            std::min({most_batch_values / (table.rows() * rules.mtry),
-                      options.trees / (least_batches * cores), spare / 8 / turn_bytes}),
-            1, 4);
+        const Index turns =
+            std::clamp<Index>(std::min({most_batch_values / (table.rows() * rules.mtry),
+                                        options.trees / (least_batches * cores),
+                                        spare / 8 / std::max<Index>(turn_bytes, 1)}),
+                              1, 4);
         return {true, turns * cores, spare - (turns - 1) * turn_bytes};
     }
     const Index each = bag_bytes(table.partition().most_rows()) / 2 + tree_bytes;

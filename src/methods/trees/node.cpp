@@ -7,6 +7,15 @@
 #include "core/ordered_bits.hpp"
 
 namespace shoal::trees {
+namespace {
+
+/// A child's totals, from its parent's and its sibling's in the same units.
+std::vector<Index> remainder_of(std::vector<Index> whole, const std::vector<Index>& part) {
+    std::ranges::transform(whole, part, whole.begin(), std::minus());
+    return whole;
+}
+
+}  // namespace
 
 void Scale::narrow_to(double least, double most) {
     if (!(least < most)) return;
@@ -110,8 +119,7 @@ void add_up_children(const Frame& frame, const Rules& rules, Samples samples, co
     if (rules.classes == 0) larger.scale.narrow_to(larger.least, larger.most);
     if (smaller.scale != parent.scale || larger.scale != parent.scale)
         return add_up(frame, rules, samples, larger);
-    larger.totals = parent.totals;
-    std::ranges::transform(larger.totals, smaller.totals, larger.totals.begin(), std::minus());
+    larger.totals = remainder_of(parent.totals, smaller.totals);
 }
 
 void range_together(const Team& team, const Rules& rules, std::span<const SharedNode> nodes) {
@@ -142,10 +150,8 @@ void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
         if (i != skipped) add_up(frame, rules, nodes[i].samples, *nodes[i].node);
     });
     if (subtracts) {
-        Node& rest = *nodes[skipped].node;
-        rest.totals = parent->own_totals;
-        std::ranges::transform(rest.totals, nodes[1 - skipped].node->totals, rest.totals.begin(),
-                               std::minus());
+        nodes[skipped].node->totals =
+            remainder_of(parent->own_totals, nodes[1 - skipped].node->totals);
     }
     for (const auto& [node, samples] : nodes) node->own_totals = node->totals;
 
