@@ -54,6 +54,13 @@ cached() {
     sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"
 }
 
+# Usage: build_against PREFIX FOLDER   builds a CMake project that uses an installed shoal, in FOLDER/build
+build_against() {
+    expect 0 cmake -S "$2" -B "$2/build" -G "$(cached CMAKE_GENERATOR)" -DCMAKE_PREFIX_PATH="$1" \
+        -DCMAKE_C_COMPILER="$(cached CMAKE_C_COMPILER)" -DCMAKE_CXX_COMPILER="$(cached CMAKE_CXX_COMPILER)"
+    expect 0 cmake --build "$2/build"
+}
+
 # Usage: wait_for FILE
 wait_for() {
     for _ in $(seq 1200); do

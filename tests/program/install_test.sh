@@ -11,9 +11,7 @@ expect 1 grep -r -e "$work/first" -e "$root/include" -e "$root/src" prefix/lib*/
 cp -r "$root/examples/embed" example
 # A public header that includes a private one would not compile here.
 (cd prefix/include && find shoal -name '*.hpp' -printf '#include "%p"\n') >>example/streams.cpp
-expect 0 cmake -S example -B example/build -G "$(cached CMAKE_GENERATOR)" -DCMAKE_PREFIX_PATH="$work/prefix" \
-    -DCMAKE_C_COMPILER="$(cached CMAKE_C_COMPILER)" -DCMAKE_CXX_COMPILER="$(cached CMAKE_CXX_COMPILER)"
-expect 0 cmake --build example/build
+build_against "$work/prefix" example
 
 example/build/streams >on-one-rank
 found=$(awk '{ printf "%d %d\n", $3 + 100.5, $4 + 0.5 }' on-one-rank | sort -n | xargs)
