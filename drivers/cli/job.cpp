@@ -153,7 +153,8 @@ Record Job::run_record() const {
     run.set("threads", team_.threads());
     run.set("instruction_set", kernels::instruction_set());
     run.set("resumed", resumed_);
-    run.set("bytes_sent", world().concatenate_values(std::vector{world().bytes_sent()}));
+    run.set("bytes_sent", world().gather_each(world().bytes_sent()));
+    run.set("messages_sent", world().gather_each(world().messages_sent()));
     run.set("peak_bytes", peak_bytes());
     for (const char* phase : {"read", "fit", "write"})
         run.set(fmt::format("seconds/{}", phase), 0.0);

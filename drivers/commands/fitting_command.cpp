@@ -106,7 +106,11 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     job.begin_phase("fit");
     const auto checkpoints =
         job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed));
-    Context context{job.log(), Random(job.options().seed), plan->spare, checkpoints.get()};
+    Context context{.log = job.log(),
+                    .random = Random(job.options().seed),
+                    .spare_memory = plan->spare,
+                    .checkpoints = checkpoints.get(),
+                    .spreads_model = true};
     Record metrics;
     const std::unique_ptr<Model> model = learner.fit(context, table, metrics);
 

@@ -98,13 +98,13 @@ public:
         RowMap map = inverse_
                          ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
                      : aim ? aim->map
-                           : model->predictor(precision, plan->spare);
+                           : model->predictor_for(table, precision, plan->spare);
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
         const auto checkpoints =
-            map.exchange ? job.open_checkpoints(table, {{"the model", model_identity(stored)}})
-                         : nullptr;
+            map.is_slow ? job.open_checkpoints(table, {{"the model", model_identity(stored)}})
+                        : nullptr;
         ResumablePass pass(checkpoints.get(), table, "rows");
         RowSampler sampler(table, Random(job.options().seed), false);
         map = sampler.watching(pass.around(std::move(map)));

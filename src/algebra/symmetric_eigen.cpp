@@ -8,7 +8,7 @@
 #include "algebra/dense.hpp"
 #include "core/ordered_bits.hpp"
 #include "kernels/householder.hpp"
-#include "kernels/scatter.hpp"
+#include "parallel/shares.hpp"
 #include "shoal/core/random.hpp"
 
 namespace shoal {
@@ -23,7 +23,6 @@ Vector packed_lower(const Matrix& whole) {
 
 using kernels::add_scaled;
 using kernels::dot;
-using kernels::packed_size;
 
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
@@ -155,72 +154,51 @@ Matrix inverse_iteration(const Vector& diagonal, const Vector& off_diagonal, con
 SymmetricEigen::SymmetricEigen(const Matrix& whole)
     : SymmetricEigen(packed_lower(whole), whole.rows()) {}
 
-SymmetricEigen::SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted)
-    : order_(order), reflectors_(std::move(packed)), diagonal_(order), off_diagonal_(order - 1) {
+SymmetricEigen::SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted,
+                               const Team* team)
+    : order_(order), team_(team) {
     double largest = 0;
-    for (const double entry : reflectors_) largest = std::max(largest, std::abs(entry));
+    for (const double entry : packed) largest = std::max(largest, std::abs(entry));
     if (largest > 0) scale_ = std::ldexp(1.0, std::ilogb(largest));
-    for (double& entry : reflectors_) entry /= scale_;
-    tridiagonalize();
+    for (double& entry : packed) entry /= scale_;
+    form_ = Tridiagonal::of(std::move(packed), order, team);
     const Index count = wanted.value_or(order);
-    values_ = 12 * count <= order
-                  ? leading_values(diagonal_, off_diagonal_, count)
-                  : tridiagonal_eigen(diagonal_, off_diagonal_, Want::values).values;
+    values_ = decided([&] {
+        return 12 * count <= order
+                   ? leading_values(form_.diagonal, form_.off_diagonal, count)
+                   : tridiagonal_eigen(form_.diagonal, form_.off_diagonal, Want::values).values;
+    });
     values_.resize(count);
     for (double& value : values_) value *= scale_;
 }
 
-void SymmetricEigen::tridiagonalize() {
-    // From the last row up, a reflection clears all of a row but the entry beside the diagonal. Its
-    // effect on the rows above, A -= u w' + w u', is put off until the next sweep over them.
-    Vector u(order_);
-    Vector w(order_);
-    Vector y(order_);
-    for (Index i = order_ - 1; i >= 0; --i) {
-        double* v = reflectors_.data() + packed_size(i);
-        add_scaled(-u[i], w.data(), v, i + 1);
-        add_scaled(-w[i], u.data(), v, i + 1);
-        diagonal_[i] = v[i];
-        if (i == 0) break;
-
-        const double last = v[i - 1];
-        const double rest = dot(v, v, i - 1);
-        if (rest < 0x1p-500) {
-            off_diagonal_[i - 1] = last;
-            std::fill_n(v, i, 0.0);
-        } else {
-            const double length = std::copysign(std::sqrt(rest + last * last), last);
-            off_diagonal_[i - 1] = -length;
-            v[i - 1] += length;
-            const double to_root_two = 1 / std::sqrt(length * v[i - 1]);
-            for (Index j = 0; j < i; ++j) v[j] *= to_root_two;
-        }
-        kernels::update_and_multiply(reflectors_.data(), i, u.data(), w.data(), v, y.data());
-        add_scaled(-dot(v, y.data(), i) / 2, v, y.data(), i);
-        std::copy_n(v, i, u.begin());
-        w.swap(y);
+Matrix SymmetricEigen::tridiagonal_vectors(Index count) const {
+    const double norm = largest_row_sum(form_.diagonal, form_.off_diagonal);
+    if (order_ <= 64 || 3 * count > order_ || norm == 0) {
+        Matrix vectors =
+            tridiagonal_eigen(form_.diagonal, form_.off_diagonal, Want::vectors).vectors;
+        vectors.keep_rows(count);
+        return vectors;
     }
+    Vector wanted(values_.begin(), values_.begin() + count);
+    for (double& value : wanted) value /= scale_;
+    return inverse_iteration(form_.diagonal, form_.off_diagonal, wanted, norm);
 }
 
 Matrix SymmetricEigen::vectors(Index count) const {
-    Matrix vectors;
-    const double norm = largest_row_sum(diagonal_, off_diagonal_);
-    if (order_ <= 64 || 3 * count > order_ || norm == 0) {
-        vectors = tridiagonal_eigen(diagonal_, off_diagonal_, Want::vectors).vectors;
-        vectors.keep_rows(count);
-    } else {
-        Vector wanted(values_.begin(), values_.begin() + count);
-        for (double& value : wanted) value /= scale_;
-        vectors = inverse_iteration(diagonal_, off_diagonal_, wanted, norm);
+    Matrix vectors = decided([&] { return tridiagonal_vectors(count); });
+    if (team_ == nullptr) {
+        form_.reflect_back(vectors, {0, count});
+        return vectors;
     }
-    for (Index i = 1; i < order_; ++i) {
-        const double* v = reflectors_.data() + packed_size(i);
-        for (Index row = 0; row < count; ++row) {
-            double* x = vectors.row(row).data();
-            add_scaled(-dot(v, x, i), v, x, i);
-        }
-    }
-    return vectors;
+    const Range mine = team_->communicator().share_of(count);
+    team_->run_all(team_->threads(), [&](Index thread) {
+        const Range own = even_share(thread, team_->threads(), mine.size());
+        form_.reflect_back(vectors, {mine.begin + own.begin, mine.begin + own.end});
+    });
+    const auto own = vectors.values().subspan(mine.begin * order_, mine.size() * order_);
+    return {count, order_,
+            team_->communicator().concatenate_values(Vector(own.begin(), own.end()))};
 }
 
 Eigenpairs leading_directions(const Matrix& a, Index count) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "algebra/dense.hpp"
+#include "algebra/tridiagonal.hpp"
 #include "shoal/core/matrix.hpp"
 
 namespace shoal {
@@ -12,8 +13,10 @@ namespace shoal {
 class SymmetricEigen {
 public:
     /// Takes the rows of the lower triangle, one after another, and finds the `wanted` largest
-    /// eigenvalues, or all.
-    SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted = {});
+    /// eigenvalues, or all. With a team, whose ranks all give the same matrix, this and `vectors`
+    /// are collective, and have the same bits as without.
+    SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted = {},
+                   const Team* team = nullptr);
     /// Reads only the lower triangle.
     explicit SymmetricEigen(const Matrix& whole);
 
@@ -24,13 +27,17 @@ public:
     Matrix vectors(Index count) const;
 
 private:
-    void tridiagonalize();
+    /// Runs `work` here or, with a team, on its root, so that no two ranks can decide otherwise.
+    template <class Work>
+    auto decided(Work work) const {
+        return team_ != nullptr ? team_->communicator().from_root(work) : work();
+    }
+    Matrix tridiagonal_vectors(Index count) const;
 
     Index order_;
-    double scale_ = 1;   // the rest is of the matrix divided by this
-    Vector reflectors_;  // row i holds v, of length i, for the reflection I - v v'
-    Vector diagonal_;
-    Vector off_diagonal_;
+    const Team* team_;
+    double scale_ = 1;  // `form_` is of the matrix divided by this
+    Tridiagonal form_;
     Vector values_;
 };
 

@@ -8,6 +8,10 @@ Shape LongArray::shape_of(Index rows) const {
     return columns > 0 ? Shape{rows, columns} : Shape{rows};
 }
 
+std::vector<Range> LongArray::own_runs() const {
+    return held_runs.value_or(std::vector{held.value_or(Range{0, size})});
+}
+
 LongArray LongArray::of(Array whole) {
     const Index rows = whole.shape()[0];
     LongArray array = in_shares(std::move(whole), 0, rows);

@@ -27,13 +27,12 @@ Shape dataset_shape(const RowOutput& output, Index rows) {
     return shape;
 }
 
-/// The per-row datasets of a file that all ranks have open.
+/// Datasets of a file that all ranks have open.
 class SharedDatasets {
 public:
     SharedDatasets(const Communicator& communicator, const std::string& path,
-                   const std::string& group, const std::vector<RowOutput>& outputs,
-                   const h5::Checker& check)
-        : outputs_(outputs), check_(check), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+                   const std::vector<std::string>& names, const h5::Checker& check)
+        : check_(check), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
         const h5::Id access = h5::file_access();
         if (communicator.size() > 1) {
             H5Pset_fapl_mpio(access, native(communicator), MPI_INFO_NULL);
@@ -42,25 +41,33 @@ public:
         }
         communicator.agree([&] {
             file_ = check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
-            for (const RowOutput& output : outputs) {
-                const std::string name = group + '/' + h5::escaped_name(output.name);
+            for (const std::string& name : names)
                 datasets_.push_back(check.own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
-            }
         });
     }
 
-    /// Collective, also for a rank with no rows. One failure does not keep it from the other
-    /// writes.
+    /// Collective, also for a rank with no rows. `values` has the rows of the rising `runs`, one
+    /// after another.
+    std::optional<Error> write(Index dataset, std::span<const Range> runs,
+                               const void* values) const {
+        const h5::Id space(H5Dget_space(datasets_[dataset]));
+        const h5::Id type(H5Dget_type(datasets_[dataset]));
+        Shape shape = h5::shape_of_space(space);
+        shape.front() = 0;
+        for (const Range run : runs) shape.front() += run.size();
+        h5::select_runs(space, runs);
+        const double nothing = 0;  // HDF5 refuses a null buffer
+        const herr_t status = H5Dwrite(datasets_[dataset], type, h5::make_space(shape), space,
+                                       transfer_, values != nullptr ? values : &nothing);
+        return failure_of([&] { check_(status); });
+    }
+
+    /// The same for all datasets. One failure does not keep it from the other writes.
     std::optional<Error> write(const RowPiece& piece) const {
         std::optional<Error> failure;
-        for (std::size_t i = 0; i < outputs_.size(); ++i) {
-            const h5::Id space(H5Dget_space(datasets_[i]));
-            const h5::Id type(H5Dget_type(datasets_[i]));
-            const h5::Id memory = h5::make_space(dataset_shape(outputs_[i], piece.rows.size()));
-            h5::select_rows(space, piece.rows);
-            const herr_t status =
-                H5Dwrite(datasets_[i], type, memory, space, transfer_, piece.arrays[i]);
-            if (!failure) failure = failure_of([&] { check_(status); });
+        for (Index i = 0; i < std::ssize(datasets_); ++i) {
+            const auto refusal = write(i, {&piece.rows, 1}, piece.arrays[i]);
+            if (!failure) failure = refusal;
         }
         return failure;
     }
@@ -72,7 +79,6 @@ public:
     }
 
 private:
-    const std::vector<RowOutput>& outputs_;
     const h5::Checker& check_;
     h5::Id transfer_;
     hid_t file_ = H5I_INVALID_HID;
@@ -84,27 +90,50 @@ Index rows_in_slice(const LongArray& array) {
                     element_count(array.shape_of(1)) * bytes_of(array.type));
 }
 
-/// Collective.
-void fill_from_shares(const Communicator& ranks, const std::string& file, const std::string& path,
-                      const LongArray& array, const h5::Checker& check) {
-    const std::size_t slash = path.rfind('/');
-    const std::vector<RowOutput> outputs{
-        {path.substr(slash + 1), array.type, array.columns > 0 ? Shape{array.columns} : Shape()}};
-    SharedDatasets dataset(ranks, file, path.substr(0, slash), outputs, check);
-    const Index length = rows_in_slice(array);
-    const Index slices =
-        ranks.combined(ceil_div(array.held->size(), length), Communicator::Operation::max);
-    std::optional<Error> failure;
-    for (Index slice = 0; slice < slices; ++slice) {
-        const Index first = std::min(array.held->end, array.held->begin + slice * length);
-        const Range rows{first, std::min(array.held->end, first + length)};
-        Array values = array.read(rows);
-        double nothing = 0;  // HDF5 refuses a null buffer
-        void* const start = rows.empty() ? &nothing : static_cast<void*>(values.bytes().data());
-        const auto refusal = dataset.write({rows, {&start, 1}});
-        if (!failure) failure = refusal;
+/// This rank's runs of a spread array, in lots that fill the buffer for writing.
+std::vector<std::vector<Range>> lots_of(const LongArray& array) {
+    std::vector<std::vector<Range>> lots;
+    Index room = 0;
+    for (Range rest : array.own_runs()) {
+        while (!rest.empty()) {
+            if (room == 0) {
+                lots.emplace_back();
+                room = rows_in_slice(array);
+            }
+            const Index count = std::min(room, rest.size());
+            lots.back().push_back({rest.begin, rest.begin + count});
+            rest.begin += count;
+            room -= count;
+        }
     }
-    const auto closing = failure_of([&] { dataset.close(); });
+    return lots;
+}
+
+/// Collective. Each rank writes what it holds of the arrays.
+void fill_from_holders(const Communicator& ranks, const std::string& file,
+                       const std::vector<std::string>& names,
+                       const std::vector<const LongArray*>& arrays, const h5::Checker& check) {
+    SharedDatasets datasets(ranks, file, names, check);
+    std::optional<Error> failure;
+    Bytes values;
+    for (Index i = 0; i < std::ssize(arrays); ++i) {
+        std::vector<std::vector<Range>> lots = lots_of(*arrays[i]);
+        lots.resize(ranks.combined(std::ssize(lots), Communicator::Operation::max));
+        for (std::vector<Range>& lot : lots) {
+            const auto read_lot = [&] {
+                values.clear();
+                for (const Range run : lot) {
+                    const Array part = arrays[i]->read(run);
+                    values.insert(values.end(), part.bytes().begin(), part.bytes().end());
+                }
+            };
+            if (!failure) failure = failure_of(read_lot);
+            if (failure) lot.clear();
+            const auto refusal = datasets.write(i, lot, values.data());
+            if (!failure) failure = refusal;
+        }
+    }
+    const auto closing = failure_of([&] { datasets.close(); });
     ranks.agree_on(failure ? failure : closing);
 }
 
@@ -113,7 +142,7 @@ void write_long_array(hid_t file, const std::string& path, const LongArray& arra
     const hid_t type = h5::native_type(array.type);
     const h5::Id dataset = h5::create_dataset(file, path, type, array.shape_of(array.size), check);
     h5::write_attribute(dataset, sliced_attribute, Array(std::span(&format_version, 1), {}), check);
-    if (array.held) return;  // the ranks that hold it fill it
+    if (array.is_spread()) return;  // the ranks that hold it fill it
     const h5::Id space(H5Dget_space(dataset));
     const Index length = rows_in_slice(array);
     for (Index first = 0; first < array.size; first += length) {
@@ -155,12 +184,16 @@ void ResultWriter::write(const std::string& group, const Record& record) {
                 write_long_array(file, fmt::format("{}/{}", group, name), array, check);
         });
     });
+    std::vector<std::string> names;
+    std::vector<const LongArray*> spread;
     for (const auto& [name, array] : record.long_entries()) {
-        if (!array.held) continue;
-        communicator_.on_root([&] { File::for_writing(temporary_path_).claim_space(); });
-        fill_from_shares(communicator_, temporary_path_, fmt::format("{}/{}", group, name), array,
-                         h5::writing(path_));
+        if (!array.is_spread()) continue;
+        names.push_back(fmt::format("{}/{}", group, name));
+        spread.push_back(&array);
     }
+    if (spread.empty()) return;
+    communicator_.on_root([&] { File::for_writing(temporary_path_).claim_space(); });
+    fill_from_holders(communicator_, temporary_path_, names, spread, h5::writing(path_));
 }
 
 void ResultWriter::write_rows(const std::string& group, const Table& table,
@@ -180,7 +213,11 @@ void ResultWriter::write_rows(const std::string& group, const Table& table,
         File::for_writing(temporary_path_).claim_space();
     });
 
-    SharedDatasets datasets(communicator_, temporary_path_, group, outputs, check);
+    std::vector<std::string> names;
+    names.reserve(outputs.size());
+    for (const RowOutput& output : outputs)
+        names.push_back(group + '/' + h5::escaped_name(output.name));
+    SharedDatasets datasets(communicator_, temporary_path_, names, check);
     const auto failure = for_each_piece(
         table, maps, buffer_bytes, [&](const RowPiece& piece) { return datasets.write(piece); });
     const auto closing = failure_of([&] { datasets.close(); });

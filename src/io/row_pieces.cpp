@@ -84,9 +84,13 @@ std::optional<Error> for_each_piece(
     const std::vector<RowOutput> outputs = outputs_of(maps);
     Index row_bytes = 1;
     for (const RowOutput& output : outputs) row_bytes += output.row_bytes();
-    for (const RowMap& map : maps) row_bytes += map.held_bytes;
-    const Index piece_blocks =
-        std::max<Index>(1, buffer_bytes / row_bytes / partition.block_rows());
+    Index fitting_rows = buffer_bytes / row_bytes;
+    for (const RowMap& map : maps) {
+        row_bytes += map.held_bytes;
+        buffer_bytes += map.holding_memory;
+    }
+    fitting_rows = std::min(fitting_rows, buffer_bytes / row_bytes);
+    const Index piece_blocks = std::max<Index>(1, fitting_rows / partition.block_rows());
     const Index piece_rows = std::min(piece_blocks * partition.block_rows(), partition.most_rows());
     const Index pieces = ceil_div(partition.most_rows(), std::max<Index>(piece_rows, 1));
 

@@ -4,10 +4,27 @@
 
 namespace shoal::kernels {
 
-/// One sweep of a Householder reduction over the first `order` rows of a packed lower triangle:
+/// One sweep of a Householder reduction over the first `order` rows of a symmetric matrix:
 /// A -= u w' + w u', and then y = A v. Doing both at once halves the trips through memory.
-void update_and_multiply(double* packed, Index order, const double* u, const double* w,
-                         const double* v, double* y);
+struct Sweep {
+    /// Rows and columns go in bands of this many.
+    static constexpr Index band = 8;
+
+    Index order;
+    const double* u;
+    const double* w;
+    const double* v;
+
+    Index bands() const { return ceil_div(order, band); }
+};
+
+/// The whole sweep, on a packed lower triangle.
+void update_and_multiply(const Sweep& sweep, double* packed, double* y);
+
+/// One band's entries of y, with the same bits, from a band of the whole matrix: its rows of the
+/// packed triangle, and its columns below those, which are kept apart, `band` entries to a row.
+void update_and_multiply_band(const Sweep& sweep, Index band, double* packed, double* columns,
+                              double* y);
 
 double dot(const double* x, const double* y, Index count);
 

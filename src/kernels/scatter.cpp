@@ -103,7 +103,7 @@ void add_to_scatter_kernel(const Rows& rows, std::span<const double> weights, do
     });
 }
 
-void merge_scatter_kernel(Index p, double* moments, const double* more) {
+void merge_scatter_kernel(Index p, double* moments, const double* more, Range rows) {
     if (more[0] == 0) return;
     const double share = more[0] / (moments[0] + more[0]);
     const double between = moments[0] * share;
@@ -114,9 +114,10 @@ void merge_scatter_kernel(Index p, double* moments, const double* more) {
         step[j] = more[1 + j] - moments[1 + j];
         moments[1 + j] += share * step[j];
     }
-    for (Index i = 0; i < p; ++i) {
-        double* out = moments + 1 + p + packed_size(i);
-        const double* in = more + 1 + p + packed_size(i);
+    for (Index i = rows.begin; i < rows.end; ++i) {
+        const Index place = 1 + p + packed_size(i) - packed_size(rows.begin);
+        double* out = moments + place;
+        const double* in = more + place;
         const double factor = between * step[i];
         for_each_vector<double>(i + 1, [=](auto d, Index j) HWY_ATTR {
             const auto within = hn::Add(load(d, out + j), load(d, in + j));
@@ -138,8 +139,11 @@ void add_to_scatter(const Rows& rows, std::span<const double> weights, std::span
     HWY_DYNAMIC_DISPATCH(add_to_scatter_kernel)(rows, weights, moments.data());
 }
 
-void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more) {
-    HWY_DYNAMIC_DISPATCH(merge_scatter_kernel)(columns, moments.data(), more.data());
+void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more,
+                   Index first_row) {
+    const Index end = packed_size(first_row) + std::ssize(moments) - 1 - columns;
+    const Range rows{first_row, packed_row_of(end)};
+    HWY_DYNAMIC_DISPATCH(merge_scatter_kernel)(columns, moments.data(), more.data(), rows);
 }
 
 }  // namespace shoal::kernels

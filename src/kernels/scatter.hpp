@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "shoal/core/matrix.hpp"
@@ -10,6 +11,12 @@ namespace shoal::kernels {
 /// A symmetric matrix is packed as the rows of its lower triangle, one after another.
 constexpr Index packed_size(Index order) {
     return order * (order + 1) / 2;
+}
+
+/// The row that holds this entry of a packed triangle.
+inline Index packed_row_of(Index entry) {
+    auto row = static_cast<Index>(std::sqrt(2 * static_cast<double>(entry)));
+    return packed_size(row) > entry ? row - 1 : row;
 }
 
 inline Matrix unpacked(std::span<const double> packed, Index order) {
@@ -30,7 +37,9 @@ constexpr Index scatter_moments_size(Index columns) {
 /// digits, and a constant column gives exact zeros. No weights mean ones.
 void add_to_scatter(const Rows& rows, std::span<const double> weights, std::span<double> moments);
 
-/// Chan's update: the moments of both sets of rows together.
-void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more);
+/// Chan's update: the moments of both sets of rows together. After the means, both may have only
+/// some whole rows of the triangle, from `first_row` on.
+void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more,
+                   Index first_row = 0);
 
 }  // namespace shoal::kernels

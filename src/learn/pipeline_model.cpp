@@ -23,6 +23,10 @@ public:
     RowMap predictor(Precision precision, Index memory) const override {
         return after_steps(&Model::predictor, precision, memory);
     }
+    RowMap predictor_for(const Table& table, Precision precision, Index memory) const override {
+        const RowMap transform = steps_.transform(precision);
+        return chained(transform, last_->predictor_for(table, precision_of(transform), memory));
+    }
     RowMap training_predictor(Precision precision, Index memory) const override {
         return after_steps(&Model::training_predictor, precision, memory);
     }

@@ -128,7 +128,8 @@ RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision prec
                .sweeps = 2,
                .held_bytes = (rows.is_sparse() ? 24 * rows.sparse.values.size / rows.size()
                                                : rows.features.columns * bytes_of(precision)) +
-                             8 * inquiry.state_size};
+                             8 * inquiry.state_size,
+               .is_slow = true};
     const auto journey = std::make_shared<Journey>(rows, std::move(inquiry), precision);
     map.apply = [journey](const Block& block, const RowOutputs& out) {
         if (out.sweep() == 0) return journey->board(block);

@@ -9,7 +9,13 @@
 namespace shoal {
 
 struct Communicator::Handle {
-    explicit Handle(MPI_Comm owned) : comm(owned) {}
+    struct Traffic {
+        Index bytes = 0;
+        Index messages = 0;
+    };
+
+    explicit Handle(MPI_Comm owned, std::shared_ptr<Traffic> sent = std::make_shared<Traffic>())
+        : comm(owned), traffic(std::move(sent)) {}
     Handle(const Handle&) = delete;
     Handle& operator=(const Handle&) = delete;
 
@@ -20,8 +26,13 @@ struct Communicator::Handle {
         if (finalized == 0 && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm);
     }
 
+    void count_message(std::size_t bytes) const {
+        traffic->bytes += static_cast<Index>(bytes);
+        ++traffic->messages;
+    }
+
     MPI_Comm comm;
-    Index bytes_sent = 0;
+    std::shared_ptr<Traffic> traffic;
 };
 
 namespace {
@@ -70,23 +81,27 @@ Communicator::Communicator(std::shared_ptr<Handle> handle) : handle_(std::move(h
 }
 
 Index Communicator::bytes_sent() const {
-    return handle_->bytes_sent;
+    return handle_->traffic->bytes;
+}
+
+Index Communicator::messages_sent() const {
+    return handle_->traffic->messages;
 }
 
 Communicator Communicator::on_this_node() const {
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(handle_->comm, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
-    return Communicator(std::make_shared<Handle>(node));
+    return Communicator(std::make_shared<Handle>(node, handle_->traffic));
 }
 
 Communicator Communicator::split(int color) const {
     MPI_Comm part = MPI_COMM_NULL;
     MPI_Comm_split(handle_->comm, color, rank_, &part);
-    return Communicator(std::make_shared<Handle>(part));
+    return Communicator(std::make_shared<Handle>(part, handle_->traffic));
 }
 
 void Communicator::send(std::span<const std::byte> bytes, int to) const {
-    handle_->bytes_sent += std::ssize(bytes);
+    handle_->count_message(bytes.size());
     in_panels(bytes, [&](const std::byte* panel, int count) {
         MPI_Send(panel, count, MPI_BYTE, to, 0, handle_->comm);
     });
@@ -114,7 +129,7 @@ Bytes Communicator::receive_packed(int from) const {
 
 void Communicator::broadcast_bytes(std::span<std::byte> bytes, int from) const {
     if (size_ == 1) return;
-    if (rank_ == from) handle_->bytes_sent += std::ssize(bytes);
+    handle_->count_message(rank_ == from ? bytes.size() : 0);
     in_panels(bytes, [&](std::byte* panel, int count) {
         MPI_Bcast(panel, count, MPI_BYTE, from, handle_->comm);
     });
@@ -130,7 +145,7 @@ Bytes Communicator::broadcast_packed(Bytes bytes, int from) const {
 
 void Communicator::combine(std::span<Index> values, Operation operation) const {
     if (size_ == 1) return;
-    handle_->bytes_sent += static_cast<Index>(values.size_bytes());
+    handle_->count_message(values.size_bytes());
     in_panels(values, [&](Index* panel, int count) {
         MPI_Allreduce(MPI_IN_PLACE, panel, count, MPI_INT64_T, to_mpi(operation), handle_->comm);
     });
@@ -147,14 +162,14 @@ std::pair<double, std::int32_t> Communicator::least(double value, std::int32_t n
         int number;
     } pair{value, number};
     if (size_ > 1) {
-        handle_->bytes_sent += Index{sizeof(pair)};
+        handle_->count_message(sizeof(pair));
         MPI_Allreduce(MPI_IN_PLACE, &pair, 1, MPI_DOUBLE_INT, MPI_MINLOC, handle_->comm);
     }
     return {pair.value, pair.number};
 }
 
 void Communicator::gather_equal(std::span<const double> mine, std::span<double> all, int to) const {
-    if (rank_ != to) handle_->bytes_sent += static_cast<Index>(mine.size_bytes());
+    handle_->count_message(rank_ != to ? mine.size_bytes() : 0);
     const auto count = static_cast<int>(mine.size());
     MPI_Gather(mine.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, to, handle_->comm);
 }
@@ -167,13 +182,14 @@ void Communicator::sum_and_deal(std::span<Index> values, std::span<const Index> 
         std::ranges::copy(values.subspan(first, mine.size()), mine.begin());
         return;
     }
-    handle_->bytes_sent += static_cast<Index>(values.size_bytes() - mine.size_bytes());
+    handle_->count_message(values.size_bytes() - mine.size_bytes());
     const std::vector<int> counts(lengths.begin(), lengths.end());
     MPI_Reduce_scatter(values.data(), mine.data(), counts.data(), MPI_INT64_T, MPI_SUM,
                        handle_->comm);
 }
 
 void Communicator::sum_before(std::span<Index> values) const {
+    if (size_ > 1) handle_->count_message(values.size_bytes());
     in_panels(values, [&](Index* panel, int count) {
         MPI_Exscan(MPI_IN_PLACE, panel, count, MPI_INT64_T, MPI_SUM, handle_->comm);
     });
@@ -187,9 +203,7 @@ Index Communicator::sum_before(Index value) const {
 
 Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
     if (size_ == 1) return {mine.begin(), mine.end()};
-    const Index my_count = std::ssize(mine);
-    std::vector<Index> counts(size_);
-    MPI_Allgather(&my_count, 1, MPI_INT64_T, counts.data(), 1, MPI_INT64_T, handle_->comm);
+    const std::vector<Index> counts = gather_each(Index{std::ssize(mine)});
     std::vector<Index> offsets(size_);
     std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), Index{0});
     Bytes all(offsets.back() + counts.back());
@@ -202,7 +216,7 @@ Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
     } else if (!all.empty()) {
         const std::vector<int> narrow_counts(counts.begin(), counts.end());
         const std::vector<int> narrow_offsets(offsets.begin(), offsets.end());
-        handle_->bytes_sent += my_count;
+        handle_->count_message(mine.size());
         MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), narrow_counts.data(),
                        narrow_offsets.data(), MPI_BYTE, handle_->comm);
     }
@@ -210,9 +224,7 @@ Bytes Communicator::concatenate(std::span<const std::byte> mine) const {
 }
 
 std::vector<Bytes> Communicator::gather_packed(const Bytes& mine) const {
-    std::vector<Index> sizes(size_);
-    sizes[rank_] = std::ssize(mine);
-    combine(sizes, Operation::sum);
+    const std::vector<Index> sizes = gather_each(Index{std::ssize(mine)});
     const Bytes all = concatenate(mine);
     std::vector<Bytes> parts;
     auto next = all.begin();
@@ -223,25 +235,90 @@ std::vector<Bytes> Communicator::gather_packed(const Bytes& mine) const {
     return parts;
 }
 
-Bytes Communicator::shift(const Bytes& message, int step) const {
-    const int to = (rank_ + step) % size_;
-    const Index count = std::ssize(message);
-    handle_->bytes_sent += count;
-    std::vector<MPI_Request> sends(1);
-    MPI_Isend(&count, sizeof(count), MPI_BYTE, to, 0, handle_->comm, sends.data());
-    in_panels(std::span(message), [&](const std::byte* panel, int bytes) {
-        MPI_Isend(panel, bytes, MPI_BYTE, to, 0, handle_->comm, &sends.emplace_back());
-    });
-    Bytes received = receive_packed((rank_ - step + size_) % size_);
-    MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
+void Communicator::gather_each_bytes(std::span<const std::byte> mine,
+                                     std::span<std::byte> all) const {
+    if (size_ > 1) handle_->count_message(mine.size());
+    const auto count = static_cast<int>(mine.size());
+    MPI_Allgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, handle_->comm);
+}
+
+void Communicator::gather_runs(std::span<const double> mine, std::span<double> all,
+                               std::span<const Index> starts, Receivers receivers) const {
+    if (size_ > 1) handle_->count_message(mine.size_bytes());
+    const std::vector<int> offsets(starts.begin(), starts.end());
+    std::vector<int> counts(size_);
+    for (int rank = 0; rank < size_; ++rank) counts[rank] = offsets[rank + 1] - offsets[rank];
+    if (receivers == Receivers::all) {
+        MPI_Allgatherv(mine.data(), counts[rank_], MPI_DOUBLE, all.data(), counts.data(),
+                       offsets.data(), MPI_DOUBLE, handle_->comm);
+    } else {
+        MPI_Gatherv(mine.data(), counts[rank_], MPI_DOUBLE, all.data(), counts.data(),
+                    offsets.data(), MPI_DOUBLE, 0, handle_->comm);
+    }
+}
+
+void Communicator::transfer(std::span<const Outgoing> outgoing,
+                            std::span<const Incoming> incoming) const {
+    std::vector<MPI_Request> requests;
+    for (const Incoming& message : incoming) {
+        in_panels(message.bytes, [&](std::byte* panel, int count) {
+            MPI_Irecv(panel, count, MPI_BYTE, message.from, 0, handle_->comm,
+                      &requests.emplace_back());
+        });
+    }
+    for (const Outgoing& message : outgoing) {
+        if (!message.bytes.empty() && message.to != rank_)
+            handle_->count_message(message.bytes.size());
+        in_panels(message.bytes, [&](const std::byte* panel, int count) {
+            MPI_Isend(panel, count, MPI_BYTE, message.to, 0, handle_->comm,
+                      &requests.emplace_back());
+        });
+    }
+    if (!requests.empty())
+        MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+}
+
+std::vector<Index> Communicator::exchange_counts(std::span<const Index> counts) const {
+    if (size_ == 1) return {counts.front()};
+    handle_->count_message(counts.size_bytes());
+    std::vector<Index> received(size_);
+    MPI_Alltoall(counts.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, handle_->comm);
+    return received;
+}
+
+Bytes Communicator::pass_on(const Bytes& bytes) const {
+    const int next = (rank_ + 1) % size_;
+    const int before = (rank_ + size_ - 1) % size_;
+    const auto pass = [&](std::span<const std::byte> out, std::span<std::byte> in) {
+        transfer(std::array{Outgoing{next, out}}, std::array{Incoming{before, in}});
+    };
+    const Index count = std::ssize(bytes);
+    Index coming = 0;
+    pass(std::as_bytes(std::span(&count, 1)), std::as_writable_bytes(std::span(&coming, 1)));
+    Bytes received(coming);
+    pass(bytes, received);
     return received;
 }
 
 std::vector<Bytes> Communicator::exchange(const std::function<Bytes(int to)>& message_for) const {
+    std::vector<Bytes> messages(size_);
+    std::vector<Index> counts(size_);
+    for (int to = 0; to < size_; ++to) counts[to] = std::ssize(messages[to] = message_for(to));
+    counts = exchange_counts(counts);
+
+    // Each rank begins with its own neighbour, so that all do not send to the same rank at once.
     std::vector<Bytes> received(size_);
-    received[rank_] = message_for(rank_);
-    for (int step = 1; step < size_; ++step)
-        received[(rank_ - step + size_) % size_] = shift(message_for((rank_ + step) % size_), step);
+    std::vector<Outgoing> outgoing;
+    std::vector<Incoming> incoming;
+    for (int step = 1; step < size_; ++step) {
+        const int to = (rank_ + step) % size_;
+        const int from = (rank_ + size_ - step) % size_;
+        received[from].resize(counts[from]);
+        outgoing.push_back({to, messages[to]});
+        incoming.push_back({from, received[from]});
+    }
+    transfer(outgoing, incoming);
+    received[rank_] = std::move(messages[rank_]);
     return received;
 }
 

@@ -12,9 +12,14 @@ class PartialPool {
 public:
     explicit PartialPool(Index size) : size_(size) {}
 
+    Index size() const { return size_; }
+
     /// All zeros.
     Vector take();
     void give_back(Vector partial);
+
+    /// Frees the spent ones.
+    void release() { spare_.clear(); }
 
 private:
     Index size_;

@@ -4,6 +4,7 @@
 #include <exception>
 #include <filesystem>
 
+#include "parallel/shares.hpp"
 #include "shoal/core/buffer.hpp"
 #include "shoal/parallel/mpi.hpp"
 
@@ -65,10 +66,12 @@ void NodeMemory::merge_nodes() const {
     const State& state = *state_;
     state.synchronize();
     // What a node has not written is zeros, so OR joins the parts, however ranks are placed on
-    // nodes.
-    const Communicator peers = state.all.split(state.node.is_root() ? 0 : 1);
-    if (state.node.is_root()) {
-        peers.combine(std::span(static_cast<Index*>(state.data), state.bytes / 8),
+    // nodes. The first ranks of each node take a stripe each.
+    const Index stripes = state.all.combined(state.node.size(), Communicator::Operation::min);
+    const Communicator peers = state.all.split(state.node.rank());
+    if (state.node.rank() < stripes) {
+        const Range words = even_share(state.node.rank(), stripes, state.bytes / 8);
+        peers.combine(std::span(static_cast<Index*>(state.data) + words.begin, words.size()),
                       Communicator::Operation::bit_or);
     }
     state.synchronize();

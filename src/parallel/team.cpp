@@ -1,14 +1,13 @@
 #include "shoal/parallel/team.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "parallel/merge_tree.hpp"
+#include "parallel/merge_ranks.hpp"
 
 namespace shoal {
 namespace {
@@ -55,64 +54,22 @@ std::vector<Range> cut_into_subtrees(Range leaves, Index threads) {
     return subtrees;
 }
 
-/// Set in the signals of a rank whose part of a reduction failed.
-constexpr Index failure_bit = Index{1} << 62;
-
-struct Header {
-    Index signals = 0;
-    Index nodes = 0;
-};
-
-template <class T>
-std::span<std::byte> bytes_of_value(T& value) {
-    return std::as_writable_bytes(std::span(&value, 1));
-}
-
-void send_nodes(const Communicator& communicator, int to, MergeTree& tree, Index signals) {
-    std::vector<MergeTree::Node> nodes = tree.take_nodes();
-    Header header{signals, std::ssize(nodes)};
-    communicator.send(bytes_of_value(header), to);
-    for (MergeTree::Node& node : nodes) {
-        communicator.send(bytes_of_value(node.leaves), to);
-        communicator.send(std::as_bytes(std::span(node.partial)), to);
-    }
-}
-
-/// Returns the signals of both ranks.
-Index receive_nodes(const Communicator& communicator, int from, MergeTree& tree, Index signals) {
-    Header header;
-    communicator.receive(bytes_of_value(header), from);
-    signals |= header.signals;
-    for (Index i = 0; i < header.nodes; ++i) {
-        MergeTree::Node node{{}, tree.new_partial()};
-        communicator.receive(bytes_of_value(node.leaves), from);
-        communicator.receive(std::as_writable_bytes(std::span(node.partial)), from);
-        if ((signals & failure_bit) == 0) tree.append(std::move(node));
-    }
-    return signals;
-}
-
-/// Brings all ranks' subtrees to the root in log P steps. Neighbours join first, so a rank always
-/// holds a run of consecutive leaves, and that run collapses to a few subtrees.
-Index merge_towards_root(const Communicator& communicator, MergeTree& tree, Index signals) {
-    const int rank = communicator.rank();
-    for (int step = 1; step < communicator.size(); step *= 2) {
-        if ((rank & step) != 0) {
-            send_nodes(communicator, rank - step, tree, signals);
-            break;
-        }
-        if (rank + step < communicator.size()) {
-            signals = receive_nodes(communicator, rank + step, tree, signals);
-        }
-    }
-    communicator.broadcast_bytes(bytes_of_value(signals));
-    return signals;
-}
-
 }  // namespace
 
 void add_partials(Partial earlier, std::span<const double> later) {
     for (std::size_t i = 0; i < earlier.size(); ++i) earlier[i] += later[i];
+}
+
+PanelMerge PanelMerge::sum() {
+    return {[](Index, Partial earlier, std::span<const double> later) {
+        add_partials(earlier, later);
+    }};
+}
+
+Team Team::split(int color) const {
+    Team part(communicator_.split(color), threads_);
+    part.chore_ = chore_;
+    return part;
 }
 
 std::optional<Error> Team::for_each(Range range, const std::function<void(Index)>& work) const {
@@ -142,6 +99,26 @@ void Team::run_all(Index count, const std::function<void(Index)>& work) const {
 
 Vector Team::reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
                     const Merge& merge) {
+    return reduce(my_leaves, size, leaf, merge, Receivers::root);
+}
+
+Vector Team::reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
+                    const Merge& merge, Receivers receivers) {
+    return reduce_with(my_leaves, size, leaf, merge, nullptr, receivers);
+}
+
+Vector Team::reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
+                    const PanelMerge& merge, Receivers receivers) {
+    const Merge whole = [&](Partial earlier, std::span<const double> later) {
+        merge.merge(merge.header, earlier, later);
+    };
+    const bool is_cut = is_worth_panels(size, communicator_.size());
+    return reduce_with(my_leaves, size, leaf, whole, is_cut ? &merge : nullptr, receivers);
+}
+
+Vector Team::reduce_with(Range my_leaves, Index size,
+                         const std::function<void(Index, Partial)>& leaf, const Merge& merge,
+                         const PanelMerge* panels, Receivers receivers) {
     PartialPool pool(size);
     MergeTree tree(pool, merge);
     std::mutex tree_mutex;
@@ -158,11 +135,17 @@ Vector Team::reduce(Range my_leaves, Index size, const std::function<void(Index,
         tree.append(std::move(node));
     });
 
-    const Index signals =
-        merge_towards_root(communicator_, tree, my_signals() | (failure ? failure_bit : 0));
-    if ((signals & failure_bit) != 0) communicator_.agree_on(failure);
-    signals_ = signals;
-    return communicator_.is_root() ? tree.total() : Vector{};
+    const Index signals = my_signals() | (failure ? failure_signal : 0);
+    Merged merged;
+    if (panels == nullptr) {
+        merged = merge_whole(communicator_, tree, size, signals, receivers);
+    } else {
+        merged = merge_in_panels(communicator_, my_leaves, tree.take_nodes(), pool, *panels,
+                                 signals, receivers);
+    }
+    if ((merged.signals & failure_signal) != 0) communicator_.agree_on(failure);
+    signals_ = merged.signals;
+    return std::move(merged.total);
 }
 
 Index Team::partials_held(Index leaves, Index threads) {
@@ -170,8 +153,11 @@ Index Team::partials_held(Index leaves, Index threads) {
         return std::bit_width(static_cast<std::uint64_t>(count));
     };
     // The rank's own run has a subtree a level at either end; each thread has one a level of its
-    // task.
-    return std::min(leaves + 1, 2 * depth(leaves) + threads * (2 + depth(leaves / 32 / threads)));
+    // task. Panels that come from other ranks weigh about as much as the rank's own subtrees.
+    const Index subtrees = std::min(leaves, 2 * depth(leaves));
+    const Index in_tasks =
+        std::min(leaves + 1 - subtrees, threads * (2 + depth(leaves / 32 / threads)));
+    return subtrees + std::max(in_tasks, std::min(leaves, depth(leaves)));
 }
 
 Index Team::take_signals() {

@@ -121,6 +121,15 @@ std::string Checkpoints::open_folder() {
     return folder();
 }
 
+Checkpoints::BeforeSaving::BeforeSaving(Checkpoints* checkpoints, std::function<void()> prepare)
+    : checkpoints_(checkpoints) {
+    if (checkpoints_ != nullptr) checkpoints_->before_saving_.push_back(std::move(prepare));
+}
+
+Checkpoints::BeforeSaving::~BeforeSaving() {
+    if (checkpoints_ != nullptr) checkpoints_->before_saving_.pop_back();
+}
+
 void Checkpoints::enter(const std::string& name, std::function<void(Archive&)> serialize) {
     const std::string path = loops_.empty() ? name : fmt::format("{}/{}", loops_.back().path, name);
     if (const auto saved = waiting_.extract(path)) {
@@ -134,6 +143,7 @@ void Checkpoints::attend_to(Index wishes, const std::function<void()>& save) {
     job_->longest_step = std::max(job_->longest_step, seconds_since(job_->last_step));
     if (wishes != 0) {
         data_fingerprint();
+        for (const auto& prepare : before_saving_) prepare();
         team_.communicator().on_root(save);
         has_saved_ = true;
         job_->last_save = Clock::now();
@@ -179,6 +189,13 @@ void Checkpoints::write() const {
     }
     record.set("paths", paths);
     write_checkpoint_file(path_, record);
+}
+
+Error damaged_part(const std::string& path) {
+    return input_error(
+        fmt::format("{}, which is part of the checkpoint, is lost or damaged. Remove the "
+                    "checkpoint to start afresh",
+                    path));
 }
 
 }  // namespace shoal

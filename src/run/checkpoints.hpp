@@ -54,6 +54,20 @@ public:
     /// may throw, as a step does.
     void finish_branch();
 
+    /// For the length of a scope, all ranks call `prepare` together before each save. That is when
+    /// they put their own parts of the checkpoint on the disk.
+    class BeforeSaving {
+    public:
+        /// `checkpoints` may be null.
+        BeforeSaving(Checkpoints* checkpoints, std::function<void()> prepare);
+        BeforeSaving(const BeforeSaving&) = delete;
+        BeforeSaving& operator=(const BeforeSaving&) = delete;
+        ~BeforeSaving();
+
+    private:
+        Checkpoints* checkpoints_;
+    };
+
     // For `Loop` and `ResumablePass`.
     void enter(const std::string& name, std::function<void(Archive&)> serialize);
     void leave() { loops_.pop_back(); }
@@ -91,9 +105,13 @@ private:
     std::function<void()> save_finished_;
     Team::SignalSource outer_source_;
     std::vector<RunningLoop> loops_;
+    std::vector<std::function<void()>> before_saving_;
     std::map<std::string, Record> waiting_;  // saved loops that have not been entered yet
     bool resumed_ = false;
     bool has_saved_ = false;
 };
+
+/// For a file beside the checkpoint that is not as it was written.
+Error damaged_part(const std::string& path);
 
 }  // namespace shoal

@@ -32,7 +32,7 @@ std::uint64_t block_checksum(Index block, const Bytes& bytes) {
 }  // namespace
 
 RowMap ResumablePass::around(RowMap map) {
-    if (checkpoints_ == nullptr || !map.exchange) return map;
+    if (checkpoints_ == nullptr || !map.is_slow) return map;
     for (const RowOutput& output : map.outputs) row_bytes_ += output.row_bytes();
     map.apply = [this, outputs = map.outputs, apply = std::move(map.apply)](const Block& block,
                                                                             const RowOutputs& out) {

@@ -21,7 +21,7 @@ public:
         : checkpoints_(checkpoints), table_(table), name_(std::move(name)) {}
 
     /// The same map, which computes no block twice, in this run or a later one, and may throw as
-    /// `Loop::step` does. This must outlive it. A map that is not collective comes back as it is.
+    /// `Loop::step` does. This must outlive it. A map that is not slow comes back as it is.
     RowMap around(RowMap map);
 
     /// Collective. Stores the finished blocks, if there are any, and then may save or stop.

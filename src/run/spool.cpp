@@ -1,7 +1,5 @@
 #include "run/spool.hpp"
 
-#include <fmt/format.h>
-
 #include "io/files.hpp"
 #include "run/checkpoints.hpp"
 
@@ -38,10 +36,7 @@ Bytes Spool::read(Index i) const {
     Bytes bytes(entry.size);
     if (failure_of([&] { File::for_reading(path_).read_at(entry.offset, bytes); }) ||
         hash_bytes(bytes) != entry.checksum) {
-        throw input_error(
-            fmt::format("{}, which is part of the checkpoint, is lost or damaged. Remove the "
-                        "checkpoint to start afresh",
-                        path_));
+        throw damaged_part(path_);
     }
     return bytes;
 }

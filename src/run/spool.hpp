@@ -5,7 +5,7 @@
 
 namespace shoal {
 
-/// The results of finished tasks, such as a forest's trees, which every rank appends alike. They
+/// The results of finished tasks, such as boosting's trees, which every rank appends alike. They
 /// stay in memory while they fit. Past that, and at a checkpoint, the root adds them to a file
 /// beside the checkpoint, so nothing is written twice. It is part of its loop's state.
 class Spool {
@@ -17,6 +17,9 @@ public:
 
     /// Collective.
     void append(Bytes bytes);
+
+    /// The same on every rank.
+    bool is_in_memory(Index i) const { return !entries_[i].bytes.empty(); }
 
     /// Local. Throws an `Error` if the file has been damaged.
     Bytes read(Index i) const;

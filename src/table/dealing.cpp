@@ -3,6 +3,9 @@
 #include <cstring>
 #include <utility>
 
+#include "parallel/all_to_all.hpp"
+#include "parallel/shares.hpp"
+
 namespace shoal {
 namespace {
 
@@ -14,10 +17,10 @@ struct BlockHeader {
     Index has_offsets;
 };
 
-Bytes pack_block(const Block& block) {
+void pack_block(const Block& block, Bytes& message) {
     const BlockHeader header{block.number, block.first_row, block.rows(),
                              block.offsets.empty() ? 0 : 1};
-    Bytes message;
+    message.clear();
     for (const auto bytes :
          {std::as_bytes(std::span<const BlockHeader>(&header, 1)), block.features.bytes(),
           std::as_bytes(block.weights), std::as_bytes(block.target), std::as_bytes(block.offsets),
@@ -25,15 +28,12 @@ Bytes pack_block(const Block& block) {
         message.insert(message.end(), bytes.begin(), bytes.end());
         message.resize(round_up(std::ssize(message), 8));
     }
-    return message;
 }
 
 /// The block points into the message.
 Block take_block(std::span<const std::byte>& message, const Schema& schema) {
     const auto take = [&]<class T>(T /*type*/, Index count) {
-        const auto* first = reinterpret_cast<const T*>(message.data());
-        message = message.subspan(round_up(count * Index{sizeof(T)}, 8));
-        return std::span(first, count);
+        return take_values<const T>(message, count);
     };
     const BlockHeader header = take(BlockHeader(), 1).front();
     const Index n = header.rows;
@@ -54,63 +54,77 @@ Index packed_block_bytes(const Table& table) {
                                                   8 * std::ssize(schema.keys));
 }
 
-/// What each rank sends in one round: so much that a rank which hears from all gets about 16 MiB.
-Index blocks_in_round(const Table& table) {
-    return std::max<Index>(
-        1, (Index{16} << 20) / table.partition().ranks() / packed_block_bytes(table));
+/// A rank's new blocks come from about as many ranks as there are groups, and at either end from
+/// one more.
+Index senders_to_a_rank(const Table& table, Index groups) {
+    const Index ranks = table.partition().ranks();
+    return std::min(ranks, ceil_div(ranks, ranks / groups) + 2);
+}
+
+/// What each rank sends in one round: so much that a rank gets about 4 MiB.
+Index blocks_in_round(const Table& table, Index groups) {
+    const Index own = ceil_div(table.partition().most_rows(), table.partition().block_rows());
+    return std::max<Index>(1, std::min(own, (Index{4} << 20) / senders_to_a_rank(table, groups) /
+                                                packed_block_bytes(table)));
+}
+
+/// The rank that gets a block in each group.
+std::vector<int> takers_of(const Partition& partition, Index groups, Index block) {
+    std::vector<int> takers;
+    for (Index group = 0; group < groups; ++group) {
+        const Range ranks = even_share(group, groups, partition.ranks());
+        takers.push_back(static_cast<int>(ranks.begin) +
+                         partition.dealt_to(static_cast<int>(ranks.size()), 0)
+                             .owner_of(partition.rows_in(block).begin));
+    }
+    return takers;
 }
 
 }  // namespace
-
-Range ranks_of_group(Index group, Index groups, Index ranks) {
-    return {ceil_div(ranks * group, groups), ceil_div(ranks * (group + 1), groups)};
-}
 
 std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups, Team& group) {
     const Communicator& world = source.communicator();
     std::unique_ptr<ResidentTable> copy;
     world.agree([&] { copy = std::make_unique<ResidentTable>(source, group); });
 
-    const auto blocks_of = [&](int rank) {
-        const Range ranks = ranks_of_group(rank * groups / world.size(), groups, world.size());
-        return source.partition()
-            .dealt_to(static_cast<int>(ranks.size()), static_cast<int>(rank - ranks.begin))
-            .my_blocks();
-    };
     const Range mine = source.partition().my_blocks();
-    const Index each = blocks_in_round(source);
+    const Index each = blocks_in_round(source, groups);
+    std::vector<Bytes> packed(each);
+    AllToAll messages(world);
     for (Index done = 0; done * source.partition().block_rows() < source.partition().most_rows();
          done += each) {
         const Range round{std::min(mine.begin + done, mine.end),
                           std::min(mine.begin + done + each, mine.end)};
-        std::vector<Bytes> packed(round.size());
         world.agree_on(source.team().for_each(round, [&](Index number) {
             source.with_block(number, [&](const Block& block) {
-                packed[number - round.begin] = pack_block(block);
+                pack_block(block, packed[number - round.begin]);
             });
         }));
-        const auto message_for = [&](int rank) {
-            const Range wanted = blocks_of(rank);
-            Bytes message;
-            for (Index number = std::max(round.begin, wanted.begin);
-                 number < std::min(round.end, wanted.end); ++number)
-                message.insert(message.end(), packed[number - round.begin].begin(),
-                               packed[number - round.begin].end());
-            return message;
-        };
-        for (const Bytes& message : world.exchange(message_for)) {
-            for (std::span<const std::byte> rest = message; !rest.empty();)
+
+        std::vector<Index> sizes(world.size());
+        std::vector<std::tuple<const Bytes*, int, Index>> places;
+        for (Index number = round.begin; number < round.end; ++number) {
+            const Bytes& block = packed[number - round.begin];
+            for (const int taker : takers_of(source.partition(), groups, number)) {
+                places.emplace_back(&block, taker, sizes[taker]);
+                sizes[taker] += std::ssize(block);
+            }
+        }
+        messages.prepare(sizes);
+        for (const auto& [block, taker, offset] : places)
+            std::ranges::copy(*block, messages.outgoing(taker).begin() + offset);
+        messages.run();
+        for (int from = 0; from < world.size(); ++from) {
+            for (std::span<const std::byte> rest = messages.incoming(from); !rest.empty();)
                 copy->put(take_block(rest, source.schema()));
         }
     }
     return copy;
 }
 
-Index dealing_bytes(const Table& source) {
-    const Index blocks =
-        std::min(blocks_in_round(source),
-                 ceil_div(source.partition().most_rows(), source.partition().block_rows()));
-    return (source.partition().ranks() + 3) * blocks * packed_block_bytes(source);
+Index dealing_bytes(const Table& source, Index groups) {
+    return (2 * senders_to_a_rank(source, groups) + 1) * blocks_in_round(source, groups) *
+           packed_block_bytes(source);
 }
 
 void move_to_owners(const Communicator& ranks, const Partition& partition, Range held,

@@ -6,15 +6,12 @@
 
 namespace shoal {
 
-/// The ranks of one of `groups` even runs of ranks.
-Range ranks_of_group(Index group, Index groups, Index ranks);
-
-/// Collective over the source's ranks, which fall into such groups. Gives each group a whole copy
-/// of the table. `group` is this rank's.
+/// Collective over the source's ranks, which fall into even runs. Gives each such group a whole
+/// copy of the table. `group` is this rank's.
 std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups, Team& group);
 
 /// The memory of its messages on a rank.
-Index dealing_bytes(const Table& source);
+Index dealing_bytes(const Table& source, Index groups);
 
 /// Collective. `values` has an entry of `entry_bytes` for each of the `held` rows. `place` gets
 /// those of the rows that the partition gives this rank.

@@ -73,16 +73,23 @@ std::uint64_t fingerprint(const Table& table) {
     return hash_bytes(pack(table.schema()), values);
 }
 
-Vector packed_scatter(const Table& table) {
+Vector packed_scatter(const Table& table, Team::Receivers receivers) {
     const Index p = table.columns();
-    return reduce_to_root(
-        table, kernels::scatter_moments_size(p),
-        [](const Block& block, Partial moments) {
-            kernels::add_to_scatter(block.features, block.weights, moments);
+    const Index size = kernels::scatter_moments_size(p);
+    const Index header = 1 + p;
+    const auto accumulate = [](const Block& block, Partial moments) {
+        kernels::add_to_scatter(block.features, block.weights, moments);
+    };
+    const PanelMerge by_rows{
+        [=](Index first, Partial moments, std::span<const double> more) {
+            kernels::merge_scatter(p, moments, more, kernels::packed_row_of(first - header));
         },
-        [p](Partial moments, std::span<const double> more) {
-            kernels::merge_scatter(p, moments, more);
-        });
+        header,
+        [=](Index place) {
+            return header + kernels::packed_size(kernels::packed_row_of(place - header));
+        }};
+    return receivers == Team::Receivers::all ? reduce(table, size, accumulate, by_rows)
+                                             : reduce_to_root(table, size, accumulate, by_rows);
 }
 
 ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema) {

@@ -60,8 +60,8 @@ struct Scatter {
 /// Collective, with the checks of `column_moments`.
 Scatter scatter_of(const Table& table);
 
-/// Collective. The root gets the moments as `kernels/scatter.hpp` packs them.
-Vector packed_scatter(const Table& table);
+/// Collective. The receivers get the moments as `kernels/scatter.hpp` packs them.
+Vector packed_scatter(const Table& table, Team::Receivers receivers = Team::Receivers::root);
 /// Their weight, means and diagonal, with the checks of `column_moments`.
 ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema);
 

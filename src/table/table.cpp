@@ -61,8 +61,11 @@ Partition partition_for(const Team& team, Index rows, Index columns, Partition::
     return {rows, columns, team.communicator().size(), team.communicator().rank(), size};
 }
 
-Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
-                      const Merge& merge) {
+namespace {
+
+template <class AnyMerge>
+Vector reduce_blocks(const Table& table, Index size, const Accumulate& accumulate,
+                     const AnyMerge& merge, Team::Receivers receivers) {
     const auto sum_leaf = [&](Index leaf, Partial partial) {
         const Range blocks = table.partition().blocks_in({leaf, leaf + 1});
         for (Index number = blocks.begin; number < blocks.end; ++number) {
@@ -71,14 +74,28 @@ Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumula
             });
         }
     };
-    return table.team().reduce(table.partition().my_leaves(), size, sum_leaf, merge);
+    return table.team().reduce(table.partition().my_leaves(), size, sum_leaf, merge, receivers);
 }
 
+}  // namespace
+
 Vector reduce(const Table& table, Index size, const Accumulate& accumulate, const Merge& merge) {
-    Vector total = reduce_to_root(table, size, accumulate, merge);
-    total.resize(size);
-    table.communicator().broadcast_bytes(std::as_writable_bytes(std::span(total)));
-    return total;
+    return reduce_blocks(table, size, accumulate, merge, Team::Receivers::all);
+}
+
+Vector reduce(const Table& table, Index size, const Accumulate& accumulate,
+              const PanelMerge& merge) {
+    return reduce_blocks(table, size, accumulate, merge, Team::Receivers::all);
+}
+
+Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
+                      const Merge& merge) {
+    return reduce_blocks(table, size, accumulate, merge, Team::Receivers::root);
+}
+
+Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
+                      const PanelMerge& merge) {
+    return reduce_blocks(table, size, accumulate, merge, Team::Receivers::root);
 }
 
 Vector reduce_block_partials(const Table& table, const Matrix& partials, const Merge& merge) {
@@ -88,9 +105,8 @@ Vector reduce_block_partials(const Table& table, const Matrix& partials, const M
         for (Index block = blocks.begin; block < blocks.end; ++block)
             merge(partial, partials.row(block - partition.my_blocks().begin));
     };
-    Vector total = table.team().reduce(partition.my_leaves(), partials.columns(), sum_leaf, merge);
-    table.communicator().broadcast(total);
-    return total;
+    return table.team().reduce(partition.my_leaves(), partials.columns(), sum_leaf, merge,
+                               Team::Receivers::all);
 }
 
 std::vector<Index> count_over(const Table& table, Index size,

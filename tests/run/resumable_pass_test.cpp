@@ -22,7 +22,8 @@ TEST_F(ParallelResumablePass, StoppedAtEveryStepItComputesEachRowOnce) {
                      .apply = twice,
                      .sweeps = 2,
                      .held_bytes = Index{1} << 30,  // a block at a time
-                     .exchange = [](const Team&) {}};
+                     .exchange = [](const Team&) {},
+                     .is_slow = true};
     const auto check = [](const Block& block, const double* values) {
         for (Index i = 0; i < block.rows(); ++i) EXPECT_EQ(values[i], 2 * block.features(i, 0));
     };

@@ -20,7 +20,8 @@ public:
     ResultWriter& operator=(const ResultWriter&) = delete;
     ~ResultWriter();
 
-    /// Writes the root's record below `group`, such as "/model".
+    /// Writes the root's record below `group`, such as "/model". An array that is spread over the
+    /// ranks is written by those that hold it.
     void write(const std::string& group, const Record& record);
 
     /// Writes a dataset below `group` for each output, with an entry for every row of the input.

@@ -8,9 +8,9 @@ namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
 /// It may add others that `Model` or `Learner` have, as the adapters below call them: `inverse`,
-/// `sampler`, `transformer`, `aim_at`, `row_loss`, `appraise`, `plot`, `cross_validate`, and for a
-/// step that changes the columns, both forms of `step_columns`. If its traits depend on its
-/// options, it has `traits` of those and of its model too.
+/// `predictor_for`, `sampler`, `transformer`, `aim_at`, `row_loss`, `appraise`, `plot`,
+/// `cross_validate`, and for a step that changes the columns, both forms of `step_columns`. If its
+/// traits depend on its options, it has `traits` of those and of its model too.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -48,6 +48,15 @@ public:
         for (Column& column : step_columns())
             map.outputs.front().columns.push_back(std::move(column.name));
         return map;
+    }
+
+    RowMap predictor_for([[maybe_unused]] const Table& table, Precision precision,
+                         Index memory) const override {
+        if constexpr (requires { M::predictor_for(fields_, schema(), table, precision, memory); }) {
+            return M::predictor_for(fields_, schema(), table, precision, memory);
+        } else {
+            return predictor(precision, memory);
+        }
     }
 
     RowMap training_predictor(Precision precision, Index memory) const override {

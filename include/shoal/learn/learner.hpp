@@ -129,6 +129,12 @@ public:
     /// bytes.
     virtual RowMap predictor(Precision precision, Index memory) const = 0;
 
+    /// Collective. The same outputs, for one table's rows. The ranks may then share the model, so
+    /// that none needs all of it, and the map may be collective too.
+    virtual RowMap predictor_for(const Table& /*table*/, Precision precision, Index memory) const {
+        return predictor(precision, memory);
+    }
+
     /// The outputs for the table that it has just been fitted on: a forest's are out-of-bag.
     virtual RowMap training_predictor(Precision precision, Index memory) const = 0;
 

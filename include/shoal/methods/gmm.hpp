@@ -32,6 +32,9 @@ struct GaussianMixture {
         /// has them in scikit-learn's shapes.
         Matrix covariances;
 
+        /// Of a fresh fit, and not stored: a predictor with the factors that the fit has found.
+        std::optional<RowMap> training_predictor;
+
         /// With all covariances 0.
         static Model zeros(Covariance covariance, Index k, Index p);
 

@@ -48,6 +48,10 @@ struct TreeMethod {
     /// A model larger than `memory` is applied in batches of trees.
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
                             Index memory);
+
+    /// Collective. Each rank holds a part of a large model, and the rows travel.
+    static RowMap predictor_for(const Model& model, const Schema& schema, const Table& table,
+                                Precision precision, Index memory);
 };
 
 struct DecisionTree : TreeMethod {

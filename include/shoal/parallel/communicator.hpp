@@ -24,8 +24,10 @@ public:
     bool is_root() const { return rank_ == 0; }
     const Handle& handle() const { return *handle_; }
 
-    /// What this rank has handed to MPI so far. A collective counts once, however MPI routes it.
+    /// What this rank has handed to MPI so far, here and in the groups that were split off. A
+    /// collective counts once, however MPI routes it.
     Index bytes_sent() const;
+    Index messages_sent() const;
 
     /// The ranks that share this rank's memory.
     Communicator on_this_node() const;
@@ -42,6 +44,28 @@ public:
     void send(std::span<const std::byte> bytes, int to) const;
     void receive(std::span<std::byte> bytes, int from) const;
     void broadcast_bytes(std::span<std::byte> bytes, int from = 0) const;
+
+    struct Outgoing {
+        int to;
+        std::span<const std::byte> bytes;
+    };
+    struct Incoming {
+        int from;
+        std::span<std::byte> bytes;
+    };
+    /// Not collective. Sends and receives all these at once, so that no rank waits for its turn.
+    /// Two ranks list their messages in the same order. An empty one costs nothing.
+    void transfer(std::span<const Outgoing> outgoing, std::span<const Incoming> incoming) const;
+
+    /// Sends each rank its number, and returns the one from each.
+    std::vector<Index> exchange_counts(std::span<const Index> counts) const;
+
+    enum class Receivers : std::uint8_t { root, all };
+
+    /// Joins the ranks' runs of numbers, whose places all know: rank r's lies from `starts[r]` to
+    /// `starts[r + 1]`. Only the receivers need room in `all`, which holds under 2^31 numbers.
+    void gather_runs(std::span<const double> mine, std::span<double> all,
+                     std::span<const Index> starts, Receivers receivers) const;
 
     /// Integers only: their sums do not depend on the order. Real numbers go through
     /// `Team::reduce`.
@@ -95,8 +119,8 @@ public:
         return all;
     }
 
-    /// Sends each rank what `message_for` makes for it, one at a time, and returns what each has
-    /// sent here.
+    /// Sends each rank what `message_for` makes for it, and returns what each has sent here. All
+    /// messages are in memory at once.
     std::vector<Bytes> exchange(const std::function<Bytes(int to)>& message_for) const;
 
     /// Sends each rank its list, and returns what all have sent here, joined in rank order.
@@ -118,7 +142,7 @@ public:
     }
 
     /// Sends the bytes to the next rank of a ring, and returns those of the rank before.
-    Bytes pass_on(const Bytes& bytes) const { return shift(bytes, 1); }
+    Bytes pass_on(const Bytes& bytes) const;
 
     /// Every rank's bytes, joined in rank order, on every rank.
     Bytes concatenate(std::span<const std::byte> mine) const;
@@ -130,6 +154,16 @@ public:
         const Bytes bytes = concatenate(std::as_bytes(std::span(mine)));
         std::vector<T> all(bytes.size() / sizeof(T));
         std::ranges::copy(bytes, std::as_writable_bytes(std::span(all)).begin());
+        return all;
+    }
+
+    /// The same for one value from each rank, in a single step.
+    template <class T>
+    requires std::is_trivially_copyable_v<T> std::vector<T> gather_each(const T& mine)
+    const {
+        std::vector<T> all(size_);
+        gather_each_bytes(std::as_bytes(std::span(&mine, 1)),
+                          std::as_writable_bytes(std::span(all)));
         return all;
     }
 
@@ -152,7 +186,7 @@ public:
     void on_root(const std::function<void()>& work) const;
 
 private:
-    Bytes shift(const Bytes& message, int step) const;
+    void gather_each_bytes(std::span<const std::byte> mine, std::span<std::byte> all) const;
     std::vector<Bytes> gather_packed(const Bytes& mine) const;
     void send_packed(const Bytes& bytes, int to) const;
     Bytes receive_packed(int from) const;

@@ -15,6 +15,20 @@ using Merge = std::function<void(Partial earlier, std::span<const double> later)
 
 void add_partials(Partial earlier, std::span<const double> later);
 
+/// A merge that can be done a panel at a time, so that many ranks share the merging of a large
+/// partial. A panel is the partial's header, and then some run of its other entries.
+struct PanelMerge {
+    /// `first` is the place in the whole partial of the entry that follows the header.
+    std::function<void(Index first, Partial earlier, std::span<const double> later)> merge;
+    Index header = 0;
+
+    /// The last place, up to the given one, at which a run may begin. Empty: any place.
+    std::function<Index(Index)> start_before;
+
+    /// For partials that add up.
+    static PanelMerge sum();
+};
+
 /// The ranks and threads that work on one task.
 class Team {
 public:
@@ -23,6 +37,9 @@ public:
 
     const Communicator& communicator() const { return communicator_; }
     Index threads() const { return threads_; }
+
+    /// Collective. The ranks that give the same colour, with this team's threads and chore.
+    Team split(int color) const;
 
     /// Calls `work(i)` for every i in the range, on this rank's threads. It does not communicate,
     /// and returns the error of the lowest i.
@@ -39,6 +56,14 @@ public:
     /// root gets the total.
     Vector reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
                   const Merge& merge);
+
+    using Receivers = Communicator::Receivers;
+
+    /// Collective. The same, with the same bits, for a choice of who gets the total.
+    Vector reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
+                  const Merge& merge, Receivers receivers);
+    Vector reduce(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
+                  const PanelMerge& merge, Receivers receivers);
 
     /// How many partials `reduce` may hold at once on a rank.
     static Index partials_held(Index leaves, Index threads);
@@ -60,6 +85,9 @@ public:
 
 private:
     Index my_signals() const { return signal_source_ ? signal_source_() : 0; }
+    /// With no `panels`, partials travel whole.
+    Vector reduce_with(Range my_leaves, Index size, const std::function<void(Index, Partial)>& leaf,
+                       const Merge& merge, const PanelMerge* panels, Receivers receivers);
 
     Communicator communicator_;
     Index threads_;

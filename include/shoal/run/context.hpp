@@ -20,6 +20,10 @@ struct Context {
 
     /// Null: the job neither stops nor resumes.
     Checkpoints* checkpoints = nullptr;
+
+    /// Whether a large model, such as a forest, may stay spread over the ranks that made it. Only
+    /// collective calls can then use it: `Model::predictor_for`, and `ResultWriter::write`.
+    bool spreads_model = false;
 };
 
 /// The loop of an iterative method: it shows progress, and can be stopped and resumed.

@@ -56,6 +56,13 @@ struct RowMap {
 
     /// For a step that keeps a sparse block sparse. It then serves in the place of `apply`.
     std::function<SparseRows(const Block&)> keep_sparse;
+
+    /// Memory that a spread model has set aside for the rows that it holds. More rows then share
+    /// one exchange.
+    Index holding_memory = 0;
+
+    /// Whether its exchanges take so long that their outputs are worth keeping with a checkpoint.
+    bool is_slow = false;
 };
 
 std::vector<RowOutput> outputs_of(const std::vector<RowMap>& maps);

@@ -119,13 +119,16 @@ Partition partition_for(const Team& team, Index rows, Index columns,
 using Accumulate = std::function<void(const Block&, Partial)>;
 
 /// Collective. One pass over the table, with a result of `size` numbers whose bits depend on the
-/// table alone. Every rank gets it.
+/// table alone. Every rank gets it. With no other merge, partials add up.
+Vector reduce(const Table& table, Index size, const Accumulate& accumulate, const Merge& merge);
 Vector reduce(const Table& table, Index size, const Accumulate& accumulate,
-              const Merge& merge = add_partials);
+              const PanelMerge& merge = PanelMerge::sum());
 
 /// Collective. The same, but only the root gets the result: for a total that one rank solves.
 Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
-                      const Merge& merge = add_partials);
+                      const Merge& merge);
+Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
+                      const PanelMerge& merge = PanelMerge::sum());
 
 /// Collective. The same for partials that are there already: a row for each of this rank's blocks.
 Vector reduce_block_partials(const Table& table, const Matrix& partials,

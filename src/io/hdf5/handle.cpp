@@ -105,15 +105,19 @@ Shape shape_of_space(hid_t space) {
 }
 
 void select_rows(hid_t space, Range rows) {
+    select_runs(space, {&rows, 1});
+}
+
+void select_runs(hid_t space, std::span<const Range> runs) {
     const Shape shape = shape_of_space(space);
     std::vector<hsize_t> start(shape.size());
     std::vector<hsize_t> count(shape.begin(), shape.end());
-    start[0] = rows.begin;
-    count[0] = rows.size();
-    if (rows.empty()) {
-        H5Sselect_none(space);
-    } else {
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+    H5Sselect_none(space);
+    for (const Range rows : runs) {
+        start[0] = rows.begin;
+        count[0] = rows.size();
+        if (!rows.empty())
+            H5Sselect_hyperslab(space, H5S_SELECT_OR, start.data(), nullptr, count.data(), nullptr);
     }
 }
 

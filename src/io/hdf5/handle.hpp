@@ -75,5 +75,6 @@ Shape shape_of_space(hid_t space);
 
 /// Selects rows, and all of the further axes.
 void select_rows(hid_t space, Range rows);
+void select_runs(hid_t space, std::span<const Range> runs);
 
 }  // namespace shoal::h5

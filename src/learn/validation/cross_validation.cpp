@@ -46,6 +46,9 @@ public:
     RowMap predictor(Precision precision, Index memory) const override {
         return model_->predictor(precision, memory);
     }
+    RowMap predictor_for(const Table& table, Precision precision, Index memory) const override {
+        return model_->predictor_for(table, precision, memory);
+    }
     RowMap inverse(Precision precision, Index scores) const override {
         return model_->inverse(precision, scores);
     }
@@ -112,9 +115,10 @@ Contest by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& 
     const auto out_of_fold = [work, folds, &outcomes,
                               &context](Index candidate) -> std::optional<RowMap> {
         if (work.folder.empty()) return std::nullopt;
-        std::vector<PredictionRun> runs(work.folds.shown());
+        std::vector<PredictionRun> runs;
         for (Index fold = 0; fold < work.folds.shown(); ++fold)
-            runs[fold] = outcomes[candidate * folds + fold].predictions;
+            std::ranges::copy(outcomes[candidate * folds + fold].predictions.runs,
+                              std::back_inserter(runs));
         if (context.checkpoints->resumed())
             check_predictions(work.table.communicator(), work.folder, runs);
         return stored_predictions(work.table, work.folder, runs,

@@ -74,12 +74,12 @@ void score_predictions(const FoldTables& fold, const RowMap& predictor, Loss los
         for (Index block = blocks.begin; block < blocks.end; ++block)
             std::ranges::copy(std::exchange(entries[block - mine.begin], {}),
                               std::back_inserter(values));
-        return writer->add(table.communicator(), std::move(values));
+        return failure_of([&] { writer->add(values); });
     };
-    if (writer != nullptr)
-        writer->begin_run(table.communicator(), fold.own_test_rows() * (1 + width));
-    for_each_prediction(table, predictor, take_block, write_piece);
-    if (writer != nullptr) outcome.predictions = writer->run();
+    const auto failure =
+        failure_of([&] { for_each_prediction(table, predictor, take_block, write_piece); });
+    if (writer != nullptr) outcome.predictions = writer->finish_runs(table);
+    if (failure) throw Error(*failure);
     Record metrics;
     scores.finish("test", metrics);
     outcome.error = loss_in(metrics, loss);
@@ -134,8 +134,9 @@ Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fol
         outcome.figures = model->appraise(context, fold.training(), metrics);
         const Precision precision = fold.testing().schema().precision;
         if (loss)
-            return score_predictions(fold, model->predictor(precision, context.spare_memory / 2),
-                                     *loss, writer, outcome);
+            return score_predictions(
+                fold, model->predictor_for(fold.testing(), precision, context.spare_memory / 2),
+                *loss, writer, outcome);
         outcome.error =
             mean_row_loss(fold.testing(), model->row_loss(precision, context.spare_memory / 2));
     });

@@ -15,7 +15,7 @@ struct Outcome {
     std::string failure;
     std::vector<std::string> warnings;
     std::vector<Figure> figures;
-    PredictionRun predictions;
+    PredictionRuns predictions;
 
     void serialize(Archive& archive);
 };

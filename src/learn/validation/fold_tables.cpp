@@ -87,7 +87,6 @@ void FoldTables::turn_to(Index fold) {
     }));
     fold_ = fold;
     std::vector<Index> counts = std::move(seen).total(add_counts);
-    own_test_rows_ = counts[test_rows];
     whole_.communicator().combine(counts, Communicator::Operation::sum);
 
     absent_classes_.clear();

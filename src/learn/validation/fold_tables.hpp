@@ -28,7 +28,6 @@ public:
 
     const Table& training() const { return *training_; }
     const Table& testing() const { return *testing_; }
-    Index own_test_rows() const { return own_test_rows_; }
     /// The classes that the training rows lack.
     const std::vector<std::string>& absent_classes() const { return absent_classes_; }
 
@@ -45,7 +44,6 @@ private:
     ResidentTable* sorted_ = nullptr;
     std::vector<Parts> parts_;
     Index fold_ = -1;
-    Index own_test_rows_ = 0;
     std::unique_ptr<Table> training_;
     std::unique_ptr<Table> testing_;
     std::vector<std::string> absent_classes_;

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "parallel/shares.hpp"
 #include "parallel/task_queue.hpp"
 #include "run/checkpoint_file.hpp"
 #include "run/checkpoints.hpp"
@@ -29,13 +30,18 @@ struct GroupPlan {
 };
 
 /// In units of one task on one rank. Each doubling of a group costs some balance, and a message
-/// in each pass, which is worth about 100,000 values.
-double likely_time(const Table& table, Index tasks, Index groups) {
-    const Index size = table.partition().ranks() / groups;
+/// in each pass, which is worth about 100,000 values. Copying the table to a group takes about as
+/// long as half of a quick fit. Groups then wait for the last task: long if tasks of all the
+/// candidates, which differ in cost, are under way at once.
+double likely_time(const Table& table, Index candidates, Index tasks, Index groups) {
+    const Index ranks = table.partition().ranks() / groups;
+    const auto size = static_cast<double>(ranks);
     const double doublings = std::log2(size);
     const double values = static_cast<double>(table.rows()) * static_cast<double>(table.columns());
+    const double waiting = groups > ceil_div(tasks, candidates) ? 0.4 : 0.1;
     return static_cast<double>(ceil_div(tasks, groups)) *
-           ((1 + 0.05 * doublings) / static_cast<double>(size) + 1e5 * doublings / values);
+               ((1 + 0.05 * doublings) / size + 1e5 * doublings / values) +
+           (groups > 1 ? (0.5 + waiting) / size : 0);
 }
 
 GroupPlan plan_groups(const Grid& grid, const Table& table, ValidationLayout layout, Index tasks,
@@ -47,13 +53,15 @@ GroupPlan plan_groups(const Grid& grid, const Table& table, ValidationLayout lay
         return best;
 
     const Index reserved = candidates_footprint(grid, table, ranks).bytes;
-    double least_time =
-        layout == ValidationLayout::replicated ? HUGE_VAL : likely_time(table, tasks, 1);
+    const auto time_of = [&](Index groups) {
+        return likely_time(table, grid.size(), tasks, groups);
+    };
+    double least_time = layout == ValidationLayout::replicated ? HUGE_VAL : time_of(1);
     for (Index groups = 2; groups <= std::min<Index>(ranks, tasks); ++groups) {
-        if (likely_time(table, tasks, groups) >= least_time) continue;
+        if (time_of(groups) >= least_time) continue;
         const auto size = static_cast<int>(ranks / groups);
         const Index needed = ResidentTable::bytes_for(table, size) +
-                             std::max(dealing_bytes(table),
+                             std::max(dealing_bytes(table, groups),
                                       candidates_footprint(grid, table, size).bytes - reserved);
         if (needed > spare_memory && best.groups == 1 && layout == ValidationLayout::replicated) {
             throw input_error(fmt::format(
@@ -62,7 +70,7 @@ GroupPlan plan_groups(const Grid& grid, const Table& table, ValidationLayout lay
         }
         if (needed > spare_memory) break;
         best = {groups, spare_memory - needed};
-        least_time = likely_time(table, tasks, groups);
+        least_time = time_of(groups);
     }
     return best;
 }
@@ -90,7 +98,7 @@ public:
           team_(team),
           tables_(tables),
           name_(first_task),
-          writer_(work.folder, first_task) {}
+          writer_(work.folder, first_task, team.communicator().rank()) {}
 
     /// Collective over the group.
     void run(Index task) {
@@ -99,9 +107,15 @@ public:
         if (context_.checkpoints != nullptr)
             branch.emplace(*context_.checkpoints, team_, fmt::format("task-{}", task),
                            [this] { save(); });
+        const Checkpoints::BeforeSaving flush(branch ? &*branch : nullptr, [this] {
+            team_.communicator().agree([this] { sync(); });
+        });
         // Candidates share a fold's random numbers, so that chance does not decide between them.
-        Context own{context_.log, context_.random.stream("fold").stream(fold),
-                    context_.spare_memory, branch ? &*branch : nullptr};
+        Context own{.log = context_.log,
+                    .random = context_.random.stream("fold").stream(fold),
+                    .spare_memory = context_.spare_memory,
+                    .checkpoints = branch ? &*branch : nullptr,
+                    .spreads_model = true};
         tables_.turn_to(fold);
         const bool keeps = branch && fold < work_.folds.shown();
         Outcome outcome = fit_fold(own, work_.grid.learner(task / work_.folds.count()), tables_,
@@ -112,15 +126,14 @@ public:
     }
 
     /// Only the root has any.
-    std::vector<Outcome> take_outcomes() {
-        if (team_.communicator().is_root()) writer_.sync();
-        return std::move(finished_);
-    }
+    std::vector<Outcome> take_outcomes() { return std::move(finished_); }
 
-    /// On the root.
+    /// Puts this rank's predictions on the disk.
+    void sync() const { writer_.sync(); }
+
+    /// On the root, once all the group's ranks have called `sync`.
     void save() {
         if (std::exchange(saved_, finished_.size()) == finished_.size()) return;
-        writer_.sync();
         Record record;
         record.set("outcomes", finished_);
         write_checkpoint_file(fmt::format("{}/finished-{}", work_.folder, name_), record);
@@ -146,7 +159,6 @@ std::vector<Outcome> work_through(const FoldTasks& work, const Context& context,
     Progress progress(context.log, "fit", all, Progress::Length::exact, earlier);
     TaskQueue queue(world, team, std::ssize(waiting));
     std::optional<GroupWorker> worker;
-    std::vector<Outcome> outcomes;
     const auto failure = failure_of([&] {
         while (const std::optional<Index> place = queue.next()) {
             progress.update(static_cast<double>(earlier + *place));
@@ -160,16 +172,16 @@ std::vector<Outcome> work_through(const FoldTasks& work, const Context& context,
     const bool stops = world.combined(failure && failure->status() == Status::stopped ? 1 : 0,
                                       Communicator::Operation::max) > 0;
     world.agree([&] {
+        if (worker && (stops || !failure)) worker->sync();
+    });
+    world.agree([&] {
         if (stops && worker && team.communicator().is_root()) worker->save();
         if (failure) throw Error(*failure);
     });
-    world.agree([&] {
-        if (worker) outcomes = worker->take_outcomes();
-    });
-    return world.gather_lists(std::move(outcomes));
+    return world.gather_lists(worker ? worker->take_outcomes() : std::vector<Outcome>());
 }
 
-/// The tasks that are left. Grids mostly rise in cost, and the long tasks should not come last.
+/// The tasks that are left, a fold at a time.
 std::vector<Index> waiting_tasks(const FoldTasks& work, const std::vector<Outcome>& finished) {
     const Index folds = work.folds.count();
     std::vector<bool> is_done(work.grid.size() * folds);
@@ -184,7 +196,7 @@ std::vector<Index> waiting_tasks(const FoldTasks& work, const std::vector<Outcom
 }
 
 std::vector<Outcome> run_in_groups(const FoldTasks& work, Context context,
-                                   std::span<const Index> waiting) {
+                                   std::vector<Index> waiting) {
     const Communicator& world = work.table.communicator();
     const GroupPlan plan = world.from_root([&] {
         return plan_groups(work.grid, work.table, work.options.layout, std::ssize(waiting),
@@ -204,8 +216,9 @@ std::vector<Outcome> run_in_groups(const FoldTasks& work, Context context,
                                                      : FoldTables(work.table, work.folds);
         return work_through(work, context, waiting, work.table.team(), tables);
     }
-    Team team(world.split(static_cast<int>(world.rank() * plan.groups / world.size())),
-              work.table.team().threads());
+    // Grids mostly rise in cost, and the long tasks should not come last.
+    std::ranges::stable_sort(waiting, {}, [&](Index task) { return -(task / work.folds.count()); });
+    Team team = work.table.team().split(part_with(world.rank(), plan.groups, world.size()));
     const std::unique_ptr<ResidentTable> copy = deal_to_groups(work.table, plan.groups, team);
     const Folds folds(*copy, work.options.folds, work.fold_random);
     FoldTables tables(*copy, folds);

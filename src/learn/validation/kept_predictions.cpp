@@ -7,6 +7,7 @@
 #include <map>
 
 #include "io/files.hpp"
+#include "run/checkpoints.hpp"
 #include "shoal/core/random.hpp"
 
 namespace shoal {
@@ -14,8 +15,9 @@ namespace {
 
 constexpr Index piece_values = Index{1} << 17;
 
-std::string predictions_path(const std::string& folder, Index file) {
-    return fmt::format("{}/predictions-{}", folder, file);
+std::string predictions_path(const std::string& folder, const PredictionRun& run) {
+    return fmt::format("{}/predictions-{}{}", folder, run.file,
+                       run.rank > 0 ? fmt::format("-{}", run.rank) : "");
 }
 
 /// A sum, so that it does not matter in which pieces the values come. `offset` is that of the
@@ -41,7 +43,7 @@ struct RunSlice {
 };
 
 struct RunIndex {
-    std::map<Index, File> files;
+    std::map<std::string, File> files;
     std::vector<std::vector<RunSlice>> slices;  // for each of this rank's blocks
 };
 
@@ -79,40 +81,44 @@ void index_run(const Partition& partition, const File& file, const PredictionRun
 
 }  // namespace
 
-void PredictionRun::serialize(Archive& archive) {
-    archive("file", file);
-    archive("offset", offset);
-    archive("bytes", bytes);
-    archive("checksum", checksum);
-}
-
-PredictionWriter::PredictionWriter(const std::string& folder, Index file)
-    : path_(predictions_path(folder, file)), run_{file} {}
-
-void PredictionWriter::begin_run(const Communicator& ranks, Index values) {
-    run_ = {run_.file, run_.offset + run_.bytes,
-            8 * ranks.combined(values, Communicator::Operation::sum)};
-    next_offset_ = run_.offset + 8 * ranks.sum_before(values);
-}
-
-std::optional<Error> PredictionWriter::add(const Communicator& ranks, Vector values) {
-    const Index offset = std::exchange(next_offset_, next_offset_ + 8 * std::ssize(values));
-    const std::vector<Range> places =
-        ranks.concatenate_values(std::vector{Range{offset, next_offset_}});
-    if (!ranks.is_root()) ranks.send(std::as_bytes(std::span(values)), 0);
-
-    // One writer, since not every shared file system keeps apart what two nodes write to one page.
-    std::optional<Error> failure;
-    for (int rank = 0; rank < ranks.size() && ranks.is_root(); ++rank) {
-        values.resize(places[rank].size() / 8);
-        if (rank > 0) ranks.receive(std::as_writable_bytes(std::span(values)), rank);
-        run_.checksum += checksum_of(values, places[rank].begin);
-        if (failure || values.empty()) continue;
-        failure = failure_of([&] {
-            File::for_writing(path_).write_at(places[rank].begin, std::as_bytes(std::span(values)));
-        });
+void PredictionRuns::serialize(Archive& archive) {
+    if (archive.loading() && archive.has("file")) {  // in version 1, one rank wrote all rows
+        PredictionRun& run = runs.emplace_back();
+        run.rows.end = std::numeric_limits<Index>::max();
+        archive("file", run.file);
+        archive("offset", run.offset);
+        archive("bytes", run.bytes);
+        return archive("checksum", run.checksum);
     }
-    return failure;
+    // As one array, since there is a run for each rank of a group.
+    static_assert(std::has_unique_object_representations_v<PredictionRun>);
+    std::vector<Index> numbers(runs.size() * (sizeof(PredictionRun) / sizeof(Index)));
+    std::ranges::copy(std::as_bytes(std::span(runs)),
+                      std::as_writable_bytes(std::span(numbers)).begin());
+    archive("runs", numbers);
+    if (!archive.loading()) return;
+    runs.resize(std::span(numbers).size_bytes() / sizeof(PredictionRun));
+    std::ranges::copy(std::as_bytes(std::span(numbers)),
+                      std::as_writable_bytes(std::span(runs)).begin());
+}
+
+PredictionWriter::PredictionWriter(const std::string& folder, Index file, int rank)
+    : run_{file, rank}, path_(predictions_path(folder, run_)) {}
+
+void PredictionWriter::add(std::span<const double> values) {
+    if (values.empty()) return;
+    const Index end = run_.offset + run_.bytes;
+    File::for_writing(path_).write_at(end, std::as_bytes(values));
+    run_.checksum += checksum_of(values, end);
+    run_.bytes += 8 * std::ssize(values);
+}
+
+PredictionRuns PredictionWriter::finish_runs(const Table& table) {
+    run_.rows = table.partition().my_rows();
+    PredictionRuns all{table.communicator().gather_each(run_)};
+    std::erase_if(all.runs, [](const PredictionRun& run) { return run.bytes == 0; });
+    run_ = {run_.file, run_.rank, run_.offset + run_.bytes};
+    return all;
 }
 
 void PredictionWriter::sync() const {
@@ -124,7 +130,7 @@ void check_predictions(const Communicator& ranks, const std::string& folder,
     const Range mine = ranks.share_of(std::ssize(runs));
     ranks.agree([&] {
         for (const PredictionRun& run : runs.subspan(mine.begin, mine.size())) {
-            const std::string path = predictions_path(folder, run.file);
+            const std::string path = predictions_path(folder, run);
             std::uint64_t sum = 0;
             const auto failure = failure_of([&] {
                 for (Index at = run.offset, end = run.offset + run.bytes; at < end;
@@ -133,11 +139,7 @@ void check_predictions(const Communicator& ranks, const std::string& folder,
                                                    std::min(piece_values, (end - at) / 8)),
                                        at);
             });
-            if (!failure && sum == run.checksum) continue;
-            throw input_error(
-                fmt::format("{}, which is part of the checkpoint, is lost or damaged. Remove the "
-                            "checkpoint to start afresh",
-                            path));
+            if (failure || sum != run.checksum) throw damaged_part(path);
         }
     });
 }
@@ -149,11 +151,13 @@ RowMap stored_predictions(const Table& table, const std::string& folder,
     index->slices.resize(table.partition().my_blocks().size());
     table.communicator().agree([&] {
         for (const PredictionRun& run : runs) {
-            if (run.bytes == 0) continue;
-            if (!index->files.contains(run.file))
-                index->files.emplace(run.file,
-                                     File::for_reading(predictions_path(folder, run.file)));
-            index_run(table.partition(), index->files.at(run.file), run, 1 + width, *index);
+            const Range mine = table.partition().my_rows();
+            if (run.bytes == 0 ||
+                std::max(mine.begin, run.rows.begin) >= std::min(mine.end, run.rows.end))
+                continue;
+            const std::string path = predictions_path(folder, run);
+            if (!index->files.contains(path)) index->files.emplace(path, File::for_reading(path));
+            index_run(table.partition(), index->files.at(path), run, 1 + width, *index);
         }
     });
     const auto fetch = [=, first_block = table.partition().my_blocks().begin](

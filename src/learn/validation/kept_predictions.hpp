@@ -3,40 +3,43 @@
 #include "shoal/table/row_map.hpp"
 
 // Until the best candidate is known, the test predictions of all must be kept, and they may outgrow
-// memory or outlast the job. So they go to files beside the checkpoint: one for each group of
-// ranks.
+// memory or outlast the job. So they go to files beside the checkpoint. Each rank writes its own,
+// since not every shared file system keeps apart what two nodes write to one page.
 
 namespace shoal {
 
-/// Where one fit's predictions lie. Each is its row's number and then its values, all as doubles,
-/// in the order of the rows.
+/// Where one rank's predictions of one fit lie. Each is its row's number and then its values, all
+/// as doubles, in the order of the rows.
 struct PredictionRun {
     Index file = -1;
+    Index rank = 0;  ///< In its group, which with `file` names the file
     Index offset = 0;
     Index bytes = 0;
     std::uint64_t checksum = 0;
+    Range rows;  ///< It has none outside these
+};
+
+/// The runs of all ranks that made one fit's predictions.
+struct PredictionRuns {
+    std::vector<PredictionRun> runs;
 
     void serialize(Archive& archive);
 };
 
 class PredictionWriter {
 public:
-    PredictionWriter(const std::string& folder, Index file);
+    PredictionWriter(const std::string& folder, Index file, int rank);
 
-    // Collective. A run has so many values from this rank, which then come a piece at a time.
-    void begin_run(const Communicator& ranks, Index values);
-    /// Returns this rank's failure, to be agreed on later.
-    std::optional<Error> add(const Communicator& ranks, Vector values);
-    /// Only the root's is whole.
-    const PredictionRun& run() const { return run_; }
+    /// Local. Adds entries to the present run, and may throw an `Error`.
+    void add(std::span<const double> values);
+    /// Collective. Ends the runs that the ranks have made for a table.
+    PredictionRuns finish_runs(const Table& table);
 
-    /// On the root.
     void sync() const;
 
 private:
-    std::string path_;
     PredictionRun run_;
-    Index next_offset_ = 0;  // of this rank's values
+    std::string path_;
 };
 
 /// Collective. Throws an `Error` if a run is not as it was written.

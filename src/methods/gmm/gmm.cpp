@@ -96,6 +96,17 @@ void warn_about(const gmm::Solution& solution, const GaussianMixture::Options& o
     }
 }
 
+RowMap scoring_map(const kernels::Gaussians& gaussians, Precision precision) {
+    const auto panel = std::make_shared<kernels::MixturePanel>(gaussians, precision);
+    return {{{"cluster", Type::i32, {}},
+             {"probability", type_of(precision), {gaussians.means.rows()}},
+             {"log_density", Type::f64, {}}},
+            [panel](const Block& block, const RowOutputs& out) {
+                kernels::score_mixture(*panel, block.features, out.get<std::int32_t>(0), out.get(1),
+                                       out.get<double>(2));
+            }};
+}
+
 }  // namespace
 
 void GaussianMixture::Options::describe(OptionList& options) {
@@ -134,7 +145,7 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
     const Index p = table.columns();
     const Footprint start = KMeans::footprint(table, {.k = k, .init = options.init});
     const Index sums = gmm::sums_for(options).size(k, p);
-    // The root holds the parameters in several forms, and a thread a few hundred rows by k and by
+    // A rank holds the parameters in several forms, and a thread a few hundred rows by k and by
     // p.
     const Index steps = reduction_bytes(table, sums) + 16 * sums * 8 +
                         table.team().threads() * 300 * (k + 3 * p) * 8;
@@ -177,20 +188,15 @@ GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table
     metrics.set("restarted", best.revivals);
     metrics.set("collapsed", std::ssize(best.collapsed));
     metrics.set("collapsed_components", best.collapsed);
-    return best.mixture;
+    Model model = best.mixture;
+    model.training_predictor =
+        scoring_map(gmm::gaussians_of(table.team(), model), table.schema().precision);
+    return model;
 }
 
 RowMap GaussianMixture::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
                                   Index /*memory*/) {
-    const auto panel = std::make_shared<kernels::MixturePanel>(
-        gmm::gaussians_of(model, gmm::covariance_roots(model)), precision);
-    return {{{"cluster", Type::i32, {}},
-             {"probability", type_of(precision), {model.means.rows()}},
-             {"log_density", Type::f64, {}}},
-            [panel](const Block& block, const RowOutputs& out) {
-                kernels::score_mixture(*panel, block.features, out.get<std::int32_t>(0), out.get(1),
-                                       out.get<double>(2));
-            }};
+    return scoring_map(gmm::gaussians_of(model), precision);
 }
 
 RowMap GaussianMixture::row_loss(const Model& model, Precision precision) {

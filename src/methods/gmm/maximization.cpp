@@ -63,11 +63,13 @@ void Estimate::serialize(Archive& archive) {
     archive("revivals", revivals);
 }
 
-Maximizer::Maximizer(const ColumnMoments& columns, Index rows, Covariance covariance, double reg)
-    : columns_(columns),
+Maximizer::Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance,
+                     double reg)
+    : team_(table.team()),
+      columns_(columns),
       covariance_(covariance),
       reg_(reg),
-      row_weight_(std::min(1.0, columns.weight / static_cast<double>(rows))) {
+      row_weight_(std::min(1.0, columns.weight / static_cast<double>(table.rows()))) {
     for (const double squares : columns.squares) variances_.push_back(squares / columns.weight);
     if (covariance == Covariance::spherical) {
         const double sum = std::accumulate(variances_.begin(), variances_.end(), 0.0);
@@ -107,7 +109,7 @@ Estimate Maximizer::around(const Matrix& means) const {
             return variances_[j] > 0 ? variances_[j] : std::max(reg_, 1e-13);
         });
     }
-    return {mixture, gaussians_of(mixture, covariance_roots(mixture))};
+    return {mixture, gaussians_of(team_, mixture)};
 }
 
 void Maximizer::set_covariance(Mixture& mixture, Index component, const Matrix& scatter,
@@ -124,22 +126,56 @@ void Maximizer::set_covariance(Mixture& mixture, Index component, const Matrix& 
         out[at] += entries[at] / (tied ? columns_.weight : weight);
 }
 
-/// Columns that repeat each other, or are constant within a cluster, leave flat directions in a
-/// sound component. It has collapsed if all directions are flat, or if some are for want of rows.
-bool Maximizer::is_collapsed(const Mixture& mixture, Index component, const Matrix& root) const {
-    Index varying = 0;
+Index Maximizer::count_flat_directions(const Mixture& mixture, const Matrix& root) const {
     Index flat = 0;
     for (Index j = 0; j < std::ssize(units_); ++j) {
         if (variances_[j] == 0) continue;
-        ++varying;
         const double unexplained = std::pow(root(mixture.is_diagonal() ? 0 : j, j), 2);
         const double floor = std::min(reg_, 1e-6) + 1e-14;
         flat += unexplained <= 4 * floor * units_[j] ? 1 : 0;
     }
+    return flat;
+}
+
+/// Columns that repeat each other, or are constant within a cluster, leave flat directions in a
+/// sound component. It has collapsed if all directions are flat, or if some are for want of rows.
+bool Maximizer::is_collapsed(const Mixture& mixture, Index component, Index flat) const {
+    const Index varying = std::ssize(variances_) - std::ranges::count(variances_, 0.0);
     const double rows = mixture.weights[component] * columns_.weight / row_weight_;
     if (covariance_ == Covariance::tied) return varying > 0 && flat == varying;
     const double needed = mixture.is_diagonal() ? 1.5 : static_cast<double>(varying) + 0.5;
     return varying > 0 && (flat == varying || rows < needed);
+}
+
+/// Regularises the covariances, and finds the densities and the components that have collapsed.
+void Maximizer::factorize(Estimate& estimate) const {
+    // A rank sends these, then the new diagonal, and then the density's terms.
+    enum Finding : std::uint8_t { is_singular, flat_directions, diagonal };
+    Mixture& mixture = estimate.mixture;
+    const Index p = mixture.means.columns();
+    const Index variances = covariance_ == Covariance::spherical ? 1 : p;
+    const Matrix found = share_covariances(team_, mixture, [&](Index row) {
+        bool was_singular = false;
+        const Matrix root = regularized_root(mixture, row, was_singular);
+        Vector findings{was_singular ? 1.0 : 0.0,
+                        static_cast<double>(count_flat_directions(mixture, root))};
+        for (Index j = 0; j < variances; ++j) findings.push_back(mixture.variance(row, j));
+        std::ranges::copy(density_terms(mixture, row, root), std::back_inserter(findings));
+        return findings;
+    });
+
+    for (Index row = 0; row < found.rows(); ++row) {
+        for (Index j = 0; j < variances; ++j)
+            mixture.covariances(row, mixture.is_diagonal() ? j : j * (p + 1)) =
+                found(row, diagonal + j);
+    }
+    for (Index c = 0; c < mixture.means.rows(); ++c) {
+        const Index row = covariance_ == Covariance::tied ? 0 : c;
+        if (mixture.weights[c] == 0 || found(row, is_singular) != 0 ||
+            is_collapsed(mixture, c, static_cast<Index>(found(row, flat_directions))))
+            estimate.collapsed.push_back(c);
+    }
+    estimate.gaussians = gaussians_of(mixture, found, diagonal + variances);
 }
 
 Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& kind,
@@ -181,20 +217,7 @@ Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& k
         ++estimate.revivals;
     }
 
-    std::vector<Matrix> roots;
-    std::vector<bool> singular;
-    for (Index row = 0; row < mixture.covariances.rows(); ++row) {
-        bool was_singular = false;
-        roots.push_back(regularized_root(mixture, row, was_singular));
-        singular.push_back(was_singular);
-    }
-    for (Index c = 0; c < k; ++c) {
-        const Index row = covariance_ == Covariance::tied ? 0 : c;
-        if (mixture.weights[c] == 0 || singular[row] || is_collapsed(mixture, c, roots[row])) {
-            estimate.collapsed.push_back(c);
-        }
-    }
-    estimate.gaussians = gaussians_of(mixture, roots);
+    factorize(estimate);
     return estimate;
 }
 

@@ -21,10 +21,12 @@ struct Estimate {
     void serialize(Archive& archive);
 };
 
-/// The M step, for one rank to run. Every scale in it is a column's own, so units do not matter.
+/// The M step. Every scale in it is a column's own, so units do not matter. Its calls are
+/// collective: the ranks share the factorisations, and the rest is plain arithmetic that each
+/// repeats, with the same bits.
 class Maximizer {
 public:
-    Maximizer(const ColumnMoments& columns, Index rows, Covariance covariance, double reg);
+    Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance, double reg);
 
     /// Equal weights, and the columns' variances as every diagonal.
     Estimate around(const Matrix& means) const;
@@ -36,11 +38,14 @@ public:
 private:
     void set_covariance(Mixture& mixture, Index component, const Matrix& scatter,
                         double weight) const;
-    bool is_collapsed(const Mixture& mixture, Index component, const Matrix& root) const;
+    void factorize(Estimate& estimate) const;
+    Index count_flat_directions(const Mixture& mixture, const Matrix& root) const;
+    bool is_collapsed(const Mixture& mixture, Index component, Index flat) const;
     Matrix regularized_root(Mixture& mixture, Index row, bool& was_singular) const;
     void add_to_diagonal(Mixture& mixture, Index row,
                          const std::function<double(Index)>& amount) const;
 
+    const Team& team_;
     const ColumnMoments& columns_;
     Covariance covariance_;
     double reg_;

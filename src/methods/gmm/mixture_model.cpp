@@ -12,6 +12,8 @@ namespace shoal {
 namespace gmm {
 namespace {
 
+enum DensityTerm : std::uint8_t { log_volume, is_fit_for_float, first_of_whitener };
+
 Shape stored_shape(Covariance covariance, Index k, Index p) {
     const std::vector<Shape> shapes{{k, p, p}, {p, p}, {k, p}, {k}};
     return shapes[static_cast<std::size_t>(covariance)];
@@ -59,29 +61,61 @@ std::vector<Matrix> covariance_roots(const Mixture& mixture) {
     return roots;
 }
 
-kernels::Gaussians gaussians_of(const Mixture& mixture, const std::vector<Matrix>& roots) {
+Vector density_terms(const Mixture& mixture, Index row, const Matrix& root) {
     const Index p = mixture.means.columns();
     const bool diagonal = mixture.is_diagonal();
-    kernels::Gaussians gaussians{
-        .means = mixture.means, .diagonal = diagonal, .float_is_enough = true};
-    Vector log_volumes;
-    for (Index row = 0; row < std::ssize(roots); ++row) {
-        Matrix whitener = diagonal ? roots[row] : inverse_of_lower(roots[row]);
-        Vector packed;
-        double log_volume = static_cast<double>(p) / 2 * std::log(2 * std::numbers::pi);
-        for (Index i = 0; i < p; ++i) {
-            log_volume += std::log(roots[row](diagonal ? 0 : i, i));
-            if (diagonal) {
-                packed.push_back(whitener(0, i) = 1 / whitener(0, i));
-            } else {
-                packed.insert(packed.end(), whitener.row(i).begin(),
-                              whitener.row(i).begin() + i + 1);
-            }
+    Matrix whitener = diagonal ? root : inverse_of_lower(root);
+    Vector terms(first_of_whitener);
+    terms[log_volume] = static_cast<double>(p) / 2 * std::log(2 * std::numbers::pi);
+    for (Index i = 0; i < p; ++i) {
+        terms[log_volume] += std::log(root(diagonal ? 0 : i, i));
+        if (diagonal) {
+            terms.push_back(whitener(0, i) = 1 / whitener(0, i));
+        } else {
+            terms.insert(terms.end(), whitener.row(i).begin(), whitener.row(i).begin() + i + 1);
         }
-        gaussians.whiteners.append_row(packed);
-        gaussians.float_is_enough =
-            gaussians.float_is_enough && suits_float(mixture, row, whitener);
-        log_volumes.push_back(log_volume);
+    }
+    terms[is_fit_for_float] = suits_float(mixture, row, whitener) ? 1 : 0;
+    return terms;
+}
+
+Matrix share_covariances(const Team& team, const Mixture& mixture,
+                         const std::function<Vector(Index row)>& work) {
+    const Index rows = mixture.covariances.rows();
+    const Range mine = team.communicator().share_of(rows);
+    std::vector<Vector> made(mine.size());
+    team.communicator().agree_on(
+        team.for_each(mine, [&](Index row) { made[row - mine.begin] = work(row); }));
+    Vector values;
+    for (const Vector& row : made) values.insert(values.end(), row.begin(), row.end());
+    values = team.communicator().concatenate_values(values);
+    const Index length = std::ssize(values) / rows;
+    return {rows, length, std::move(values)};
+}
+
+kernels::Gaussians gaussians_of(const Mixture& mixture) {
+    Matrix terms;
+    for (Index row = 0; row < mixture.covariances.rows(); ++row)
+        terms.append_row(density_terms(mixture, row, covariance_root(mixture, row).value()));
+    return gaussians_of(mixture, terms);
+}
+
+kernels::Gaussians gaussians_of(const Team& team, const Mixture& mixture) {
+    return gaussians_of(mixture, share_covariances(team, mixture, [&](Index row) {
+                            return density_terms(mixture, row,
+                                                 covariance_root(mixture, row).value());
+                        }));
+}
+
+kernels::Gaussians gaussians_of(const Mixture& mixture, const Matrix& terms, Index first) {
+    kernels::Gaussians gaussians{
+        .means = mixture.means, .diagonal = mixture.is_diagonal(), .float_is_enough = true};
+    Vector log_volumes;
+    for (Index row = 0; row < terms.rows(); ++row) {
+        const std::span<const double> own = terms.row(row).subspan(first);
+        gaussians.whiteners.append_row(own.subspan(first_of_whitener));
+        gaussians.float_is_enough = gaussians.float_is_enough && own[is_fit_for_float] != 0;
+        log_volumes.push_back(own[log_volume]);
     }
     for (std::size_t c = 0; c < mixture.weights.size(); ++c) {
         // A component of weight 0 gets -infinity, and so no share of any row.

@@ -1,97 +1,172 @@
+// Choosing k centres one after another would take k steps, each with its messages. So a round draws
+// many proposals at once, by the distances as they stand. The ranks each take some of the points,
+// and list those that a proposal would bring nearer. The lists are short, and let the root choose
+// many centres in a row. It drops a proposal in the measure that its distance has fallen since the
+// draw, so the centres are exactly as likely as if each had been drawn afresh.
+
 #include "methods/kmeans/greedy.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 
-#include "kernels/nearest.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/neighbors.hpp"
 
 namespace shoal::kmeans {
 namespace {
 
-double weighted_sum(const Vector& weights, const Vector& values) {
-    return std::inner_product(weights.begin(), weights.end(), values.begin(), 0.0);
-}
+/// A round chooses about one centre for so many that there are, and then drops few proposals.
+constexpr Index centers_for_a_new_one = 3;
 
-/// Each next centre is the best of a few points drawn in proportion to their share of the SSE.
-Matrix greedy_centers(const Matrix& points, const Vector& weights, Index k, const Random& random) {
-    const Index m = points.rows();
-    const Index trials = 2 + static_cast<Index>(std::log(static_cast<double>(k)));
-    Matrix centers;
-    Vector nearest(m, std::numeric_limits<double>::infinity());
-    Vector cumulative(m);
-    Vector trial(m);
-    for (Index j = 0; j < k; ++j) {
-        double total = 0;
-        for (Index i = 0; i < m; ++i)
-            cumulative[i] = total += weights[i] * (j == 0 ? 1 : nearest[i]);
+/// A point that a proposal would bring nearer, and its squared distance. Doubles, for the message.
+struct Gain {
+    double pair;  // the proposal times the number of points, plus the point
+    double distance;
+};
 
-        Index best = -1;
-        Vector best_nearest;
-        double least = 0;
-        for (Index t = 0; t < (j == 0 ? 1 : trials); ++t) {
-            const Index drawn = random.stream(j).weighted(cumulative, t);
-            kernels::squared_distances(points.view(), points.row(drawn).data(), nullptr,
-                                       trial.data());
-            for (Index i = 0; i < m; ++i) trial[i] = std::min(trial[i], nearest[i]);
-            const double cost = weighted_sum(weights, trial);
-            if (best >= 0 && !(cost < least)) continue;
-            best = drawn;
-            least = cost;
-            best_nearest = trial;
+class GreedyChooser {
+public:
+    GreedyChooser(const Team& team, const Matrix& points, const Vector& weights, Index k)
+        : team_(team),
+          ranks_(team.communicator()),
+          points_(points),
+          weights_(weights),
+          k_(k),
+          trials_(2 + static_cast<Index>(std::log(static_cast<double>(k)))),
+          nearest_(points.rows(), HUGE_VAL) {}
+
+    std::vector<Index> choose(const Random& random) {
+        for (Index round = 0; std::ssize(centers_) < k_; ++round) {
+            const Random draws = random.stream(round);
+            std::vector<Index> proposals(proposal_count());
+            if (ranks_.is_root()) draw(draws, proposals);
+            ranks_.broadcast_bytes(std::as_writable_bytes(std::span(proposals)));
+
+            const std::vector<Gain> gains = find_gains(proposals);
+            std::vector<std::uint8_t> is_chosen(proposals.size());
+            const std::vector<Gain> all = gather_on_root(gains);
+            if (ranks_.is_root()) judge(proposals, all, draws.stream("keep"), is_chosen);
+            ranks_.broadcast_bytes(std::as_writable_bytes(std::span(is_chosen)));
+
+            for (const Gain& gain : gains) {
+                if (is_chosen[proposal_of(gain)] != 0) take(gain);
+            }
+            for (std::size_t i = 0; i < proposals.size(); ++i) {
+                if (is_chosen[i] != 0) centers_.push_back(proposals[i]);
+            }
         }
-        centers.append_row(points.row(best));
-        nearest = std::move(best_nearest);
+        return centers_;
     }
-    return centers;
-}
 
-/// Returns the SSE.
-double polish(const Matrix& points, const Vector& weights, Matrix& centers) {
-    using kernels::Tally;
-    constexpr int most_iterations = 20;
-    std::vector<std::int32_t> labels(points.rows());
-    std::vector<std::int32_t> before;
-    for (int iteration = 0; iteration < most_iterations; ++iteration) {
-        kernels::find_nearest({centers, Precision::float64}, points.view(), labels.data());
-        if (labels == before) break;
-        before = labels;
-        Matrix tallies(centers.rows(), Tally::length(centers.columns()));
-        kernels::tally_moves(points.view(), weights, nullptr, labels.data(), tallies.data());
-        kernels::move_to_means(tallies, centers);
+private:
+    Index proposal_of(const Gain& gain) const {
+        return static_cast<Index>(gain.pair) / points_.rows();
     }
-    Vector distances(points.rows());
-    kernels::squared_distances(points.view(), centers.data(), labels.data(), distances.data());
+    Index point_of(const Gain& gain) const {
+        return static_cast<Index>(gain.pair) % points_.rows();
+    }
+    void take(const Gain& gain) {
+        nearest_[point_of(gain)] = std::min(nearest_[point_of(gain)], gain.distance);
+    }
 
-    // With many columns, a mean of several points is nearer to every row than a single point is,
-    // and would starve the others. So each centre goes back to its nearest point.
-    Vector nearest(centers.rows(), HUGE_VAL);
-    for (Index i = 0; i < points.rows(); ++i) {
-        if (!(distances[i] < nearest[labels[i]])) continue;
-        nearest[labels[i]] = distances[i];
-        centers.set_row(labels[i], points.row(i));
+    Index trials() const { return centers_.empty() ? 1 : trials_; }
+    Index proposal_count() const {
+        const Index chosen = std::ssize(centers_);
+        return trials() * std::clamp<Index>(chosen / centers_for_a_new_one, 1, k_ - chosen);
     }
-    return weighted_sum(weights, distances);
-}
+
+    void draw(const Random& random, std::span<Index> proposals) const {
+        Vector cumulative(points_.rows());
+        double total = 0;
+        for (Index i = 0; i < points_.rows(); ++i)
+            cumulative[i] = total += weights_[i] * (centers_.empty() ? 1 : nearest_[i]);
+        for (Index i = 0; i < std::ssize(proposals); ++i)
+            proposals[i] = random.weighted(cumulative, i);
+    }
+
+    /// For this rank's points. Those of one proposal come in rising order.
+    std::vector<Gain> find_gains(std::span<const Index> proposals) const {
+        Matrix proposed(std::ssize(proposals), points_.columns());
+        for (Index i = 0; i < proposed.rows(); ++i) proposed.set_row(i, points_.row(proposals[i]));
+        const Range mine = ranks_.share_of(points_.rows());
+        const Index length = kernels::queries_at_a_time({}, points_.columns());
+        std::vector<std::vector<Gain>> parts(ceil_div(mine.size(), length));
+        team_.run_all(std::ssize(parts), [&](Index part) {
+            const Index first = mine.begin + part * length;
+            kernels::offer_neighbors(
+                {}, points_.view().slice(first, std::min(length, mine.end - first)),
+                proposed.view(), &nearest_[first], [&](Index at, Index proposal, double distance) {
+                    if (distance < nearest_[first + at])
+                        parts[part].push_back(
+                            {static_cast<double>(proposal * points_.rows() + first + at),
+                             distance});
+                });
+        });
+        std::vector<Gain> gains;
+        for (const std::vector<Gain>& part : parts)
+            gains.insert(gains.end(), part.begin(), part.end());
+        return gains;
+    }
+
+    std::vector<Gain> gather_on_root(const std::vector<Gain>& gains) const {
+        std::vector<Index> starts{0};
+        for (const Index count : ranks_.gather_each(std::ssize(gains)))
+            starts.push_back(starts.back() + 2 * count);
+        std::vector<Gain> all(ranks_.is_root() ? starts.back() / 2 : 0);
+        ranks_.gather_runs({reinterpret_cast<const double*>(gains.data()), 2 * gains.size()},
+                           {reinterpret_cast<double*>(all.data()), 2 * all.size()}, starts,
+                           Team::Receivers::root);
+        return all;
+    }
+
+    /// On the root, which keeps the distances of all points.
+    void judge(std::span<const Index> proposals, std::span<const Gain> all, const Random& random,
+               std::span<std::uint8_t> is_chosen) {
+        struct Nearer {
+            Index point;
+            double distance;
+        };
+        std::vector<std::vector<Nearer>> lists(proposals.size());
+        for (const Gain& gain : all)
+            lists[proposal_of(gain)].push_back({point_of(gain), gain.distance});
+        Vector when_drawn;
+        for (const Index point : proposals) when_drawn.push_back(nearest_[point]);
+
+        Index tried = 0;
+        Index best = 0;
+        double most_saved = 0;
+        for (Index i = 0; i < std::ssize(proposals); ++i) {
+            const double now = nearest_[proposals[i]];
+            if (now < when_drawn[i] && random.uniform(i) * when_drawn[i] >= now) continue;
+            double saved = 0;
+            for (const auto& [point, distance] : lists[i])
+                saved += weights_[point] * std::max(0.0, nearest_[point] - distance);
+            if (tried == 0 || saved > most_saved) {
+                best = i;
+                most_saved = saved;
+            }
+            if (++tried < trials()) continue;
+            tried = 0;
+            is_chosen[best] = 1;
+            for (const auto& [point, distance] : lists[best])
+                nearest_[point] = std::min(nearest_[point], distance);
+        }
+    }
+
+    const Team& team_;
+    const Communicator& ranks_;
+    const Matrix& points_;
+    const Vector& weights_;
+    Index k_;
+    Index trials_;
+    Vector nearest_;  // squared; on other ranks than the root, only of their own points
+    std::vector<Index> centers_;
+};
 
 }  // namespace
 
-Matrix reduce_candidates(const Matrix& points, const Vector& weights, Index k,
-                         const Random& random) {
-    // The other ranks wait meanwhile, so there are several attempts only while they are cheap.
-    const Index attempts =
-        std::clamp<Index>((Index{1} << 27) / (std::ssize(points.values()) * k), 1, 8);
-    Matrix best;
-    double least = 0;
-    for (Index attempt = 0; attempt < attempts; ++attempt) {
-        Matrix centers = greedy_centers(points, weights, k, random.stream(attempt));
-        const double sse = polish(points, weights, centers);
-        if (attempt > 0 && !(sse < least)) continue;
-        best = std::move(centers);
-        least = sse;
-    }
-    return best;
+std::vector<Index> greedy_centers(const Team& team, const Matrix& points, const Vector& weights,
+                                  Index k, const Random& random) {
+    return GreedyChooser(team, points, weights, k).choose(random);
 }
 
 }  // namespace shoal::kmeans

@@ -9,7 +9,7 @@
 #include "kernels/columns.hpp"
 #include "kernels/nearest.hpp"
 #include "kernels/tally.hpp"
-#include "methods/kmeans/greedy.hpp"
+#include "methods/kmeans/candidates.hpp"
 #include "table/sampling.hpp"
 
 namespace shoal::kmeans {
@@ -196,8 +196,7 @@ Matrix parallel_start(Context& context, const Table& table, Index k, const Rando
                 for (Index i = 0; i < block.rows(); ++i) sums[labels[i]] += block.weight(i);
             });
         });
-    return table.communicator().from_root(
-        [&] { return reduce_candidates(state.candidates, weights, k, random.stream("reduce")); });
+    return reduce_candidates(table.team(), state.candidates, weights, k, random.stream("reduce"));
 }
 
 }  // namespace

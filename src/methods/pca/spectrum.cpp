@@ -28,8 +28,9 @@ Spectrum describe_columns(const ColumnMoments& moments, const Scaling& scaling) 
     return spectrum;
 }
 
-Spectrum decompose(Vector scatter, const Schema& schema, const Scaling& scaling,
-                   const CountRule& count) {
+/// Collective. All the solvers have the scatter matrix.
+Spectrum decompose(const Team& solvers, Vector scatter, const Schema& schema,
+                   const Scaling& scaling, const CountRule& count) {
     const Index p = schema.width();
     const ColumnMoments moments = columns_of_scatter(scatter, schema);
     scatter.erase(scatter.begin(), scatter.begin() + 1 + p);
@@ -40,7 +41,7 @@ Spectrum decompose(Vector scatter, const Schema& schema, const Scaling& scaling,
         double* row = &scatter[kernels::packed_size(i)];
         for (Index j = 0; j <= i; ++j) row[j] = row[j] / row_divisor / spectrum.scale[j];
     }
-    const SymmetricEigen eigen(std::move(scatter), p, count.fixed);
+    const SymmetricEigen eigen(std::move(scatter), p, count.fixed, &solvers);
     const Index kept =
         count.fixed ? *count.fixed : count.choose(eigen.values(), spectrum.total_variance());
     spectrum.variances.assign(eigen.values().begin(), eigen.values().begin() + kept);
@@ -116,9 +117,18 @@ Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& 
                            const CountRule& count) {
     return in_one_step(context, "scatter matrix", [&] {
         const PassProgress progress(context.log, table.team(), "scatter matrix");
-        Vector scatter = packed_scatter(table);
-        return table.communicator().from_root(
-            [&] { return decompose(std::move(scatter), table.schema(), scaling, count); });
+        const Communicator& ranks = table.communicator();
+        const int useful = Tridiagonal::useful_ranks(table.team(), table.columns());
+        const Team solvers = table.team().split(ranks.rank() < useful ? 0 : 1);
+        Vector scatter =
+            packed_scatter(table, useful > 1 ? Team::Receivers::all : Team::Receivers::root);
+        Spectrum spectrum;
+        ranks.agree([&] {
+            if (ranks.rank() < useful)
+                spectrum = decompose(solvers, std::move(scatter), table.schema(), scaling, count);
+        });
+        ranks.broadcast(spectrum);
+        return spectrum;
     });
 }
 

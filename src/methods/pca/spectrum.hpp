@@ -30,7 +30,7 @@ struct CountRule {
     std::function<Index(const Vector& variances, double total)> choose;
 };
 
-/// Collective. One pass for the p-by-p scatter matrix, which the root decomposes.
+/// Collective. One pass for the p-by-p scatter matrix, which some of the ranks decompose.
 Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& scaling,
                            const CountRule& count);
 Index scatter_matrix_bytes(const Table& table);

@@ -1,31 +1,38 @@
-
-#include "methods/trees/growing.hpp"
+#include "methods/trees/bag.hpp"
 
 namespace shoal::trees {
-Bag Bag::drawn_from(const Random& random, const CodedTable& shard) {
-    for (Index attempt = 0;; ++attempt) {
-        const Bag bag{random.stream(attempt), true};
-        Index row = 0;
-        while (row < shard.rows() &&
-               bag.draws(shard.first_row() + row) * shard.frame().weight(row) == 0)
-            ++row;
-        if (shard.table().communicator().combined(shard.rows() - row,
-                                                  Communicator::Operation::max) > 0)
-            return bag;
+
+std::vector<Bag> draw_bags(const Random& random, Range trees, const CodedTable& coded) {
+    std::vector<Bag> bags(trees.size(), Bag{random});
+    std::vector<Index> has_rows(trees.size());
+    for (Index attempt = 0; std::ranges::count(has_rows, 0) > 0; ++attempt) {
+        for (Index i = 0; i < trees.size(); ++i) {
+            if (has_rows[i] != 0) continue;
+            bags[i] = {random.stream(trees.begin + i).stream(attempt), true};
+            for (Index row = 0; row < coded.rows() && has_rows[i] == 0; ++row) {
+                has_rows[i] =
+                    bags[i].draws(coded.first_row() + row) * coded.frame().weight(row) > 0 ? 1 : 0;
+            }
+        }
+        coded.table().communicator().combine(has_rows, Communicator::Operation::max);
     }
+    return bags;
 }
 
-std::uint32_t Bag::draws(Index row) const {
-    return bootstrap ? random.poisson(row) : 1;
-}
-
-std::vector<Sample> Bag::samples(const Frame& frame, std::span<const double> y,
-                                 Index first_row) const {
-    std::vector<Sample> drawn(frame.rows + 1);
+std::vector<Sample> Bag::samples(const Shard& shard) const {
+    constexpr Index run = 1024;
+    const Frame& frame = shard.frame;
+    std::vector<Sample> drawn;
+    drawn.reserve(bootstrap ? frame.rows * 2 / 3 + run : frame.rows);  // 63% are drawn
     Index count = 0;
-    for (Index i = 0; i < frame.rows; ++i) {
-        drawn[count] = {static_cast<std::uint32_t>(i), draws(first_row + i), y[i]};
-        count += drawn[count].draws * frame.weight(i) > 0 ? 1 : 0;
+    for (Index first = 0; first < frame.rows; first += run) {
+        const Index end = std::min(frame.rows, first + run);
+        drawn.resize(count + end - first);
+        for (Index i = first; i < end; ++i) {
+            drawn[count] = {static_cast<std::uint32_t>(i), draws(shard.first_row + i),
+                            shard.target[i]};
+            count += drawn[count].draws * frame.weight(i) > 0 ? 1 : 0;
+        }
     }
     drawn.resize(count);
     return drawn;

@@ -127,8 +127,8 @@ Vector quantile_tops(const Vector& sorted, Index bins) {
     return tops;
 }
 
-ColumnBins bins_of(const Column& column, const DistinctValues& distinct, const Matrix& sample,
-                   Index j, Index most_bins) {
+ColumnBins bins_of(const Column& column, const DistinctValues& distinct, Vector sample,
+                   Index most_bins) {
     ColumnBins bins{column.is_category(), distinct.has_missing, !distinct.overflowed};
     if (column.is_category()) {
         bins.tops.resize(column.levels.size());
@@ -137,22 +137,32 @@ ColumnBins bins_of(const Column& column, const DistinctValues& distinct, const M
         bins.tops = distinct.values();
         std::ranges::sort(bins.tops);
     } else {
-        Vector values;
-        for (Index i = 0; i < sample.rows(); ++i) {
-            if (!std::isnan(sample(i, j))) values.push_back(sample(i, j));
-        }
-        std::ranges::sort(values);
+        std::erase_if(sample, [](double value) { return std::isnan(value); });
+        std::ranges::sort(sample);
         bins.tops =
-            quantile_tops(values, std::max<Index>(2, most_bins - (bins.has_missing ? 1 : 0)));
+            quantile_tops(sample, std::max<Index>(2, most_bins - (bins.has_missing ? 1 : 0)));
     }
     if (bins.tops.empty()) bins.tops.push_back(0);
     bins.count = std::ssize(bins.tops);
     return bins;
 }
 
-Index sample_rows(const Table& table, Index most_bins) {
-    const Index affordable = std::max<Index>(1024, (Index{1} << 21) / table.columns());
-    return std::min(table.rows(), std::max(std::min<Index>(32768, affordable), 2 * most_bins));
+/// Collective. Gives each rank all sampled rows, but only its share of the columns. `by_block` has
+/// this rank's rows, one after another.
+Matrix deal_columns(const Communicator& ranks, std::vector<Vector> by_block, Index columns) {
+    std::vector<Vector> by_rank(ranks.size());
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+        const Range theirs = ranks.share_of(columns, rank);
+        for (std::size_t block = 0; block < by_block.size() && !theirs.empty(); ++block) {
+            for (auto row = by_block[block].begin(); row != by_block[block].end(); row += columns)
+                by_rank[rank].insert(by_rank[rank].end(), row + theirs.begin, row + theirs.end);
+        }
+    }
+    by_block.clear();
+    Vector values = ranks.exchange_values(std::move(by_rank));
+    const Index own = ranks.share_of(columns).size();
+    const Index rows = own > 0 ? std::ssize(values) / own : 0;
+    return {rows, own, std::move(values)};
 }
 
 }  // namespace
@@ -185,6 +195,11 @@ bool Binning::fits_bytes() const {
     return std::ranges::all_of(columns, [](const ColumnBins& bins) { return bins.codes() <= 256; });
 }
 
+Index sample_rows(const Table& table, Index most_bins) {
+    const Index affordable = std::max<Index>(1024, (Index{1} << 21) / table.columns());
+    return std::min(table.rows(), std::max(std::min<Index>(32768, affordable), 2 * most_bins));
+}
+
 Binning find_bins(const Table& table, Index most_bins, const Random& random) {
     const Communicator& communicator = table.communicator();
     const Index p = table.columns();
@@ -194,6 +209,7 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
 
     Binning binning{.block_starts = std::vector<Index>(mine.size() + 1)};
     std::vector<Vector> sampled(mine.size());
+    std::vector<std::vector<Index>> places(mine.size());
     PerThread<AllDistinct> seen{AllDistinct(p, DistinctValues(most_bins))};
     for_each_block(table, [&](const Block& block) {
         const Index n = block.rows();
@@ -207,9 +223,10 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
                     own.has_missing |= std::isnan(x[i * p + j]);
             }
             for (Index i = 0; i < n; ++i) {
+                if (random.uniform(block.global_row(i)) >= sampled_share) continue;
                 Vector& rows = sampled[block.number - mine.begin];
-                if (random.uniform(block.global_row(i)) < sampled_share)
-                    rows.insert(rows.end(), x + i * p, x + (i + 1) * p);
+                rows.insert(rows.end(), x + i * p, x + (i + 1) * p);
+                places[block.number - mine.begin].push_back(i);
             }
         });
     });
@@ -218,19 +235,20 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
     AllDistinct distinct = std::move(seen).total(add_columns);
     communicator.fold(distinct, add_columns);
 
-    Vector values;
-    for (const Vector& rows : std::exchange(sampled, {}))
-        values.insert(values.end(), rows.begin(), rows.end());
-    values = communicator.concatenate_values(values);
-    const Index rows = std::ssize(values) / p;
-    binning.sample = Matrix(rows, p, std::move(values));
+    for (Index at = 0; at < mine.size(); ++at) {
+        for (const Index i : places[at])
+            binning.sampled_rows.push_back(binning.block_starts[at] + i);
+    }
 
     // The ranks share the sorting.
+    const Matrix sample = deal_columns(communicator, std::move(sampled), p);
     const Range own = communicator.share_of(p);
     std::vector<ColumnBins> bins(own.size());
     communicator.agree_on(table.team().for_each(own, [&](Index j) {
+        Vector values(distinct[j].overflowed ? sample.rows() : 0);
+        for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
         bins[j - own.begin] =
-            bins_of(table.schema().features[j], distinct[j], binning.sample, j, most_bins);
+            bins_of(table.schema().features[j], distinct[j], std::move(values), most_bins);
     }));
     binning.columns = communicator.gather_lists(std::move(bins));
     return binning;
@@ -238,7 +256,8 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
 
 Index binning_bytes(const Table& table, Index most_bins) {
     const Index distinct = 48 * std::min(most_bins, table.rows()) * (table.team().threads() + 2);
-    return table.columns() * (distinct + 20 * sample_rows(table, most_bins));
+    const Index own_columns = ceil_div(table.columns(), table.partition().ranks());
+    return table.columns() * distinct + 32 * own_columns * sample_rows(table, most_bins);
 }
 
 }  // namespace shoal::trees

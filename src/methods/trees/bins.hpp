@@ -31,10 +31,12 @@ struct ColumnBins {
     void serialize(Archive& archive);
 };
 
-/// What one pass over a table finds out before it is coded. It is the same on every rank.
+/// What one pass over a table finds out before it is coded.
 struct Binning {
-    std::vector<ColumnBins> columns;
-    Matrix sample;  ///< Rows drawn by their number
+    std::vector<ColumnBins> columns;  ///< The same on every rank
+
+    /// This rank's part of a sample that is drawn by row number, as places among its kept rows.
+    std::vector<Index> sampled_rows;
 
     /// Where each of this rank's blocks begins among its kept rows, and then where they end.
     std::vector<Index> block_starts;
@@ -46,7 +48,10 @@ struct Binning {
 /// at the quantiles of the sample.
 Binning find_bins(const Table& table, Index most_bins, const Random& random);
 
-/// The memory that it takes on a rank.
+/// About how many rows that sample has.
+Index sample_rows(const Table& table, Index most_bins);
+
+/// The memory that `find_bins` takes on a rank.
 Index binning_bytes(const Table& table, Index most_bins);
 
 }  // namespace shoal::trees

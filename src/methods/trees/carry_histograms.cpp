@@ -41,8 +41,8 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
         return std::nullopt;
 
     const BareSamples by_leaf{precedent.samples.rows, samples.y};
-    const auto add_the_rest = [&](std::span<const Index> columns, const Index* starts,
-                                  Index* bins) {
+    const auto add_the_rest = [&](const BinLayout& /*layout*/, std::span<const Index> columns,
+                                  const Index* starts, Index* bins) {
         for (std::size_t i = 0; i < leaves_.size(); ++i) {
             if (std::isnan(shifts[i]))
                 add_to_histograms(frame_, layout, root.scale, by_leaf, leaves_[i].samples, columns,
@@ -56,7 +56,8 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
             }
         });
     };
-    Histograms sums = sum_over_ranks(rules, layout, add_the_rest);
+    Histograms sums;
+    sum_over_ranks(rules, std::array{Request{layout, add_the_rest, &sums}});
     for (std::size_t i = 0; i < leaves_.size(); ++i) {
         if (!std::isnan(shifts[i]))
             kernels::add_shifted(leaf_histograms_[i].value(), static_cast<Index>(shifts[i]),

@@ -121,6 +121,8 @@ GrownTree Draft::finish(const Rules& rules) const {
     GrownTree grown{.gains = Vector(rules.columns())};
     Tree& tree = grown.tree;
     std::vector<std::int32_t> order{0};
+    order.reserve(entries_.size());
+    tree.reserve(std::ssize(entries_));
     for (std::size_t at = 0; at < order.size(); ++at) {
         const Entry& entry = entries_[order[at]];
         const bool is_leaf = entry.column < 0;
@@ -146,6 +148,14 @@ GrownTree Draft::finish(const Rules& rules) const {
         order.insert(order.end(), {entry.child, entry.child + 1});
     }
     return grown;
+}
+
+OrderlessSums Draft::gains(const Rules& rules) const {
+    OrderlessSums sums(rules.columns());
+    for (const Entry& entry : entries_) {
+        if (entry.column >= 0) sums.add(entry.column, entry.gain);
+    }
+    return sums;
 }
 
 void Draft::serialize(Archive& archive) {

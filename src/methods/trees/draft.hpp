@@ -2,6 +2,7 @@
 
 #include "methods/trees/split.hpp"
 #include "methods/trees/tree.hpp"
+#include "parallel/orderless_sums.hpp"
 
 namespace shoal::trees {
 
@@ -47,6 +48,9 @@ public:
     std::vector<Subtree> best_subtrees(const Rules& rules) const;
 
     GrownTree finish(const Rules& rules) const;
+
+    /// The gains by column, in a form that does not depend on how a tree is cut into drafts.
+    OrderlessSums gains(const Rules& rules) const;
 
     void serialize(Archive& archive);
 

@@ -1,122 +1,129 @@
 #include "methods/trees/ensemble.hpp"
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <cmath>
+#include <mutex>
 #include <utility>
 
-#include "kernels/columns.hpp"
 #include "learn/scores.hpp"
 
 namespace shoal {
 namespace trees {
 namespace {
 
+/// What the values of a slice point to in `subsets` and in `probabilities`, whose lengths in its
+/// tree these are. A damaged value widens neither range, and so shows later as pointing outside.
+std::pair<Range, Range> pointed_to(const Tree& slice, const Schema& schema, Index classes,
+                                   Index subset_bytes, Index probabilities) {
+    Range subsets{subset_bytes, 0};
+    Range shares{probabilities, 0};
+    const auto widen = [](Range& range, double first, Index length, Index limit) {
+        if (!(first >= 0 && first + static_cast<double>(length) <= static_cast<double>(limit)))
+            return;
+        range = {std::min(range.begin, static_cast<Index>(first)),
+                 std::max(range.end, static_cast<Index>(first) + length)};
+    };
+    for (Index node = 0; node < slice.size(); ++node) {
+        if (slice.has_subset(node) && slice.feature[node] < schema.width()) {
+            const Index levels = std::ssize(schema.features[slice.feature[node]].levels);
+            widen(subsets, slice.value[node], ceil_div(levels, 8), subset_bytes);
+        } else if (slice.has_probabilities(node, classes)) {
+            widen(shares, std::floor(slice.value[node]) * static_cast<double>(classes), classes,
+                  probabilities);
+        }
+    }
+    return {subsets.empty() ? Range() : subsets, shares.empty() ? Range() : shares};
+}
+
+/// The tree that was asked for last, since it is read in many slices.
+class LastTree {
+public:
+    explicit LastTree(std::function<Tree(Index)> tree_at) : tree_at_(std::move(tree_at)) {}
+
+    std::shared_ptr<const Tree> at(Index number) {
+        const std::lock_guard lock(mutex_);
+        if (number != number_) tree_ = std::make_shared<const Tree>(tree_at_(number));
+        number_ = number;
+        return tree_;
+    }
+
+private:
+    std::function<Tree(Index)> tree_at_;
+    std::mutex mutex_;
+    Index number_ = -1;
+    std::shared_ptr<const Tree> tree_;
+};
+
+}  // namespace
+
 const std::vector<Index>& starts_in(const TreeEnsemble& ensemble, std::string_view array) {
     if (array == "subsets") return ensemble.subset_starts;
     return array == "probabilities" ? ensemble.probability_starts : ensemble.node_starts;
 }
 
-bool is_sound_in(const TreeEnsemble& ensemble, const Tree& tree, const Schema& schema) {
-    std::vector<Index> levels;
-    for (const Column& column : schema.features) levels.push_back(std::ssize(column.levels));
-    return is_sound(tree, levels, ensemble.start.empty() ? ensemble.classes : 0);
-}
-
-/// What a tree takes as a `Walker`.
-Index bytes_of_tree(const TreeEnsemble& ensemble, Index t) {
-    const auto length = [t](const std::vector<Index>& starts) { return starts[t + 1] - starts[t]; };
-    return 40 * length(ensemble.node_starts) + length(ensemble.subset_starts) +
-           8 * length(ensemble.probability_starts);
-}
-
-/// Applies the trees in their order, a batch at a time, so that the batches change no bit.
-class BatchedTrees {
-public:
-    BatchedTrees(const TreeEnsemble& ensemble, const Schema& schema, Precision precision,
-                 Index memory)
-        : ensemble_(ensemble), schema_(schema), precision_(precision) {
-        Index bytes = 0;
-        for (Index t = 0; t < ensemble.trees(); ++t) {
-            if (bytes > 0 && bytes + bytes_of_tree(ensemble, t) > memory) {
-                starts_.push_back(t);
-                bytes = 0;
-            }
-            bytes += bytes_of_tree(ensemble, t);
-        }
-        starts_.push_back(ensemble.trees());
-    }
-
-    Index batches() const { return std::ssize(starts_) - 1; }
-
-    void load(Index batch) {
-        if (std::exchange(loaded_, batch) == batch) return;
-        walkers_.clear();
-        for (Index t = starts_[batch]; t < starts_[batch + 1]; ++t) {
-            Tree tree = read_tree(ensemble_, t);
-            if (!is_sound_in(ensemble_, tree, schema_))
-                throw input_error(fmt::format(
-                    "the model is damaged: the nodes of tree {} do not fit together", t));
-            walkers_.emplace_back(std::move(tree)).prepare_for(precision_);
-        }
-    }
-
-    void apply(const Block& block, double* sums) const {
-        const Index n = block.rows();
-        const Index width = std::max<Index>(ensemble_.classes, 1);
-        const Index scores = std::ssize(ensemble_.start);
-        if (loaded_ == 0) {
-            std::fill_n(sums, n * width, 0.0);
-            for (Index i = 0; i < n; ++i) std::ranges::copy(ensemble_.start, sums + i * width);
-        }
-        const double share = scores > 0 ? 1 : averaging_share(ensemble_.trees());
-        const Scratch<std::int32_t> leaves(n);
-        const bool complete = kernels::all_finite(block.features);
-        for (Index at = 0; at < std::ssize(walkers_); ++at) {
-            walkers_[at].find_leaves(block.features, complete, leaves.data());
-            double* first = sums + (scores > 0 ? (starts_[loaded_] + at) % scores : 0);
-            for (Index i = 0; i < n; ++i)
-                walkers_[at].add_leaf(leaves[i], scores > 0 ? 0 : ensemble_.classes, share,
-                                      first + i * width);
-        }
-        if (loaded_ + 1 < batches()) return;
-        for (Index i = 0; i < n * width && scores == 0; ++i)
-            sums[i] /= share * static_cast<double>(ensemble_.trees());
-        for (Index i = 0; i < n && scores > 0; ++i)
-            scores_to_probabilities(sums + i * width, ensemble_.classes);
-    }
-
-private:
-    const TreeEnsemble& ensemble_;
-    const Schema& schema_;
-    Precision precision_;
-    std::vector<Index> starts_{0};
-    Index loaded_ = -1;
-    std::vector<Walker> walkers_;
-};
-
-}  // namespace
-
-Tree read_tree(const TreeEnsemble& ensemble, Index number) {
+Tree read_nodes(const TreeEnsemble& ensemble, const Schema& schema, const NodeRun& run,
+                const ArrayReader& read) {
+    const auto fill = [&]<class T>(const char* name, Range range, std::vector<T>& values) {
+        const LongArray& array = ensemble.arrays.at(name);
+        values = (read ? read(array, range) : array.read(range)).template to_vector<T>();
+    };
     Tree tree;
-    Tree::for_each_array(tree, [&]<class T>(const char* name, std::vector<T>& values) {
-        const std::vector<Index>& starts = starts_in(ensemble, name);
-        values = ensemble.arrays.at(name)
-                     .read({starts[number], starts[number + 1]})
-                     .template to_vector<T>();
-    });
+    fill("feature", run.nodes, tree.feature);
+    fill("child", run.nodes, tree.child);
+    fill("flags", run.nodes, tree.flags);
+    fill("value", run.nodes, tree.value);
+
+    Range subsets{ensemble.subset_starts[run.trees.begin], ensemble.subset_starts[run.trees.end]};
+    Range shares{ensemble.probability_starts[run.trees.begin],
+                 ensemble.probability_starts[run.trees.end]};
+    if (run.is_slice(ensemble)) {
+        const Index classes = leaf_classes(ensemble);
+        const auto [own_subsets, own_shares] =
+            pointed_to(tree, schema, classes, subsets.size(), shares.size());
+        tree.shift_pointers(-own_subsets.begin, -own_shares.begin / std::max<Index>(classes, 1),
+                            classes);
+        subsets = {subsets.begin + own_subsets.begin, subsets.begin + own_subsets.end};
+        shares = {shares.begin + own_shares.begin, shares.begin + own_shares.end};
+    }
+    fill("subsets", subsets, tree.subsets);
+    fill("probabilities", shares, tree.probabilities);
     return tree;
 }
 
-void count_tree(TreeEnsemble& ensemble, const Tree& tree) {
-    ensemble.node_starts.push_back(ensemble.node_starts.back() + tree.size());
-    ensemble.subset_starts.push_back(ensemble.subset_starts.back() + std::ssize(tree.subsets));
-    ensemble.probability_starts.push_back(ensemble.probability_starts.back() +
-                                          std::ssize(tree.probabilities));
+Tree tree_among(const TreeEnsemble& ensemble, const Tree& nodes, const NodeRun& run, Index number) {
+    const auto part = [&]<class T>(const std::vector<T>& all, const std::vector<Index>& starts) {
+        const auto first = all.begin() + (starts[number] - starts[run.trees.begin]);
+        return std::vector<T>(first, first + (starts[number + 1] - starts[number]));
+    };
+    return {part(nodes.feature, ensemble.node_starts),
+            part(nodes.child, ensemble.node_starts),
+            part(nodes.flags, ensemble.node_starts),
+            part(nodes.value, ensemble.node_starts),
+            part(nodes.subsets, ensemble.subset_starts),
+            part(nodes.probabilities, ensemble.probability_starts)};
+}
+
+bool is_sound_in(const TreeEnsemble& ensemble, const Schema& schema, const Tree& nodes,
+                 const NodeRun& run) {
+    std::vector<Index> levels;
+    for (const Column& column : schema.features) levels.push_back(std::ssize(column.levels));
+    const Range whole = NodeRun::of_trees(ensemble, run.trees).nodes;
+    return is_sound(nodes, levels, leaf_classes(ensemble), run.nodes.begin - whole.begin,
+                    whole.size());
+}
+
+Tree read_tree(const TreeEnsemble& ensemble, Index number) {
+    return read_nodes(ensemble, {}, NodeRun::of_trees(ensemble, {number, number + 1}));
+}
+
+void count_tree(TreeEnsemble& ensemble, Index nodes, Index subset_bytes, Index probabilities) {
+    ensemble.node_starts.push_back(ensemble.node_starts.back() + nodes);
+    ensemble.subset_starts.push_back(ensemble.subset_starts.back() + subset_bytes);
+    ensemble.probability_starts.push_back(ensemble.probability_starts.back() + probabilities);
 }
 
 void serve_trees_from(TreeEnsemble& ensemble, std::function<Tree(Index)> tree_at) {
+    const auto trees = std::make_shared<LastTree>(std::move(tree_at));
     const Tree blank;
     Tree::for_each_array(blank, [&]<class T>(std::string_view name, const std::vector<T>&) {
         const std::vector<Index>& all_starts = starts_in(ensemble, name);
@@ -125,8 +132,7 @@ void serve_trees_from(TreeEnsemble& ensemble, std::function<Tree(Index)> tree_at
             for (Index at = range.begin; at < range.end;) {
                 const Index t = std::ranges::upper_bound(starts, at) - starts.begin() - 1;
                 const Index count = std::min(range.end, starts[t + 1]) - at;
-                const Tree tree = tree_at(t);
-                Tree::for_each_array(tree, [&](std::string_view own, const auto& values) {
+                Tree::for_each_array(*trees->at(t), [&](std::string_view own, const auto& values) {
                     if (own != name) return;
                     std::ranges::copy(
                         std::as_bytes(std::span(values).subspan(at - starts[t], count)),
@@ -181,19 +187,13 @@ bool TreeEnsemble::fits(const Schema& schema) const {
             starts.back() != array.size || !std::ranges::is_sorted(starts))
             return false;
     }
-    // The later trees are checked as they are applied, so that a summary need not read them.
-    return trees() == 0 || trees::is_sound_in(*this, trees::read_tree(*this, 0), schema);
-}
-
-RowMap TreeMethod::predictor(const Model& model, const Schema& schema, Precision precision,
-                             Index memory) {
-    const auto batched = std::make_shared<trees::BatchedTrees>(model, schema, precision, memory);
-    return {
-        .outputs = {raw_prediction(model.classes)},
-        .apply = [batched](const Block& block,
-                           const RowOutputs& out) { batched->apply(block, out.get<double>(0)); },
-        .sweeps = batched->batches(),
-        .begin_sweep = [batched](Index sweep) { batched->load(sweep); }};
+    if (trees() == 0 || arrays.at("feature").is_spread()) return true;
+    // The rest is checked as it is applied, so that no rank need read it all. A summary shows only
+    // a single tree.
+    constexpr Index checked_nodes = Index{1} << 16;
+    const trees::NodeRun first{
+        {0, 1}, {0, node_rows.empty() ? std::min(node_starts[1], checked_nodes) : node_starts[1]}};
+    return trees::is_sound_in(*this, schema, trees::read_nodes(*this, schema, first), first);
 }
 
 }  // namespace shoal

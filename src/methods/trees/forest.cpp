@@ -4,76 +4,158 @@
 
 #include "core/text.hpp"
 #include "learn/scores.hpp"
+#include "methods/trees/forest_plan.hpp"
+#include "methods/trees/forest_store.hpp"
 #include "methods/trees/out_of_bag.hpp"
+#include "methods/trees/training.hpp"
+#include "run/checkpoints.hpp"
 
 namespace shoal {
 namespace {
 
 using namespace trees;
 
-/// A fully grown tree has under two nodes a row, here as a draft and then in its final forms.
-Index working_tree_bytes(Index rows, const Rules& rules) {
-    const Index by_depth = Index{2} << std::min<Index>(rules.max_depth, 40);
-    return 100 * std::min(by_depth, rows / rules.min_leaf / (rules.classes > 0 ? 3 : 1));
-}
+/// All that is known of the trees so far. The votes on the rows follow from it.
+struct ForestState {
+    ForestStore trees;
+    Vector curve;
+    /// For each column, the sum over the trees of its share of the gains, or of the error's rise.
+    OrderlessSums importance;
 
-/// Each batch waits for its slowest core, so a core grows a few trees in a row where that delays a
-/// stop or a checkpoint little: while their roots read no more values than this, in this many
-/// batches.
-constexpr Index most_batch_values = Index{1} << 23;
-constexpr Index least_batches = 4;
+    /// A checkpoint of version 1 has whole trees, and none of the rest. They are taken in again as
+    /// if they had just been grown.
+    Spool earlier_trees;
 
-/// How the trees are grown. None of it changes them.
-struct ForestPlan {
-    bool replicated = false;
-    Index batch = 1;  // trees at a time
-    Index spare_bytes = 0;
+    void serialize(Archive& archive) {
+        earlier_trees.serialize(archive);
+        if (archive.loading() && !archive.has("curve")) return;
+        archive("trees", trees);
+        archive("curve", curve);
+        archive("importance", importance);
+    }
 };
 
-ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Rules& rules,
-                       const Forest::Options& options) {
-    const Table& table = coded.table();
-    const Communicator& ranks = table.communicator();
-    const Index threads = ranks.combined(table.team().threads(), Communicator::Operation::max);
-    const Index tree_bytes = working_tree_bytes(table.rows(), rules);
-    const Index copy = ReplicatedTable::bytes_for(coded);
-    const Index cores = ranks.size() * threads;
-    const Index turn_bytes = cores * tree_bytes / 3;  // a finished tree from each core
-    const Index workspace = threads * (bag_bytes(table.rows()) + tree_bytes) + turn_bytes;
-    const Index room = NodeMemory::capacity(ranks, context.spare_memory - workspace);
-    const bool fits = copy <= room && table.rows() < Index{1} << 32;
-    if (options.layout == Forest::Layout::replicated && !fits) {
-        throw input_error(
-            fmt::format("--layout replicated needs {} of shared memory for the coded table and {} "
-                        "to grow trees in, "
-                        "which is more than --memory or /dev/shm leaves. Use --layout sharded",
-                        format_size(copy), format_size(workspace)));
+/// Collective over the group.
+std::vector<SpreadTree> read_earlier(const Communicator& group, const Spool& spool, Range numbers,
+                                     Index columns) {
+    std::vector<SpreadTree> trees;
+    for (Index number = numbers.begin; number < numbers.end; ++number) {
+        GrownTree grown;
+        group.on_root([&] { grown = unpack<GrownTree>(spool.read(number)); });
+        OrderlessSums gains(columns);
+        gains.add(grown.gains);
+        trees.push_back(SpreadTree::of_one({0, std::move(grown.tree)}, std::move(gains)));
     }
-    const bool keeps_all_busy = options.trees >= cores;
-    const bool replicated = options.layout == Forest::Layout::automatic
-                                ? fits && keeps_all_busy
-                                : options.layout == Forest::Layout::replicated;
-    if (options.layout == Forest::Layout::automatic) {
-        context.log.note(replicated
-                             ? fmt::format("layout: replicated, with {} of coded rows on each node",
-                                           format_size(copy))
-                             : fmt::format("layout: sharded, since {}",
-                                           fits ? "there are fewer trees than cores"
-                                                : "a copy of all rows does not fit"));
-    }
-    if (replicated) {
-        const Index spare = context.spare_memory - workspace - copy;
-        const Index turns =
-            std::clamp<Index>(std::min({most_batch_values / (table.rows() * rules.mtry),
-                                        options.trees / (least_batches * cores),
-                                        spare / 8 / std::max<Index>(turn_bytes, 1)}),
-                              1, 4);
-        return {true, turns * cores, spare - (turns - 1) * turn_bytes};
-    }
-    const Index each = bag_bytes(table.partition().most_rows()) / 2 + tree_bytes;
-    const Index batch = std::clamp<Index>(context.spare_memory / 2 / each, 1, 4);
-    return {false, batch, context.spare_memory - (batch - 1) * each};
+    return trees;
 }
+
+/// Collective over the group. Each column's shares of the trees' gains, summed, on the group's
+/// root.
+OrderlessSums shares_of_gains(const Communicator& group, std::span<const SpreadTree> trees,
+                              Index columns) {
+    std::vector<OrderlessSums> gains;
+    for (const SpreadTree& tree : trees) gains.push_back(tree.gains);
+    OrderlessSums::combine(group, gains);
+    OrderlessSums shares(columns);
+    for (std::size_t t = 0; t < gains.size() && group.is_root(); ++t)
+        shares.add(normalized(gains[t].totals()));
+    return shares;
+}
+
+/// Grows a forest, a batch of trees at a time. A tree stays with the group that grew it.
+class ForestGrower {
+public:
+    ForestGrower(Context& context, const CodedTable& coded, const Rules& rules,
+                 const Forest::Options& options)
+        : context_(context),
+          coded_(coded),
+          world_(coded.table().communicator()),
+          rules_(rules),
+          trees_(options.trees),
+          permutes_(options.importance == Forest::Importance::permutation),
+          plan_(plan_forest(context, coded, rules, options)),
+          group_(coded, plan_.groups),
+          out_of_bag_(coded, group_, rules, trees_, permutes_, plan_.vote_bytes),
+          state_{{context, world_, rules.classes, plan_.store_bytes},
+                 {},
+                 OrderlessSums(rules.columns()),
+                 {context, world_, 0}} {}
+
+    TreeEnsemble grow(Record& metrics) {
+        ForestStore& store = state_.trees;
+        Loop loop(context_, "tree", state_, trees_);
+        const Checkpoints::BeforeSaving flush(context_.checkpoints,
+                                              [&] { store.spool().prepare_to_save(); });
+        if (store.size() > 0) {
+            store.spool().take_over_files();
+            out_of_bag_.restore(store.ensemble(), bags_of({0, store.size()}), plan_.restore_bytes);
+        }
+        while (store.size() < trees_) {
+            const Index earlier = state_.earlier_trees.size();
+            add_batch(plan_.batch_from(store.size(), store.size() < earlier ? earlier : trees_));
+            loop.step(store.size(), fmt::format("out-of-bag error {:.4g}", state_.curve.back()));
+        }
+
+        TreeEnsemble model = store.ensemble();
+        if (!context_.spreads_model) gather_arrays(world_, model);
+        keep_predictions(coded_, out_of_bag_.take_predictions(), "out-of-bag", model, metrics);
+        Vector importance = state_.importance.totals();
+        for (double& value : importance) value /= static_cast<double>(trees_);
+        metrics.set("oob_error_curve", state_.curve);
+        metrics.set("importance_by", std::string(permutes_ ? "permutation" : "impurity"));
+        metrics.set("importance", permutes_ ? importance : normalized(importance));
+        return model;
+    }
+
+private:
+    std::vector<Bag> bags_of(Range trees) const {
+        return draw_bags(context_.random.stream("trees"), trees, coded_);
+    }
+
+    /// Collective over the group.
+    std::vector<SpreadTree> grow_trees(Range numbers, std::span<const Bag> bags) const {
+        const Team& team = group_.team();
+        if (numbers.begin < state_.earlier_trees.size())
+            return read_earlier(team.communicator(), state_.earlier_trees, numbers,
+                                rules_.columns());
+        return plan_.whole_trees
+                   ? grow_whole_trees(team, group_.shard(), rules_, bags)
+                   : grow_together(team, group_.shard(), rules_, bags, plan_.wave_samples);
+    }
+
+    void add_batch(Range batch) {
+        const Communicator& members = group_.team().communicator();
+        const std::vector<Bag> bags = bags_of(batch);
+        const Range mine = group_.trees_of(batch.size());
+        std::vector<SpreadTree> grown;
+        world_.agree([&] {
+            grown = grow_trees({batch.begin + mine.begin, batch.begin + mine.end},
+                               std::span(bags).subspan(mine.begin, mine.size()));
+        });
+
+        OutOfBag::Errors errors = out_of_bag_.add(bags, grown);
+        state_.curve.insert(state_.curve.end(), errors.curve.begin(), errors.curve.end());
+        OrderlessSums importance =
+            permutes_ ? errors.rises : shares_of_gains(members, grown, rules_.columns());
+        OrderlessSums::combine(world_, {&importance, 1});
+        state_.importance.add(std::move(importance));
+
+        std::vector<TreeSlice> slices = cut_into_slices(members, rules_, std::move(grown));
+        for (TreeSlice& slice : slices) slice.tree += mine.begin;
+        state_.trees.append(batch.size(), std::move(slices));
+    }
+
+    Context& context_;
+    const CodedTable& coded_;
+    const Communicator& world_;
+    const Rules& rules_;
+    Index trees_;
+    bool permutes_;
+    ForestPlan plan_;
+    TreeGroup group_;
+    OutOfBag out_of_bag_;
+    ForestState state_;
+};
 
 Index default_mtry(const Table& table) {
     const Index p = table.columns();
@@ -128,23 +210,7 @@ Footprint Forest::footprint(const Table& table, const Options& options) {
         throw input_error(fmt::format("--mtry is {}, but the table has {}", *options.mtry,
                                       counted(table.columns(), "column")));
     }
-    // The votes, one tree's samples, and half of the rows again in transit, twice over.
-    const Index classes = table.schema().classes();
-    Footprint footprint =
-        tree_footprint(table, options, 8 * (3 + classes) + bag_bytes(1) + table.columns() + 16);
-    // Given room: the replicated rows, the trees under way, and the finished ones at 17 bytes a
-    // node.
-    const Index tree = working_tree_bytes(
-        table.rows(), {.classes = classes,
-                       .min_leaf = options.min_leaf.value_or(classes > 0 ? 1 : 5),
-                       .max_depth = options.max_depth.value_or(64)});
-    const Index threads = table.team().threads();
-    const Index replicated =
-        table.rows() * (table.columns() + 16) +
-        threads * (bag_bytes(table.rows()) + tree + table.partition().ranks() * tree / 3);
-    footprint.cache_bytes =
-        options.trees * (tree / 5) + (options.layout == Layout::sharded ? 4 * tree : replicated);
-    return footprint;
+    return forest_footprint(table, options);
 }
 
 Forest::Model Forest::fit(Context& context, const Table& table, const Options& options,
@@ -154,51 +220,10 @@ Forest::Model Forest::fit(Context& context, const Table& table, const Options& o
     rules.criterion = static_cast<trees::Criterion>(options.criterion);
     rules.mtry = options.mtry.value_or(default_mtry(table));
     rules.equal_weights = false;
-    const ForestPlan plan = plan_forest(context, *coded, rules, options);
-    std::optional<ReplicatedTable> whole;
-    if (plan.replicated) whole.emplace(*coded);
-
-    Model model{.classes = rules.classes};
-    OutOfBag out_of_bag(*coded, options.trees, options.importance == Importance::permutation);
-    Vector gains(table.columns());
-    const auto bag_of = [&](Index tree) {
-        return Bag::drawn_from(context.random.stream("trees").stream(tree), *coded);
-    };
-    const auto take_in = [&](GrownTree grown, const Bag& bag) {
-        add_partials(gains, normalized(grown.gains));
-        count_tree(model, grown.tree);
-        out_of_bag.add(Walker(std::move(grown.tree)), bag);
-    };
-
-    GrownTrees forest(context, table, plan.spare_bytes / 2);
-    Loop loop(context, "tree", forest, options.trees);
-    for (Index tree = 0; tree < forest.size(); ++tree)
-        take_in(forest.at(tree), bag_of(tree));  // of a checkpoint
-    while (forest.size() < options.trees) {
-        std::vector<Bag> bags;
-        while (std::ssize(bags) < std::min(plan.batch, options.trees - forest.size()))
-            bags.push_back(bag_of(forest.size() + std::ssize(bags)));
-        std::vector<GrownTree> batch = whole ? grow_replicated(table.team(), *whole, rules, bags)
-                                             : grow_sharded(*coded, rules, bags);
-        for (std::size_t i = 0; i < batch.size(); ++i) {
-            forest.append(batch[i]);
-            take_in(std::move(batch[i]), bags[i]);
-        }
-        loop.step(forest.size(), fmt::format("out-of-bag error {:.4g}", out_of_bag.curve().back()));
-    }
-
-    forest.serve(model);
-    keep_predictions(*coded, out_of_bag.take_predictions(), "out-of-bag", model, metrics);
+    Model model = ForestGrower(context, *coded, rules, options).grow(metrics);
     metrics.set("oob_error", metrics.get<double>(rules.classes > 0 ? "error" : "mse"));
     metrics.set("oob_rows", metrics.get<Index>("scored_rows"));
-    metrics.set("oob_error_curve", out_of_bag.curve());
     metrics.set("mtry", rules.mtry);
-    metrics.set(
-        "importance_by",
-        std::string(options.importance == Importance::permutation ? "permutation" : "impurity"));
-    metrics.set("importance", options.importance == Importance::permutation
-                                  ? out_of_bag.permutation_importance()
-                                  : normalized(gains));
     return model;
 }
 

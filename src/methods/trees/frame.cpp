@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -126,15 +125,12 @@ Block CodedTable::targets_of(Index block) const {
 Vector CodedTable::reduce_rows(Index size,
                                const std::function<void(Range rows, Partial)>& accumulate) const {
     const Partition& partition = table_.partition();
-    Vector total = table_.team().reduce(
+    return table_.team().reduce(
         partition.my_leaves(), size,
         [&](Index leaf, Partial partial) {
             accumulate(rows_in(partition.blocks_in({leaf, leaf + 1})), partial);
         },
-        add_partials);
-    total.resize(size);
-    table_.communicator().broadcast_bytes(std::as_writable_bytes(std::span(total)));
-    return total;
+        PanelMerge::sum(), Team::Receivers::all);
 }
 
 void CodedTable::code_blocks() {
@@ -164,8 +160,7 @@ void CodedTable::fix_weights(bool balanced) {
     frame_.weight_exponent = -bits;
     if (!table_.schema().weighted && !balanced) return;
 
-    Vector real(rows());
-    for (Index i = 0; i < rows(); ++i) real[i] = given_weight(i);
+    Vector real = table_.schema().weighted ? given_weights_ : Vector(rows(), 1.0);
     if (balanced) {
         const Vector totals =
             reduce_rows(std::ssize(table_.schema().target->levels), [&](Range range, Partial sums) {
@@ -190,34 +185,6 @@ void CodedTable::fix_weights(bool balanced) {
                                       : 0);
     frame_.weights = weights_.data();
     frame_.weight_exponent = -shift;
-}
-
-Index ReplicatedTable::bytes_for(const CodedTable& shard) {
-    const Table& table = shard.table();
-    return round_up(table.rows() * (table.columns() * shard.frame().code_bytes +
-                                    (shard.frame().weights != nullptr ? 16 : 8)),
-                    8);
-}
-
-ReplicatedTable::ReplicatedTable(const CodedTable& shard)
-    : memory_(shard.table().communicator(), bytes_for(shard)), frame_(shard.frame()) {
-    const Frame& own = shard.frame();
-    const Index n = shard.table().rows();
-    std::byte* next = memory_.data();
-    // Puts this rank's part of a column in its place, and returns the column.
-    const auto place = [&](const void* part, Index entry_bytes) {
-        if (own.rows > 0)
-            std::memcpy(next + shard.first_row() * entry_bytes, part, own.rows * entry_bytes);
-        return std::exchange(next, next + n * entry_bytes);
-    };
-    frame_.rows = n;
-    target_ = std::span(reinterpret_cast<const double*>(place(shard.target().data(), 8)), n);
-    if (own.weights != nullptr)
-        frame_.weights = reinterpret_cast<const Index*>(place(own.weights, 8));
-    frame_.codes = next;
-    for (Index j = 0; j < shard.table().columns(); ++j)
-        place(own.codes + j * own.rows * own.code_bytes, own.code_bytes);
-    memory_.merge_nodes();
 }
 
 }  // namespace shoal::trees

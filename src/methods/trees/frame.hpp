@@ -1,7 +1,6 @@
 #pragma once
 
 #include "methods/trees/bins.hpp"
-#include "parallel/node_memory.hpp"
 
 namespace shoal::trees {
 
@@ -34,6 +33,16 @@ struct Frame {
     Index weight(Index row) const { return weights == nullptr ? unit_weight : weights[row]; }
 };
 
+/// Some consecutive rows of a coded table, with their targets. It is a view.
+struct Shard {
+    Frame frame;
+    Index first_row = 0;  ///< Its number among all rows that are kept
+    std::span<const double> target;
+    std::span<const double> given_weights;  ///< As the user gave them. Empty: all ones
+
+    double given_weight(Index row) const { return given_weights.empty() ? 1 : given_weights[row]; }
+};
+
 /// This rank's rows of a table, coded. The table is read twice, and never held.
 class CodedTable {
 public:
@@ -51,10 +60,7 @@ public:
     Index first_row() const { return first_row_; }
     const Vector& target() const { return target_; }
 
-    /// The weight as the user gave it.
-    double given_weight(Index row) const {
-        return given_weights_.empty() ? 1 : given_weights_[row];
-    }
+    Shard shard() const { return {frame_, first_row_, target_, given_weights_}; }
 
     /// This rank's rows in some of its blocks.
     Range rows_in(Range blocks) const;
@@ -78,23 +84,6 @@ private:
     Vector target_;
     Vector given_weights_;
     std::vector<Index> weights_;
-};
-
-/// All rows of a coded table, once on each node, in memory that its ranks share.
-class ReplicatedTable {
-public:
-    /// Collective.
-    explicit ReplicatedTable(const CodedTable& shard);
-
-    static Index bytes_for(const CodedTable& shard);
-
-    const Frame& frame() const { return frame_; }
-    std::span<const double> target() const { return target_; }
-
-private:
-    NodeMemory memory_;
-    Frame frame_;
-    std::span<const double> target_;
 };
 
 }  // namespace shoal::trees

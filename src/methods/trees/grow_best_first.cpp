@@ -1,57 +1,13 @@
 #include "methods/trees/grow_best_first.hpp"
 
 #include <array>
-#include <cstring>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
+#include "methods/trees/best_splits.hpp"
+
 namespace shoal::trees {
-namespace {
-
-/// A rank's best split of one candidate, as it travels. Its subset follows it. This happens at
-/// every split, where an archive would cost more than the message.
-struct Offer {
-    Index candidate;
-    Index column;
-    double gain;
-    double threshold;
-    double score;
-    Index missing_left;
-    Index subset_bytes;
-    std::array<Index, 4> sides;
-};
-
-void append_offer(Index candidate, const Split& split, Bytes& message) {
-    if (!split.found()) return;
-    const Offer offer{candidate,
-                      split.column,
-                      split.gain,
-                      split.threshold,
-                      split.score,
-                      split.missing_left ? 1 : 0,
-                      std::ssize(split.subset),
-                      split.sides};
-    std::ranges::copy(std::as_bytes(std::span(&offer, 1)), std::back_inserter(message));
-    std::ranges::copy(std::as_bytes(std::span(split.subset)), std::back_inserter(message));
-}
-
-std::pair<Index, Split> take_offer(std::span<const std::byte>& message) {
-    Offer offer{};
-    std::memcpy(&offer, message.data(), sizeof(offer));
-    const auto* subset = reinterpret_cast<const std::uint8_t*>(message.data() + sizeof(offer));
-    message = message.subspan(sizeof(offer) + offer.subset_bytes);
-    return {offer.candidate,
-            {offer.column,
-             offer.gain,
-             offer.threshold,
-             offer.score,
-             offer.missing_left != 0,
-             {subset, subset + offer.subset_bytes},
-             offer.sides}};
-}
-
-}  // namespace
-
 BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     : shard_(shard),
       spare_bytes_(spare_bytes),
@@ -64,6 +20,14 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
         histogram_bytes_ += 3 * 8 * shard.binning().columns[j].codes();
     histogram_bytes_ =
         shard.table().communicator().combined(histogram_bytes_, Communicator::Operation::max);
+
+    // The histograms of all columns for each such leaf are one message.
+    const int ranks = shard.table().communicator().size();
+    Index message_bytes = 1;
+    for (const ColumnBins& bins : shard.binning().columns)
+        message_bytes += 8 * (3 + shard.table().schema().classes()) * bins.codes();
+    most_at_once_ = std::clamp<Index>(std::min(spare_bytes / 8, Index{8} << 20) / message_bytes, 1,
+                                      std::max(1, ranks - 1));
 
     const Index stride = round_up(std::ssize(all_columns_), 8);
     const Index bytes = shard.table().partition().most_rows() * stride;
@@ -88,100 +52,177 @@ bool BestFirstGrower::has_fine_sums(const Rules& rules) const {
            frame_.unit_weight <= 256 * bin_unit_weight(frame_);
 }
 
-BestFirstGrower::Histograms BestFirstGrower::sum_over_ranks(const Rules& rules,
-                                                            const BinLayout& layout,
-                                                            const AddSamples& add) {
-    const Team& team = shard_.table().team();
-    const Communicator& ranks = team.communicator();
-    const std::vector<Index> starts = histogram_starts(rules, layout, all_columns_);
-    const Scratch<Index> bins(starts.back(), 0);
-    const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
-    team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
-        const auto columns =
-            std::span(all_columns_)
-                .subspan(part * each, std::min(each, rules.columns() - part * each));
-        add(columns, &starts[part * each], bins.data());
-    });
-
-    std::vector<Index> lengths(ranks.size());
-    for (int rank = 0; rank < ranks.size(); ++rank) {
-        const Range columns = ranks.share_of(rules.columns(), rank);
-        lengths[rank] = starts[columns.end] - starts[columns.begin];
-    }
-    std::vector<Index> own;
-    if (!spent_.empty()) {
-        own = std::move(spent_.back());
-        spent_.pop_back();
-    }
-    own.resize(lengths[ranks.rank()]);
-    ranks.sum_and_deal(bins.first(starts.back()), lengths, own);
-    return own;
+BestFirstGrower::Request BestFirstGrower::request_for(const Rules& rules, Samples samples,
+                                                      Candidate& candidate) const {
+    const auto add = [this, samples, &node = candidate.node](const BinLayout& layout, auto columns,
+                                                             const Index* starts, Index* bins) {
+        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns, starts, bins);
+    };
+    return {{frame_, rules, candidate.node}, add, &candidate.histograms};
 }
 
-BestFirstGrower::Histograms BestFirstGrower::sum_histograms(const Rules& rules, Samples samples,
-                                                            const Node& node) {
-    const BinLayout layout(frame_, rules, node);
-    return sum_over_ranks(rules, layout, [&](auto columns, const Index* starts, Index* bins) {
-        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns, starts, bins);
-    });
+void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request> requests) {
+    if (requests.empty()) return;
+    const Team& team = shard_.table().team();
+    const Communicator& ranks = team.communicator();
+    std::vector<std::vector<Index>> starts;
+    std::vector<Index> lengths(ranks.size());
+    const auto share_in = [&](Index request, int rank) {
+        const Range columns = ranks.share_of(rules.columns(), rank);
+        return Range{starts[request][columns.begin], starts[request][columns.end]};
+    };
+    for (Index i = 0; i < std::ssize(requests); ++i) {
+        starts.push_back(histogram_starts(rules, requests[i].layout, all_columns_));
+        for (int rank = 0; rank < ranks.size(); ++rank) lengths[rank] += share_in(i, rank).size();
+    }
+
+    // The message has all that is for one rank together. One request is in that order already.
+    std::vector<Index> ends(ranks.size());
+    std::exclusive_scan(lengths.begin(), lengths.end(), ends.begin(), Index{0});
+    const Index total = ends.back() + lengths.back();
+    const Scratch<Index> message(total);
+    for (Index i = 0; i < std::ssize(requests); ++i) {
+        const Scratch<Index> apart(requests.size() > 1 ? starts[i].back() : 0);
+        Index* const bins = requests.size() > 1 ? apart.data() : message.data();
+        std::fill_n(bins, starts[i].back(), 0);
+        const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
+        team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
+            const auto columns =
+                std::span(all_columns_)
+                    .subspan(part * each, std::min(each, rules.columns() - part * each));
+            requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins);
+        });
+        for (int rank = 0; rank < ranks.size() && requests.size() > 1; ++rank) {
+            const Range theirs = share_in(i, rank);
+            std::copy_n(bins + theirs.begin, theirs.size(), &message[ends[rank]]);
+            ends[rank] += theirs.size();
+        }
+    }
+
+    std::vector<Index>& first = requests.front().sums->emplace();
+    if (!spent_.empty()) {
+        first = std::move(spent_.back());
+        spent_.pop_back();
+    }
+    first.resize(lengths[ranks.rank()]);
+    ranks.sum_and_deal(message.first(total), lengths, first);
+    for (Index i = std::ssize(requests) - 1; i > 0; --i) {
+        const auto own = first.end() - share_in(i, ranks.rank()).size();
+        requests[i].sums->emplace(own, first.end());
+        first.erase(own, first.end());
+    }
+    if (requests.size() > 1) first.shrink_to_fit();
 }
 
 void BestFirstGrower::choose_splits(const Rules& rules,
                                     std::span<Candidate* const> candidates) const {
     const Team& team = shard_.table().team();
+    std::vector<Split> splits(candidates.size());
     team.run_all(std::ssize(candidates), [&](Index i) {
-        Candidate& candidate = *candidates[i];
+        const Candidate& candidate = *candidates[i];
         if (!candidate.node.can_split(rules)) return;
         const BinLayout layout(frame_, rules, candidate.node);
         SplitFinder finder(rules, layout, candidate.node.scale);
         finder.consider_all(own_columns_, histogram_starts(rules, layout, own_columns_).data(),
                             candidate.histograms.value().data());
-        candidate.split = finder.best();
+        splits[i] = finder.best();
     });
-
     // Lower ranks have lower columns, so the first of equals still wins.
-    Bytes offers;
-    for (Index i = 0; i < std::ssize(candidates); ++i)
-        append_offer(i, std::exchange(candidates[i]->split, {}), offers);
-    offers = team.communicator().concatenate(offers);
-    for (std::span<const std::byte> rest = offers; !rest.empty();) {
-        auto [i, split] = take_offer(rest);
-        Split& best = candidates[i]->split;
-        if (!best.found() || split.score > best.score) best = std::move(split);
-    }
+    agree_on_splits(team.communicator(), splits);
+    for (std::size_t i = 0; i < splits.size(); ++i) candidates[i]->split = std::move(splits[i]);
 }
 
-void BestFirstGrower::measure(const Rules& rules, Samples samples, const Candidate& parent,
-                              Node& left, Node& right) const {
+/// The best leaf, and then those that would have been split in the last tree, as long as there are
+/// splits left for them and for some of their children.
+std::vector<BestFirstGrower::Candidate*> BestFirstGrower::likely_splits(
+    std::vector<Candidate>& open, Candidate& best, Index splits_left) const {
+    std::vector<Candidate*> likely{&best};
+    if (most_at_once_ == 1) return likely;
+    Index room = least_gain_ ? splits_left * 3 / 4 : splits_left / 2;
+    for (Candidate& leaf : open) {
+        if (!leaf.children.empty()) {
+            --room;
+        } else if (&leaf != &best && leaf.split.found() &&
+                   leaf.split.gain >= least_gain_.value_or(0)) {
+            likely.push_back(&leaf);
+        }
+    }
+    std::stable_sort(likely.begin() + 1, likely.end(), [](const Candidate* a, const Candidate* b) {
+        return a->split.gain > b->split.gain;
+    });
+    likely.resize(std::clamp<Index>(std::min(room, most_at_once_), 1, std::ssize(likely)));
+    return likely;
+}
+
+/// Sorts the samples of each parent into two children, and measures those.
+void BestFirstGrower::make_children(const Rules& rules, Samples samples,
+                                    std::span<Candidate* const> parents) const {
     const Team& team = shard_.table().team();
-    const std::array both{SharedNode{&left, samples}, SharedNode{&right, samples}};
-    range_together(team, rules, both);
-    const bool are_known =
-        has_fine_sums(rules) && left.scale == parent.node.scale && right.scale == parent.node.scale;
-    if (!are_known) return add_up_together(team, frame_, rules, both, &parent.node);
-    const Index coarseness = frame_.unit_weight / bin_unit_weight(frame_);
-    const auto [left_count, left_sum, right_count, right_sum] = parent.split.sides;
-    left.totals = {left_count, left_count * frame_.unit_weight, left_sum * coarseness};
-    right.totals = {right_count, right_count * frame_.unit_weight, right_sum * coarseness};
+    std::vector<SharedNode> children;
+    for (Candidate* parent : parents) {
+        parent->children.resize(2);
+        std::tie(parent->children[0].node, parent->children[1].node) =
+            apply_split(frame_, rules, parent->split, samples, parent->node);
+        for (Candidate& child : parent->children) children.push_back({&child.node, samples});
+    }
+    range_together(team, rules, children);
+
+    std::vector<SharedNode> unknown;
+    std::vector<const Node*> their_parents;
+    for (Candidate* parent : parents) {
+        Node& left = parent->children[0].node;
+        Node& right = parent->children[1].node;
+        if (!has_fine_sums(rules) || left.scale != parent->node.scale ||
+            right.scale != parent->node.scale) {
+            unknown.insert(unknown.end(), {{&left, samples}, {&right, samples}});
+            their_parents.push_back(&parent->node);
+            continue;
+        }
+        const Index coarseness = frame_.unit_weight / bin_unit_weight(frame_);
+        const auto [left_count, left_sum, right_count, right_sum] = parent->split.sides;
+        left.totals = {left_count, left_count * frame_.unit_weight, left_sum * coarseness};
+        right.totals = {right_count, right_count * frame_.unit_weight, right_sum * coarseness};
+    }
+    if (!unknown.empty()) add_up_together(team, frame_, rules, unknown, their_parents);
 }
 
-void BestFirstGrower::examine(const Rules& rules, Samples samples, Candidate& parent,
-                              Candidate& left, Candidate& right) {
-    Candidate& smaller = left.node.count() <= right.node.count() ? left : right;
-    Candidate& larger = &smaller == &left ? right : left;
-    // Integers subtract exactly, if all three nodes count the same things in the same units.
-    const bool subtracts = larger.node.can_split(rules) && rules.classes == 0 &&
-                           parent.histograms && left.node.scale == parent.node.scale &&
-                           right.node.scale == parent.node.scale;
-    if (subtracts || smaller.node.can_split(rules))
-        smaller.histograms = sum_histograms(rules, samples, smaller.node);
-    if (subtracts) {
-        std::vector<Index>& rest = larger.histograms.emplace(std::move(*parent.histograms));
-        std::ranges::transform(rest, smaller.histograms.value(), rest.begin(), std::minus());
-    } else if (larger.node.can_split(rules)) {
-        larger.histograms = sum_histograms(rules, samples, larger.node);
+/// Finds the children's histograms and splits. The first parent is sure to be split, and the others
+/// keep their own histograms in case they stay leaves.
+void BestFirstGrower::examine_children(const Rules& rules, Samples samples,
+                                       std::span<Candidate* const> parents) {
+    struct Subtraction {
+        Candidate* parent;
+        Candidate* smaller;
+        Candidate* larger;
+    };
+    std::vector<Subtraction> subtractions;
+    std::vector<Request> requests;
+    std::vector<Candidate*> children;
+    for (Candidate* parent : parents) {
+        Candidate* smaller = &parent->children.front();
+        Candidate* larger = &parent->children.back();
+        children.insert(children.end(), {smaller, larger});
+        if (smaller->node.count() > larger->node.count()) std::swap(smaller, larger);
+        // Integers subtract exactly, if all three nodes count the same things in the same units.
+        const bool subtracts = larger->node.can_split(rules) && rules.classes == 0 &&
+                               parent->histograms && smaller->node.scale == parent->node.scale &&
+                               larger->node.scale == parent->node.scale;
+        if (subtracts || smaller->node.can_split(rules))
+            requests.push_back(request_for(rules, samples, *smaller));
+        if (subtracts) {
+            subtractions.push_back({parent, smaller, larger});
+        } else if (larger->node.can_split(rules)) {
+            requests.push_back(request_for(rules, samples, *larger));
+        }
     }
-    choose_splits(rules, std::array{&left, &right});
+    sum_over_ranks(rules, requests);
+    for (const auto& [parent, smaller, larger] : subtractions) {
+        larger->histograms =
+            parent == parents.front() ? std::exchange(parent->histograms, {}) : parent->histograms;
+        std::vector<Index>& rest = larger->histograms.value();
+        std::ranges::transform(rest, smaller->histograms.value(), rest.begin(), std::minus());
+    }
+    choose_splits(rules, children);
 }
 
 Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count, Index most_leaves,
@@ -198,36 +239,40 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
     if (most_leaves > 1 && open[0].node.can_split(rules)) {
         if (precedent != nullptr)
             open[0].histograms = carry_histograms(rules, samples, open[0].node, *precedent);
-        if (!open[0].histograms) open[0].histograms = sum_histograms(rules, samples, open[0].node);
+        if (!open[0].histograms)
+            sum_over_ranks(rules, std::array{request_for(rules, samples, open[0])});
         choose_splits(rules, std::array{open.data()});
     }
     root_scale_ = open[0].node.scale;
     for (Histograms& old : std::exchange(leaf_histograms_, {})) {
         if (old) spent_.push_back(std::move(*old));
     }
+    std::optional<double> least_gain;
     while (std::ssize(open) < most_leaves) {
         const auto best = std::ranges::max_element(open, {}, [](const Candidate& leaf) {
             return leaf.split.found() ? leaf.split.gain : -1;
         });
         if (!best->split.found()) break;
+        if (best->children.empty()) {
+            const Index splits_left = most_leaves - std::ssize(open);
+            const std::vector<Candidate*> parents = likely_splits(open, *best, splits_left);
+            make_children(rules, samples, parents);
+            if (splits_left > 1 || precedent != nullptr) examine_children(rules, samples, parents);
+        }
         Candidate parent = std::move(*best);
         open.erase(best);
-
-        Candidate left;
-        Candidate right;
-        std::tie(left.node, right.node) =
-            apply_split(frame, rules, parent.split, samples, parent.node);
-        draft.set_split(rules, parent.node, parent.split, left.node, right.node);
-        measure(rules, samples, parent, left.node, right.node);
-        if (std::ssize(open) + 2 < most_leaves || precedent != nullptr)
-            examine(rules, samples, parent, left, right);
-        for (Candidate* child : {&left, &right}) {
-            if (rules.classes > 0 || (std::ssize(open) + 3) * histogram_bytes_ > spare_bytes_)
-                child->histograms.reset();
-            open.push_back(std::move(*child));
+        draft.set_split(rules, parent.node, parent.split, parent.children[0].node,
+                        parent.children[1].node);
+        least_gain = std::min(parent.split.gain, least_gain.value_or(HUGE_VAL));
+        for (Candidate& child : parent.children) {
+            const Index held = std::ssize(open) + 1 + 2 * most_at_once_;
+            if (rules.classes > 0 || held * histogram_bytes_ > spare_bytes_)
+                child.histograms.reset();
+            open.push_back(std::move(child));
         }
     }
 
+    least_gain_ = least_gain;
     leaves_.clear();
     for (Candidate& leaf : open) {
         draft.set_leaf(rules, leaf.node);

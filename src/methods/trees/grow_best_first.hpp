@@ -6,6 +6,9 @@ namespace shoal::trees {
 
 /// Grows one tree of few leaves on the sharded rows, always splitting the leaf that gains most.
 /// Each rank gets the summed histograms of its share of the columns, and searches only those.
+///
+/// A split costs three collectives. So several ranks work out the children of all the leaves that
+/// are likely to be split in one go, ahead of their turn. That changes the time and never the tree.
 class BestFirstGrower {
 public:
     /// The samples as the last tree left them. The y of each has since dropped by its leaf's step.
@@ -41,21 +44,30 @@ private:
         Node node;
         Split split;
         Histograms histograms;
+        std::vector<Candidate> children;  // two, once it has been expanded
     };
 
-    /// Adds to the histograms of some columns, which begin at `bins + starts[i]`.
-    using AddSamples =
-        std::function<void(std::span<const Index> columns, const Index* starts, Index* bins)>;
+    /// Histograms that are to be summed over the ranks. `add` adds this rank's samples to those of
+    /// some columns, which begin at `bins + starts[i]`.
+    struct Request {
+        BinLayout layout;
+        std::function<void(const BinLayout& layout, std::span<const Index> columns,
+                           const Index* starts, Index* bins)>
+            add;
+        Histograms* sums;
+    };
 
-    Histograms sum_over_ranks(const Rules& rules, const BinLayout& layout, const AddSamples& add);
-    Histograms sum_histograms(const Rules& rules, Samples samples, const Node& node);
+    Request request_for(const Rules& rules, Samples samples, Candidate& candidate) const;
+    void sum_over_ranks(const Rules& rules, std::span<const Request> requests);
     Histograms carry_histograms(const Rules& rules, BareSamples samples, const Node& root,
                                 const Precedent& precedent);
     void choose_splits(const Rules& rules, std::span<Candidate* const> candidates) const;
-    void measure(const Rules& rules, Samples samples, const Candidate& parent, Node& left,
-                 Node& right) const;
-    void examine(const Rules& rules, Samples samples, Candidate& parent, Candidate& left,
-                 Candidate& right);
+
+    std::vector<Candidate*> likely_splits(std::vector<Candidate>& open, Candidate& best,
+                                          Index splits_left) const;
+    void make_children(const Rules& rules, Samples samples,
+                       std::span<Candidate* const> parents) const;
+    void examine_children(const Rules& rules, Samples samples, std::span<Candidate* const> parents);
 
     const CodedTable& shard_;
     Index spare_bytes_;
@@ -65,7 +77,11 @@ private:
     std::vector<Index> all_columns_;
     std::span<const Index> own_columns_;
     std::vector<std::vector<Index>> spent_;
-    Scale root_scale_;  // of the last tree, as these two
+    Index most_at_once_ = 1;  // leaves that are expanded together
+
+    // Of the last tree.
+    std::optional<double> least_gain_;  // among its splits
+    Scale root_scale_;
     std::vector<Node> leaves_;
     std::vector<Histograms> leaf_histograms_;
 };

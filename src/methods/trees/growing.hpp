@@ -1,46 +1,24 @@
 #pragma once
 
-#include "methods/trees/draft.hpp"
+#include "methods/trees/bag.hpp"
+#include "methods/trees/spread_tree.hpp"
 
-// Two ways to grow the same trees. `BestFirstGrower` is a third.
+// Ways to grow the same trees to their full depth. `BestFirstGrower` grows those of few leaves.
 
 namespace shoal::trees {
 
-/// Which rows a tree gets, and its random columns.
-struct Bag {
-    Random random;
-    bool bootstrap = false;
+/// Local. Each thread grows whole trees, on a shard that has all rows.
+std::vector<SpreadTree> grow_whole_trees(const Team& team, const Shard& shard, const Rules& rules,
+                                         std::span<const Bag> bags);
 
-    /// Collective. A bootstrap sample that is not empty, as in a tiny table one could be.
-    static Bag drawn_from(const Random& random, const CodedTable& shard);
+/// Collective. The team's ranks, whose shards make up the table, grow the tops of all the trees
+/// together. Each branch then goes to one core, and stays on its rank. A rank has about
+/// `wave_samples` of the samples in transit at a time.
+std::vector<SpreadTree> grow_together(const Team& team, const Shard& shard, const Rules& rules,
+                                      std::span<const Bag> bags, Index wave_samples);
 
-    /// How often the tree draws a row, by the row's number among all that are kept.
-    std::uint32_t draws(Index row) const;
-
-    std::uint64_t root_key() const { return random.bits(-1); }
-
-    /// The frame's rows that are drawn and have weight. Its first has the number `first_row`.
-    std::vector<Sample> samples(const Frame& frame, std::span<const double> y,
-                                Index first_row) const;
-};
-
-/// Collective. The ranks and their threads each grow whole trees on all rows. Every rank gets all.
-std::vector<GrownTree> grow_replicated(const Team& team, const ReplicatedTable& table,
-                                       const Rules& rules, std::span<const Bag> bags);
-
-/// Collective. The ranks grow the top levels of all the trees together, from summed histograms. A
-/// node with under a quarter of one rank's share of the rows is then sent to one rank, which
-/// finishes it.
-std::vector<GrownTree> grow_sharded(const CodedTable& shard, const Rules& rules,
-                                    std::span<const Bag> bags);
-
-/// Collective. The same, but each rank gets only its share of the trees, unfinished.
-std::vector<Draft> grow_drafts(const CodedTable& shard, const Rules& rules,
-                               std::span<const Bag> bags, bool keeps_inner);
-
-/// What a rank needs for the samples of one tree.
-constexpr Index bag_bytes(Index rows) {
-    return 2 * rows * Index{sizeof(Sample)};
-}
+/// Collective. One tree on all rows, grown the same way, of which every rank gets all. It keeps its
+/// inner nodes, for pruning.
+Draft grow_single_tree(const CodedTable& coded, const Rules& rules, const Random& random);
 
 }  // namespace shoal::trees

@@ -136,23 +136,28 @@ void range_together(const Team& team, const Rules& rules, std::span<const Shared
 }
 
 void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
-                     std::span<const SharedNode> nodes, const Node* parent) {
+                     std::span<const SharedNode> nodes, std::span<const Node* const> parents) {
     // Of two children in their parent's units, the one with more rows here has what the other
     // leaves.
-    const bool subtracts = parent != nullptr && !parent->own_totals.empty() &&
-                           nodes[0].node->scale == parent->scale &&
-                           nodes[1].node->scale == parent->scale;
-    const Index skipped =
-        !subtracts
-            ? -1
-            : static_cast<Index>(nodes[0].node->samples.size() < nodes[1].node->samples.size());
-    team.run_all(std::ssize(nodes), [&](Index i) {
-        if (i != skipped) add_up(frame, rules, nodes[i].samples, *nodes[i].node);
-    });
-    if (subtracts) {
-        nodes[skipped].node->totals =
-            remainder_of(parent->own_totals, nodes[1 - skipped].node->totals);
+    const auto is_remainder = [&](Index i) {
+        if (parents.empty()) return false;
+        const Node& parent = *parents[i / 2];
+        const Node& left = *nodes[i / 2 * 2].node;
+        const Node& right = *nodes[i / 2 * 2 + 1].node;
+        return !parent.own_totals.empty() && left.scale == parent.scale &&
+               right.scale == parent.scale &&
+               (i % 2 == 1) == (left.samples.size() < right.samples.size());
+    };
+    std::vector<Index> remainders;
+    for (Index i = 0; i < std::ssize(nodes); ++i) {
+        if (is_remainder(i)) remainders.push_back(i);
     }
+    team.run_all(std::ssize(nodes), [&](Index i) {
+        if (!std::ranges::binary_search(remainders, i))
+            add_up(frame, rules, nodes[i].samples, *nodes[i].node);
+    });
+    for (const Index i : remainders)
+        nodes[i].node->totals = remainder_of(parents[i / 2]->own_totals, nodes[i ^ 1].node->totals);
     for (const auto& [node, samples] : nodes) node->own_totals = node->totals;
 
     std::vector<Index> numbers;

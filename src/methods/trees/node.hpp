@@ -150,9 +150,9 @@ struct SharedNode {
 void range_together(const Team& team, const Rules& rules, std::span<const SharedNode> nodes);
 
 /// Collective. Gives nodes whose samples are spread over the ranks their totals, once they have
-/// their scale. If they are just the two children of `parent`, that saves work.
+/// their scale. If they are the two children of each of `parents` in turn, that saves work.
 void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
-                     std::span<const SharedNode> nodes, const Node* parent = nullptr);
+                     std::span<const SharedNode> nodes, std::span<const Node* const> parents = {});
 
 /// The next columns that the node may split on, or none if it has tried all.
 std::vector<Index> draw_columns(const Rules& rules, Node& node);

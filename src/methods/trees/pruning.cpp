@@ -20,11 +20,7 @@ Draft grow_whole(const Context& context, const CodedTable& coded, const Rules& r
         return BestFirstGrower(coded, context.spare_memory)
             .grow(rules, {rows.data(), coded.target().data()}, std::ssize(rows), *max_leaves, true);
     }
-    const Bag all_rows{context.random};
-    std::vector<Draft> drafts = grow_drafts(coded, rules, {&all_rows, 1}, true);
-    drafts.resize(1);
-    coded.table().communicator().broadcast(drafts.front());
-    return std::move(drafts.front());
+    return grow_single_tree(coded, rules, context.random);
 }
 
 /// Collective. The error rate or the MSE.

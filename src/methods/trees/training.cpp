@@ -74,7 +74,8 @@ Rules rules_for(const CodedTable& coded, const TreeMethod::TreeOptions& options,
 }
 
 GrownTree GrownTrees::at(Index number) const {
-    return communicator_.from_root([&] { return unpack<GrownTree>(spool_->read(number)); });
+    const auto read = [&] { return unpack<GrownTree>(spool_->read(number)); };
+    return spool_->is_in_memory(number) ? read() : communicator_.from_root(read);
 }
 
 void GrownTrees::serve(TreeEnsemble& ensemble) const {

@@ -20,7 +20,7 @@ std::unique_ptr<CodedTable> code_table(Context& context, const Table& table,
 Rules rules_for(const CodedTable& coded, const TreeMethod::TreeOptions& options,
                 Index default_min_leaf);
 
-/// The trees grown so far: the state of a method's loop.
+/// The small trees of boosting so far, which every rank has: the state of its loop.
 class GrownTrees {
 public:
     GrownTrees(const Context& context, const Table& table, Index memory)
@@ -47,12 +47,6 @@ private:
 class CodedRows {
 public:
     explicit CodedRows(const CodedTable& coded);
-
-    double value(Index row, Index column) const {
-        return frame_.visit([&](const auto* codes) {
-            return stand_ins_[column][codes[column * frame_.rows + row]];
-        });
-    }
 
     void find_leaves(const Walker& walker, std::span<const std::uint32_t> rows,
                      std::int32_t* leaves) const;

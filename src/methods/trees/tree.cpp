@@ -11,7 +11,15 @@ bool is_index_below(double value, Index end) {
 
 }  // namespace
 
-bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes) {
+void Tree::shift_pointers(Index subset_bytes, Index probability_rows, Index classes) {
+    for (Index node = 0; node < size() && (subset_bytes != 0 || probability_rows != 0); ++node) {
+        if (has_subset(node)) value[node] += static_cast<double>(subset_bytes);
+        if (has_probabilities(node, classes)) value[node] += static_cast<double>(probability_rows);
+    }
+}
+
+bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes, Index first,
+              Index all_nodes) {
     const std::size_t n = tree.feature.size();
     if (n == 0 || tree.child.size() != n || tree.flags.size() != n || tree.value.size() != n)
         return false;
@@ -21,10 +29,16 @@ bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes) {
     // In breadth-first order each split's children are the next two that no split has claimed. That
     // rules out cycles, shared nodes and children out of range at once.
     Index claimed = 1;
+    if (first > 0) {
+        const auto split = std::ranges::find_if(tree.feature, [](auto own) { return own >= 0; });
+        claimed =
+            split == tree.feature.end() ? all_nodes : tree.child[split - tree.feature.begin()];
+    }
     for (Index i = 0; i < tree.size(); ++i) {
         const double value = tree.value[i];
         const Index column = tree.feature[i];
-        if (i >= claimed || !std::isfinite(value) || column < -1 || column >= std::ssize(levels))
+        if (first + i >= claimed || !std::isfinite(value) || column < -1 ||
+            column >= std::ssize(levels))
             return false;
         if (column < 0) {
             if (classes > 0 && !is_index_below(-1 - value, classes) &&
@@ -40,7 +54,7 @@ bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes) {
             return false;
         claimed += 2;
     }
-    return claimed == tree.size();
+    return claimed <= all_nodes && (claimed == all_nodes || first + tree.size() < all_nodes);
 }
 
 }  // namespace shoal::trees

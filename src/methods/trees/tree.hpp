@@ -32,6 +32,32 @@ struct Tree {
     Index size() const { return std::ssize(feature); }
     Index leaves() const { return std::ranges::count(feature, -1); }
 
+    void reserve(Index nodes) {
+        feature.reserve(nodes);
+        child.reserve(nodes);
+        flags.reserve(nodes);
+        value.reserve(nodes);
+    }
+
+    /// Whether a node's `value` points into `subsets`, or into `probabilities`.
+    bool has_subset(Index node) const {
+        return feature[node] >= 0 && (flags[node] & by_subset) != 0;
+    }
+    bool has_probabilities(Index node, Index classes) const {
+        return feature[node] < 0 && classes > 0 && value[node] >= 0;
+    }
+    /// Moves all such values on, by so many bytes and rows.
+    void shift_pointers(Index subset_bytes, Index probability_rows, Index classes);
+
+    /// Whether a split with these flags and this value sends `x` to its left child.
+    bool goes_left(unsigned split_flags, double split_value, double x) const {
+        if (x != x || (split_flags & by_subset) != 0) [[unlikely]] {
+            if (x != x) return (split_flags & missing_left) != 0;
+            return has_level(&subsets[static_cast<Index>(split_value)], static_cast<Index>(x));
+        }
+        return x <= split_value;
+    }
+
     /// Adds `share` of a leaf's prediction to `sums`, which has an entry for each class, or just
     /// one.
     void add_leaf(double leaf_value, Index classes, double share, double* sums) const {
@@ -59,7 +85,9 @@ struct Tree {
 };
 
 /// Whether every walk from the root ends in a leaf, and reads only within the arrays. `levels` has
-/// each column's count of them, and 0 for numbers.
-bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes);
+/// each column's count of them, and 0 for numbers. `tree` may be a slice of one with `all_nodes`:
+/// its nodes from `first` on, and what they point to.
+bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes, Index first,
+              Index all_nodes);
 
 }  // namespace shoal::trees

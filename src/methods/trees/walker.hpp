@@ -57,6 +57,8 @@ public:
         }
     }
 
+    double value_of_leaf(Index leaf) const { return tree_.value[leaf]; }
+
     /// As `Tree::add_leaf`, for a leaf that `find_leaves` gave.
     void add_leaf(Index leaf, Index classes, double share, double* sums) const {
         tree_.add_leaf(tree_.value[leaf], classes, share, sums);
@@ -72,11 +74,7 @@ private:
     };
 
     bool goes_left(const Step& step, double x) const {
-        if (x != x || (step.flags & Tree::by_subset) != 0) [[unlikely]] {
-            if (x != x) return (step.flags & Tree::missing_left) != 0;
-            return has_level(&tree_.subsets[static_cast<Index>(step.value)], static_cast<Index>(x));
-        }
-        return x <= step.value;
+        return tree_.goes_left(step.flags, step.value, x);
     }
 
     Tree tree_;  // only its values, in the order of the steps, and what they point to
