@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install.sh clang-format clang-tidy shellcheck
-mapfile -t sources < <(find include src drivers examples tests -name '*.[ch]pp')
+mapfile -t sources < <(find include src drivers examples scripts tests -name '*.[ch]pp')
 if [ "${1:-}" = --fix ]; then
     exec clang-format -i "${sources[@]}"
 fi

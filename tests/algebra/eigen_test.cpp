@@ -75,6 +75,22 @@ TEST(SymmetricEigen, SolvesHardSpectra) {
     }
 }
 
+TEST(ParallelSymmetricEigen, SharedSweepsChangeNoBit) {
+    constexpr Index n = 477;  // past where sharing begins, and no whole number of bands
+    const Matrix noise = normal_rows(n, n);
+    Matrix a(n, n);
+    Vector packed;
+    for (Index i = 0; i < n; ++i) {
+        for (Index j = 0; j <= i; ++j) packed.push_back(a(i, j) = a(j, i) = noise(i, j));
+    }
+    const SymmetricEigen serial(packed, n, 9);
+    expect_eigenpairs(a, serial.values(), serial.vectors(9), 1e-12);
+    const Team team(world(), world().size() == 1 ? 4 : 1);
+    const SymmetricEigen shared(packed, n, 9, &team);
+    EXPECT_EQ(shared.values(), serial.values());
+    EXPECT_EQ(shared.vectors(9), serial.vectors(9));
+}
+
 TEST(SymmetricEigen, ASmallValueKeepsItsDigitsBesideAHugeOne) {
     constexpr Index n = 40;
     Vector packed(n * (n + 1) / 2);

@@ -1,6 +1,8 @@
+#include <numeric>
 #include <set>
 
 #include "methods/kmeans/assigner.hpp"
+#include "methods/kmeans/greedy.hpp"
 #include "support/data.hpp"
 #include "support/reference.hpp"
 
@@ -65,6 +67,51 @@ TEST(ParallelKMeans, TheDefaultStartFindsSmallFarClusters) {
     auto sizes = fit("kmeans", {{"k", "8"}}, {x}).all.get<std::vector<Index>>("metrics/sizes");
     std::sort(sizes.begin(), sizes.end());
     EXPECT_THAT(sizes, ElementsAre(10, 10, 10, 10, 10, 10, 2970, 2970));
+}
+
+// Rounds of many centres must draw them as often as one centre at a time does.
+TEST(GreedyStart, IsAsGoodAsChoosingOneCentreAtATime) {
+    const Matrix x = blobs(240, 2, 40, 8);
+    const Vector weights(240, 1.0);
+    const auto lower = [&](Vector nearest, Index center) {
+        for (Index i = 0; i < x.rows(); ++i)
+            nearest[i] =
+                std::min(nearest[i], std::pow(plain_distance({}, x.row(i), x.row(center)), 2));
+        return nearest;
+    };
+    const auto sum = [](const Vector& values) { return std::reduce(values.begin(), values.end()); };
+    double in_rounds = 0;
+    double one_by_one = 0;
+    for (Index seed = 0; seed < 100; ++seed) {
+        Vector nearest(240, HUGE_VAL);
+        const std::vector<Index> centers =
+            kmeans::greedy_centers({alone(), 1}, x, weights, 30, Random(seed));
+        EXPECT_EQ(std::set(centers.begin(), centers.end()).size(), 30);
+        for (const Index center : centers) nearest = lower(nearest, center);
+        in_rounds += sum(nearest);
+
+        const Random random = Random(seed).stream("plain");
+        nearest = lower(Vector(240, HUGE_VAL), random.below(240, 0));
+        for (Index j = 1; j < 30; ++j) {
+            Vector cumulative(240);
+            std::partial_sum(nearest.begin(), nearest.end(), cumulative.begin());
+            std::vector<Vector> trials;
+            for (Index trial = 0; trial < 5; ++trial)
+                trials.push_back(lower(nearest, random.stream(j).weighted(cumulative, trial)));
+            nearest = std::ranges::min(trials, {}, sum);
+        }
+        one_by_one += sum(nearest);
+    }
+    EXPECT_NEAR(in_rounds / one_by_one, 1, 0.02);
+}
+
+TEST(ParallelKMeans, ManyCentresStartAlikeOnAnyRanks) {
+    const Data data{blobs(4000, 40, 50)};
+    const Settings settings{{"k", "450"}, {"max-iter", "1"}};
+    const Record serial = world().from_root(
+        [&] { return fit("kmeans", settings, data, {}, {.ranks = alone()}).all; });
+    EXPECT_THAT(differences(fit("kmeans", settings, data, {}, {.threads = 2}).all, serial),
+                ElementsAre());
 }
 
 TEST(ParallelKMeans, EveryStartReachesAnObviousOptimum) {

@@ -236,6 +236,17 @@ TEST(ParallelBoosting, RoundsAreThoseOfTheTextbook) {
     EXPECT_NEAR(three[4], std::exp(2) / (std::exp(2) + 2 * std::exp(-1)), 1e-12);
 }
 
+// Several ranks expand leaves ahead of their turn, and one rank never does.
+TEST(ParallelBoosting, ExpandingLeavesAheadChangesNoTree) {
+    for (const Index classes : {0, 3}) {
+        const Data data = noisy_steps(classes > 0 ? 3000 : 42'000, classes);
+        const Settings settings{{"trees", "4"}, {"splits", "25"}};
+        const Record serial = world().from_root(
+            [&] { return fit("boosting", settings, data, {}, {.ranks = alone()}).all; });
+        EXPECT_THAT(differences(fit("boosting", settings, data).all, serial), ElementsAre());
+    }
+}
+
 class ParallelTreeFiles : public InFolder {
 protected:
     static void save_rows(const Data& data) {

@@ -50,6 +50,33 @@ TEST(ParallelTeam, MergesAlongOneTreeHoweverLeavesAreDealt) {
     }
 }
 
+TEST(ParallelTeam, PanelsMergeAlongTheSameTree) {
+    // The header takes part in each entry's merge, and a panel must know where it lies.
+    constexpr Index size = 5000;
+    const auto leaf = [](Index number, Partial partial) {
+        std::iota(partial.begin(), partial.end(), static_cast<double>(number * size));
+    };
+    PanelMerge by_panels{.header = 2};
+    by_panels.merge = [](Index first, Partial earlier, std::span<const double> later) {
+        for (Index i = std::ssize(earlier) - 1; i >= 0; --i) {
+            const auto place = static_cast<double>(i < 2 ? i : first + i - 2);
+            earlier[i] = tangle(tangle(earlier[i], later[i]), tangle(earlier[0], later[1] + place));
+        }
+    };
+    for (const Index grain : {1, 7, 3000}) {  // the last leaves most ranks no panel
+        by_panels.start_before = [=](Index place) { return 2 + (place - 2) / grain * grain; };
+        for (const Index leaves : {1, 3, 45}) {
+            const Vector expected =
+                Team(alone(), 1).reduce({0, leaves}, size, leaf, by_panels, Team::Receivers::all);
+            Team team(world(), 2);
+            const Range mine = uneven_share(leaves, grain);
+            EXPECT_EQ(team.reduce(mine, size, leaf, by_panels, Team::Receivers::all), expected);
+            EXPECT_EQ(team.reduce(mine, size, leaf, by_panels, Team::Receivers::root),
+                      world().is_root() ? expected : Vector());
+        }
+    }
+}
+
 TEST(ParallelTeam, AllRanksThrowTheErrorOfTheLowestRow) {
     Team team(world(), 3);
     const auto fail_some = [](Index leaf, Partial) {
@@ -57,17 +84,26 @@ TEST(ParallelTeam, AllRanksThrowTheErrorOfTheLowestRow) {
     };
     EXPECT_EQ(refusal_of([&] { team.reduce(uneven_share(300, 1), 2, fail_some, add_partials); }),
               "leaf 37");
+    EXPECT_EQ(refusal_of([&] {
+                  team.reduce(uneven_share(300, 1), 5000, fail_some, PanelMerge::sum(),
+                              Team::Receivers::all);
+              }),
+              "leaf 37");
     EXPECT_EQ(world().combined(1, Communicator::Operation::sum), world().size());
 }
 
 TEST(ParallelTeam, SignalsTravelWithAReduction) {
     Team team(world(), 1);
     team.exchange_signal_source([] { return world().rank() == world().size() - 1 ? 4 : 0; });
-    team.reduce(
-        uneven_share(10, 2), 1, [](Index, Partial) {}, add_partials);
-    const Index sent = world().bytes_sent();
-    EXPECT_EQ(team.take_signals(), 4);
-    EXPECT_EQ(world().bytes_sent(), sent);
+    for (const Index size : {1, 5000}) {
+        for (const auto receivers : {Team::Receivers::root, Team::Receivers::all}) {
+            team.reduce(
+                uneven_share(10, 2), size, [](Index, Partial) {}, PanelMerge::sum(), receivers);
+            const Index sent = world().messages_sent();
+            EXPECT_EQ(team.take_signals(), 4);
+            EXPECT_EQ(world().messages_sent(), sent);
+        }
+    }
     EXPECT_EQ(team.take_signals(), 4);
 }
 
@@ -83,6 +119,24 @@ TEST(ParallelCommunicator, ConcatenatesInRankOrder) {
     for (int rank = 0; rank < world().size(); ++rank)
         expected.insert(expected.end(), rank, std::byte(rank));
     EXPECT_EQ(world().concatenate(Bytes(world().rank(), std::byte(world().rank()))), expected);
+}
+
+TEST(ParallelCommunicator, AnExchangeSendsOnlyWhatIsNotEmpty) {
+    const int next = (world().rank() + 1) % world().size();
+    const int before = (world().rank() + world().size() - 1) % world().size();
+    const Index sent = world().messages_sent();
+    const std::vector<Bytes> received = world().exchange(
+        [&](int to) { return Bytes(to == next ? 3 + world().rank() : 0, std::byte(to)); });
+    EXPECT_LE(world().messages_sent() - sent, 2);
+    for (int from = 0; from < world().size(); ++from)
+        EXPECT_EQ(received[from], Bytes(from == before ? 3 + from : 0, std::byte(world().rank())));
+}
+
+TEST(ParallelCommunicator, CountsTheTrafficOfItsGroups) {
+    const Communicator same = world().split(0);
+    const Index sent = world().bytes_sent();
+    same.combined(1, Communicator::Operation::sum);
+    EXPECT_EQ(world().bytes_sent() - sent, world().size() > 1 ? 8 : 0);
 }
 
 TEST(ParallelCommunicator, MessagesMayPassTwoGigabytes) {
