@@ -75,7 +75,9 @@ public:
     /// Collective, and so not left to a destructor.
     void close() {
         datasets_.clear();
-        check_(H5Fclose(file_));
+        // The root's sync at the end does not reach what other nodes have in their caches.
+        const herr_t flushed = H5Fflush(file_, H5F_SCOPE_LOCAL);
+        check_(std::min(flushed, H5Fclose(file_)));
     }
 
 private:
@@ -175,6 +177,7 @@ ResultWriter::~ResultWriter() = default;
 
 void ResultWriter::write(const std::string& group, const Record& record) {
     communicator_.on_root([&] {
+        if (record.entries().empty() && record.long_entries().empty()) return;
         const h5::Checker check = h5::writing(path_);
         edit(temporary_path_, check, [&](hid_t file) {
             for (const auto& [name, array] : record.entries()) {

@@ -48,6 +48,11 @@ void in_panels(std::span<T> values, Transfer transfer) {
     }
 }
 
+void wait_for_all(std::vector<MPI_Request>& requests) {
+    if (!requests.empty())
+        MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+}
+
 MPI_Op to_mpi(Communicator::Operation operation) {
     const std::array<MPI_Op, 4> operations{MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
     return operations.at(static_cast<std::size_t>(operation));
@@ -257,6 +262,21 @@ void Communicator::gather_runs(std::span<const double> mine, std::span<double> a
     }
 }
 
+void Communicator::send_during(std::span<const Outgoing> outgoing,
+                               const std::function<void()>& work) const {
+    std::vector<MPI_Request> requests;
+    for (const Outgoing& message : outgoing) {
+        if (!message.bytes.empty() && message.to != rank_)
+            handle_->count_message(message.bytes.size());
+        in_panels(message.bytes, [&](const std::byte* panel, int count) {
+            MPI_Isend(panel, count, MPI_BYTE, message.to, 0, handle_->comm,
+                      &requests.emplace_back());
+        });
+    }
+    work();
+    wait_for_all(requests);
+}
+
 void Communicator::transfer(std::span<const Outgoing> outgoing,
                             std::span<const Incoming> incoming) const {
     std::vector<MPI_Request> requests;
@@ -266,16 +286,7 @@ void Communicator::transfer(std::span<const Outgoing> outgoing,
                       &requests.emplace_back());
         });
     }
-    for (const Outgoing& message : outgoing) {
-        if (!message.bytes.empty() && message.to != rank_)
-            handle_->count_message(message.bytes.size());
-        in_panels(message.bytes, [&](const std::byte* panel, int count) {
-            MPI_Isend(panel, count, MPI_BYTE, message.to, 0, handle_->comm,
-                      &requests.emplace_back());
-        });
-    }
-    if (!requests.empty())
-        MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+    send_during(outgoing, [&] { wait_for_all(requests); });
 }
 
 std::vector<Index> Communicator::exchange_counts(std::span<const Index> counts) const {

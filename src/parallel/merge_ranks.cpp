@@ -1,8 +1,10 @@
 #include "parallel/merge_ranks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "parallel/shares.hpp"
 
@@ -66,21 +68,22 @@ class PanelMerger {
 public:
     static constexpr int radix = 32;
 
-    PanelMerger(const Communicator& ranks, const PanelMerge& merge, Index size,
+    /// `nodes` came from `pool`, and go back to it.
+    PanelMerger(const Communicator& ranks, const PanelMerge& merge, PartialPool& pool,
                 std::vector<Range> leaves_of_rank, std::vector<MergeTree::Node> nodes)
         : ranks_(ranks),
           merge_(merge),
-          size_(size),
+          pool_(pool),
           leaves_of_rank_(std::move(leaves_of_rank)),
           nodes_(std::move(nodes)) {}
 
     /// The entries that a rank holds while its run has this span.
     Range panel_of(Index rank, Index span) const {
         const Range run = run_of(rank, span);
-        const Range even = even_share(rank - run.begin, run.size(), size_ - merge_.header);
+        const Range even = even_share(rank - run.begin, run.size(), pool_.size() - merge_.header);
         const auto start = [&](Index offset) {
             const Index place = merge_.header + offset;
-            return merge_.start_before && place < size_ ? merge_.start_before(place) : place;
+            return merge_.start_before && place < pool_.size() ? merge_.start_before(place) : place;
         };
         return {start(even.begin), start(even.end)};
     }
@@ -92,29 +95,56 @@ public:
     }
 
 private:
+    /// What one rank's panel before a stage has of another's after it.
+    struct Overlap {
+        int rank;  // the other of the two
+        Range entries;
+        bool brings_header;
+    };
+
     Range run_of(Index rank, Index span) const {
         return {rank / span * span, std::min<Index>(ranks_.size(), (rank / span + 1) * span)};
     }
 
-    /// Calls `use(rank, bytes)` for what `partial`, which has the entries `held`, shares with each
-    /// of the `others` at their span: the common entries, and the header beside the first entry of
-    /// the new panel.
-    template <class Use>
-    void for_each_part(Vector& partial, Range held, Range others, Index span, bool sends,
-                       Use use) const {
-        for (Index step = 0; step < others.size(); ++step) {
-            // Each rank begins with its own neighbour, as in `Communicator::exchange`.
-            const Index turn = sends ? step : others.size() - step;
-            const Index rank = others.begin + (ranks_.rank() + turn) % others.size();
+    /// Of this rank's panel with those of some others, at their span.
+    std::vector<Overlap> overlaps(Range own, Range others, Index span, bool sends) const {
+        std::vector<Overlap> found;
+        for (Index rank = others.begin; rank < others.end; ++rank) {
             const Range theirs = panel_of(rank, span);
-            const Range common{std::max(held.begin, theirs.begin), std::min(held.end, theirs.end)};
-            if (common.empty()) continue;
-            const auto part = [&](Index first, Index count) {
-                use(static_cast<int>(rank),
-                    std::as_writable_bytes(std::span(partial).subspan(first, count)));
-            };
-            if (common.begin == (sends ? theirs : held).begin) part(0, merge_.header);
-            part(merge_.header + common.begin - held.begin, common.size());
+            const Range common{std::max(own.begin, theirs.begin), std::min(own.end, theirs.end)};
+            if (!common.empty())
+                found.push_back(
+                    {static_cast<int>(rank), common, common.begin == (sends ? theirs : own).begin});
+        }
+        return found;
+    }
+
+    /// The two messages of an overlap, in a partial that has the entries `held`.
+    std::array<std::span<std::byte>, 2> parts_of(Vector& partial, Range held,
+                                                 const Overlap& overlap) const {
+        const std::span<double> all = partial;
+        return {std::as_writable_bytes(all.first(overlap.brings_header ? merge_.header : 0)),
+                std::as_writable_bytes(all.subspan(
+                    merge_.header + overlap.entries.begin - held.begin, overlap.entries.size()))};
+    }
+
+    /// Merges each subtree as it comes, so that few are held at once. Each rank begins with its own
+    /// run and goes down, while the senders go up, so that no two wait for the same one.
+    void receive_subtrees(Range joined, Index span, Range panel, MergeTree& tree) const {
+        const Index runs = ceil_div(joined.size(), span);
+        const Index own = (ranks_.rank() - joined.begin) / span;
+        for (Index step = 0; step < runs && !panel.empty(); ++step) {
+            const Range run = run_of(joined.begin + (own + runs - step) % runs * span, span);
+            const std::vector<Overlap> senders = overlaps(panel, run, span, false);
+            for (const Range leaves : subtrees_of(
+                     {leaves_of_rank_[run.begin].begin, leaves_of_rank_[run.end - 1].end})) {
+                MergeTree::Node node{leaves, tree.new_partial()};
+                for (const Overlap& overlap : senders) {
+                    for (const auto part : parts_of(node.partial, panel, overlap))
+                        ranks_.receive(part, overlap.rank);
+                }
+                tree.append(std::move(node));
+            }
         }
     }
 
@@ -122,36 +152,26 @@ private:
         const Range joined = run_of(ranks_.rank(), span * radix);
         const Range before = panel_of(ranks_.rank(), span);
         const Range after = panel_of(ranks_.rank(), span * radix);
-
+        std::vector<Overlap> takers = overlaps(before, joined, span * radix, true);
+        std::ranges::rotate(takers, std::ranges::lower_bound(takers, ranks_.rank(), {}, &Overlap::rank));
         std::vector<Communicator::Outgoing> outgoing;
-        for (MergeTree::Node& node : nodes_) {
-            for_each_part(node.partial, before, joined, span * radix, true,
-                          [&](int to, auto bytes) {
-                              outgoing.push_back({to, bytes});
-                          });
-        }
-        PartialPool pool(merge_.header + after.size());
-        std::vector<MergeTree::Node> received;
-        std::vector<Communicator::Incoming> incoming;
-        for (Index first = joined.begin; first < joined.end && !after.empty(); first += span) {
-            const Range run = run_of(first, span);
-            for (const Range leaves : subtrees_of(
-                     {leaves_of_rank_[run.begin].begin, leaves_of_rank_[run.end - 1].end})) {
-                received.push_back({leaves, pool.take()});
-                for_each_part(received.back().partial, after, run, span, false,
-                              [&](int from, auto bytes) {
-                                  incoming.push_back({from, bytes});
-                              });
+        for (const Overlap& overlap : takers) {
+            for (MergeTree::Node& node : nodes_) {
+                for (const auto part : parts_of(node.partial, before, overlap))
+                    outgoing.push_back({overlap.rank, part});
             }
         }
-        ranks_.transfer(outgoing, incoming);
 
+        PartialPool pool(merge_.header + after.size());
         const Merge merge = [&](Partial earlier, std::span<const double> later) {
             merge_.merge(after.begin, earlier, later);
         };
         MergeTree tree(pool, merge);
-        for (MergeTree::Node& node : received) tree.append(std::move(node));
-        nodes_.clear();
+        ranks_.send_during(outgoing, [&] { receive_subtrees(joined, span, after, tree); });
+
+        for (MergeTree::Node& node : std::exchange(nodes_, {})) {
+            if (span == 1) pool_.give_back(std::move(node.partial));
+        }
         if (joined.size() < ranks_.size()) {
             nodes_ = tree.take_nodes();
         } else if (!after.empty()) {
@@ -161,7 +181,7 @@ private:
 
     const Communicator& ranks_;
     const PanelMerge& merge_;
-    Index size_;
+    PartialPool& pool_;
     std::vector<Range> leaves_of_rank_;
     std::vector<MergeTree::Node> nodes_;  // of this rank's run, with this rank's panel of each
 };
@@ -214,11 +234,9 @@ Merged merge_in_panels(const Communicator& ranks, Range leaves, std::vector<Merg
     }
     if ((merged.signals & failure_signal) != 0) return merged;
 
-    const Index size = pool.size();
-    if (receivers == Team::Receivers::all || ranks.is_root()) merged.total = pool.take();
-    pool.release();
-    PanelMerger merger(ranks, merge, size, std::move(leaves_of_rank), std::move(nodes));
+    PanelMerger merger(ranks, merge, pool, std::move(leaves_of_rank), std::move(nodes));
     const Vector panel = merger.run();
+    if (receivers == Team::Receivers::all || ranks.is_root()) merged.total = pool.take();
 
     // The first panel that has entries brings the header.
     std::vector<Index> starts{0};

@@ -18,9 +18,6 @@ public:
     Vector take();
     void give_back(Vector partial);
 
-    /// Frees the spent ones.
-    void release() { spare_.clear(); }
-
 private:
     Index size_;
     std::mutex mutex_;

@@ -23,7 +23,7 @@ struct NodeMemory::State {
     }
 };
 
-NodeMemory::NodeMemory(const Communicator& communicator, Index bytes)
+NodeMemory::NodeMemory(const Communicator& communicator, Index bytes, Contents contents)
     : state_(std::make_unique<State>(State{communicator, communicator.on_this_node(), bytes})) {
     State& state = *state_;
     if (state.node.size() > 1) {
@@ -36,6 +36,7 @@ NodeMemory::NodeMemory(const Communicator& communicator, Index bytes)
     communicator.agree([&] {
         if (state.node.size() == 1) state.data = state.own.reserve(bytes);
     });
+    if (contents == Contents::any) return;
     const Index share = ceil_div(bytes, state.node.size());
     const Index first = std::min(bytes, share * state.node.rank());
     std::memset(data() + first, 0, std::min(share, bytes - first));
@@ -60,6 +61,10 @@ Index NodeMemory::capacity(const Communicator& communicator, Index spare_bytes) 
 
 std::byte* NodeMemory::data() const {
     return static_cast<std::byte*>(state_->data);
+}
+
+void NodeMemory::synchronize() const {
+    state_->synchronize();
 }
 
 void NodeMemory::merge_nodes() const {

@@ -6,12 +6,14 @@
 
 namespace shoal {
 
-/// Zeroed memory of which each node has one copy, shared by its ranks. All calls are collective,
+/// Memory of which each node has one copy, shared by its ranks. All calls are collective,
 /// and so is the destructor, except during unwinding.
 class NodeMemory {
 public:
+    enum class Contents : std::uint8_t { zeros, any };
+
     /// `bytes` is a multiple of 8.
-    NodeMemory(const Communicator& communicator, Index bytes);
+    NodeMemory(const Communicator& communicator, Index bytes, Contents contents = Contents::zeros);
     NodeMemory(const NodeMemory&) = delete;
     NodeMemory& operator=(const NodeMemory&) = delete;
     ~NodeMemory();
@@ -21,7 +23,10 @@ public:
 
     std::byte* data() const;
 
-    /// Once every rank has written a part of its own, gives each node all the parts.
+    /// Waits for the node's ranks, each of which then sees what the others have written.
+    void synchronize() const;
+
+    /// Once every rank has written a part of its own among zeros, gives each node all the parts.
     void merge_nodes() const;
 
 private:

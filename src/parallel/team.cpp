@@ -153,11 +153,8 @@ Index Team::partials_held(Index leaves, Index threads) {
         return std::bit_width(static_cast<std::uint64_t>(count));
     };
     // The rank's own run has a subtree a level at either end; each thread has one a level of its
-    // task. Panels that come from other ranks weigh about as much as the rank's own subtrees.
-    const Index subtrees = std::min(leaves, 2 * depth(leaves));
-    const Index in_tasks =
-        std::min(leaves + 1 - subtrees, threads * (2 + depth(leaves / 32 / threads)));
-    return subtrees + std::max(in_tasks, std::min(leaves, depth(leaves)));
+    // task.
+    return std::min(leaves + 1, 2 * depth(leaves) + threads * (2 + depth(leaves / 32 / threads)));
 }
 
 Index Team::take_signals() {

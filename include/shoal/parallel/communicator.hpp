@@ -57,6 +57,9 @@ public:
     /// Two ranks list their messages in the same order. An empty one costs nothing.
     void transfer(std::span<const Outgoing> outgoing, std::span<const Incoming> incoming) const;
 
+    /// Not collective. Sends these while `work` runs, which may receive.
+    void send_during(std::span<const Outgoing> outgoing, const std::function<void()>& work) const;
+
     /// Sends each rank its number, and returns the one from each.
     std::vector<Index> exchange_counts(std::span<const Index> counts) const;
 

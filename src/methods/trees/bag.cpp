@@ -23,10 +23,10 @@ std::vector<Sample> Bag::samples(const Shard& shard) const {
     constexpr Index run = 1024;
     const Frame& frame = shard.frame;
     std::vector<Sample> drawn;
-    drawn.reserve(bootstrap ? frame.rows * 2 / 3 + run : frame.rows);  // 63% are drawn
+    drawn.reserve(bootstrap ? shard.rows.size() * 2 / 3 + run : shard.rows.size());  // 63% are drawn
     Index count = 0;
-    for (Index first = 0; first < frame.rows; first += run) {
-        const Index end = std::min(frame.rows, first + run);
+    for (Index first = shard.rows.begin; first < shard.rows.end; first += run) {
+        const Index end = std::min(shard.rows.end, first + run);
         drawn.resize(count + end - first);
         for (Index i = first; i < end; ++i) {
             drawn[count] = {static_cast<std::uint32_t>(i), draws(shard.first_row + i),

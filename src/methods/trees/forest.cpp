@@ -74,7 +74,7 @@ public:
           trees_(options.trees),
           permutes_(options.importance == Forest::Importance::permutation),
           plan_(plan_forest(context, coded, rules, options)),
-          group_(coded, plan_.groups),
+          group_(coded, plan_.groups, plan_.shares_all_rows),
           out_of_bag_(coded, group_, rules, trees_, permutes_, plan_.vote_bytes),
           state_{{context, world_, rules.classes, plan_.store_bytes},
                  {},

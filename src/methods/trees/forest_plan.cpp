@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "methods/trees/grow_branches.hpp"
 #include "methods/trees/out_of_bag.hpp"
 #include "methods/trees/training.hpp"
 
@@ -22,7 +21,7 @@ constexpr Index least_batches = 4;
 
 /// Past these, larger messages gain nothing, and their fresh pages cost time.
 constexpr Index most_wave_bytes = Index{32} << 20;
-constexpr Index most_vote_bytes = Index{16} << 20;
+constexpr Index most_vote_bytes = Index{6} << 20;
 
 /// The memory that trees take, by the rows that a rank has of them.
 class TreeSizes {
@@ -74,11 +73,7 @@ public:
           threads_(threads),
           memory_(memory) {}
 
-    /// The rows of a member of one of so many groups.
-    Index member_rows(Index groups) const {
-        return std::min(table_.rows(),
-                        ceil_div(ranks_, ranks_ / groups) * table_.partition().most_rows());
-    }
+    Index member_rows(Index groups) const { return TreeGroup::member_rows(table_, groups); }
 
     Index whole_trees_bytes() const {
         return threads_ * (bag_bytes(table_.rows()) + sizes_.working(table_.rows()));
@@ -88,19 +83,20 @@ public:
                member_rows(groups) < Index{1} << 32;
     }
 
-    // Times are in units of one tree on one core. Copying the rows costs a small part of that.
+    // Times are in units of one tree on one core.
+    static constexpr double copy_time = 0.05;
     double time_of_whole_trees() const {
-        return static_cast<double>(ceil_div(trees_, ranks_ * threads_)) + 0.1;
+        return static_cast<double>(ceil_div(trees_, ranks_ * threads_)) + copy_time;
     }
-    /// Rows that travel to their branches add a quarter. The top of a batch costs some waits, and
+    /// Rows that travel to their branches add a fifth, and with their codes two. The top of a batch costs some waits, and
     /// histograms for each core of the group, which are worth so many rows of a tree.
-    double time_together(Index groups) const {
+    double time_together(Index groups, bool shares_all_rows) const {
         const Index size = ranks_ / groups;
         const auto cores = static_cast<double>(size * threads_);
-        const double copying = groups > 1 ? 0.2 / static_cast<double>(size) : 0;
+        const double copying = shares_all_rows ? copy_time : groups > 1 ? 2 * copy_time / static_cast<double>(size) : 0;
         const auto batches =
             static_cast<double>(ceil_div(ceil_div(trees_, groups), trees_for_a_group(groups)));
-        return 1.25 * static_cast<double>(ceil_div(trees_, groups)) / cores + copying +
+        return (shares_all_rows ? 1.2 : 1.4) * static_cast<double>(ceil_div(trees_, groups)) / cores + copying +
                batches * (3000 + 600 * cores) / static_cast<double>(table_.rows());
     }
 
@@ -113,12 +109,12 @@ public:
                                         std::max(trees_ / (least_batches * cores), ranks_ / 16),
                                         spare / 4 / std::max<Index>(turn_bytes, 1)}),
                               1, most_trees_for_a_core);
-        return finish({.groups = ranks_, .whole_trees = true, .batch = turns * cores},
+        return finish({.groups = ranks_, .shares_all_rows = true, .whole_trees = true, .batch = turns * cores},
                       threads_ * bag_bytes(table_.rows()), spare - (turns - 1) * turn_bytes,
                       copy_bytes);
     }
 
-    ForestPlan together(Index groups, Index copy_bytes) const {
+    ForestPlan together(Index groups, bool shares_all_rows, Index copy_bytes) const {
         const Index rows = member_rows(groups);
         // Of what the least leaves, half goes to more trees and as many more samples in a wave.
         const Index spare = std::max<Index>(0, memory_ - copy_bytes - sizes_.least(rows));
@@ -129,7 +125,7 @@ public:
         const Index wave = std::clamp(std::min(least_wave + sizes_.samples_in(rest / 4 * 3),
                                                sizes_.samples_in(3 * most_wave_bytes * threads_)),
                                       least_wave, std::max(least_wave, trees * rows));
-        return finish({.groups = groups, .batch = groups * trees, .wave_samples = wave},
+        return finish({.groups = groups, .shares_all_rows = shares_all_rows, .batch = groups * trees, .wave_samples = wave},
                       sizes_.wave(wave), rest - sizes_.wave(wave - least_wave), copy_bytes);
     }
 
@@ -174,12 +170,11 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
     const Index memory = ranks.combined(context.spare_memory, Communicator::Operation::min) +
                          TreeSizes(table, options).least(table.partition().most_rows());
     const ForestPlanner planner(table, options, rules.mtry, threads, memory);
-    if (options.layout == Forest::Layout::sharded) return planner.together(1, 0);
+    if (options.layout == Forest::Layout::sharded) return planner.together(1, false, 0);
 
-    const Index copy = TreeGroup::bytes_for(coded, 1);
-    const Index node_room = NodeMemory::capacity(ranks, memory);
-    const bool replicas_fit = copy <= std::min(node_room, memory - planner.whole_trees_bytes()) &&
-                              table.rows() < Index{1} << 32;
+    const Index copy = TreeGroup::shared_bytes(coded);
+    const bool copy_fits = copy <= NodeMemory::capacity(ranks, memory) && table.rows() < Index{1} << 32;
+    const bool replicas_fit = copy_fits && copy + planner.whole_trees_bytes() <= memory;
     if (options.layout == Forest::Layout::replicated) {
         if (replicas_fit) return planner.whole_trees(copy);
         throw input_error(
@@ -189,29 +184,31 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
                         format_size(copy), format_size(planner.whole_trees_bytes())));
     }
 
-    const auto copy_for = [&](Index groups) {
-        // A group of one rank beside larger ones gets a copy of its own, not that of its machine.
-        const Index size = ranks.size() / groups;
-        return TreeGroup::bytes_for(coded, size) * (size == 1 && groups < ranks.size() ? 2 : 1);
-    };
-    Index groups = 1;
-    for (Index more = 2; more <= std::min<Index>(ranks.size(), options.trees); ++more) {
-        if (planner.fit_together(more, copy_for(more)) &&
-            (more < ranks.size() || copy <= node_room) &&
-            planner.time_together(more) < planner.time_together(groups))
-            groups = more;
+    ForestPlan plan = planner.together(1, false, 0);
+    double least_time = planner.time_together(1, false);
+    for (Index groups = 1; groups <= std::min<Index>(ranks.size(), options.trees); ++groups) {
+        for (const bool shares : {false, true}) {
+            const Index bytes = shares ? copy : TreeGroup::member_bytes(coded, groups);
+            const double time = planner.time_together(groups, shares);
+            if ((shares && !copy_fits) || !planner.fit_together(groups, bytes) || time >= least_time)
+                continue;
+            plan = planner.together(groups, shares, bytes);
+            least_time = time;
+        }
     }
-    if (replicas_fit && planner.time_of_whole_trees() <= planner.time_together(groups)) {
-        context.log.note(fmt::format(
-            "layout: replicated, with {} of coded rows on each node",
-            format_size(ranks.size() > 1 ? copy : CodedTable::bytes_for(table, options.bins))));
-        return planner.whole_trees(copy);
-    }
-    context.log.note(fmt::format(
-        "layout: sharded{}, since {}",
-        groups > 1 ? fmt::format(" in {} groups of ranks", groups) : "",
-        replicas_fit ? "whole trees would leave cores idle" : "a copy of all rows does not fit"));
-    return planner.together(groups, copy_for(groups));
+    if (replicas_fit && planner.time_of_whole_trees() <= least_time) plan = planner.whole_trees(copy);
+
+    const std::string groups =
+        plan.whole_trees || ranks.size() == 1
+            ? ""
+            : fmt::format(", and {} of ranks", counted(plan.groups, "group"));
+    const Index node_bytes = ranks.size() > 1 ? copy : CodedTable::bytes_for(table, options.bins);
+    context.log.note(plan.shares_all_rows
+                         ? fmt::format("layout: replicated, with {} of coded rows on each node{}",
+                                       format_size(node_bytes), groups)
+                         : fmt::format("layout: sharded, with {} on a rank{}",
+                                       counted(planner.member_rows(plan.groups), "row"), groups));
+    return plan;
 }
 
 Footprint forest_footprint(const Table& table, const Forest::Options& options) {

@@ -36,7 +36,13 @@ struct Frame {
 /// Some consecutive rows of a coded table, with their targets. It is a view.
 struct Shard {
     Frame frame;
-    Index first_row = 0;  ///< Its number among all rows that are kept
+    Index first_row = 0;  ///< The frame's, by its number among all rows that are kept
+
+    /// The frame's rows that are this rank's to work on. If they are not all, every rank that it
+    /// works with has the same frame, and a row's place there is all that need travel.
+    Range rows;
+    bool is_shared = false;
+
     std::span<const double> target;
     std::span<const double> given_weights;  ///< As the user gave them. Empty: all ones
 
@@ -60,7 +66,7 @@ public:
     Index first_row() const { return first_row_; }
     const Vector& target() const { return target_; }
 
-    Shard shard() const { return {frame_, first_row_, target_, given_weights_}; }
+    Shard shard() const { return {frame_, first_row_, {0, rows()}, false, target_, given_weights_}; }
 
     /// This rank's rows in some of its blocks.
     Range rows_in(Range blocks) const;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "methods/trees/best_splits.hpp"
+#include "parallel/shares.hpp"
 
 namespace shoal::trees {
 BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
@@ -21,17 +22,25 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     histogram_bytes_ =
         shard.table().communicator().combined(histogram_bytes_, Communicator::Operation::max);
 
-    // The histograms of all columns for each such leaf are one message.
-    const int ranks = shard.table().communicator().size();
-    Index message_bytes = 1;
-    for (const ColumnBins& bins : shard.binning().columns)
-        message_bytes += 8 * (3 + shard.table().schema().classes()) * bins.codes();
-    most_at_once_ = std::clamp<Index>(std::min(spare_bytes / 8, Index{8} << 20) / message_bytes, 1,
-                                      std::max(1, ranks - 1));
+    // A leaf that is expanded needs the histograms of one child, or of both.
+    const Communicator& ranks = shard.table().communicator();
+    std::vector<Index> most(ranks.size());
+    for (const Index j : all_columns_) {
+        most[part_with(j, ranks.size(), std::ssize(all_columns_))] +=
+            2 * std::max<Index>(3, 1 + shard.table().schema().classes()) *
+            shard.binning().columns[j].codes();
+    }
+    const Index leaf_bytes = DealtSums::bytes_for(std::reduce(most.begin(), most.end()));
+    const Index room =
+        ranks.combined(std::min(spare_bytes / 4, Index{32} << 20), Communicator::Operation::min);
+    most_at_once_ = std::clamp<Index>(room / leaf_bytes, 1, std::max(1, ranks.size() - 1));
+    for (Index& sums : most) sums *= most_at_once_;
+    sums_.emplace(ranks, most, room);
+    spare_bytes_ -= std::min(room, most_at_once_ * leaf_bytes);
 
     const Index stride = round_up(std::ssize(all_columns_), 8);
     const Index bytes = shard.table().partition().most_rows() * stride;
-    if (frame_.code_bytes > 1 || frame_.weights != nullptr || 2 * bytes > spare_bytes) return;
+    if (frame_.code_bytes > 1 || frame_.weights != nullptr || 2 * bytes > spare_bytes_) return;
     spare_bytes_ -= bytes;
     codes_by_rows_ = Buffer<std::uint8_t>(frame_.rows * stride + 1, 0);
     constexpr Index strip = 256;
@@ -76,25 +85,22 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
         for (int rank = 0; rank < ranks.size(); ++rank) lengths[rank] += share_in(i, rank).size();
     }
 
-    // The message has all that is for one rank together. One request is in that order already.
+    const Index own_sums = lengths[ranks.rank()];
+    sums_->begin(std::move(lengths));
+
     std::vector<Index> ends(ranks.size());
-    std::exclusive_scan(lengths.begin(), lengths.end(), ends.begin(), Index{0});
-    const Index total = ends.back() + lengths.back();
-    const Scratch<Index> message(total);
     for (Index i = 0; i < std::ssize(requests); ++i) {
-        const Scratch<Index> apart(requests.size() > 1 ? starts[i].back() : 0);
-        Index* const bins = requests.size() > 1 ? apart.data() : message.data();
-        std::fill_n(bins, starts[i].back(), 0);
+        const Scratch<Index> bins(starts[i].back(), 0);
         const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
         team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
             const auto columns =
                 std::span(all_columns_)
                     .subspan(part * each, std::min(each, rules.columns() - part * each));
-            requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins);
+            requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins.data());
         });
-        for (int rank = 0; rank < ranks.size() && requests.size() > 1; ++rank) {
+        for (int rank = 0; rank < ranks.size(); ++rank) {
             const Range theirs = share_in(i, rank);
-            std::copy_n(bins + theirs.begin, theirs.size(), &message[ends[rank]]);
+            std::copy_n(&bins[theirs.begin], theirs.size(), sums_->terms_for(rank) + ends[rank]);
             ends[rank] += theirs.size();
         }
     }
@@ -104,8 +110,8 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
         first = std::move(spent_.back());
         spent_.pop_back();
     }
-    first.resize(lengths[ranks.rank()]);
-    ranks.sum_and_deal(message.first(total), lengths, first);
+    first.resize(own_sums);
+    sums_->finish(first);
     for (Index i = std::ssize(requests) - 1; i > 0; --i) {
         const auto own = first.end() - share_in(i, ranks.rank()).size();
         requests[i].sums->emplace(own, first.end());
@@ -132,18 +138,18 @@ void BestFirstGrower::choose_splits(const Rules& rules,
     for (std::size_t i = 0; i < splits.size(); ++i) candidates[i]->split = std::move(splits[i]);
 }
 
-/// The best leaf, and then those that would have been split in the last tree, as long as there are
+/// The best leaf, and then those that gain nearly as much as some split of the last tree, as long as there are
 /// splits left for them and for some of their children.
 std::vector<BestFirstGrower::Candidate*> BestFirstGrower::likely_splits(
     std::vector<Candidate>& open, Candidate& best, Index splits_left) const {
     std::vector<Candidate*> likely{&best};
     if (most_at_once_ == 1) return likely;
-    Index room = least_gain_ ? splits_left * 3 / 4 : splits_left / 2;
+    Index room = least_gain_ ? splits_left - splits_left / 8 : splits_left / 2;
     for (Candidate& leaf : open) {
         if (!leaf.children.empty()) {
             --room;
         } else if (&leaf != &best && leaf.split.found() &&
-                   leaf.split.gain >= least_gain_.value_or(0)) {
+                   leaf.split.gain >= least_gain_.value_or(0) * 0.75) {
             likely.push_back(&leaf);
         }
     }

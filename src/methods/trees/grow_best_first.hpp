@@ -1,6 +1,7 @@
 #pragma once
 
 #include "methods/trees/draft.hpp"
+#include "parallel/dealt_sums.hpp"
 
 namespace shoal::trees {
 
@@ -78,6 +79,7 @@ private:
     std::span<const Index> own_columns_;
     std::vector<std::vector<Index>> spent_;
     Index most_at_once_ = 1;  // leaves that are expanded together
+    std::optional<DealtSums> sums_;
 
     // Of the last tree.
     std::optional<double> least_gain_;  // among its splits

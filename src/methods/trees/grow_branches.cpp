@@ -8,30 +8,51 @@
 namespace shoal::trees {
 namespace {
 
-/// One rank's samples of one branch, where they lie in a message: their count, the samples, their
-/// weights if there are any, and their codes by columns.
+/// A sample of a shared frame, as it travels.
+struct DrawnRow {
+    std::uint32_t row;
+    std::uint32_t draws;
+};
+
+/// One rank's samples of one branch, where they lie in a message, after their count. Of a shared
+/// frame there are only `drawn` rows. Otherwise there are the samples, their weights if there are
+/// any, and their codes by columns.
 template <class Byte>
 struct Parcel {
     template <class T>
-    using Values = std::span<std::conditional_t<std::is_const_v<Byte>, const T, T>>;
+    using Like = std::conditional_t<std::is_const_v<Byte>, const T, T>;
 
-    Values<Sample> samples;
-    Values<Index> weights;
-    Values<std::byte> codes;
+    std::span<Like<DrawnRow>> drawn;
+    std::span<Like<Sample>> samples;
+    std::span<Like<Index>> weights;
+    std::span<Byte> codes;
 
-    /// Takes it off the front of what follows its count.
-    Parcel(std::span<Byte>& message, Index count, const Frame& frame, const Rules& rules)
-        : samples(take_values<typename Values<Sample>::element_type>(message, count)),
-          weights(take_values<typename Values<Index>::element_type>(
-              message, frame.weights != nullptr ? count : 0)),
-          codes(take_values<Byte>(message, count * rules.columns() * frame.code_bytes)) {}
+    /// Takes it off the front of the message.
+    Parcel(std::span<Byte>& message, Index count, const Shard& shard, const Rules& rules) {
+        if (shard.is_shared) {
+            drawn = take_values<Like<DrawnRow>>(message, count);
+            return;
+        }
+        samples = take_values<Like<Sample>>(message, count);
+        if (shard.frame.weights != nullptr) weights = take_values<Like<Index>>(message, count);
+        codes = take_values<Byte>(message, count * rules.columns() * shard.frame.code_bytes);
+    }
+
+    static Index bytes_for(Index count, const Shard& shard, const Rules& rules) {
+        if (shard.is_shared) return count * Index{sizeof(DrawnRow)};
+        return count * (Index{sizeof(Sample)} + (shard.frame.weights != nullptr ? 8 : 0)) +
+               round_up(count * rules.columns() * shard.frame.code_bytes, 8);
+    }
 };
+
+using ReceivedParcel = Parcel<const std::byte>;
 
 class BranchGrower {
 public:
     BranchGrower(const Team& team, const Shard& shard, const Rules& rules, const Tops& tops)
         : team_(team),
           ranks_(team.communicator()),
+          shard_(shard),
           frame_(shard.frame),
           rules_(rules),
           tops_(tops),
@@ -96,7 +117,11 @@ private:
 
     void pack_parcel(std::span<const Sample> samples, std::span<std::byte> place) const {
         const Index count = take_values<Index>(place, 1).front() = std::ssize(samples);
-        const Parcel parcel(place, count, frame_, rules_);
+        const Parcel parcel(place, count, shard_, rules_);
+        if (shard_.is_shared) {
+            for (Index i = 0; i < count; ++i) parcel.drawn[i] = {samples[i].row, samples[i].draws};
+            return;
+        }
         std::ranges::copy(samples, parcel.samples.begin());
         const Scratch<std::uint32_t> rows(count);
         for (Index i = 0; i < count; ++i) rows[i] = samples[i].row;
@@ -111,9 +136,7 @@ private:
         for (const Index branch : wave) {
             Index& size = sizes[holders_[branch]];
             offsets.push_back(size);
-            size += 8 + round_up(std::ssize(own_samples(branch)) *
-                                     traveling_sample_bytes(frame_, rules_),
-                                 8);
+            size += 8 + ReceivedParcel::bytes_for(std::ssize(own_samples(branch)), shard_, rules_);
         }
         ranks_.agree([&] { messages_.prepare(sizes); });
         team_.run_all(std::ssize(wave), [&](Index i) {
@@ -123,9 +146,18 @@ private:
         messages_.run();
     }
 
-    /// Joins the parcels of all ranks into a frame of the branch's own.
-    Draft grow_branch(Node node, std::span<const Parcel<const std::byte>> parcels,
-                      bool keeps_inner) const {
+    Draft grow_in_shared_frame(Node node, std::span<const ReceivedParcel> parcels,
+                               bool keeps_inner) const {
+        const Scratch<Sample> samples(node.count());
+        Sample* next = samples.data();
+        for (const ReceivedParcel& parcel : parcels) {
+            for (const auto [row, draws] : parcel.drawn) *next++ = {row, draws, shard_.target[row]};
+        }
+        return grow_subtree(frame_, rules_, samples.data(), std::move(node), keeps_inner);
+    }
+
+    Draft grow_in_own_frame(Node node, std::span<const ReceivedParcel> parcels,
+                            bool keeps_inner) const {
         const Index count = node.count();
         const Scratch<Sample> samples(count);
         const Scratch<Index> weights(frame_.weights != nullptr ? count : 0);
@@ -147,7 +179,6 @@ private:
         frame.rows = count;
         frame.codes = codes.data();
         if (frame.weights != nullptr) frame.weights = weights.data();
-        node.samples = {0, count};
         return grow_subtree(frame, rules_, samples.data(), std::move(node), keeps_inner);
     }
 
@@ -155,21 +186,25 @@ private:
         std::vector<Index> mine;
         std::ranges::copy_if(wave, std::back_inserter(mine),
                              [&](Index branch) { return holders_[branch] == ranks_.rank(); });
-        std::vector<std::vector<Parcel<const std::byte>>> parcels(mine.size());
+        std::vector<std::vector<ReceivedParcel>> parcels(mine.size());
         for (int from = 0; from < ranks_.size(); ++from) {
             std::span<const std::byte> message = messages_.incoming(from);
             for (auto& own : parcels) {
                 const Index count = take_values<const Index>(message, 1).front();
-                if (count > 0) own.emplace_back(message, count, frame_, rules_);
+                if (count > 0) own.emplace_back(message, count, shard_, rules_);
             }
         }
         ranks_.agree_on(team_.for_each({0, std::ssize(mine)}, [&](Index at) {
-            take(mine[at], grow_branch(tops_.branches[mine[at]].node, parcels[at], keeps_inner));
+            Node node = tops_.branches[mine[at]].node;
+            node.samples = {0, node.count()};
+            take(mine[at], shard_.is_shared ? grow_in_shared_frame(node, parcels[at], keeps_inner)
+                                            : grow_in_own_frame(node, parcels[at], keeps_inner));
         }));
     }
 
     const Team& team_;
     const Communicator& ranks_;
+    const Shard& shard_;
     const Frame& frame_;
     const Rules& rules_;
     const Tops& tops_;
@@ -178,11 +213,6 @@ private:
 };
 
 }  // namespace
-
-Index traveling_sample_bytes(const Frame& frame, const Rules& rules) {
-    return Index{sizeof(Sample)} + (frame.weights == nullptr ? 0 : 8) +
-           rules.columns() * frame.code_bytes;
-}
 
 std::vector<int> grow_branches(const Team& team, const Shard& shard, const Rules& rules,
                                const Tops& tops, Index wave_samples, bool keeps_inner,

@@ -4,9 +4,6 @@
 
 namespace shoal::trees {
 
-/// What one sample takes in a message, with its codes.
-Index traveling_sample_bytes(const Frame& frame, const Rules& rules);
-
 /// Is given a branch's place in `Tops::branches`, and all that grew there. Threads call it at once.
 using TakeBranch = std::function<void(Index branch, Draft draft)>;
 

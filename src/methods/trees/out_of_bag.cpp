@@ -147,16 +147,15 @@ void OutOfBag::count_votes(std::span<const Bag> bags, Turn turn, Matrix& errors)
 OutOfBag::Errors OutOfBag::add(std::span<const Bag> bags, std::span<const SpreadTree> grown) {
     const Table& table = coded_.table();
     const Range mine = group_.trees_of(std::ssize(bags));
-    SpreadWalker walker(group_.team(), group_.shard().frame, rules_, grown, donors_);
+    SpreadWalker walker(group_.team(), group_.shard(), rules_, grown, donors_);
     std::optional<ErrorRises> rises;
     if (!donors_.empty()) rises.emplace(group_.team(), group_.shard(), rules_, mine.size());
 
     // Over a third of the rows are out of a bag. A probe lies in four places on its way, and so
-    // does its answer. Its codes travel only if the trees are spread.
+    // does its answer.
     const Index answer_size = walker.answer_size(rises.has_value());
-    const Index code_bytes = group_.groups() < table.communicator().size()
-                                 ? 2 * rules_.columns() * own_.frame.code_bytes
-                                 : 0;
+    const bool codes_travel = !group_.shard().is_shared && table.communicator().size() > 1;
+    const Index code_bytes = codes_travel ? 2 * rules_.columns() * own_.frame.code_bytes : 0;
     const Index probe_bytes =
         (4 * Index{sizeof(Probe)} + code_bytes) * (rises ? 4 : 1) + 4 * 8 * answer_size;
     const Index most_rows = group_.most_rows_of_an_owner();

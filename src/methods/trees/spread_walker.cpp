@@ -1,15 +1,17 @@
 #include "methods/trees/spread_walker.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "learn/scores.hpp"
 
 namespace shoal::trees {
 
-SpreadWalker::SpreadWalker(const Team& team, const Frame& frame, const Rules& rules,
+SpreadWalker::SpreadWalker(const Team& team, const Shard& shard, const Rules& rules,
                            std::span<const SpreadTree> trees, std::span<const std::uint16_t> donors)
     : team_(team),
-      frame_(frame),
+      frame_(shard.frame),
+      traveling_bytes_(shard.is_shared ? 0 : rules.columns() * frame_.code_bytes),
       rules_(rules),
       trees_(trees),
       donors_(donors),
@@ -153,14 +155,13 @@ double* SpreadWalker::answers_of(const BranchOfTree& branch, Index answer_size) 
 
 /// A request has, for each branch of its rank: a count, the probes, and their codes by columns.
 void SpreadWalker::send_probes() {
-    const Index row_bytes = rules_.columns() * frame_.code_bytes;
     std::vector<Index> sizes(team_.communicator().size());
     std::vector<Index> offsets;
     for (const BranchOfTree& branch : elsewhere_) {
         const Index count = std::ssize(probes_of(branch));
         offsets.push_back(sizes[branch.holder]);
         sizes[branch.holder] +=
-            8 + round_up(count * Index{sizeof(Probe)}, 8) + round_up(count * row_bytes, 8);
+            8 + round_up(count * Index{sizeof(Probe)}, 8) + round_up(count * traveling_bytes_, 8);
     }
     requests_.prepare(sizes);
     team_.run_all(std::ssize(elsewhere_), [&](Index at) {
@@ -168,11 +169,11 @@ void SpreadWalker::send_probes() {
         std::span<std::byte> place = requests_.outgoing(elsewhere_[at].holder).subspan(offsets[at]);
         const Index count = take_values<Index>(place, 1).front() = std::ssize(probes);
         const std::span<Probe> sent = take_values<Probe>(place, count);
+        std::ranges::copy(probes, sent.begin());
+        if (traveling_bytes_ == 0) return;
         const Scratch<std::uint32_t> rows(count);
-        for (Index i = 0; i < count; ++i) {
-            rows[i] = probes[i].row;
-            sent[i] = {static_cast<std::uint32_t>(i), probes[i].donor, probes[i].swapped};
-        }
+        for (Index i = 0; i < count; ++i)
+            rows[i] = std::exchange(sent[i].row, static_cast<std::uint32_t>(i));
         frame_.copy_codes(rows.first(count), rules_.columns(), place.data());
     });
     requests_.run();
@@ -193,12 +194,12 @@ std::vector<std::vector<SpreadWalker::ProbeRun>> SpreadWalker::receive_probes(In
         std::span<const std::byte> message = requests_.incoming(from);
         for (Index at = 0; at < std::ssize(held_) && from != ranks.rank(); ++at) {
             if (held_[at].holder == Branch::everyone) continue;
-            ProbeRun run{.frame = {.code_bytes = frame_.code_bytes}};
-            const Index count = run.frame.rows = take_values<const Index>(message, 1).front();
-            run.probes = take_values<const Probe>(message, count);
-            run.frame.codes =
-                take_values<const std::byte>(message, count * rules_.columns() * frame_.code_bytes)
-                    .data();
+            const Index count = take_values<const Index>(message, 1).front();
+            ProbeRun run{take_values<const Probe>(message, count), frame_};
+            if (traveling_bytes_ > 0) {
+                run.frame.rows = count;
+                run.frame.codes = take_values<const std::byte>(message, count * traveling_bytes_).data();
+            }
             if (count > 0) requests.push_back({at, from, sizes[from], run});
             sizes[from] += 8 * count * answer_size;
         }

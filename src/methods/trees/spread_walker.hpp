@@ -15,12 +15,12 @@ struct Probe {
     std::int32_t swapped = no_column;  ///< The column whose value it takes from that donor
 };
 
-/// Takes a group's coded rows through its trees. A row goes through the top where it is, and its
-/// codes then travel to the rank that has the branch.
+/// Takes a group's coded rows through its trees. A row goes through the top where it is, and then
+/// travels to the rank that has the branch.
 class SpreadWalker {
 public:
     /// `donors` has the codes of some rows, one row after another, and may be empty.
-    SpreadWalker(const Team& team, const Frame& frame, const Rules& rules,
+    SpreadWalker(const Team& team, const Shard& shard, const Rules& rules,
                  std::span<const SpreadTree> trees, std::span<const std::uint16_t> donors);
 
     /// The numbers in an answer: the leaf's prediction, or its share of each class. `with_swaps`
@@ -75,6 +75,7 @@ private:
 
     const Team& team_;
     const Frame& frame_;
+    Index traveling_bytes_;  // of a row's codes: none if the frame is shared
     const Rules& rules_;
     std::span<const SpreadTree> trees_;
     std::span<const std::uint16_t> donors_;

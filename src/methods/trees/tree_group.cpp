@@ -16,7 +16,7 @@ Index copied_row_bytes(const CodedTable& coded) {
 
 }  // namespace
 
-TreeGroup::TreeGroup(const CodedTable& coded, Index groups)
+TreeGroup::TreeGroup(const CodedTable& coded, Index groups, bool shares_all_rows)
     : coded_(coded),
       world_(coded.table().communicator()),
       groups_(groups),
@@ -24,19 +24,28 @@ TreeGroup::TreeGroup(const CodedTable& coded, Index groups)
       row_starts_(world_.gather_each(coded.first_row())),
       shard_(coded.shard()) {
     row_starts_.push_back(coded.table().rows());
-    if (groups == 1) return;
-    shard_.first_row = row_starts_[owners().begin];
-    shard_.frame.rows = row_starts_[owners().end] - shard_.first_row;
-    groups == world_.size() ? share_on_nodes() : deal_rows();
+    if (world_.size() == 1 || (groups == 1 && !shares_all_rows)) return;
+    const Range own{row_starts_[owners().begin], row_starts_[owners().end]};
+    const Range held = shares_all_rows ? Range{0, coded.table().rows()} : own;
+    shard_.first_row = held.begin;
+    shard_.frame.rows = held.size();
+    shard_.rows = {own.begin - held.begin, own.end - held.begin};
+    shard_.is_shared = shares_all_rows;
+    shares_all_rows ? share_on_nodes() : deal_rows();
 }
 
-Index TreeGroup::bytes_for(const CodedTable& coded, Index size) {
-    const Table& table = coded.table();
+Index TreeGroup::shared_bytes(const CodedTable& coded) {
+    if (coded.table().partition().ranks() == 1) return 0;
+    return round_up(coded.table().rows() * copied_row_bytes(coded), 8);
+}
+
+Index TreeGroup::member_bytes(const CodedTable& coded, Index groups) {
+    return groups == 1 ? 0 : 2 * member_rows(coded.table(), groups) * copied_row_bytes(coded);
+}
+
+Index TreeGroup::member_rows(const Table& table, Index groups) {
     const Index ranks = table.partition().ranks();
-    if (size == ranks) return 0;
-    const Index rows =
-        std::min(table.rows(), ceil_div(ranks, size) * table.partition().most_rows());
-    return round_up(rows * copied_row_bytes(coded), 8) * (size == 1 ? 1 : 2);
+    return std::min(table.rows(), ceil_div(ranks, ranks / groups) * table.partition().most_rows());
 }
 
 Range TreeGroup::trees_of(Index batch_trees, std::optional<Index> group) const {
@@ -81,7 +90,7 @@ std::vector<TreeGroup::RowArray> TreeGroup::lay_out_copy(std::byte* memory) {
 }
 
 void TreeGroup::share_on_nodes() {
-    const NodeMemory& memory = node_copy_.emplace(world_, bytes_for(coded_, 1));
+    const NodeMemory& memory = node_copy_.emplace(world_, shared_bytes(coded_));
     for (const auto& [own, copy, entry_bytes] : lay_out_copy(memory.data()))
         std::copy_n(own, coded_.rows() * entry_bytes, copy + coded_.first_row() * entry_bytes);
     memory.merge_nodes();

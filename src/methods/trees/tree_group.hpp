@@ -8,14 +8,20 @@ namespace shoal::trees {
 /// The ranks that grow some of a forest's trees together, and their copy of the coded rows. Each
 /// member of a group holds the rows of a run of the table's ranks, which are those rows' owners.
 ///
-/// One group of all ranks needs no copy. Groups of one rank share a copy on each machine.
+/// One group of all ranks needs no copy.
 class TreeGroup {
 public:
-    /// Collective over the table's ranks, and so is the destructor.
-    TreeGroup(const CodedTable& coded, Index groups);
+    /// Collective over the table's ranks, and so is the destructor. With `shares_all_rows`, each
+    /// machine has one copy of all rows, in place of a copy of each member's on that member.
+    TreeGroup(const CodedTable& coded, Index groups, bool shares_all_rows);
 
-    /// Of the copy that a member of a group of this size holds, with what it takes to fill it.
-    static Index bytes_for(const CodedTable& coded, Index size);
+    /// Of a machine's copy.
+    static Index shared_bytes(const CodedTable& coded);
+    /// Of the copy of a member of one of so many groups, with what it takes to fill it.
+    static Index member_bytes(const CodedTable& coded, Index groups);
+
+    /// The most that such a member works on.
+    static Index member_rows(const Table& table, Index groups);
 
     const Team& team() const { return team_; }
     const Shard& shard() const { return shard_; }
