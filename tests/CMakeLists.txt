@@ -3,6 +3,7 @@ find_package(GTest REQUIRED CONFIG)
 # One program holds all the C++ tests. Suites named Parallel* run at several rank counts.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "_fuzz\\.cpp$")  # scripts/fuzz.sh builds those
+list(FILTER sources EXCLUDE REGEX "/tests/released/")  # and program/released_test.sh builds these
 add_executable(shoal_tests ${sources})
 target_include_directories(shoal_tests PRIVATE .)
 target_link_libraries(shoal_tests PRIVATE shoal_commands HDF5::HDF5 GTest::gmock)

@@ -39,7 +39,8 @@ DealtSums::DealtSums(Communicator ranks, std::span<const Index> most, Index spar
     }
 }
 
-/// Rounds use two sets of slots in turn, so that no rank overwrites terms that are still being read.
+/// Rounds use two sets of slots in turn, so that no rank overwrites terms that are still being
+/// read.
 Index* DealtSums::slot(int rank, int from) const {
     const Index first = (round_ % 2 * starts_.back() + starts_[rank]) * node_size_;
     return reinterpret_cast<Index*>(memory_.value().data()) + first + from * lengths_[rank];
@@ -65,7 +66,8 @@ void DealtSums::sum_on_node(int rank, Index* sums) const {
 }
 
 void DealtSums::finish(std::span<Index> mine) {
-    if (!memory_) return ranks_.sum_and_deal(std::span(terms_.data(), starts_.back()), lengths_, mine);
+    if (!memory_)
+        return ranks_.sum_and_deal(std::span(terms_.data(), starts_.back()), lengths_, mine);
     memory_->synchronize();
 
     Index total = 0;

@@ -41,7 +41,8 @@ TEST_F(ParallelSpreadForest, GroupsOfRanksGrowTheForestOfOneRank) {
                 "fit forest d.h5 --trees 2 --importance " + importance + target;
             const Record serial = serial_result_of(line);
             const std::string log = run(line + " --threads 1 --force -o grouped.h5");
-            EXPECT_EQ(log.find("2 groups of ranks") != std::string::npos, world().size() == 7) << log;
+            EXPECT_EQ(log.find("2 groups of ranks") != std::string::npos, world().size() == 7)
+                << log;
             for (const char* group : {"model", "metrics", "rows"})
                 EXPECT_THAT(differences(load("grouped.h5").group(group), serial.group(group)),
                             ElementsAre());

@@ -23,7 +23,8 @@ std::vector<Sample> Bag::samples(const Shard& shard) const {
     constexpr Index run = 1024;
     const Frame& frame = shard.frame;
     std::vector<Sample> drawn;
-    drawn.reserve(bootstrap ? shard.rows.size() * 2 / 3 + run : shard.rows.size());  // 63% are drawn
+    drawn.reserve(bootstrap ? shard.rows.size() * 2 / 3 + run
+                            : shard.rows.size());  // 63% are drawn
     Index count = 0;
     for (Index first = shard.rows.begin; first < shard.rows.end; first += run) {
         const Index end = std::min(shard.rows.end, first + run);

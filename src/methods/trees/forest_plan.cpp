@@ -88,16 +88,20 @@ public:
     double time_of_whole_trees() const {
         return static_cast<double>(ceil_div(trees_, ranks_ * threads_)) + copy_time;
     }
-    /// Rows that travel to their branches add a fifth, and with their codes two. The top of a batch costs some waits, and
-    /// histograms for each core of the group, which are worth so many rows of a tree.
+    /// Rows that travel to their branches add a fifth, and with their codes two. The top of a batch
+    /// costs some waits, and histograms for each core of the group, which are worth so many rows of
+    /// a tree.
     double time_together(Index groups, bool shares_all_rows) const {
         const Index size = ranks_ / groups;
         const auto cores = static_cast<double>(size * threads_);
-        const double copying = shares_all_rows ? copy_time : groups > 1 ? 2 * copy_time / static_cast<double>(size) : 0;
+        const double copying = shares_all_rows ? copy_time
+                               : groups > 1    ? 2 * copy_time / static_cast<double>(size)
+                                               : 0;
         const auto batches =
             static_cast<double>(ceil_div(ceil_div(trees_, groups), trees_for_a_group(groups)));
-        return (shares_all_rows ? 1.2 : 1.4) * static_cast<double>(ceil_div(trees_, groups)) / cores + copying +
-               batches * (3000 + 600 * cores) / static_cast<double>(table_.rows());
+        return (shares_all_rows ? 1.2 : 1.4) * static_cast<double>(ceil_div(trees_, groups)) /
+                   cores +
+               copying + batches * (3000 + 600 * cores) / static_cast<double>(table_.rows());
     }
 
     ForestPlan whole_trees(Index copy_bytes) const {
@@ -109,7 +113,10 @@ public:
                                         std::max(trees_ / (least_batches * cores), ranks_ / 16),
                                         spare / 4 / std::max<Index>(turn_bytes, 1)}),
                               1, most_trees_for_a_core);
-        return finish({.groups = ranks_, .shares_all_rows = true, .whole_trees = true, .batch = turns * cores},
+        return finish({.groups = ranks_,
+                       .shares_all_rows = true,
+                       .whole_trees = true,
+                       .batch = turns * cores},
                       threads_ * bag_bytes(table_.rows()), spare - (turns - 1) * turn_bytes,
                       copy_bytes);
     }
@@ -125,7 +132,10 @@ public:
         const Index wave = std::clamp(std::min(least_wave + sizes_.samples_in(rest / 4 * 3),
                                                sizes_.samples_in(3 * most_wave_bytes * threads_)),
                                       least_wave, std::max(least_wave, trees * rows));
-        return finish({.groups = groups, .shares_all_rows = shares_all_rows, .batch = groups * trees, .wave_samples = wave},
+        return finish({.groups = groups,
+                       .shares_all_rows = shares_all_rows,
+                       .batch = groups * trees,
+                       .wave_samples = wave},
                       sizes_.wave(wave), rest - sizes_.wave(wave - least_wave), copy_bytes);
     }
 
@@ -173,7 +183,8 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
     if (options.layout == Forest::Layout::sharded) return planner.together(1, false, 0);
 
     const Index copy = TreeGroup::shared_bytes(coded);
-    const bool copy_fits = copy <= NodeMemory::capacity(ranks, memory) && table.rows() < Index{1} << 32;
+    const bool copy_fits = copy <= NodeMemory::capacity(ranks, memory) && table.rows() < Index{1}
+                                                                                             << 32;
     const bool replicas_fit = copy_fits && copy + planner.whole_trees_bytes() <= memory;
     if (options.layout == Forest::Layout::replicated) {
         if (replicas_fit) return planner.whole_trees(copy);
@@ -190,13 +201,15 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
         for (const bool shares : {false, true}) {
             const Index bytes = shares ? copy : TreeGroup::member_bytes(coded, groups);
             const double time = planner.time_together(groups, shares);
-            if ((shares && !copy_fits) || !planner.fit_together(groups, bytes) || time >= least_time)
+            if ((shares && !copy_fits) || !planner.fit_together(groups, bytes) ||
+                time >= least_time)
                 continue;
             plan = planner.together(groups, shares, bytes);
             least_time = time;
         }
     }
-    if (replicas_fit && planner.time_of_whole_trees() <= least_time) plan = planner.whole_trees(copy);
+    if (replicas_fit && planner.time_of_whole_trees() <= least_time)
+        plan = planner.whole_trees(copy);
 
     const std::string groups =
         plan.whole_trees || ranks.size() == 1

@@ -7,11 +7,11 @@ namespace shoal::trees {
 
 /// How a forest's trees are grown. None of it changes them.
 struct ForestPlan {
-    Index groups = 1;          ///< Of ranks, each with all rows and some of the trees
+    Index groups = 1;              ///< Of ranks, each with all rows and some of the trees
     bool shares_all_rows = false;  ///< Whether each machine has one copy, for all its ranks
-    bool whole_trees = false;  ///< Whether each core grows trees of its own
-    Index batch = 1;           ///< The trees that all groups together grow at a time
-    Index wave_samples = 0;    ///< What a rank has in transit, if trees are grown together
+    bool whole_trees = false;      ///< Whether each core grows trees of its own
+    Index batch = 1;               ///< The trees that all groups together grow at a time
+    Index wave_samples = 0;        ///< What a rank has in transit, if trees are grown together
 
     // A rank's memory.
     Index vote_bytes = 0;     ///< For out-of-bag rows and votes in transit

@@ -66,7 +66,9 @@ public:
     Index first_row() const { return first_row_; }
     const Vector& target() const { return target_; }
 
-    Shard shard() const { return {frame_, first_row_, {0, rows()}, false, target_, given_weights_}; }
+    Shard shard() const {
+        return {frame_, first_row_, {0, rows()}, false, target_, given_weights_};
+    }
 
     /// This rank's rows in some of its blocks.
     Range rows_in(Range blocks) const;

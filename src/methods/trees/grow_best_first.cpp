@@ -138,8 +138,8 @@ void BestFirstGrower::choose_splits(const Rules& rules,
     for (std::size_t i = 0; i < splits.size(); ++i) candidates[i]->split = std::move(splits[i]);
 }
 
-/// The best leaf, and then those that gain nearly as much as some split of the last tree, as long as there are
-/// splits left for them and for some of their children.
+/// The best leaf, and then those that gain nearly as much as some split of the last tree, as long
+/// as there are splits left for them and for some of their children.
 std::vector<BestFirstGrower::Candidate*> BestFirstGrower::likely_splits(
     std::vector<Candidate>& open, Candidate& best, Index splits_left) const {
     std::vector<Candidate*> likely{&best};

@@ -198,7 +198,8 @@ std::vector<std::vector<SpreadWalker::ProbeRun>> SpreadWalker::receive_probes(In
             ProbeRun run{take_values<const Probe>(message, count), frame_};
             if (traveling_bytes_ > 0) {
                 run.frame.rows = count;
-                run.frame.codes = take_values<const std::byte>(message, count * traveling_bytes_).data();
+                run.frame.codes =
+                    take_values<const std::byte>(message, count * traveling_bytes_).data();
             }
             if (count > 0) requests.push_back({at, from, sizes[from], run});
             sizes[from] += 8 * count * answer_size;
