@@ -1,8 +1,11 @@
 #include "parallel/relay.hpp"
 
 #include <array>
+#include <atomic>
 #include <numeric>
 
+#include "parallel/node_memory.hpp"
+#include "parallel/shares.hpp"
 #include "shoal/core/buffer.hpp"
 
 namespace shoal {
@@ -18,14 +21,15 @@ struct RowParcel {
     Range rows;  // among those of its home
 };
 
-/// Collective.
-std::vector<RowParcel> list_parcels(const Communicator& ranks, Index own_rows) {
-    const std::vector<Index> counts = ranks.gather_each(own_rows);
-    const Index total = std::accumulate(counts.begin(), counts.end(), Index{0});
-    const Index length =
-        std::max(fewest_parcel_rows, ceil_div(total, parcels_for_a_rank * ranks.size()));
+Index parcel_rows(Index rows, Index ranks) {
+    return std::max(fewest_parcel_rows, ceil_div(rows, parcels_for_a_rank * ranks));
+}
+
+/// `counts` has the rows of each rank.
+std::vector<RowParcel> list_parcels(std::span<const Index> counts) {
+    const Index length = parcel_rows(std::reduce(counts.begin(), counts.end()), std::ssize(counts));
     std::vector<RowParcel> parcels;
-    for (int home = 0; home < ranks.size(); ++home) {
+    for (int home = 0; home < std::ssize(counts); ++home) {
         for (Index first = 0; first < counts[home]; first += length)
             parcels.push_back({home, {first, std::min(counts[home], first + length)}});
     }
@@ -48,12 +52,9 @@ struct Visitor {
     }
 };
 
-}  // namespace
-
-void relay(const Communicator& ranks, const Rows& rows, std::span<double> states, Index state_size,
-           const RelayStage& stage) {
-    if (ranks.size() == 1) return stage(rows, states.data());
-    const std::vector<RowParcel> parcels = list_parcels(ranks, rows.rows());
+void relay_by_messages(const Communicator& ranks, std::span<const Index> counts, const Rows& rows,
+                       std::span<double> states, Index state_size, const RelayStage& stage) {
+    const std::vector<RowParcel> parcels = list_parcels(counts);
     const int rank = ranks.rank();
     const int last = ranks.size() - 1;
     const auto parcel_at = [&](Index number) {
@@ -94,6 +95,65 @@ void relay(const Communicator& ranks, const Rows& rows, std::span<double> states
         ranks.transfer(outgoing, incoming);
         if (parcel != nullptr) stage(coming.rows, coming.states.data());
     }
+}
+
+/// Takes rows that all ranks see through their stages. Only word that a parcel is free travels.
+void take_turns(const Communicator& ranks, const Rows& rows, double* states, Index state_size,
+                const RelayStage& stage) {
+    const Index length = parcel_rows(rows.rows(), ranks.size());
+    std::array<std::byte, 1> token{};
+    for (Index first = 0; first < rows.rows(); first += length) {
+        if (!ranks.is_root()) ranks.receive(token, ranks.rank() - 1);
+        std::atomic_thread_fence(std::memory_order_acquire);
+        stage(rows.slice(first, std::min(length, rows.rows() - first)),
+              states + first * state_size);
+        std::atomic_thread_fence(std::memory_order_release);
+        if (ranks.rank() + 1 < ranks.size()) ranks.send(token, ranks.rank() + 1);
+    }
+}
+
+/// In each round, every rank puts some of its rows into memory that has `room` for so many.
+void relay_in_shared_memory(const Communicator& ranks, std::span<const Index> counts, Index room,
+                            const Rows& rows, std::span<double> states, Index state_size,
+                            const RelayStage& stage) {
+    const Index rounds = ceil_div(std::reduce(counts.begin(), counts.end()), room - ranks.size());
+    const Index row_bytes = rows.columns() * bytes_of(rows.precision());
+    const NodeMemory memory(ranks, round_up(room * (8 * state_size + row_bytes), 8),
+                            NodeMemory::Contents::any);
+    auto* const all_states = reinterpret_cast<double*>(memory.data());
+    std::byte* const all_rows = memory.data() + 8 * room * state_size;
+    for (Index round = 0; round < rounds; ++round) {
+        std::vector<Index> starts{0};
+        for (const Index count : counts)
+            starts.push_back(starts.back() + even_share(round, rounds, count).size());
+        const Index first = starts[ranks.rank()];
+        const Range own = even_share(round, rounds, rows.rows());
+        const auto own_states = states.subspan(own.begin * state_size, own.size() * state_size);
+
+        std::ranges::copy(rows.slice(own.begin, own.size()).bytes(), all_rows + first * row_bytes);
+        std::ranges::copy(own_states, all_states + first * state_size);
+        memory.synchronize();
+        take_turns(ranks, {all_rows, rows.precision(), starts.back(), rows.columns()}, all_states,
+                   state_size, stage);
+        memory.synchronize();
+        std::copy_n(all_states + first * state_size, own_states.size(), own_states.begin());
+        memory.synchronize();
+    }
+}
+
+}  // namespace
+
+void relay(const Communicator& ranks, const Rows& rows, std::span<double> states, Index state_size,
+           Index shared_bytes, const RelayStage& stage) {
+    if (ranks.size() == 1) return stage(rows, states.data());
+    const std::vector<Index> counts = ranks.gather_each(rows.rows());
+    const Index total = std::reduce(counts.begin(), counts.end());
+    const Index entry_bytes = 8 * state_size + rows.columns() * bytes_of(rows.precision());
+    const Index room = NodeMemory::capacity(ranks, shared_bytes) / entry_bytes;
+    if (ranks.on_this_node().size() < ranks.size() || room < fewest_parcel_rows * ranks.size())
+        return relay_by_messages(ranks, counts, rows, states, state_size, stage);
+    relay_in_shared_memory(ranks, counts, std::min(room, total + ranks.size() + 1), rows, states,
+                           state_size, stage);
 }
 
 }  // namespace shoal

@@ -1,5 +1,7 @@
 #include "methods/trees/bins.hpp"
 
+#include "core/radix_sort.hpp"
+
 #include <array>
 #include <bit>
 #include <cmath>
@@ -116,8 +118,8 @@ Vector quantile_tops(const Vector& sorted, Index bins) {
     Index start = 0;
     for (Index end = 1; end < std::ssize(sorted) && std::ssize(tops) + 1 < bins; ++end) {
         if (sorted[end] == sorted[end - 1]) continue;
-        const Index run = std::upper_bound(sorted.begin() + end, sorted.end(), sorted[end]) -
-                          sorted.begin() - end;
+        Index run = 1;
+        while (end + run < std::ssize(sorted) && sorted[end + run] == sorted[end]) ++run;
         const Index fair = (std::ssize(sorted) - start) / (bins - std::ssize(tops));
         if (end - start < fair && run <= fair) continue;
         tops.push_back(midpoint_of(sorted[end - 1], sorted[end]));
@@ -138,7 +140,7 @@ ColumnBins bins_of(const Column& column, const DistinctValues& distinct, Vector 
         std::ranges::sort(bins.tops);
     } else {
         std::erase_if(sample, [](double value) { return std::isnan(value); });
-        std::ranges::sort(sample);
+        radix_sort(sample);
         bins.tops =
             quantile_tops(sample, std::max<Index>(2, most_bins - (bins.has_missing ? 1 : 0)));
     }

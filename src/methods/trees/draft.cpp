@@ -160,15 +160,17 @@ OrderlessSums Draft::gains(const Rules& rules) const {
 
 void Draft::serialize(Archive& archive) {
     // Only ever between the ranks of one job, so the entries can go as they lie in memory.
-    Array raw(Type::u8, {std::ssize(std::as_bytes(std::span(entries_)))});
-    std::ranges::copy(std::as_bytes(std::span(entries_)), raw.bytes().begin());
+    Array raw(Type::u8, {std::ssize(entries_) * Index{sizeof(Entry)}});
+    const auto in_raw = [&] {
+        return std::span(reinterpret_cast<Entry*>(raw.bytes().data()),
+                         raw.bytes().size() / sizeof(Entry));
+    };
+    std::ranges::copy(entries_, in_raw().begin());
     archive("entries", raw);
     archive("keeps_inner", keeps_inner_);
     archive("subsets", subsets_);
     archive("probabilities", probabilities_);
-    if (!archive.loading()) return;
-    entries_.resize(raw.bytes().size() / sizeof(Entry));
-    std::ranges::copy(raw.bytes(), std::as_writable_bytes(std::span(entries_)).begin());
+    if (archive.loading()) entries_.assign(in_raw().begin(), in_raw().end());
 }
 
 namespace {
@@ -184,8 +186,10 @@ bool is_worth_compacting(const Frame& frame, const Rules& rules, const Node& nod
            bytes > near_cache && rules.columns() <= columns_repaid;
 }
 
-Draft grow_compacted(const Frame& frame, const Rules& rules, Sample* samples, const Node& node,
-                     bool keeps_inner) {
+void grow_into(Draft& draft, const Frame& frame, const Rules& rules, Sample* samples, Node root);
+
+void grow_compacted(Draft& draft, const Frame& frame, const Rules& rules, Sample* samples,
+                    Node node) {
     const std::span<Sample> own(samples + node.samples.begin, node.samples.size());
     const Index n = node.samples.size();
     const Scratch<std::uint32_t> rows(n);
@@ -199,22 +203,16 @@ Draft grow_compacted(const Frame& frame, const Rules& rules, Sample* samples, co
     compact.rows = n;
     compact.codes = copy.data();
     if (frame.weights != nullptr) compact.weights = weights.data();
-    return grow_subtree(compact, rules, samples, node, keeps_inner);
+    grow_into(draft, compact, rules, samples, std::move(node));
 }
 
-}  // namespace
-
-Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node root,
-                   bool keeps_inner) {
-    Draft draft(keeps_inner);
-    root.number = 0;
+void grow_into(Draft& draft, const Frame& frame, const Rules& rules, Sample* samples, Node root) {
     std::vector<Node> waiting{std::move(root)};
     while (!waiting.empty()) {
         Node node = std::move(waiting.back());
         waiting.pop_back();
         if (is_worth_compacting(frame, rules, node)) {
-            draft.graft(node.number, grow_compacted(frame, rules, samples, node, keeps_inner),
-                        rules.classes);
+            grow_compacted(draft, frame, rules, samples, std::move(node));
             continue;
         }
         const Split split = find_split(frame, rules, samples, node);
@@ -228,6 +226,15 @@ Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node
         waiting.push_back(std::move(right));
         waiting.push_back(std::move(left));
     }
+}
+
+}  // namespace
+
+Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node root,
+                   bool keeps_inner) {
+    Draft draft(keeps_inner);
+    root.number = 0;
+    grow_into(draft, frame, rules, samples, std::move(root));
     return draft;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "methods/trees/split.hpp"
 #include "methods/trees/tree.hpp"
 #include "parallel/orderless_sums.hpp"
@@ -69,7 +71,7 @@ private:
     double saving_of(const Rules& rules, const Entry& split) const;
 
     bool keeps_inner_ = false;
-    std::vector<Entry> entries_;
+    std::deque<Entry> entries_;  // a vector would touch three times the memory as it doubles
     std::vector<std::uint8_t> subsets_;
     Vector probabilities_;
 };

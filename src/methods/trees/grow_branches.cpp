@@ -49,7 +49,7 @@ using ReceivedParcel = Parcel<const std::byte>;
 
 class BranchGrower {
 public:
-    BranchGrower(const Team& team, const Shard& shard, const Rules& rules, const Tops& tops)
+    BranchGrower(const Team& team, const Shard& shard, const Rules& rules, Tops& tops)
         : team_(team),
           ranks_(team.communicator()),
           shard_(shard),
@@ -66,8 +66,9 @@ public:
         while (!waiting.empty()) {
             const std::vector<Index> wave = deal(waiting, wave_samples);
             send(wave);
-            grow_received(wave, keeps_inner, take);
             std::erase_if(waiting, [&](Index branch) { return holders_[branch] != nobody; });
+            if (waiting.empty()) tops_.samples.clear();  // the branches can use their memory
+            grow_received(wave, keeps_inner, take);
         }
         return holders_;
     }
@@ -207,16 +208,15 @@ private:
     const Shard& shard_;
     const Frame& frame_;
     const Rules& rules_;
-    const Tops& tops_;
+    Tops& tops_;
     std::vector<int> holders_;
     AllToAll messages_;
 };
 
 }  // namespace
 
-std::vector<int> grow_branches(const Team& team, const Shard& shard, const Rules& rules,
-                               const Tops& tops, Index wave_samples, bool keeps_inner,
-                               const TakeBranch& take) {
+std::vector<int> grow_branches(const Team& team, const Shard& shard, const Rules& rules, Tops& tops,
+                               Index wave_samples, bool keeps_inner, const TakeBranch& take) {
     return BranchGrower(team, shard, rules, tops).grow(wave_samples, keeps_inner, take);
 }
 

@@ -9,9 +9,8 @@ using TakeBranch = std::function<void(Index branch, Draft draft)>;
 
 /// Collective. Sends the samples of each branch to one rank, which grows it and calls `take`. They
 /// go in waves, in which a rank sends, and receives, about `wave_samples` at most. Returns the rank
-/// of each branch.
-std::vector<int> grow_branches(const Team& team, const Shard& shard, const Rules& rules,
-                               const Tops& tops, Index wave_samples, bool keeps_inner,
-                               const TakeBranch& take);
+/// of each branch, and leaves the tops without their samples.
+std::vector<int> grow_branches(const Team& team, const Shard& shard, const Rules& rules, Tops& tops,
+                               Index wave_samples, bool keeps_inner, const TakeBranch& take);
 
 }  // namespace shoal::trees

@@ -49,7 +49,7 @@ void ModelPart::load(const NodeRun& run, const Communicator* ranks) {
             return read_together(*ranks, array, wanted);
         });
     }
-    if (run.is_slice(ensemble))
+    if (run.is_slice(ensemble) || run.trees.size() == 1)
         return take(fetched ? std::move(*fetched) : read_nodes(ensemble, schema, run), run);
     for (Index t = run.trees.begin; t < run.trees.end; ++t) {
         take(fetched ? tree_among(ensemble, *fetched, run, t) : read_tree(ensemble, t),

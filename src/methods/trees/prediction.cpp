@@ -12,6 +12,9 @@ namespace shoal {
 namespace trees {
 namespace {
 
+/// Of rows that are relayed together. More would gain nothing.
+constexpr Index piece_bytes = Index{16} << 20;
+
 /// Each rank takes its own rows through these runs of whole trees, a sweep for each. `loaded` may
 /// have the first already.
 RowMap local_map(const Application& application, const std::vector<NodeRun>& runs,
@@ -46,6 +49,7 @@ public:
                                                       world.communicator().size() / length,
                                                       world.communicator().size()))),
           runs_(cut_evenly(application.ensemble, memory, ranks_.size())),
+          shared_bytes_(std::min(piece_bytes, memory - largest_bytes(application.ensemble, runs_))),
           part_(application) {}
 
     Index row_bytes() const { return feature_bytes() + 8 * state_size_; }
@@ -68,7 +72,7 @@ public:
                         std::ssize(done_.states) / state_size_, application_.schema.width());
         for (Index first = 0; first < std::ssize(runs_); first += ranks_.size()) {
             load(world.communicator(), first + ranks_.rank());
-            relay(ranks_, rows, done_.states, state_size_,
+            relay(ranks_, rows, done_.states, state_size_, shared_bytes_,
                   [&](const Rows& parcel, double* states) { apply(world, parcel, states); });
         }
         held_.features = std::move(done_.features);  // for its memory
@@ -113,6 +117,7 @@ private:
     Index state_size_;
     Communicator ranks_;
     std::vector<NodeRun> runs_;
+    Index shared_bytes_;  // what the parts leave
     ModelPart part_;
     Index loaded_ = -1;
     std::mutex mutex_;
@@ -147,8 +152,9 @@ RowMap summing_map(const Application& application, const Table& table, Index mem
     const Communicator& world = table.communicator();
     memory = world.combined(memory, Communicator::Operation::min);
     const Index part_memory = memory / 4 * 3;  // the rest is for the rows that travel
-    const Index length =
-        world.from_root([&] { return choose_relay_ranks(application, table, part_memory); });
+    const bool on_one_node = world.on_this_node().size() == world.size();
+    const Index length = world.from_root(
+        [&] { return choose_relay_ranks(application, table, part_memory, on_one_node); });
 
     const std::vector<NodeRun> runs = cut_into_parts(ensemble, part_memory, true);
     const auto is_slice = [&](const NodeRun& run) { return run.is_slice(ensemble); };
@@ -169,7 +175,7 @@ RowMap summing_map(const Application& application, const Table& table, Index mem
             .sweeps = 2,
             .held_bytes = 2 * relay->row_bytes(),  // as their memory grows
             .exchange = [relay](const Team& team) { relay->run(team); },
-            .holding_memory = std::min(memory - part_memory, reloads ? memory : Index{16} << 20)};
+            .holding_memory = std::min(memory - part_memory, reloads ? memory : piece_bytes)};
 }
 
 }  // namespace trees

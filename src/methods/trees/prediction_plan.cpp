@@ -66,20 +66,32 @@ std::vector<NodeRun> cut_evenly(const TreeEnsemble& ensemble, Index memory, Inde
     return cut(ensemble, sizes.end, slice_bytes);
 }
 
-Index choose_relay_ranks(const Application& application, const Table& table, Index memory) {
+Index largest_bytes(const TreeEnsemble& ensemble, std::span<const NodeRun> parts) {
+    Index largest = 0;
+    for (const NodeRun& part : parts) {
+        const Index nodes = NodeRun::of_trees(ensemble, part.trees).nodes.size();
+        const Index bytes = bytes_of_trees(ensemble, ModelPart::node_bytes(ensemble), part.trees);
+        largest = std::max(largest, part.nodes.size() * ceil_div(bytes, std::max<Index>(nodes, 1)));
+    }
+    return largest;
+}
+
+Index choose_relay_ranks(const Application& application, const Table& table, Index memory,
+                         bool on_one_node) {
     const TreeEnsemble& ensemble = application.ensemble;
     const Index ranks = table.partition().ranks();
     const Index fewest = std::min(ranks, std::ssize(cut_into_parts(ensemble, memory, true)));
     const Index trees = std::max<Index>(ensemble.trees(), 1);
 
-    // Rough nanoseconds: a node is loaded in 50, a row takes a step in 3, and a byte is sent in 1
-    // and received in 1.
+    // Rough nanoseconds: a node is loaded in 50, and a row takes a step in 3. A byte is sent in 1
+    // and received in 1, or read from shared memory in a quarter.
     const auto nodes = static_cast<double>(ensemble.node_starts.back());
     const double own_rows = static_cast<double>(table.rows()) / static_cast<double>(ranks);
     const double walk = 3 * std::log2(2 + nodes / static_cast<double>(trees));
-    const auto hop =
-        static_cast<double>(2 * (application.schema.width() * bytes_of(application.precision) +
-                                 8 * (application.width() + Application::extras)));
+    const double hop =
+        (on_one_node ? 0.25 : 2) *
+        static_cast<double>(application.schema.width() * bytes_of(application.precision) +
+                            8 * (application.width() + Application::extras));
     const auto share_on = [&](Index length) {
         return static_cast<double>(ceil_div(trees, length)) / static_cast<double>(trees);
     };

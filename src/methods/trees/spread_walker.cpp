@@ -55,11 +55,36 @@ void SpreadWalker::find_leaves(const Walker& walker, const ProbeRun& run,
             [&](Index i, Index j) { return value(run.frame, probes[i], j, probes[i].swapped); },
             leaves);
     }
+    // In a large frame each step would wait for memory. Copying the rows' codes together pays if a
+    // walk reads a good part of the columns anyway.
+    constexpr Index most_columns = 64;
+    if (walker.size() > 1024 && run.frame.rows > std::ssize(run.probes) &&
+        rules_.columns() <= most_columns)
+        return find_compacted(walker, run, leaves);
     run.frame.visit([&, stride = run.frame.rows, values = stand_ins_.data()](const auto* codes) {
         walker.find_leaves(
             std::ssize(run.probes),
             [=](Index i, Index j) { return values[j][codes[j * stride + probes[i].row]]; }, leaves);
     });
+}
+
+void SpreadWalker::find_compacted(const Walker& walker, const ProbeRun& run,
+                                  std::int32_t* leaves) const {
+    constexpr Index most_rows = 1000;  // their codes stay in the nearest caches
+    const Scratch<std::uint32_t> rows(most_rows);
+    const Scratch<std::byte> copy(most_rows * rules_.columns() * run.frame.code_bytes);
+    Frame compact = run.frame;
+    compact.codes = copy.data();
+    for (Index first = 0; first < std::ssize(run.probes); first += most_rows) {
+        const Index count = std::min(most_rows, std::ssize(run.probes) - first);
+        for (Index i = 0; i < count; ++i) rows[i] = run.probes[first + i].row;
+        run.frame.copy_codes(rows.first(count), rules_.columns(), copy.data());
+        compact.visit([&, values = stand_ins_.data()](const auto* codes) {
+            walker.find_leaves(
+                count, [=](Index i, Index j) { return values[j][codes[j * count + i]]; },
+                leaves + first);
+        });
+    }
 }
 
 /// Calls `use` for each column whose donor's value leads to another leaf.

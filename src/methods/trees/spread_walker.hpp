@@ -64,6 +64,7 @@ private:
     void find_leaves(const Walker& walker, const ProbeRun& run, std::int32_t* leaves) const;
     void for_each_swap(const Walker& walker, const Frame& frame, const Probe& probe,
                        const std::function<void(Index column, Index leaf)>& use) const;
+    void find_compacted(const Walker& walker, const ProbeRun& run, std::int32_t* leaves) const;
     void answer(const Walker& walker, const ProbeRun& run, bool with_swaps) const;
 
     void sort_by_branch(Index tree, std::span<const Probe> probes, Index answer_size);

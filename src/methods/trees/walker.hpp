@@ -57,6 +57,7 @@ public:
         }
     }
 
+    Index size() const { return std::ssize(steps_); }
     double value_of_leaf(Index leaf) const { return tree_.value[leaf]; }
 
     /// As `Tree::add_leaf`, for a leaf that `find_leaves` gave.
