@@ -146,6 +146,7 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     Summary summary;
     model->summarize(metrics, summary);
     job.report(summary, metrics);
+    checkpoints->empty_folder();
 }
 
 }  // namespace shoal::cli

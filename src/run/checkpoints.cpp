@@ -84,6 +84,21 @@ void Checkpoints::remove() const {
     if (team_.communicator().is_root()) std::filesystem::remove(path_, ignored);
 }
 
+void Checkpoints::empty_folder() const {
+    const Communicator& ranks = team_.communicator();
+    std::error_code ignored;
+    std::vector<std::string> files;
+    if (ranks.is_root()) {
+        for (const auto& entry : std::filesystem::directory_iterator(folder(), ignored))
+            files.push_back(entry.path());
+    }
+    files = ranks.gather_lists(std::move(files));
+    const Range mine = ranks.share_of(std::ssize(files));
+    ranks.agree([&] {
+        for (Index i = mine.begin; i < mine.end; ++i) std::filesystem::remove(files[i], ignored);
+    });
+}
+
 void Checkpoints::require_same_job(const Record& stored) {
     const auto refuse = [&](const std::string& difference) {
         return input_error(

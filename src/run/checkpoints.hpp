@@ -40,6 +40,9 @@ public:
 
     /// Call it once the result is safe.
     void remove() const;
+    /// Collective, once nothing reads the folder any more. It may hold a file for each rank, which
+    /// the root would take long to remove alone.
+    void empty_folder() const;
 
     /// The file in which a `Spool` keeps what belongs to the checkpoint.
     std::string spool_path() const { return path_ + ".parts"; }
