@@ -270,6 +270,14 @@ TEST_F(ParallelTreeFiles, BoostingKeepsTheRoundThatValidatesBest) {
         ElementsAre());
 }
 
+TEST(ParallelTree, WarnsWhenTheWholeTreeOutgrowsARanksMemory) {
+    const Data data = noisy_steps(3000);
+    EXPECT_THAT(fit("tree", {{"min-leaf", "1"}}, data, {}, {.spare_memory = 0}).warnings,
+                testing::ElementsAre(testing::HasSubstr("every rank holds the whole tree")));
+    EXPECT_THAT(fit("tree", {{"max-depth", "3"}}, data, {}, {.spare_memory = 0}).warnings,
+                testing::IsEmpty());
+}
+
 TEST(ParallelBoosting, ValidatesInAnyUnitsAndWarnsOfARateThatDiverges) {
     for (const double unit : {1e-170, 1e170}) {
         Data data = noisy_steps(500);

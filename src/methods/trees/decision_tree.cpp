@@ -66,9 +66,9 @@ Footprint DecisionTree::footprint(const Table& table, const Options& options) {
     // Besides the samples and predictions: half of its rows again in transit, twice over, and the
     // nodes.
     const Index for_a_fold = options.prune_by_cv ? table.columns() + 64 : 0;
-    return tree_footprint(
-        table, options,
-        bag_bytes(1) + 8 * (1 + table.schema().classes()) + table.columns() + 64 + for_a_fold);
+    return tree_footprint(table, options,
+                          bag_bytes(1) + 8 * (1 + table.schema().classes()) + table.columns() +
+                              single_tree_row_bytes + for_a_fold);
 }
 
 DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, const Options& options,

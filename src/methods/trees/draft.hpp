@@ -51,6 +51,11 @@ public:
 
     GrownTree finish(const Rules& rules) const;
 
+    Index bytes() const {
+        return std::ssize(entries_) * Index{sizeof(Entry)} + std::ssize(subsets_) +
+               std::ssize(probabilities_) * Index{sizeof(double)};
+    }
+
     /// The gains by column, in a form that does not depend on how a tree is cut into drafts.
     OrderlessSums gains(const Rules& rules) const;
 

@@ -1,7 +1,10 @@
 #include "methods/trees/growing.hpp"
 
+#include <fmt/format.h>
+
 #include <mutex>
 
+#include "core/text.hpp"
 #include "methods/trees/grow_branches.hpp"
 
 namespace shoal::trees {
@@ -25,6 +28,22 @@ Tops grow_tops_for(const Team& team, const Shard& shard, const Rules& rules,
     const Index threads = ranks.combined(team.threads(), Communicator::Operation::max);
     return grow_tops(team, shard, rules, bags, ranks.size() * threads, wave_samples / 2 / threads,
                      keeps_inner);
+}
+
+/// Collective. No plan knows the size of a tree before it has grown, so this is the first chance to
+/// say why the ranks may now run out of memory.
+void warn_if_too_large(const Context& context, const Table& table, std::span<const Graft> grafts) {
+    constexpr Index copies = 3;  // as it is received, unpacked and grafted
+    const Communicator& ranks = table.communicator();
+    Index own = 0;
+    for (const Graft& graft : grafts) own += graft.draft.bytes();
+    const Index needed = copies * ranks.combined(own, Communicator::Operation::sum);
+    if (needed - single_tree_row_bytes * table.partition().most_rows() <= context.spare_memory)
+        return;
+    context.log.warn(fmt::format(
+        "every rank holds the whole tree, and this one takes about {}, which is more than --memory "
+        "leaves. Make it smaller with --max-depth, --min-leaf or --max-leaves",
+        format_size(needed)));
 }
 
 }  // namespace
@@ -85,9 +104,9 @@ std::vector<SpreadTree> grow_together(const Team& team, const Shard& shard, cons
     return trees;
 }
 
-Draft grow_single_tree(const CodedTable& coded, const Rules& rules, const Random& random) {
+Draft grow_single_tree(const Context& context, const CodedTable& coded, const Rules& rules) {
     const Team& team = coded.table().team();
-    const Bag all_rows{random};
+    const Bag all_rows{context.random};
     const Index wave_samples = coded.table().partition().most_rows() / 2 + 1;
     Tops tops = grow_tops_for(team, coded.shard(), rules, {&all_rows, 1}, wave_samples, true);
 
@@ -98,6 +117,7 @@ Draft grow_single_tree(const CodedTable& coded, const Rules& rules, const Random
                       const std::lock_guard lock(mutex);
                       grafts.push_back({tops.branches[branch].node.number, std::move(draft)});
                   });
+    warn_if_too_large(context, coded.table(), grafts);
     Draft& whole = tops.drafts.front();
     for (const OpenNode& open : tops.leaves) whole.set_leaf(rules, open.node);
     for (const Graft& graft : team.communicator().gather_lists(std::move(grafts)))

@@ -20,7 +20,7 @@ Draft grow_whole(const Context& context, const CodedTable& coded, const Rules& r
         return BestFirstGrower(coded, context.spare_memory)
             .grow(rules, {rows.data(), coded.target().data()}, std::ssize(rows), *max_leaves, true);
     }
-    return grow_single_tree(coded, rules, context.random);
+    return grow_single_tree(context, coded, rules);
 }
 
 /// Collective. The error rate or the MSE.
