@@ -153,8 +153,8 @@ private:
         const Range before = panel_of(ranks_.rank(), span);
         const Range after = panel_of(ranks_.rank(), span * radix);
         std::vector<Overlap> takers = overlaps(before, joined, span * radix, true);
-        std::ranges::rotate(takers,
-                            std::ranges::lower_bound(takers, ranks_.rank(), {}, &Overlap::rank));
+        const auto own = std::ranges::lower_bound(takers, ranks_.rank(), {}, &Overlap::rank);
+        std::rotate(takers.begin(), own, takers.end());
         std::vector<Communicator::Outgoing> outgoing;
         for (const Overlap& overlap : takers) {
             for (MergeTree::Node& node : nodes_) {

@@ -52,7 +52,7 @@ private:
     static std::uint64_t checksum_of(const Header& header, std::span<const std::byte> bytes);
     std::string path_of(const SpoolFile& file) const;
     void write_new_chunks();
-    void list_chunks(const SpoolFile& file);
+    void list_chunks(const SpoolFile& stored);
     Bytes read_chunk(const Chunk& chunk) const;
 
     Communicator ranks_;

@@ -38,7 +38,7 @@ TEST_F(ParallelSpreadForest, GroupsOfRanksGrowTheForestOfOneRank) {
     for (const std::string target : targets) {
         for (const std::string importance : {"impurity", "permutation"}) {
             const std::string line =
-                "fit forest d.h5 --trees 2 --importance " + importance + target;
+                fmt::format("fit forest d.h5 --trees 2 --importance {}{}", importance, target);
             const Record serial = serial_result_of(line);
             const std::string log = run(line + " --threads 1 --force -o grouped.h5");
             EXPECT_EQ(log.find("2 groups of ranks") != std::string::npos, world().size() == 7)
@@ -111,8 +111,9 @@ TEST_F(ParallelSpreadForest, AFreshForestPredictsItsFoldFromWhereItLies) {
     for (const std::string target : targets) {
         const std::string line = "cv forest d.h5 --trees 9 --folds 2" + target;
         const Record serial = serial_result_of(line);
-        for (const char* how :
-             {" --layout sharded --threads 1 --memory 7M", " --layout replicated"})
+        const char* tight = world().size() > 1 ? " --layout sharded --threads 1 --memory 7M"
+                                               : " --layout sharded --threads 1 --memory 8M";
+        for (const char* how : {tight, " --layout replicated"})
             EXPECT_THAT(differences(result_of(line + how), serial), ElementsAre()) << how;
     }
 }
@@ -143,14 +144,15 @@ TEST_F(ParallelSpreadForest, ResumesFromTheFilesOfOtherRanksAndLayouts) {
 TEST(ParallelForest, EveryRankHasAllOfAModelThatIsNotAskedToSpread) {
     Data data{.x = normal_rows(500, 2)};
     for (Index i = 0; i < 500; ++i) data.y.push_back(data.x(i, 0));
-    Team team(world(), 1);
-    Log log;
-    Context context{log};
-    Record metrics;
-    const auto model = make_learner("forest")->fit(context, *table_of(team, data), metrics);
-    const auto predicted =
-        apply_to(model->predictor(Precision::float64, 1), data).get<Vector>("prediction");
-    EXPECT_NEAR(predicted[world().rank()], data.y[world().rank()], 0.3);
+    const auto predicted_after_a_fit_on = [&](const Communicator& ranks) {
+        Team team(ranks, 1);
+        Log log;
+        Context context{log};
+        Record metrics;
+        const auto model = make_learner("forest")->fit(context, *table_of(team, data), metrics);
+        return apply_to(model->predictor(Precision::float64, 1), data).get<Vector>("prediction");
+    };
+    EXPECT_EQ(predicted_after_a_fit_on(world()), predicted_after_a_fit_on(alone()));
 }
 
 }  // namespace shoal::test

@@ -40,7 +40,7 @@ struct Application {
 /// nodes, so even a tree can be cut anywhere.
 class ModelPart {
 public:
-    explicit ModelPart(const Application& application) : application_(application) {}
+    explicit ModelPart(Application application) : application_(std::move(application)) {}
 
     /// What a node takes while it is loaded and after.
     static Index node_bytes(const TreeEnsemble& ensemble);
