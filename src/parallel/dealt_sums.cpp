@@ -7,7 +7,7 @@
 namespace shoal {
 namespace {
 
-/// With fewer on a node, MPI's own way is as fast.
+/// With fewer on a node, messages are as fast.
 constexpr int fewest_sharing_ranks = 3;
 
 std::vector<Index> starts_of(std::span<const Index> lengths) {
@@ -65,7 +65,17 @@ void DealtSums::sum_on_node(int rank, Index* sums) const {
         std::transform(sums, sums + length, slot(rank, from), sums, std::plus());
 }
 
+/// MPI's own way would first copy all terms, and then the sums.
+void DealtSums::swap_with_other_rank(std::span<Index> mine) const {
+    const int other = 1 - ranks_.rank();
+    const std::span theirs(terms_for(other), lengths_[other]);
+    ranks_.transfer(std::array{Communicator::Outgoing{other, std::as_bytes(theirs)}},
+                    std::array{Communicator::Incoming{other, std::as_writable_bytes(mine)}});
+    std::transform(mine.begin(), mine.end(), terms_for(ranks_.rank()), mine.begin(), std::plus());
+}
+
 void DealtSums::finish(std::span<Index> mine) {
+    if (ranks_.size() == 2) return swap_with_other_rank(mine);
     if (!memory_)
         return ranks_.sum_and_deal(std::span(terms_.data(), starts_.back()), lengths_, mine);
     memory_->synchronize();

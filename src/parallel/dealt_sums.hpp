@@ -22,6 +22,8 @@ public:
     void begin(std::vector<Index> lengths);
     /// Where this rank puts its terms of those.
     Index* terms_for(int rank) const;
+    /// Whether the terms for each rank follow those for the rank before it.
+    bool is_contiguous() const { return !memory_; }
     /// Collective.
     void finish(std::span<Index> mine);
 
@@ -29,6 +31,7 @@ private:
     /// The terms for a rank from one of this node's ranks.
     Index* slot(int rank, int from) const;
     void sum_on_node(int rank, Index* sums) const;
+    void swap_with_other_rank(std::span<Index> mine) const;
 
     Communicator ranks_;
     std::vector<Index> lengths_;

@@ -71,8 +71,8 @@ TEST(ParallelKMeans, TheDefaultStartFindsSmallFarClusters) {
 
 // Rounds of many centres must draw them as often as one centre at a time does.
 TEST(GreedyStart, IsAsGoodAsChoosingOneCentreAtATime) {
-    const Matrix x = blobs(240, 2, 40, 8);
-    const Vector weights(240, 1.0);
+    const Matrix x = blobs(600, 2, 160, 16);
+    const Vector weights(600, 1.0);
     const auto lower = [&](Vector nearest, Index center) {
         for (Index i = 0; i < x.rows(); ++i)
             nearest[i] =
@@ -82,21 +82,21 @@ TEST(GreedyStart, IsAsGoodAsChoosingOneCentreAtATime) {
     const auto sum = [](const Vector& values) { return std::reduce(values.begin(), values.end()); };
     double in_rounds = 0;
     double one_by_one = 0;
-    for (Index seed = 0; seed < 100; ++seed) {
-        Vector nearest(240, HUGE_VAL);
+    for (Index seed = 0; seed < 25; ++seed) {
+        Vector nearest(600, HUGE_VAL);
         const std::vector<Index> centers =
-            kmeans::greedy_centers({alone(), 1}, x, weights, 30, Random(seed));
-        EXPECT_EQ(std::set(centers.begin(), centers.end()).size(), 30);
+            kmeans::greedy_centers({alone(), 1}, x, weights, 140, Random(seed));
+        EXPECT_EQ(std::set(centers.begin(), centers.end()).size(), 140);
         for (const Index center : centers) nearest = lower(nearest, center);
         in_rounds += sum(nearest);
 
         const Random random = Random(seed).stream("plain");
-        nearest = lower(Vector(240, HUGE_VAL), random.below(240, 0));
-        for (Index j = 1; j < 30; ++j) {
-            Vector cumulative(240);
+        nearest = lower(Vector(600, HUGE_VAL), random.below(600, 0));
+        for (Index j = 1; j < 140; ++j) {
+            Vector cumulative(600);
             std::partial_sum(nearest.begin(), nearest.end(), cumulative.begin());
             std::vector<Vector> trials;
-            for (Index trial = 0; trial < 5; ++trial)
+            for (Index trial = 0; trial < 6; ++trial)
                 trials.push_back(lower(nearest, random.stream(j).weighted(cumulative, trial)));
             nearest = std::ranges::min(trials, {}, sum);
         }

@@ -17,6 +17,10 @@ namespace {
 /// A round chooses about one centre for so many that there are, and then drops few proposals.
 constexpr Index centers_for_a_new_one = 3;
 
+/// So few take little time at one a round. A seed then gives the centres that it gave in the first
+/// release, which chose all of them so.
+constexpr Index most_centers_one_by_one = 128;
+
 /// A point that a proposal would bring nearer, and its squared distance. Doubles, for the message.
 struct Gain {
     double pair;  // the proposal times the number of points, plus the point
@@ -70,6 +74,7 @@ private:
 
     Index trials() const { return centers_.empty() ? 1 : trials_; }
     Index proposal_count() const {
+        if (k_ <= most_centers_one_by_one) return trials();
         const Index chosen = std::ssize(centers_);
         return trials() * std::clamp<Index>(chosen / centers_for_a_new_one, 1, k_ - chosen);
     }

@@ -88,17 +88,21 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
     const Index own_sums = lengths[ranks.rank()];
     sums_->begin(std::move(lengths));
 
+    // In a wide table, a copy of the histograms takes a good part of the time to fill them.
+    const bool in_place = requests.size() == 1 && sums_->is_contiguous();
     std::vector<Index> ends(ranks.size());
     for (Index i = 0; i < std::ssize(requests); ++i) {
-        const Scratch<Index> bins(starts[i].back(), 0);
+        const Scratch<Index> apart(in_place ? 0 : starts[i].back());
+        Index* const bins = in_place ? sums_->terms_for(0) : apart.data();
+        std::fill_n(bins, starts[i].back(), 0);
         const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
         team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
             const auto columns =
                 std::span(all_columns_)
                     .subspan(part * each, std::min(each, rules.columns() - part * each));
-            requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins.data());
+            requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins);
         });
-        for (int rank = 0; rank < ranks.size(); ++rank) {
+        for (int rank = 0; rank < ranks.size() && !in_place; ++rank) {
             const Range theirs = share_in(i, rank);
             std::copy_n(&bins[theirs.begin], theirs.size(), sums_->terms_for(rank) + ends[rank]);
             ends[rank] += theirs.size();
