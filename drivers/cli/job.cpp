@@ -102,8 +102,8 @@ std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
     identity["the command"] = origin_.command;
     auto checkpoints = std::make_unique<Checkpoints>(
         table,
-        Checkpoints::Settings{options_.output + ".checkpoint", *options_.checkpoint_every,
-                              time_limit(), origin_.start, std::move(identity)},
+        Checkpoints::Settings{checkpoint_path(), *options_.checkpoint_every, time_limit(),
+                              origin_.start, std::move(identity)},
         log_);
     resumed_ = checkpoints->resumed();
     return checkpoints;

@@ -56,6 +56,8 @@ public:
     /// Refuses an output that would replace this further input.
     void protect(const std::string& input) const;
 
+    std::string checkpoint_path() const { return options_.output + ".checkpoint"; }
+
     /// Loads the job's checkpoint, if there is one. `identity` has what shapes the result, besides
     /// the command and the table.
     std::unique_ptr<Checkpoints> open_checkpoints(const Table& table,

@@ -24,9 +24,28 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
     return found;
 }
 
+/// In a checkpoint's identity: the release whose defaults the job began with.
+constexpr const char* defaults_key = "the defaults";
+
+/// Collective. A job that the first release began goes on with that release's defaults, so the same
+/// command still resumes it. Returns the number of the release.
+std::string adopt_defaults_of_checkpoint(const Job& job, const Learner& learner,
+                                         const Schema& schema) {
+    const std::optional<Record> stored = stored_identity(job.world(), job.checkpoint_path());
+    const auto entry = [&](const std::string& key, const std::string& if_absent) {
+        return stored->contains(key) ? stored->get<std::string>(key) : if_absent;
+    };
+    if (!stored || entry(defaults_key, "1") != "1") return "2";
+    for (const Option& option : learner.options().all()) {
+        const std::optional<std::string> former = option.former_default(schema.classes() == 0);
+        if (former && entry("--" + option.key(), *former) == *former) option.set(*former);
+    }
+    return "1";
+}
+
 std::map<std::string, std::string> identity_of(const Learner& learner, const Words& steps,
-                                               Index seed) {
-    std::map<std::string, std::string> identity;
+                                               Index seed, const std::string& defaults) {
+    std::map<std::string, std::string> identity{{defaults_key, defaults}};
     identity["the method"] = learner.traits().name;
     identity["--seed"] = std::to_string(seed);
     std::string& step_names = identity["--step"];
@@ -79,7 +98,7 @@ void FittingCommand::run(Job& job, const Words& operands) {
     }
     job.require_output(inputs);
     for (const auto& [value, name] : dataset_options(*learner))
-        value->values = read_matrix(job.team(), name);
+        value->values = read_matrix(job.team(), name, &value->shape);
 
     const Traits traits = learner->traits();
     if (traits.always_regresses && !data().task) data().task = DataOptions::Task::regression;
@@ -98,6 +117,7 @@ void FittingCommand::run(Job& job, const Words& operands) {
 
 void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& input) const {
     const bool writes_rows = !job.options().no_rows;
+    const std::string defaults = adopt_defaults_of_checkpoint(job, learner, input.table->schema());
     const std::optional<MemoryPlan> plan = load(
         job, input, [&](const Table& table) { return learner.footprint(table); }, writes_rows);
     if (!plan) return;
@@ -105,7 +125,7 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
 
     job.begin_phase("fit");
     const auto checkpoints =
-        job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed));
+        job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed, defaults));
     Context context{.log = job.log(),
                     .random = Random(job.options().seed),
                     .spare_memory = plan->spare,
@@ -122,15 +142,15 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         const PassProgress progress(job.log(), job.team(), "writing rows");
         RowSampler sampler(table, context.random, model->traits().plots_features);
         ResumablePass pass(checkpoints.get(), table, "rows");
-        RowMap map = sampler.watching(
-            pass.around(model->training_predictor(table.schema().precision, plan->spare)));
+        const RowMap predictor = model->training_predictor(table.schema().precision, plan->spare);
+        RowMap map = sampler.watching(pass.around(predictor));
         TermCounter terms(table);
         if (table.schema().has_terms && !metrics.contains("top_terms"))
             map = terms.watching(std::move(map));
         // A method whose predictions cost more than its fit leaves its scores to this pass.
         std::optional<Scores> scores;
         if (model->traits().needs_target) {
-            if (!metrics.contains("scored_on")) scores.emplace(table);
+            if (!metrics.contains("scored_on")) scores.emplace(table, predictor);
             map = with_labels(std::move(map), *table.schema().target, true,
                               scores ? &*scores : nullptr);
         }

@@ -107,9 +107,9 @@ public:
                         : nullptr;
         ResumablePass pass(checkpoints.get(), table, "rows");
         RowSampler sampler(table, Random(job.options().seed), false);
-        map = sampler.watching(pass.around(std::move(map)));
         std::optional<Scores> scores;
-        if (table.schema().target) scores.emplace(table);
+        if (table.schema().target) naming_places(input, [&] { scores.emplace(table, map); });
+        map = sampler.watching(pass.around(std::move(map)));
         if (known.target)
             map = with_labels(std::move(map), *known.target, scores.has_value(),
                               scores ? &*scores : nullptr);

@@ -38,6 +38,18 @@ Option& Option::at_most(double highest) {
     return *this;
 }
 
+Option& Option::formerly(std::string value, Task task) {
+    former_task_ = task;
+    default_ = this->value();
+    former_default_ = std::move(value);
+    return *this;
+}
+
+std::optional<std::string> Option::former_default(bool is_regression) const {
+    return value() == default_ && (former_task_ == Task::any || is_regression) ? former_default_
+                                                                               : std::nullopt;
+}
+
 Option& Option::called(std::string placeholder) {
     placeholder_ = std::move(placeholder);
     return *this;

@@ -224,6 +224,8 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
                 throw input_error(fmt::format("{}: column {} has no values", key.option, key.name));
             schema.keys.push_back({{key.name, sorted_levels(survey.key_levels[k])}, for_model});
         }
+        if (selection.target && survey.weightless == rows + survey.incomplete)
+            throw input_error("no row has a weight above 0");
         if (selection.target)
             schema.target = describe_target(layout.fields[*selection.target], selection, survey,
                                             options, input);
@@ -246,6 +248,7 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
                         use.user));
     }
     schema.weighted = selection.weights.has_value();
+    schema.may_have_zero_weights = survey.weightless != 0;
     const FileTable::Rules rules{use.takes_missing, options.missing == DataOptions::Missing::drop,
                                  use.model == nullptr, use.blocks, use.refuses_new_levels};
     input.table = std::make_unique<FileTable>(
@@ -268,7 +271,7 @@ RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs
     return map;
 }
 
-Matrix read_matrix(Team& team, const DatasetName& name) {
+Matrix read_matrix(Team& team, const DatasetName& name, Shape* shape) {
     constexpr Index most_values = Index{1} << 28;
     const std::unique_ptr<Source> source =
         open_source(team, {name.file}, {.dataset = name.dataset});
@@ -282,6 +285,10 @@ Matrix read_matrix(Team& team, const DatasetName& name) {
     }
     if (layout.rows > most_values / std::max<Index>(1, std::ssize(fields)))
         throw input_error(layout.name + " is too large for an option");
+    if (shape != nullptr) {
+        *shape = layout.row_shape.empty() ? Shape{std::ssize(fields)} : layout.row_shape;
+        shape->insert(shape->begin(), layout.rows);
+    }
     return team.communicator().from_root([&] {
         Matrix matrix(layout.rows, std::ssize(fields));
         source->read({{0, layout.rows}, fields, Precision::float64, matrix.data()});

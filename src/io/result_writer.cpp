@@ -143,7 +143,8 @@ void write_long_array(hid_t file, const std::string& path, const LongArray& arra
                       const h5::Checker& check) {
     const hid_t type = h5::native_type(array.type);
     const h5::Id dataset = h5::create_dataset(file, path, type, array.shape_of(array.size), check);
-    h5::write_attribute(dataset, sliced_attribute, Array(std::span(&format_version, 1), {}), check);
+    constexpr Index yes = 1;
+    h5::write_attribute(dataset, sliced_attribute, Array(std::span(&yes, 1), {}), check);
     if (array.is_spread()) return;  // the ranks that hold it fill it
     const h5::Id space(H5Dget_space(dataset));
     const Index length = rows_in_slice(array);

@@ -12,7 +12,7 @@ namespace {
 constexpr Index most_sampled_blocks = 64;
 
 struct Tallies {
-    enum Count : std::uint8_t { filtered, without_target, incomplete, first_gap };
+    enum Count : std::uint8_t { filtered, without_target, incomplete, weightless, first_gap };
 
     std::vector<TextCounts> texts;  // the categories, the keys and the target
     std::vector<Index> counts;
@@ -39,9 +39,11 @@ public:
         for (std::size_t f = 0; f < raw.filters_matched.size(); ++f)
             tallies.matches[f] += raw.filters_matched[f] ? 1 : 0;
         if (reader_.selection().target && is_training_) add_target(raw, tallies);
+        for (std::size_t i = 0; i < raw.weights.size(); ++i)
+            tallies.counts[Tallies::weightless] += raw.kept[i] != 0 && raw.weights[i] == 0 ? 1 : 0;
 
         for (std::size_t k = 0; k < raw.keys.size(); ++k)
-            note_levels(raw.keys[k], raw, tallies.texts[raw.categories.size() + k]);
+            note_levels(raw.keys[k], raw.kept, tallies.texts[raw.categories.size() + k]);
 
         std::vector<std::uint8_t> incomplete(rows.size());
         Index number = 0;
@@ -52,9 +54,10 @@ public:
                 ++number;
                 continue;
             }
-            const Vector codes = feature.is_category ? note_levels(raw.categories[category], raw,
-                                                                   tallies.texts[category])
-                                                     : Vector();
+            const Vector codes =
+                feature.is_category
+                    ? note_levels(raw.categories[category], raw.kept, tallies.texts[category])
+                    : Vector();
             for (Index i = 0; i < rows.size(); ++i) {
                 if (raw.kept[i] == 0 ||
                     !std::isnan(feature.is_category ? codes[i] : raw.numbers(i, number)))
@@ -72,8 +75,9 @@ public:
     }
 
 private:
-    Vector note_levels(const Array& cells, const RawRows& raw, TextCounts& levels) const {
-        return cells_as_codes(cells, reader_.missing(), raw.kept, [&](const std::string& text) {
+    Vector note_levels(const Array& cells, std::span<const std::uint8_t> rows,
+                       TextCounts& levels) const {
+        return cells_as_codes(cells, reader_.missing(), rows, [&](const std::string& text) {
             levels.add(text);
             return 0.0;
         });
@@ -82,8 +86,19 @@ private:
     void add_target(RawRows& raw, Tallies& tallies) const {
         TextCounts& values = tallies.texts.back();
         const bool is_quantity = values.overflowed() && raw.target.type() != Type::text;
-        const Vector codes = is_quantity ? cells_as_numbers(raw.target, reader_.missing())
-                                         : note_levels(raw.target, raw, values);
+        // A row of weight 0 makes no class, and does not turn classes into a number.
+        const bool has_weightless = std::ranges::count(raw.weights, 0.0) > 0;
+        if (has_weightless && !is_quantity) {
+            std::vector<std::uint8_t> counts = raw.kept;
+            for (std::size_t i = 0; i < counts.size(); ++i) {
+                if (raw.weights[i] == 0) counts[i] = 0;
+            }
+            note_levels(raw.target, counts, values);
+        }
+        TextCounts unused(most_levels);
+        const Vector codes =
+            is_quantity ? cells_as_numbers(raw.target, reader_.missing())
+                        : note_levels(raw.target, raw.kept, has_weightless ? unused : values);
         for (std::size_t i = 0; i < codes.size(); ++i) {
             if (raw.kept[i] == 0 || !std::isnan(codes[i])) continue;
             raw.kept[i] = 0;
@@ -114,9 +129,11 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
 
     bool is_sample = reader.source().layout().readable_rows.has_value();
     const Surveyor surveyor(reader, precision, options, use);
-    if (surveyor.looks_for_gaps() || !selection.filters.empty() ||
-        (categories > 0 && !use.refuses_new_levels) ||
-        (use.model == nullptr && (tallies.texts.size() > 1 || selection.target))) {
+    const bool reads = surveyor.looks_for_gaps() || !selection.filters.empty() ||
+                       (categories > 0 && !use.refuses_new_levels) ||
+                       (use.model == nullptr &&
+                        (tallies.texts.size() > 1 || selection.target || selection.weights));
+    if (reads) {
         const Partition cut = partition_for(team, reader.source().layout().rows, p);
         PerThread<Tallies> all(tallies);
         const Index readable = reader.source().layout().readable_rows.value_or(cut.rows());
@@ -149,6 +166,7 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
             tallies.counts[Tallies::filtered],
             tallies.counts[Tallies::without_target],
             tallies.counts[Tallies::incomplete],
+            reads && !is_sample ? std::optional(tallies.counts[Tallies::weightless]) : std::nullopt,
             is_sample};
 }
 

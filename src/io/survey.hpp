@@ -23,8 +23,9 @@ struct Survey {
 
     Index filtered = 0;
     Index without_target = 0;
-    Index incomplete = 0;    ///< Rows that `--missing drop` takes out
-    bool is_sample = false;  ///< Then only some rows were seen, and none counts as dropped
+    Index incomplete = 0;             ///< Rows that `--missing drop` takes out
+    std::optional<Index> weightless;  ///< Rows of weight 0, if they were counted
+    bool is_sample = false;           ///< Then only some rows were seen, and none counts as dropped
 };
 
 /// Collective. Reads nothing if the options and the columns raise no question.

@@ -143,30 +143,56 @@ Index deal_rows_kernel(std::span<std::uint32_t> rows, const std::uint8_t* codes,
     return lefts;
 }
 
-double best_merit_kernel(const Index* bins, Index codes, Index count, Index sum, Index fewest) {
+double best_merit_kernel(const Index* bins, Index codes, std::span<const Index> totals,
+                         const CutRules& rules) {
     const Full<double> d;
     const Full<Index> w;
-    const Scratch<Index> counts(codes + lanes<double>);
-    const Scratch<Index> sums(codes + lanes<double>);
-    hn::StoreU(hn::Zero(w), w, &counts[codes]);
-    hn::StoreU(hn::Zero(w), w, &sums[codes]);
-    Index left_count = 0;
-    Index left_sum = 0;
+    const bool has_weights = totals.size() == 3;
+    const Index padded = codes + lanes<double>;
+    const Scratch<Index> running(3 * padded);
+    Index* const counts = running.data();
+    Index* const sums = counts + padded;
+    Index* const weights = has_weights ? sums + padded : counts;
+    for (Index* const array : {counts, sums, weights}) hn::StoreU(hn::Zero(w), w, array + codes);
+    Index count = 0;
+    Index sum = 0;
+    if (has_weights) {
+        Index weight = 0;
 #pragma GCC unroll 4
-    for (Index code = 0; code < codes; ++code) {
-        counts[code] = left_count += bins[2 * code];
-        sums[code] = left_sum += bins[2 * code + 1];
+        for (Index code = 0; code < codes; ++code) {
+            counts[code] = count += bins[3 * code];
+            sums[code] = sum += bins[3 * code + 1];
+            weights[code] = weight += bins[3 * code + 2];
+        }
+    } else {
+#pragma GCC unroll 4
+        for (Index code = 0; code < codes; ++code) {
+            counts[code] = count += bins[2 * code];
+            sums[code] = sum += bins[2 * code + 1];
+        }
     }
-    const auto all = hn::Set(d, static_cast<double>(count));
-    const auto least = hn::Set(d, static_cast<double>(fewest));
+    const Index whole_weight = totals[has_weights ? 2 : 0];
+    const auto ridge = hn::Set(d, rules.ridge);
+    const auto all_weight = hn::Set(d, static_cast<double>(whole_weight) + 2 * rules.ridge);
+    const auto all_sum = hn::Set(d, static_cast<double>(totals[1]) + 2 * rules.ridge_sum);
+    const auto real = [d](auto whole) HWY_ATTR { return hn::ConvertTo(d, whole); };
     auto best = hn::Set(d, -1);
     for (Index code = 0; code < codes; code += lanes<double>) {
-        const auto left = hn::ConvertTo(d, hn::LoadU(w, &counts[code]));
-        const auto right = hn::Sub(all, left);
-        const auto contrast = hn::Sub(hn::Mul(hn::ConvertTo(d, hn::LoadU(w, &sums[code])), all),
-                                      hn::Mul(hn::Set(d, static_cast<double>(sum)), left));
-        const auto merit = hn::Div(hn::Mul(contrast, contrast), hn::Mul(left, right));
-        best = hn::Max(best, hn::IfThenElse(hn::Ge(hn::Min(left, right), least), merit, best));
+        const auto left_count = real(hn::LoadU(w, counts + code));
+        const auto right_count = hn::Sub(hn::Set(d, static_cast<double>(totals[0])), left_count);
+        const auto left = has_weights ? real(hn::LoadU(w, weights + code)) : left_count;
+        const auto right =
+            has_weights ? real(hn::Sub(hn::Set(w, whole_weight), hn::LoadU(w, weights + code)))
+                        : right_count;
+        const auto is_allowed = hn::And(
+            hn::Ge(hn::Min(left_count, right_count), hn::Set(d, static_cast<double>(rules.fewest))),
+            hn::Ge(hn::Min(left, right), hn::Set(d, rules.least_weight)));
+        const auto left_sum = hn::Add(real(hn::LoadU(w, sums + code)), hn::Set(d, rules.ridge_sum));
+        const auto contrast =
+            hn::Sub(hn::Mul(left_sum, all_weight), hn::Mul(all_sum, hn::Add(left, ridge)));
+        const auto merit = hn::Div(hn::Mul(contrast, contrast),
+                                   hn::Mul(hn::Add(left, ridge), hn::Add(right, ridge)));
+        best = hn::Max(best, hn::IfThenElse(is_allowed, merit, best));
     }
     return hn::GetLane(hn::MaxOfLanes(d, best));
 }
@@ -211,8 +237,9 @@ Index deal_rows(std::span<std::uint32_t> rows, const std::uint8_t* codes, int be
     return HWY_DYNAMIC_DISPATCH(deal_rows_kernel)(rows, codes, below, also);
 }
 
-double best_merit(const Index* bins, Index codes, Index count, Index sum, Index fewest) {
-    return HWY_DYNAMIC_DISPATCH(best_merit_kernel)(bins, codes, count, sum, fewest);
+double best_merit(const Index* bins, Index codes, std::span<const Index> totals,
+                  const CutRules& rules) {
+    return HWY_DYNAMIC_DISPATCH(best_merit_kernel)(bins, codes, totals, rules);
 }
 
 }  // namespace shoal::kernels

@@ -53,9 +53,18 @@ void add_shifted(std::span<const Index> bins, Index shift, Index* total);
 /// many those are. Row numbers are under 2^31, and three bytes can be read past the last code.
 Index deal_rows(std::span<std::uint32_t> rows, const std::uint8_t* codes, int below, int also);
 
-/// A histogram has a count and a sum for each code, which add up to `count` and `sum`. Returns the
-/// largest (left sum count - sum left count)² / (left count right count) of the cuts that leave
-/// `fewest` rows on both sides, or -1.
-double best_merit(const Index* bins, Index codes, Index count, Index sum, Index fewest);
+/// What limits the cuts of a regression's node, and what each side has before its first bin.
+struct CutRules {
+    Index fewest = 1;
+    double least_weight = 0;
+    double ridge = 0;
+    double ridge_sum = 0;
+};
+
+/// A bin has a count, a sum and, if `totals` has three entries, a weight; else its count is that.
+/// With W and S the weight and the sum of both sides, and w and s those of the left, returns the
+/// largest (s W - S w)² / (w (W - w)) of the cuts that the rules allow, or -1.
+double best_merit(const Index* bins, Index codes, std::span<const Index> totals,
+                  const CutRules& rules);
 
 }  // namespace shoal::kernels

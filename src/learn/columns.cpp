@@ -96,31 +96,46 @@ RowMap checked(RowMap map, const std::vector<Column>& columns, std::string_view 
     return map;
 }
 
-std::vector<Column> dummy_columns(const Schema& schema, bool drops_first) {
-    std::vector<Column> columns;
+namespace {
+
+/// For each column, the levels that get a dummy.
+std::vector<Range> levels_with_dummies(const Schema& schema, DummyCoding coding) {
+    std::vector<Range> levels;
+    Index first = coding == DummyCoding::without_first ? 1 : 0;
     for (const Column& column : schema.features) {
+        levels.push_back(column.is_category() ? Range{first, std::ssize(column.levels)} : Range());
+        if (column.is_category() && coding == DummyCoding::one_category_whole) first = 1;
+    }
+    return levels;
+}
+
+}  // namespace
+
+std::vector<Column> dummy_columns(const Schema& schema, DummyCoding coding) {
+    const std::vector<Range> levels = levels_with_dummies(schema, coding);
+    std::vector<Column> columns;
+    for (Index j = 0; j < schema.width(); ++j) {
+        const Column& column = schema.features[j];
         if (!column.is_category()) columns.push_back(column);
-        for (std::size_t level = drops_first ? 1 : 0; level < column.levels.size(); ++level)
+        for (Index level = levels[j].begin; level < levels[j].end; ++level)
             columns.push_back({column.name + '=' + column.levels[level]});
     }
     return columns;
 }
 
-RowMap dummy_map(const Schema& schema, bool drops_first, Precision precision) {
-    const Index first = drops_first ? 1 : 0;
-    std::vector<Index> levels;
+RowMap dummy_map(const Schema& schema, DummyCoding coding, Precision precision) {
+    const std::vector<Range> levels = levels_with_dummies(schema, coding);
     Index width = 0;
-    for (const Column& column : schema.features)
-        width += levels.emplace_back(std::ssize(column.levels)) == 0 ? 1 : levels.back() - first;
+    for (const Range own : levels) width += own.end == 0 ? 1 : own.size();
     return {{features_output(width, precision)}, [=](const Block& block, const RowOutputs& out) {
                 block.features.visit([&](const auto* x) {
                     using T = Pointee<decltype(x)>;
                     T* next = out.get<T>(0);
                     for (Index i = 0; i < block.rows(); ++i) {
-                        for (const Index count : levels) {
+                        for (const Range own : levels) {
                             const T value = *x++;
-                            if (count == 0) *next++ = value;
-                            for (Index level = first; level < count; ++level)
+                            if (own.end == 0) *next++ = value;
+                            for (Index level = own.begin; level < own.end; ++level)
                                 *next++ = std::isnan(value)
                                               ? value
                                               : static_cast<T>(value == static_cast<T>(level));

@@ -50,10 +50,16 @@ private:
 RowMap checked(RowMap map, const std::vector<Column>& columns, std::string_view maker,
                std::string_view taker, bool allows_missing);
 
-/// A category becomes a column of 0 and 1 for each level, or each but the first, named
-/// `column=level`. Where it is missing, all of those are.
-std::vector<Column> dummy_columns(const Schema& schema, bool drops_first);
-RowMap dummy_map(const Schema& schema, bool drops_first, Precision precision);
+enum class DummyCoding : std::uint8_t {
+    all_levels,
+    without_first,
+    one_category_whole  ///< The first category keeps its first level, and the others lose theirs
+};
+
+/// A category becomes a column of 0 and 1 for each of its levels, named `column=level`. Where it
+/// is missing, all of those are.
+std::vector<Column> dummy_columns(const Schema& schema, DummyCoding coding);
+RowMap dummy_map(const Schema& schema, DummyCoding coding, Precision precision);
 
 /// A map with one output of this name.
 RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map);

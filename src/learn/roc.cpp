@@ -2,38 +2,64 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
+
+#include "core/ordered_bits.hpp"
 
 namespace shoal {
 namespace {
 
-/// Bins thin out towards 0 and 1 as doubles do, for this many halvings.
-constexpr Index octaves = 32;
+/// The first bins thin out towards 0 and 1 as doubles do, for this many halvings.
+constexpr Index octaves = 16;
 constexpr Index curve_points = 101;
 
-/// Returns the area, or NaN if a side has no rows. `counts` has a pair for each bin: the other
-/// classes' rows, and the class's own.
-double trace_curve(std::span<const Index> counts, std::span<double> curve) {
+Index count_curves(Index classes) {
+    if (classes < 2 || classes > RocCounter::most_classes) return 0;
+    return classes == 2 ? 1 : classes;
+}
+
+}  // namespace
+
+std::pair<double, double> RocCounter::Curve::totals() const {
     double negatives = 0;
     double positives = 0;
-    for (std::size_t at = 0; at < counts.size(); at += 2) {
-        negatives += static_cast<double>(counts[at]);
-        positives += static_cast<double>(counts[at + 1]);
+    for (const Bin& bin : bins) {
+        negatives += static_cast<double>(bin.negatives);
+        positives += static_cast<double>(bin.positives);
     }
-    std::ranges::fill(curve, negatives == 0 || positives == 0 ? NAN : 1);
+    return {negatives, positives};
+}
+
+Vector RocCounter::Curve::doubts() const {
+    const auto [negatives, positives] = totals();
+    Vector doubts(bins.size());
+    for (std::size_t at = 0; at < bins.size() && negatives > 0 && positives > 0; ++at) {
+        const Bin& bin = bins[at];
+        if (bin.least == bin.most) continue;  // true ties
+        doubts[at] = static_cast<double>(bin.negatives) / negatives *
+                     static_cast<double>(bin.positives) / positives / 2;
+    }
+    return doubts;
+}
+
+/// Returns the area, or NaN if a side has no rows.
+double RocCounter::Curve::trace(std::span<double> rates) const {
+    const auto [negatives, positives] = totals();
+    std::ranges::fill(rates, negatives == 0 || positives == 0 ? NAN : 1);
     if (negatives == 0 || positives == 0) return NAN;
     double false_count = 0;
     double true_count = 0;
     double area = 0;
     Index point = 0;
-    for (Index at = std::ssize(counts) - 2; at >= 0; at -= 2) {
-        const auto across = static_cast<double>(counts[at]);
-        const auto up = static_cast<double>(counts[at + 1]);
+    for (auto bin = bins.rbegin(); bin != bins.rend(); ++bin) {
+        const auto across = static_cast<double>(bin->negatives);
+        const auto up = static_cast<double>(bin->positives);
         area += across * (true_count + up / 2);
-        for (; point < curve_points; ++point) {
+        for (; point + 1 < curve_points; ++point) {
             const double into =
                 static_cast<double>(point) * negatives / (curve_points - 1) - false_count;
             if (into >= across) break;
-            curve[point] = (true_count + up * into / across) / positives;
+            rates[point] = (true_count + up * into / across) / positives;
         }
         false_count += across;
         true_count += up;
@@ -41,46 +67,140 @@ double trace_curve(std::span<const Index> counts, std::span<double> curve) {
     return area / negatives / positives;
 }
 
-}  // namespace
-
-RocCounter::RocCounter(Index classes)
+RocCounter::RocCounter(Index classes, const ClassUnits& units)
     : classes_(classes),
-      curves_(classes == 2                            ? 1
-              : classes < 2 || classes > most_classes ? 0
-                                                      : classes),
-      fraction_bits_(11 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(curves_)))),
-      bins_(2 * ((octaves << fraction_bits_) + 1) + 1) {}
+      units_(units),
+      curves_(count_curves(classes)),
+      fraction_bits_(11 - static_cast<int>(std::bit_width(curves_.size()))),
+      first_bins_(2 * ((octaves << fraction_bits_) + 1) + 1) {
+    for (Index at = 0; at < std::ssize(curves_); ++at)
+        curves_[at].parts = {at * first_bins_, (at + 1) * first_bins_};
+    parts_.emplace(Bins(curves_.size() * first_bins_));
+}
 
-Index RocCounter::bin_of(double probability) const {
+Index RocCounter::first_bin_of(double probability) const {
     const double nearer = std::clamp(std::min(probability, 1 - probability), 0.0, 0.5);
     const auto steps = [&](double value) {
         return std::bit_cast<Index>(value + 0.0) >> (52 - fraction_bits_);
     };
     const Index from_end =
-        nearer == 0 ? 0 : std::max<Index>(1, bins_ / 2 - (steps(0.5) - steps(nearer)));
-    return probability <= 0.5 ? from_end : bins_ - 1 - from_end;
+        nearer == 0 ? 0 : std::max<Index>(1, first_bins_ / 2 - (steps(0.5) - steps(nearer)));
+    return probability <= 0.5 ? from_end : first_bins_ - 1 - from_end;
 }
 
-void RocCounter::add(const double* probabilities, Index actual, Index* counts) const {
-    for (Index curve = 0; curve < curves_; ++curve) {
-        const Index c = classes_ - curves_ + curve;
-        ++counts[2 * (curve * bins_ + bin_of(probabilities[c])) + (c == actual ? 1 : 0)];
+/// -1 if the present pass has no use for the row.
+Index RocCounter::part_of(const Curve& curve, double probability) const {
+    if (is_first_pass_) return curve.parts.begin + first_bin_of(probability);
+    const Index bits = ordered_bits(probability);
+    const auto cut = std::ranges::lower_bound(curve.cuts, bits, {}, &Cut::most);
+    if (cut == curve.cuts.end() || bits < cut->least) return -1;
+    return cut->first_part + (bits - cut->least) / cut->width;
+}
+
+void RocCounter::add(const Block& block, const double* probabilities) {
+    if (curves_.empty()) return;
+    Bins& parts = parts_.value().mine();
+    for (Index i = 0; i < std::ssize(block.target); ++i, probabilities += classes_) {
+        if (std::isnan(block.target[i]) || std::isnan(*probabilities) || block.weight(i) == 0)
+            continue;
+        Index c = classes_ - std::ssize(curves_);
+        for (auto curve = curves_.begin(); curve != curves_.end(); ++curve, ++c) {
+            const double probability = probabilities[c] + 0.0;
+            const Index part = part_of(*curve, probability);
+            if (part < 0) continue;
+            Bin& bin = parts[part];
+            if (c == static_cast<Index>(block.target[i])) {
+                bin.positives += units_.own[c].fixed(block.weight(i));
+            } else {
+                bin.negatives += units_.rest[c].fixed(block.weight(i));
+            }
+            bin.least = std::min(bin.least, ordered_bits(probability));
+            bin.most = std::max(bin.most, ordered_bits(probability));
+        }
     }
 }
 
-void RocCounter::finish(std::span<const Index> counts, Record& metrics) const {
-    if (curves_ == 0) return;
-    Matrix curves(curves_, curve_points);
+RocCounter::Bins RocCounter::sum_parts(const Communicator& ranks) {
+    Bins parts = std::move(parts_).value().total([](Bins& sum, const Bins& more) {
+        for (std::size_t at = 0; at < sum.size(); ++at) {
+            sum[at] = {
+                sum[at].negatives + more[at].negatives, sum[at].positives + more[at].positives,
+                std::min(sum[at].least, more[at].least), std::max(sum[at].most, more[at].most)};
+        }
+    });
+    parts_.reset();
+    std::vector<Index> sums;
+    std::vector<Index> ends;
+    for (const Bin& bin : parts) {
+        sums.insert(sums.end(), {bin.negatives, bin.positives});
+        ends.insert(ends.end(), {~bin.least, bin.most});
+    }
+    ranks.combine(sums, Communicator::Operation::sum);
+    ranks.combine(ends, Communicator::Operation::max);
+    for (std::size_t at = 0; at < parts.size(); ++at)
+        parts[at] = {sums[2 * at], sums[2 * at + 1], ~ends[2 * at], ends[2 * at + 1]};
+    return parts;
+}
+
+/// A bin with the doubt d that is cut into n parts keeps about d / n. So parts in proportion to the
+/// root of d reach the tolerance with the fewest, which are about 1 / tolerance for a curve.
+void RocCounter::plan_cuts() {
+    Index parts = 0;
+    for (Curve& curve : curves_) {
+        Vector roots = curve.doubts();
+        for (double& root : roots) root = std::sqrt(root);
+        const double factor = std::accumulate(roots.begin(), roots.end(), 0.0) / (tolerance / 2);
+        curve.cuts.clear();
+        curve.parts.begin = parts;
+        Bins uncut;
+        for (std::size_t at = 0; at < roots.size(); ++at) {
+            const Bin& bin = curve.bins[at];
+            const auto count = static_cast<Index>(std::ceil(roots[at] * factor));
+            if (count < 2) {
+                uncut.push_back(bin);
+                continue;
+            }
+            curve.cuts.push_back({bin.least, bin.most, (bin.most - bin.least) / count + 1, parts});
+            parts += count;
+        }
+        curve.bins = std::move(uncut);
+        curve.parts.end = parts;
+    }
+    parts_.emplace(Bins(parts));
+}
+
+bool RocCounter::end_pass(const Communicator& ranks) {
+    if (curves_.empty()) return false;
+    const Bins parts = sum_parts(ranks);
+    is_first_pass_ = false;
+    double doubt = 0;
+    double known = 0;
+    for (Curve& curve : curves_) {
+        std::copy_if(parts.begin() + curve.parts.begin, parts.begin() + curve.parts.end,
+                     std::back_inserter(curve.bins),
+                     [](const Bin& bin) { return bin.least <= bin.most; });
+        std::ranges::sort(curve.bins, {}, &Bin::least);
+        const Vector doubts = curve.doubts();
+        doubt += std::accumulate(doubts.begin(), doubts.end(), 0.0);
+        known += curve.totals().second > 0 ? 1 : 0;
+    }
+    if (doubt <= tolerance * known) return false;
+    plan_cuts();
+    return true;
+}
+
+void RocCounter::finish(Record& metrics) const {
+    if (curves_.empty()) return;
+    Matrix rates(std::ssize(curves_), curve_points);
     double sum = 0;
     double known = 0;
-    for (Index curve = 0; curve < curves_; ++curve) {
-        const double area =
-            trace_curve(counts.subspan(2 * curve * bins_, 2 * bins_), curves.row(curve));
+    for (Index at = 0; at < rates.rows(); ++at) {
+        const double area = curves_[at].trace(rates.row(at));
         sum += std::isnan(area) ? 0 : area;
         known += std::isnan(area) ? 0 : 1;
     }
     metrics.set("auc", known > 0 ? sum / known : NAN);
-    metrics.set("roc", curves);
+    metrics.set("roc", rates);
 }
 
 }  // namespace shoal

@@ -1,33 +1,77 @@
 #pragma once
 
-#include "shoal/core/record.hpp"
+#include <limits>
+
+#include "learn/class_weights.hpp"
+#include "parallel/per_thread.hpp"
 
 namespace shoal {
 
-/// ROC curves from counts of the predicted probabilities in fine bins, so that nothing is sorted or
+/// ROC curves from the weight of the predicted probabilities in bins, so that nothing is sorted or
 /// gathered. Each class stands against the rest; of two classes, only the second.
+///
+/// Rows that share a bin count as ties. Where that could move the AUC by more than `tolerance`, the
+/// crowded bins are cut finer, and the rows are shown again.
 class RocCounter {
 public:
     /// Past this there are no curves.
     static constexpr Index most_classes = 128;
+    static constexpr double tolerance = 5e-4;
 
-    explicit RocCounter(Index classes);
+    RocCounter(Index classes, const ClassUnits& units);
 
-    /// The number of counters.
-    Index size() const { return 2 * curves_ * bins_; }
-    void add(const double* probabilities, Index actual, Index* counts) const;
+    /// Threads may call it at once. `probabilities` has a row for each of the block's.
+    void add(const Block& block, const double* probabilities);
+
+    /// Collective, once all rows have been added. Returns whether they must be added again.
+    bool end_pass(const Communicator& ranks);
 
     /// Sets `auc`, the mean area of the curves that have rows on both sides, and `roc`, with a row
     /// for each curve: the true positive rate at the false positive rates 0, 0.01, ... 1.
-    void finish(std::span<const Index> counts, Record& metrics) const;
+    void finish(Record& metrics) const;
 
 private:
-    Index bin_of(double probability) const;
+    /// Probabilities are compared as their `ordered_bits`.
+    struct Bin {
+        Index negatives = 0;
+        Index positives = 0;
+        Index least = std::numeric_limits<Index>::max();
+        Index most = std::numeric_limits<Index>::min();
+    };
+    using Bins = std::vector<Bin>;
+
+    /// A bin that the present pass cuts into parts of equal width.
+    struct Cut {
+        Index least;
+        Index most;
+        Index width;
+        Index first_part;  // among those of all curves
+    };
+
+    struct Curve {
+        Bins bins;  // those with rows, rising
+        std::vector<Cut> cuts;
+        Range parts;
+
+        /// The weight of the other classes' rows, and of the class's own.
+        std::pair<double, double> totals() const;
+        /// For each bin: how far the order of its rows could move the area.
+        Vector doubts() const;
+        double trace(std::span<double> rates) const;
+    };
+
+    Index first_bin_of(double probability) const;
+    Index part_of(const Curve& curve, double probability) const;
+    Bins sum_parts(const Communicator& ranks);
+    void plan_cuts();
 
     Index classes_;
-    Index curves_;
+    const ClassUnits& units_;
+    std::vector<Curve> curves_;
     int fraction_bits_;
-    Index bins_;
+    Index first_bins_;
+    bool is_first_pass_ = true;
+    std::optional<PerThread<Bins>> parts_;
 };
 
 }  // namespace shoal

@@ -78,21 +78,22 @@ void add_class_losses(const double* shares, Index classes, Index actual, double 
     sums[brier_loss] += weight * (classes == 2 ? squares / 2 : squares);
 }
 
-void add_class_scores(std::span<const Index> confusion, Index classes, Record& metrics) {
+/// `confusion` has a last row for the classes that the model does not know.
+void add_class_scores(const Matrix& confusion, double undefined, Record& metrics) {
+    const auto ratio = [&](double part, double whole) {
+        return whole > 0 ? part / whole : undefined;
+    };
     std::map<std::string, Vector> lists;
-    for (Index c = 0; c < classes; ++c) {
+    for (Index c = 0; c < confusion.columns(); ++c) {
         double predicted = 0;
-        double actual = 0;
-        for (Index other = 0; other < classes; ++other) {
-            predicted += static_cast<double>(confusion[other * classes + c]);
-            actual += static_cast<double>(confusion[c * classes + other]);
-        }
-        const auto right = static_cast<double>(confusion[c * classes + c]);
-        lists["precision"].push_back(right > 0 ? right / predicted : 0);
-        lists["recall"].push_back(right > 0 ? right / actual : 0);
-        lists["f1"].push_back(right > 0 ? 2 * right / (predicted + actual) : 0);
+        for (Index other = 0; other < confusion.rows(); ++other) predicted += confusion(other, c);
+        const double actual =
+            std::accumulate(confusion.row(c).begin(), confusion.row(c).end(), 0.0);
+        const double right = confusion(c, c);
+        lists["precision"].push_back(ratio(right, predicted));
+        lists["recall"].push_back(ratio(right, actual));
+        lists["f1"].push_back(ratio(2 * right, predicted + actual));
     }
-    metrics.set("confusion", Array(confusion, {classes, classes}));
     for (const auto& [name, values] : lists) metrics.set(name, values);
 }
 
@@ -116,33 +117,53 @@ void softmax(double* values, Index classes) {
     for (Index c = 0; c < classes; ++c) values[c] /= total;
 }
 
-Scores::Scores(const Table& table, bool with_curves)
+Scores::Scores(const Table& table, RowMap predictor, const ScoreOptions& options)
     : table_(table),
+      predictor_(std::move(predictor)),
+      options_(options),
       classes_(table.schema().classes()),
+      units_(table),
       block_sums_(table.partition().my_blocks().size(), score_sums),
-      confusion_size_(classes_ <= most_tabulated_classes ? classes_ * classes_ : 0),
-      roc_(with_curves ? classes_ : 0),
-      counts_(std::vector<Index>(confusion_size_ + roc_.size())) {}
+      roc_(options.with_curves ? classes_ : 0, units_),
+      confusion_size_(classes_ <= most_tabulated_classes ? (classes_ + 1) * classes_ : 0),
+      confusion_(std::vector<Index>(confusion_size_)) {}
 
 void Scores::add(const Block& block, const double* raw) {
     const Partial sums = block_sums_.row(block.number - table_.partition().my_blocks().begin);
     if (sums[scored_rows] > 0) return;
-    std::vector<Index>& counts = counts_.mine();
+    std::vector<Index>& confusion = confusion_.mine();
     for (Index i = 0; i < std::ssize(block.target); ++i) {
         const double* predicted = raw + i * std::max<Index>(classes_, 1);
         const double y = block.target[i];
         const double weight = block.weight(i);
-        if (std::isnan(y) || std::isnan(*predicted)) continue;
+        if (std::isnan(y) || std::isnan(*predicted) || weight == 0) continue;
         if (classes_ == 0) {
             add_squared_error(y, *predicted, weight, sums);
             continue;
         }
         const auto actual = static_cast<Index>(y);
         add_class_losses(predicted, classes_, actual, weight, sums);
-        if (actual < classes_ && confusion_size_ > 0)
-            ++counts[actual * classes_ + likeliest_class(predicted, classes_)];
-        roc_.add(predicted, actual, counts.data() + confusion_size_);
+        if (confusion_size_ > 0)
+            confusion[actual * classes_ + likeliest_class(predicted, classes_)] +=
+                units_.own[actual].fixed(weight);
     }
+    roc_.add(block, raw);
+}
+
+void Scores::finish_confusion(Record& metrics) {
+    if (confusion_size_ == 0) return;
+    std::vector<Index> counts = std::move(confusion_).total(add_counts);
+    table_.communicator().combine(counts, Communicator::Operation::sum);
+    Vector weights(counts.size());
+    for (Index at = 0; at < confusion_size_; ++at)
+        weights[at] = units_.own[at / classes_].real(counts[at]);
+    const Shape square{classes_, classes_};
+    metrics.set("confusion",
+                table_.schema().weighted
+                    ? Array(std::span<const double>(weights).first(classes_ * classes_), square)
+                    : Array(std::span<const Index>(counts).first(classes_ * classes_), square));
+    add_class_scores({classes_ + 1, classes_, std::move(weights)},
+                     options_.undefined_is_nan ? NAN : 0, metrics);
 }
 
 void Scores::finish(const std::string& kind, Record& metrics) {
@@ -154,17 +175,19 @@ void Scores::finish(const std::string& kind, Record& metrics) {
         metrics.set("mse", mean_loss * sums[target_unit] * sums[target_unit]);
         // As in scikit-learn, a constant target gives 1 if it is met, and else 0.
         const double met = sums[loss] == 0 ? 1 : 0;
-        return metrics.set("r2",
-                           sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : met);
+        const double if_constant = options_.undefined_is_nan ? NAN : met;
+        return metrics.set(
+            "r2", sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : if_constant);
     }
     metrics.set("error", mean_loss);
     metrics.set("log_loss", sums[log_loss] / sums[scored_weight]);
     metrics.set("brier", sums[brier_loss] / sums[scored_weight]);
-    std::vector<Index> counts = std::move(counts_).total(add_counts);
-    table_.communicator().combine(counts, Communicator::Operation::sum);
-    if (confusion_size_ > 0)
-        add_class_scores(std::span(counts).first(confusion_size_), classes_, metrics);
-    roc_.finish(std::span(counts).subspan(confusion_size_), metrics);
+    finish_confusion(metrics);
+    while (roc_.end_pass(table_.communicator())) {
+        for_each_prediction(table_, predictor_,
+                            [&](const Block& block, const double* raw) { roc_.add(block, raw); });
+    }
+    roc_.finish(metrics);
 }
 
 void for_each_prediction(const Table& table, RowMap map,
@@ -184,8 +207,9 @@ void for_each_prediction(const Table& table, RowMap map,
     table.communicator().agree_on(for_each_piece(table, {map}, buffer_bytes, take));
 }
 
-void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics) {
-    Scores scores(table);
+void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics,
+                 const ScoreOptions& options) {
+    Scores scores(table, map, options);
     for_each_prediction(table, map,
                         [&](const Block& block, const double* raw) { scores.add(block, raw); });
     scores.finish(kind, metrics);
@@ -212,6 +236,7 @@ void summarize_scores(const Record& metrics, const std::vector<std::string>& cla
         return;
 
     const auto confusion = metrics.get<Matrix>("confusion");
+    const bool is_weighted = is_real(metrics.at("confusion").type());
     const Index shown = std::min(confusion.rows(), Summary::most_rows);
     const Index predicted =
         confusion.columns() == confusion.rows() && confusion.rows() <= 10 ? confusion.rows() : 0;
@@ -219,8 +244,9 @@ void summarize_scores(const Record& metrics, const std::vector<std::string>& cla
     table[0].insert(table[0].end(), classes.begin(), classes.begin() + predicted);
     for (Index c = 0; c < shown; ++c) {
         table.push_back({classes[c]});
-        for (Index other = 0; other < predicted; ++other)
-            table.back().push_back(format_count(static_cast<Index>(confusion(c, other))));
+        for (const double entry : confusion.row(c).first(predicted))
+            table.back().push_back(is_weighted ? format_real(entry)
+                                               : format_count(static_cast<Index>(entry)));
     }
     for (const char* name : {"precision", "recall", "f1"}) {
         table[0].emplace_back(name);

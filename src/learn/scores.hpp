@@ -26,11 +26,23 @@ inline double usual_loss(const double* raw, Index classes, double y) {
     return likeliest_class(raw, classes) == static_cast<Index>(y) ? 0 : 1;
 }
 
+struct ScoreOptions {
+    bool with_curves = true;
+
+    /// For R² of a constant target, and the precision, recall or F1 of a class with no rows to
+    /// judge it by. Otherwise they are 0 or 1, as in scikit-learn.
+    bool undefined_is_nan = false;
+};
+
 /// Adds up a table's metrics while its blocks go by, in any order, and gives the same bits
-/// regardless.
+/// regardless. A row counts by its weight.
 class Scores {
 public:
-    explicit Scores(const Table& table, bool with_curves = true);
+    /// Collective. `predictor` gives what `add` will be shown. It is applied again only if the
+    /// probabilities lie too close together for the AUC to be right after one pass.
+    Scores(const Table& table, RowMap predictor, const ScoreOptions& options = {});
+    Scores(const Scores&) = delete;
+    Scores& operator=(const Scores&) = delete;
 
     /// Threads may call it at once, with different blocks. A block that comes again is ignored.
     void add(const Block& block, const double* raw);
@@ -41,12 +53,17 @@ public:
     void finish(const std::string& kind, Record& metrics);
 
 private:
+    void finish_confusion(Record& metrics);
+
     const Table& table_;
+    RowMap predictor_;
+    ScoreOptions options_;
     Index classes_;
+    ClassUnits units_;
     Matrix block_sums_;
-    Index confusion_size_;
     RocCounter roc_;
-    PerThread<std::vector<Index>> counts_;  // the confusion table, and then the curves'
+    Index confusion_size_;
+    PerThread<std::vector<Index>> confusion_;  // its last row is of classes that the model lacks
 };
 
 /// Collective. Applies a supervised map, and hands each block with its predictions to `use`, on
@@ -56,7 +73,8 @@ void for_each_prediction(const Table& table, RowMap map,
                          const std::function<std::optional<Error>(Range blocks)>& after_piece = {});
 
 /// Collective. The metrics of a supervised map on a table, as from `Scores`.
-void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics);
+void score_table(const Table& table, const RowMap& map, const std::string& kind, Record& metrics,
+                 const ScoreOptions& options = {});
 
 /// Says what the metrics of `Scores` are, and on which rows. `classes` names them.
 void summarize_scores(const Record& metrics, const std::vector<std::string>& classes,

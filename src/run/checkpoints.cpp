@@ -206,6 +206,13 @@ void Checkpoints::write() const {
     write_checkpoint_file(path_, record);
 }
 
+std::optional<Record> stored_identity(const Communicator& ranks, const std::string& path) {
+    return ranks.from_root([&] {
+        const std::optional<Record> record = read_checkpoint_file(path);
+        return record ? std::optional(record->group("identity")) : std::nullopt;
+    });
+}
+
 Error damaged_part(const std::string& path) {
     return input_error(
         fmt::format("{}, which is part of the checkpoint, is lost or damaged. Remove the "

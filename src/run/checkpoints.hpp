@@ -114,6 +114,9 @@ private:
     bool has_saved_ = false;
 };
 
+/// Collective. The `Settings::identity` of the checkpoint at this path, if there is one.
+std::optional<Record> stored_identity(const Communicator& ranks, const std::string& path);
+
 /// For a file beside the checkpoint that is not as it was written.
 Error damaged_part(const std::string& path);
 

@@ -125,6 +125,7 @@ ClassMoments class_moments(const Table& table, Spread spread) {
     ranks.on_root([&] {
         moments = layout.unpacked(total);
         require_usable(moments.all, table.schema());
+        moments.all = moments.all.without_rounding(table.schema().precision);
     });
     ranks.broadcast(moments.weights);
     ranks.broadcast(moments.means);

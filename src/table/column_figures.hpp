@@ -1,6 +1,7 @@
 #pragma once
 
 #include "shoal/table/table.hpp"
+#include "table/constant_columns.hpp"
 
 namespace shoal {
 
@@ -27,6 +28,11 @@ struct ColumnFigures {
     double squares = 0;  ///< About the mean
     double least = 0;
     double most = 0;
+
+    /// But for rounding. It is true too if there are no values.
+    bool is_constant(Precision precision) const {
+        return shoal::is_constant(least, (most - least) / 4, precision);
+    }
 };
 
 /// Collective. Those of each column in the first group, then in the second, and so on.

@@ -173,8 +173,11 @@ Record describe_table(const Table& table) {
     add_histograms(table, numbers, quartiles, metrics);
     add_missing_patterns(table, missing, metrics);
     if (p <= most_correlated_columns) {
-        metrics.set("correlation",
-                    pairwise_correlation(table, lists["mean"], lists["sd"], missing));
+        Vector deviations = lists["sd"];
+        for (Index j = 0; j < p; ++j) {
+            if (numbers[j].is_constant(table.schema().precision)) deviations[j] = 0;
+        }
+        metrics.set("correlation", pairwise_correlation(table, lists["mean"], deviations, missing));
     }
     return metrics;
 }

@@ -25,6 +25,21 @@ void merge_column_moments(Partial moments, std::span<const double> more) {
 
 }  // namespace
 
+Vector ColumnMoments::scales(Precision precision) const {
+    Vector scales(mean.size());
+    for (std::size_t j = 0; j < mean.size(); ++j)
+        scales[j] = divisor_for(mean[j], std::sqrt(squares[j] / weight), precision);
+    return scales;
+}
+
+ColumnMoments ColumnMoments::without_rounding(Precision precision) const {
+    ColumnMoments moments = *this;
+    for (std::size_t j = 0; j < mean.size(); ++j) {
+        if (is_constant(mean[j], std::sqrt(squares[j] / weight), precision)) moments.squares[j] = 0;
+    }
+    return moments;
+}
+
 double block_moments(const Block& block, double* mean, double* squares) {
     return block.sparse
                ? kernels::sparse_column_moments(*block.sparse, block.weights, mean, squares)

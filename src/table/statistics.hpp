@@ -1,6 +1,7 @@
 #pragma once
 
 #include "shoal/table/table.hpp"
+#include "table/constant_columns.hpp"
 
 namespace shoal {
 
@@ -26,6 +27,12 @@ struct ColumnMoments {
     double weight = 0;
     Vector mean;
     Vector squares;  ///< Weighted sums of squared deviations: exactly 0 for a constant column
+
+    /// What standardises each column: its deviation, unless it is constant but for rounding.
+    Vector scales(Precision precision) const;
+
+    /// The same, with squares of 0 for the columns that are constant but for rounding.
+    ColumnMoments without_rounding(Precision precision) const;
 
     void serialize(Archive& archive) {
         archive("weight", weight);

@@ -23,7 +23,7 @@ TEST_F(ParallelProgram, AResultHasTheDocumentedLayout) {
     EXPECT_GT(all.get<double>("run/seconds/read") * all.get<double>("run/seconds/write"), 0);
     const h5::Id file = h5::open_file("r.h5");
     EXPECT_EQ(h5::read_attribute(file, "format")->text_at(0), "shoal");
-    EXPECT_EQ(h5::read_attribute(file, "format_version")->text_at(0), "1");
+    EXPECT_EQ(h5::read_attribute(file, "format_version")->text_at(0), "2");
     EXPECT_FALSE(result_of("fit kmeans d.h5 --no-rows").contains_any("rows"));
 }
 

@@ -64,9 +64,18 @@ TEST_P(RowKernels, ANodesRowsAreSummedAndDealtAsInPlainCode) {
     }
     // Counts 1, 0, 2, 3 and sums 6, 0, 2, -3. With two rows a side, only the middle cut is left.
     const std::vector<Index> bins{1, 6, 0, 0, 2, 2, 3, -3};
-    EXPECT_EQ(kernels::best_merit(bins.data(), 4, 6, 5, 1), 31 * 31 / 5.0);
-    EXPECT_EQ(kernels::best_merit(bins.data(), 4, 6, 5, 2), 33 * 33 / 9.0);
-    EXPECT_EQ(kernels::best_merit(bins.data(), 4, 6, 5, 4), -1);
+    const std::vector<Index> totals{6, 5};
+    EXPECT_EQ(kernels::best_merit(bins.data(), 4, totals, {1}), 31 * 31 / 5.0);
+    EXPECT_EQ(kernels::best_merit(bins.data(), 4, totals, {2}), 33 * 33 / 9.0);
+    EXPECT_EQ(kernels::best_merit(bins.data(), 4, totals, {4}), -1);
+
+    // The weights 5, 0, 1, 2 and a ridge of 1: the cuts give (6, 6) against (4, -1), and (7, 8)
+    // against (3, -3).
+    const std::vector<Index> weighted{1, 6, 5, 0, 0, 0, 2, 2, 1, 3, -3, 2};
+    const std::vector<Index> with_weight{6, 5, 8};
+    EXPECT_EQ(kernels::best_merit(weighted.data(), 4, with_weight, {.ridge = 1}), 45 * 45 / 21.0);
+    EXPECT_EQ(kernels::best_merit(weighted.data(), 4, with_weight, {.least_weight = 3, .ridge = 1}),
+              30 * 30 / 24.0);
 }
 
 TEST_P(RowKernels, MergedTrianglesFactorTheRowsCrossProducts) {

@@ -16,6 +16,7 @@ namespace shoal {
 struct WordOrDataset {
     std::string text;
     Matrix values;  ///< Empty for a word. The program fills it; a library user may too.
+    Shape shape;    ///< Of the dataset, if it is known. `values` has its first axis as rows.
 };
 
 /// One option, bound to the variable that it sets.
@@ -57,6 +58,14 @@ public:
     }
     bool changes_result() const { return changes_result_; }
 
+    enum class Task : std::uint8_t { any, regression };
+
+    /// The value that gives what the first release did by default. A checkpoint of that release
+    /// goes on with it.
+    Option& formerly(std::string value, Task task = Task::any);
+    /// That value, unless the default has not changed or another value has been set.
+    std::optional<std::string> former_default(bool is_regression) const;
+
     Option& called(std::string placeholder);
 
     /// Its value is an input, which must not be overwritten.
@@ -80,6 +89,9 @@ private:
     std::string placeholder_;
     Arity arity_ = Arity::one;
     std::string word_;
+    std::string default_;
+    std::optional<std::string> former_default_;
+    Task former_task_ = Task::any;
     double lowest_ = -std::numeric_limits<double>::infinity();
     double highest_ = std::numeric_limits<double>::infinity();
     bool lowest_allowed_ = true;

@@ -113,7 +113,8 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
 /// taken a name, the column's gets "input_" in front.
 RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs);
 
-/// Collective. A small dataset of numbers, whole, on every rank. A vector is one column.
-Matrix read_matrix(Team& team, const DatasetName& name);
+/// Collective. A small dataset of numbers, whole, on every rank. A vector is one column, and
+/// further axes are flattened into the columns. `shape`, if given, gets them all.
+Matrix read_matrix(Team& team, const DatasetName& name, Shape* shape = nullptr);
 
 }  // namespace shoal

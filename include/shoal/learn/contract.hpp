@@ -3,6 +3,7 @@
 #include <concepts>
 
 #include "shoal/learn/learner.hpp"
+#include "shoal/learn/weighted_rows.hpp"
 
 namespace shoal {
 
@@ -64,6 +65,17 @@ public:
             if (fields_.training_predictor) return *fields_.training_predictor;
         }
         return predictor(precision, memory);
+    }
+
+    /// Collective. A fit may have kept its predictions for its own rows, as a forest does. This
+    /// adds those for the rows of weight 0, which it never saw.
+    void predict_unseen_rows([[maybe_unused]] const WeightedRows& rows,
+                             [[maybe_unused]] Index memory) {
+        if constexpr (requires { fields_.training_predictor; }) {
+            std::optional<RowMap>& own = fields_.training_predictor;
+            if (!own || !traits().needs_target || rows.others() == nullptr) return;
+            own = rows.on_all_rows(*own, predictor_for(*rows.others(), schema().precision, memory));
+        }
     }
 
     std::optional<Aim> aim_at(
@@ -170,9 +182,16 @@ public:
 
     std::unique_ptr<Model> fit(Context& context, const Table& table,
                                Record& metrics) const override {
-        footprint(table);
-        return std::make_unique<ModelFor<M>>(M::fit(context, table, options_, metrics),
-                                             table.schema());
+        const auto fit_on = [&](const Table& rows) {
+            footprint(rows);
+            return std::make_unique<ModelFor<M>>(M::fit(context, rows, options_, metrics),
+                                                 rows.schema());
+        };
+        if (traits().step == Traits::Step::fixed) return fit_on(table);
+        const WeightedRows rows(table);
+        auto model = fit_on(*rows);
+        model->predict_unseen_rows(rows, context.spare_memory / 2);
+        return model;
     }
 
     std::vector<Trial> cross_validate(

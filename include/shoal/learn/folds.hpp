@@ -40,6 +40,10 @@ public:
     /// Whether a fold trains only on the parts before its own.
     bool is_ordered() const { return options_.ordered; }
     bool tests_single_rows() const { return options_.leave_one_out && !key_ && !is_ordered(); }
+    /// Whether each fold tests one row or one group, by `--folds loo` or by their number.
+    bool leaves_one_out() const { return options_.leave_one_out || parts_ >= rows_; }
+    /// Collective. If each fold tests one row of a weighted table, that row's weight. Else nothing.
+    Vector weights_of_single_rows(const Table& table) const;
     /// Such as "10 stratified folds".
     std::string name() const;
 
@@ -61,6 +65,7 @@ private:
         Index index;
     };
 
+    Index stratum_of(const Block& block, Index i) const;
     void count_strata(const Table& table);
     void number_given_folds(const Table& table);
     void deal_groups(const Table& table);
@@ -70,11 +75,13 @@ private:
 
     FoldOptions options_;
     Random random_;
-    Index rows_;
+    Index rows_;  // that are dealt evenly: those with weight
     Index repeats_;
     Index parts_ = 0;
     Index held_rows_ = 0;
     bool stratified_ = false;
+    Index strata_ = 1;
+    bool has_weightless_ = false;
 
     Index first_block_;
     std::vector<std::vector<Start>> starts_;  // for each of this rank's blocks

@@ -17,6 +17,7 @@ struct NeuralNetwork {
         std::optional<double> rate;
         std::optional<double> validation;
         Index patience = 20;
+        std::string group;
 
         void describe(OptionList& options);
     };

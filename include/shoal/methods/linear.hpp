@@ -10,6 +10,7 @@ namespace shoal {
 struct LinearRegression {
     struct Options {
         double ridge = 0;
+        bool no_intercept = false;
 
         void describe(OptionList& options);
     };
@@ -19,6 +20,7 @@ struct LinearRegression {
         Vector coefficients;     ///< 0 for a term that depends on those before it
         Vector standard_errors;  ///< The intercept's first. NaN for such a term.
         std::vector<std::string> terms;
+        bool no_intercept = false;  ///< Then `intercept` is 0, and has no standard error
 
         void serialize(Archive& archive);
         bool fits(const Schema& schema) const;
@@ -42,6 +44,7 @@ struct LogisticRegression {
         double ridge = 0;
         Index max_iter = 200;
         double tol = 1e-8;
+        bool no_intercept = false;
 
         void describe(OptionList& options);
     };
@@ -55,6 +58,7 @@ struct LogisticRegression {
         std::vector<std::string> terms;
         /// For each class, whether any training row had it. The others have probability 0.
         std::vector<std::int8_t> seen;
+        bool no_intercept = false;
 
         void serialize(Archive& archive);
         bool fits(const Schema& schema) const;

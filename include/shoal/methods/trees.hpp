@@ -4,6 +4,23 @@
 
 namespace shoal {
 
+/// What the trees see in the place of a category of many levels. Both arrays have an entry for each
+/// level, and a last one for a missing value.
+struct LevelEncoding {
+    Index column = 0;
+
+    /// Each frequent level has a group of its own, and the others share group 0. In the column's
+    /// place, the trees get a category whose levels are the groups.
+    std::vector<std::int32_t> groups;
+
+    /// How far the level's mean target, or its share of a class, lies from that of all rows, shrunk
+    /// towards 0 and in a unit of its own. The trees get each column of this as a number, after the
+    /// table's own columns. It may have none.
+    Matrix means;
+
+    void serialize(Archive& archive);
+};
+
 /// The model of every tree method: trees, and how their leaves add up.
 struct TreeEnsemble {
     /// A Tree's arrays, each joined over all trees, and where each tree begins in them.
@@ -24,6 +41,8 @@ struct TreeEnsemble {
     /// Of a fresh fit, and not stored: the predictions for its own rows.
     std::optional<RowMap> training_predictor;
 
+    std::vector<LevelEncoding> encodings;  ///< In the order of their columns
+
     Index trees() const { return std::ssize(node_starts) - 1; }
     void serialize(Archive& archive);
     bool fits(const Schema& schema) const;
@@ -34,13 +53,18 @@ struct TreeMethod {
     enum class Criterion : std::uint8_t { gini, entropy };
     enum class ClassWeight : std::uint8_t { none, balanced };
 
+    enum class Cuts : std::uint8_t { adaptive, quantile };
+
     struct TreeOptions {
         std::optional<Index> max_depth;
         std::optional<Index> min_leaf;
         Index bins = 256;
         ClassWeight class_weight = ClassWeight::none;
+        Cuts cuts = Cuts::adaptive;
+        Index exact_levels = 16;
 
-        void describe_shape(OptionList& options, const std::string& default_min_leaf);
+        /// Returns `--min-leaf`.
+        Option& describe_shape(OptionList& options, const std::string& default_min_leaf);
     };
 
     using Model = TreeEnsemble;
@@ -60,6 +84,7 @@ struct DecisionTree : TreeMethod {
         std::optional<Index> max_leaves;
         std::optional<double> prune;
         bool prune_by_cv = false;
+        std::string group;
 
         void describe(OptionList& options);
     };
@@ -107,11 +132,16 @@ struct Boosting : TreeMethod {
 
     struct Options : TreeOptions {
         Index trees = 100;
-        Index splits = 6;
+        Index splits = 30;
         double rate = 0.1;
         Start start = Start::mean;
         std::optional<double> validation;
         Index patience = 10;
+        std::string group;
+        std::optional<double> ridge;
+        std::optional<double> min_hessian;
+        double subsample = 1;
+        std::optional<Index> mtry;
 
         void describe(OptionList& options);
     };

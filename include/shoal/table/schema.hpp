@@ -59,7 +59,8 @@ struct Schema {
 
     /// If its blocks are sparse: about how many entries a row has.
     std::optional<Index> sparse_entries;
-    bool has_terms = false;  ///< Whether the rows are documents
+    bool has_terms = false;             ///< Whether the rows are documents
+    bool may_have_zero_weights = true;  ///< Where that is ruled out, a fit spares a pass
 
     /// Unnamed number columns.
     static Schema numbers(Index count, Precision precision);

@@ -121,7 +121,7 @@ void plot_scores(const Record& metrics, const Names& classes, const RowSample& s
              HeatMap{metrics.get<Matrix>("confusion"),
                      {.title = "true", .names = classes},
                      {.title = "predicted", .names = classes},
-                     "rows"},
+                     is_real(metrics.at("confusion").type()) ? "weight" : "rows"},
              fmt::format("Of {}.", counted(metrics.get<Index>("scored_rows"), kind + " row"))});
         plot_class_scores(metrics, classes, plots);
     }

@@ -77,13 +77,13 @@ struct Contest {
     std::function<std::optional<RowMap>(Index candidate)> out_of_fold;
 };
 
-/// Shortcuts know no other loss.
+/// Shortcuts know no other loss for a fold.
 bool is_usual(std::optional<Loss> loss, const Traits& traits, const Schema& schema) {
     return loss == loss_for(traits, schema, std::nullopt);
 }
 
 std::optional<Contest> by_shortcut(Context& context, const FoldTasks& work) {
-    if (!is_usual(work.loss, work.grid.learner(0).traits(), work.table.schema()))
+    if (!work.pools() && !is_usual(work.loss, work.grid.learner(0).traits(), work.table.schema()))
         return std::nullopt;
     std::vector<const Learner*> candidates(work.grid.size());
     for (Index i = 0; i < work.grid.size(); ++i) candidates[i] = &work.grid.learner(i);
@@ -92,6 +92,7 @@ std::optional<Contest> by_shortcut(Context& context, const FoldTasks& work) {
     if (trials.empty()) return std::nullopt;
     Contest contest;
     for (Trial& trial : trials) {
+        if (work.pools()) trial.errors.clear();
         trial.errors.resize(work.folds.count(), NAN);
         contest.standings.push_back({std::move(trial.errors), trial.failure});
     }
@@ -114,17 +115,33 @@ Contest by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& 
 
     const auto out_of_fold = [work, folds, &outcomes,
                               &context](Index candidate) -> std::optional<RowMap> {
-        if (work.folder.empty()) return std::nullopt;
+        const RowOutput output = raw_prediction(work.table.schema().classes());
         std::vector<PredictionRun> runs;
-        for (Index fold = 0; fold < work.folds.shown(); ++fold)
-            std::ranges::copy(outcomes[candidate * folds + fold].predictions.runs,
-                              std::back_inserter(runs));
+        Vector held;
+        for (const Outcome& outcome :
+             std::span(outcomes).subspan(candidate * folds, work.folds.shown())) {
+            std::ranges::copy(outcome.predictions.runs, std::back_inserter(runs));
+            std::ranges::copy(outcome.held_predictions, std::back_inserter(held));
+        }
+        if (work.folder.empty())
+            return work.pools() ? std::optional(held_predictions(held, output)) : std::nullopt;
         if (context.checkpoints->resumed())
             check_predictions(work.table.communicator(), work.folder, runs);
-        return stored_predictions(work.table, work.folder, runs,
-                                  raw_prediction(work.table.schema().classes()));
+        return stored_predictions(work.table, work.folder, runs, output);
     };
     return {standings_of(outcomes, folds, context.log), out_of_fold};
+}
+
+/// Collective.
+void pool_losses(const FoldTasks& work, Loss loss, Contest& contest) {
+    for (Index candidate = 0; candidate < work.grid.size(); ++candidate) {
+        Standing& standing = contest.standings[candidate];
+        if (!standing.failure.empty()) continue;
+        Record scores;
+        score_table(work.table, contest.out_of_fold(candidate).value(), "out-of-fold", scores,
+                    score_options_for(loss));
+        standing.pooled = loss_in(scores, loss);
+    }
 }
 
 class CrossValidation final : public Learner {
@@ -135,6 +152,9 @@ public:
         if (options_.layout == ValidationOptions::Layout::sharded &&
             learner_->options().find("layout") != nullptr)
             learner_->options().set("layout", "sharded");
+        // A method that sets rows aside within its fit must keep the same groups together.
+        if (!options_.folds.group.empty() && learner_->options().find("group") != nullptr)
+            learner_->options().set("group", options_.folds.group);
         for (const Option& option : learner_->options().all())
             list_.include(option, list_.find(option.key()) == nullptr
                                       ? option.key()
@@ -168,8 +188,9 @@ public:
         footprint.bytes += 32 * folds * grid.size();
         footprint.passes = 0;
         footprint.holds_table = true;  // to sort its rows by fold
+        const bool is_pooled = loss && needs_many_rows(*loss) && options_.folds.leave_one_out;
         if (!footprint.has_shortcut || options_.folds.bootstrap ||
-            !is_usual(loss, traits(), table.schema())) {
+            !(is_pooled || is_usual(loss, traits(), table.schema()))) {
             footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
         } else {  // the first repeat is kept, for the out-of-fold predictions
             footprint.bytes +=
@@ -200,8 +221,10 @@ public:
         const Loop loop(context, "cross-validation", outcomes, 1);
         std::optional<Contest> contest = by_shortcut(context, work);
         if (!contest) contest = by_fitting_each(context, work, outcomes);
+        if (loss && work.pools()) pool_losses(work, *loss, *contest);
         const Index best =
-            rank_candidates(grid, contest->standings, options_.rule, context.log, metrics);
+            rank_candidates(grid, contest->standings, folds->weights_of_single_rows(table),
+                            options_.rule, context.log, metrics);
         metrics.set("folds", folds->name());
         metrics.set("loss",
                     loss ? std::string(name_of(*loss)) : fmt::format("mean {}", traits().loss));

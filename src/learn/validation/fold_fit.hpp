@@ -4,7 +4,7 @@
 
 #include "learn/validation/fold_tables.hpp"
 #include "learn/validation/kept_predictions.hpp"
-#include "shoal/learn/cross_validation.hpp"
+#include "learn/validation/losses.hpp"
 
 namespace shoal {
 
@@ -16,20 +16,22 @@ struct Outcome {
     std::vector<std::string> warnings;
     std::vector<Figure> figures;
     PredictionRuns predictions;
+    Vector held_predictions;  ///< Laid out as in a run, for a job that has no folder for them
 
     void serialize(Archive& archive);
 };
 
-/// The loss that the options ask for, or the usual one. Nothing for a method with a loss of its
-/// own. Throws an `Error` if it does not suit the method or the target.
-std::optional<Loss> loss_for(const Traits& traits, const Schema& schema, std::optional<Loss> asked);
+/// Where a fit's test predictions go, if anywhere.
+struct PredictionSink {
+    PredictionWriter* writer = nullptr;
+    bool in_outcome = false;
 
-/// Such as "MSE" or "1 - AUC".
-std::string_view name_of(Loss loss);
+    bool is_wanted() const { return writer != nullptr || in_outcome; }
+};
 
 /// Collective. Fits on a fold's training rows and scores on its test rows. Bad input is the
-/// outcome's `failure`, and other errors are thrown. `writer` may be null.
+/// outcome's `failure`, and other errors are thrown.
 Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,
-                 std::optional<Loss> loss, PredictionWriter* writer);
+                 std::optional<Loss> loss, PredictionSink sink);
 
 }  // namespace shoal

@@ -14,7 +14,7 @@ void count_uses(const Block& block, const std::uint8_t* uses, std::vector<Index>
     for (Index i = 0; i < block.rows(); ++i) {
         if (uses[i] == 0) continue;
         ++counts[uses[i] == Folds::tested ? test_rows : training_rows];
-        if (uses[i] != Folds::tested && counts.size() > first_class)
+        if (uses[i] != Folds::tested && counts.size() > first_class && block.weight(i) > 0)
             ++counts[first_class + static_cast<Index>(block.target[i])];
     }
 }

@@ -117,9 +117,11 @@ public:
                     .checkpoints = branch ? &*branch : nullptr,
                     .spreads_model = true};
         tables_.turn_to(fold);
-        const bool keeps = branch && fold < work_.folds.shown();
+        const bool keeps = fold < work_.folds.shown();
+        const PredictionSink sink{keeps && branch ? &writer_ : nullptr,
+                                  keeps && !branch && work_.pools()};
         Outcome outcome = fit_fold(own, work_.grid.learner(task / work_.folds.count()), tables_,
-                                   work_.loss, keeps ? &writer_ : nullptr);
+                                   work_.loss, sink);
         outcome.task = task;
         if (team_.communicator().is_root()) finished_.push_back(std::move(outcome));
         if (branch) branch->finish_branch();

@@ -16,6 +16,10 @@ struct FoldTasks {
     Random fold_random;
     std::string folder;  ///< For the predictions. Empty if there are no checkpoints.
 
+    /// Whether a candidate's loss is that of all its out-of-fold predictions together, since a fold
+    /// is too small to have one.
+    bool pools() const { return loss && needs_many_rows(*loss) && folds.leaves_one_out(); }
+
     /// Collective. Groups of ranks take the tasks as they become free. Returns the outcomes in the
     /// order of the tasks.
     std::vector<Outcome> run(Context& context) const;

@@ -8,6 +8,8 @@
 #include <queue>
 
 #include "core/text.hpp"
+#include "shoal/learn/weighted_rows.hpp"
+#include "table/views.hpp"
 
 namespace shoal {
 namespace {
@@ -40,14 +42,20 @@ Index scaled(Index value, Index above, Index below) {
     return static_cast<Index>(Wide{value} * above / below);
 }
 
+bool has_fold_for_each_row(const FoldOptions& options) {
+    return options.leave_one_out && options.group.empty() && !options.ordered;
+}
+
 }  // namespace
 
 Folds::Folds(const Table& table, const FoldOptions& options, const Random& random)
     : options_(options),
       random_(random),
-      rows_(table.rows()),
+      rows_(has_fold_for_each_row(options) ? table.rows() : count_weighted_rows(table)),
       repeats_(options.bootstrap.value_or(options.repeats)),
-      parts_(options.count_for(table) / repeats_),
+      parts_(
+          options.count_for(TableOutline(table.team(), table.schema(), table.partition(), rows_)) /
+          repeats_),
       first_block_(table.partition().my_blocks().begin) {
     if (options.holdout) held_rows_ = held_of(*options.holdout, rows_);
     if (!options.fold_column.empty()) {
@@ -56,24 +64,32 @@ Folds::Folds(const Table& table, const FoldOptions& options, const Random& rando
         deal_groups(table);
     } else if (!is_bootstrap()) {
         stratified_ = table.schema().classes() > 1 && !options.ordered && !options.leave_one_out;
+        strata_ = stratified_ ? table.schema().classes() : 1;
+        has_weightless_ = rows_ < table.rows();
         count_strata(table);
     }
+}
+
+/// Rows of weight 0 come last, so that the others get the folds that they would get without them.
+Index Folds::stratum_of(const Block& block, Index i) const {
+    if (has_weightless_ && block.weight(i) == 0) return strata_;
+    return stratified_ ? static_cast<Index>(block.target[i]) : 0;
 }
 
 void Folds::count_strata(const Table& table) {
     starts_.resize(table.partition().my_blocks().size());
     for_each_block(table, [&](const Block& block) {
         std::vector<Start>& own = starts_[block.number - first_block_];
-        if (!stratified_) return own.push_back({0, block.rows()});
-        Vector classes(block.target.begin(), block.target.end());
-        std::ranges::sort(classes);
-        for (const double value : classes) {
-            if (own.empty() || own.back().stratum != static_cast<Index>(value))
-                own.push_back({static_cast<Index>(value), 0});
+        if (!stratified_ && !has_weightless_) return own.push_back({0, block.rows()});
+        std::vector<Index> strata(block.rows());
+        for (Index i = 0; i < block.rows(); ++i) strata[i] = stratum_of(block, i);
+        std::ranges::sort(strata);
+        for (const Index stratum : strata) {
+            if (own.empty() || own.back().stratum != stratum) own.push_back({stratum, 0});
             ++own.back().index;
         }
     });
-    std::vector<Index> sizes(stratified_ ? table.schema().classes() : 1);
+    std::vector<Index> sizes(strata_ + 1);
     for (auto& block : starts_) {
         for (Start& start : block)
             start.index = std::exchange(sizes[start.stratum], sizes[start.stratum] + start.index);
@@ -109,7 +125,7 @@ void Folds::deal_groups(const Table& table) {
                                                 "or leave them out with any --where on that column",
                                                 options_.group));
                 }
-                if (groups > 0) ++counts[static_cast<Index>(key)];
+                if (groups > 0 && block.weight(i) > 0) ++counts[static_cast<Index>(key)];
             }
         });
     for (Index repeat = 0; repeat < repeats_ && groups > 0 && !is_bootstrap(); ++repeat) {
@@ -123,7 +139,7 @@ void Folds::deal_groups(const Table& table) {
         if (options_.holdout) {
             Index held = 0;
             for (const Index group : order) {
-                parts[group] = held < held_rows_ && group != order.back() ? 0 : -1;
+                parts[group] = held < held_rows_ && held + sizes[group] < rows_ ? 0 : -1;
                 held += sizes[group];
             }
             continue;
@@ -150,10 +166,9 @@ void Folds::find_places(Index repeat, const Block& block, Index* places) const {
     const bool shuffles = !options_.ordered && !options_.leave_one_out;
     const std::uint64_t key = random_.bits(repeat);
     for (Index i = 0; i < block.rows(); ++i) {
-        Start& own = stratified_
-                         ? *std::ranges::lower_bound(next, static_cast<Index>(block.target[i]), {},
-                                                     &Start::stratum)
-                         : next.front();
+        Start& own = next.size() > 1 ? *std::ranges::lower_bound(next, stratum_of(block, i), {},
+                                                                 &Start::stratum)
+                                     : next.front();
         const Index begin = stratum_begins_[own.stratum];
         const Index index = own.index++;
         places[i] = begin + (shuffles ? shuffled(index, stratum_begins_[own.stratum + 1] - begin,
@@ -167,7 +182,8 @@ std::int32_t Folds::part_at(Index place) const {
         // As in scikit-learn, equal runs at the end are tested, and what is left comes first.
         const Index length = options_.holdout ? held_rows_ : rows_ / (parts_ + 1);
         const Index first = rows_ - parts_ * length;
-        return static_cast<std::int32_t>(place < first ? -1 : (place - first) / length);
+        return static_cast<std::int32_t>(
+            place < first || place >= rows_ ? -1 : (place - first) / length);
     }
     if (options_.holdout)
         return scaled(place + 1, held_rows_, rows_) > scaled(place, held_rows_, rows_) ? 0 : -1;
@@ -224,6 +240,32 @@ void Folds::find_first_folds(const Block& block, std::int32_t* folds) const {
             if (folds[i] < 0 && uses[i] == tested) folds[i] = fold;
         }
     }
+}
+
+Vector Folds::weights_of_single_rows(const Table& table) const {
+    if (!table.schema().weighted || !leaves_one_out() || !options_.group.empty()) return {};
+    struct Tested {
+        Index fold;
+        double weight;
+    };
+    std::vector<std::vector<Tested>> by_block(table.partition().my_blocks().size());
+    for_each_block(table, [&](const Block& block) {
+        const Scratch<std::int32_t> parts(block.rows());
+        for (Index repeat = 0; repeat < repeats_; ++repeat) {
+            find_parts(repeat, block, parts.data());
+            for (Index i = 0; i < block.rows(); ++i) {
+                if (parts[i] >= 0)
+                    by_block[block.number - first_block_].push_back(
+                        {repeat * parts_ + parts[i], block.weight(i)});
+            }
+        }
+    });
+    std::vector<Tested> own;
+    for (const auto& some : by_block) own.insert(own.end(), some.begin(), some.end());
+    Vector weights(count());
+    for (const auto& [fold, weight] : table.communicator().concatenate_values(own))
+        weights[fold] += weight;
+    return weights;
 }
 
 std::string Folds::name() const {

@@ -179,4 +179,19 @@ RowMap stored_predictions(const Table& table, const std::string& folder,
     return {{std::move(output)}, fetch};
 }
 
+RowMap held_predictions(const Vector& entries, RowOutput output) {
+    const Index width = element_count(output.shape);
+    const auto by_row = std::make_shared<std::map<Index, Vector>>();
+    for (auto entry = entries.begin(); entry != entries.end(); entry += 1 + width)
+        by_row->try_emplace(static_cast<Index>(*entry), entry + 1, entry + 1 + width);
+    const auto fetch = [=](const Block& block, const RowOutputs& out) {
+        std::fill_n(out.get<double>(0), block.rows() * width, NAN);
+        for (Index i = 0; i < block.rows(); ++i) {
+            if (const auto found = by_row->find(block.global_row(i)); found != by_row->end())
+                std::ranges::copy(found->second, out.get<double>(0) + i * width);
+        }
+    };
+    return {{std::move(output)}, fetch};
+}
+
 }  // namespace shoal

@@ -51,4 +51,7 @@ void check_predictions(const Communicator& ranks, const std::string& folder,
 RowMap stored_predictions(const Table& table, const std::string& folder,
                           std::span<const PredictionRun> runs, RowOutput output);
 
+/// The same map from entries in memory, in any order.
+RowMap held_predictions(const Vector& entries, RowOutput output);
+
 }  // namespace shoal

@@ -51,20 +51,50 @@ void report_failures(const Grid& grid, const std::vector<Standing>& standings, L
     if (fitted < grid.size()) metrics.set("failures", failures);
 }
 
+constexpr const char* why_undefined =
+    "R² needs test rows whose targets differ, the AUC two classes, the precision a row that is "
+    "predicted to be in the class, and the recall one that is";
+
+void report_undefined(const Grid& grid, const std::vector<Standing>& standings,
+                      const Vector& fold_weights, const Vector& means, Index best, Log& log) {
+    for (Index candidate = 0; candidate < grid.size(); ++candidate) {
+        if (standings[candidate].failure.empty() && std::isnan(means[candidate]))
+            log.warn(fmt::format("{} has no loss on any fold, and is left out: {}",
+                                 grid.name(candidate), why_undefined));
+    }
+    if (standings[best].pooled) return;
+    const Vector& errors = standings[best].errors;
+    Index blank = 0;
+    for (std::size_t fold = 0; fold < errors.size(); ++fold)
+        blank +=
+            std::isnan(errors[fold]) && (fold_weights.empty() || fold_weights[fold] > 0) ? 1 : 0;
+    if (blank > 0)
+        log.warn(fmt::format("the mean leaves out {} with no test rows or no loss: {}",
+                             counted(blank, "fold"), why_undefined));
+}
+
 }  // namespace
 
-FoldMean::FoldMean(std::span<const double> values) {
-    Vector known(values.begin(), values.end());
-    std::erase_if(known, [](double value) { return std::isnan(value); });
+FoldMean::FoldMean(std::span<const double> values, std::span<const double> weights) {
+    std::vector<std::pair<double, double>> known;
+    const double largest = weights.empty() ? 1 : std::ranges::max(weights);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        const double weight = weights.empty() ? 1 : weights[at] / largest;
+        if (!std::isnan(values[at]) && weight > 0) known.emplace_back(values[at], weight);
+    }
     if (known.empty()) return;
-    const auto count = static_cast<double>(known.size());
+    double total = 0;
     mean = 0;
-    for (const double value : known) mean += value;
-    mean /= count;
+    for (const auto& [value, weight] : known) {
+        mean += weight * value;
+        total += weight;
+    }
+    mean /= total;
     double squares = 0;
-    for (const double value : known) squares += (value - mean) * (value - mean);
+    for (const auto& [value, weight] : known) squares += std::pow(weight * (value - mean), 2);
+    const auto count = static_cast<double>(known.size());
     if (count > 1 && std::isfinite(squares))
-        standard_error = std::sqrt(squares / (count - 1) / count);
+        standard_error = std::sqrt(squares * count / (count - 1)) / total;
 }
 
 std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index folds, Log& log) {
@@ -97,28 +127,23 @@ std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index fold
 }
 
 Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
-                      ValidationOptions::Rule rule, Log& log, Record& metrics) {
+                      const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
+                      Record& metrics) {
     report_failures(grid, standings, log, metrics);
     Matrix errors;
     Vector means;
     Vector spreads;
     for (const Standing& standing : standings) {
         errors.append_row(standing.errors);
-        const FoldMean own(standing.failure.empty() ? standing.errors : Vector());
-        means.push_back(own.mean);
-        spreads.push_back(own.standard_error);
+        const FoldMean own(standing.failure.empty() ? standing.errors : Vector(), fold_weights);
+        means.push_back(standing.pooled.value_or(own.mean));
+        spreads.push_back(standing.pooled ? NAN : own.standard_error);
     }
     Index best = least_of(means);
     if (best < 0)
-        throw input_error(
-            "no fold has a loss: its test rows have no weight or, for the AUC, only one class. Use "
-            "fewer folds");
-    if (const Index blank =
-            std::ranges::count_if(errors.row(best), [](double error) { return std::isnan(error); });
-        blank > 0)
-        log.warn(fmt::format(
-            "the mean leaves out {} with no loss, for lack of test rows or of a second class",
-            counted(blank, "fold")));
+        throw input_error(fmt::format("no fold has a loss: {}. Use fewer folds, or another --loss",
+                                      why_undefined));
+    report_undefined(grid, standings, fold_weights, means, best, log);
 
     std::string chosen_by = store_figures(standings, metrics);
     if (!chosen_by.empty()) {
@@ -134,7 +159,9 @@ Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
             means.begin();
         chosen_by = "one-se";
     } else if (rule != ValidationOptions::Rule::best) {
-        log.warn("--rule one-se needs more than one fold. The least error decides");
+        log.warn(
+            "--rule one-se needs more than one fold with a loss of its own. The least error "
+            "decides");
     }
     // The rule goes to an edge on purpose, and only the least error can lie beyond one.
     const Index least = chosen_by == "one-se" ? least_of(means) : best;
@@ -147,6 +174,7 @@ Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
     metrics.set("fold_error", errors);
     metrics.set("cv_error", means);
     metrics.set("standard_error", spreads);
+    metrics.set("pooled", standings[best].pooled.has_value());
     metrics.set("best", best);
     metrics.set("best_candidate", grid.name(best));
     metrics.set("best_error", means[best]);

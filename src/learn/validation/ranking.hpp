@@ -9,12 +9,13 @@ namespace shoal {
 struct Standing {
     Vector errors;  ///< NaN where a fold has no loss
     std::string failure;
-    std::vector<Figure> figures;  ///< Their means
+    std::vector<Figure> figures;   ///< Their means
+    std::optional<double> pooled;  ///< The loss of all folds' rows together, if that is what counts
 };
 
-/// The mean of the values that are not NaN, and its standard error.
+/// The mean of the values that are not NaN, and its standard error. No `weights` are equal ones.
 struct FoldMean {
-    explicit FoldMean(std::span<const double> values);
+    explicit FoldMean(std::span<const double> values, std::span<const double> weights = {});
 
     double mean = NAN;
     double standard_error = NAN;
@@ -24,8 +25,9 @@ struct FoldMean {
 std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index folds, Log& log);
 
 /// Chooses the best, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the figures.
-/// Throws an `Error` if no candidate could be fitted.
+/// `fold_weights` may be empty. Throws an `Error` if no candidate could be fitted.
 Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
-                      ValidationOptions::Rule rule, Log& log, Record& metrics);
+                      const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
+                      Record& metrics);
 
 }  // namespace shoal

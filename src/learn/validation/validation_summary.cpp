@@ -36,6 +36,7 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
     const auto errors = metrics.get<Vector>("cv_error");
     const auto best = metrics.get<Index>("best");
     const Words figures = metrics.contains("figures") ? metrics.get<Words>("figures") : Words();
+    const Words failures = metrics.contains("failures") ? metrics.get<Words>("failures") : Words();
     Words lists{"cv_error", "standard_error"};
     lists.insert(lists.end(), figures.begin(), figures.end());
     const auto is_whole = [&](const std::string& list) {
@@ -55,8 +56,10 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
         Summary::Cells& cells = rows.emplace_back(Summary::Cells{names[i]});
         for (const std::string& list : lists) {
             const double value = metrics.get<Vector>(list)[i];
+            const char* gap =
+                failures.size() == names.size() && !failures[i].empty() ? "failed" : "undefined";
             cells.push_back(!std::isnan(value)   ? format_real(value)
-                            : list == "cv_error" ? "failed"
+                            : list == "cv_error" ? gap
                                                  : "");
         }
         if (i == best && names.size() > 1) cells.emplace_back("*");
@@ -65,6 +68,8 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
     if (shown.size() < names.size())
         summary.line(fmt::format("  All {} are in /metrics/cv_error.",
                                  counted(std::ssize(names), "candidate")));
+    if (metrics.contains("pooled") && metrics.get<bool>("pooled"))
+        summary.line("  The loss is that of all folds' test rows together.");
     if (!figures.empty())
         summary.line(
             fmt::format("  {}: of the training rows, as a mean over the folds.", listed(figures)));

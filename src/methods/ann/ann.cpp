@@ -157,6 +157,9 @@ void NeuralNetwork::Options::describe(OptionList& options) {
         .integer("patience", patience,
                  "With --validation: stop after this many epochs with no gain")
         .at_least(1);
+    options.column(
+        "group", group, Option::ColumnUse::folds,
+        "With --validation, rows with the same value in this column are held out together");
 }
 
 void NeuralNetwork::Model::serialize(Archive& archive) {

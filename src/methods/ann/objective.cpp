@@ -45,14 +45,13 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
                      const Random& random)
     : table_(table),
       options_(options),
-      held_out_(random),
+      holdout_(table, options.validation, options.group, random),
       shape_{table.columns(), options.hidden, std::max<Index>(table.schema().classes(), 1)} {
     const ColumnMoments moments = column_moments(table);
     center_ = moments.mean;
-    for (const double squares : moments.squares)
-        scale_.push_back(squares > 0 ? std::sqrt(squares / moments.weight) : 1);
+    scale_ = moments.scales(table.schema().precision);
     if (!options.rate && options.epochs > 0 && table.columns() <= most_whitened_inputs)
-        prepare_whitener();
+        prepare_whitener(random.stream("whitener"));
     // Weights that add up to 1, say, must not leave the decay with the upper hand.
     decay_ = options.decay.value_or(
         static_cast<double>(table.columns()) / (table.schema().classes() > 0 ? 100 : 1000) *
@@ -62,13 +61,12 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
     if (table.schema().classes() > 0) return;
     const ColumnMoments target = column_moments(TargetTable(table));
     target_mean_ = target.mean[0];
-    if (target.squares[0] > 0) target_scale_ = std::sqrt(target.squares[0] / target.weight);
+    target_scale_ = target.scales(Precision::float64)[0];
 }
 
-void Objective::prepare_whitener() {
+void Objective::prepare_whitener(const Random& random) {
     // Under such damping, a sample's correlations do as well as the table's.
     const double share = std::min(1.0, 10'000 / static_cast<double>(table_.rows()));
-    const Random random = held_out_.stream("whitener");
     const auto draws = [&](const Block& block, std::uint8_t* drawn) {
         for (Index i = 0; i < block.rows(); ++i)
             drawn[i] = random.uniform(block.global_row(i)) < share ? 1 : 0;
@@ -125,8 +123,10 @@ Objective::Value Objective::at(Vector weights) const {
     const kernels::Network network = network_of(weights);
     Vector sums =
         reduce_to_root(table_, loss_sums + shape_.size(), [&](const Block& block, Partial partial) {
+            const Scratch<std::uint8_t> held(block.rows());
+            holdout_.find(block, held.data());
             const auto take = [&](Index i, double* outputs) {
-                const bool is_held = is_validated(block.global_row(i));
+                const bool is_held = held[i] != 0;
                 const double weight = block.weight(i);
                 const double loss = loss_and_slopes(block.target[i], is_held ? 0 : weight, outputs);
                 partial[is_held ? validation_loss : training_loss] += weight * loss;

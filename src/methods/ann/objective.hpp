@@ -2,6 +2,7 @@
 
 #include "kernels/network.hpp"
 #include "kernels/projection.hpp"
+#include "learn/holdout.hpp"
 #include "shoal/methods/ann.hpp"
 
 namespace shoal::ann {
@@ -36,9 +37,7 @@ public:
     kernels::Network network_of(const Vector& weights) const {
         return {shape_, weights, center_, scale_, table_.schema().precision};
     }
-    bool is_validated(Index row) const {
-        return options_.validation && held_out_.uniform(row) < *options_.validation;
-    }
+    const Holdout& holdout() const { return holdout_; }
     /// Returns a row's loss, and replaces its outputs by the slopes of that times its weight.
     double loss_and_slopes(double y, double row_weight, double* outputs) const;
     /// The share of so many rows in the decay's slope at a weight of 1, in the same units.
@@ -48,11 +47,11 @@ public:
     }
 
 private:
-    void prepare_whitener();
+    void prepare_whitener(const Random& random);
 
     const Table& table_;
     const NeuralNetwork::Options& options_;
-    Random held_out_;
+    Holdout holdout_;
     kernels::NetworkShape shape_;
     Vector center_;
     Vector scale_;

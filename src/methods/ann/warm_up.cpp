@@ -75,12 +75,12 @@ std::vector<Bytes> WarmUp::gather(Index round) const {
                  (sizeof(RowLabel) + row_bytes_));
     std::mutex mutex;
     for_each_block(table_, [&](const Block& block) {
+        const Scratch<std::uint8_t> is_held(block.rows());
+        objective_.holdout().find(block, is_held.data());
         for (Index i = 0; i < block.rows(); ++i) {
             const Index row = block.global_row(i);
             const double key = sweep.uniform(row) * static_cast<double>(parts_);
-            if (static_cast<Index>(key) != round % parts_ || block.weight(i) == 0 ||
-                objective_.is_validated(row))
-                continue;
+            if (static_cast<Index>(key) != round % parts_ || is_held[i] != 0) continue;
             const RowLabel label{key, row, block.target[i], block.weight(i)};
             const std::lock_guard lock(mutex);
             for (const std::span<const std::byte> bytes :

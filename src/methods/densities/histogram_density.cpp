@@ -108,7 +108,7 @@ HistogramDensity::Model HistogramDensity::fit(Context& /*context*/, const Table&
     Model model{Matrix(p, bins + 1)};
     double volume = 1;
     for (Index j = 0; j < p; ++j) {
-        const double margin = figures[j].least == figures[j].most
+        const double margin = figures[j].is_constant(table.schema().precision)
                                   ? std::max(0.5, 1e-6 * std::abs(figures[j].most))
                                   : 0;
         const double first = figures[j].least - margin;

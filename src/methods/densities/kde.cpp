@@ -192,7 +192,7 @@ KernelDensity::Model KernelDensity::fit(Context& context, const Table& table,
     const auto row_numbers = [](const Block& block, double* tags) {
         for (Index i = 0; i < block.rows(); ++i) tags[i] = static_cast<double>(block.global_row(i));
     };
-    const ColumnMoments moments = column_moments(table);
+    const ColumnMoments moments = column_moments(table).without_rounding(table.schema().precision);
     Model model{.kernel = options.kernel,
                 .weight = moments.weight,
                 .rows = StoredRows::of(

@@ -29,9 +29,7 @@ FittedFactors factors_of(Scatter scatter, const Schema& schema,
                          const FactorAnalysis::Options& options) {
     const Index p = schema.width();
     const double weight = scatter.columns.weight;
-    Vector deviations;
-    for (const double squares : scatter.columns.squares)
-        deviations.push_back(squares > 0 ? std::sqrt(squares / weight) : 1);
+    const Vector deviations = scatter.columns.scales(schema.precision);
     for (Index at = 0; at < p * p; ++at)
         scatter.matrix.data()[at] /= weight * deviations[at / p] * deviations[at % p];
     embeddings::Factors factors =

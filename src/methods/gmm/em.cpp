@@ -9,20 +9,6 @@ namespace {
 
 using kernels::MixtureSums;
 
-struct EmState {
-    std::optional<Estimate> estimate;
-    Vector curve;
-    double objective = 0;
-    bool converged = false;
-
-    void serialize(Archive& archive) {
-        archive("estimate", estimate);
-        archive("curve", curve);
-        archive("objective", objective);
-        archive("converged", converged);
-    }
-};
-
 Vector sum_rows(const Table& table, const kernels::Gaussians& gaussians, const MixtureSums& kind) {
     const kernels::MixturePanel panel(gaussians, table.schema().precision);
     return reduce(table, kind.size(gaussians.means.rows(), table.columns()),
@@ -33,6 +19,13 @@ Vector sum_rows(const Table& table, const kernels::Gaussians& gaussians, const M
 }
 
 }  // namespace
+
+void EmState::serialize(Archive& archive) {
+    archive("estimate", estimate);
+    archive("curve", curve);
+    archive("objective", objective);
+    archive("converged", converged);
+}
 
 void Solution::serialize(Archive& archive) {
     archive("mixture", mixture);
@@ -47,45 +40,53 @@ MixtureSums sums_for(const GaussianMixture::Options& options) {
     return {diagonal ? MixtureSums::Moments::diagonal : MixtureSums::Moments::full, options.hard};
 }
 
-Solution expectation_maximization(Context& context, const Table& table,
-                                  const ColumnMoments& columns,
-                                  const GaussianMixture::Options& options, const Matrix& means) {
-    const Maximizer maximizer(table, columns, options.covariance, options.reg);
-    const MixtureSums kind = sums_for(options);
-    EmState state;
-    Loop loop(context, "EM step", state, options.max_iter, Progress::Length::at_most);
-    if (!state.estimate && !options.init.values.empty()) {
-        state.estimate = maximizer.around(means);
-    } else if (!state.estimate) {
-        // With equal weights and variances the likeliest component is the nearest centre, so a hard
-        // step gives the moments of the clusters of k-means.
-        const bool round = options.covariance == Covariance::spherical;
-        const Estimate centres =
-            Maximizer(table, columns, round ? Covariance::spherical : Covariance::diagonal,
-                      options.reg)
-                .around(means);
-        state.estimate =
-            maximizer.next(centres, kind, sum_rows(table, centres.gaussians, {kind.moments, true}));
-    }
+Em::Em(const Table& table, const ColumnMoments& columns, const GaussianMixture::Options& options)
+    : table_(table),
+      columns_(columns),
+      options_(options),
+      maximizer_(table, columns, options.covariance, options.reg),
+      kind_(sums_for(options)) {}
 
-    Estimate& estimate = *state.estimate;
-    while (!state.converged && std::ssize(state.curve) < options.max_iter) {
-        const Vector sums = sum_rows(table, estimate.gaussians, kind);
+EmState Em::from_means(const Matrix& means) const {
+    return {maximizer_.around(means)};
+}
+
+EmState Em::from_centers(const Matrix& centers, bool one_scale) const {
+    // With equal weights and variances the likeliest component is the nearest centre, so a hard
+    // step gives the moments of the clusters of k-means.
+    const Covariance shape = one_scale ? Covariance::spherical : Covariance::diagonal;
+    const Estimate even = Maximizer(table_, columns_, shape, options_.reg).around(centers);
+    return {maximizer_.next(even, kind_, sum_rows(table_, even.gaussians, {kind_.moments, true}))};
+}
+
+EmState Em::run(Context& context, const std::string& name, Index steps,
+                const std::function<EmState()>& start) const {
+    EmState state;
+    Loop loop(context, name, state, steps, Progress::Length::at_most);
+    if (!state.estimate) state = start();
+
+    Estimate& estimate = state.estimate.value();
+    while (!state.converged && std::ssize(state.curve) < steps) {
+        const Vector sums = sum_rows(table_, estimate.gaussians, kind_);
         // Hard EM climbs the likelihood of the rows in their own components.
         const double objective =
-            sums[options.hard ? MixtureSums::hard_log_likelihood : MixtureSums::log_likelihood] /
-            columns.weight;
+            sums[options_.hard ? MixtureSums::hard_log_likelihood : MixtureSums::log_likelihood] /
+            columns_.weight;
         const Index revivals = estimate.revivals;
-        estimate = maximizer.next(estimate, kind, sums);
+        estimate = maximizer_.next(estimate, kind_, sums);
         state.converged = !state.curve.empty() &&
-                          std::abs(objective - state.objective) < options.tol &&
+                          std::abs(objective - state.objective) < options_.tol &&
                           estimate.revivals == revivals;
         state.objective = objective;
         state.curve.push_back(sums[MixtureSums::log_likelihood]);
         loop.step(std::ssize(state.curve), fmt::format("log-likelihood {:.6g} a row", objective));
     }
+    return state;
+}
 
-    state.curve.push_back(sum_rows(table, estimate.gaussians, {})[MixtureSums::log_likelihood]);
+Solution Em::finish(EmState state) const {
+    const Estimate& estimate = state.estimate.value();
+    state.curve.push_back(sum_rows(table_, estimate.gaussians, {})[MixtureSums::log_likelihood]);
     return {estimate.mixture, state.curve, estimate.collapsed, estimate.revivals, state.converged};
 }
 

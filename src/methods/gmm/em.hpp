@@ -4,6 +4,16 @@
 
 namespace shoal::gmm {
 
+/// EM on its way.
+struct EmState {
+    std::optional<Estimate> estimate;
+    Vector curve;  ///< The log-likelihood before each step
+    double objective = 0;
+    bool converged = false;
+
+    void serialize(Archive& archive);
+};
+
 /// Where one start has led.
 struct Solution {
     Mixture mixture;
@@ -16,10 +26,31 @@ struct Solution {
     void serialize(Archive& archive);
 };
 
-/// Collective. EM from given means, or from the clusters around the centres of k-means.
-Solution expectation_maximization(Context& context, const Table& table,
-                                  const ColumnMoments& columns,
-                                  const GaussianMixture::Options& options, const Matrix& means);
+/// Expectation-maximisation on one table. All of its calls are collective.
+class Em {
+public:
+    Em(const Table& table, const ColumnMoments& columns, const GaussianMixture::Options& options);
+
+    EmState from_means(const Matrix& means) const;
+
+    /// From the clusters around the centres of k-means, in which the columns had one scale or each
+    /// its own.
+    EmState from_centers(const Matrix& centers, bool one_scale) const;
+
+    /// Goes on to convergence, or until there have been `steps` in all. `start` is not called if a
+    /// checkpoint has the loop of this name.
+    EmState run(Context& context, const std::string& name, Index steps,
+                const std::function<EmState()>& start) const;
+
+    Solution finish(EmState state) const;
+
+private:
+    const Table& table_;
+    const ColumnMoments& columns_;
+    const GaussianMixture::Options& options_;
+    Maximizer maximizer_;
+    kernels::MixtureSums kind_;
+};
 
 kernels::MixtureSums sums_for(const GaussianMixture::Options& options);
 

@@ -10,12 +10,11 @@
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/top_terms.hpp"
-#include "methods/gmm/em.hpp"
-#include "methods/kmeans/lloyd.hpp"
+#include "methods/gmm/start.hpp"
 #include "methods/kmeans/seeding.hpp"
 #include "shoal/methods/kmeans.hpp"
 #include "shoal/table/resident_table.hpp"
-#include "table/scaled_table.hpp"
+#include "table/robust_moments.hpp"
 
 namespace shoal {
 namespace {
@@ -24,15 +23,12 @@ struct MixtureRestarts {
     Index done = 0;
     std::optional<gmm::Solution> best;
 
-    // Of the restart under way, as they become known.
-    Matrix seeds;
-    Matrix means;
+    gmm::StartState start;  // of the restart under way
 
     void serialize(Archive& archive) {
         archive("done", done);
         archive("best", best);
-        archive("seeds", seeds);
-        archive("means", means);
+        start.serialize(archive);
     }
 };
 
@@ -40,35 +36,6 @@ struct MixtureRestarts {
 bool is_better(const gmm::Solution& a, const gmm::Solution& b) {
     if (a.collapsed.size() != b.collapsed.size()) return a.collapsed.size() < b.collapsed.size();
     return a.log_likelihood() > b.log_likelihood();
-}
-
-/// The centres of k-means on standardised columns, so that no column's unit decides the start.
-/// Round components do depend on the units, and there all columns share one scale.
-Matrix kmeans_centers(Context context, const Table& table, const ColumnMoments& columns,
-                      const GaussianMixture::Options& options, MixtureRestarts& state) {
-    const double all_squares = std::accumulate(columns.squares.begin(), columns.squares.end(), 0.0);
-    Vector scale;
-    for (const double own : columns.squares) {
-        const bool round = options.covariance == gmm::Covariance::spherical;
-        const double squares = round ? all_squares / static_cast<double>(table.columns()) : own;
-        scale.push_back(squares > 0 ? std::sqrt(squares / columns.weight) : 1);
-    }
-    std::unique_ptr<Table> scaled = std::make_unique<ScaledTable>(table, columns.mean, scale);
-    if (const Index bytes = ResidentTable::bytes_for(table); 2 * bytes <= context.spare_memory) {
-        scaled = std::make_unique<ResidentTable>(*scaled);
-        context.spare_memory -= bytes;
-    }
-    if (state.seeds.empty()) {
-        state.seeds = kmeans::draw_start(context, *scaled, options.components(), options.init,
-                                         context.random.stream("start").stream(state.done));
-    }
-    Matrix centers =
-        kmeans::lloyd(context, *scaled, state.seeds, {.iterations = 100, .shift = 1e-3}).centers;
-    for (Index c = 0; c < centers.rows(); ++c) {
-        for (Index j = 0; j < centers.columns(); ++j)
-            centers(c, j) = columns.mean[j] + scale[j] * centers(c, j);
-    }
-    return centers;
 }
 
 std::string collapse_notice(const std::vector<Index>& components) {
@@ -120,8 +87,9 @@ void GaussianMixture::Options::describe(OptionList& options) {
     options.real("reg", reg, "The share of each column's variance that is added to the diagonals")
         .at_least(0)
         .at_most(1e6);
-    options.word_or_dataset("init", init, {"kmeans"},
-                            "The start: the clusters of k-means, or given means");
+    options.word_or_dataset("init", init, {"kmeans", "standardized"},
+                            "The start: the clusters of k-means, on standardised or on given "
+                            "columns as fits better; only on standardised ones; or given means");
     options.integer("restarts", restarts, "Starts to try. The likeliest wins").at_least(1);
     options.integer("max-iter", max_iter, "Most EM steps").at_least(0);
     options.real("tol", tol, "Stop when a step changes the mean log-likelihood of a row by less")
@@ -147,7 +115,7 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
     const Index sums = gmm::sums_for(options).size(k, p);
     // A rank holds the parameters in several forms, and a thread a few hundred rows by k and by
     // p.
-    const Index steps = reduction_bytes(table, sums) + 16 * sums * 8 +
+    const Index steps = reduction_bytes(table, sums) + 22 * sums * 8 +
                         table.team().threads() * 300 * (k + 3 * p) * 8;
     return {.bytes = std::max(start.bytes, steps),
             .advice = "--covariance diag needs no p-by-p matrices",
@@ -159,20 +127,23 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
 GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table,
                                             const Options& options, Record& metrics) {
     const Index restarts = kmeans::count_starts(options.restarts, options.init, context.log);
-    const ColumnMoments columns = column_moments(table);
+    const ColumnMoments columns =
+        without_wild_values(table, column_moments(table).without_rounding(table.schema().precision),
+                            context.random.stream("medians"));
+    const gmm::Em em(table, columns, options);
 
     MixtureRestarts state;
     Loop loop(context, "restart", state, restarts);
     while (state.done < restarts) {
-        if (state.means.empty()) {
-            state.means = options.init.values.empty()
-                              ? kmeans_centers(context, table, columns, options, state)
-                              : options.init.values;
-        }
+        const Random random = context.random.stream("start").stream(state.done);
+        const gmm::EmState start =
+            options.init.values.empty()
+                ? gmm::find_start(context, table, columns, options, random, state.start)
+                : em.from_means(options.init.values);
         gmm::Solution solution =
-            gmm::expectation_maximization(context, table, columns, options, state.means);
+            em.finish(em.run(context, "EM step", options.max_iter, [&] { return start; }));
         if (!state.best || is_better(solution, *state.best)) state.best = std::move(solution);
-        state.seeds = state.means = {};
+        state.start = {};
         loop.step(++state.done);
     }
 

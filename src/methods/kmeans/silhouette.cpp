@@ -10,17 +10,37 @@
 namespace shoal::kmeans {
 namespace {
 
+/// The sampled rows, and what each cluster has of them.
+struct SampledClusters {
+    std::vector<std::int32_t> labels;
+    Vector weights;
+    std::vector<Index> counts;
+    Vector sizes;  // by weight
+};
+
+/// Collective. `rows` are in rising order.
+Vector weights_of_rows(const Table& table, const std::vector<Index>& rows) {
+    if (!table.schema().weighted) return Vector(rows.size(), 1.0);
+    return reduce(table, std::ssize(rows), [&](const Block& block, Partial weights) {
+        for (Index i = 0; i < block.rows(); ++i) {
+            const auto found = std::ranges::lower_bound(rows, block.global_row(i));
+            if (found != rows.end() && *found == block.global_row(i))
+                weights[found - rows.begin()] = block.weight(i);
+        }
+    });
+}
+
 /// (b - a) / max(a, b), where a is the row's mean distance to the others of its cluster, and b the
 /// least mean distance to another cluster.
-double silhouette_of(Index row, const double* squares, std::span<const std::int32_t> labels,
-                     const Vector& sizes) {
-    const Index count = std::ssize(labels);
+double silhouette_of(Index row, const double* squares, const SampledClusters& sample) {
+    const auto& [labels, weights, counts, sizes] = sample;
     const Index own = labels[row];
-    if (sizes[own] == 1 || sizes[own] == static_cast<double>(count)) return 0;
+    if (counts[own] == std::ssize(labels) || sizes[own] <= weights[row]) return 0;
 
     Vector sums(sizes.size());
-    for (Index i = 0; i < count; ++i) sums[labels[i]] += std::sqrt(squares[i]);
-    const double within = sums[own] / (sizes[own] - 1);
+    for (std::size_t i = 0; i < labels.size(); ++i)
+        sums[labels[i]] += weights[i] * std::sqrt(squares[i]);
+    const double within = sums[own] / (sizes[own] - weights[row]);
     double between = HUGE_VAL;
     for (Index c = 0; c < std::ssize(sizes); ++c) {
         if (c != own && sizes[c] > 0) between = std::min(between, sums[c] / sizes[c]);
@@ -45,8 +65,12 @@ double silhouette(const Table& table, const Matrix& centers, const Random& rando
         kernels::find_nearest(kernels::CenterPanel(centers, Precision::float64), dense.view(),
                               labels.data());
     }
-    Vector sizes(centers.rows());
-    for (const Index label : labels) ++sizes[label];
+    SampledClusters sample{labels, weights_of_rows(table, rows), std::vector<Index>(centers.rows()),
+                           Vector(centers.rows())};
+    for (Index i = 0; i < count; ++i) {
+        ++sample.counts[labels[i]];
+        sample.sizes[labels[i]] += sample.weights[i];
+    }
 
     const Range mine = table.communicator().share_of(count);
     Vector scores(mine.size());
@@ -61,10 +85,11 @@ double silhouette(const Table& table, const Matrix& centers, const Random& rando
             kernels::squared_distances(dense.view(), dense.row(row).data(), nullptr,
                                        squares.data());
         }
-        scores[at] = silhouette_of(row, squares.data(), labels, sizes);
+        scores[at] = sample.weights[row] * silhouette_of(row, squares.data(), sample);
     });
     scores = table.communicator().concatenate_values(scores);
-    return std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+    return std::accumulate(scores.begin(), scores.end(), 0.0) /
+           std::accumulate(sample.sizes.begin(), sample.sizes.end(), 0.0);
 }
 
 }  // namespace shoal::kmeans

@@ -85,7 +85,7 @@ void add_fold_errors(const Table& table, const FoundNeighbors& found, const RowM
         const Vector& states = found.at(block.number);
         for (Index i = 0; i < block.rows(); ++i) {
             const auto part = static_cast<Index>(states[i * std::ssize(states) / block.rows()]);
-            if (part < 0) continue;
+            if (part < 0 || block.weight(i) == 0) continue;
             partial[2 * part] +=
                 block.weight(i) * usual_loss(&predictions[i * width], classes, block.target[i]);
             partial[2 * part + 1] += block.weight(i);

@@ -120,15 +120,16 @@ std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts&
     return factors;
 }
 
-LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision) {
+LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision, bool no_intercept) {
     const Index p = factor.terms();
     if (factor.weight() == 0) throw input_error("no row has a weight above 0");
     const double rounding = precision == Precision::float32 && ridge == 0 ? 0x1p-22 : 0x1p-37;
     Vector sizes(p);
     for (Index j = 0; j < p; ++j) {
         sizes[j] = std::sqrt(factor.squares(j, false));
-        means.push_back(factor.mean(j));
+        means.push_back(no_intercept ? 0 : factor.mean(j));
     }
+    if (no_intercept) factor.remove(-1);
     if (ridge > 0) factor.add_ridge(ridge);
     for (Index j = 0; j < p; ++j) {
         if (std::abs(factor(1 + j, 1 + j)) > rounding * sizes[j]) {
@@ -144,7 +145,8 @@ LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision) {
         projections[a] = factor(1 + kept[a], 1 + p);
     }
     coefficients = spread(solve_upper(r, projections));
-    intercept = factor.mean(p) - kernels::dot(means.data(), coefficients.data(), p);
+    if (!no_intercept)
+        intercept = factor.mean(p) - kernels::dot(means.data(), coefficients.data(), p);
 }
 
 Vector LeastSquares::spread(const Vector& on_kept) const {

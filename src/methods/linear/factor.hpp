@@ -29,7 +29,7 @@ public:
     void merge(const Factor& other);
     /// Adds the rows that make a ridge of least squares.
     void add_ridge(double penalty);
-    /// Takes a term out, which leaves zeros in its row and its column.
+    /// Takes a term out, or with -1 the constant, which leaves zeros in its row and its column.
     void remove(Index term);
 
     void serialize(Archive& archive);
@@ -49,10 +49,11 @@ using FindParts = std::function<void(const Block&, std::int32_t* parts)>;
 std::vector<Factor> factors_of(const Table& table, Index parts = 1,
                                const FindParts& find_parts = {});
 
-/// The centred problem, with its ridge, on the terms that do not depend on those before them.
+/// The centred problem, with its ridge, on the terms that do not depend on those before them. With
+/// no intercept nothing is centred, and `means` are zeros.
 struct LeastSquares {
     /// `precision` is that of the rows, whose rounding must not pass for information.
-    LeastSquares(Factor factor, double ridge, Precision precision);
+    LeastSquares(Factor factor, double ridge, Precision precision, bool no_intercept);
 
     /// With zeros for the terms that are not kept.
     Vector spread(const Vector& on_kept) const;

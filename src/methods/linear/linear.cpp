@@ -38,8 +38,10 @@ Vector with_intercept(const LinearRegression::Model& model) {
     return all;
 }
 
-LinearSolution solve_linear(const linear::Factor& factor, double ridge, Precision precision) {
-    const linear::LeastSquares problem(factor, ridge, precision);
+LinearSolution solve_linear(const linear::Factor& factor, const LinearRegression::Options& options,
+                            Precision precision) {
+    const double ridge = options.ridge;
+    const linear::LeastSquares problem(factor, ridge, precision, options.no_intercept);
     const Index p = factor.terms();
     const double n = factor.weight();
 
@@ -48,24 +50,28 @@ LinearSolution solve_linear(const linear::Factor& factor, double ridge, Precisio
     const Matrix inverse = problem.inverse();
     Vector variances(1 + p, NAN);
     Vector through_means(inverse.columns());
-    double parameters = 1;
+    double parameters = options.no_intercept ? 0 : 1;
     for (const Index j : problem.kept) {
         variances[1 + j] = squared_length(inverse.row(j));
         parameters += 1 - ridge * variances[1 + j];
         kernels::add_scaled(problem.means[j], inverse.row(j).data(), through_means.data(),
                             inverse.columns());
     }
-    variances[0] = 1 / n + squared_length(through_means);
+    if (!options.no_intercept) variances[0] = 1 / n + squared_length(through_means);
 
     const double rss = factor.rss(problem.intercept, problem.coefficients);
     const double freedom = n - parameters > 1e-9 * n ? n - parameters : 0;
     const double variance = freedom > 0 ? rss / freedom : NAN;
-    LinearSolution solution{{problem.intercept, problem.coefficients}, problem.kept};
+    LinearSolution solution{{.intercept = problem.intercept,
+                             .coefficients = problem.coefficients,
+                             .no_intercept = options.no_intercept},
+                            problem.kept};
     for (const double own : variances)
         solution.model.standard_errors.push_back(std::sqrt(variance * own));
 
     const bool is_constant = factor.squares(p, true) <= 1e-28 * factor.squares(p, false);
-    const double r2 = is_constant ? 1 : 1 - rss / factor.squares(p, true);
+    const double met = !options.no_intercept || rss <= 1e-28 * factor.squares(p, false) ? 1 : 0;
+    const double r2 = is_constant ? met : 1 - rss / factor.squares(p, true);
     Record& metrics = solution.metrics;
     metrics.set("mse", rss / n);
     metrics.set("r2", r2);
@@ -82,9 +88,13 @@ LinearSolution solve_linear(const linear::Factor& factor, double ridge, Precisio
 }
 
 linear::CoefficientTable stored_table(const LinearRegression::Model& model, const Record& metrics) {
-    if (metrics.get<double>("ridge") > 0) return {with_intercept(model), model.standard_errors};
-    return {with_intercept(model), model.standard_errors, metrics.get<Vector>("t_values"),
-            metrics.get<Vector>("p_values")};
+    linear::CoefficientTable table{.estimates = with_intercept(model),
+                                   .standard_errors = model.standard_errors,
+                                   .no_intercept = model.no_intercept};
+    if (metrics.get<double>("ridge") > 0) return table;
+    table.statistics = metrics.get<Vector>("t_values");
+    table.p_values = metrics.get<Vector>("p_values");
+    return table;
 }
 
 }  // namespace
@@ -94,6 +104,7 @@ void LinearRegression::Options::describe(OptionList& options) {
         .at_least(0)
         .at_most(1e300)
         .called("L");
+    options.flag("no-intercept", no_intercept, "Fit through the origin");
 }
 
 void LinearRegression::Model::serialize(Archive& archive) {
@@ -101,10 +112,12 @@ void LinearRegression::Model::serialize(Archive& archive) {
     archive("coefficients", coefficients);
     archive("standard_errors", standard_errors);
     archive("terms", terms);
+    linear::serialize_no_intercept(archive, no_intercept);
 }
 
 bool LinearRegression::Model::fits(const Schema& schema) const {
-    return schema.target && schema.classes() == 0 && terms == linear::term_names(schema) &&
+    return schema.target && schema.classes() == 0 &&
+           terms == linear::term_names(schema, no_intercept) &&
            coefficients.size() == terms.size() && standard_errors.size() == 1 + terms.size() &&
            std::isfinite(intercept) &&
            kernels::all_finite({coefficients.data(), 1, std::ssize(terms)});
@@ -119,10 +132,10 @@ Traits LinearRegression::traits() {
             .always_regresses = true};
 }
 
-Footprint LinearRegression::footprint(const Table& table, const Options& /*options*/) {
+Footprint LinearRegression::footprint(const Table& table, const Options& options) {
     if (!table.schema().target || table.schema().classes() > 0)
         throw input_error("linear needs a number as its --target. For classes, fit logistic");
-    const Index p = std::ssize(linear::term_names(table.schema()));
+    const Index p = std::ssize(linear::term_names(table.schema(), options.no_intercept));
     return {
         .bytes = reduction_bytes(table, linear::Factor::size_for(p)) + 48 * p * p +
                  linear::term_block_bytes(table, p),
@@ -137,12 +150,12 @@ LinearRegression::Model LinearRegression::fit(Context& context, const Table& tab
     Loop loop(context, "QR", factor, 1);
     if (!factor) {
         const PassProgress progress(context.log, table.team(), "QR");
-        factor = linear::factors_of(*linear::TermTable(table)).front();
+        factor = linear::factors_of(*linear::TermTable(table, options.no_intercept)).front();
         loop.step(1);
     }
     LinearSolution solution = table.communicator().from_root(
-        [&] { return solve_linear(*factor, options.ridge, table.schema().precision); });
-    solution.model.terms = linear::term_names(table.schema());
+        [&] { return solve_linear(*factor, options, table.schema().precision); });
+    solution.model.terms = linear::term_names(table.schema(), options.no_intercept);
     metrics = solution.metrics;
     metrics.set("scored_on", std::string("training"));
     metrics.set("scored_rows", table.rows());
@@ -162,7 +175,8 @@ RowMap LinearRegression::predictor(const Model& model, const Schema& schema, Pre
     const auto predict = [line](const Block& block, const RowOutputs& out) {
         kernels::apply_map_in_double(*line, block.features, out.get<double>(0));
     };
-    return linear::on_columns({{raw_prediction(0)}, predict}, schema, precision);
+    return linear::on_columns({{raw_prediction(0)}, predict}, schema, precision,
+                              model.no_intercept);
 }
 
 void LinearRegression::summarize(const Model& model, const Schema& schema, const Record& metrics,

@@ -56,8 +56,9 @@ Matrix solve_folds(RidgeCandidates candidates, const Table& terms, const Folds& 
     const auto solve_fold = [&](Index fold, const Factor& training) {
         const Range own{std::max(mine.begin, fold * count), std::min(mine.end, (fold + 1) * count)};
         terms.team().run_all(training.weight() > 0 ? own.size() : 0, [&](Index at) {
-            const linear::LeastSquares fit(training, candidates[(own.begin + at) % count].ridge,
-                                           terms.schema().precision);
+            const LinearRegression::Options& options = candidates[(own.begin + at) % count];
+            const linear::LeastSquares fit(training, options.ridge, terms.schema().precision,
+                                           options.no_intercept);
             double* row = &rows[(own.begin + at - mine.begin) * width];
             row[0] = parts[fold].weight() > 0
                          ? parts[fold].rss(fit.intercept, fit.coefficients) / parts[fold].weight()
@@ -108,26 +109,30 @@ std::vector<Trial> from_fold_factors(RidgeCandidates candidates, const Table& te
 
 /// Predicts each row as if the fit had left it out: its residual grows by 1 / (1 - h), where h is
 /// its leverage. That gives NaN for a row without which some term would be dependent.
-RowMap without_own_row(const Factor& factor, double ridge, Precision precision) {
+RowMap without_own_row(const Factor& factor, const LinearRegression::Options& options,
+                       Precision precision) {
     const auto make_map = [=] {
-        const linear::LeastSquares fit(factor, ridge, precision);
+        const linear::LeastSquares fit(factor, options.ridge, precision, options.no_intercept);
         const Matrix inverse = fit.inverse();
         Matrix both(inverse.rows(), 1 + inverse.columns());
         for (Index j = 0; j < both.rows(); ++j) {
             both(j, 0) = fit.coefficients[j];
             std::ranges::copy(inverse.row(j), both.row(j).begin() + 1);
         }
-        return kernels::AffineMap(both, fit.means, {factor.mean(factor.terms())});
+        return kernels::AffineMap(both, fit.means,
+                                  {options.no_intercept ? 0 : factor.mean(factor.terms())});
     };
     const auto predict = [map = std::make_shared<kernels::AffineMap>(make_map()),
-                          total = factor.weight()](const Block& block, const RowOutputs& out) {
+                          of_intercept = options.no_intercept ? 0 : 1 / factor.weight()](
+                             const Block& block, const RowOutputs& out) {
         const Index width = map->matrix.columns();
         const Scratch<double> images(block.rows() * width);
         kernels::apply_map_in_double(*map, block.features, images.data());
         for (Index i = 0; i < block.rows(); ++i) {
             const double* image = &images[i * width];
             const double rest =
-                1 - block.weight(i) * (1 / total + kernels::dot(image + 1, image + 1, width - 1));
+                1 -
+                block.weight(i) * (of_intercept + kernels::dot(image + 1, image + 1, width - 1));
             out.get<double>(0)[i] =
                 rest > 1e-7 ? block.target[i] - (block.target[i] - image[0]) / rest : NAN;
         }
@@ -140,7 +145,7 @@ std::vector<Trial> from_leverages(RidgeCandidates candidates, const Table& terms
     const Range mine = terms.partition().my_blocks();
     std::vector<Trial> trials;
     for (const LinearRegression::Options& options : candidates) {
-        const RowMap map = without_own_row(factor, options.ridge, terms.schema().precision);
+        const RowMap map = without_own_row(factor, options, terms.schema().precision);
         std::vector<Vector> by_block(mine.size());
         std::atomic<Index> undefined = 0;
         for_each_prediction(terms, map, [&](const Block& block, const double* predictions) {
@@ -148,7 +153,7 @@ std::vector<Trial> from_leverages(RidgeCandidates candidates, const Table& terms
                 const double miss = block.target[i] - predictions[i];
                 by_block[block.number - mine.begin].push_back(block.weight(i) > 0 ? miss * miss
                                                                                   : NAN);
-                undefined += std::isnan(miss) ? 1 : 0;
+                undefined += std::isnan(miss) && block.weight(i) > 0 ? 1 : 0;
             }
         });
         if (terms.communicator().combined(undefined, Communicator::Operation::max) > 0) return {};
@@ -165,7 +170,10 @@ std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> can
                                                     Context& context, const Table& table,
                                                     const Folds& folds) {
     footprint(table, {});
-    const linear::TermTable terms(table);
+    // The terms of a category depend on it.
+    const bool no_intercept = candidates.front().no_intercept;
+    if (std::ranges::count(candidates, !no_intercept, &Options::no_intercept) > 0) return {};
+    const linear::TermTable terms(table, no_intercept);
     const Index p = terms->columns();
     const Index count = std::ssize(candidates);
     const Index values = folds.tests_single_rows()
@@ -179,7 +187,7 @@ std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> can
                                     : from_fold_factors(candidates, *terms, folds);
     for (Trial& trial : trials)
         trial.out_of_fold = linear::on_columns(std::move(trial.out_of_fold), table.schema(),
-                                               table.schema().precision);
+                                               table.schema().precision, no_intercept);
     return trials;
 }
 

@@ -27,6 +27,7 @@ linear::CoefficientTable table_of_score(const LogisticRegression::Model& model, 
         {model.intercepts[score]},
         {model.standard_errors.row(score).begin(), model.standard_errors.row(score).end()}};
     std::ranges::copy(model.coefficients.row(score), std::back_inserter(table.estimates));
+    table.no_intercept = model.no_intercept;
     if (tests) table.test_against_zero(HUGE_VAL);
     return table;
 }
@@ -62,11 +63,13 @@ void LogisticRegression::Options::describe(OptionList& options) {
     options.integer("max-iter", max_iter, "Most steps").at_least(0);
     options.real("tol", tol, "Stop after a step that promises less than this share of the deviance")
         .at_least(0);
+    options.flag("no-intercept", no_intercept, "Make all classes equally likely at the origin");
 }
 
 void LogisticRegression::Model::serialize(Archive& archive) {
     archive("classes_seen", seen);
     archive("terms", terms);
+    linear::serialize_no_intercept(archive, no_intercept);
     if (seen.size() == 2) {
         intercepts.resize(1);
         archive("intercept", intercepts.front());
@@ -82,7 +85,7 @@ bool LogisticRegression::Model::fits(const Schema& schema) const {
     const Index p = std::ssize(terms);
     return std::ssize(seen) == schema.classes() && std::ranges::count(seen, 1) > 0 &&
            (scores == schema.classes() || scores + 1 == schema.classes()) &&
-           terms == linear::term_names(schema) && coefficients.rows() == scores &&
+           terms == linear::term_names(schema, no_intercept) && coefficients.rows() == scores &&
            coefficients.columns() == p && standard_errors.rows() == scores &&
            standard_errors.columns() == 1 + p && kernels::all_finite(coefficients.view()) &&
            kernels::all_finite({intercepts.data(), 1, scores});
@@ -96,7 +99,7 @@ Traits LogisticRegression::traits() {
             .needs_target = true};
 }
 
-Footprint LogisticRegression::footprint(const Table& table, const Options& /*options*/) {
+Footprint LogisticRegression::footprint(const Table& table, const Options& options) {
     if (table.schema().classes() == 0)
         throw input_error(
             "logistic needs classes as its --target. If its numbers are classes, give --task "
@@ -104,7 +107,7 @@ Footprint LogisticRegression::footprint(const Table& table, const Options& /*opt
     if (table.schema().classes() == 1)
         throw input_error(
             fmt::format("the target {} has only one class", table.schema().target->name));
-    const Index p = std::ssize(linear::term_names(table.schema()));
+    const Index p = std::ssize(linear::term_names(table.schema(), options.no_intercept));
     return {.bytes = linear::logistic_bytes(table, p) + linear::term_block_bytes(table, p),
             .advice =
                 "--step pca makes fewer terms, and so does --drop of a category with many levels"};
@@ -113,9 +116,9 @@ Footprint LogisticRegression::footprint(const Table& table, const Options& /*opt
 LogisticRegression::Model LogisticRegression::fit(Context& context, const Table& table,
                                                   const Options& options, Record& metrics) {
     linear::LogisticSolution solution =
-        linear::fit_logistic(context, *linear::TermTable(table), options);
+        linear::fit_logistic(context, *linear::TermTable(table, options.no_intercept), options);
     Model& model = solution.model;
-    model.terms = linear::term_names(table.schema());
+    model.terms = linear::term_names(table.schema(), options.no_intercept);
     linear::report_dependent(model.terms, solution.kept, context.log, metrics);
     std::vector<std::string> separating;
     separating.reserve(solution.diverging.size());
@@ -158,7 +161,8 @@ RowMap LogisticRegression::predictor(const Model& model, const Schema& schema, P
             for (Index i = 0; i < block.rows(); ++i)
                 softmax(out.get<double>(0) + i * classes, classes);
         };
-    return linear::on_columns({{raw_prediction(classes)}, predict}, schema, precision);
+    return linear::on_columns({{raw_prediction(classes)}, predict}, schema, precision,
+                              model.no_intercept);
 }
 
 void LogisticRegression::summarize(const Model& model, const Schema& schema, const Record& metrics,
@@ -171,8 +175,8 @@ void LogisticRegression::summarize(const Model& model, const Schema& schema, con
                              ridge > 0 ? fmt::format(", with the ridge {}", ridge) : "",
                              counted(metrics.get<Index>("iterations"), "step"),
                              metrics.get<bool>("converged") ? "" : " (not converged)"));
-    summary.line(fmt::format("Deviance {:.8g}; with the intercept alone, {:.8g}",
-                             metrics.get<double>("deviance"),
+    summary.line(fmt::format("Deviance {:.8g}; with {}, {:.8g}", metrics.get<double>("deviance"),
+                             model.no_intercept ? "no terms" : "the intercept alone",
                              metrics.get<double>("null_deviance")));
     if (metrics.get<bool>("separated"))
         summary.line("Not a sound fit; " +

@@ -69,7 +69,8 @@ public:
           row_weight_(weight_ / static_cast<double>(terms.rows())),
           score_of_(std::move(score_of)),
           scores_(1 + std::ranges::max(score_of_)),
-          design_(*state.factor, options.ridge / most_curvature, terms.schema().precision) {}
+          design_(*state.factor, options.ridge / most_curvature, terms.schema().precision,
+                  options.no_intercept) {}
 
     /// The classes' shares, with no slopes.
     Minimizer start(const Vector& class_weights) const {
@@ -84,6 +85,7 @@ public:
             if (score_of_[c] < 0 && class_weights[c] > 0) base = std::log(class_weights[c]);
         }
         for (Index score = 0; score < scores_; ++score) point[score * (1 + p_)] -= base;
+        if (options_.no_intercept) std::ranges::fill(point, 0.0);
         return {point, takes_newton_steps(p_, scores_) ? 0 : remembered_steps};
     }
 
@@ -118,12 +120,16 @@ public:
                       Matrix(rows_of_model, 1 + p_, Vector(rows_of_model * (1 + p_), NAN))},
             .kept = design_.kept,
             .deviance = state.deviance};
+        solution.model.no_intercept = options_.no_intercept;
+        const auto present =
+            static_cast<double>(classes - std::ranges::count(state.class_weights, 0.0));
         const Matrix inverse_root =
             hessian.empty() ? Matrix() : transposed(inverse_of_lower(root_of(hessian)));
         for (Index c = 0; c < classes; ++c) {
             const double weight = state.class_weights[c];
             solution.model.seen.push_back(weight > 0 ? 1 : 0);
-            solution.null_deviance += weight > 0 ? 2 * weight * std::log(weight_ / weight) : 0;
+            const double odds = options_.no_intercept ? present : weight_ / weight;
+            solution.null_deviance += weight > 0 ? 2 * weight * std::log(odds) : 0;
             if (score_of_[c] >= 0)
                 fill_row(state.minimizer.point(), inverse_root, score_of_[c],
                          c - (classes - rows_of_model), solution.model);
@@ -134,8 +140,8 @@ public:
 
 private:
     bool is_free(Index parameter) const {
-        return parameter % (1 + p_) == 0 ||
-               std::ranges::binary_search(design_.kept, parameter % (1 + p_) - 1);
+        if (parameter % (1 + p_) == 0) return !options_.no_intercept;
+        return std::ranges::binary_search(design_.kept, parameter % (1 + p_) - 1);
     }
 
     /// The lower Cholesky factor, with the parameters of dependent terms cut loose.
@@ -179,6 +185,7 @@ private:
             model.standard_errors(row, 1 + j) = std::sqrt(kernels::dot(own, own, n));
             kernels::add_scaled(-design_.means[j], own, of_intercept.data(), n);
         }
+        if (options_.no_intercept) return;
         model.standard_errors(row, 0) =
             std::sqrt(kernels::dot(of_intercept.data(), of_intercept.data(), n));
     }
@@ -197,8 +204,9 @@ private:
             for (Index a = 0; a < std::ssize(step); ++a) {
                 moved += std::pow(
                     kernels::dot(design_.r.row(a).data(), step.data(), std::ssize(step)), 2);
-                reach[a] = std::max(reach[a], std::abs(step[a]) * std::sqrt(state.factor->squares(
-                                                                      design_.kept[a], true)));
+                reach[a] = std::max(
+                    reach[a], std::abs(step[a]) * std::sqrt(state.factor->squares(
+                                                      design_.kept[a], !options_.no_intercept)));
             }
         }
         solution.separated = solution.separated || moved > 0.1 * row_weight_;
@@ -254,7 +262,7 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
     const bool has_reference = classes <= 2 || options.ridge == 0;
     const std::vector<Index> score_of = number_scores(state.class_weights, has_reference);
     Vector means(p);
-    for (Index j = 0; j < p; ++j) means[j] = state.factor->mean(j);
+    for (Index j = 0; j < p && !options.no_intercept; ++j) means[j] = state.factor->mean(j);
     const Likelihood likelihood(terms, score_of, means, options.ridge, has_reference);
 
     std::optional<LogisticSolver> solver;

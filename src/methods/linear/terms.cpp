@@ -10,25 +10,35 @@
 #include "table/views.hpp"
 
 namespace shoal::linear {
+namespace {
 
-std::vector<std::string> term_names(const Schema& schema) {
+DummyCoding coding_for(bool no_intercept) {
+    return no_intercept ? DummyCoding::one_category_whole : DummyCoding::without_first;
+}
+
+}  // namespace
+
+std::vector<std::string> term_names(const Schema& schema, bool no_intercept) {
     std::vector<std::string> names;
-    for (Column& column : dummy_columns(schema, true)) names.push_back(std::move(column.name));
+    for (Column& column : dummy_columns(schema, coding_for(no_intercept)))
+        names.push_back(std::move(column.name));
     if (names.empty())
         throw input_error("every column is a category with one level, so there is nothing to fit");
     return names;
 }
 
-TermTable::TermTable(const Table& table) : table_(table) {
+TermTable::TermTable(const Table& table, bool no_intercept) : table_(table) {
     const Schema& schema = table.schema();
     if (schema.has_categories())
-        coded_ = std::make_unique<MappedTable>(table, dummy_map(schema, true, schema.precision),
-                                               dummy_columns(schema, true));
+        coded_ = std::make_unique<MappedTable>(
+            table, dummy_map(schema, coding_for(no_intercept), schema.precision),
+            dummy_columns(schema, coding_for(no_intercept)));
 }
 
-RowMap on_columns(RowMap map, const Schema& schema, Precision precision) {
-    return schema.has_categories() ? chained(dummy_map(schema, true, precision), std::move(map))
-                                   : map;
+RowMap on_columns(RowMap map, const Schema& schema, Precision precision, bool no_intercept) {
+    return schema.has_categories()
+               ? chained(dummy_map(schema, coding_for(no_intercept), precision), std::move(map))
+               : map;
 }
 
 Index term_block_bytes(const Table& table, Index terms) {
@@ -50,6 +60,11 @@ void report_dependent(const std::vector<std::string>& terms, const std::vector<I
                     listed(dependent)));
 }
 
+void serialize_no_intercept(Archive& archive, bool& no_intercept) {
+    if (archive.loading() ? archive.has("no_intercept") : no_intercept)
+        archive("no_intercept", no_intercept);
+}
+
 void CoefficientTable::test_against_zero(double freedom) {
     for (std::size_t j = 0; j < estimates.size(); ++j)
         p_values.push_back(
@@ -65,7 +80,7 @@ Listing CoefficientTable::listing(const std::vector<std::string>& terms,
         statistics.size() == estimates.size() && p_values.size() == estimates.size();
     std::vector<Summary::Cells> rows{{"term", "coefficient", "standard error"}};
     if (is_tested) rows[0].insert(rows[0].end(), {statistic, "p"});
-    for (std::size_t j = 0; j < estimates.size(); ++j) {
+    for (std::size_t j = no_intercept ? 1 : 0; j < estimates.size(); ++j) {
         rows.push_back({j == 0 ? "(intercept)" : terms[j - 1], cell(estimates[j], 6),
                         cell(standard_errors[j], 4)});
         if (is_tested)

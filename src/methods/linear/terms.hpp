@@ -7,12 +7,15 @@
 
 namespace shoal::linear {
 
-std::vector<std::string> term_names(const Schema& schema);
+// Without an intercept, the first category has a term for each of its levels, as in R. Its first
+// level would otherwise be forced through the origin, and the others not.
+
+std::vector<std::string> term_names(const Schema& schema, bool no_intercept = false);
 
 /// The table with its categories as dummies. It must outlive this.
 class TermTable {
 public:
-    explicit TermTable(const Table& table);
+    explicit TermTable(const Table& table, bool no_intercept = false);
 
     const Table& operator*() const { return coded_ ? *coded_ : table_; }
     const Table* operator->() const { return &**this; }
@@ -23,7 +26,7 @@ private:
 };
 
 /// Makes a map on terms take the schema's own columns.
-RowMap on_columns(RowMap map, const Schema& schema, Precision precision);
+RowMap on_columns(RowMap map, const Schema& schema, Precision precision, bool no_intercept = false);
 
 /// What a rank's threads need for blocks of terms.
 Index term_block_bytes(const Table& table, Index terms);
@@ -32,6 +35,9 @@ Index term_block_bytes(const Table& table, Index terms);
 void report_dependent(const std::vector<std::string>& terms, const std::vector<Index>& kept,
                       Log& log, Record& metrics);
 
+/// Stores the flag only where it is set.
+void serialize_no_intercept(Archive& archive, bool& no_intercept);
+
 /// Each of these has the intercept's entry first. The last two are empty for a ridge, whose
 /// coefficients are shrunk on purpose.
 struct CoefficientTable {
@@ -39,6 +45,7 @@ struct CoefficientTable {
     Vector standard_errors;
     Vector statistics;
     Vector p_values;
+    bool no_intercept = false;  ///< Then its entry is not shown
 
     /// Fills the last two.
     void test_against_zero(double freedom);

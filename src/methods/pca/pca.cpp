@@ -34,6 +34,20 @@ bool wants_subspace_iteration(const Table& table, const Pca::Options& options) {
            16 * *count <= table.columns();
 }
 
+/// Weights are a list, or have the axes of a row. With the same count in another shape, as in a
+/// transposed map, each would go to the wrong column.
+void require_shape_of_a_row(const WordOrDataset& weights, Shape of_row) {
+    Shape given = weights.shape.empty() ? Shape{weights.values.rows(), weights.values.columns()}
+                                        : weights.shape;
+    std::erase(given, 1);
+    std::erase(of_row, 1);
+    if (given.size() <= 1 || given == of_row) return;
+    throw input_error(fmt::format(
+        "--column-weights {} has the shape {}, but a row of the table has {}. Give the weights in "
+        "that shape, or as a list in the order of the columns",
+        weights.text, format_shape(given), format_shape(of_row)));
+}
+
 /// A weight for each feature, from one for each feature or for each column of the input.
 Vector column_weights(const Schema& schema, const Pca::Options& options) {
     const auto given = options.column_weights.values.values();
@@ -44,6 +58,7 @@ Vector column_weights(const Schema& schema, const Pca::Options& options) {
             "--column-weights {} has {}, but the table has {}", options.column_weights.text,
             counted(std::ssize(given), "value"), counted(schema.width(), "column")));
     }
+    require_shape_of_a_row(options.column_weights, schema.origin.shape);
     Vector weights;
     for (Index j = 0; j < schema.width(); ++j) {
         const double weight =

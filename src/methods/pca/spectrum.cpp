@@ -16,14 +16,16 @@ namespace {
 
 constexpr Index most_subspace_passes = 500;
 
-Spectrum describe_columns(const ColumnMoments& moments, const Scaling& scaling) {
+Spectrum describe_columns(const ColumnMoments& moments, const Scaling& scaling,
+                          Precision precision) {
     Spectrum spectrum{.mean = moments.mean, .weights_too_small = moments.weight < 2};
-    for (const double squares : moments.squares) {
-        const double deviation = std::sqrt(squares / variance_divisor(moments.weight));
-        const bool scaled = scaling.standardize && deviation > 0;
-        const double root = std::sqrt(scaling.weights[spectrum.scale.size()]);
-        spectrum.scale.push_back((scaled ? deviation : 1) / root);
-        spectrum.deviation.push_back((scaled ? 1 : deviation) * root);
+    for (std::size_t j = 0; j < moments.mean.size(); ++j) {
+        const double deviation = std::sqrt(moments.squares[j] / variance_divisor(moments.weight));
+        const double divisor =
+            scaling.standardize ? divisor_for(moments.mean[j], deviation, precision) : 1;
+        const double root = std::sqrt(scaling.weights[j]);
+        spectrum.scale.push_back(divisor / root);
+        spectrum.deviation.push_back(deviation / divisor * root);
     }
     return spectrum;
 }
@@ -35,7 +37,7 @@ Spectrum decompose(const Team& solvers, Vector scatter, const Schema& schema,
     const ColumnMoments moments = columns_of_scatter(scatter, schema);
     scatter.erase(scatter.begin(), scatter.begin() + 1 + p);
 
-    Spectrum spectrum = describe_columns(moments, scaling);
+    Spectrum spectrum = describe_columns(moments, scaling, schema.precision);
     for (Index i = 0; i < p; ++i) {
         const double row_divisor = variance_divisor(moments.weight) * spectrum.scale[i];
         double* row = &scatter[kernels::packed_size(i)];
@@ -141,7 +143,7 @@ Spectrum by_subspace_iteration(Context& context, const Table& table, const Scali
                                Index count) {
     const Communicator& communicator = table.communicator();
     const ColumnMoments moments = column_moments(table);
-    Spectrum spectrum = describe_columns(moments, scaling);
+    Spectrum spectrum = describe_columns(moments, scaling, table.schema().precision);
 
     SubspaceState state;
     if (communicator.is_root())

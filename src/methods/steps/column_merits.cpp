@@ -68,7 +68,8 @@ Vector variances_of(const Table& table) {
     const std::vector<ColumnFigures> figures = weighted_figures(table, {.needs_weight = true});
     Vector variances(table.columns());
     for (Index j = 0; j < table.columns(); ++j) {
-        if (!table.schema().features[j].is_category() && figures[j].weight > 0)
+        if (!table.schema().features[j].is_category() &&
+            !figures[j].is_constant(table.schema().precision))
             variances[j] = figures[j].squares / figures[j].weight;
         if (!std::isfinite(variances[j]))
             throw input_error(fmt::format("the squares of column {} overflow. Rescale it",

@@ -111,7 +111,9 @@ Discretize::Model Discretize::fit(Context& context, const Table& table, const Op
     const Grouping weighted{.needs_weight = true};
     std::vector<ColumnFigures> figures = steps::weighted_figures(table, weighted);
     for (Index j = 0; j < table.columns(); ++j) {
-        if (table.schema().features[j].is_category()) figures[j] = {};
+        if (table.schema().features[j].is_category() ||
+            figures[j].is_constant(table.schema().precision))
+            figures[j] = {};
     }
     const Vector shares = inner_shares(options.bins);
     const Matrix quantiles =

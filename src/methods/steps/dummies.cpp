@@ -5,13 +5,20 @@
 #include "methods/steps/step_parts.hpp"
 
 namespace shoal {
+namespace {
+
+DummyCoding coding_of(const Dummies::Model& model) {
+    return model.drop_first ? DummyCoding::without_first : DummyCoding::all_levels;
+}
+
+}  // namespace
 
 void DummiesSettings::describe(OptionList& options) {
     options.flag("drop-first", drop_first, "Leave out the first level of each category");
 }
 
 bool DummiesSettings::fits(const Schema& schema) const {
-    return !dummy_columns(schema, drop_first).empty();
+    return !dummy_columns(schema, coding_of(*this)).empty();
 }
 
 Traits Dummies::traits() {
@@ -21,13 +28,13 @@ Traits Dummies::traits() {
 
 RowMap Dummies::predictor(const Model& model, const Schema& schema, Precision precision,
                           Index /*memory*/) {
-    return dummy_map(schema, model.drop_first, precision);
+    return dummy_map(schema, coding_of(model), precision);
 }
 
 std::vector<Column> Dummies::step_columns(const Model& model, const Schema& schema) {
     if (!model.fits(schema))
         throw input_error("drop-first leaves no column, since each has one level");
-    return dummy_columns(schema, model.drop_first);
+    return dummy_columns(schema, coding_of(model));
 }
 
 void Dummies::summarize(const Model& model, const Schema& schema, const Record& /*metrics*/,

@@ -89,7 +89,8 @@ void fit_regression(Context& context, const Table& table, Impute::Model& model) 
             throw input_error(fmt::format("the squares of column {} overflow. Rescale it",
                                           table.schema().features[numbers[a]].name));
         model.values.overall[numbers[a]] = moments[1 + a];
-        model.deviations.push_back(squares > 0 ? std::sqrt(squares / moments[0]) : 1);
+        model.deviations.push_back(
+            divisor_for(moments[1 + a], std::sqrt(squares / moments[0]), table.schema().precision));
     }
     model.concentration = table.communicator().from_root([&] {
         Matrix correlations(q, q);

@@ -81,8 +81,9 @@ Traits Standardize::traits() {
 
 Scaling::Model Standardize::fit(Context& /*context*/, const Table& table,
                                 const Options& /*options*/, Record& /*metrics*/) {
-    return fit_scaling(table, [](const ColumnFigures& own) {
-        return std::pair(own.mean, std::sqrt(own.squares / own.weight));
+    return fit_scaling(table, [&](const ColumnFigures& own) {
+        const double deviation = std::sqrt(own.squares / own.weight);
+        return std::pair(own.mean, divisor_for(own.mean, deviation, table.schema().precision));
     });
 }
 
@@ -93,8 +94,13 @@ Traits MinMax::traits() {
 
 Scaling::Model MinMax::fit(Context& /*context*/, const Table& table, const Options& /*options*/,
                            Record& /*metrics*/) {
-    return fit_scaling(
-        table, [](const ColumnFigures& own) { return std::pair(own.least, own.most - own.least); });
+    return fit_scaling(table, [&](const ColumnFigures& own) {
+        const double range = own.most - own.least;
+        const Precision precision = table.schema().precision;
+        return std::pair(own.least, own.is_constant(precision)
+                                        ? divisor_for(own.least, range / 4, precision)
+                                        : range);
+    });
 }
 
 Traits DecimalScaling::traits() {

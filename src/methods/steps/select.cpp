@@ -61,7 +61,7 @@ double loss_with(Context context, const Learner& judge, const Table& table, cons
     while (std::ssize(errors) < folds.count()) {
         tables.turn_to(std::ssize(errors));
         const Outcome outcome =
-            fit_fold(context, judge, tables, has_classes ? Loss::brier : Loss::mse, nullptr);
+            fit_fold(context, judge, tables, has_classes ? Loss::brier : Loss::mse, {});
         if (!outcome.failure.empty()) {
             failure = outcome.failure;
             return HUGE_VAL;

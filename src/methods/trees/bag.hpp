@@ -9,12 +9,19 @@ struct Bag {
     Random random;
     bool bootstrap = false;
 
+    /// If there are any, the tree takes only this share of each class's drawn rows. The others do
+    /// not count as out of the bag, so that a row's number alone tells whether it is.
+    std::span<const double> class_shares;
+
     /// How often the tree draws a row, by the row's number among all that are kept.
     std::uint32_t draws(Index row) const { return bootstrap ? random.poisson(row) : 1; }
 
     std::uint64_t root_key() const { return random.bits(-1); }
 
-    /// The shard's rows that are drawn and have weight.
+    /// How often the tree trains on a row of a shard.
+    std::uint32_t uses(const Shard& shard, Index row) const;
+
+    /// The shard's rows that it trains on.
     std::vector<Sample> samples(const Shard& shard) const;
 };
 

@@ -17,7 +17,7 @@ struct Offer {
     double score;
     Index missing_left;
     Index subset_bytes;
-    std::array<Index, 4> sides;
+    Split::Sides sides;
 };
 
 void append_offer(Index node, const Split& split, Bytes& message) {

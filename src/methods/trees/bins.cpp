@@ -10,18 +10,13 @@
 #include <numeric>
 #include <utility>
 
+#include "methods/trees/cuts.hpp"
 #include "parallel/per_thread.hpp"
 
 namespace shoal::trees {
 namespace {
 
 constexpr double largest_double = std::numeric_limits<double>::max();
-
-/// Halves first, so that nothing overflows. Between neighbouring doubles it is the lower.
-double midpoint_of(double low, double high) {
-    const double middle = low / 2 + high / 2;
-    return middle >= low && middle < high ? middle : low;
-}
 
 /// The distinct values of a column, until there are too many.
 class DistinctValues {
@@ -36,7 +31,23 @@ public:
             insert(value);
     }
 
+    /// What it still notes of a column's values once there are too many.
+    template <class T>
+    void add_extremes(const T* x, Index stride, Index count) {
+        T low = std::numeric_limits<T>::infinity();
+        T high = -low;
+        bool any_missing = false;
+        for (Index i = 0; i < count; ++i, x += stride) {
+            any_missing |= std::isnan(*x);
+            low = std::min(low, *x);
+            high = std::max(high, *x);
+        }
+        has_missing = has_missing || any_missing;
+        widen(low, high);
+    }
+
     void add(const DistinctValues& more) {
+        widen(more.least, more.largest);
         has_missing = has_missing || more.has_missing;
         if (more.overflowed) give_up();
         for (const double value : more.values()) add(value);
@@ -57,10 +68,14 @@ public:
         archive("slots", slots_);
         archive("has_missing", has_missing);
         archive("overflowed", overflowed);
+        archive("least", least);
+        archive("largest", largest);
     }
 
     bool has_missing = false;
     bool overflowed = false;
+    double least = HUGE_VAL;
+    double largest = -HUGE_VAL;
 
 private:
     static constexpr std::uint64_t vacant = ~std::uint64_t{0};  // a NaN
@@ -75,6 +90,7 @@ private:
         for (; slots_[at] != vacant; at = (at + 1) & (slots_.size() - 1)) {
             if (slots_[at] == bits) return;
         }
+        widen(value, value);
         if (overflowed) return;
         slots_[at] = bits;
         if (++count_ > most_) {
@@ -82,6 +98,11 @@ private:
         } else if (3 * count_ > std::ssize(slots_)) {
             grow();
         }
+    }
+
+    void widen(double low, double high) {
+        least = std::min(least, low + 0.0);
+        largest = std::max(largest, high + 0.0);
     }
 
     void give_up() {
@@ -111,38 +132,30 @@ void add_columns(AllDistinct& sum, const AllDistinct& more) {
     for (std::size_t j = 0; j < sum.size(); ++j) sum[j].add(more[j]);
 }
 
-/// Cuts sorted values into bins of about equal counts. A value that fills several bins takes one,
-/// and the rest share what is left.
-Vector quantile_tops(const Vector& sorted, Index bins) {
-    Vector tops;
-    Index start = 0;
-    for (Index end = 1; end < std::ssize(sorted) && std::ssize(tops) + 1 < bins; ++end) {
-        if (sorted[end] == sorted[end - 1]) continue;
-        Index run = 1;
-        while (end + run < std::ssize(sorted) && sorted[end + run] == sorted[end]) ++run;
-        const Index fair = (std::ssize(sorted) - start) / (bins - std::ssize(tops));
-        if (end - start < fair && run <= fair) continue;
-        tops.push_back(midpoint_of(sorted[end - 1], sorted[end]));
-        start = end;
-    }
-    tops.push_back(largest_double);
-    return tops;
+ColumnBins category_bins(const Column& column, bool has_missing, bool has_halves) {
+    ColumnBins bins{.is_category = true,
+                    .has_missing = has_missing,
+                    .is_exact = true,
+                    .has_halves = has_halves};
+    bins.count = std::ssize(column.levels) * (has_halves ? 2 : 1);
+    for (Index code = 0; code < bins.count; ++code)
+        bins.tops.push_back(static_cast<double>(code) * (has_halves ? 0.5 : 1));
+    return bins;
 }
 
-ColumnBins bins_of(const Column& column, const DistinctValues& distinct, Vector sample,
-                   Index most_bins) {
-    ColumnBins bins{column.is_category(), distinct.has_missing, !distinct.overflowed};
-    if (column.is_category()) {
-        bins.tops.resize(column.levels.size());
-        std::iota(bins.tops.begin(), bins.tops.end(), 0.0);
-    } else if (bins.is_exact) {
+ColumnBins number_bins(const DistinctValues& distinct, Vector sample,
+                       const TreeMethod::TreeOptions& options) {
+    ColumnBins bins{.has_missing = distinct.has_missing, .is_exact = !distinct.overflowed};
+    if (bins.is_exact) {
         bins.tops = distinct.values();
         std::ranges::sort(bins.tops);
     } else {
         std::erase_if(sample, [](double value) { return std::isnan(value); });
         radix_sort(sample);
-        bins.tops =
-            quantile_tops(sample, std::max<Index>(2, most_bins - (bins.has_missing ? 1 : 0)));
+        const Index count = std::max<Index>(2, options.bins - (bins.has_missing ? 1 : 0));
+        bins.tops = options.cuts == TreeMethod::Cuts::quantile
+                        ? quantile_tops(sample, count)
+                        : adaptive_tops(std::move(sample), distinct.least, distinct.largest, count);
     }
     if (bins.tops.empty()) bins.tops.push_back(0);
     bins.count = std::ssize(bins.tops);
@@ -190,7 +203,17 @@ void ColumnBins::serialize(Archive& archive) {
     archive("has_missing", has_missing);
     archive("is_exact", is_exact);
     archive("count", count);
+    archive("has_halves", has_halves);
     archive("tops", tops);
+}
+
+void Binning::add_means(std::vector<Index>& chosen) const {
+    const auto means = std::span(sources).subspan(input_columns);
+    for (std::size_t at = 0, count = chosen.size(); at < count && !means.empty(); ++at) {
+        auto mean = std::ranges::lower_bound(means, chosen[at]);
+        for (; mean != means.end() && *mean == chosen[at]; ++mean)
+            chosen.push_back(input_columns + (mean - means.begin()));
+    }
 }
 
 bool Binning::fits_bytes() const {
@@ -202,7 +225,9 @@ Index sample_rows(const Table& table, Index most_bins) {
     return std::min(table.rows(), std::max(std::min<Index>(32768, affordable), 2 * most_bins));
 }
 
-Binning find_bins(const Table& table, Index most_bins, const Random& random) {
+Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::TreeOptions& options,
+                  const Random& random) {
+    const Index most_bins = options.bins;
     const Communicator& communicator = table.communicator();
     const Index p = table.columns();
     const Range mine = table.partition().my_blocks();
@@ -210,6 +235,10 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
         static_cast<double>(sample_rows(table, most_bins)) / static_cast<double>(table.rows());
 
     Binning binning{.block_starts = std::vector<Index>(mine.size() + 1)};
+    binning.input_columns = p;
+    for (const LevelEncoding& encoding : encodings)
+        binning.input_columns -= encoding.means.columns();
+    binning.sources = source_columns(binning.input_columns, encodings);
     std::vector<Vector> sampled(mine.size());
     std::vector<std::vector<Index>> places(mine.size());
     PerThread<AllDistinct> seen{AllDistinct(p, DistinctValues(most_bins))};
@@ -221,8 +250,7 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
             for (Index j = 0; j < p; ++j) {
                 DistinctValues& own = distinct[j];
                 for (Index i = 0; i < n && !own.overflowed; ++i) own.add(x[i * p + j]);
-                for (Index i = 0; i < n && own.overflowed; ++i)
-                    own.has_missing |= std::isnan(x[i * p + j]);
+                if (own.overflowed) own.add_extremes(x + j, p, n);
             }
             for (Index i = 0; i < n; ++i) {
                 if (random.uniform(block.global_row(i)) >= sampled_share) continue;
@@ -247,10 +275,15 @@ Binning find_bins(const Table& table, Index most_bins, const Random& random) {
     const Range own = communicator.share_of(p);
     std::vector<ColumnBins> bins(own.size());
     communicator.agree_on(table.team().for_each(own, [&](Index j) {
+        if (const Column& column = table.schema().features[j]; column.is_category()) {
+            const bool is_encoded =
+                std::ranges::binary_search(encodings, j, {}, &LevelEncoding::column);
+            bins[j - own.begin] = category_bins(column, distinct[j].has_missing, is_encoded);
+            return;
+        }
         Vector values(distinct[j].overflowed ? sample.rows() : 0);
         for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
-        bins[j - own.begin] =
-            bins_of(table.schema().features[j], distinct[j], std::move(values), most_bins);
+        bins[j - own.begin] = number_bins(distinct[j], std::move(values), options);
     }));
     binning.columns = communicator.gather_lists(std::move(bins));
     return binning;

@@ -6,6 +6,8 @@
 namespace shoal::trees {
 
 /// The scores of this rank's rows, and the steps of gradient boosting on them (Friedman, 2001).
+/// For classes, both the splits and the leaves go by the second-order expansion of the loss (Chen
+/// and Guestrin, 2016).
 class Booster {
 public:
     Booster(const Context& context, const CodedTable& coded, const Boosting::Options& options);
@@ -25,7 +27,7 @@ public:
     Vector in_true_units(Vector losses) const;
 
     /// Collective. Fits a tree to the residuals of one score, and adds it to that score.
-    GrownTree add_new_tree(Index score);
+    GrownTree add_new_tree(Index round, Index score);
 
     void add_known_tree(const Tree& tree, Index score) { add_tree(tree, score, all_rows_); }
 
@@ -34,26 +36,32 @@ private:
     Vector find_start() const;
     void set_residuals(Range range, double* losses);
 
-    /// Collective. The mean residual of each leaf or, for classes, one Newton step: that mean over
-    /// the mean of p (1 - p), which is |r| (1 - |r|).
-    Vector leaf_steps(BareSamples samples) const;
+    void set_penalties();
+    void choose_rows(Index round);
+    void choose_columns(Index tree);
+    void set_derivatives(const double* residuals);
+
+    /// The sum of a leaf's residuals, over that of their hessians and the ridge.
+    double step_of(const Node& leaf) const;
     void add_tree(const Tree& tree, Index score, std::span<const std::uint32_t> rows);
 
     const CodedTable& coded_;
     const Boosting::Options& options_;
     Index classes_;
     Index width_;
+    Random random_;
     Rules rules_;
     CodedRows rows_;
     BestFirstGrower grower_;
     std::vector<std::uint8_t> is_held_;  // for validation
     std::vector<std::uint32_t> all_rows_;
-    std::vector<std::uint32_t> training_rows_;
+    std::vector<std::uint32_t> training_rows_;  // of the present round
     std::vector<std::uint32_t> idle_rows_;
     Vector start_;
-    Vector scores_;                     // rows x width
-    Vector residuals_;                  // width x rows
-    std::vector<std::uint32_t> order_;  // the training rows, by leaf
+    Vector scores_;                         // rows x width
+    Vector residuals_;                      // width x rows
+    std::vector<Derivatives> derivatives_;  // of one score, for classes
+    std::vector<std::uint32_t> order_;      // the training rows, by leaf
     std::vector<std::uint32_t> leaf_of_row_;
     Vector steps_;  // of the last tree's leaves
 

@@ -52,9 +52,28 @@ void Boosting::Options::describe(OptionList& options) {
         .at_most(1e7);
     options.integer("splits", splits, "Splits in each tree, grown best-first")
         .at_least(1)
-        .at_most(1e6);
+        .at_most(1e6)
+        .formerly("6");
     options.real("rate", rate, "The share of each tree that is added").above(0).at_most(10);
-    describe_shape(options, "20");
+    describe_shape(options, "10").formerly("20");
+    options
+        .real("ridge", ridge,
+              "Added to a leaf's summed hessian, in its value and in the gain. Default: the mean "
+              "weight of a row")
+        .at_least(0)
+        .called("L")
+        .formerly("0");
+    options
+        .real("min-hessian", min_hessian,
+              "The least summed hessian of a leaf. Default: for classes, the mean weight of a row")
+        .at_least(0)
+        .called("H")
+        .formerly("0");
+    options.real("subsample", subsample, "The share of the rows that each round draws")
+        .above(0)
+        .at_most(1)
+        .called("SHARE");
+    options.integer("mtry", mtry, "Columns drawn for each tree. Default: all").at_least(1);
     options.choice("start", start, {"mean", "zero"}, "The prediction before the first tree");
     options
         .real("validation", validation,
@@ -66,6 +85,9 @@ void Boosting::Options::describe(OptionList& options) {
         .integer("patience", patience,
                  "With --validation, stop after this many rounds without a gain")
         .at_least(1);
+    options.column(
+        "group", group, Option::ColumnUse::folds,
+        "With --validation, rows with the same value in this column are held out together");
 }
 
 Traits Boosting::traits() {
@@ -77,9 +99,11 @@ Traits Boosting::traits() {
             true};
 }
 
-Footprint Boosting::footprint(const Table& table, const Options& options) {
-    const Index classes = table.schema().classes();
-    Footprint footprint = tree_footprint(table, options, classes > 0 ? 25 + 32 * classes : 69);
+Footprint Boosting::footprint(const Table& source, const Options& options) {
+    require_columns_to_draw(source, options.mtry);
+    const Index classes = source.schema().classes();
+    const EncodedOutline table(source, options);
+    Footprint footprint = tree_footprint(table, options, classes > 0 ? 42 + 32 * classes : 70);
     // Given room: the codes again by rows, each leaf's histograms, and the trees.
     const Index histograms =
         24 * ceil_div(table.columns(), table.partition().ranks()) * options.bins;
@@ -92,7 +116,7 @@ Footprint Boosting::footprint(const Table& table, const Options& options) {
 
 Boosting::Model Boosting::fit(Context& context, const Table& table, const Options& options,
                               Record& metrics) {
-    const auto coded = code_table(context, table, options);
+    const auto coded = code_table(context, table, options, {options.validation, options.group});
     Booster booster(context, *coded, options);
     const Index width = booster.width();
     const bool validates = options.validation.has_value();
@@ -111,7 +135,7 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
     while (state.rounds() < options.trees &&
            state.rounds() - state.best_round() < options.patience) {
         for (Index score = 0; score < width; ++score)
-            state.trees.append(booster.add_new_tree(score));
+            state.trees.append(booster.add_new_tree(state.rounds(), score));
         state.note(booster.update_residuals(), validates);
         if (validates && state.best_round() == state.rounds()) best_scores = booster.scores();
         loop.step(
@@ -126,19 +150,25 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
         context.log.warn("the training loss has grown. Lower --rate");
 
     Model model{.classes = table.schema().classes(), .start = booster.start()};
-    Vector gains(table.columns());
+    model.encodings.assign(coded->encodings().begin(), coded->encodings().end());
+    Vector gains(coded->table().columns());
     for (Index tree = 0; tree < state.best_round() * width; ++tree) {
         const GrownTree grown = state.trees.at(tree);
         count_tree(model, grown.tree);
         add_partials(gains, grown.gains);
     }
     state.trees.serve(model);
-    keep_predictions(
-        *coded, predictions_from(validates ? best_scores : booster.scores(), width, model.classes),
-        "training", model, metrics);
+    keep_training_predictions(
+        context, *coded,
+        [&] {
+            return predictions_from(validates ? best_scores : booster.scores(), width,
+                                    model.classes);
+        },
+        model, metrics);
     metrics.set("trees", state.best_round());
     metrics.set("training_curve", booster.in_true_units(state.training_curve));
-    metrics.set("importance", normalized(gains));
+    metrics.set("importance",
+                normalized(by_source_column(gains, table.columns(), model.encodings)));
     if (validates) {
         const Vector curve = booster.in_true_units(state.validation_curve);
         metrics.set("validation_curve", curve);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "methods/trees/grow_best_first.hpp"
+#include "methods/trees/packed_histograms.hpp"
 
 namespace shoal::trees {
 

@@ -51,6 +51,8 @@ void DecisionTree::Options::describe(OptionList& options) {
         .at_least(0)
         .called("ALPHA")
         .or_word("cv", prune_by_cv);
+    options.column("group", group, Option::ColumnUse::folds,
+                   "With --prune cv, rows with the same value in this column share a fold");
 }
 
 Traits DecisionTree::traits() {
@@ -62,7 +64,8 @@ Traits DecisionTree::traits() {
             true};
 }
 
-Footprint DecisionTree::footprint(const Table& table, const Options& options) {
+Footprint DecisionTree::footprint(const Table& source, const Options& options) {
+    const EncodedOutline table(source, options);
     // Besides the samples and predictions: half of its rows again in transit, twice over, and the
     // nodes.
     const Index for_a_fold = options.prune_by_cv ? table.columns() + 64 : 0;
@@ -73,7 +76,7 @@ Footprint DecisionTree::footprint(const Table& table, const Options& options) {
 
 DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, const Options& options,
                                       Record& metrics) {
-    const auto coded = code_table(context, table, options);
+    const auto coded = code_table(context, table, options, {.group = options.group});
     const Index classes = table.schema().classes();
     TreeState state;
     Loop loop(context, "tree", state, 1);
@@ -92,13 +95,16 @@ DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, cons
     metrics = state.metrics;
 
     Model model{.classes = classes, .node_rows = grown->rows};
+    model.encodings.assign(coded->encodings().begin(), coded->encodings().end());
     count_tree(model, grown->tree);
     serve_trees_from(model,
                      [tree = std::make_shared<const Tree>(grown->tree)](Index) { return *tree; });
     metrics.set("leaves", grown->tree.leaves());
-    metrics.set("importance", normalized(grown->gains));
-    keep_predictions(*coded, predict_own_rows(*coded, grown->tree, classes), "training", model,
-                     metrics);
+    metrics.set("importance",
+                normalized(by_source_column(grown->gains, table.columns(), model.encodings)));
+    keep_training_predictions(
+        context, *coded, [&] { return predict_own_rows(*coded, grown->tree, classes); }, model,
+        metrics);
     return model;
 }
 

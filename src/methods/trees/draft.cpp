@@ -136,7 +136,7 @@ GrownTree Draft::finish(const Rules& rules) const {
             const auto bits = subsets_.begin() + static_cast<Index>(value);
             value = static_cast<double>(tree.subsets.size());
             tree.subsets.insert(tree.subsets.end(), bits,
-                                bits + ceil_div(rules.binning->columns[entry.column].count, 8));
+                                bits + ceil_div(rules.binning->columns[entry.column].levels(), 8));
         }
         tree.feature.push_back(entry.column);
         tree.child.push_back(is_leaf ? -1 : static_cast<std::int32_t>(order.size()));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "learn/scores.hpp"
+#include "methods/trees/level_encoding.hpp"
 
 namespace shoal {
 namespace trees {
@@ -173,12 +174,15 @@ void TreeEnsemble::serialize(Archive& archive) {
     if (boosted && start.empty()) throw input_error("'start' is empty");
     if (archive.loading() ? archive.has("trees/rows") : !node_rows.empty())
         archive("trees/rows", node_rows);
+    if (archive.loading() ? archive.has("encodings") : !encodings.empty())
+        archive("encodings", encodings);
 }
 
 bool TreeEnsemble::fits(const Schema& schema) const {
     if (!schema.target || classes != std::ssize(schema.target->levels) ||
         trees() < (start.empty() ? 1 : 0))
         return false;
+    if (!trees::encodings_fit(encodings, schema)) return false;
     if (!start.empty() && std::ssize(start) != (classes > 2 ? classes : 1)) return false;
     if (!node_rows.empty() && std::ssize(node_rows) != node_starts.back()) return false;
     for (const auto& [name, array] : arrays) {
@@ -193,7 +197,8 @@ bool TreeEnsemble::fits(const Schema& schema) const {
     constexpr Index checked_nodes = Index{1} << 16;
     const trees::NodeRun first{
         {0, 1}, {0, node_rows.empty() ? std::min(node_starts[1], checked_nodes) : node_starts[1]}};
-    return trees::is_sound_in(*this, schema, trees::read_nodes(*this, schema, first), first);
+    const Schema seen = trees::encoded_schema(schema, encodings);
+    return trees::is_sound_in(*this, seen, trees::read_nodes(*this, seen, first), first);
 }
 
 }  // namespace shoal

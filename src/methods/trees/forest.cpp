@@ -97,9 +97,11 @@ public:
         }
 
         TreeEnsemble model = store.ensemble();
+        model.encodings.assign(coded_.encodings().begin(), coded_.encodings().end());
         if (!context_.spreads_model) gather_arrays(world_, model);
         keep_predictions(coded_, out_of_bag_.take_predictions(), "out-of-bag", model, metrics);
-        Vector importance = state_.importance.totals();
+        Vector importance =
+            by_source_column(state_.importance.totals(), rules_.input_columns(), model.encodings);
         for (double& value : importance) value /= static_cast<double>(trees_);
         metrics.set("oob_error_curve", state_.curve);
         metrics.set("importance_by", std::string(permutes_ ? "permutation" : "impurity"));
@@ -157,11 +159,12 @@ private:
     ForestState state_;
 };
 
+/// A split with one column to choose from is as likely on an idle one as on any, so a regression
+/// draws at least two.
 Index default_mtry(const Table& table) {
     const Index p = table.columns();
-    return std::max<Index>(1, table.schema().classes() > 0
-                                  ? static_cast<Index>(std::sqrt(static_cast<double>(p)))
-                                  : p / 3);
+    if (table.schema().classes() > 0) return static_cast<Index>(std::sqrt(static_cast<double>(p)));
+    return std::min(p, std::max<Index>(2, p / 3));
 }
 
 }  // namespace
@@ -171,12 +174,12 @@ void Forest::Options::describe(OptionList& options) {
     options
         .integer("mtry", mtry,
                  "Columns drawn at each split. Default: all in bagging; in a forest, the square "
-                 "root of p for "
-                 "classes and p/3 for a regression")
+                 "root of p for classes, and p/3 but at least 2 for a regression")
         .at_least(1);
     options.choice("criterion", criterion, {"gini", "entropy"},
                    "The impurity of classes. A regression uses the RSS");
-    describe_shape(options, "1 for classes, 5 for a regression");
+    describe_shape(options, "1 for classes, 2 for a regression")
+        .formerly("5", Option::Task::regression);
     options
         .choice("layout", layout, {"auto", "replicated", "sharded"},
                 "Whether each node holds all rows, or each rank only its own")
@@ -206,17 +209,14 @@ Traits Bagging::traits() {
 }
 
 Footprint Forest::footprint(const Table& table, const Options& options) {
-    if (options.mtry > table.columns()) {
-        throw input_error(fmt::format("--mtry is {}, but the table has {}", *options.mtry,
-                                      counted(table.columns(), "column")));
-    }
-    return forest_footprint(table, options);
+    require_columns_to_draw(table, options.mtry);
+    return forest_footprint({table, options}, options);
 }
 
 Forest::Model Forest::fit(Context& context, const Table& table, const Options& options,
                           Record& metrics) {
-    const auto coded = code_table(context, table, options);
-    Rules rules = rules_for(*coded, options, table.schema().classes() > 0 ? 1 : 5);
+    const auto coded = code_table(context, table, options, {.draws_bags = true});
+    Rules rules = rules_for(*coded, options, default_forest_leaf(table.schema()));
     rules.criterion = static_cast<trees::Criterion>(options.criterion);
     rules.mtry = options.mtry.value_or(default_mtry(table));
     rules.equal_weights = false;

@@ -28,7 +28,7 @@ class TreeSizes {
 public:
     TreeSizes(const Table& table, const Forest::Options& options)
         : classes_(table.schema().classes()),
-          min_leaf_(options.min_leaf.value_or(classes_ > 0 ? 1 : 5)),
+          min_leaf_(options.min_leaf.value_or(default_forest_leaf(table.schema()))),
           most_nodes_(Index{2} << std::min<Index>(options.max_depth.value_or(64), 40)),
           sample_bytes_(Index{sizeof(Sample)} + 8 + table.columns()) {}
 
@@ -224,7 +224,7 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
     return plan;
 }
 
-Footprint forest_footprint(const Table& table, const Forest::Options& options) {
+Footprint forest_footprint(const EncodedOutline& table, const Forest::Options& options) {
     const TreeSizes sizes(table, options);
     const Index ranks = table.partition().ranks();
     const Index threads = table.team().threads();

@@ -1,9 +1,14 @@
 #pragma once
 
-#include "methods/trees/node.hpp"
-#include "shoal/methods/trees.hpp"
+#include "methods/trees/training.hpp"
 
 namespace shoal::trees {
+
+/// The default `--min-leaf`. Averaging takes the noise out of small leaves, but nothing restores
+/// the extremes that a large leaf has flattened.
+inline Index default_forest_leaf(const Schema& schema) {
+    return schema.classes() > 0 ? 1 : 2;
+}
 
 /// How a forest's trees are grown. None of it changes them.
 struct ForestPlan {
@@ -29,6 +34,6 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
 
 /// What a rank needs to grow one tree at a time on its own rows, and what it would take besides,
 /// given room.
-Footprint forest_footprint(const Table& table, const Forest::Options& options);
+Footprint forest_footprint(const EncodedOutline& table, const Forest::Options& options);
 
 }  // namespace shoal::trees

@@ -78,13 +78,20 @@ void Frame::copy_codes(std::span<const std::uint32_t> chosen, Index columns, std
     });
 }
 
-CodedTable::CodedTable(const Table& table, Index most_bins, bool balanced, const Random& random)
-    : table_(table), binning_(find_bins(table, most_bins, random)) {
+CodedTable::CodedTable(const Table& source, const TreeMethod::TreeOptions& options,
+                       const RowUse& use, const Random& random)
+    : source_(source),
+      holdout_(source, use.validation, use.group, random.stream("validation")),
+      encoded_(EncodedTable::of(source, options.exact_levels,
+                                {source.schema(), holdout_, use.group, random.stream("levels")})),
+      table_(encoded_ ? *encoded_ : source),
+      binning_(find_bins(table_, encodings(), options, random.stream("bins"))) {
+    const Table& table = table_;
     for (Index j = 0; j < table.columns(); ++j) {
         if (binning_.columns[j].codes() <= most_codes) continue;
         throw input_error(fmt::format(
             "column {} has {} levels or values, counting missing as one, and trees take {}. "
-            "Drop it, or lower --bins",
+            "Drop it, or lower --bins or --exact-levels",
             table.schema().features[j].name, format_count(binning_.columns[j].codes()),
             format_count(most_codes)));
     }
@@ -94,11 +101,12 @@ CodedTable::CodedTable(const Table& table, Index most_bins, bool balanced, const
     table.communicator().agree([&] {
         codes_.reserve(rows() * table.columns() * frame_.code_bytes + 4);  // for `deal_rows`
         target_.resize(rows());
+        held_out_.resize(use.validation ? rows() : 0);
         given_weights_.resize(table.schema().weighted ? rows() : 0);
     });
     frame_.codes = codes_.data();
     code_blocks();
-    fix_weights(balanced);
+    fix_weights(options.class_weight == TreeMethod::ClassWeight::balanced, use.draws_bags);
 }
 
 Index CodedTable::bytes_for(const Table& table, Index most_bins) {
@@ -140,6 +148,7 @@ void CodedTable::code_blocks() {
         const Range own = rows_in({block.number, block.number + 1});
         if (own.size() != block.rows()) throw input_error("the data changed while it was read");
         std::ranges::copy(block.target, target_.begin() + own.begin);
+        if (!held_out_.empty()) holdout_.find(block, held_out_.data() + own.begin);
         if (!block.weights.empty())
             std::ranges::copy(block.weights, given_weights_.begin() + own.begin);
         frame_.visit([&](const auto* type) {
@@ -152,7 +161,36 @@ void CodedTable::code_blocks() {
     });
 }
 
-void CodedTable::fix_weights(bool balanced) {
+/// Weights alone do little to trees that grow until their leaves are pure: the frequent class still
+/// has most of the leaves. So a bag gets about as many rows of each class as the rarest has (Chen,
+/// Liaw and Breiman, 2004), but the root of all rows if that is more, and weights do the rest.
+void CodedTable::balance_classes(bool by_drawing, Vector& weights) {
+    const Index classes = table_.schema().classes();
+    const Vector sums = reduce_rows(2 * classes, [&](Range range, Partial partial) {
+        for (Index i = range.begin; i < range.end; ++i) {
+            partial[static_cast<Index>(target_[i])] += weights[i];
+            partial[classes + static_cast<Index>(target_[i])] += 1;
+        }
+    });
+    const auto totals = std::span(sums).first(classes);
+    const auto counts = std::span(sums).subspan(classes);
+    Vector shares(classes, 1.0);
+    if (by_drawing) {
+        double fewest = HUGE_VAL;
+        for (const double count : counts) fewest = count > 0 ? std::min(fewest, count) : fewest;
+        const double drawn = std::max(fewest, std::sqrt(static_cast<double>(table_.rows())));
+        for (Index c = 0; c < classes; ++c) shares[c] = counts[c] > drawn ? drawn / counts[c] : 1;
+        class_shares_ = shares;
+    }
+    const double even =
+        std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(classes);
+    for (Index i = 0; i < rows(); ++i) {
+        const auto c = static_cast<Index>(target_[i]);
+        weights[i] *= weights[i] > 0 ? even / totals[c] / shares[c] : 0;
+    }
+}
+
+void CodedTable::fix_weights(bool balanced, bool draws_bags) {
     // No sum of weights, each drawn as often as can be, may pass 2^62.
     const int bits = 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
                               table_.rows() * (Random::most_draws + 1))));
@@ -161,17 +199,7 @@ void CodedTable::fix_weights(bool balanced) {
     if (!table_.schema().weighted && !balanced) return;
 
     Vector real = table_.schema().weighted ? given_weights_ : Vector(rows(), 1.0);
-    if (balanced) {
-        const Vector totals =
-            reduce_rows(std::ssize(table_.schema().target->levels), [&](Range range, Partial sums) {
-                for (Index i = range.begin; i < range.end; ++i)
-                    sums[static_cast<Index>(target_[i])] += real[i];
-            });
-        const double even =
-            std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
-        for (Index i = 0; i < rows(); ++i)
-            real[i] *= real[i] > 0 ? even / totals[static_cast<Index>(target_[i])] : 0;
-    }
+    if (balanced) balance_classes(draws_bags, real);
     const double own_largest = real.empty() ? 0 : std::ranges::max(real);
     const auto largest = std::bit_cast<double>(table_.communicator().combined(
         std::bit_cast<Index>(own_largest), Communicator::Operation::max));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "methods/trees/bins.hpp"
+#include "methods/trees/encoded_table.hpp"
 
 namespace shoal::trees {
 
@@ -49,15 +50,27 @@ struct Shard {
     double given_weight(Index row) const { return given_weights.empty() ? 1 : given_weights[row]; }
 };
 
-/// This rank's rows of a table, coded. The table is read twice, and never held.
+/// How a method treats its rows, besides what all tree methods' options say.
+struct RowUse {
+    std::optional<double> validation;  ///< The share that is held out
+    std::string group;
+    bool draws_bags = false;
+};
+
+/// This rank's rows of a table, coded. The table is read a few times, and never held. All of its
+/// rows have weight.
 class CodedTable {
 public:
-    /// Collective. With `balanced`, each class gets the same weight in all.
-    CodedTable(const Table& table, Index most_bins, bool balanced, const Random& random);
+    /// Collective.
+    CodedTable(const Table& source, const TreeMethod::TreeOptions& options, const RowUse& use,
+               const Random& random);
 
     static Index bytes_for(const Table& table, Index most_bins);
 
+    const Table& source() const { return source_; }
+    /// The source with its categories of many levels encoded, which the codes stand for.
     const Table& table() const { return table_; }
+    Encodings encodings() const { return encoded_ ? encoded_->encodings() : Encodings(); }
     const Binning& binning() const { return binning_; }
     const Frame& frame() const { return frame_; }
     Index rows() const { return frame_.rows; }
@@ -65,6 +78,12 @@ public:
     /// The number of this rank's first row, among all rows that are kept.
     Index first_row() const { return first_row_; }
     const Vector& target() const { return target_; }
+
+    /// For each of this rank's rows, whether it is held out. Empty if none is.
+    const std::vector<std::uint8_t>& held_out() const { return held_out_; }
+
+    /// For a balanced bootstrap: the share of each class's rows that a tree may draw. Else empty.
+    const Vector& class_shares() const { return class_shares_; }
 
     Shard shard() const {
         return {frame_, first_row_, {0, rows()}, false, target_, given_weights_};
@@ -82,8 +101,12 @@ public:
 
 private:
     void code_blocks();
-    void fix_weights(bool balanced);
+    void balance_classes(bool by_drawing, Vector& weights);
+    void fix_weights(bool balanced, bool draws_bags);
 
+    const Table& source_;
+    Holdout holdout_;
+    std::unique_ptr<EncodedTable> encoded_;
     const Table& table_;
     Binning binning_;
     Frame frame_;
@@ -92,6 +115,8 @@ private:
     Vector target_;
     Vector given_weights_;
     std::vector<Index> weights_;
+    std::vector<std::uint8_t> held_out_;
+    Vector class_shares_;
 };
 
 }  // namespace shoal::trees

@@ -6,17 +6,19 @@
 #include <utility>
 
 #include "methods/trees/best_splits.hpp"
+#include "methods/trees/packed_histograms.hpp"
 #include "parallel/shares.hpp"
 
 namespace shoal::trees {
-BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
+
+BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes, bool uses_all_columns)
     : shard_(shard),
       spare_bytes_(spare_bytes),
       frame_(shard.frame()),
-      all_columns_(shard.table().columns()) {
-    std::iota(all_columns_.begin(), all_columns_.end(), 0);
-    const Range own = shard.table().communicator().share_of(std::ssize(all_columns_));
-    own_columns_ = std::span(all_columns_).subspan(own.begin, own.size());
+      columns_(shard.table().columns()) {
+    std::iota(columns_.begin(), columns_.end(), 0);
+    const Range own = shard.table().communicator().share_of(std::ssize(columns_));
+    own_columns_ = std::span(columns_).subspan(own.begin, own.size());
     for (const Index j : own_columns_)
         histogram_bytes_ += 3 * 8 * shard.binning().columns[j].codes();
     histogram_bytes_ =
@@ -25,8 +27,8 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     // A leaf that is expanded needs the histograms of one child, or of both.
     const Communicator& ranks = shard.table().communicator();
     std::vector<Index> most(ranks.size());
-    for (const Index j : all_columns_) {
-        most[part_with(j, ranks.size(), std::ssize(all_columns_))] +=
+    for (const Index j : columns_) {
+        most[part_with(j, ranks.size(), std::ssize(columns_))] +=
             2 * std::max<Index>(3, 1 + shard.table().schema().classes()) *
             shard.binning().columns[j].codes();
     }
@@ -38,14 +40,15 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     sums_.emplace(ranks, most, room);
     spare_bytes_ -= std::min(room, most_at_once_ * leaf_bytes);
 
-    const Index stride = round_up(std::ssize(all_columns_), 8);
+    const Index stride = round_up(std::ssize(columns_), 8);
     const Index bytes = shard.table().partition().most_rows() * stride;
-    if (frame_.code_bytes > 1 || frame_.weights != nullptr || 2 * bytes > spare_bytes_) return;
+    const bool can_pack = frame_.weights == nullptr || shard.table().schema().classes() > 0;
+    if (!uses_all_columns || !can_pack || frame_.code_bytes > 1 || 2 * bytes > spare_bytes_) return;
     spare_bytes_ -= bytes;
     codes_by_rows_ = Buffer<std::uint8_t>(frame_.rows * stride + 1, 0);
     constexpr Index strip = 256;
     for (Index first = 0; first < frame_.rows; first += strip) {
-        for (const Index j : all_columns_) {
+        for (const Index j : columns_) {
             for (Index i = first; i < std::min(first + strip, frame_.rows); ++i) {
                 codes_by_rows_[i * stride + j] =
                     static_cast<std::uint8_t>(frame_.codes[j * frame_.rows + i]);
@@ -54,6 +57,18 @@ BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes)
     }
     frame_.codes_by_rows = codes_by_rows_.data();
     frame_.row_stride = stride;
+}
+
+void BestFirstGrower::use_columns(std::vector<Index> columns) {
+    columns_ = std::move(columns);
+    const Range own = columns_of(shard_.table().communicator().rank());
+    own_columns_ = std::span(columns_).subspan(own.begin, own.size());
+}
+
+Range BestFirstGrower::columns_of(int rank) const {
+    const Range share = shard_.table().communicator().share_of(shard_.table().columns(), rank);
+    return {std::ranges::lower_bound(columns_, share.begin) - columns_.begin(),
+            std::ranges::lower_bound(columns_, share.end) - columns_.begin()};
 }
 
 bool BestFirstGrower::has_fine_sums(const Rules& rules) const {
@@ -76,12 +91,13 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
     const Communicator& ranks = team.communicator();
     std::vector<std::vector<Index>> starts;
     std::vector<Index> lengths(ranks.size());
+    const Index count = std::ssize(columns_);
     const auto share_in = [&](Index request, int rank) {
-        const Range columns = ranks.share_of(rules.columns(), rank);
+        const Range columns = columns_of(rank);
         return Range{starts[request][columns.begin], starts[request][columns.end]};
     };
     for (Index i = 0; i < std::ssize(requests); ++i) {
-        starts.push_back(histogram_starts(rules, requests[i].layout, all_columns_));
+        starts.push_back(histogram_starts(rules, requests[i].layout, columns_));
         for (int rank = 0; rank < ranks.size(); ++rank) lengths[rank] += share_in(i, rank).size();
     }
 
@@ -95,11 +111,10 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
         const Scratch<Index> apart(in_place ? 0 : starts[i].back());
         Index* const bins = in_place ? sums_->terms_for(0) : apart.data();
         std::fill_n(bins, starts[i].back(), 0);
-        const Index each = round_up(ceil_div(rules.columns(), team.threads()), 8);
-        team.run_all(ceil_div(rules.columns(), each), [&](Index part) {
+        const Index each = round_up(ceil_div(count, team.threads()), 8);
+        team.run_all(ceil_div(count, each), [&](Index part) {
             const auto columns =
-                std::span(all_columns_)
-                    .subspan(part * each, std::min(each, rules.columns() - part * each));
+                std::span(columns_).subspan(part * each, std::min(each, count - part * each));
             requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins);
         });
         for (int rank = 0; rank < ranks.size() && !in_place; ++rank) {
@@ -175,13 +190,19 @@ void BestFirstGrower::make_children(const Rules& rules, Samples samples,
             apply_split(frame_, rules, parent->split, samples, parent->node);
         for (Candidate& child : parent->children) children.push_back({&child.node, samples});
     }
-    range_together(team, rules, children);
+    if (!rules.has_hessians) range_together(team, rules, children);
 
     std::vector<SharedNode> unknown;
     std::vector<const Node*> their_parents;
     for (Candidate* parent : parents) {
         Node& left = parent->children[0].node;
         Node& right = parent->children[1].node;
+        const auto [on_left, on_right] = parent->split.sides;
+        if (rules.has_hessians) {
+            left.totals = {on_left[0], on_left[2], on_left[1]};
+            right.totals = {on_right[0], on_right[2], on_right[1]};
+            continue;
+        }
         if (!has_fine_sums(rules) || left.scale != parent->node.scale ||
             right.scale != parent->node.scale) {
             unknown.insert(unknown.end(), {{&left, samples}, {&right, samples}});
@@ -189,9 +210,8 @@ void BestFirstGrower::make_children(const Rules& rules, Samples samples,
             continue;
         }
         const Index coarseness = frame_.unit_weight / bin_unit_weight(frame_);
-        const auto [left_count, left_sum, right_count, right_sum] = parent->split.sides;
-        left.totals = {left_count, left_count * frame_.unit_weight, left_sum * coarseness};
-        right.totals = {right_count, right_count * frame_.unit_weight, right_sum * coarseness};
+        left.totals = {on_left[0], on_left[0] * frame_.unit_weight, on_left[1] * coarseness};
+        right.totals = {on_right[0], on_right[0] * frame_.unit_weight, on_right[1] * coarseness};
     }
     if (!unknown.empty()) add_up_together(team, frame_, rules, unknown, their_parents);
 }

@@ -22,7 +22,10 @@ public:
 
     /// Histograms are kept, within `spare_bytes`, so that a larger child's is its parent's less its
     /// sibling's.
-    BestFirstGrower(const CodedTable& shard, Index spare_bytes);
+    BestFirstGrower(const CodedTable& shard, Index spare_bytes, bool uses_all_columns = true);
+
+    /// Limits the next trees to these columns, in rising order, unless it uses all.
+    void use_columns(std::vector<Index> columns);
 
     /// Collective. Afterwards each leaf owns a run of the samples. A precedent changes only the
     /// time that it takes.
@@ -58,6 +61,8 @@ private:
         Histograms* sums;
     };
 
+    /// The places in `columns_` of a rank's share of all columns.
+    Range columns_of(int rank) const;
     Request request_for(const Rules& rules, Samples samples, Candidate& candidate) const;
     void sum_over_ranks(const Rules& rules, std::span<const Request> requests);
     Histograms carry_histograms(const Rules& rules, BareSamples samples, const Node& root,
@@ -75,7 +80,7 @@ private:
     Index histogram_bytes_ = 0;  // at most, for a node on any rank
     Frame frame_;
     Buffer<std::uint8_t> codes_by_rows_;
-    std::vector<Index> all_columns_;
+    std::vector<Index> columns_;  // in use
     std::span<const Index> own_columns_;
     std::vector<std::vector<Index>> spent_;
     Index most_at_once_ = 1;  // leaves that are expanded together

@@ -4,16 +4,23 @@
 #include <bit>
 #include <utility>
 
+#include "methods/trees/packed_histograms.hpp"
+
 namespace shoal::trees {
 namespace {
-
-/// Two counters that one instruction adds to, on every CPU that shoal runs on.
-using Pair = Index __attribute__((vector_size(16), aligned(8), may_alias));
 
 /// Two numbers for each sample: its class's slot and its weight; 1 and its scaled y; or that and
 /// its weight.
 void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale, Samples samples,
              Range range, std::uint32_t* rows, Index* amounts) {
+    if (const BareSamples* bare = samples.bare(); bare != nullptr && bare->derivatives != nullptr) {
+        for (const std::uint32_t row : bare->rows_in(range)) {
+            *rows++ = row;
+            *amounts++ = bare->derivatives[row].slope;
+            *amounts++ = bare->derivatives[row].hessian;
+        }
+        return;
+    }
     const Quantizer quantize(scale);
     const auto add = [&](const Sample& sample) {
         const Index weight = sample.draws * frame.weight(sample.row);
@@ -65,82 +72,7 @@ void fetch_codes(const Code* column, const std::uint32_t* rows, Index count, Out
     for (Index i = 0; i < count; ++i) out[i] = column[rows[i]];
 }
 
-/// A count and a sum share one word, for this many rows at most.
-constexpr int count_bits = 14;
-constexpr Index packed_rows = (Index{1} << count_bits) - 1;
-constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
-
-/// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
-/// row.
-template <int Columns>
-void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* rows,
-                const Index* amounts, Index count, Index* bins) {
-    const auto add = [=](Index i) {
-        const std::uint8_t* row = codes + rows[i] * stride;
-        const Index amount = amounts[i];
-#pragma GCC unroll 16
-        for (int c = 0; c < Columns; ++c) bins[c * 256 + row[c]] += amount;
-    };
-    constexpr Index ahead = 16;
-    Index i = 0;
-    for (; i + ahead < count; ++i) {
-        __builtin_prefetch(codes + rows[i + ahead] * stride);
-        add(i);
-    }
-    for (; i < count; ++i) add(i);
-}
-
-/// Adds one column's packed words to its bins. Sums have the sign's bit on top, which a logical
-/// shift, the only one that every CPU has for pairs, moves down to be extended.
-void unpack_bins(const Index* words, Index codes, Index* bins) {
-    using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
-    constexpr Index sign = Index{1} << (63 - count_bits);
-    Index code = 0;
-    for (; code + 2 <= codes; code += 2) {
-        const Words two = *reinterpret_cast<const Words*>(words + code);
-        const auto counts = reinterpret_cast<Pair>(two & packed_rows);
-        const Pair sums = (reinterpret_cast<Pair>(two >> count_bits) ^ sign) - sign;
-        *reinterpret_cast<Pair*>(bins + 2 * code) += Pair{counts[0], sums[0]};
-        *reinterpret_cast<Pair*>(bins + 2 * code + 2) += Pair{counts[1], sums[1]};
-    }
-    if (code < codes)
-        *reinterpret_cast<Pair*>(bins + 2 * code) +=
-            Pair{words[code] & packed_rows, words[code] >> count_bits};
-}
-
-/// The fast way for equal weights and codes by rows: one addition for each value, to 16 columns at
-/// a time, whose bins fill the first-level cache.
-void add_by_rows(const Frame& frame, const BinLayout& layout, const Scale& scale,
-                 BareSamples samples, Range range, std::span<const Index> columns,
-                 const Index* starts, Index* bins) {
-    const Index p = std::ssize(columns);
-    const Index run = std::clamp<Index>((Index{1} << 21) / frame.row_stride, 256, packed_rows);
-    const Scratch<Index> amounts(run);
-    const Scratch<Index> packed(16 * 256, 0);
-    for (Index first = range.begin; first < range.end; first += run) {
-        const Index count = std::min(run, range.end - first);
-        const auto own = samples.rows_in({first, first + count});
-        kernels::pack_with_counts(samples.y, own, Quantizer(scale).for_weight(layout.unit_weight),
-                                  count_bits, amounts.data());
-        for (Index at = 0; at < p; at += 16) {
-            const Index width = std::min<Index>(16, p - at);
-            constexpr std::array adders{add_packed<4>, add_packed<8>, add_packed<12>,
-                                        add_packed<16>};
-            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], frame.row_stride, own.data(),
-                                    amounts.data(), count, packed.data());
-            for (Index c = 0; c < width; ++c)
-                unpack_bins(&packed[c * 256], (starts[at + c + 1] - starts[at + c]) / 2,
-                            bins + starts[at + c]);
-            std::fill_n(packed.data(), round_up(width, 4) * 256, 0);
-        }
-    }
-}
-
 }  // namespace
-
-Index bin_unit_weight(const Frame& frame) {
-    return std::min(frame.unit_weight, most_packed_weight);
-}
 
 BinLayout::BinLayout(const Frame& frame, const Rules& rules, const Node& node)
     : is_regression(rules.classes == 0),
@@ -181,9 +113,13 @@ std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
                        Samples samples, Range range, std::span<const Index> columns,
                        const Index* starts, Index* bins) {
-    if (frame.codes_by_rows != nullptr && samples.bare() != nullptr && layout.is_regression &&
-        layout.width == 2) {
-        return add_by_rows(frame, layout, scale, *samples.bare(), range, columns, starts, bins);
+    if (const BareSamples* bare = samples.bare();
+        bare != nullptr && frame.codes_by_rows != nullptr) {
+        if (bare->derivatives != nullptr)
+            return add_derivatives_by_rows(frame, *bare, range, columns, starts, bins);
+        if (layout.is_regression && layout.width == 2)
+            return add_sums_by_rows(frame, Quantizer(scale).for_weight(layout.unit_weight), *bare,
+                                    range, columns, starts, bins);
     }
     constexpr Index run = 1024;
     const Scratch<std::uint32_t> rows(run);

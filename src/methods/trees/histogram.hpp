@@ -24,9 +24,6 @@ struct BinLayout {
     std::vector<std::uint32_t> slot_of_class;
 };
 
-/// The `unit_weight` of every node's bins.
-Index bin_unit_weight(const Frame& frame);
-
 /// Writes the codes whose bins are not empty, and returns how many. `filled` has room for one more.
 Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* filled);
 

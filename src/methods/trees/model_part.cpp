@@ -24,7 +24,7 @@ Index ModelPart::node_bytes(const TreeEnsemble& ensemble) {
 }
 
 void ModelPart::take(Tree nodes, const NodeRun& run) {
-    if (!is_sound_in(application_.ensemble, application_.schema, nodes, run)) {
+    if (!is_sound_in(application_.ensemble, *application_.schema, nodes, run)) {
         throw input_error(fmt::format(
             "the model is damaged: the nodes of tree {} do not fit together", run.trees.begin));
     }
@@ -37,7 +37,7 @@ void ModelPart::take(Tree nodes, const NodeRun& run) {
 
 void ModelPart::load(const NodeRun& run, const Communicator* ranks) {
     const TreeEnsemble& ensemble = application_.ensemble;
-    const Schema& schema = application_.schema;
+    const Schema& schema = *application_.schema;
     walkers_.clear();
     slice_.reset();
     run_ = run;

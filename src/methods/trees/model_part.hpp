@@ -13,10 +13,10 @@ struct Voting {
     std::function<Index(const Block&)> first_row;
 };
 
-/// An ensemble that is to be applied to rows of one precision. It refers to the first two.
+/// An ensemble that is to be applied to rows of one precision. It refers to the ensemble.
 struct Application {
     const TreeEnsemble& ensemble;
-    const Schema& schema;
+    std::shared_ptr<const Schema> schema;  ///< Of the columns that its trees see
     Precision precision;
     Voting voting;
 

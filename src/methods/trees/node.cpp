@@ -48,10 +48,16 @@ double Node::mean() const {
 
 bool Node::can_split(const Rules& rules) const {
     return least < most && depth < rules.max_depth && count() / 2 >= rules.min_leaf &&
-           columns_tried < rules.columns();
+           columns_tried < rules.input_columns() &&
+           (rules.classes > 0 || static_cast<double>(totals[1]) >= 2 * rules.least_weight);
 }
 
 void find_range(const Rules& rules, Samples samples, Node& node) {
+    if (rules.has_hessians) {  // the bounds of any gradient, so that all nodes share one scale
+        node.least = -1;
+        node.most = 1;
+        return;
+    }
     const double enough = rules.classes > 0 ? 0 : std::ldexp(1.0, node.scale.exponent - 9);
     if (const BareSamples* bare = samples.bare(); bare != nullptr && std::isinf(enough)) {
         std::tie(node.least, node.most) = kernels::range_of(bare->y, bare->rows_in(node.samples));
@@ -90,6 +96,13 @@ void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node)
         });
     }
     node.scale.narrow_to(node.least, node.most);
+    if (rules.has_hessians) {
+        for (const std::uint32_t row : samples.bare()->rows_in(range)) {
+            node.totals[1] += samples.bare()->derivatives[row].hessian;
+            node.totals[2] += samples.bare()->derivatives[row].slope;
+        }
+        return;
+    }
     const Quantizer quantize(node.scale);
     if (const BareSamples* bare = samples.bare(); bare != nullptr && frame.weights == nullptr) {
         node.totals[1] = range.size() * frame.unit_weight;
@@ -171,7 +184,7 @@ void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
 }
 
 std::vector<Index> draw_columns(const Rules& rules, Node& node) {
-    const Index p = rules.columns();
+    const Index p = rules.input_columns();
     const Index first = node.columns_tried;
     node.columns_tried = std::min(p, first + rules.mtry);
 
@@ -186,6 +199,7 @@ std::vector<Index> draw_columns(const Rules& rules, Node& node) {
     for (Index i = 0; i < steps; ++i) std::swap(deck[i], deck[i + random.below(p - i, i)]);
     std::vector<Index> columns(deck.begin() + first, deck.begin() + node.columns_tried);
     for (Index i = steps - 1; i >= 0; --i) std::swap(deck[i], deck[i + random.below(p - i, i)]);
+    rules.binning->add_means(columns);
     return columns;
 }
 

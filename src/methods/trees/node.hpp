@@ -14,11 +14,21 @@ struct Sample {
     double y;  ///< The target, its class, or a residual
 };
 
+/// A row's part in a Newton step, in fixed point. The step of a leaf is the sum of the first over
+/// the sum of the second, times 2.
+struct Derivatives {
+    Index slope;  ///< Half the negative gradient of the loss
+    Index hessian;
+};
+
 /// Samples that are each drawn once, kept as their rows alone, so that a split moves a quarter of
 /// the bytes.
 struct BareSamples {
     std::uint32_t* rows = nullptr;
     const double* y = nullptr;  ///< By row
+
+    /// By row, if the rules have hessians. They then take the place of y and of the weights.
+    const Derivatives* derivatives = nullptr;
 
     Sample operator[](Index i) const { return {rows[i], 1, y[rows[i]]}; }
     std::span<std::uint32_t> rows_in(Range range) const {
@@ -55,7 +65,7 @@ struct Rules {
     Criterion criterion = Criterion::gini;
     Index min_leaf = 1;
     Index max_depth = std::numeric_limits<Index>::max();
-    Index mtry = 0;  ///< Columns to draw at a split
+    Index mtry = 0;  ///< Columns of the input to draw at a split
 
     /// Whether all samples have the frame's unit weight, so that their count tells their weight.
     bool equal_weights = false;
@@ -64,7 +74,16 @@ struct Rules {
     /// range.
     int gain_exponent = 0;
 
+    /// Whether the tree is a regression that takes Newton steps. A node's weight is then the sum of
+    /// its hessians.
+    bool has_hessians = false;
+
+    // Of a regression, in the units of a node's weight.
+    double ridge = 0;  ///< Each side of a split counts as if it also had this much weight at y = 0
+    double least_weight = 0;
+
     Index columns() const { return std::ssize(binning->columns); }
+    Index input_columns() const { return binning->input_columns; }
 };
 
 /// Fixed point for a regression target: (y - center) / 2^exponent lies within ±1, and is multiplied

@@ -192,8 +192,9 @@ void OutOfBag::restore(const TreeEnsemble& saved, std::span<const Bag> bags, Ind
         .share = share_,
         .counts = [&](Index tree, Index row) { return bags[tree].draws(row) == 0; },
         .first_row = [&](const Block& block) { return own_.first_row + rows_of(block).begin; }};
-    const RowMap map =
-        summing_map({saved, table.schema(), table.schema().precision, out_of_bag}, table, memory);
+    const RowMap map = summing_map({saved, std::make_shared<const Schema>(table.schema()),
+                                    table.schema().precision, out_of_bag},
+                                   table, memory);
     for_each_prediction(table, map, [&](const Block& block, const double* sums) {
         const Range rows = rows_of(block);
         std::copy_n(sums, rows.size() * width_, &sums_[rows.begin * width_]);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "learn/scores.hpp"
+#include "methods/trees/level_encoding.hpp"
 #include "methods/trees/prediction_plan.hpp"
 #include "parallel/relay.hpp"
 #include "parallel/shares.hpp"
@@ -69,7 +70,7 @@ public:
     void run(const Team& world) {
         done_ = std::exchange(held_, {});
         const Rows rows(done_.features.data(), application_.precision,
-                        std::ssize(done_.states) / state_size_, application_.schema.width());
+                        std::ssize(done_.states) / state_size_, application_.schema->width());
         for (Index first = 0; first < std::ssize(runs_); first += ranks_.size()) {
             load(world.communicator(), first + ranks_.rank());
             relay(ranks_, rows, done_.states, state_size_, shared_bytes_,
@@ -93,7 +94,7 @@ private:
     };
 
     Index feature_bytes() const {
-        return application_.schema.width() * bytes_of(application_.precision);
+        return application_.schema->width() * bytes_of(application_.precision);
     }
 
     void load(const Communicator& world, Index run) {
@@ -125,12 +126,6 @@ private:
     Piece done_;
 };
 
-Application for_prediction(const TreeEnsemble& ensemble, const Schema& schema,
-                           Precision precision) {
-    const double share = ensemble.start.empty() ? averaging_share(ensemble.trees()) : 1;
-    return {ensemble, schema, precision, {share}};
-}
-
 /// Turns the sums of a forest into their mean, and those of boosting into probabilities.
 RowMap finished(RowMap sums, const Application& application) {
     return followed_by(std::move(sums), [application](const Block& block, const RowOutputs& out) {
@@ -143,6 +138,19 @@ RowMap finished(RowMap sums, const Application& application) {
         for (Index i = 0; i < block.rows() && !ensemble.start.empty(); ++i)
             scores_to_probabilities(values + i * width, ensemble.classes);
     });
+}
+
+/// From the table's columns to predictions, around a map that sums the leaves.
+RowMap predictions_by(const TreeEnsemble& ensemble, const Schema& schema, Precision precision,
+                      const std::function<RowMap(const Application&)>& sums) {
+    const double share = ensemble.start.empty() ? averaging_share(ensemble.trees()) : 1;
+    const Application application{
+        ensemble,
+        std::make_shared<const Schema>(encoded_schema(schema, ensemble.encodings)),
+        ensemble.encodings.empty() ? precision : Precision::float64,
+        {share}};
+    return after_encoding(ensemble.encodings, application.schema->width(),
+                          finished(sums(application), application));
 }
 
 }  // namespace
@@ -182,15 +190,18 @@ RowMap summing_map(const Application& application, const Table& table, Index mem
 
 RowMap TreeMethod::predictor(const Model& model, const Schema& schema, Precision precision,
                              Index memory) {
-    const trees::Application application = trees::for_prediction(model, schema, precision);
-    return trees::finished(
-        trees::local_map(application, trees::cut_into_parts(model, memory, false)), application);
+    return trees::predictions_by(
+        model, schema, precision, [&](const trees::Application& application) {
+            return trees::local_map(application, trees::cut_into_parts(model, memory, false));
+        });
 }
 
 RowMap TreeMethod::predictor_for(const Model& model, const Schema& schema, const Table& table,
                                  Precision precision, Index memory) {
-    const trees::Application application = trees::for_prediction(model, schema, precision);
-    return trees::finished(trees::summing_map(application, table, memory), application);
+    return trees::predictions_by(model, schema, precision,
+                                 [&](const trees::Application& application) {
+                                     return trees::summing_map(application, table, memory);
+                                 });
 }
 
 }  // namespace shoal

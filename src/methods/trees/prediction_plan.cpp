@@ -90,7 +90,7 @@ Index choose_relay_ranks(const Application& application, const Table& table, Ind
     const double walk = 3 * std::log2(2 + nodes / static_cast<double>(trees));
     const double hop =
         (on_one_node ? 0.25 : 2) *
-        static_cast<double>(application.schema.width() * bytes_of(application.precision) +
+        static_cast<double>(application.schema->width() * bytes_of(application.precision) +
                             8 * (application.width() + Application::extras));
     const auto share_on = [&](Index length) {
         return static_cast<double>(ceil_div(trees, length)) / static_cast<double>(trees);

@@ -24,40 +24,58 @@ Draft grow_whole(const Context& context, const CodedTable& coded, const Rules& r
 }
 
 /// Collective. The error rate or the MSE.
-double test_error(const Table& table, Tree tree) {
+double test_error(const Table& table, const CodedTable& trained_on, Tree tree) {
     const Index classes = table.schema().classes();
+    const Index width = std::max<Index>(classes, 1);
     const Walker walker(std::move(tree));
-    const Vector sums = reduce(table, 2, [&](const Block& block, Partial partial) {
+    const auto predict = [&](const Block& block, const RowOutputs& out) {
         const Scratch<std::int32_t> leaves(block.rows());
         walker.find_leaves(block.features, false, leaves.data());
+        std::fill_n(out.get<double>(0), block.rows() * width, 0.0);
+        for (Index i = 0; i < block.rows(); ++i)
+            walker.add_leaf(leaves[i], classes, 1, out.get<double>(0) + i * width);
+    };
+    const RowMap map = after_encoding(trained_on.encodings(), trained_on.table().columns(),
+                                      {{raw_prediction(classes)}, predict});
+    const Vector sums = reduce(table, 2, [&](const Block& block, Partial partial) {
+        const Scratch<double> predictions(block.rows() * width);
+        map_features(map, block, predictions.data());
         for (Index i = 0; i < block.rows(); ++i) {
-            const Scratch<double> prediction(std::max<Index>(classes, 1), 0);
-            walker.add_leaf(leaves[i], classes, 1, prediction.data());
-            partial[0] += block.weight(i) * usual_loss(prediction.data(), classes, block.target[i]);
+            partial[0] +=
+                block.weight(i) * usual_loss(&predictions[i * width], classes, block.target[i]);
             partial[1] += block.weight(i);
         }
     });
     return sums[1] > 0 ? sums[0] / sums[1] : NAN;
 }
 
+/// Ten, or one for each row or group if there are fewer.
+FoldOptions pruning_folds(const Table& table, const std::string& group) {
+    const Schema& schema = table.schema();
+    const Index groups =
+        group.empty() ? 0 : std::ssize(schema.keys[schema.key_named(group)].levels);
+    return {.folds = std::min({Index{10}, table.rows(), groups > 0 ? groups : table.rows()}),
+            .group = group};
+}
+
 /// Collective. A row for each fold, with its test error at each alpha.
 Matrix fold_errors(Context& context, const Table& table, const Vector& alphas,
                    const DecisionTree::Options& options) {
-    const Folds folds(table, {.folds = std::min<Index>(10, table.rows())},
-                      context.random.stream("pruning"));
+    const Folds folds(table, pruning_folds(table, options.group), context.random.stream("pruning"));
     FoldTables tables(table, folds);
     Matrix errors;
     Loop loop(context, "fold", errors, folds.count());
     while (errors.rows() < folds.count()) {
         tables.turn_to(errors.rows());
-        const auto coded = code_table(context, tables.training(), options);
+        const auto coded =
+            code_table(context, tables.training(), options, {.group = options.group});
         const UnprunedTree tree(context, *coded, options);
         // A cost is a sum over rows, and the fold has fewer of them.
         const double share =
             static_cast<double>(tables.training().rows()) / static_cast<double>(table.rows());
         Vector row(alphas.size());
         for (std::size_t at = 0; at < alphas.size(); ++at)
-            row[at] = test_error(tables.testing(), tree.pruned(share * alphas[at]).tree);
+            row[at] = test_error(tables.testing(), *coded, tree.pruned(share * alphas[at]).tree);
         errors.append_row(row);
         loop.step(errors.rows());
     }

@@ -16,9 +16,10 @@ struct Split {
     bool missing_left = false;
     std::vector<std::uint8_t> subset;  ///< Of a category: a bit for each level that goes left
 
-    /// From `SplitFinder::consider_all` on a regression: the first two counters of a bin, summed
-    /// over the left side and over the right.
-    std::array<Index, 4> sides{};
+    /// From `SplitFinder::consider_all` on a regression: the counters of a bin, summed over the
+    /// left side and over the right.
+    using Sides = std::array<std::array<Index, 3>, 2>;
+    Sides sides{};
 
     bool found() const { return column >= 0; }
     bool sends_left(const ColumnBins& bins, Index code) const;
@@ -46,11 +47,16 @@ private:
     void sum_sides(const Index* bins);
     void consider_numbers(Index column, const Index* bins, std::span<const std::uint32_t> filled);
     void consider_levels(Index column, const Index* bins, std::span<const std::uint32_t> filled);
+    void consider_groups(Index column, const Index* bins, std::span<const std::uint32_t> filled);
+    void keep_subset(Index column, std::span<const std::uint32_t> order, Index length);
     double weight_of(const Index* bin) const;
+    double unsplit_score() const;
 
     const Rules& rules_;
     const BinLayout& layout_;
     int exponent_;
+    kernels::CutRules cuts_;
+    double ridge_cost_ = 0;
     double score_ = -std::numeric_limits<double>::infinity();
     bool left_is_heavier_ = false;
     Split best_;

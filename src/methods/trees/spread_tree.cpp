@@ -91,7 +91,7 @@ void append_nodes(const Tree& from, Range nodes, const Rules& rules, Tree& to) {
     for (Index node = nodes.begin; node < nodes.end; ++node) {
         if (from.has_subset(node)) {
             const auto first = static_cast<Index>(from.value[node]);
-            const Index bytes = ceil_div(rules.binning->columns[from.feature[node]].count, 8);
+            const Index bytes = ceil_div(rules.binning->columns[from.feature[node]].levels(), 8);
             to.value[node + shift] = static_cast<double>(to.subsets.size());
             append(from.subsets, {first, first + bytes}, to.subsets);
         } else if (from.has_probabilities(node, rules.classes)) {

@@ -39,7 +39,7 @@ double SpreadWalker::verdict(const double* answer) const {
 
 double SpreadWalker::value(const Frame& frame, const Probe& probe, Index column,
                            Index swapped) const {
-    if (column == swapped)
+    if (rules_.binning->sources[column] == swapped)
         return stand_ins_[column][donors_[probe.donor * rules_.columns() + column]];
     return frame.visit([&](const auto* codes) {
         return stand_ins_[column][codes[column * frame.rows + probe.row]];
@@ -87,7 +87,7 @@ void SpreadWalker::find_compacted(const Walker& walker, const ProbeRun& run,
     }
 }
 
-/// Calls `use` for each column whose donor's value leads to another leaf.
+/// Calls `use` for each column of the input whose donor's value leads to another leaf.
 void SpreadWalker::for_each_swap(const Walker& walker, const Frame& frame, const Probe& probe,
                                  const std::function<void(Index column, Index leaf)>& use) const {
     // No column off the row's own path can change where it ends.
@@ -97,7 +97,8 @@ void SpreadWalker::for_each_swap(const Walker& walker, const Frame& frame, const
     walker.find_leaves(
         1,
         [&](Index, Index column) {
-            if (std::ranges::count(on_path.first(count), column) == 0) on_path[count++] = column;
+            const Index source = rules_.binning->sources[column];
+            if (std::ranges::count(on_path.first(count), source) == 0) on_path[count++] = source;
             return value(frame, probe, column, Probe::no_column);
         },
         &own_leaf);

@@ -9,6 +9,7 @@
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
 #include "methods/trees/ensemble.hpp"
+#include "methods/trees/level_encoding.hpp"
 
 namespace shoal {
 namespace {
@@ -19,20 +20,23 @@ using trees::Tree;
 class TreeWords {
 public:
     TreeWords(const TreeEnsemble& model, const Schema& schema)
-        : tree(trees::read_tree(model, 0)), model_(model), schema_(schema) {}
+        : tree(trees::read_tree(model, 0)),
+          model_(model),
+          schema_(schema),
+          sources_(trees::source_columns(schema.width(), model.encodings)) {}
 
     std::string condition(Index node, bool left, int digits) const {
-        const Column& column = schema_.features[tree.feature[node]];
+        const Column& column = schema_.features[sources_[tree.feature[node]]];
         const double value = tree.value[node];
         if (value == std::numeric_limits<double>::max())
             return fmt::format("{} is {}", column.name, left ? "known" : "missing");
-        const char* missing = ((tree.flags[node] & Tree::missing_left) != 0) == left ? " *" : "";
+        const char* missing = goes_left(node, NAN) == left ? " *" : "";
         if (!column.is_category())
             return fmt::format("{} {} {:.{}g}{}", column.name, left ? "<=" : ">", value, digits,
                                missing);
         std::vector<std::string> levels;
         for (Index level = 0; level < std::ssize(column.levels); ++level) {
-            if (trees::has_level(&tree.subsets[static_cast<Index>(value)], level) == left)
+            if (goes_left(node, static_cast<double>(level)) == left)
                 levels.push_back(column.levels[level]);
         }
         return fmt::format("{} in {{{}}}{}", column.name, listed(levels, 8), missing);
@@ -107,8 +111,24 @@ public:
     Tree tree;
 
 private:
+    /// `x` is a value of the input's column, before any encoding.
+    bool goes_left(Index node, double x) const {
+        const Index feature = tree.feature[node];
+        const Index source = sources_[feature];
+        const auto encoding = std::ranges::find(model_.encodings, source, &LevelEncoding::column);
+        if (encoding != model_.encodings.end()) {
+            const Index entry = trees::entry_of(*encoding, x);
+            const auto means = sources_.begin() + schema_.width();
+            x = feature == source
+                    ? encoding->groups[entry]
+                    : encoding->means(entry, std::count(means, sources_.begin() + feature, source));
+        }
+        return tree.goes_left(tree.flags[node], tree.value[node], x);
+    }
+
     const TreeEnsemble& model_;
     const Schema& schema_;
+    std::vector<Index> sources_;
 };
 
 void plot_pruning(const Record& pruning, bool has_classes, double leaves, Plots& plots) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "shoal/core/random.hpp"
+#include "table/statistics.hpp"
+
+namespace shoal {
+
+/// Collective. The moments of each column without its wild values, such as a code for "missing"
+/// that nobody declared. They are scaled to the weight of all rows. A column with no wild value
+/// keeps `moments`.
+///
+/// A value is wild if it lies a hundred times further from the median than the typical one does.
+ColumnMoments without_wild_values(const Table& table, ColumnMoments moments, const Random& random);
+
+}  // namespace shoal
