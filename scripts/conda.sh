@@ -9,11 +9,15 @@ has_conda_environment() {
     [ -f "$conda_folder/environment.yml" ]
 }
 
+conda_tool() {
+    type -P micromamba || type -P mamba || type -P conda
+}
+
 # Creates it, or creates it anew if environment.yml has changed.
 create_conda_environment() {
     if cmp -s "$conda_recipe" "$conda_folder/environment.yml"; then return; fi
     local tool
-    tool=$(type -P micromamba mamba conda | head -n 1) || true
+    tool=$(conda_tool) || true
     if [ -z "$tool" ]; then
         cat >&2 <<'END'
 Without apt, shoal gets its compiler and libraries from conda-forge. That takes micromamba, mamba or

@@ -1,15 +1,26 @@
 #!/usr/bin/env bash
-# clang-format, shellcheck and clang-tidy on all code. `lint.sh --fix` formats the C++ in place.
+# clang-format, shellcheck, ruff and clang-tidy on all code. `lint.sh --fix` formats it in place.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# shellcheck source=scripts/conda.sh
+source scripts/conda.sh
+
 scripts/install.sh clang-format clang-tidy shellcheck
+ruff=$PWD/.cache/ruff/bin/ruff # Debian 12 has no package of it
+if [ ! -x "$ruff" ]; then
+    tool=$(conda_tool) || { echo "ruff comes from conda-forge: install micromamba" >&2 && exit 1; }
+    "$tool" create --yes --quiet --prefix "$PWD/.cache/ruff" --override-channels --channel conda-forge ruff
+fi
 mapfile -t sources < <(find include src drivers examples scripts tests -name '*.[ch]pp')
 if [ "${1:-}" = --fix ]; then
+    "$ruff" format --no-cache --quiet scripts tests
     exec clang-format -i "${sources[@]}"
 fi
 clang-format --dry-run --Werror "${sources[@]}"
 find scripts tests -name '*.sh' -exec shellcheck --external-sources .ci/run {} +
+"$ruff" format --no-cache --check --quiet scripts tests
+"$ruff" check --no-cache --quiet scripts tests
 
 # clang-tidy spends a quarter of a minute on the standard headers of any file, so it gets a few units
 # that include all the sources.

@@ -213,11 +213,12 @@ TEST_P(ParallelContract, AModelWithAFieldMissingOrCutIsRefused) {
 }
 
 TEST_P(ParallelContract, WeightsFitLikeRepeatedRows) {
-    if (has_option("mtry")) GTEST_SKIP() << "a bootstrap draws rows, not weight";
+    if (has_option("importance")) GTEST_SKIP() << "a bootstrap draws rows, not weight";
     if (stores_rows()) GTEST_SKIP() << "its model is rows";
     Settings options = settings();
     if (has_option("min-leaf"))
         options = {{"min-leaf", "1"}, {"bins", "4096"}, {"max-depth", "2"}};  // they count rows
+    if (has_option("min-hessian")) options.insert({{"ridge", "1"}, {"min-hessian", "1"}});
     Data weighted = sample();
     Data repeated;
     for (Index i = 0; i < weighted.x.rows(); ++i) {
@@ -233,6 +234,64 @@ TEST_P(ParallelContract, WeightsFitLikeRepeatedRows) {
                   1e-9)
             << path;
     }
+}
+
+TEST_P(ParallelContract, RowsOfWeightZeroChangeNothing) {
+    const auto result_with = [](double shift) {
+        Matrix x = sample().x;
+        Vector y = needs_classes() ? classes_for(target_for(x)) : target_for(x);
+        Vector weights;
+        for (Index i = 0; i < x.rows(); ++i) {
+            weights.push_back(static_cast<double>(i % 3));
+            for (Index j = 0; j < x.columns() && i % 3 == 0; ++j)
+                x(i, j) += shift * static_cast<double>(i + j);
+            y[i] += i % 3 == 0 ? shift : 0;
+        }
+        save("d.h5", with(with(with({}, "X", narrowed(x)), "y", y), "w", weights));
+        const Record all = result_of(command("d.h5") + " --weights w");
+        Record fitted;
+        for (const char* group : {"model", "metrics"}) fitted.put_group(group, all.group(group));
+        return fitted;
+    };
+    EXPECT_THAT(differences(result_with(777.5), result_with(0)), ElementsAre());
+}
+
+TEST_P(ParallelContract, RowsOfWeightZeroGetWhatPredictGives) {
+    if (GetParam() == "hclust") GTEST_SKIP() << "it has no cluster for other rows";
+    Vector weights(2011, 1.0);
+    for (Index i = 0; i < 2011; i += 5) weights[i] = 0;
+    save_rows(sample().x, with({}, "w", weights));
+    run(command("d.h5") + " --weights w -o model.h5");
+    const Record predicted = result_of("predict model.h5 d.h5").group("rows");
+    const Record fitted = load("model.h5").group("rows");
+    for (const auto& [path, array] : predicted.entries()) {
+        const Vector expected = array.to_vector<double>();
+        const Vector found = fitted.at(path).to_vector<double>();
+        const Index width = array.size() / 2011;
+        for (Index i = 0; i < 2011; i += 5)
+            ASSERT_EQ(found[i * width], expected[i * width]) << path << i;
+    }
+}
+
+TEST_P(ParallelContract, RoundingInAConstantColumnIsNoSignal) {
+    if (has_option("bins") && has_option("min-leaf")) GTEST_SKIP() << "trees scale nothing";
+    if (is_one_of({"spline", "histogram"})) GTEST_SKIP() << "it has no other columns";
+    const auto rows_with = [](bool is_exact) {
+        Data data = sample();
+        for (Index i = 0; i < data.x.rows(); ++i)
+            data.x(i, 2) = is_exact ? 0.3 : (data.x(i, 0) + 0.3) - data.x(i, 0);
+        Settings options = settings();
+        if (has_option("standardize")) options["standardize"] = "true";
+        if (has_option("components")) options["components"] = "2";
+        return fit(GetParam(), options, data).all.group("rows");
+    };
+    const Record exact = rows_with(true);
+    const Record rounded = rows_with(false);
+    for (const auto& [path, array] : exact.entries())
+        EXPECT_LT(
+            largest_difference(array.to_vector<double>(), rounded.at(path).to_vector<double>()),
+            1e-6)
+            << path;
 }
 
 TEST_P(ParallelContract, OneRowIsFittedOrRefused) {

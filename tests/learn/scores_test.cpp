@@ -11,6 +11,33 @@ void copy_features(const Block& block, const RowOutputs& out) {
     std::ranges::copy(block.features.bytes(), out.get<std::byte>(0));
 }
 
+/// The weighted share of pairs that the second class's probability puts in the right order.
+double auc_by_pairs(const Data& data) {
+    const auto weight = [&](Index i) { return data.weights.empty() ? 1 : data.weights[i]; };
+    double pairs = 0;
+    double ordered = 0;
+    for (Index a = 0; a < data.x.rows(); ++a) {
+        for (Index b = 0; b < data.x.rows(); ++b) {
+            if (data.y[a] <= data.y[b]) continue;
+            pairs += weight(a) * weight(b);
+            ordered +=
+                weight(a) * weight(b) *
+                (data.x(a, 1) == data.x(b, 1) ? 0.5
+                                              : static_cast<double>(data.x(a, 1) > data.x(b, 1)));
+        }
+    }
+    return ordered / pairs;
+}
+
+Record scores_of(const Data& data, const Communicator& ranks = world(),
+                 const ScoreOptions& options = {}) {
+    Team team(ranks, 2);
+    Record metrics;
+    score_table(*table_of(team, data), {{raw_prediction(data.classes)}, copy_features}, "test",
+                metrics, options);
+    return metrics;
+}
+
 }  // namespace
 
 TEST(ParallelScores, AreThoseOfTheirDefinitions) {
@@ -27,26 +54,48 @@ TEST(ParallelScores, AreThoseOfTheirDefinitions) {
         log_loss -= std::log(data.x(i, static_cast<Index>(data.y[i]))) / n;
         brier += std::pow(share - data.y[i], 2) / n;
     }
-    double pairs = 0;
-    double ordered = 0;
-    for (Index a = 0; a < n; ++a) {
-        for (Index b = 0; b < n; ++b) {
-            if (data.y[a] <= data.y[b]) continue;
-            ++pairs;
-            ordered += data.x(a, 1) == data.x(b, 1)
-                           ? 0.5
-                           : static_cast<double>(data.x(a, 1) > data.x(b, 1));
-        }
-    }
-    Team team(world(), 2);
-    Record metrics;
-    score_table(*table_of(team, data), {{raw_prediction(2)}, copy_features}, "test", metrics);
+    const Record metrics = scores_of(data);
     EXPECT_NEAR(metrics.get<double>("log_loss"), log_loss, 1e-12);
     EXPECT_NEAR(metrics.get<double>("brier"), brier, 1e-12);
-    EXPECT_NEAR(metrics.get<double>("auc"), ordered / pairs, 1e-4);
+    EXPECT_NEAR(metrics.get<double>("auc"), auc_by_pairs(data), 1e-4);
     const auto curve = metrics.get<Matrix>("roc");
     EXPECT_TRUE(std::ranges::is_sorted(curve.values()));
     EXPECT_EQ(curve(0, 100), 1);
+}
+
+TEST(ParallelScores, TheAucIsRightForAnySpreadAndAnyWeights) {
+    const std::vector<std::function<double(double, Index)>> spreads{
+        [](double u, Index) { return 0.3 + 1e-12 * u; }, [](double u, Index) { return 1e-200 * u; },
+        [](double u, Index) { return 1 - 1e-13 * u; },
+        [](double u, Index i) { return i % 9 == 0 ? u : 0.7 + (i % 2 == 0 ? 1e-5 : 1e-13) * u; }};
+    for (const auto& spread : spreads) {
+        Data data{.x = Matrix(1500, 2), .classes = 2};
+        const Random random(4);
+        for (Index i = 0; i < 1500; ++i) {
+            const double share = spread(random.uniform(i), i);
+            data.x.set_row(i, Vector{1 - share, share});
+            data.y.push_back(random.uniform(1500 + i) < random.uniform(i) ? 1 : 0);
+            data.weights.push_back(random.uniform(3000 + i) * (data.y[i] == 1 ? 1e-30 : 5));
+        }
+        const Record metrics = scores_of(data);
+        EXPECT_NEAR(metrics.get<double>("auc"), auc_by_pairs(data), 5e-4);
+        EXPECT_THAT(differences(metrics, scores_of(data, alone())), ElementsAre());
+    }
+}
+
+TEST(ParallelScores, ClassScoresGoByWeightAndMayBeUndefined) {
+    // No row is in the third class or predicted to be, and the last row has no weight.
+    const Data data{.x = Matrix(5, 3, {1, 0, 0, 0, 1, 0, 0, 1, 0, 1, 0, 0, 0, 0, 1}),
+                    .weights = {2, 0.5, 3, 1, 0},
+                    .y = {0, 0, 1, 1, 2},
+                    .classes = 3};
+    const Record metrics = scores_of(data);
+    EXPECT_EQ(metrics.get<Index>("scored_rows"), 4);
+    EXPECT_EQ(metrics.get<Matrix>("confusion"), Matrix(3, 3, {2, 0.5, 0, 1, 3, 0, 0, 0, 0}));
+    EXPECT_THAT(metrics.get<Vector>("precision"), ElementsAre(2 / 3.0, 3 / 3.5, 0));
+    EXPECT_THAT(metrics.get<Vector>("recall"), ElementsAre(2 / 2.5, 3 / 4.0, 0));
+    EXPECT_THAT(scores_of(data, world(), {.undefined_is_nan = true}).get<Vector>("f1"),
+                ElementsAre(4 / 5.5, 6 / 7.5, testing::IsNan()));
 }
 
 TEST(ParallelScores, RSquaredDoesNotDependOnTheTargetsUnits) {
@@ -58,10 +107,7 @@ TEST(ParallelScores, RSquaredDoesNotDependOnTheTargetsUnits) {
             data.y.push_back(size * (data.x(i, 0) + noise(i, 0)));
             data.x(i, 0) *= size;
         }
-        Team team(world(), 2);
-        Record metrics;
-        score_table(*table_of(team, data), {{raw_prediction(0)}, copy_features}, "test", metrics);
-        return metrics;
+        return scores_of(data);
     };
     const Record plain = scores_in(1);
     EXPECT_NEAR(plain.get<double>("r2"), 0.5, 0.1);

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <set>
 
+#include "shoal/learn/cross_validation.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {
@@ -123,6 +124,56 @@ TEST_F(ParallelValidation, TheLinearShortcutsAgreeWithFittingEachFold) {
             EXPECT_LT(largest_difference(numbers(quick, path), numbers(plain, path)), 1e-9)
                 << folds << ' ' << path;
     }
+}
+
+TEST_F(ParallelValidation, RowsOfWeightZeroMoveNoOtherRowsFold) {
+    for (const std::string folds : {"--folds 4", "--holdout 0.3 --repeats 2", "--ordered --folds 3",
+                                    "--bootstrap 2", "--group site --folds 3"}) {
+        const std::string job =
+            "cv logistic d.h5 --target kind --ridge 1 --weights w --loss f1 " + folds;
+        EXPECT_LT(
+            largest_difference(numbers(result_of(job), "metrics/fold_error"),
+                               numbers(result_of(job + " --where w>0"), "metrics/fold_error")),
+            1e-9)
+            << folds;
+    }
+}
+
+TEST_F(ParallelValidation, AFoldWithNoScoreIsLeftOutOfTheMean) {
+    // The first fold has no row in the second class, and predicts none. The others are all right.
+    save_text("f.csv", "x,y,f\n0,a,0\n1,a,0\n0,a,1\n9,b,1\n1,a,2\n8,b,2\n");
+    for (const std::string loss : {"precision", "recall", "f1", "auc"}) {
+        const Record cv = result_of("cv tree f.csv --target y --fold-column f --loss " + loss);
+        EXPECT_THAT(numbers(cv, "metrics/fold_error"), ElementsAre(testing::IsNan(), 0, 0)) << loss;
+        EXPECT_EQ(cv.get<double>("metrics/best_error"), 0) << loss;
+    }
+    save_text("f.csv", "x,y,f\n0,5,0\n1,5,0\n0,4,1\n9,7,1\n");
+    EXPECT_THAT(numbers(result_of("cv linear f.csv --target y --fold-column f --loss r2"),
+                        "metrics/fold_error"),
+                ElementsAre(testing::IsNan(), testing::Gt(0)));
+}
+
+TEST_F(ParallelValidation, LeavingOneOutPoolsAScoreOfManyRows) {
+    for (const std::string job : {"linear d.h5 --folds loo --grid ridge=1e9,1",
+                                  "linear d.h5 --folds 240 --grid ridge=1e9,1",
+                                  "tree d.h5 --folds loo --group site --grid max-depth=0,3"}) {
+        const Record cv = result_of("cv " + job + " --target y --loss r2");
+        EXPECT_EQ(cv.get<Index>("metrics/best"), 1) << job;
+        EXPECT_EQ(cv.get<double>("metrics/best_error"), 1 - cv.get<double>("metrics/r2")) << job;
+    }
+
+    // A program that embeds shoal may give it no folder for the predictions.
+    const Data data{.x = normal_rows(12, 1), .y = numbers(with({}, "y", normal_rows(12, 1)), "y")};
+    Team team(world(), 1);
+    Log log;
+    Context context{log, Random(0), Index{1} << 30};
+    Record metrics;
+    auto tree = make_learner("tree");
+    tree->options().set("min-leaf", "1");
+    cross_validated(std::move(tree), {.folds = {.leave_one_out = true}, .loss = Loss::r2})
+        ->fit(context, *table_of(team, data), metrics);
+    EXPECT_GT(metrics.get<double>("r2"), 0.5);
+    EXPECT_EQ(metrics.get<double>("best_error"), 1 - metrics.get<double>("r2"));
 }
 
 TEST_F(ParallelValidation, GroupsStayTogetherAndAreNoFeatures) {

@@ -113,6 +113,30 @@ TEST(ParallelMixture, NoColumnsUnitMatters) {
     }
 }
 
+TEST(ParallelMixture, FindsClustersBesideIdleColumnsOfAnyScale) {
+    // Only the given scales show the first table's clusters, and only standardising the second's.
+    Matrix narrow_idle = normal_rows(1200, 10);
+    Matrix wide_idle = normal_rows(1200, 4);
+    for (Index i = 0; i < 1200; ++i) {
+        const auto blob = static_cast<double>(blob_of(i, 1200, 4));
+        narrow_idle(i, 0) += 12 * blob;
+        for (Index j = 0; j < 3; ++j) wide_idle(i, j) += blob == static_cast<double>(j) ? 14 : 0;
+        wide_idle(i, 3) *= 1e4;
+    }
+    EXPECT_TRUE(finds_the_blobs(fit("gmm", {{"k", "4"}}, {narrow_idle}).all, 4));
+    EXPECT_FALSE(
+        finds_the_blobs(fit("gmm", {{"k", "4"}, {"init", "standardized"}}, {narrow_idle}).all, 4));
+    EXPECT_TRUE(finds_the_blobs(fit("gmm", {{"k", "4"}}, {wide_idle}).all, 4));
+}
+
+TEST(ParallelMixture, OneWildRowDoesNotInflateTheRegularisation) {
+    Matrix x = normal_rows(1000, 2);
+    x(500, 0) = x(500, 1) = 9'999'999;
+    const Record all = fit("gmm", {{"k", "2"}, {"covariance", "diag"}, {"reg", "0.5"}}, {x}).all;
+    const Index heavy = all.get<Vector>("model/weights")[0] > 0.5 ? 0 : 1;
+    EXPECT_THAT(all.get<Matrix>("model/covariances").row(heavy)[0], testing::DoubleNear(1.5, 0.15));
+}
+
 TEST(ParallelMixture, SingularColumnsAreNoCollapse) {
     for (const Precision precision : {Precision::float32, Precision::float64}) {
         for (const char* kind : {"full", "tied", "diag"}) {

@@ -141,6 +141,27 @@ TEST_F(ParallelTerms, CategoriesBecomeDummiesWithoutTheFirstLevel) {
                 AllOf(HasSubstr("line 3"), HasSubstr("not seen")));
 }
 
+TEST_F(ParallelTerms, WithNoInterceptTheFirstCategoryKeepsAllLevels) {
+    save_text("d.csv", "g,x,y\na,1,11\na,3,13\nb,1,20\nb,2,24\n");
+    const Record means = result_of("fit linear d.csv --target y --columns g --no-intercept");
+    EXPECT_THAT(means.get<std::vector<std::string>>("model/terms"), ElementsAre("g=a", "g=b"));
+    EXPECT_LT(largest_difference(means.get<Vector>("model/coefficients"), Vector{12, 22}), 1e-12);
+    // The RSS is 10, on two degrees of freedom, and each mean has two rows.
+    EXPECT_LT(largest_difference(means.get<Vector>("model/standard_errors"),
+                                 Vector{NAN, std::sqrt(2.5), std::sqrt(2.5)}),
+              1e-12);
+    EXPECT_THAT(run("show result.h5"), Not(HasSubstr("(intercept)")));
+    EXPECT_LT(largest_difference(means.get<Vector>("rows/prediction"), Vector{12, 12, 22, 22}),
+              1e-12);
+
+    // Without the first row, the slope is 107 / 14.
+    for (const std::string folds : {"loo", "4"}) {
+        const Record cv =
+            result_of("cv linear d.csv --target y --columns x --no-intercept --folds " + folds);
+        EXPECT_NEAR(cv.get<Vector>("rows/prediction")[0], 107.0 / 14, 1e-12);
+    }
+}
+
 TEST(Distributions, HaveTheirKnownTails) {
     EXPECT_NEAR(two_sided_p(1, 1), 0.5, 1e-15);
     EXPECT_NEAR(two_sided_p(1.959963984540054, HUGE_VAL), 0.05, 1e-15);

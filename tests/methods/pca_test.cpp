@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
-#include "support/data.hpp"
+#include "support/folder.hpp"
 #include "support/reference.hpp"
 
 namespace shoal::test {
@@ -80,6 +80,23 @@ TEST(ParallelPca, ContradictoryOrImpossibleCountsAreRefused) {
                     fit("pca", {{"components", "2"}, {"variance", "0.5"}}, data);
                 }),
                 HasSubstr("only one of"));
+}
+
+using ParallelPcaFiles = InFolder;
+
+TEST_F(ParallelPcaFiles, ColumnWeightsAreAListOrHaveTheShapeOfARow) {
+    const Matrix x = normal_rows(20, 24);
+    const auto job_with = [&](const Shape& shape) {
+        Record file;
+        file.put("X", Array(x.values(), {20, 2, 3, 4}));
+        file.put("w", Array(std::span<const double>(Vector(24, 2.0)), shape));
+        save("d.h5", file);
+        return "fit pca d.h5 --dataset /X --column-weights d.h5:/w";
+    };
+    for (const Shape& shape : {Shape{24}, {2, 3, 4}, {1, 2, 3, 4}})
+        EXPECT_EQ(result_of(job_with(shape)).get<Vector>("model/scale")[0], 1 / std::sqrt(2.0));
+    for (const Shape& shape : {Shape{4, 3, 2}, {2, 4, 3}, {6, 4}})
+        EXPECT_THAT(refusal(job_with(shape)), HasSubstr("a row of the table has"));
 }
 
 }  // namespace shoal::test

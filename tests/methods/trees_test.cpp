@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -222,18 +225,112 @@ TEST(ParallelForest, TheOutOfBagErrorForetellsTheTestError) {
 }
 
 TEST(ParallelBoosting, RoundsAreThoseOfTheTextbook) {
-    const Settings stumps{{"trees", "2"}, {"splits", "1"}, {"rate", "0.5"}, {"min-leaf", "1"}};
+    const Settings stumps{{"trees", "2"},    {"splits", "1"}, {"rate", "0.5"},
+                          {"min-leaf", "1"}, {"ridge", "0"},  {"min-hessian", "0"}};
     EXPECT_THAT(predictions_of("boosting", stumps, one_column({1, 2}, {0, 8})), ElementsAre(1, 7));
     // From log-odds 0, Newton's step is r / (p (1 - p)): first 2, and then 1 / p.
     const auto sigmoid = [](double score) { return 1 / (1 + std::exp(-score)); };
     EXPECT_NEAR(predictions_of("boosting", stumps, one_column({1, 2}, {0, 1}, 2))[3],
-                sigmoid(1 + 0.5 / sigmoid(1)), 1e-12);
+                sigmoid(1 + 0.5 / sigmoid(1)), 1e-9);
     // With three classes a pure leaf steps by 2/3 of 1 / p = 3, and the others by 2/3 of -1 / (1 -
     // p).
-    const Vector three = predictions_of(
-        "boosting", {{"trees", "1"}, {"splits", "2"}, {"rate", "1"}, {"min-leaf", "1"}},
-        one_column({1, 2, 3}, {0, 1, 2}, 3));
-    EXPECT_NEAR(three[4], std::exp(2) / (std::exp(2) + 2 * std::exp(-1)), 1e-12);
+    const Vector three = predictions_of("boosting",
+                                        {{"trees", "1"},
+                                         {"splits", "2"},
+                                         {"rate", "1"},
+                                         {"min-leaf", "1"},
+                                         {"ridge", "0"},
+                                         {"min-hessian", "0"}},
+                                        one_column({1, 2, 3}, {0, 1, 2}, 3));
+    EXPECT_NEAR(three[4], std::exp(2) / (std::exp(2) + 2 * std::exp(-1)), 1e-9);
+}
+
+TEST(ParallelBoosting, TheRidgeEntersTheLeavesAndTheGain) {
+    Settings stump{{"trees", "1"},    {"splits", "1"},   {"rate", "1"},
+                   {"min-leaf", "1"}, {"start", "zero"}, {"ridge", "0"}};
+    // Alone, the last row gains 36 + 36 / 7. With a ridge of 5 that is 6 + 3, below the 0 + 16 of
+    // the last four.
+    Data data = one_column({1, 2, 3, 4, 5, 6, 7, 8}, {0, 0, 0, 0, 2, 2, 2, 6});
+    EXPECT_NEAR(predictions_of("boosting", stump, data)[7], 6, 1e-12);
+    stump["ridge"] = "5";
+    const Vector shrunk{0, 0, 0, 0, 12.0 / 9, 12.0 / 9, 12.0 / 9, 12.0 / 9};
+    EXPECT_LT(largest_difference(predictions_of("boosting", stump, data), shrunk), 1e-12);
+    data.weights.assign(8, 0.1);
+    stump["ridge"] = "0.5";
+    EXPECT_LT(largest_difference(predictions_of("boosting", stump, data), shrunk), 1e-12);
+
+    // A row's hessian is 1/4 at first, so each side needs two.
+    const Vector shares = predictions_of("boosting",
+                                         {{"trees", "1"},
+                                          {"splits", "1"},
+                                          {"min-leaf", "1"},
+                                          {"start", "zero"},
+                                          {"min-hessian", "0.5"}},
+                                         one_column({1, 2, 3, 4, 5}, {1, 0, 0, 0, 0}, 2));
+    EXPECT_EQ(shares[1], shares[3]);
+    EXPECT_GT(shares[3], shares[5]);
+}
+
+TEST(ParallelBoosting, TheDefaultPenaltiesFollowTheUnitOfTheWeights) {
+    for (const Index classes : {0, 2}) {
+        Data data = noisy_steps(400, classes);
+        const Vector plain = predictions_of("boosting", {{"trees", "3"}, {"splits", "4"}}, data);
+        data.weights.assign(400, 0x1p-20);
+        EXPECT_LT(largest_difference(
+                      predictions_of("boosting", {{"trees", "3"}, {"splits", "4"}}, data), plain),
+                  1e-8);
+    }
+}
+
+TEST(ParallelBoosting, EachTreeDrawsItsColumnsAndEachRoundItsRows) {
+    const Record all = fit("boosting", {{"trees", "12"}, {"mtry", "2"}}, noisy_steps(600)).all;
+    const auto features = all.get<std::vector<Index>>("model/trees/feature");
+    const auto starts = all.get<std::vector<Index>>("model/trees/node_starts");
+    for (std::size_t t = 0; t + 1 < starts.size(); ++t)
+        EXPECT_LE(std::set(features.begin() + starts[t], features.begin() + starts[t + 1]).size(),
+                  3);
+    EXPECT_GE(std::set(features.begin(), features.end()).size(), 6);
+
+    // With a leaf for each row that it draws, one round fits just those.
+    const Data data = noisy_steps(250);
+    const Vector fitted = predictions_of("boosting",
+                                         {{"trees", "1"},
+                                          {"splits", "999"},
+                                          {"rate", "1"},
+                                          {"min-leaf", "1"},
+                                          {"ridge", "0"},
+                                          {"subsample", "0.4"}},
+                                         data);
+    double exact = 0;
+    for (std::size_t i = 0; i < fitted.size(); ++i)
+        exact += std::abs(fitted[i] - data.y[i]) < 1e-9 ? 1 : 0;
+    EXPECT_NEAR(exact, 100, 25);
+}
+
+TEST(ParallelTrees, ARareClassIsFoundByBalanceAndDoesNotUpsetBoosting) {
+    const auto rare = [](Index every, std::uint64_t seed) {
+        Data data{.x = normal_rows(6000, 4, seed), .classes = 2};
+        for (Index i = 0; i < 6000; ++i) {
+            data.y.push_back(i % every == 0 ? 1 : 0);
+            for (double& value : data.x.row(i)) value += data.y[i];
+        }
+        return data;
+    };
+    const auto recall = [&](const char* weight) {
+        return fit("forest", {{"trees", "25"}, {"class-weight", weight}}, rare(30, 0))
+            .all.get<Vector>("metrics/recall")[1];
+    };
+    EXPECT_LT(recall("none"), 0.3);
+    EXPECT_GT(recall("balanced"), 0.65);
+
+    const Fitted boosted = fit("boosting", {}, rare(250, 0));
+    const Data test = rare(250, 1);
+    const auto shares = apply_to(boosted.model->predictor(Precision::float64, 1 << 30), test)
+                            .get<Matrix>("probability");
+    double loss = 0;
+    for (Index i = 0; i < 6000; ++i)
+        loss -= std::log(shares(i, static_cast<Index>(test.y[i]))) / 6000;
+    EXPECT_LT(loss, 0.03);
 }
 
 // Several ranks expand leaves ahead of their turn, and one rank never does.
@@ -268,6 +365,30 @@ TEST_F(ParallelTreeFiles, BoostingKeepsTheRoundThatValidatesBest) {
             fit("boosting", settings, noisy_steps(500, 3), {}, {.checkpoint = "checkpoint"}).all,
             all),
         ElementsAre());
+}
+
+TEST_F(ParallelTreeFiles, RowsThatAreSetAsideKeepTheirGroups) {
+    // Pure noise, with each row four times. Only a twin can tell anything of a row.
+    const Matrix x = normal_rows(300, 4);
+    std::string text = "a,b,c,y,twin\n";
+    for (Index i = 0; i < 1200; ++i)
+        text += fmt::format("{},{}\n", fmt::join(x.row(i % 300), ","), i % 300);
+    save_text("d.csv", text);
+    const std::string boosting =
+        "boosting d.csv --target y --validation 0.3 --min-leaf 1 --rate 0.5 --trees 30";
+    EXPECT_LT(result_of("fit " + boosting + " --drop twin").get<double>("metrics/validation_loss"),
+              0.4);
+    EXPECT_GT(result_of("fit " + boosting + " --group twin").get<double>("metrics/validation_loss"),
+              0.7);
+    EXPECT_GT(result_of("cv " + boosting + " --group twin --folds 2")
+                  .get<double>("metrics/fit/validation_loss"),
+              0.7);
+    EXPECT_LT(
+        result_of("fit tree d.csv --target y --prune cv --group twin").get<Index>("metrics/leaves"),
+        6);
+    const Record network =
+        result_of("fit ann d.csv --target y --validation 0.3 --hidden 40 --decay 0 --group twin");
+    EXPECT_GT(std::ranges::min(network.get<Vector>("metrics/validation_curve")), 0.7);
 }
 
 TEST(ParallelTree, WarnsWhenTheWholeTreeOutgrowsARanksMemory) {

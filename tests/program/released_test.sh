@@ -36,6 +36,13 @@ check_results() {
     expect_printed 1 '"row": 2'
 }
 
+# A checkpoint goes on with the defaults that it began with. See docs/upgrading.md.
+declare -A former_defaults=(
+    [forest]="--cuts quantile --exact-levels 65535"
+    [cv]="--cuts quantile --exact-levels 65535 --min-leaf 5"
+    [boosting]="--cuts quantile --exact-levels 65535 --min-leaf 20 --splits 6 --ridge 0"
+)
+
 check_checkpoints() {
     local name line
     cp -r "$release"/stopped/*.checkpoint* .
@@ -43,7 +50,8 @@ check_checkpoints() {
         read -ra words <<<"$line"
         expect 0 on_ranks 2 shoal "${words[@]}" "$release/table.csv" --force -o "$name.h5"
         expect_run "$name.h5" resumed 1
-        expect 0 shoal "${words[@]}" "$release/table.csv" --force -o whole.h5
+        read -ra former <<<"${former_defaults[$name]:-}"
+        expect 0 shoal "${words[@]}" "${former[@]}" "$release/table.csv" --force -o whole.h5
         expect_close whole.h5 "$name.h5" /rows
         expect_close whole.h5 "$name.h5" /metrics
     done 3<"$release/stopped/jobs.txt"
