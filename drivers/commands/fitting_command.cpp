@@ -26,21 +26,23 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
 
 /// In a checkpoint's identity: the release whose defaults the job began with.
 constexpr const char* defaults_key = "the defaults";
+constexpr const char* first_defaults = "1";
+constexpr const char* present_defaults = "2";
 
 /// Collective. A job that the first release began goes on with that release's defaults, so the same
-/// command still resumes it. Returns the number of the release.
+/// command still resumes it. Sets the learner's options, and returns whose defaults they are.
 std::string adopt_defaults_of_checkpoint(const Job& job, const Learner& learner,
                                          const Schema& schema) {
     const std::optional<Record> stored = stored_identity(job.world(), job.checkpoint_path());
     const auto entry = [&](const std::string& key, const std::string& if_absent) {
         return stored->contains(key) ? stored->get<std::string>(key) : if_absent;
     };
-    if (!stored || entry(defaults_key, "1") != "1") return "2";
+    if (!stored || entry(defaults_key, first_defaults) != first_defaults) return present_defaults;
     for (const Option& option : learner.options().all()) {
         const std::optional<std::string> former = option.former_default(schema.classes() == 0);
         if (former && entry("--" + option.key(), *former) == *former) option.set(*former);
     }
-    return "1";
+    return first_defaults;
 }
 
 std::map<std::string, std::string> identity_of(const Learner& learner, const Words& steps,
@@ -109,7 +111,8 @@ void FittingCommand::run(Job& job, const Words& operands) {
          .takes_categories = traits.takes_categories,
          .needs_target = traits.needs_target || (traits.reads_target && !data().target.empty()),
          .keys = keys_named_by(learner->options()),
-         .takes_sparse = traits.takes_sparse});
+         .takes_sparse = traits.takes_sparse,
+         .ignores_weightless = true});
     if (input.table->schema().has_terms)
         from_input_.set("vocabulary", words::vocabulary_in(job.world(), files.front()));
     naming_places(input, [&] { fit_and_write(job, *learner, input); });

@@ -115,6 +115,8 @@ bool FileTable::admits(const Block& block, Index i, bool is_finite) const {
         }
     }
     if (rules_.drops_incomplete && (first_gap >= 0 || std::isnan(block.weight(i)))) return false;
+    if (rules_.drops_bad_weightless && block.weight(i) == 0)
+        return first_infinity < 0 && (first_gap < 0 || rules_.keeps_missing) && !std::isinf(target);
 
     if (first_infinity >= 0) {
         refuse(row, fmt::format("column {} is infinite{}. If that means missing, give --na={}",

@@ -17,6 +17,7 @@ public:
             true;  ///< Then rows need a target. Otherwise a new class gets the code past the last.
         Partition::Blocks blocks = Partition::Blocks::usual;
         bool refuses_new_levels = false;
+        bool drops_bad_weightless = false;  ///< Rows of weight 0 that would otherwise be refused
     };
 
     /// `kept_rows` is how many will be left.

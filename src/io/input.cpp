@@ -207,6 +207,8 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
             input.warnings.push_back(std::move(warning));
     }
     const Index rows = count_kept_rows(layout, survey, options, input);
+    const Index ignored = use.ignores_weightless ? survey.weightless.value_or(0) : 0;
+    if (ignored == rows) throw input_error("no row has a weight above 0");
 
     Schema schema;
     if (use.model != nullptr) {
@@ -224,8 +226,6 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
                 throw input_error(fmt::format("{}: column {} has no values", key.option, key.name));
             schema.keys.push_back({{key.name, sorted_levels(survey.key_levels[k])}, for_model});
         }
-        if (selection.target && survey.weightless == rows + survey.incomplete)
-            throw input_error("no row has a weight above 0");
         if (selection.target)
             schema.target = describe_target(layout.fields[*selection.target], selection, survey,
                                             options, input);
@@ -249,10 +249,23 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
     }
     schema.weighted = selection.weights.has_value();
     schema.may_have_zero_weights = survey.weightless != 0;
-    const FileTable::Rules rules{use.takes_missing, options.missing == DataOptions::Missing::drop,
-                                 use.model == nullptr, use.blocks, use.refuses_new_levels};
-    input.table = std::make_unique<FileTable>(
-        team, schema, RowReader(input.source, selection, format.na), rules, rows);
+    const FileTable::Rules rules{
+        use.takes_missing,      options.missing == DataOptions::Missing::drop,
+        use.model == nullptr,   use.blocks,
+        use.refuses_new_levels, use.ignores_weightless};
+    const RowReader reader(input.source, selection, format.na);
+    input.table = std::make_unique<FileTable>(team, schema, reader, rules, rows);
+    if (ignored == 0) return input;
+
+    // Only now that the levels are known can it be told which of those rows the method can take.
+    const auto count = [](const Block& block, std::span<Index> sum) { sum[0] += block.rows(); };
+    const Index kept = count_over(*input.table, 1, count).front();
+    if (kept < rows) {
+        input.notes.push_back(fmt::format(
+            "left out {} of weight 0, for a missing value or a level that no other row has",
+            counted(rows - kept, "row")));
+        input.table = std::make_unique<FileTable>(team, schema, reader, rules, kept);
+    }
     return input;
 }
 

@@ -26,7 +26,8 @@ public:
         : reader_(reader),
           precision_(precision),
           missing_(options.missing),
-          is_training_(use.model == nullptr) {}
+          is_training_(use.model == nullptr),
+          ignores_weightless_(use.ignores_weightless) {}
 
     bool looks_for_gaps() const { return missing_ != DataOptions::Missing::error; }
 
@@ -38,9 +39,12 @@ public:
         tallies.counts[Tallies::filtered] += std::ranges::count(raw.kept, 0);
         for (std::size_t f = 0; f < raw.filters_matched.size(); ++f)
             tallies.matches[f] += raw.filters_matched[f] ? 1 : 0;
+        for (std::size_t i = 0; i < raw.weights.size(); ++i) {
+            if (raw.kept[i] == 0 || raw.weights[i] != 0) continue;
+            ++tallies.counts[Tallies::weightless];
+            if (ignores_weightless_) raw.kept[i] = 0;
+        }
         if (reader_.selection().target && is_training_) add_target(raw, tallies);
-        for (std::size_t i = 0; i < raw.weights.size(); ++i)
-            tallies.counts[Tallies::weightless] += raw.kept[i] != 0 && raw.weights[i] == 0 ? 1 : 0;
 
         for (std::size_t k = 0; k < raw.keys.size(); ++k)
             note_levels(raw.keys[k], raw.kept, tallies.texts[raw.categories.size() + k]);
@@ -86,19 +90,8 @@ private:
     void add_target(RawRows& raw, Tallies& tallies) const {
         TextCounts& values = tallies.texts.back();
         const bool is_quantity = values.overflowed() && raw.target.type() != Type::text;
-        // A row of weight 0 makes no class, and does not turn classes into a number.
-        const bool has_weightless = std::ranges::count(raw.weights, 0.0) > 0;
-        if (has_weightless && !is_quantity) {
-            std::vector<std::uint8_t> counts = raw.kept;
-            for (std::size_t i = 0; i < counts.size(); ++i) {
-                if (raw.weights[i] == 0) counts[i] = 0;
-            }
-            note_levels(raw.target, counts, values);
-        }
-        TextCounts unused(most_levels);
-        const Vector codes =
-            is_quantity ? cells_as_numbers(raw.target, reader_.missing())
-                        : note_levels(raw.target, raw.kept, has_weightless ? unused : values);
+        const Vector codes = is_quantity ? cells_as_numbers(raw.target, reader_.missing())
+                                         : note_levels(raw.target, raw.kept, values);
         for (std::size_t i = 0; i < codes.size(); ++i) {
             if (raw.kept[i] == 0 || !std::isnan(codes[i])) continue;
             raw.kept[i] = 0;
@@ -110,6 +103,7 @@ private:
     Precision precision_;
     DataOptions::Missing missing_;
     bool is_training_;
+    bool ignores_weightless_;
 };
 
 }  // namespace

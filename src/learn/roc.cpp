@@ -30,16 +30,16 @@ std::pair<double, double> RocCounter::Curve::totals() const {
     return {negatives, positives};
 }
 
-Vector RocCounter::Curve::doubts() const {
+Vector RocCounter::Curve::error_bounds() const {
     const auto [negatives, positives] = totals();
-    Vector doubts(bins.size());
+    Vector error_bounds(bins.size());
     for (std::size_t at = 0; at < bins.size() && negatives > 0 && positives > 0; ++at) {
         const Bin& bin = bins[at];
         if (bin.least == bin.most) continue;  // true ties
-        doubts[at] = static_cast<double>(bin.negatives) / negatives *
-                     static_cast<double>(bin.positives) / positives / 2;
+        error_bounds[at] = static_cast<double>(bin.negatives) / negatives *
+                           static_cast<double>(bin.positives) / positives / 2;
     }
-    return doubts;
+    return error_bounds;
 }
 
 /// Returns the area, or NaN if a side has no rows.
@@ -142,12 +142,12 @@ RocCounter::Bins RocCounter::sum_parts(const Communicator& ranks) {
     return parts;
 }
 
-/// A bin with the doubt d that is cut into n parts keeps about d / n. So parts in proportion to the
-/// root of d reach the tolerance with the fewest, which are about 1 / tolerance for a curve.
+/// A bin with the error bound d that is cut into n parts keeps about d / n. So parts in proportion
+/// to the root of d reach the tolerance with the fewest, which are about 1 / tolerance for a curve.
 void RocCounter::plan_cuts() {
     Index parts = 0;
     for (Curve& curve : curves_) {
-        Vector roots = curve.doubts();
+        Vector roots = curve.error_bounds();
         for (double& root : roots) root = std::sqrt(root);
         const double factor = std::accumulate(roots.begin(), roots.end(), 0.0) / (tolerance / 2);
         curve.cuts.clear();
@@ -173,18 +173,18 @@ bool RocCounter::end_pass(const Communicator& ranks) {
     if (curves_.empty()) return false;
     const Bins parts = sum_parts(ranks);
     is_first_pass_ = false;
-    double doubt = 0;
+    double error_bound = 0;
     double known = 0;
     for (Curve& curve : curves_) {
         std::copy_if(parts.begin() + curve.parts.begin, parts.begin() + curve.parts.end,
                      std::back_inserter(curve.bins),
                      [](const Bin& bin) { return bin.least <= bin.most; });
         std::ranges::sort(curve.bins, {}, &Bin::least);
-        const Vector doubts = curve.doubts();
-        doubt += std::accumulate(doubts.begin(), doubts.end(), 0.0);
+        const Vector error_bounds = curve.error_bounds();
+        error_bound += std::accumulate(error_bounds.begin(), error_bounds.end(), 0.0);
         known += curve.totals().second > 0 ? 1 : 0;
     }
-    if (doubt <= tolerance * known) return false;
+    if (error_bound <= tolerance * known) return false;
     plan_cuts();
     return true;
 }

@@ -55,8 +55,8 @@ private:
 
         /// The weight of the other classes' rows, and of the class's own.
         std::pair<double, double> totals() const;
-        /// For each bin: how far the order of its rows could move the area.
-        Vector doubts() const;
+        /// For each bin: the most that the order of its rows could move the area.
+        Vector error_bounds() const;
         double trace(std::span<double> rates) const;
     };
 

@@ -2,13 +2,9 @@
 
 #include <cmath>
 
-#include "table/sampling.hpp"
-
 namespace shoal {
 namespace {
 
-/// Plenty for a median that need only be right to a factor.
-constexpr Index rows_for_medians = 255;
 constexpr double wild_distance = 100;
 
 double median_of(Vector& values) {
@@ -35,9 +31,8 @@ TameRange tame_range(const Matrix& sample, Index column) {
 
 }  // namespace
 
-ColumnMoments without_wild_values(const Table& table, ColumnMoments moments, const Random& random) {
+ColumnMoments without_wild_values(const Table& table, ColumnMoments moments, const Matrix& sample) {
     const Index p = table.columns();
-    const Matrix sample = fetch_rows(table, random_rows(table, rows_for_medians, random));
     std::vector<TameRange> ranges;
     ranges.reserve(p);
     for (Index j = 0; j < p; ++j) ranges.push_back(tame_range(sample, j));

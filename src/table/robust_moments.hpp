@@ -1,6 +1,5 @@
 #pragma once
 
-#include "shoal/core/random.hpp"
 #include "table/statistics.hpp"
 
 namespace shoal {
@@ -10,6 +9,7 @@ namespace shoal {
 /// keeps `moments`.
 ///
 /// A value is wild if it lies a hundred times further from the median than the typical one does.
-ColumnMoments without_wild_values(const Table& table, ColumnMoments moments, const Random& random);
+/// Both come from `sample`, for which a few hundred rows are plenty.
+ColumnMoments without_wild_values(const Table& table, ColumnMoments moments, const Matrix& sample);
 
 }  // namespace shoal

@@ -127,6 +127,16 @@ TEST(ParallelMixture, FindsClustersBesideIdleColumnsOfAnyScale) {
     EXPECT_FALSE(
         finds_the_blobs(fit("gmm", {{"k", "4"}, {"init", "standardized"}}, {narrow_idle}).all, 4));
     EXPECT_TRUE(finds_the_blobs(fit("gmm", {{"k", "4"}}, {wide_idle}).all, 4));
+
+    Matrix binary_idle = normal_rows(1200, 4);
+    for (Index i = 0; i < 1200; ++i) {
+        binary_idle(i, 0) = narrow_idle(i, 0);
+        for (double& value : binary_idle.row(i).subspan(1)) value = value > 1 ? 1 : 0;
+    }
+    for (const char* kind : {"full", "diag", "tied"})
+        EXPECT_TRUE(
+            finds_the_blobs(fit("gmm", {{"k", "4"}, {"covariance", kind}}, {binary_idle}).all, 4))
+            << kind;
 }
 
 TEST(ParallelMixture, OneWildRowDoesNotInflateTheRegularisation) {

@@ -67,6 +67,14 @@ TEST_F(ParallelLevels, FrequentLevelsHelpEvenWithNoMeanEffect) {
         EXPECT_LT(test_loss(method, "--target y --drop kind"), 2.2) << method;  // 5 with no shop
 }
 
+TEST_F(ParallelLevels, RareLevelsSingleOutEachOfManyClasses) {
+    std::string text = "level,y\n";
+    for (Index i = 0; i < 1600; ++i) text += fmt::format("l{},c{}\n", i % 400, i % 40);
+    save_text("d.csv", text);
+    EXPECT_LT(result_of("fit forest d.csv --target y --trees 10").get<double>("metrics/oob_error"),
+              0.05);
+}
+
 TEST_F(ParallelLevels, ASplitDoesNotGrowWithTheLevels) {
     save_shops(12'000, 8000, [](double a, double, double effect) { return a + 2 * effect; });
     const Record fit = result_of("fit tree train.csv --target y --drop kind");

@@ -162,6 +162,22 @@ TEST_F(ParallelTerms, WithNoInterceptTheFirstCategoryKeepsAllLevels) {
     }
 }
 
+TEST_F(ParallelTerms, RowsOfWeightZeroBringNoLevelClassOrGap) {
+    const std::string rows =
+        "g,x,y,w,site\nb,1,0,1,p\nb,3,1,1,q\nc,1,1,2,r\nc,2,0,1,p\nc,5,1,1,q\nb,4,0,3,r\n";
+    save_text("clean.csv", rows);
+    save_text("d.csv", rows + "a,1,0,0,p\nb,,1,0,p\nb,inf,1,0,p\nc,1,7,0,other\n");
+    for (const std::string job :
+         {"fit logistic --drop site", "fit logistic --drop site --missing drop-columns",
+          "cv logistic --ridge 1 --group site --folds loo"}) {
+        const Record clean = result_of(job + " clean.csv --target y --weights w");
+        const Record all = result_of(job + " d.csv --target y --weights w");
+        for (const char* group : {"model", "metrics"})
+            EXPECT_THAT(differences(all.group(group), clean.group(group)), ElementsAre()) << job;
+        EXPECT_EQ(all.at("rows/prediction").size(), 10);
+    }
+}
+
 TEST(Distributions, HaveTheirKnownTails) {
     EXPECT_NEAR(two_sided_p(1, 1), 0.5, 1e-15);
     EXPECT_NEAR(two_sided_p(1.959963984540054, HUGE_VAL), 0.05, 1e-15);

@@ -111,8 +111,8 @@ TEST_F(ParallelSpreadForest, AFreshForestPredictsItsFoldFromWhereItLies) {
     for (const std::string target : targets) {
         const std::string line = "cv forest d.h5 --trees 9 --folds 2" + target;
         const Record serial = serial_result_of(line);
-        const char* tight = world().size() > 1 ? " --layout sharded --threads 1 --memory 7M"
-                                               : " --layout sharded --threads 1 --memory 8M";
+        const char* tight = world().size() > 1 ? " --layout sharded --threads 1 --memory 8M"
+                                               : " --layout sharded --threads 1 --memory 9M";
         for (const char* how : {tight, " --layout replicated"})
             EXPECT_THAT(differences(result_of(line + how), serial), ElementsAre()) << how;
     }

@@ -43,6 +43,17 @@ TEST_F(ParallelSteps, ScalingLeavesGapsAndCategories) {
     EXPECT_THAT(refusal("fit log d.csv"), HasSubstr("d.csv, line 2: column b is -250"));
 }
 
+TEST_F(ParallelSteps, AColumnThatIsConstantButForRoundingComesOutAsZeros) {
+    save_text("d.csv", "c,x\n0.3,1\n0.30000000000000004,2\n0.29999999999999993,3\n");
+    for (const std::string step : {"standardize", "minmax", "center"}) {
+        const auto features = result_of("fit " + step + " d.csv").get<Matrix>("rows/features");
+        EXPECT_THAT((std::array{features(0, 0), features(1, 0), features(2, 0)}),
+                    ElementsAre(0, 0, 0))
+            << step;
+        EXPECT_GE(features(2, 1), 1) << step;
+    }
+}
+
 TEST_F(ParallelSteps, ImputeUsesTheGroupWhereThereIsOne) {
     expect_column("fit impute d.csv", 0, {1, 3, 3, 9, 4, 4});
     expect_column("fit impute d.csv", 2, {0, 0, 1, 1, 1, 1});

@@ -282,6 +282,20 @@ TEST(ParallelBoosting, TheDefaultPenaltiesFollowTheUnitOfTheWeights) {
     }
 }
 
+TEST(ParallelBoosting, ARankOrARoundMayHaveNoRows) {
+    for (const Index classes : {0, 2, 3}) {
+        Data data = noisy_steps(3000, classes);
+        data.weights.assign(3000, 0);
+        std::fill_n(data.weights.begin(), 200, 1);
+        for (const char* share : {"1", "1e-9"}) {
+            const Settings settings{{"trees", "2"}, {"subsample", share}};
+            const Record serial = world().from_root(
+                [&] { return fit("boosting", settings, data, {}, {.ranks = alone()}).all; });
+            EXPECT_THAT(differences(fit("boosting", settings, data).all, serial), ElementsAre());
+        }
+    }
+}
+
 TEST(ParallelBoosting, EachTreeDrawsItsColumnsAndEachRoundItsRows) {
     const Record all = fit("boosting", {{"trees", "12"}, {"mtry", "2"}}, noisy_steps(600)).all;
     const auto features = all.get<std::vector<Index>>("model/trees/feature");

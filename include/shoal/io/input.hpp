@@ -84,6 +84,10 @@ struct DataUse {
 
     /// If set, it stands in the place of the files.
     std::shared_ptr<const Source> source;
+
+    /// Whether rows of weight 0 have no say in the levels, the classes or the columns that stay.
+    /// Such a row is left out if the method could not predict it.
+    bool ignores_weightless = false;
 };
 
 /// Files, opened as one table. Its blocks are read when they are asked for, and so are checked

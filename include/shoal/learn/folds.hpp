@@ -75,7 +75,7 @@ private:
 
     FoldOptions options_;
     Random random_;
-    Index rows_;  // that are dealt evenly: those with weight
+    Index rows_;  // those with weight, unless each row has a fold of its own
     Index repeats_;
     Index parts_ = 0;
     Index held_rows_ = 0;

@@ -7,6 +7,22 @@
 
 namespace shoal {
 
+/// For each column that is constant but for rounding, how far that reaches; for the others 0. Such
+/// a column must leave a step as exact zeros. Once it is centred, its rounding would look like
+/// data.
+struct Rounding {
+    Vector reach;  ///< Empty if there is no such column
+
+    /// `offset` is a value less its column's centre.
+    double without(Index column, double offset) const {
+        return !reach.empty() && offset >= -reach[column] && offset <= reach[column] ? 0 : offset;
+    }
+    void serialize(Archive& archive);
+    bool fits(const Schema& schema) const {
+        return reach.empty() || std::ssize(reach) == schema.width();
+    }
+};
+
 /// What the three scaling steps share: x becomes (x - center) / scale.
 struct Scaling {
     struct Options {
@@ -15,6 +31,7 @@ struct Scaling {
     struct Model {
         Vector center;
         Vector scale;
+        Rounding rounding;
 
         void serialize(Archive& archive);
         bool fits(const Schema& schema) const;
@@ -148,7 +165,17 @@ struct Center {
 
         void describe(OptionList& options);
     };
-    using Model = GroupValues;
+    struct Model : GroupValues {
+        Rounding rounding;
+
+        void serialize(Archive& archive) {
+            GroupValues::serialize(archive);
+            rounding.serialize(archive);
+        }
+        bool fits(const Schema& schema) const {
+            return GroupValues::fits(schema) && rounding.fits(schema);
+        }
+    };
 
     static Traits traits();
     static Footprint footprint(const Table& table, const Options& options);

@@ -119,13 +119,14 @@ void Folds::deal_groups(const Table& table) {
         count_over(table, groups, [&](const Block& block, std::span<Index> counts) {
             for (Index i = 0; i < block.rows(); ++i) {
                 const double key = block.keys(i, *key_);
+                if (block.weight(i) == 0) continue;
                 if (std::isnan(key)) {
                     throw row_error(block.global_row(i),
                                     fmt::format("--group {} has no value. Give such rows a group, "
                                                 "or leave them out with any --where on that column",
                                                 options_.group));
                 }
-                if (groups > 0 && block.weight(i) > 0) ++counts[static_cast<Index>(key)];
+                if (groups > 0) ++counts[static_cast<Index>(key)];
             }
         });
     for (Index repeat = 0; repeat < repeats_ && groups > 0 && !is_bootstrap(); ++repeat) {
@@ -214,8 +215,9 @@ void Folds::assign(Index fold, const Block& block, std::uint8_t* uses) const {
     if (is_bootstrap()) {
         const Random random = random_.stream(fold);
         for (Index i = 0; i < block.rows(); ++i) {
+            const bool has_group = key_ && !std::isnan(block.keys(i, *key_));
             const std::uint32_t draws = random.poisson(
-                key_ ? static_cast<Index>(block.keys(i, *key_)) : block.global_row(i));
+                has_group ? static_cast<Index>(block.keys(i, *key_)) : block.global_row(i));
             uses[i] = draws == 0 ? tested : static_cast<std::uint8_t>(draws);
         }
         return;

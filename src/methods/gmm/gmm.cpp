@@ -15,6 +15,7 @@
 #include "shoal/methods/kmeans.hpp"
 #include "shoal/table/resident_table.hpp"
 #include "table/robust_moments.hpp"
+#include "table/sampling.hpp"
 
 namespace shoal {
 namespace {
@@ -88,8 +89,8 @@ void GaussianMixture::Options::describe(OptionList& options) {
         .at_least(0)
         .at_most(1e6);
     options.word_or_dataset("init", init, {"kmeans", "standardized"},
-                            "The start: the clusters of k-means, on standardised or on given "
-                            "columns as fits better; only on standardised ones; or given means");
+                            "The start: the clusters of k-means, with or without standardising as "
+                            "fits better; always with it; or given means");
     options.integer("restarts", restarts, "Starts to try. The likeliest wins").at_least(1);
     options.integer("max-iter", max_iter, "Most EM steps").at_least(0);
     options.real("tol", tol, "Stop when a step changes the mean log-likelihood of a row by less")
@@ -127,9 +128,10 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
 GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table,
                                             const Options& options, Record& metrics) {
     const Index restarts = kmeans::count_starts(options.restarts, options.init, context.log);
-    const ColumnMoments columns =
-        without_wild_values(table, column_moments(table).without_rounding(table.schema().precision),
-                            context.random.stream("medians"));
+    const ColumnMoments plain = column_moments(table).without_rounding(table.schema().precision);
+    const Matrix sample =
+        fetch_rows(table, random_rows(table, 255, context.random.stream("sample")));
+    const ColumnMoments columns = without_wild_values(table, plain, sample);
     const gmm::Em em(table, columns, options);
 
     MixtureRestarts state;
@@ -138,7 +140,7 @@ GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table
         const Random random = context.random.stream("start").stream(state.done);
         const gmm::EmState start =
             options.init.values.empty()
-                ? gmm::find_start(context, table, columns, options, random, state.start)
+                ? gmm::find_start(context, table, columns, sample, options, random, state.start)
                 : em.from_means(options.init.values);
         gmm::Solution solution =
             em.finish(em.run(context, "EM step", options.max_iter, [&] { return start; }));

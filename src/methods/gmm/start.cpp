@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "methods/kmeans/lloyd.hpp"
 #include "methods/kmeans/seeding.hpp"
@@ -44,12 +45,62 @@ Matrix kmeans_centers(Context context, const Table& table, const Vector& center,
     return centers;
 }
 
+/// For a column of few distinct values, the variance of rounding to their spacing. For others, 0.
+Vector rounding_variances(const Matrix& sample, const ColumnMoments& columns) {
+    Vector variances(sample.columns());
+    for (Index j = 0; j < sample.columns(); ++j) {
+        std::set<double> values;
+        for (Index i = 0; i < sample.rows(); ++i) values.insert(sample(i, j));
+        if (2 * std::ssize(values) > sample.rows() || columns.squares[j] == 0) continue;
+        // A sample may show only one value of a column that is mostly zeros.
+        double spacing =
+            values.size() == 1 ? std::sqrt(columns.squares[j] / columns.weight) : HUGE_VAL;
+        for (auto value = values.begin(); std::next(value) != values.end(); ++value)
+            spacing = std::min(spacing, *std::next(value) - *value);
+        variances[j] = spacing * spacing / 12;
+    }
+    return variances;
+}
+
+/// Collective. What starts are compared by: the log-likelihood of a row, as if discrete values were
+/// spread out over their spacing. Otherwise components that each sit on one value of an idle column
+/// of 0 and 1 would beat any true clusters, since their variance there is next to nothing.
+double merit_of(const Em& em, const EmState& trial, const Table& table,
+                const ColumnMoments& columns, const Vector& rounding) {
+    if (std::ranges::max(rounding) == 0) return trial.objective;
+    const Solution solution = em.finish(trial);
+    const Mixture& mixture = solution.mixture;
+    const Index p = table.columns();
+    Mixture spread = mixture;
+    for (Index row = 0; row < spread.covariances.rows(); ++row) {
+        for (Index j = 0; j < p; ++j)
+            spread.covariances(row, spread.is_diagonal() ? j : j * (p + 1)) += rounding[j];
+    }
+    const Matrix costs = share_covariances(table.team(), mixture, [&](Index row) {
+        const std::optional<Matrix> narrow = covariance_root(mixture, row);
+        const std::optional<Matrix> wide = covariance_root(spread, row);
+        double cost = 0;
+        for (Index j = 0; j < p && narrow && wide; ++j) {
+            const Index i = mixture.is_diagonal() ? 0 : j;
+            const double widening = (*wide)(i, j) / (*narrow)(i, j);
+            // Rows with no spread in a direction also lack the 1/2 that it costs any others.
+            constexpr double of_a_flat_direction = 30;
+            cost += std::log(widening) + (widening > of_a_flat_direction ? 0.5 : 0);
+        }
+        return Vector{cost};
+    });
+    double merit = solution.log_likelihood() / columns.weight;
+    for (Index c = 0; c < mixture.means.rows(); ++c)
+        merit -= mixture.weights[c] * costs(std::min(c, costs.rows() - 1), 0);
+    return merit;
+}
+
 /// A collapsed component can reach any likelihood, so fewer of them comes first.
-bool leads_clearly(const EmState& later, const EmState& earlier) {
-    const std::size_t collapsed = later.estimate.value().collapsed.size();
-    const std::size_t before = earlier.estimate.value().collapsed.size();
-    return collapsed != before ? collapsed < before
-                               : later.objective > earlier.objective + clear_lead;
+bool leads_clearly(const EmState& trial, double merit, const StartState& state) {
+    if (!state.leader) return true;
+    const std::size_t collapsed = trial.estimate.value().collapsed.size();
+    const std::size_t before = state.leader->estimate.value().collapsed.size();
+    return collapsed != before ? collapsed < before : merit > state.leader_merit + clear_lead;
 }
 
 }  // namespace
@@ -60,11 +111,12 @@ void StartState::serialize(Archive& archive) {
     if (archive.loading() && !archive.has("tried")) return;  // in version 1
     archive("tried", tried);
     archive("leader", leader);
+    archive("leader_merit", leader_merit);
 }
 
 EmState find_start(Context& context, const Table& table, const ColumnMoments& columns,
-                   const GaussianMixture::Options& options, const Random& random,
-                   StartState& state) {
+                   const Matrix& sample, const GaussianMixture::Options& options,
+                   const Random& random, StartState& state) {
     // Round components depend on the units by nature.
     const bool is_round = options.covariance == Covariance::spherical;
     const bool tries_both = !is_round && options.init.text != "standardized" &&
@@ -80,8 +132,15 @@ EmState find_start(Context& context, const Table& table, const ColumnMoments& co
         EmState trial =
             em.run(context, "trial step", tries_both ? std::min(trial_steps, options.max_iter) : 0,
                    [&] { return em.from_centers(state.means, one_scale); });
-        if (!state.leader || leads_clearly(trial, *state.leader)) state.leader = std::move(trial);
-        state = {state.tried + 1, std::move(state.leader)};
+        const double merit =
+            tries_both ? merit_of(em, trial, table, columns, rounding_variances(sample, columns))
+                       : 0;
+        if (leads_clearly(trial, merit, state)) {
+            state.leader = std::move(trial);
+            state.leader_merit = merit;
+        }
+        state.seeds = state.means = {};
+        ++state.tried;
     }
     return state.leader.value();
 }

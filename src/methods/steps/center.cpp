@@ -23,16 +23,23 @@ Footprint Center::footprint(const Table& table, const Options& options) {
 
 Center::Model Center::fit(Context& /*context*/, const Table& table, const Options& options,
                           Record& /*metrics*/) {
-    return steps::group_values(table.schema(), options.by, [&](const Grouping& grouping) {
-        return steps::means_of(steps::weighted_figures(table, grouping), table.schema());
-    });
+    Rounding rounding;
+    GroupValues means =
+        steps::group_values(table.schema(), options.by, [&](const Grouping& grouping) {
+            const std::vector<ColumnFigures> figures = steps::weighted_figures(table, grouping);
+            if (!grouping.key) rounding = steps::rounding_of(figures, table.schema());
+            return steps::means_of(figures, table.schema());
+        });
+    return {std::move(means), std::move(rounding)};
 }
 
 RowMap Center::predictor(const Model& model, const Schema& schema, Precision precision,
                          Index /*memory*/) {
     return map_values(schema.width(), precision,
                       [&model, &schema](const Block& block, Index i, Index j, double x) {
-                          return schema.features[j].is_category() ? x : x - model.at(block, i, j);
+                          return schema.features[j].is_category()
+                                     ? x
+                                     : model.rounding.without(j, x - model.at(block, i, j));
                       });
 }
 

@@ -15,7 +15,7 @@ Scaling::Model fit_scaling(
     const std::vector<ColumnFigures> figures =
         steps::weighted_figures(table, steps::grouping_by(table.schema(), ""));
     return table.communicator().from_root([&] {
-        Scaling::Model model;
+        Scaling::Model model{.rounding = steps::rounding_of(figures, table.schema())};
         for (Index j = 0; j < table.columns(); ++j) {
             const Column& column = table.schema().features[j];
             const auto [center, scale] = column.is_category() || figures[j].count == 0
@@ -36,10 +36,13 @@ Scaling::Model fit_scaling(
 void Scaling::Model::serialize(Archive& archive) {
     archive("center", center);
     archive("scale", scale);
+    rounding.serialize(archive);
 }
 
 bool Scaling::Model::fits(const Schema& schema) const {
-    if (std::ssize(center) != schema.width() || std::ssize(scale) != schema.width()) return false;
+    if (std::ssize(center) != schema.width() || std::ssize(scale) != schema.width() ||
+        !rounding.fits(schema))
+        return false;
     for (Index j = 0; j < schema.width(); ++j) {
         if (!std::isfinite(center[j]) || !(scale[j] > 0) ||
             (schema.features[j].is_category() && (center[j] != 0 || scale[j] != 1)))
@@ -54,10 +57,11 @@ Footprint Scaling::footprint(const Table& table, const Options& /*options*/) {
 
 RowMap Scaling::predictor(const Model& model, const Schema& schema, Precision precision,
                           Index /*memory*/) {
-    return map_values(
-        schema.width(), precision,
-        [center = model.center.data(), scale = model.scale.data()](
-            const Block&, Index, Index j, double x) { return (x - center[j]) / scale[j]; });
+    return map_values(schema.width(), precision,
+                      [center = model.center.data(), scale = model.scale.data(),
+                       &rounding = model.rounding](const Block&, Index, Index j, double x) {
+                          return rounding.without(j, x - center[j]) / scale[j];
+                      });
 }
 
 RowMap Scaling::inverse(const Model& model, const Schema& /*schema*/, Precision precision,

@@ -32,7 +32,24 @@ bool GroupValues::fits(const Schema& schema) const {
            kernels::all_finite(by_group.view());
 }
 
+void Rounding::serialize(Archive& archive) {
+    if (archive.loading() ? archive.has("rounding") : !reach.empty()) archive("rounding", reach);
+}
+
 namespace steps {
+
+Rounding rounding_of(const std::vector<ColumnFigures>& figures, const Schema& schema) {
+    Rounding rounding;
+    for (Index j = 0; j < schema.width(); ++j) {
+        const ColumnFigures& own = figures[j];
+        if (schema.features[j].is_category() || own.least == own.most ||
+            !own.is_constant(schema.precision))
+            continue;
+        rounding.reach.resize(schema.width());
+        rounding.reach[j] = own.most - own.least;
+    }
+    return rounding;
+}
 
 Traits step_traits(std::string_view name, std::string_view purpose, std::string_view example,
                    Traits::Step kind) {

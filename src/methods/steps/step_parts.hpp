@@ -36,4 +36,7 @@ void require_width(Index columns, Index expected);
 void summarize_columns(const Schema& schema,
                        const std::vector<std::pair<std::string, Vector>>& lists, Summary& summary);
 
+/// From the figures of all rows.
+Rounding rounding_of(const std::vector<ColumnFigures>& figures, const Schema& schema);
+
 }  // namespace shoal::steps

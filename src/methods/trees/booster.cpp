@@ -101,7 +101,8 @@ void Booster::set_derivatives(const double* residuals) {
     for (const std::uint32_t row : training_rows_) {
         const double weight = static_cast<double>(frame.weight(row)) * unit;
         const double size = std::abs(residuals[row]);
-        // The hessian is rounded up, so that no leaf divides by 0.
+        // Gradients are halved to fit the scale of ±2. The hessian is rounded up, so that no leaf
+        // divides by 0.
         derivatives_[row] = {static_cast<Index>(residuals[row] * weight / 2),
                              static_cast<Index>(size * (1 - size) * factor * weight) + 1};
     }

@@ -7,7 +7,7 @@ namespace shoal::trees {
 namespace {
 
 /// A level with fewer rows says too little of itself within a node.
-constexpr Index least_group_rows = 10;
+constexpr Index least_group_rows = 5;
 /// A split on the groups then takes 128 bytes, however many levels there are.
 constexpr Index most_groups = 1024;
 /// In a level of this many rows, one row hardly moves the mean. Leaving folds out would only give
@@ -55,22 +55,23 @@ std::optional<double> shrinkage(const LevelSums& sums, const Responses& response
     return within * typical_rows / excess;
 }
 
-/// With `has_groups`, even many rows of a level may be one observation repeated.
+/// With `--group`, even many rows of a level may be one observation repeated.
 void learn_encoding(Index column, const LevelSums& sums, const Responses& responses,
-                    bool has_groups, EncodedTable::Learned& learned) {
-    std::vector<std::pair<Index, double>> telling;
+                    bool has_group_column, EncodedTable::Learned& learned) {
+    std::vector<std::pair<Index, double>> shrinkages;  // of the responses that get a mean
     for (Index response = 0; response < responses.count(); ++response) {
         if (const auto added = shrinkage(sums, responses, response))
-            telling.emplace_back(response, *added);
+            shrinkages.emplace_back(response, *added);
     }
     const auto means_without = [&](Index left_out) {
-        Matrix means(telling.empty() ? 0 : sums.levels(), std::ssize(telling));
+        Matrix means(shrinkages.empty() ? 0 : sums.levels(), std::ssize(shrinkages));
         for (Index level = 0; level < means.rows(); ++level) {
-            const Index fold = sums.rows(level) >= rows_for_one_mean && !has_groups ? -1 : left_out;
+            const Index fold =
+                sums.rows(level) >= rows_for_one_mean && !has_group_column ? -1 : left_out;
             const double weight = sums.weight(level, fold);
             for (Index at = 0; at < means.columns() && weight > 0; ++at)
                 means(level, at) =
-                    sums.sum(level, telling[at].first, fold) / (weight + telling[at].second);
+                    sums.sum(level, shrinkages[at].first, fold) / (weight + shrinkages[at].second);
         }
         return means;
     };
@@ -97,7 +98,7 @@ std::unique_ptr<EncodedTable> EncodedTable::of(const Table& source, Index exact_
         for (Index level = 0; level + 1 < sums[at].levels(); ++level)
             present += sums[at].rows(level) > 0 ? 1 : 0;
         if (present > exact_levels)
-            learn_encoding(columns[at], sums[at], responses, dealer.has_groups(), learned);
+            learn_encoding(columns[at], sums[at], responses, dealer.has_group_column(), learned);
     }
     if (learned.encodings.empty()) return nullptr;
     return std::make_unique<EncodedTable>(source, dealer, std::move(learned));

@@ -1,7 +1,6 @@
 #include "methods/trees/level_sums.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "learn/class_weights.hpp"
 
@@ -16,18 +15,6 @@ void for_each_training_row(const Block& block, const RowDealer& dealer, Use use)
     for (Index i = 0; i < block.rows(); ++i) {
         if (places[i].fold >= 0) use(i, Index{places[i].fold});
     }
-}
-
-/// The heaviest classes in rising order, or of two classes the second.
-Vector classes_to_encode(std::span<const double> weights) {
-    if (weights.size() <= 2) return {1};
-    Vector classes(weights.size());
-    std::iota(classes.begin(), classes.end(), 0.0);
-    std::ranges::stable_sort(classes, {},
-                             [&](double c) { return -weights[static_cast<Index>(c)]; });
-    classes.resize(Responses::count_for(std::ssize(weights)));
-    std::ranges::sort(classes);
-    return classes;
 }
 
 }  // namespace
@@ -50,7 +37,14 @@ void RowDealer::deal(const Block& block, Place* places) const {
     }
 }
 
-Responses::Responses(const Table& table, const RowDealer& dealer) {
+bool Responses::is_in_set(Index label, Index set) const {
+    if (classes_ <= most) return label == (classes_ <= 2 ? 1 : set);
+    constexpr Index odd_multiplier = 40503;  // which maps 16 bits one to one, and mixes them
+    return (label * odd_multiplier >> set & 1) != 0;
+}
+
+Responses::Responses(const Table& table, const RowDealer& dealer)
+    : classes_(table.schema().classes()) {
     enum Sum : std::uint8_t { largest, count, weight, first_class };
     const Index classes = table.schema().classes();
     const auto add_weights = [&](const Block& block, Partial sums) {
@@ -71,11 +65,10 @@ Responses::Responses(const Table& table, const RowDealer& dealer) {
     weight_ = totals[weight];
     if (weight_ == 0) throw input_error("--validation leaves no rows to train on");
     if (classes > 0) {
-        classes_ = classes_to_encode(std::span(totals).subspan(first_class));
-        for (const double c : classes_) {
-            const double share = c < static_cast<double>(classes)
-                                     ? totals[first_class + static_cast<Index>(c)] / weight_
-                                     : 0;
+        for (Index set = 0; set < count_for(classes); ++set) {
+            double share = 0;
+            for (Index c = 0; c < classes; ++c)
+                share += is_in_set(c, set) ? totals[first_class + c] / weight_ : 0;
             means_.push_back(share);
             variances_.push_back(share * (1 - share));
         }

@@ -13,7 +13,7 @@ public:
     RowDealer(const Schema& schema, const Holdout& holdout, const std::string& group,
               const Random& random);
 
-    bool has_groups() const { return key_.has_value(); }
+    bool has_group_column() const { return key_.has_value(); }
 
     struct Place {
         std::int8_t fold;  ///< -1 for a row that is held out
@@ -27,11 +27,12 @@ private:
     Random random_;
 };
 
-/// The numbers that a level's rows are averaged for: the target, or whether a row is in a class.
-/// Each lies within ±1, and has the mean 0 over the training rows.
+/// The numbers that a level's rows are averaged for: the target, or whether a row is in a set of
+/// classes. Each lies within ±1, and has the mean 0 over the training rows.
 class Responses {
 public:
-    /// Past this many classes, only the most frequent get one.
+    /// Up to this many classes, each set is one class. Past it, each has about half of them, and no
+    /// two classes are in the same sets, so a few splits still single out any class.
     static constexpr Index most = 16;
 
     /// Collective.
@@ -40,7 +41,9 @@ public:
     static Index count_for(Index classes) { return classes <= 2 ? 1 : std::min(classes, most); }
     Index count() const { return std::ssize(means_); }
     double at(Index response, double target) const {
-        const double plain = classes_.empty() ? target : target == classes_[response] ? 1 : 0;
+        const double plain = classes_ == 0                                     ? target
+                             : is_in_set(static_cast<Index>(target), response) ? 1
+                                                                               : 0;
         return (plain / 2 - means_[response] / 2) / half_range_;
     }
 
@@ -50,7 +53,9 @@ public:
     double variance(Index response) const { return variances_[response]; }
 
 private:
-    Vector classes_;
+    bool is_in_set(Index label, Index set) const;
+
+    Index classes_;
     Vector means_;
     Vector variances_;
     double half_range_ = 0.5;

@@ -40,20 +40,21 @@ struct BareSamples {
 class Samples {
 public:
     Samples(Sample* whole) : whole_(whole) {}
-    Samples(BareSamples bare) : bare_(bare) {}
+    Samples(BareSamples bare) : bare_(bare), is_bare_(true) {}
 
-    const BareSamples* bare() const { return bare_.rows != nullptr ? &bare_ : nullptr; }
+    const BareSamples* bare() const { return is_bare_ ? &bare_ : nullptr; }
 
     /// Calls `use` with a `Sample*` or with `BareSamples`.
     template <class Use>
     decltype(auto) visit(Use&& use) const {
-        if (bare_.rows != nullptr) return use(bare_);
+        if (is_bare_) return use(bare_);
         return use(whole_);
     }
 
 private:
     Sample* whole_ = nullptr;
     BareSamples bare_;
+    bool is_bare_ = false;  // both pointers are null on a rank with no rows
 };
 
 enum class Criterion : std::uint8_t { gini, entropy };
