@@ -24,30 +24,33 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
     return found;
 }
 
-/// In a checkpoint's identity: the release whose defaults the job began with.
-constexpr const char* defaults_key = "the defaults";
-constexpr const char* first_defaults = "1";
-constexpr const char* present_defaults = "2";
+using Identity = std::map<std::string, std::string>;
 
 /// Collective. A job that the first release began goes on with that release's defaults, so the same
-/// command still resumes it. Sets the learner's options, and returns whose defaults they are.
-std::string adopt_defaults_of_checkpoint(const Job& job, const Learner& learner,
-                                         const Schema& schema) {
+/// command still resumes it. Sets the learner's options, and keeps their entries in `identity` as
+/// the checkpoint has them.
+void adopt_defaults_of_checkpoint(const Job& job, const Learner& learner, const Schema& schema,
+                                  Identity& identity) {
+    const std::string release_key = "the release of the defaults";
     const std::optional<Record> stored = stored_identity(job.world(), job.checkpoint_path());
-    const auto entry = [&](const std::string& key, const std::string& if_absent) {
-        return stored->contains(key) ? stored->get<std::string>(key) : if_absent;
+    const auto entry = [&](const std::string& key) {
+        return stored && stored->contains(key) ? stored->get<std::string>(key) : "";
     };
-    if (!stored || entry(defaults_key, first_defaults) != first_defaults) return present_defaults;
+    const bool is_of_first_release =
+        stored && (entry(release_key).empty() || entry(release_key) == "1");
+    identity[release_key] = is_of_first_release ? "1" : "2";
+    if (!is_of_first_release) return;
     for (const Option& option : learner.options().all()) {
+        const std::string key = "--" + option.key();
         const std::optional<std::string> former = option.former_default(schema.classes() == 0);
-        if (former && entry("--" + option.key(), *former) == *former) option.set(*former);
+        if (!former || !(entry(key).empty() || entry(key) == *former)) continue;
+        option.set(*former);
+        identity[key] = entry(key);
     }
-    return first_defaults;
 }
 
-std::map<std::string, std::string> identity_of(const Learner& learner, const Words& steps,
-                                               Index seed, const std::string& defaults) {
-    std::map<std::string, std::string> identity{{defaults_key, defaults}};
+Identity identity_of(const Learner& learner, const Words& steps, Index seed) {
+    Identity identity;
     identity["the method"] = learner.traits().name;
     identity["--seed"] = std::to_string(seed);
     std::string& step_names = identity["--step"];
@@ -120,15 +123,15 @@ void FittingCommand::run(Job& job, const Words& operands) {
 
 void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& input) const {
     const bool writes_rows = !job.options().no_rows;
-    const std::string defaults = adopt_defaults_of_checkpoint(job, learner, input.table->schema());
+    Identity identity = identity_of(learner, steps_, job.options().seed);
+    adopt_defaults_of_checkpoint(job, learner, input.table->schema(), identity);
     const std::optional<MemoryPlan> plan = load(
         job, input, [&](const Table& table) { return learner.footprint(table); }, writes_rows);
     if (!plan) return;
     const Table& table = *input.table;
 
     job.begin_phase("fit");
-    const auto checkpoints =
-        job.open_checkpoints(table, identity_of(learner, steps_, job.options().seed, defaults));
+    const auto checkpoints = job.open_checkpoints(table, std::move(identity));
     Context context{.log = job.log(),
                     .random = Random(job.options().seed),
                     .spare_memory = plan->spare,

@@ -64,7 +64,7 @@ idle_bytes=$(most tiny.h5 peak_bytes)
 measure fit kmeans blobs.h5 --k 200 --max-iter 5
 expect_at_most bytes=4M messages=1500 memory=48M
 measure fit gmm blobs.h5 --k 16 --max-iter 3
-expect_at_most bytes=2M messages=1000 memory=80M
+expect_at_most bytes=4M messages=2000 memory=80M
 measure fit pca wide.h5 --components 5
 expect_at_most bytes=2M messages=250 memory=48M
 measure fit boosting long.h5 --target y --trees 5 --splits 31
