@@ -145,6 +145,19 @@ void warn_of_new_levels(const Schema& model, const Survey& survey, Input& input)
     }
 }
 
+std::vector<Key> describe_keys(const Survey& survey, const DataUse& use) {
+    std::vector<Key> keys;
+    for (std::size_t k = 0; k < use.keys.size(); ++k) {
+        const KeyUse& key = use.keys[k];
+        const bool for_model = key.use != Option::ColumnUse::folds;
+        if (for_model && survey.key_levels[k].overflowed()) throw too_many_levels(key.name);
+        if (!survey.key_levels[k].overflowed() && survey.key_levels[k].counts().empty())
+            throw input_error(fmt::format("{}: column {} has no values", key.option, key.name));
+        keys.push_back({{key.name, sorted_levels(survey.key_levels[k])}, for_model});
+    }
+    return keys;
+}
+
 Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const DataOptions& options,
                       Input& input) {
     std::vector<std::string> reasons;
@@ -218,14 +231,7 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
     } else {
         schema = describe_features(layout, selection, survey, options, use, input);
         schema.origin.missing_values = format.na;
-        for (std::size_t k = 0; k < use.keys.size(); ++k) {
-            const KeyUse& key = use.keys[k];
-            const bool for_model = key.use != Option::ColumnUse::folds;
-            if (for_model && survey.key_levels[k].overflowed()) throw too_many_levels(key.name);
-            if (!survey.key_levels[k].overflowed() && survey.key_levels[k].counts().empty())
-                throw input_error(fmt::format("{}: column {} has no values", key.option, key.name));
-            schema.keys.push_back({{key.name, sorted_levels(survey.key_levels[k])}, for_model});
-        }
+        schema.keys = describe_keys(survey, use);
         if (selection.target)
             schema.target = describe_target(layout.fields[*selection.target], selection, survey,
                                             options, input);
@@ -249,10 +255,12 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
     }
     schema.weighted = selection.weights.has_value();
     schema.may_have_zero_weights = survey.weightless != 0;
-    const FileTable::Rules rules{
-        use.takes_missing,      options.missing == DataOptions::Missing::drop,
-        use.model == nullptr,   use.blocks,
-        use.refuses_new_levels, use.ignores_weightless};
+    const FileTable::Rules rules{.keeps_missing = use.takes_missing,
+                                 .drops_incomplete = options.missing == DataOptions::Missing::drop,
+                                 .is_training = use.model == nullptr,
+                                 .blocks = use.blocks,
+                                 .refuses_new_levels = use.refuses_new_levels,
+                                 .drops_bad_weightless = use.ignores_weightless};
     const RowReader reader(input.source, selection, format.na);
     input.table = std::make_unique<FileTable>(team, schema, reader, rules, rows);
     if (ignored == 0) return input;

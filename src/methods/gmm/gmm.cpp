@@ -138,12 +138,12 @@ GaussianMixture::Model GaussianMixture::fit(Context& context, const Table& table
     Loop loop(context, "restart", state, restarts);
     while (state.done < restarts) {
         const Random random = context.random.stream("start").stream(state.done);
-        const gmm::EmState start =
+        gmm::EmState start =
             options.init.values.empty()
                 ? gmm::find_start(context, table, columns, sample, options, random, state.start)
                 : em.from_means(options.init.values);
-        gmm::Solution solution =
-            em.finish(em.run(context, "EM step", options.max_iter, [&] { return start; }));
+        gmm::Solution solution = em.finish(
+            em.run(context, "EM step", options.max_iter, [&] { return std::move(start); }));
         if (!state.best || is_better(solution, *state.best)) state.best = std::move(solution);
         state.start = {};
         loop.step(++state.done);

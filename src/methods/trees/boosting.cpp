@@ -99,18 +99,18 @@ Traits Boosting::traits() {
             true};
 }
 
-Footprint Boosting::footprint(const Table& source, const Options& options) {
-    require_columns_to_draw(source, options.mtry);
-    const Index classes = source.schema().classes();
-    const EncodedOutline table(source, options);
-    Footprint footprint = tree_footprint(table, options, classes > 0 ? 42 + 32 * classes : 70);
+Footprint Boosting::footprint(const Table& table, const Options& options) {
+    require_columns_to_draw(table, options.mtry);
+    const Index classes = table.schema().classes();
+    const EncodedOutline encoded(table, options);
+    Footprint footprint = tree_footprint(encoded, options, classes > 0 ? 42 + 32 * classes : 70);
     // Given room: the codes again by rows, each leaf's histograms, and the trees.
     const Index histograms =
-        24 * ceil_div(table.columns(), table.partition().ranks()) * options.bins;
-    footprint.cache_bytes = table.partition().most_rows() * round_up(table.columns(), 8) +
+        24 * ceil_div(encoded.columns(), encoded.partition().ranks()) * options.bins;
+    footprint.cache_bytes = encoded.partition().most_rows() * round_up(encoded.columns(), 8) +
                             (options.splits + 4) * histograms +
                             options.trees * std::max<Index>(classes, 1) *
-                                (1024 + 8 * table.columns() + 40 * options.splits);
+                                (1024 + 8 * encoded.columns() + 40 * options.splits);
     return footprint;
 }
 

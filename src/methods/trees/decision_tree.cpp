@@ -64,13 +64,13 @@ Traits DecisionTree::traits() {
             true};
 }
 
-Footprint DecisionTree::footprint(const Table& source, const Options& options) {
-    const EncodedOutline table(source, options);
+Footprint DecisionTree::footprint(const Table& table, const Options& options) {
+    const EncodedOutline encoded(table, options);
     // Besides the samples and predictions: half of its rows again in transit, twice over, and the
     // nodes.
-    const Index for_a_fold = options.prune_by_cv ? table.columns() + 64 : 0;
-    return tree_footprint(table, options,
-                          bag_bytes(1) + 8 * (1 + table.schema().classes()) + table.columns() +
+    const Index for_a_fold = options.prune_by_cv ? encoded.columns() + 64 : 0;
+    return tree_footprint(encoded, options,
+                          bag_bytes(1) + 8 * (1 + encoded.schema().classes()) + encoded.columns() +
                               single_tree_row_bytes + for_a_fold);
 }
 
