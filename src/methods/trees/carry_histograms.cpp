@@ -44,6 +44,7 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
     const BareSamples by_leaf{precedent.samples.rows, samples.y};
     const auto add_the_rest = [&](const BinLayout& /*layout*/, std::span<const Index> columns,
                                   const Index* starts, Index* bins) {
+        std::fill(bins + starts[0], bins + starts[columns.size()], 0);
         for (std::size_t i = 0; i < leaves_.size(); ++i) {
             if (std::isnan(shifts[i]))
                 add_to_histograms(frame_, layout, root.scale, by_leaf, leaves_[i].samples, columns,

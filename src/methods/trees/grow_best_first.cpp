@@ -80,7 +80,8 @@ BestFirstGrower::Request BestFirstGrower::request_for(const Rules& rules, Sample
                                                       Candidate& candidate) const {
     const auto add = [this, samples, &node = candidate.node](const BinLayout& layout, auto columns,
                                                              const Index* starts, Index* bins) {
-        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns, starts, bins);
+        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns, starts, bins,
+                          Counting::afresh);
     };
     return {{frame_, rules, candidate.node}, add, &candidate.histograms};
 }
@@ -110,7 +111,6 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
     for (Index i = 0; i < std::ssize(requests); ++i) {
         const Scratch<Index> apart(in_place ? 0 : starts[i].back());
         Index* const bins = in_place ? sums_->terms_for(0) : apart.data();
-        std::fill_n(bins, starts[i].back(), 0);
         const Index each = round_up(ceil_div(count, team.threads()), 8);
         team.run_all(ceil_div(count, each), [&](Index part) {
             const auto columns =

@@ -51,8 +51,8 @@ private:
         std::vector<Candidate> children;  // two, once it has been expanded
     };
 
-    /// Histograms that are to be summed over the ranks. `add` adds this rank's samples to those of
-    /// some columns, which begin at `bins + starts[i]`.
+    /// Histograms that are to be summed over the ranks. `add` writes those of this rank's samples
+    /// for some columns, which begin at `bins + starts[i]`.
     struct Request {
         BinLayout layout;
         std::function<void(const BinLayout& layout, std::span<const Index> columns,

@@ -112,15 +112,16 @@ std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
 
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
                        Samples samples, Range range, std::span<const Index> columns,
-                       const Index* starts, Index* bins) {
+                       const Index* starts, Index* bins, Counting counting) {
     if (const BareSamples* bare = samples.bare();
-        bare != nullptr && frame.codes_by_rows != nullptr) {
+        bare != nullptr && frame.codes_by_rows != nullptr && !range.empty()) {
         if (bare->derivatives != nullptr)
-            return add_derivatives_by_rows(frame, *bare, range, columns, starts, bins);
+            return add_derivatives_by_rows(frame, *bare, range, columns, starts, bins, counting);
         if (layout.is_regression && layout.width == 2)
             return add_sums_by_rows(frame, Quantizer(scale).for_weight(layout.unit_weight), *bare,
-                                    range, columns, starts, bins);
+                                    range, columns, starts, bins, counting);
     }
+    if (counting == Counting::afresh) std::fill(bins + starts[0], bins + starts[columns.size()], 0);
     constexpr Index run = 1024;
     const Scratch<std::uint32_t> rows(run);
     const Scratch<Index> amounts(2 * run);

@@ -31,12 +31,16 @@ Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* fi
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns);
 
+/// Whether histograms are cleared first. Those of a wide table outgrow the caches, so each part is
+/// cleared just before it is filled.
+enum class Counting : std::uint8_t { onwards, afresh };
+
 /// Adds a range of the samples to the histograms of these columns, which begin at `bins +
 /// starts[i]`. If the frame has its codes by rows, the columns are a run that starts at a multiple
 /// of 8.
 void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale& scale,
                        Samples samples, Range range, std::span<const Index> columns,
-                       const Index* starts, Index* bins);
+                       const Index* starts, Index* bins, Counting counting = Counting::onwards);
 
 /// For a node whose samples fit the cache: one column's histogram at a time, with the list of the
 /// bins that are not empty. So nothing costs more than the samples do, however few they are.

@@ -10,6 +10,11 @@ constexpr int count_bits = 14;
 constexpr Index packed_rows = (Index{1} << count_bits) - 1;
 constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
 
+/// From one column's packed bins to the next's. Without the extra cache line, equal codes of all
+/// columns, such as an image's black pixels, would compete for one set of the cache.
+template <int Words>
+constexpr Index column_words = 256 * Words + 8;
+
 /// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
 /// row.
 template <int Columns, int Words>
@@ -20,12 +25,12 @@ void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* ro
         if constexpr (Words == 1) {
             const Index amount = amounts[i];
 #pragma GCC unroll 16
-            for (int c = 0; c < Columns; ++c) bins[c * 256 + row[c]] += amount;
+            for (int c = 0; c < Columns; ++c) bins[c * column_words<1> + row[c]] += amount;
         } else {
             const Pair amount = *reinterpret_cast<const Pair*>(amounts + 2 * i);
 #pragma GCC unroll 16
             for (int c = 0; c < Columns; ++c)
-                *reinterpret_cast<Pair*>(bins + 2 * (c * 256 + row[c])) += amount;
+                *reinterpret_cast<Pair*>(bins + c * column_words<2> + 2 * Index{row[c]}) += amount;
         }
     };
     constexpr Index ahead = 16;
@@ -57,23 +62,35 @@ void unpack_bins(const Index* words, Index codes, Index* bins) {
 
 /// The same for pairs of a packed word and a hessian.
 void unpack_with_hessians(const Index* pairs, Index codes, Index* bins) {
-    for (Index code = 0; code < codes; ++code, pairs += 2, bins += 3) {
-        bins[0] += pairs[0] & packed_rows;
-        bins[1] += pairs[0] >> count_bits;
-        bins[2] += pairs[1];
+    using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
+    constexpr Index sign = Index{1} << (63 - count_bits);
+    Index code = 0;
+    for (; code + 2 <= codes; code += 2, pairs += 4, bins += 6) {
+        const Words two = {static_cast<std::uint64_t>(pairs[0]),
+                           static_cast<std::uint64_t>(pairs[2])};
+        const auto counts = reinterpret_cast<Pair>(two & packed_rows);
+        const Pair sums = (reinterpret_cast<Pair>(two >> count_bits) ^ sign) - sign;
+        *reinterpret_cast<Pair*>(bins) += Pair{counts[0], sums[0]};
+        *reinterpret_cast<Pair*>(bins + 2) += Pair{pairs[1], counts[1]};
+        *reinterpret_cast<Pair*>(bins + 4) += Pair{sums[1], pairs[3]};
     }
+    if (code == codes) return;
+    bins[0] += pairs[0] & packed_rows;
+    bins[1] += pairs[0] >> count_bits;
+    bins[2] += pairs[1];
 }
 
-/// `pack(rows, amounts)` writes so many words for each of some rows. They go to as many columns at
-/// a time as fill the first-level cache with their bins.
+/// `pack(rows, amounts)` writes so many words for each of some rows. They go to 16 columns at a
+/// time, whose bins stay in the nearest caches.
 template <int Words, class Pack>
 void add_by_rows(const Frame& frame, BareSamples samples, Range range,
-                 std::span<const Index> columns, const Index* starts, Index* bins, Pack pack) {
-    constexpr Index together = 16 / Words;
+                 std::span<const Index> columns, const Index* starts, Index* bins,
+                 Counting counting, Pack pack) {
+    constexpr Index together = 16;
     const Index p = std::ssize(columns);
-    const Index run = std::clamp<Index>((Index{1} << 21) / frame.row_stride, 256, packed_rows);
+    const Index run = std::clamp<Index>((Index{1} << 23) / frame.row_stride, 256, packed_rows);
     const Scratch<Index> amounts(run * Words);
-    const Scratch<Index> packed(together * 256 * Words, 0);
+    const Scratch<Index> packed(together * column_words<Words>, 0);
     for (Index first = range.begin; first < range.end; first += run) {
         const Index count = std::min(run, range.end - first);
         const auto own = samples.rows_in({first, first + count});
@@ -84,11 +101,13 @@ void add_by_rows(const Frame& frame, BareSamples samples, Range range,
                                         add_packed<12, Words>, add_packed<16, Words>};
             adders[(width - 1) / 4](frame.codes_by_rows + columns[at], frame.row_stride, own.data(),
                                     amounts.data(), count, packed.data());
+            if (counting == Counting::afresh && first == range.begin)
+                std::fill(bins + starts[at], bins + starts[at + width], 0);
             constexpr auto unpack = Words == 1 ? unpack_bins : unpack_with_hessians;
             for (Index c = 0; c < width; ++c)
-                unpack(&packed[c * 256 * Words],
+                unpack(&packed[c * column_words<Words>],
                        (starts[at + c + 1] - starts[at + c]) / (1 + Words), bins + starts[at + c]);
-            std::fill_n(packed.data(), round_up(width, 4) * 256 * Words, 0);
+            std::fill_n(packed.data(), round_up(width, 4) * column_words<Words>, 0);
         }
     }
 }
@@ -100,17 +119,18 @@ Index bin_unit_weight(const Frame& frame) {
 }
 
 void add_sums_by_rows(const Frame& frame, const kernels::FixedPoint& fixed, BareSamples samples,
-                      Range range, std::span<const Index> columns, const Index* starts,
-                      Index* bins) {
-    add_by_rows<1>(frame, samples, range, columns, starts, bins,
+                      Range range, std::span<const Index> columns, const Index* starts, Index* bins,
+                      Counting counting) {
+    add_by_rows<1>(frame, samples, range, columns, starts, bins, counting,
                    [&](std::span<const std::uint32_t> rows, Index* amounts) {
                        kernels::pack_with_counts(samples.y, rows, fixed, count_bits, amounts);
                    });
 }
 
 void add_derivatives_by_rows(const Frame& frame, BareSamples samples, Range range,
-                             std::span<const Index> columns, const Index* starts, Index* bins) {
-    add_by_rows<2>(frame, samples, range, columns, starts, bins,
+                             std::span<const Index> columns, const Index* starts, Index* bins,
+                             Counting counting) {
+    add_by_rows<2>(frame, samples, range, columns, starts, bins, counting,
                    [&](std::span<const std::uint32_t> rows, Index* amounts) {
                        for (const std::uint32_t row : rows) {
                            *amounts++ = samples.derivatives[row].slope * (packed_rows + 1) + 1;
