@@ -11,11 +11,10 @@ namespace shoal::trees {
 /// side. Both forms of a `LevelEncoding` keep a row's target from vouching for itself:
 ///
 /// - A row of a small level gets that level's mean from the other folds, as in CatBoost's and
-/// scikit-learn's target
-///   encoders. That serves levels of very few rows, by their effect over the whole table.
+///   scikit-learn's target encoders. That serves levels of very few rows, by their effect over the
+///   whole table.
 /// - The frequent levels stay a category, so that their effect may differ from node to node. A row
-/// of
-///   the second half gets its group plus ½. Each group thus has two bins, whose difference tells
+///   of the second half gets its group plus ½. Each group thus has two bins, whose difference tells
 ///   the split finder how much is noise.
 class EncodedTable final : public Table {
 public:
