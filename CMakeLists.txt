@@ -3,6 +3,7 @@ project(shoal VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(SHOAL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(SHOAL_UNIT folder CACHE STRING "What is compiled at a time: file, folder or (to lint) target")
+set(SHOAL_PARQUET AUTO CACHE STRING "Read Parquet files: ON, OFF, or AUTO for if Arrow is found")
 option(SHOAL_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -36,6 +37,14 @@ find_package(fmt REQUIRED CONFIG)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)  # Debian has no CMake package for it
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_library(ICONV_LIBRARY iconv)  # part of glibc, but conda-forge has its own, whose header wins
+find_package(ZLIB REQUIRED)
+find_library(CFITSIO_LIBRARY cfitsio REQUIRED)
+find_path(CFITSIO_INCLUDE_DIR fitsio.h REQUIRED)
+if(SHOAL_PARQUET STREQUAL "AUTO")
+    find_package(Parquet CONFIG QUIET)
+elseif(SHOAL_PARQUET)
+    find_package(Parquet CONFIG REQUIRED)
+endif()
 find_package(CLI11 REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)

@@ -16,6 +16,10 @@ dependencies:
   - libhwy
   - fmt
   - libutf8proc
+  - zlib
+  - cfitsio
+  - libarrow
+  - libparquet
   - cli11
   - tomlplusplus
   - nlohmann_json

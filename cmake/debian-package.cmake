@@ -15,5 +15,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "cmake, g++, libopenmpi-dev, libhdf5-openmpi-dev, libboost-serialization-dev, libhwy-dev, libfmt-dev, libutf8proc-dev")
+    "cmake, g++, libopenmpi-dev, libhdf5-openmpi-dev, libboost-serialization-dev, libhwy-dev, libfmt-dev, libutf8proc-dev, zlib1g-dev, libcfitsio-dev")
 include(CPack)

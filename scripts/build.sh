@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/conda.sh
 source scripts/conda.sh
 preset=${1:-release}
+[ "$preset" != conda ] || export SHOAL_PACKAGES=conda
 
 scripts/install.sh
 use_conda_environment

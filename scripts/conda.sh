@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the scripts that build or run shoal: its conda-forge environment, in the folder .conda.
 
+# shellcheck source=scripts/apt.sh
+source "$(dirname "${BASH_SOURCE[0]}")/apt.sh"
+
 conda_folder=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")/.conda
 conda_recipe=$(dirname "$conda_folder")/environment.yml
 
@@ -35,9 +38,28 @@ END
     cp "$conda_recipe" "$conda_folder/environment.yml"
 }
 
-# Puts its compiler, CMake and mpirun first, if it exists and nothing else was asked for.
+debian_packages=(g++ cmake ninja-build ccache openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
+    libeigen3-dev libboost-serialization-dev libhwy-dev libfmt-dev libcli11-dev zlib1g-dev
+    libcfitsio-dev libutf8proc-dev libtomlplusplus-dev nlohmann-json3-dev libgtest-dev libgmock-dev
+    hdf5-tools dpkg-dev file)
+
+# Prints where the packages come from: apt, conda or none. SHOAL_PACKAGES decides if it is set.
+# A machine may have both, and then the conda build has a folder of its own.
+package_origin() {
+    if [ -n "${SHOAL_PACKAGES:-}" ]; then
+        echo "$SHOAL_PACKAGES"
+    elif [ -z "$(missing_packages "${debian_packages[@]}")" ]; then
+        echo apt
+    elif ! has_conda_environment && can_use_apt; then
+        echo apt
+    else
+        echo conda
+    fi
+}
+
+# Puts its compiler, CMake and mpirun first, if the packages come from there.
 use_conda_environment() {
-    if [ "${SHOAL_PACKAGES:-conda}" != conda ] || ! has_conda_environment; then return; fi
+    if [ "$(package_origin)" != conda ] || ! has_conda_environment; then return; fi
     export PATH=$conda_folder/bin:$PATH CMAKE_PREFIX_PATH=$conda_folder
     export CC=$conda_folder/bin/gcc CXX=$conda_folder/bin/g++
 }

@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/conda.sh
 source scripts/conda.sh
 
+[ "${1:-}" != conda ] || export SHOAL_PACKAGES=conda
 scripts/build.sh "${1:-release}"
 tests/install.sh
 use_conda_environment

@@ -1,4 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(Parquet_FOUND)
+    list(FILTER sources EXCLUDE REGEX "/io/without_parquet\\.cpp$")
+else()
+    list(FILTER sources EXCLUDE REGEX "/src/io/parquet/[^/]*$")
+endif()
 add_library(shoal_library STATIC ${sources})
 add_library(shoal::shoal ALIAS shoal_library)
 set_target_properties(shoal_library PROPERTIES
@@ -8,9 +13,14 @@ target_compile_features(shoal_library PUBLIC cxx_std_20)
 target_include_directories(shoal_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(shoal_library
     PUBLIC MPI::MPI_CXX
-    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization hwy::hwy fmt::fmt ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS}
+    PRIVATE OpenMP::OpenMP_CXX HDF5::HDF5 Boost::serialization hwy::hwy fmt::fmt ZLIB::ZLIB
+            ${UTF8PROC_LIBRARY} ${CFITSIO_LIBRARY} ${CMAKE_DL_LIBS}
             $<BUILD_INTERFACE:Eigen3::Eigen>)  # headers only, so users of the library do not need it
-target_include_directories(shoal_library SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
+target_include_directories(shoal_library SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR} ${CFITSIO_INCLUDE_DIR})
+if(Parquet_FOUND)
+    target_link_libraries(shoal_library PRIVATE Parquet::parquet_shared
+        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endif()
 if(ICONV_LIBRARY)
     target_link_libraries(shoal_library PRIVATE ${ICONV_LIBRARY})
 endif()

@@ -4,9 +4,15 @@ find_package(GTest REQUIRED CONFIG)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "_fuzz\\.cpp$")  # scripts/fuzz.sh builds those
 list(FILTER sources EXCLUDE REGEX "/tests/released/")  # and program/released_test.sh builds these
+if(NOT Parquet_FOUND)
+    list(FILTER sources EXCLUDE REGEX "/tests/parquet/[^/]*$")
+endif()
 add_executable(shoal_tests ${sources})
 target_include_directories(shoal_tests PRIVATE .)
-target_link_libraries(shoal_tests PRIVATE shoal_commands HDF5::HDF5 GTest::gmock)
+target_link_libraries(shoal_tests PRIVATE shoal_commands HDF5::HDF5 ZLIB::ZLIB ${CFITSIO_LIBRARY} GTest::gmock)
+if(Parquet_FOUND)
+    target_link_libraries(shoal_tests PRIVATE Parquet::parquet_shared)
+endif()
 target_compile_definitions(shoal_tests PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(shoal_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # they build faster
 shoal_speed_up_build(shoal_tests ${sources})

@@ -14,6 +14,7 @@
 #include "kernels/targets.hpp"
 #include "run/resources.hpp"
 #include "run/slurm.hpp"
+#include "shoal/io/input.hpp"
 #include "shoal/run/context.hpp"
 
 namespace shoal::cli {
@@ -113,12 +114,25 @@ Index Job::peak_bytes() const {
     return world().combined(peak_resident_bytes(), Communicator::Operation::max);
 }
 
-void Job::announce(Index rows, Index columns, std::optional<Precision> precision) {
+Words Job::find_files(const Words& operands) {
+    Words warnings;
+    Words files = shoal::find_files(world(), operands, &warnings);
+    log_reading({}, warnings);
+    return files;
+}
+
+void Job::log_reading(const Words& notes, const Words& warnings) {
+    for (const std::string& note : notes) log_.note(note);
+    for (const std::string& warning : warnings) log_.warn(warning);
+}
+
+void Job::announce(Index rows, Index columns, std::optional<Precision> precision,
+                   const std::string& table) {
     facts_.set("rows", rows);
     facts_.set("columns", columns);
-    log_.note(fmt::format("shoal {} | {} x {} | {} | {} x {}{}", version(),
+    log_.note(fmt::format("shoal {} | {} x {} | {} | {}{} x {}{}", version(),
                           counted(world().size(), "rank"), counted(team_.threads(), "thread"),
-                          kernels::instruction_set(), counted(rows, "row"),
+                          kernels::instruction_set(), table.empty() ? "" : table + " | ", counted(rows, "row"),
                           counted(columns, "column"),
                           precision ? fmt::format(", {} precision", name_of(*precision)) : ""));
     const auto percent = static_cast<Index>(100 * cores_ / static_cast<double>(team_.threads()));

@@ -67,7 +67,15 @@ public:
     Index peak_bytes() const;
 
     /// Logs the header line, and warns if the ranks have too few cores.
-    void announce(Index rows, Index columns, std::optional<Precision> precision);
+    void announce(Index rows, Index columns, std::optional<Precision> precision,
+                  const std::string& table = {});
+
+    /// Logs what a reader has decided, and what it has left out.
+    void log_reading(const Words& notes, const Words& warnings);
+
+    /// Collective. The files that the operands stand for, with a warning of what a folder has
+    /// beside them.
+    Words find_files(const Words& operands);
 
     /// Ends the phase under way, and starts another. Phases of one name add up.
     void begin_phase(const std::string& name);

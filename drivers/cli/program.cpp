@@ -6,6 +6,7 @@
 #include "cli/help.hpp"
 #include "cli/job_file.hpp"
 #include "core/text.hpp"
+#include "io/source.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -78,7 +79,7 @@ void run_program(const Communicator& world, const Words& all_words, Clock::time_
         print(help_text({}));
         throw input_error("name a command");
     }
-    if (words.front() == "--version") return print(fmt::format("shoal {}\n", version()));
+    if (words.front() == "--version") return print(fmt::format("shoal {}\noptional formats: {}\n", version(), reads_parquet() ? "parquet" : "none"));
     if (words.front() == "help") return print(help_text({words.begin() + 1, words.end()}));
     if (std::ranges::any_of(words, asks_for_help)) {
         return print(help_text({words.begin(), std::ranges::find_if(words, is_option)}));

@@ -51,7 +51,7 @@ public:
         if (has_rows("id")) wanted.emplace_back("/rows/id");
         source_ = open_source(
             job.team(), {path},
-            {.dataset = is_regression_ ? "/rows/prediction" : "/rows/probability"}, wanted);
+            {.dataset = is_regression_ ? "/rows/prediction" : "/rows/probability"}, {wanted});
         const std::vector<Field>& fields = source_->layout().fields;
         fields_.push_back(std::ranges::find(fields, Field::Role::value, &Field::role) -
                           fields.begin());

@@ -4,7 +4,7 @@
 
 #include "cli/dry_run.hpp"
 #include "core/text.hpp"
-#include "io/source.hpp"
+#include "io/open_source.hpp"
 #include "shoal/table/resident_table.hpp"
 #include "table/synthetic.hpp"
 
@@ -28,12 +28,12 @@ Input DataCommand::open(Job& job, const Words& files, const DataUse& use) const 
         const PassProgress progress(job.log(), job.team(), "scanning");
         DataOptions options = data_;
         options.format.only_sample = job.options().dry_run;
+        options.format.memory = job.memory();
         input = open_input(job.team(), files, options, use);
     }
     job.announce(input.table->partition().rows(), input.table->columns(),
-                 input.table->schema().precision);
-    for (const std::string& note : input.notes) job.log().note(note);
-    for (const std::string& warning : input.warnings) job.log().warn(warning);
+                 input.table->schema().precision, input.source->layout().name);
+    job.log_reading(input.notes, input.warnings);
     return input;
 }
 
@@ -77,6 +77,7 @@ std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
 FormatOptions CopyCommand::format(const Job& job) const {
     FormatOptions options = format_;
     options.only_sample = job.options().dry_run;
+    options.memory = job.memory();
     return options;
 }
 
@@ -84,11 +85,10 @@ void CopyCommand::copy(Job& job, const Source& source,
                        const std::function<Words(const Table&)>& write) {
     const SourceLayout& layout = source.layout();
     const Index columns = std::ssize(layout.fields);
-    job.announce(layout.rows, columns, std::nullopt);
-    for (const std::string& note : layout.notes) job.log().note(note);
-    if (!layout.warning.empty()) job.log().warn(layout.warning);
+    job.announce(layout.rows, columns, std::nullopt, layout.name);
+    job.log_reading(layout.notes, layout.warnings);
     const RowNumbers rows(job.team(), layout.rows, columns);
-    if (job.options().dry_run) return report_plan(job, rows, source.cache_bytes());
+    if (job.options().dry_run) return report_plan(job, rows, source.cache_bytes_for(all_fields(layout)));
 
     job.begin_phase("write");
     const Words names = [&] {

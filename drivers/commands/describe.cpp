@@ -18,7 +18,7 @@ public:
 
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
-        const Words files = find_files(job.world(), operands);
+        const Words files = job.find_files(operands);
         job.require_output(files, Output::optional);
         const DataUse use{.user = "describe",
                           .takes_missing = true,
@@ -59,10 +59,11 @@ private:
     /// description.
     std::unique_ptr<Table> open_pair(Job& job, const Words& files) const {
         if (crosstab_.empty()) return nullptr;
-        const DataOptions options{.format = data().format,
-                                  .columns = crosstab_,
-                                  .categorical = crosstab_,
-                                  .where = data().where};
+        DataOptions options{.format = data().format,
+                            .columns = crosstab_,
+                            .categorical = crosstab_,
+                            .where = data().where};
+        options.format.memory = job.memory();
         try {
             Input pair = open_input(job.team(), files, options,
                                     {.takes_missing = true, .takes_categories = true});

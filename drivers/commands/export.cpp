@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "commands/data_command.hpp"
 #include "commands/network_file.hpp"
 #include "io/csv_file.hpp"
@@ -90,8 +88,7 @@ public:
 
         const std::unique_ptr<Source> source = open_source(job.team(), operands, options);
         const SourceLayout& layout = source->layout();
-        std::vector<Index> fields(layout.fields.size());
-        std::iota(fields.begin(), fields.end(), 0);
+        std::vector<Index> fields = all_fields(layout);
         std::stable_partition(fields.begin(), fields.end(),
                               [&](Index j) { return layout.fields[j].role == Field::Role::label; });
         copy(job, *source, [&](const Table& rows) {

@@ -95,7 +95,7 @@ void FittingCommand::run(Job& job, const Words& operands) {
     for (const std::string& text : steps_) steps.push_back(make_step(text));
     const std::unique_ptr<Learner> learner = wrap(with_steps(std::move(steps), method_->clone()));
 
-    const Words files = find_files(job.world(), operands);
+    const Words files = job.find_files(operands);
     Words inputs = files;
     for (const auto& [value, name] : dataset_options(*learner)) inputs.push_back(name.file);
     for (const Option& option : learner->options().all()) {

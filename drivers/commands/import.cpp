@@ -11,7 +11,7 @@ public:
     Import() {
         own_list_
             .list("categorical", categorical_,
-                  "Columns to keep as text, although most of their cells are numbers")
+                  "Columns to keep as text, although their cells are mostly numbers, or dates")
             .called("A,B");
     }
 
@@ -21,10 +21,10 @@ public:
 
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
-        const Words files = find_files(job.world(), operands);
+        const Words files = job.find_files(operands);
         job.require_output(files);
         const std::unique_ptr<Source> source =
-            open_source(job.team(), files, format(job), {}, categorical_);
+            open_source(job.team(), files, format(job), {.verbatim = categorical_});
         // A stray word must not pass into a file whose columns are then taken on trust.
         select_fields(source->layout(), {.categorical = categorical_}, {.takes_categories = true});
         copy(job, *source, [&](const Table& rows) {
@@ -47,7 +47,7 @@ private:
 CommandInfo import_command() {
     return {.name = "import",
             .operands = "FILE... -o OUT",
-            .purpose = "Turns text tables into one HDF5 table, which is much faster to read",
+            .purpose = "Turns tables into one HDF5 table, which is much faster to read than text",
             .examples = "mpirun -n 8 shoal import 'survey-*.csv' --na -9999 -o survey.h5",
             .make = make_plain<Import>};
 }

@@ -33,21 +33,22 @@ public:
 
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
-        Words inputs = words::document_files(job.world(), operands, column_);
+        Words inputs = column_.empty() ? words::document_files(job.world(), operands, column_)
+                                       : job.find_files(operands);
         if (stop_words_ != "english" && stop_words_ != "none") inputs.push_back(stop_words_);
         job.require_output(inputs);
         settings_.stop_words = job.world().from_root([&] { return read_stop_words(); });
         const words::Documents documents =
             words::open_documents(job.team(), operands, column_, format(job));
         const SourceLayout& layout = documents.source->layout();
-        job.announce(layout.rows, std::ssize(layout.fields), std::nullopt);
-        for (const std::string& note : layout.notes) job.log().note(note);
+        job.announce(layout.rows, std::ssize(layout.fields), std::nullopt, layout.name);
+        job.log_reading(layout.notes, layout.warnings);
         const RowNumbers rows(job.team(), layout.rows, 1);
         const auto footprint =
             [each = words::Corpus::bytes_per_document(job.world(), documents)](const Table& table) {
                 return Footprint{.bytes = each * table.partition().most_rows(), .passes = 0};
             };
-        const MemoryDemand demand{footprint, documents.source->cache_bytes(), true};
+        const MemoryDemand demand{footprint, documents.source->cache_bytes_for({&documents.text_field, 1}), true};
         if (job.options().dry_run) return report_plan(job, rows, demand);
         // No refusal: the first documents may be the longest.
         if (const MemoryPlan plan = demand.on_ranks(rows, job.world().size(), job.memory());

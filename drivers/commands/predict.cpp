@@ -59,7 +59,7 @@ public:
         job.begin_phase("read");
         const std::string& source = operands.front();
         const Words named(operands.begin() + 1, operands.end());
-        const Words files = find_files(job.world(), named);
+        const Words files = job.find_files(named);
         Words inputs = files;
         inputs.push_back(source);
         job.require_output(inputs, Output::hdf5_or_csv);

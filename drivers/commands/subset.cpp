@@ -37,7 +37,7 @@ public:
     void run(Job& job, const Words& operands) override {
         job.begin_phase("read");
         check_options();
-        const Words files = find_files(job.world(), operands);
+        const Words files = job.find_files(operands);
         job.require_output(files, Output::hdf5_or_csv);
         if (stratify_) data().task = DataOptions::Task::classification;
         data().precision = Precision::float64;
@@ -60,6 +60,7 @@ public:
             return Footprint{(no_outliers_ ? quantile_bytes(table, 2) : 0) +
                              80 * table.partition().most_rows()};
         };
+        input.fields_in_use = all_fields(input.source->layout());
         if (!load(job, input, footprint, true)) return;
         job.begin_phase("fit");
         const std::unique_ptr<Source> source =

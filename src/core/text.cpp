@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <array>
@@ -83,6 +84,13 @@ std::optional<Index> parse_integer(std::string_view text) {
 
 std::optional<double> parse_real(std::string_view text) {
     return parse_whole<double>(text);
+}
+
+std::optional<bool> parse_boolean(std::string_view text) {
+    const std::string_view word = text.size() == 4 ? "true" : "false";
+    if (text.size() != word.size() || strncasecmp(text.data(), word.data(), word.size()) != 0)
+        return std::nullopt;
+    return word == "true";
 }
 
 std::optional<Index> parse_size(std::string_view text) {

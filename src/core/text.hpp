@@ -15,6 +15,9 @@ namespace shoal {
 std::optional<Index> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
 
+/// "true" or "false", in any letter case.
+std::optional<bool> parse_boolean(std::string_view text);
+
 /// "512M", "1.5G", "8GiB", in powers of 1024. A bare number is megabytes, as in SLURM.
 std::optional<Index> parse_size(std::string_view text);
 

@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "core/text.hpp"
-#include "io/csv_file.hpp"
 #include "io/open_source.hpp"
-#include "io/text/parse/text_file.hpp"
+#include "io/text/open_files.hpp"
 
 namespace shoal::words {
 namespace {
@@ -23,8 +22,7 @@ public:
     DocumentFiles(std::vector<std::string> files, std::string encoding, bool names_folders)
         : Source(
               {.name =
-                   files.front() +
-                   (files.size() > 1 ? " and " + counted(std::ssize(files) - 1, "more file") : ""),
+                   name_of_shards(files.front(), std::ssize(files)),
                .rows = std::ssize(files),
                .fields = {text_field_named("text"), text_field_named("file", Field::Role::label)}}),
           files_(std::move(files)),
@@ -76,12 +74,15 @@ public:
     };
 
     /// Collective. Each rank counts the lines that start in its share of the bytes.
-    static std::unique_ptr<Source> open(const Communicator& ranks, const std::string& path,
+    static std::unique_ptr<Source> open(const Team& team, const std::string& path,
                                         const std::string& encoding) {
+        const Communicator& ranks = team.communicator();
+        text::TextFiles files = text::open_files(team, {path}, encoding, false);
         constexpr Index run_bytes = Index{1} << 15;
         std::vector<Run> runs;
         ranks.agree([&] {
-            const text::TextFile file(path, encoding);
+            const text::TextFile file = files.open(0);
+            if (ranks.is_root()) file.require_text();
             const Range share = ranks.share_of(file.size());
             for (Index offset = share.empty() ? share.end : file.line_start_in(share);
                  offset < share.end;) {
@@ -96,18 +97,18 @@ public:
         Index lines = 0;
         for (Run& run : runs) lines += std::exchange(run.first_line, lines);
         if (lines == 0) throw input_error(path + " is empty");
-        return std::make_unique<DocumentLines>(path, encoding, std::move(runs));
+        return std::make_unique<DocumentLines>(std::move(files), std::move(runs));
     }
 
-    DocumentLines(const std::string& path, std::string encoding, std::vector<Run> runs)
+    DocumentLines(text::TextFiles files, std::vector<Run> runs)
         : Source(
-              {.name = path, .rows = runs.back().first_line, .fields = {text_field_named("text")}}),
-          encoding_(std::move(encoding)),
+              {.name = files.paths[0], .rows = runs.back().first_line, .fields = {text_field_named("text")}}),
+          files_(std::move(files)),
           runs_(std::move(runs)) {}
 
     std::vector<Array> read(const ReadRequest& request) const override {
         if (request.single_fields.empty()) return {};
-        const text::TextFile file(layout().name, encoding_);
+        const text::TextFile file = files_.open(0);
         std::vector<Array> columns{Array(Type::text, {request.rows.size()})};
         for (auto run =
                  std::ranges::upper_bound(runs_, request.rows.begin, {}, &Run::first_line) - 1;
@@ -128,10 +129,10 @@ public:
     std::string place(Index row) const override {
         return fmt::format("{}, line {}", layout().name, row + 1);
     }
-    Index cache_bytes() const override { return 0; }
+    Index cache_bytes() const override { return files_.packed ? files_.packed->cache_bytes() : 0; }
 
 private:
-    std::string encoding_;
+    text::TextFiles files_;
     std::vector<Run> runs_;
 };
 
@@ -144,6 +145,7 @@ SourceLayout corpus_layout(const SourceLayout& own, const Vocabulary& vocabulary
                         .named = true,
                         .row_shape = {std::ssize(vocabulary.terms)},
                         .notes = own.notes,
+                        .warnings = own.warnings,
                         .sparse_entries = 0,
                         .has_terms = true};
     std::set<std::string> taken;
@@ -210,6 +212,7 @@ private:
 
 std::string whole_text(const std::string& path, const std::string& encoding) {
     const text::TextFile file(path, encoding);
+    file.require_text();
     std::string text;
     for (Index offset = 0; offset < file.size();)
         offset = file.append_lines({offset, file.size()}, text);
@@ -241,8 +244,7 @@ std::vector<std::string> document_files(const Communicator& ranks,
                 continue;
             }
             for (const auto& entry : std::filesystem::directory_iterator(operand, failure)) {
-                const std::string extension = entry.path().extension();
-                if ((extension == ".txt" || extension == ".TXT") &&
+                if (ending_of(entry.path()) == ".txt" &&
                     !entry.path().filename().string().starts_with('.'))
                     files.push_back(entry.path());
             }
@@ -259,7 +261,7 @@ Documents open_documents(Team& team, const std::vector<std::string>& operands,
                          const std::string& column, const FormatOptions& format) {
     const std::vector<std::string> files = document_files(team.communicator(), operands, column);
     if (!column.empty()) {
-        Documents documents{open_source(team, files, format, {column}, {column})};
+        Documents documents{open_source(team, files, format, {{column}, {column}})};
         const std::vector<Field>& fields = documents.source->layout().fields;
         documents.text_field = std::ranges::find(fields, column, &Field::name) - fields.begin();
         if (documents.text_field < std::ssize(fields) &&
@@ -273,12 +275,14 @@ Documents open_documents(Team& team, const std::vector<std::string>& operands,
                                       documents.source->layout().name, column,
                                       texts.empty() ? "none" : listed(texts)));
     }
-    if (is_csv_name(files[0]) || files[0].ends_with(".tsv") || files[0].ends_with(".h5"))
+    if (const std::string ending = ending_of(files[0]);
+        ending == ".csv" || ending == ".tsv" ||
+        kind_by_name(files[0]).value_or(FileKind::text) != FileKind::text)
         throw input_error(files[0] +
                           " looks like a table. Name its column of documents with --text");
     if (files.size() > 1 || files != operands)
         return {std::make_shared<DocumentFiles>(files, format.encoding, operands.size() > 1)};
-    return {DocumentLines::open(team.communicator(), files[0], format.encoding)};
+    return {DocumentLines::open(team, files[0], format.encoding)};
 }
 
 std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary,

@@ -8,6 +8,8 @@
 
 #include "core/text.hpp"
 
+#include "core/unicode.hpp"
+
 namespace shoal::words {
 namespace {
 
@@ -25,17 +27,6 @@ bool is_word_part(utf8proc_int32_t letter) {
 
 bool is_ideograph(utf8proc_int32_t letter) {
     return (letter >= 0x3400 && letter <= 0x9fff) || (letter >= 0x20000 && letter <= 0x3ffff);
-}
-
-/// In the form NFKC, without soft hyphens and the like. What is not UTF-8 stays as it is.
-std::string normalized(std::string_view run) {
-    constexpr auto form = static_cast<utf8proc_option_t>(UTF8PROC_COMPAT | UTF8PROC_COMPOSE |
-                                                         UTF8PROC_IGNORE | UTF8PROC_STABLE);
-    utf8proc_uint8_t* bytes = nullptr;
-    const utf8proc_ssize_t length = utf8proc_map(
-        reinterpret_cast<const utf8proc_uint8_t*>(run.data()), std::ssize(run), &bytes, form);
-    const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, &std::free);
-    return length < 0 ? std::string(run) : std::string(bytes, bytes + length);
 }
 
 std::string in_lower_case(const std::vector<utf8proc_int32_t>& letters) {
@@ -82,7 +73,7 @@ void for_each_word(std::string_view text, const std::function<void(std::string_v
              end < text.size() && (is_ascii_part(text[end]) || (text[end] & 0x80) != 0); ++end)
             bits |= static_cast<unsigned char>(text[end]);
         if (bits >= 0x80) {
-            for_each_wide_word(normalized(text.substr(first, end - first)), use);
+            for_each_wide_word(compatibly_composed(text.substr(first, end - first)), use);
         } else if (end > first && end - first <= longest_word) {
             for (std::size_t i = first; i < end; ++i)
                 lower[i - first] = static_cast<char>(text[i] | 0x20);  // digits have that bit

@@ -18,9 +18,13 @@ public:
     bool has(double number, Type stored) const;
     bool has_numbers() const { return !numbers_.empty(); }
 
+    bool has_date(double days) const { return std::ranges::count(dates_, days) > 0; }
+    bool has_dates() const { return !dates_.empty(); }
+
 private:
     std::vector<std::string> texts_;
     Vector numbers_;
+    Vector dates_;
 };
 
 /// The cells of a numeric field, with NaN for those that are missing.
@@ -32,40 +36,8 @@ Vector cells_as_codes(const Array& cells, const MissingValues& missing,
                       std::span<const std::uint8_t> wanted,
                       const std::function<double(const std::string&)>& code_of);
 
-/// So that 1.0 in one file finds the level that another spelled 1.
+/// One text for all spellings of a value, so that 1.0 in one file finds the level that another
+/// spelled 1. The same for Booleans, ISO dates and the forms of Unicode.
 std::string plainly_spelled(const std::string& text);
-
-/// A condition such as `quality<1.4`. A missing value passes none.
-class RowFilter {
-public:
-    explicit RowFilter(const std::string& text);
-
-    const std::string& column() const { return column_; }
-
-    /// Throws an `Error` if the value cannot be compared with this field's.
-    void bind(const Field& field);
-
-    /// Empty unless it asks whether a text is or is not its value. Then, a warning for a table in
-    /// which no cell is.
-    std::string warning_if_unmatched() const;
-
-    /// Clears `kept` for the rows that fail. Returns whether any text equals the value.
-    bool apply(const Array& cells, const MissingValues& missing,
-               std::span<std::uint8_t> kept) const;
-
-private:
-    template <class T>
-    bool passes(const T& cell, const T& value) const {
-        return (cell < value && below_) || (cell == value && equal_) || (cell > value && above_);
-    }
-
-    std::string text_;
-    std::string column_;
-    std::string value_;
-    bool below_ = false;
-    bool equal_ = false;
-    bool above_ = false;
-    std::optional<long double> number_;  // wide enough for every 64-bit integer
-};
 
 }  // namespace shoal

@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "io/files.hpp"
 #include "io/row_pieces.hpp"
+#include "io/text/parse/cells.hpp"
 #include "shoal/io/result_file.hpp"
 
 namespace shoal {
@@ -28,7 +29,8 @@ bool could_be_formula(std::string_view text) {
 
 void append_text(std::string_view text, std::string& line) {
     const bool quoted = text.find_first_of(",;\t\"\r\n") != std::string_view::npos ||
-                        text.starts_with(' ') || text.ends_with(' ') || text.starts_with('#');
+                        text.starts_with(' ') || text.ends_with(' ') || text.starts_with('#') ||
+                        (!text.empty() && text::is_missing(text, {}));
     if (quoted) line += '"';
     if (could_be_formula(text)) line += '\'';
     for (const char letter : text) line.append(letter == '"' ? 2 : 1, letter);

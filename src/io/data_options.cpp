@@ -4,7 +4,8 @@ namespace shoal {
 
 void FormatOptions::describe(OptionList& options) {
     options
-        .text("dataset", dataset, "The table inside an HDF5 file. Default: /X, else the only one")
+        .text("dataset", dataset,
+              "The table inside an HDF5 or FITS file. Default: /X, else the only one")
         .called("PATH");
     options.flag("transpose", transpose,
                  "The matrix has a row for each column. The default for MATLAB files");
@@ -16,6 +17,8 @@ void FormatOptions::describe(OptionList& options) {
         .called("C");
     options.text("decimal", decimal, "Of a text table: . or , Default: what the file shows")
         .called("C");
+    options.choice("date-order", date_order, {"dmy", "mdy", "ymd"},
+                   "Of a text table with dates such as 01/02/03. Default: what the file shows");
     options.flag("header", header, "The first line of a text table names the columns");
     options.flag("no-header", no_header, "The first line of a text table is a row");
     options.integer("skip", skip, "Lines to skip at the top of a text table").at_least(0);
@@ -47,7 +50,7 @@ void DataOptions::describe(OptionList& options) {
     options.list("drop", drop, "Columns that are no features").called("A,B");
     options
         .list("categorical", categorical,
-              "Number columns that are categories. Text columns always are")
+              "Columns of numbers or dates that are categories. Text columns always are")
         .called("A,B");
     options.text("target", target, "The column or dataset to predict. Never a feature");
     options.choice("task", task, {"classification", "regression"},

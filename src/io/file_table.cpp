@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "kernels/columns.hpp"
 #include "shoal/core/random.hpp"
 
@@ -81,7 +82,8 @@ void FileTable::refuse_new_levels(const RawRows& raw, Index first_row) const {
 }
 
 Vector FileTable::key_codes(const RawRows& raw) const {
-    const auto hashed = [](const std::string& text) {
+    const auto hashed = [](const std::string& spelled) {
+        const std::string text = composed(spelled);
         return static_cast<double>(hash_bytes(std::as_bytes(std::span(text))) >> 11);
     };
     const std::size_t count = raw.keys.size();

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
@@ -68,6 +69,12 @@ void File::read_at(Index offset, std::span<std::byte> bytes) const {
         offset += count;
         bytes = bytes.subspan(count);
     }
+}
+
+std::string File::bytes_at(Index offset, Index count) const {
+    std::string bytes(std::clamp<Index>(size() - offset, 0, count), '\0');
+    read_at(offset, std::as_writable_bytes(std::span(bytes)));
+    return bytes;
 }
 
 void File::write_at(Index offset, std::span<const std::byte> bytes) const {

@@ -25,6 +25,9 @@ public:
     void read_at(Index offset, std::span<std::byte> bytes) const;
     void write_at(Index offset, std::span<const std::byte> bytes) const;
 
+    /// So many bytes from `offset` on, or as many as there are.
+    std::string bytes_at(Index offset, Index count) const;
+
     /// In a pass through the file: has the system fetch what comes some way after these bytes,
     /// while they are worked on.
     void read_ahead(Range read) const;

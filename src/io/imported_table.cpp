@@ -35,6 +35,7 @@ Record layout_record(const SourceLayout& layout, const std::vector<Index>& field
         for (const auto& [flag, value] : {std::pair{"numeric", field.numeric},
                                           {"label", field.role == Field::Role::label},
                                           {"boolean", field.boolean},
+                                          {"date", field.date},
                                           {"narrow", field.narrow}}) {
             flags[flag].push_back(value ? 1 : 0);
         }

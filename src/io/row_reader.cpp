@@ -23,16 +23,24 @@ RowReader::RowReader(std::shared_ptr<const Source> source, Selection selection,
         single_fields_.push_back(filter.field);
 }
 
+std::vector<Index> RowReader::fields_in_use() const {
+    std::set<Index> fields(number_fields_.begin(), number_fields_.end());
+    fields.insert(single_fields_.begin(), single_fields_.end());
+    fields.insert(selection_.carried.begin(), selection_.carried.end());
+    return {fields.begin(), fields.end()};
+}
+
 void RowReader::blank_missing(Index rows, Precision precision, void* matrix) const {
     Rows(matrix, precision, rows, number_count()).visit([&](const auto* type) {
         using T = Pointee<decltype(type)>;
         T* value = static_cast<T*>(matrix);
         for (Index i = 0; i < rows; ++i) {
-            for (const Index field : number_fields_) {
-                const Type stored = precision == Precision::float32
-                                        ? Type::f32
-                                        : source_->layout().fields[field].type;
-                if (missing_.has(*value, stored)) *value = std::numeric_limits<T>::quiet_NaN();
+            for (const Index number : number_fields_) {
+                const Field& field = source_->layout().fields[number];
+                const Type stored = precision == Precision::float32 ? Type::f32 : field.type;
+                const bool is_word = field.boolean && field.type == Type::text;
+                if (field.date ? missing_.has_date(*value) : !is_word && missing_.has(*value, stored))
+                    *value = std::numeric_limits<T>::quiet_NaN();
                 ++value;
             }
         }
@@ -60,7 +68,7 @@ RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
     const std::span<const Index> numbers =
         matrix == nullptr ? std::span<const Index>() : number_fields_;
     std::vector<Array> singles = source_->read({rows, numbers, precision, matrix, single_fields_});
-    if (matrix != nullptr && missing_.has_numbers()) blank_missing(rows.size(), precision, matrix);
+    if (matrix != nullptr && (missing_.has_numbers() || missing_.has_dates())) blank_missing(rows.size(), precision, matrix);
 
     RawRows raw{.numbers = {matrix, precision, rows.size(), std::ssize(numbers)}};
     if (singles.empty()) return raw;

@@ -26,6 +26,8 @@ public:
     const MissingValues& missing() const { return missing_; }
     Index number_count() const { return std::ssize(number_fields_); }
 
+    std::vector<Index> fields_in_use() const;
+
     /// Of a sparse source whose features are all numbers of its matrix.
     SparseRows read_sparse(Range rows, Precision precision) const;
 

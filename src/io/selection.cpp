@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 
 namespace shoal {
 namespace {
@@ -17,18 +18,25 @@ public:
     explicit FieldNames(const SourceLayout& layout) : layout_(layout) {
         for (Index i = 0; i < std::ssize(layout.fields); ++i)
             fields_[layout.fields[i].name].push_back(i);
+        // A name may be typed in another Unicode form than the file has.
+        for (Index i = 0; i < std::ssize(layout.fields); ++i) {
+            if (const std::string& name = layout.fields[i].name; !is_ascii(name))
+                fields_.try_emplace(composed(name), 1, i);
+        }
         for (Index i = 0; i < std::ssize(layout.fields); ++i) {
             if (!layout.fields[i].bundle.empty()) bundles_[layout.fields[i].bundle].push_back(i);
         }
     }
 
     bool has(const std::string& name) const {
-        return fields_.contains(name) || bundles_.contains(name);
+        return fields_.contains(name) || fields_.contains(composed(name)) || bundles_.contains(name);
     }
 
     /// The column of that name, or all of an N-by-3 member.
     const std::vector<Index>& find(const std::string& name, std::string_view option) const {
         if (const auto found = fields_.find(name); found != fields_.end()) return found->second;
+        if (const auto found = fields_.find(composed(name)); found != fields_.end())
+            return found->second;
         if (const auto found = bundles_.find(name); found != bundles_.end()) return found->second;
         Names known;
         for (const Field& field : layout_.fields) known.push_back(field.name);
@@ -127,6 +135,16 @@ void require_numbers(const SourceLayout& layout, const Selection& selection,
         user, layout.name, listed(categories)));
 }
 
+/// For a column that the model has, under `name`, as a number or a date.
+void require_model_kind(const SourceLayout& layout, const Field& field, const Schema& model,
+                        const std::string& name) {
+    const bool was_date = model.origin.is_date(name);
+    if (field.numeric && (was_date || !field.date)) return;
+    throw input_error(fmt::format("column {} of {} holds {}, but the model has it as a {}",
+                                  field.name, layout.name, field.date ? "dates" : "text",
+                                  was_date ? "date" : "number"));
+}
+
 void select_features(const SourceLayout& layout, std::vector<Index> fields,
                      const std::set<Index>& categorical, const DataUse& use, Selection& selection) {
     if (fields.empty())
@@ -136,11 +154,8 @@ void select_features(const SourceLayout& layout, std::vector<Index> fields,
         const bool declared = use.model != nullptr ? use.model->features[j].is_category()
                                                    : categorical.contains(fields[j]);
         if (!declared) require_no_doubt(field);
-        if (use.model != nullptr && !declared && !field.numeric) {
-            throw input_error(
-                fmt::format("column {} of {} is text, but the model has it as a number", field.name,
-                            layout.name));
-        }
+        if (use.model != nullptr && !declared)
+            require_model_kind(layout, field, *use.model, use.model->features[j].name);
         selection.features.push_back({fields[j], declared || !field.numeric});
     }
     if (!use.takes_categories) require_numbers(layout, selection, use.user);
@@ -175,8 +190,7 @@ std::string target_name(const DataOptions& options, const DataUse& use) {
                : options.target;
 }
 
-}  // namespace
-
+/// Every name in the options that could be that of a dataset beside the table.
 Names names_to_look_for(const DataOptions& options, const DataUse& use) {
     Names names{target_name(options, use), options.weights};
     for (const KeyUse& key : keys_of(use)) names.push_back(key.name);
@@ -190,6 +204,36 @@ Names names_to_look_for(const DataOptions& options, const DataUse& use) {
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     return names;
+}
+
+/// A model that took a column of dates as text, or as the numbers in the file, gets it so again.
+void ask_as_fitted(const Schema& model, ColumnRequests& requests) {
+    const auto ask = [&](const Column& column, bool is_feature) {
+        if (model.origin.is_date(column.name)) return;
+        if (!column.is_category() || parse_real(column.levels.front()))
+            requests.raw_times.insert(column.name);
+        const bool has_own_spelling = column.is_category() &&
+                                      WrittenDate::parse(column.levels.front()) &&
+                                      !parse_iso_date(column.levels.front());
+        if (has_own_spelling || (is_feature && column.is_category()))
+            requests.verbatim.push_back(column.name);
+    };
+    for (const Column& feature : model.features) ask(feature, true);
+    for (const Key& key : model.keys) ask(key, false);
+    if (model.target) ask(*model.target, false);
+}
+
+}  // namespace
+
+ColumnRequests column_requests(const DataOptions& options, const DataUse& use) {
+    ColumnRequests requests{.wanted = names_to_look_for(options, use),
+                            .verbatim = options.categorical};
+    for (const std::string& text : options.where) {
+        if (const RowFilter condition(text); condition.has_number())
+            requests.raw_times.insert(condition.column());
+    }
+    if (use.model != nullptr) ask_as_fitted(*use.model, requests);
+    return requests;
 }
 
 Selection select_fields(const SourceLayout& layout, const DataOptions& options,

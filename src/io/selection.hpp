@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/cells.hpp"
-#include "shoal/io/input.hpp"
+#include "io/open_source.hpp"
+#include "io/row_filter.hpp"
 
 namespace shoal {
 
@@ -25,8 +25,8 @@ struct Selection {
     bool categorical_target = false;
 };
 
-/// Every name in the options that could be that of a dataset beside the table.
-std::vector<std::string> names_to_look_for(const DataOptions& options, const DataUse& use);
+/// What the reader must know of the options, and of the model if there is one.
+ColumnRequests column_requests(const DataOptions& options, const DataUse& use);
 
 /// Throws an `Error` for an unknown name, or a column that does not suit its role.
 Selection select_fields(const SourceLayout& layout, const DataOptions& options, const DataUse& use);

@@ -2,8 +2,10 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 
+#include "core/date_text.hpp"
 #include "shoal/core/sparse_rows.hpp"
 #include "shoal/parallel/team.hpp"
 
@@ -31,9 +33,10 @@ struct Field {
     Type type = Type::f64;
 
     /// Whether it can be read as numbers. With `Type::text`, these are numbers that only their text
-    /// keeps whole, such as 007, or 64-bit identifiers with gaps.
+    /// keeps whole, such as 007, or 64-bit identifiers with gaps; or dates, or `true` and `false`.
     bool numeric = true;
     bool boolean = false;  ///< Numbers 0 and 1 that stand for false and true
+    bool date = false;     ///< ISO text, whose number is the days since 1970-01-01
 
     /// Whether single precision is its default: stored as float32, float16, or 8 or 16 bits.
     bool narrow = false;
@@ -45,6 +48,22 @@ struct Field {
     /// a stray word among numbers, say. Such a field is text, which `--categorical` accepts as it
     /// is.
     std::string doubt;
+
+    /// As the file states them. Shards must agree.
+    std::string units;
+
+    /// Of integers that have their type only because some may be missing: the type without that.
+    /// Of any other field, text.
+    Type whole_type = Type::text;
+
+    /// What the reader's caches take on a rank if this field is read.
+    Index cache_bytes = 0;
+
+    /// Changes the type of integers into one that can also hold a missing value.
+    void allow_gaps();
+
+    /// Makes it a column of dates.
+    void make_date();
 
     bool operator==(const Field&) const = default;
 };
@@ -63,9 +82,9 @@ struct SourceLayout {
     /// Other datasets with an entry for each row, which `wanted` could have named. For messages.
     std::vector<std::string> others;
 
-    /// What the reader has decided or left out, for the log: "skipped 2 lines above the header".
+    /// What the reader has decided, for the log: "skipped 2 lines above the header".
     std::vector<std::string> notes;
-    std::string warning;  ///< Of something that it may have misread
+    std::vector<std::string> warnings;  ///< Of what it has left out, or may have misread
 
     /// If its values are one matrix of sparse rows, which come first among the fields: its entries.
     std::optional<Index> sparse_entries;
@@ -78,6 +97,12 @@ struct SourceLayout {
     void serialize(Archive& archive);
 };
 
+/// The number that the text of a numeric field stands for: a number, an ISO date or a Boolean.
+std::optional<double> number_in(std::string_view text);
+
+/// "a.csv", or "a.csv and 11 more files".
+std::string name_of_shards(const std::string& first, Index count);
+
 /// The name of a term's column in a corpus where something else about the documents has its name.
 inline std::string quoted_term(const std::string& term) {
     return '"' + term + '"';
@@ -89,22 +114,32 @@ struct SourceOptions {
     /// that name. One that names nothing is ignored here.
     std::vector<std::string> wanted;
 
-    /// Columns of a text table to keep as they are spelled, with 1.10 apart from 1.1. Entries may
-    /// be "a,b".
+    /// Columns to keep as they are spelled, with 1.10 apart from 1.1, and dates as text. Entries
+    /// may be "a,b".
     std::vector<std::string> verbatim;
 
-    // HDF5
+    /// Columns whose times, if an HDF5 file stores them as numbers, are wanted as those numbers.
+    std::set<std::string> raw_times;
+
+    /// What a reader may keep on a rank where it has the choice.
+    Index cache_budget = Index{1} << 30;
+
+    // HDF5 and FITS
     std::string dataset;
     std::optional<bool> transpose;
 
     // Text. Empty or unset: whatever the file shows.
     std::string delimiter;
     std::string decimal;
+    std::optional<DateOrder> date_order;
     std::optional<bool> header;
     std::optional<Index> skip;
     std::string encoding;
     std::vector<std::string> missing;  ///< Further cells that mean "missing"
     bool only_start = false;           ///< Reads a few megabytes, and estimates the rows from those
+
+    /// The names in `verbatim`.
+    std::set<std::string> verbatim_names() const;
 };
 
 struct ReadRequest {
@@ -120,6 +155,9 @@ struct ReadRequest {
 
     /// Of a sparse source: gets the rows appended, with all their columns.
     SparseRows* sparse = nullptr;
+
+    /// The request for some of its rows, which count from its first.
+    ReadRequest part(Range some) const;
 };
 
 /// The rows of one or more files of one format, as one table. It knows formats, and nothing of
@@ -140,16 +178,30 @@ public:
     /// Where a user finds a row: "part-3.h5:/X, row 17" (from 0) or "data.csv, line 19" (from 1).
     virtual std::string place(Index row) const = 0;
 
-    /// The most memory that its caches take on a rank, when all fields are read.
+    /// The most memory that its caches take on a rank, beside what each field says of itself.
     virtual Index cache_bytes() const = 0;
+
+    /// With that of these fields.
+    Index cache_bytes_for(std::span<const Index> fields) const;
+
+protected:
+    /// For a source that learns more about its fields by reading them, while it is opened.
+    std::vector<Field>& own_fields() { return layout_.fields; }
 
 private:
     SourceLayout layout_;
 };
 
+/// Whether this build has Arrow. Without it, `open_parquet_source` only says how to get one.
+bool reads_parquet();
+
 // Collective. The files are shards of one table, in order. A table with no rows is an `Error`.
 std::unique_ptr<Source> open_hdf5_source(Team& team, const std::vector<std::string>& files,
                                          const SourceOptions& options);
+std::unique_ptr<Source> open_fits_source(Team& team, const std::vector<std::string>& files,
+                                         const SourceOptions& options);
+std::unique_ptr<Source> open_parquet_source(Team& team, const std::vector<std::string>& files,
+                                            const SourceOptions& options);
 std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::string>& files,
                                          const SourceOptions& options);
 

@@ -164,19 +164,6 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
             is_sample};
 }
 
-std::vector<std::string> sorted_levels(const TextCounts& counts) {
-    std::vector<std::string> levels;
-    for (const auto& [text, count] : counts.counts()) levels.push_back(text);
-    const auto is_number = [](const std::string& text) {
-        return !std::isnan(parse_real(text).value_or(NAN));
-    };
-    if (std::ranges::all_of(levels, is_number)) {
-        std::ranges::stable_sort(levels, {},
-                                 [](const std::string& text) { return *parse_real(text); });
-    }
-    return levels;
-}
-
 std::vector<std::string> likely_identifiers(const Communicator& communicator, const Source& source,
                                             const Selection& selection) {
     constexpr Index fewest_rows = 30;
@@ -184,8 +171,9 @@ std::vector<std::string> likely_identifiers(const Communicator& communicator, co
     const SourceLayout& layout = source.layout();
     std::vector<Index> suspects;
     for (const Selection::Feature& feature : selection.features) {
-        const Type type = layout.fields[feature.field].type;
-        if (type == Type::text || (!is_real(type) && bytes_of(type) > 1))
+        const Field& field = layout.fields[feature.field];
+        const bool is_wide_integer = !is_real(field.type) && bytes_of(field.type) > 1;
+        if (field.type == Type::text ? !field.date || feature.is_category : is_wide_integer)
             suspects.push_back(feature.field);
     }
     suspects.resize(std::min(suspects.size(), most_suspects));

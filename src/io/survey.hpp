@@ -32,9 +32,6 @@ struct Survey {
 Survey survey_rows(const Team& team, const RowReader& reader, Precision precision,
                    const DataOptions& options, const DataUse& use);
 
-/// Sorted: by value if all are numbers, and otherwise by their bytes.
-std::vector<std::string> sorted_levels(const TextCounts& counts);
-
 /// Collective. The features of text or wide integers that hardly repeat among the first rows.
 std::vector<std::string> likely_identifiers(const Communicator& communicator, const Source& source,
                                             const Selection& selection);

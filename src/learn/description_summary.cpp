@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/dates.hpp"
 #include "core/text.hpp"
 #include "shoal/core/error.hpp"
 
@@ -57,12 +58,22 @@ void summarize_columns(const Record& metrics, const Cells& names, Summary& summa
     numbers[0].insert(numbers[0].end(), figures.begin(), figures.end());
     numbers[0].emplace_back("outliers");
     std::vector<Cells> categories{{"category", "missing", "levels", "commonest"}};
+    const Cells date_names = metrics.contains("dates") ? metrics.get<Cells>("dates") : Cells();
+    std::vector<Cells> dates{{"date", "missing", "first", "median", "last"}};
     Index next_level = 0;
     for (Index j = 0; j < std::ssize(names); ++j) {
         Counts levels;
         while (next_level < std::ssize(level_column) && level_column[next_level] == j)
             levels.push_back(next_level++);
         Cells row{shortened(names[j]), format_count(missing[j])};
+        if (std::ranges::count(date_names, names[j]) > 0) {
+            for (const char* figure : {"min", "median", "max"}) {
+                const double days = values[std::ranges::find(figures, figure) - figures.begin()][j];
+                row.push_back(std::isnan(days) ? "-" : iso_text_of_days(days));
+            }
+            dates.push_back(row);
+            continue;
+        }
         if (levels.empty()) {
             const int digits = digits_for(values[0][j], values[1][j]);
             for (const Vector& list : values)
@@ -83,6 +94,7 @@ void summarize_columns(const Record& metrics, const Cells& names, Summary& summa
         categories.push_back(row);
     }
     add_section(summary, numbers, "<>");
+    add_section(summary, dates, "<>");
     add_section(summary, categories, "<>><");
 }
 

@@ -102,9 +102,8 @@ void Schema::serialize(Archive& archive) {
     archive("input/positions", origin.positions);
     archive("input/columns", origin.columns);
     archive("input/places", origin.places);
-    if (archive.loading() ? archive.has("input/missing_values") : !origin.missing_values.empty()) {
-        archive("input/missing_values", origin.missing_values);
-    }
+    archive.optional("input/missing_values", origin.missing_values);
+    archive.optional("input/dates", origin.dates);
     if (!archive.loading()) return;
     double cells = 1;
     for (const Index length : origin.shape)

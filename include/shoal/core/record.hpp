@@ -130,6 +130,15 @@ public:
         if (value) (*this)(name, *value);
     }
 
+    /// A list that is stored only if it has entries, or a flag only if it is set.
+    template <class T>
+    void optional(std::string_view name, T& value) {
+        if (loading() ? has(name) : !value.empty()) (*this)(name, value);
+    }
+    void optional(std::string_view name, bool& value) {
+        if (loading() ? has(name) : value) (*this)(name, value);
+    }
+
 private:
     enum class Content : std::uint8_t { numbers, text };
 

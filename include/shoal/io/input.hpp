@@ -9,6 +9,8 @@ namespace shoal {
 
 /// How to find a table in files, whatever it is then used for.
 struct FormatOptions {
+    enum class DateOrder : std::uint8_t { dmy, mdy, ymd };
+
     std::string dataset;
     bool transpose = false;
     bool no_transpose = false;
@@ -22,6 +24,10 @@ struct FormatOptions {
     /// For a plan: reads only a bounded sample, so that the row count of a text table, levels and
     /// dropped rows are estimates. The table's blocks cannot then be read.
     bool only_sample = false;
+    std::optional<DateOrder> date_order;
+
+    /// A rank's memory, in bytes. A reader that has the choice takes a quarter of it at most.
+    Index memory = Index{4} << 30;
 
     void describe(OptionList& options);
 };
@@ -100,14 +106,17 @@ struct Input {
     std::shared_ptr<const Source> source;
     std::vector<Index> carried;  ///< The fields for `carried_columns`
 
+    std::vector<Index> fields_in_use;
+
     /// What the reader's caches take on a rank.
     Index cache_bytes() const;
 };
 
 /// Collective. The files that the words stand for: a folder or a pattern gives its own in natural
-/// order.
+/// order. On the root, `warnings` gets one for each folder of which something is left out.
 std::vector<std::string> find_files(const Communicator& communicator,
-                                    const std::vector<std::string>& words);
+                                    const std::vector<std::string>& words,
+                                    std::vector<std::string>* warnings = nullptr);
 
 /// Collective. Makes a pass over the columns that need one: for levels, filters and dropped rows.
 Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,

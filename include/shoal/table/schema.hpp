@@ -45,6 +45,11 @@ struct Origin {
 
     /// The values that meant "missing". They still do for new rows.
     std::vector<std::string> missing_values;
+
+    /// The names of the features, and of the target, that were dates and are days since 1970.
+    std::vector<std::string> dates;
+
+    bool is_date(const std::string& name) const { return std::ranges::count(dates, name) > 0; }
 };
 
 /// What a table's blocks hold. It is the same on every rank. A missing value is NaN.

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "io/hdf5/forms.hpp"
+#include "io/hdf5/netcdf.hpp"
 
 namespace shoal::h5 {
 namespace {
@@ -15,17 +16,17 @@ std::optional<std::string> enclosing_table(const InputFile& file, std::string pa
     while (path != "/") {
         path = parent_path(path);
         if (file.has_attribute(path, "pandas_type") || is_sparse(file, path) ||
-            is_data_frame(file, path)) {
+            is_data_frame(file, path) || is_coded_column(file, path)) {
             found = path;
         }
     }
     return found;
 }
 
-/// MATLAB's cells and objects, PyTables' indexes, and netCDF's axes.
+/// MATLAB's cells and objects, PyTables' indexes, astropy's notes, and netCDF's axes.
 bool is_bookkeeping(const InputFile& file, const std::string& path) {
     return path.starts_with("/#") || path.find("/_i_") != std::string::npos ||
-           file.text(path, "CLASS") == "DIMENSION_SCALE";
+           path.ends_with(".__table_column_meta__") || file.text(path, "CLASS") == "DIMENSION_SCALE";
 }
 
 struct TableCandidates {
@@ -33,16 +34,19 @@ struct TableCandidates {
     std::set<std::string> vectors;
 };
 
-TableCandidates find_candidates(const InputFile& file) {
+TableCandidates find_candidates(const InputFile& file, const std::vector<std::string>& paths) {
     struct Members {
-        std::set<Index> lengths;
+        std::set<RowAxis> axes;
         Index count = 0;
         Index vectors = 0;
     };
     std::map<std::string, Members> groups;
     TableCandidates found;
-    for (const std::string& path : dataset_paths(file.id)) {
-        if (is_bookkeeping(file, path)) continue;
+    std::set<std::string> describing;
+    for (const std::string& path : paths)
+        std::ranges::move(describing_variables(file, path), std::inserter(describing, describing.end()));
+    for (const std::string& path : paths) {
+        if (is_bookkeeping(file, path) || (describing.contains(path) && !is_one_column(file, path))) continue;
         if (const auto table = enclosing_table(file, path)) {
             found.tables.insert(*table);
             continue;
@@ -54,17 +58,18 @@ TableCandidates find_candidates(const InputFile& file) {
         const auto rows = member_rows(file, path, file.from_matlab);
         if (!rows) continue;
         // Outside MATLAB, 1 by N is a matrix of one row, as in a small shard.
-        const bool vector = dataset.is_vector() && (file.from_matlab || !dataset.lies_flat());
+        const bool vector = is_one_column(file, path) &&
+ (file.from_matlab || !dataset.lies_flat() || spells_texts(dataset));
         (vector ? found.vectors : found.tables).insert(path);
         Members& members = groups[parent_path(path)];
-        members.lengths.insert(*rows);
+        members.axes.insert(*rows);
         ++members.count;
         members.vectors += vector ? 1 : 0;
     }
     for (const auto& [group, members] : groups) {
         // A matrix at the top is the table, and the vectors beside it are its target and the like.
         const bool has_columns = group == "/" ? found.tables.empty() : members.vectors > 0;
-        if (has_columns && members.count > 1 && members.lengths.size() == 1) {
+        if (has_columns && members.count > 1 && members.axes.size() == 1) {
             found.tables.insert(group);
         }
     }
@@ -73,8 +78,14 @@ TableCandidates find_candidates(const InputFile& file) {
 
 std::string default_table(const InputFile& file) {
     if (file.from_shoal && file.has_group("/layout")) return "/layout";
+    file.require_no_obstacle("/X");
     if (exists(file.id, "/X")) return "/X";
-    const TableCandidates found = find_candidates(file);
+    std::vector<std::string> unopened;
+    const TableCandidates found = find_candidates(file, dataset_paths(file.id, "/", &unopened));
+    if (!unopened.empty()) {
+        throw input_error(file.obstacle_at(unopened[0]).value_or(file.path + " is damaged") +
+                          ". If that is not the table, name the table with --dataset");
+    }
     const std::set<std::string>& best = found.tables.empty() ? found.vectors : found.tables;
     if (best.size() == 1) return *best.begin();
     if (best.empty()) throw input_error(file.path + " holds no table, matrix or vector");
@@ -89,6 +100,7 @@ std::string choose_table(const InputFile& file, const std::string& dataset) {
     std::vector<std::string> steps = split(dataset, '/');
     std::erase(steps, "");
     std::string path = '/' + join(steps, "/");
+    file.require_no_obstacle(path);
     if (exists(file.id, path)) return path;
     std::vector<std::string> paths;
     for (const std::string& other : dataset_paths(file.id)) {

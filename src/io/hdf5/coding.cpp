@@ -30,10 +30,12 @@ float from_float16(std::uint16_t bits) {
 
 template <class Stored>
 bool is_missing_value(const Coding& coding, Stored value) {
+    const auto number = static_cast<double>(value);
+    if (number < coding.least_valid || number > coding.most_valid) return true;
     if constexpr (std::is_integral_v<Stored>) {
         return std::ranges::count(coding.missing_integers, static_cast<Index>(value)) > 0;
     } else {
-        return std::ranges::count(coding.missing_reals, static_cast<double>(value)) > 0;
+        return std::ranges::count(coding.missing_reals, number) > 0;
     }
 }
 
@@ -72,17 +74,25 @@ Field Coding::field() const {
     field.narrow = narrow && field.numeric;
     field.type = field.numeric ? stored : Type::text;
     if (!field.numeric) return field;
-    if (is_scaled()) {
-        field.type = Type::f64;
-    } else if (has_gaps() && !is_real(stored)) {
-        const Type real = size <= 2 ? Type::f32 : Type::f64;
-        field.type = size == 8 ? Type::text : real;
-    }
+    field.units = units;
+    if (is_scaled()) field.type = Type::f64;
+    if (has_gaps()) field.allow_gaps();
+    if (time) field.make_date();
     return field;
 }
 
+bool Coding::has_gaps() const {
+    return masked || !missing_integers.empty() || !missing_reals.empty() ||
+           std::isfinite(least_valid) || std::isfinite(most_valid);
+}
+
+bool Coding::is_missing_integer(Index value) const {
+    return stored == Type::u64 ? is_missing_value(*this, static_cast<std::uint64_t>(value))
+                               : is_missing_value(*this, value);
+}
+
 bool Coding::is_native(Type type) const {
-    return stored == type && size == bytes_of(type) && !swapped && !is_scaled() && !has_gaps();
+    return stored == type && size == bytes_of(type) && !swapped && !is_scaled() && !has_gaps() && !time;
 }
 
 template <class T>
@@ -106,16 +116,30 @@ Index Coding::integer_at(const std::byte* cell) const {
     });
 }
 
+std::optional<Instant> Coding::instant_at(const std::byte* cell) const {
+    double steps = 0;
+    decode_reals({cell, 1}, &steps, 1);
+    if (!time || std::isnan(steps)) return std::nullopt;
+    const bool is_exact = !is_real(stored) && !is_scaled() && steps < 0x1p63;
+    if (const auto instant = is_exact ? time->instant(integer_at(cell)) : time->instant(steps))
+        return instant;
+    throw input_error(fmt::format("the time {} lies outside the years 0 to 9999", steps));
+}
+
 std::string Coding::text_at(const std::byte* cell) const {
+    if (time) {
+        const std::optional<Instant> instant = instant_at(cell);
+        return instant ? instant->iso_text() : "";
+    }
     if (variable) {
         const char* text = load_cell<const char*>(cell);
-        return text == nullptr ? "" : text;
+        return text == nullptr || text == missing_text ? "" : text;
     }
     if (stored == Type::text) {
         const auto* first = static_cast<const char*>(static_cast<const void*>(cell));
         std::string text(first, strnlen(first, size));
         if (space_padded) text.erase(text.find_last_not_of(' ') + 1);
-        return text;
+        return text == missing_text ? "" : text;
     }
     if (is_real(stored) || is_scaled()) {
         double value = 0;
@@ -123,7 +147,7 @@ std::string Coding::text_at(const std::byte* cell) const {
         return std::isnan(value) ? "" : fmt::format("{}", value);
     }
     const Index value = integer_at(cell);
-    if (is_missing_value(*this, value)) return "";
+    if (is_missing_integer(value)) return "";
     if (levels && levels->contains(value)) return levels->at(value);
     if (levels) throw input_error(fmt::format("the code {} stands for no category", value));
     return stored == Type::u64 ? std::to_string(static_cast<std::uint64_t>(value))

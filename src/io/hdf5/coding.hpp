@@ -1,9 +1,11 @@
 #pragma once
 
+#include <limits>
 #include <map>
 
 #include "io/hdf5/dataset.hpp"
 #include "io/source.hpp"
+#include "io/time_units.hpp"
 
 namespace shoal::h5 {
 
@@ -28,8 +30,15 @@ struct Coding {
 
     std::vector<Index> missing_integers;
     Vector missing_reals;
+    std::string missing_text;
+    /// Stored numbers beyond these are missing.
+    double least_valid = -std::numeric_limits<double>::infinity();
+    double most_valid = std::numeric_limits<double>::infinity();
     double scale = 1;
     double offset = 0;
+
+    std::string units;
+    std::optional<TimeUnits> time;  ///< If the numbers are dates
 
     /// The texts that integers stand for.
     std::optional<std::map<Index, std::string>> levels;
@@ -47,12 +56,17 @@ struct Coding {
     /// For integers as they are stored. An unsigned one past 2^63 wraps around.
     Index integer_at(const std::byte* cell) const;
 
+    /// For dates. Nothing, if it is missing.
+    std::optional<Instant> instant_at(const std::byte* cell) const;
+
     /// For any value.
     std::string text_at(const std::byte* cell) const;
 
-private:
     bool is_scaled() const { return scale != 1 || offset != 0; }
-    bool has_gaps() const { return masked || !missing_integers.empty() || !missing_reals.empty(); }
+
+private:
+    bool has_gaps() const;
+    bool is_missing_integer(Index value) const;
 };
 
 /// The type in which to ask HDF5 for numbers, text or arrays of them: the stored type itself,
@@ -65,7 +79,10 @@ bool has_fixed_size(hid_t type);
 /// For a readable type that is no array.
 Coding coding_of(hid_t type);
 
-/// Adds what a dataset's attributes say by the conventions of netCDF, MATLAB and rhdf5.
+/// Adds what a dataset's attributes say by the conventions of netCDF, pandas, MATLAB and rhdf5.
 void apply_attributes(const Dataset& dataset, Coding& coding);
+
+/// Adds what the name of a NumPy type says of 64-bit integers: that they are times or durations.
+void apply_numpy_type(const std::string& type, Coding& coding);
 
 }  // namespace shoal::h5

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/text.hpp"
+#include "io/file_kind.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/source.hpp"
 
@@ -26,16 +27,45 @@ double claimed_count(std::span<const Index> lengths) {
 
 }  // namespace
 
-InputFile::InputFile(const std::string& file_path, Index reading_threads)
+InputFile::InputFile(const std::string& file_path, ReadingResources given)
     : path(file_path),
       id(open_file(file_path)),
       raw(File::for_reading(file_path)),
-      threads(reading_threads),
-      from_shoal(text("/", "format") == "shoal") {
+      resources(given),
+      from_matlab(raw.bytes_at(0, 6) == "MATLAB"),  // the start of its user block
+      from_shoal(text("/", "format") == "shoal"),
+      // Before release 4.4.1, netCDF left no mark on a file as a whole.
+      from_netcdf(has_attribute("/", "_NCProperties") || has_attribute("/", "_nc3_strict") ||
+                  (!from_shoal && ending_of(path).starts_with(".nc"))) {
     register_lzf();
-    std::string start(6, '\0');  // of the user block, if there is one
-    raw.read_at(0, std::as_writable_bytes(std::span(start)));
-    from_matlab = start == "MATLAB";
+}
+
+std::optional<std::string> InputFile::obstacle_at(const std::string& object) const {
+    if (object == "/") return std::nullopt;
+    const Id opened(H5Oopen(id, object.c_str(), H5P_DEFAULT));
+    if (opened.valid()) return std::nullopt;
+    const std::string reason = last_reason();
+    if (auto earlier = obstacle_at(parent_path(object))) return earlier;
+    H5L_info_t link{};
+    if (H5Lget_info(id, object.c_str(), &link, H5P_DEFAULT) < 0) return std::nullopt;
+    if (link.type == H5L_TYPE_HARD) {
+        return fmt::format(
+            "{} cannot be opened: {}. It is damaged, or was written by a newer HDF5 than the {}.{} "
+            "of this build",
+            name_of(object), reason, H5_VERS_MAJOR, H5_VERS_MINOR);
+    }
+    std::string target(link.u.val_size, '\0');
+    H5Lget_val(id, object.c_str(), target.data(), target.size(), H5P_DEFAULT);
+    const char* other_file = nullptr;
+    const char* other_object = target.c_str();
+    if (link.type == H5L_TYPE_EXTERNAL)
+        H5Lunpack_elink_val(target.data(), target.size(), nullptr, &other_file, &other_object);
+    return fmt::format("{} is a link to {}{}, which is lost or cannot be opened", name_of(object),
+                       other_file != nullptr ? std::string(other_file) + ':' : "", other_object);
+}
+
+void InputFile::require_no_obstacle(const std::string& object) const {
+    if (const auto obstacle = obstacle_at(object)) throw input_error(*obstacle);
 }
 
 bool InputFile::has_dataset(const std::string& object) const {
@@ -101,9 +131,8 @@ std::string last_name(const std::string& path) {
 Dataset::Dataset(const InputFile& input, std::string object)
     : file(input), path(std::move(object)) {
     const Checker check = reading(name());
-    const Id access(H5Pcreate(H5P_DATASET_ACCESS));
-    H5Pset_chunk_cache(access, 1, 0, 1);  // a `RowStore` has a cache of its own
-    id = check.own(H5Dopen2(file.id, path.c_str(), access));
+    id = Id(H5Dopen2(file.id, path.c_str(), dataset_access()));
+    if (!id.valid()) throw input_error(file.obstacle_at(path).value_or(name() + " is lost"));
     type = check.own(H5Dget_type(id));
     shape = shape_of_space(check.own(H5Dget_space(id)));
 }

@@ -7,11 +7,24 @@
 
 namespace shoal::h5 {
 
+/// Who reads a file.
+struct ReadingResources {
+    Index threads = 1;
+    Index ranks = 1;         ///< That share its rows
+    Index cache_budget = 0;  ///< On each of them
+};
+
 struct InputFile {
-    InputFile(const std::string& file_path, Index reading_threads);
+    InputFile(const std::string& file_path, ReadingResources given);
 
     /// "data.h5:/X"
     std::string name_of(const std::string& object) const { return path + ':' + object; }
+
+    /// If a link of that name leads to nothing that can be opened: a message that says why.
+    std::optional<std::string> obstacle_at(const std::string& object) const;
+
+    /// Throws that message as an `Error`.
+    void require_no_obstacle(const std::string& object) const;
 
     bool has_dataset(const std::string& object) const;
     bool has_group(const std::string& object) const;
@@ -27,9 +40,10 @@ struct InputFile {
     std::string path;
     Id id;
     File raw;
-    Index threads;
+    ReadingResources resources;
     bool from_matlab = false;
     bool from_shoal = false;
+    bool from_netcdf = false;
 };
 
 std::string child_path(const std::string& group, const std::string& name);

@@ -1,6 +1,7 @@
 #include "io/hdf5/filters.hpp"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <array>
 #include <map>
@@ -45,6 +46,49 @@ void register_lzf() {
     filter.name = "lzf";
     filter.filter = lzf_filter;
     H5Zregister(&filter);
+}
+
+std::optional<std::vector<H5Z_filter_t>> own_filters(hid_t creation, Index value_bytes) {
+    std::vector<H5Z_filter_t> filters;
+    for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
+        std::size_t count = 1;
+        unsigned parameter = 0;
+        const H5Z_filter_t number =
+            H5Pget_filter2(creation, i, nullptr, &count, &parameter, 0, nullptr, nullptr);
+        const bool is_known = number == H5Z_FILTER_DEFLATE || number == lzf_number ||
+                              (number == H5Z_FILTER_SHUFFLE && parameter == value_bytes);
+        if (!is_known) return std::nullopt;
+        filters.push_back(number);
+    }
+    return filters;
+}
+
+bool undo_filter(H5Z_filter_t filter, Index value_bytes, std::span<const std::byte> stored,
+                 std::span<std::byte> out) {
+    const std::span in(reinterpret_cast<const std::uint8_t*>(stored.data()), stored.size());
+    auto* const first = reinterpret_cast<std::uint8_t*>(out.data());
+    if (filter == H5Z_FILTER_DEFLATE) {
+        uLongf length = out.size();
+        return uncompress(first, &length, in.data(), in.size()) == Z_OK && length == out.size();
+    }
+    if (filter == lzf_number) {
+        if (lzf_length(in) != out.size()) return false;
+        lzf_decode(in, first);
+        return true;
+    }
+    // Shuffling has put the first bytes of all values together, then the second, and so on.
+    if (in.size() != out.size()) return false;
+    const Index count = std::ssize(in) / value_bytes;
+    const auto unshuffle = [&](auto size) {
+        for (Index i = 0; i < count; ++i) {
+            for (Index byte = 0; byte < size; ++byte) first[i * size + byte] = in[byte * count + i];
+        }
+        return true;
+    };
+    // With a constant size, the compiler uses vector instructions.
+    if (value_bytes == 4) return unshuffle(std::integral_constant<Index, 4>());
+    if (value_bytes == 8) return unshuffle(std::integral_constant<Index, 8>());
+    return unshuffle(value_bytes);
 }
 
 std::optional<std::string> missing_filter(hid_t dataset) {

@@ -9,9 +9,7 @@
 #include "io/hdf5/crashes.hpp"
 
 namespace shoal::h5 {
-namespace {
 
-/// The innermost entry of HDF5's error stack is the one that names the cause.
 std::string last_reason() {
     std::string reason = "HDF5 gives no reason";
     const auto take_first = [](unsigned depth, const H5E_error2_t* entry, void* out) -> herr_t {
@@ -28,8 +26,6 @@ std::string last_reason() {
     }
     return reason;
 }
-
-}  // namespace
 
 std::unique_lock<std::recursive_mutex> lock() {
     static std::recursive_mutex mutex;
@@ -72,9 +68,39 @@ Id open_file(const std::string& path) {
     }
     const auto held = lock();
     note_opened_file(path);
-    const Checker check(fmt::format("{} is damaged, cut short or not an HDF5 file", path),
-                        Status::bad_input);
-    return check.own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access()));
+    const Id properties = file_access();
+    Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, properties));
+    if (file.valid()) return file;
+    const std::string reason = last_reason();
+    if (reason.find("already open for write") == std::string::npos &&
+        reason.find("SWMR") == std::string::npos)
+        throw input_error(fmt::format("{} is damaged, cut short or not an HDF5 file: {}", path, reason));
+    file = Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, properties));
+    if (file.valid()) return file;
+    throw input_error(fmt::format(
+        "{0} is being written by another program. If that has ended without closing it, run "
+        "'h5clear -s {0}'",
+        path));
+}
+
+bool is_being_written(hid_t file) {
+    unsigned intent = 0;
+    return H5Fget_intent(file, &intent) >= 0 && (intent & H5F_ACC_SWMR_READ) != 0;
+}
+
+Id dataset_access() {
+    // With no cache, HDF5 reads the values of an uncompressed chunk one run at a time. One chunk is
+    // enough, since a `RowStore` asks for each only once.
+    Id access(H5Pcreate(H5P_DATASET_ACCESS));
+    H5Pset_chunk_cache(access, 1, std::size_t{1} << 28, 1);
+    return access;
+}
+
+Shape chunk_shape(hid_t creation) {
+    if (H5Pget_layout(creation) != H5D_CHUNKED) return {};
+    std::array<hsize_t, H5S_MAX_RANK> lengths{};
+    const int axes = H5Pget_chunk(creation, H5S_MAX_RANK, lengths.data());
+    return {lengths.begin(), lengths.begin() + std::max(axes, 0)};
 }
 
 hid_t native_type(Type type) {

@@ -37,6 +37,9 @@ private:
     hid_t id_ = H5I_INVALID_HID;
 };
 
+/// Why the last call failed: the innermost entry of HDF5's error stack, which names the cause.
+std::string last_reason();
+
 /// Turns failed calls into errors that say what was being done, and HDF5's own reason.
 class Checker {
 public:
@@ -64,6 +67,15 @@ Id file_access();
 
 /// Opens a file for this rank alone, with an error for each usual reason why that fails.
 Id open_file(const std::string& path);
+
+/// Whether it was opened beside a writer in HDF5's mode for one writer and many readers (SWMR).
+bool is_being_written(hid_t file);
+
+/// For the datasets of a table.
+Id dataset_access();
+
+/// From a dataset's creation properties. Empty, if it has no chunks.
+Shape chunk_shape(hid_t creation);
 
 hid_t native_type(Type type);
 

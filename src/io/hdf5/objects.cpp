@@ -69,20 +69,24 @@ bool exists(hid_t location, const std::string& path) {
     return H5Oexists_by_name(location, path.c_str(), H5P_DEFAULT) > 0;
 }
 
-std::vector<std::string> dataset_paths(hid_t file, const std::string& group) {
+std::vector<std::string> dataset_paths(hid_t file, const std::string& group,
+                                       std::vector<std::string>* unopened) {
     struct Search {
         std::string prefix;
         std::vector<std::string> paths;
-    } search{group.ends_with('/') ? group : group + '/', {}};
+        std::vector<std::string> unopened;
+    } search{group.ends_with('/') ? group : group + '/'};
     const auto visit = [](hid_t base, const char* name, const H5L_info_t*, void* data) -> herr_t {
         auto* found = static_cast<Search*>(data);
         const Id object(H5Oopen(base, name, H5P_DEFAULT));
         if (object.valid() && H5Iget_type(object) == H5I_DATASET) {
             found->paths.push_back(found->prefix + name);
         }
+        if (!object.valid()) found->unopened.push_back(found->prefix + name);
         return 0;
     };
     H5Lvisit_by_name(file, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, visit, &search, H5P_DEFAULT);
+    if (unopened != nullptr) *unopened = std::move(search.unopened);
     return search.paths;
 }
 

@@ -13,7 +13,9 @@ namespace shoal::h5 {
 bool exists(hid_t location, const std::string& path);
 
 /// The absolute paths of all datasets at or below a group, in the order of their names.
-std::vector<std::string> dataset_paths(hid_t file, const std::string& group = "/");
+/// `unopened` gets the links that lead to nothing that can be opened.
+std::vector<std::string> dataset_paths(hid_t file, const std::string& group = "/",
+                                       std::vector<std::string>* unopened = nullptr);
 
 /// The type that holds a stored type's values without loss, if it is a number or text.
 std::optional<Type> type_for(hid_t stored);

@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "core/text.hpp"
 #include "io/hdf5/forms.hpp"
+#include "io/hdf5/netcdf.hpp"
 
 namespace shoal::h5 {
 namespace {
 
 bool is_under_rows(const InputFile& file, const std::string& path) {
     return file.from_shoal && parent_path(path) == "/rows";
+}
+
+bool lies_along_rows(const Hdf5Shard& shard, const std::string& dimension) {
+    return dimension.empty() || shard.row_dimension.empty() || dimension == shard.row_dimension;
 }
 
 /// Where a dataset beside the table may be, in the order of the search.
@@ -27,7 +31,7 @@ std::vector<std::string> side_groups(const InputFile& file, const std::string& t
 /// Lays out one file's table, with its label and the datasets beside it.
 class ShardOpener {
 public:
-    ShardOpener(Shard& shard, const SourceOptions& options)
+    ShardOpener(Hdf5Shard& shard, const SourceOptions& options)
         : shard_(shard),
           file_(shard.file()),
           layout_(shard.layout()),
@@ -38,17 +42,28 @@ public:
     void open() {
         layout_.name = file_.name_of(table_);
         layout_.named = true;
+        shard_.table = table_;
         lay_out();
         if (layout_.rows == 0) return;
         if (layout_.fields.empty()) throw input_error(layout_.name + " has no columns");
-        if (layout_.named) make_names_distinct();
+        if (layout_.named) number_repeated_names(layout_);
         for (const std::string& name : options_.wanted) add_side(name);
-        if (!label_.empty() && !has_label()) add_label();
+        if (!has_label()) add_label();
+        settle_times();
+        if (!shard_.may_grow()) return;
+        layout_.warnings.push_back(fmt::format("{} is still being written. Only its first {} are read",
+                                               file_.path, counted(layout_.rows, "row")));
     }
 
 private:
     void lay_out() {
-        if (is_sparse(file_, table_)) return lay_out_array(sparse_part(file_, table_, transposed_));
+        if (is_sparse(file_, table_)) {
+            if (is_cell_ranger(file_, table_)) warn_of_feature_types(shard_, table_);
+            return lay_out_array(sparse_part(file_, table_, transposed_));
+        }
+        if (is_coded_column(file_, table_) || file_.has_attribute(table_, "categories")) {
+            if (auto column = member_part(file_, table_, false)) return lay_out_array(std::move(*column));
+        }
         if (file_.has_group(table_)) {
             lay_out_any_group();
         } else if (const Dataset dataset(file_, table_);
@@ -56,6 +71,8 @@ private:
             refuse_transposing();
             lay_out_compound(shard_, dataset);
         } else if (auto part = array_part(dataset, transposed_)) {
+            const std::vector<std::string> axes = dimensions_of(dataset);
+            if (!axes.empty()) shard_.row_dimension = transposed_ ? axes.back() : axes.front();
             return lay_out_array(std::move(*part));
         } else if (file_.has_attribute(table_, "MATLAB_empty")) {
             return;
@@ -77,7 +94,7 @@ private:
         if (file_.from_shoal && table_ == "/layout") {
             lay_out_import(shard_);
         } else if (file_.has_attribute(table_, "pandas_type")) {
-            label_ = lay_out_pandas(shard_, table_).value_or("");
+            lay_out_pandas(shard_, table_);
         } else if (is_data_frame(file_, table_)) {
             lay_out_data_frame(shard_, table_);
         } else {
@@ -123,26 +140,41 @@ private:
         });
     }
 
-    /// A repeated name gets -1, -2 and so on, as AnnData gives it.
-    void make_names_distinct() {
-        std::unordered_map<std::string, Index> uses;
-        for (const Field& field : layout_.fields) uses[field.name] = 0;
-        if (uses.size() == layout_.fields.size()) return;
-        for (Field& field : layout_.fields) {
-            Index& count = uses[field.name];
-            if (count++ == 0) continue;
-            const auto numbered = [&] { return fmt::format("{}-{}", field.name, count - 1); };
-            while (uses.contains(numbered())) ++count;
-            field.name = numbered();
-            uses[field.name] = 1;
+    /// Gives back the stored numbers where those are wanted, and warns of odd calendars.
+    void settle_times() {
+        std::vector<std::string> as_numbers;
+        std::vector<std::string> unreal;
+        for (Index j = 0; j < std::ssize(layout_.fields); ++j) {
+            const std::string name = layout_.fields[j].name;
+            const std::optional<TimeUnits> time = shard_.part_of(j).coding.time;
+            if (time && options_.raw_times.contains(name)) {
+                shard_.use_stored_numbers(j);
+                as_numbers.push_back(name);
+            } else if (time && time->has_unreal_days()) {
+                unreal.push_back(name);
+            }
         }
-        layout_.notes.emplace_back("numbered the columns whose names repeat");
+        if (!as_numbers.empty()) {
+            layout_.warnings.push_back(
+                fmt::format("the times in {} are read as the numbers that the file stores, since "
+                            "the model or --where takes them as numbers",
+                            listed(as_numbers, 3)));
+        }
+        if (unreal.empty()) return;
+        layout_.warnings.push_back(
+            fmt::format("the calendar of {} has days that do not exist, such as February 30. They "
+                        "are read as their month's last",
+                        listed(unreal, 3)));
     }
 
     void add_label() {
-        auto part = member_part(file_, label_, false);
+        std::optional<Part> part = shard_.take_index();
+        const bool from_pandas = part.has_value();
+        if (!label_.empty()) {
+            file_.require_no_obstacle(label_);
+            part = member_part(file_, label_, false);
+        }
         if (!part || part->columns() != 1) return;
-        const bool from_pandas = file_.has_attribute(table_, "pandas_type");
         std::string name = from_pandas ? "index" : last_name(label_);
         // Asking for the label by its name has made a side field of it.
         for (Index j = 0; j < std::ssize(layout_.fields); ++j) {
@@ -165,6 +197,7 @@ private:
         if (is_under_rows(file_, table_))
             paths.insert(paths.begin(), "/rows/" + escaped_name(name));
         for (const std::string& path : paths) {
+            file_.require_no_obstacle(path);
             if (!member_rows(file_, path, true)) continue;
             if (!rename_member(path, name)) {
                 shard_.add_member(name, side_part(path), Field::Role::side);
@@ -197,6 +230,12 @@ private:
             throw input_error(fmt::format("{} has {}, where one value for each row is needed",
                                           file_.name_of(path), counted(part.columns(), "column")));
         }
+        const std::string dimension = member_rows(file_, path, true).value().dimension;
+        if (length == layout_.rows && !lies_along_rows(shard_, dimension)) {
+            throw input_error(fmt::format("{} lies along {}, but the rows of {} lie along {}",
+                                          file_.name_of(path), last_name(dimension), layout_.name,
+                                          last_name(shard_.row_dimension)));
+        }
         if (length == layout_.rows) return part;
         const std::string advice = fmt::format(". That fits its other axis: give {}",
                                                transposed_ ? "--no-transpose" : "--transpose");
@@ -205,7 +244,7 @@ private:
             layout_.name, counted(layout_.rows, "row"), length == other_axis_ ? advice : ""));
     }
 
-    Shard& shard_;
+    Hdf5Shard& shard_;
     const InputFile& file_;
     SourceLayout& layout_;
     const SourceOptions& options_;
@@ -217,15 +256,15 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Shard> open_shard(const std::string& file, const SourceOptions& options,
-                                  Index threads) {
+std::shared_ptr<Hdf5Shard> open_shard(const std::string& file, const SourceOptions& options,
+                                  const ReadingResources& resources) {
     const auto held = lock();
-    auto shard = std::make_shared<Shard>(file, threads);
+    auto shard = std::make_shared<Hdf5Shard>(file, resources);
     ShardOpener(*shard, options).open();
     return shard;
 }
 
-std::vector<std::string> other_columns(const Shard& shard, const std::string& table) {
+std::vector<std::string> other_columns(const Hdf5Shard& shard) {
     const auto held = lock();
     const InputFile& file = shard.file();
     std::set<std::string> taken;
@@ -233,11 +272,12 @@ std::vector<std::string> other_columns(const Shard& shard, const std::string& ta
         taken.insert(shard.part_of(j).path);
     }
     std::vector<std::string> names;
-    for (const std::string& group : side_groups(file, table)) {
+    for (const std::string& group : side_groups(file, shard.table)) {
         for (const std::string& name : file.members(group)) {
             const std::string path = child_path(group, name);
-            if (taken.contains(path) || member_rows(file, path, true) != shard.layout().rows ||
-                (file.has_dataset(path) && !Dataset(file, path).is_vector())) {
+            const auto rows = taken.contains(path) ? std::nullopt : member_rows(file, path, true);
+            if (!rows || rows->length != shard.layout().rows ||
+                !lies_along_rows(shard, rows->dimension) || !is_one_column(file, path)) {
                 continue;
             }
             names.push_back(is_under_rows(file, path) ? unescaped_name(name) : name);

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "io/hdf5/forms.hpp"
+#include "io/hdf5/netcdf.hpp"
 
 namespace shoal::h5 {
 namespace {
@@ -27,28 +28,32 @@ std::optional<std::string> values_path(const InputFile& file, const std::string&
     return std::nullopt;
 }
 
-void add_categories(const InputFile& file, const std::string& categories, Part& part) {
-    if (part.coding.stored == Type::text || is_real(part.coding.stored)) {
-        throw input_error(file.name_of(part.path) + " is damaged: its codes are not integers");
-    }
-    auto& levels = part.coding.levels.emplace();
-    for (std::string& name : read_names(file, categories)) {
-        levels.emplace_hint(levels.end(), std::ssize(levels), std::move(name));
-    }
-    part.coding.missing_integers = {-1};
-}
-
 void add_mask(const InputFile& file, const std::string& path, Part& part) {
     const auto mask = array_part(Dataset(file, path), false);
-    if (!mask || mask->store->row_bytes() != 1 || mask->store->rows() != part.store->rows() ||
-        part.columns() != 1) {
+    if (!mask || mask->coding.size != 1 || mask->store->rows() != part.store->rows() ||
+        mask->columns() != part.columns()) {
         throw input_error(file.name_of(path) + " is damaged: it does not fit its values");
     }
-    part.mask = mask->store;
+    part.mask = std::make_shared<Part>(*mask);
     part.coding.masked = true;
 }
 
+/// The dataset's shape with the rows first, and without an axis of letters.
+Shape value_shape(const Dataset& dataset, bool transposed) {
+    if (!spells_texts(dataset)) return dataset.table_shape(transposed);
+    return {dataset.shape.begin(), dataset.shape.end() - 1};
+}
+
 }  // namespace
+
+void add_levels(const InputFile& file, std::vector<std::string> levels, Part& part) {
+    if (part.coding.stored == Type::text || is_real(part.coding.stored)) {
+        throw input_error(file.name_of(part.path) + " is damaged: its codes are not integers");
+    }
+    auto& coded = part.coding.levels.emplace();
+    for (std::string& name : levels) coded.emplace_hint(coded.end(), std::ssize(coded), std::move(name));
+    part.coding.missing_integers = {-1};
+}
 
 void describe_values(hid_t type, Part& part) {
     if (H5Tget_class(type) != H5T_ARRAY) {
@@ -63,11 +68,16 @@ void describe_values(hid_t type, Part& part) {
 
 std::optional<Part> array_part(const Dataset& dataset, bool transposed) {
     const Id type = readable_type(dataset.type);
-    if (!type.valid() || dataset.shape.empty() || only_looks_numeric(dataset)) return std::nullopt;
-    const Shape shape = dataset.table_shape(transposed);
+    const Shape shape = value_shape(dataset, transposed);
+    if (!type.valid() || shape.empty() || only_looks_numeric(dataset)) return std::nullopt;
+    const bool has_letters = shape.size() < dataset.shape.size();
     Part part{.path = dataset.path, .row_shape = Shape(shape.begin() + 1, shape.end())};
-    part.store = open_rows(dataset, type, transposed);
+    part.store = open_rows(dataset, type, transposed && !has_letters);
     describe_values(type, part);
+    if (has_letters) {
+        part.coding.size = dataset.shape.back();
+        part.coding.space_padded = true;
+    }
     apply_attributes(dataset, part.coding);
     return part;
 }
@@ -83,46 +93,53 @@ std::optional<Part> member_part(const InputFile& file, const std::string& path, 
     const std::string old_categories =
         child_path(parent_path(path), "__categories/" + last_name(path));
     if (*values == child_path(path, "codes")) {
-        add_categories(file, child_path(path, "categories"), *part);
+        if (file.has_dataset(child_path(path, "categories/codes")))
+            throw input_error(file.name_of(path) + " is damaged: its categories are codes");
+        add_levels(file, read_names(file, child_path(path, "categories")), *part);
     } else if (*values != path) {
         add_mask(file, child_path(path, "mask"), *part);
     } else if (file.has_attribute(path, "categories") && file.has_dataset(old_categories)) {
-        add_categories(file, old_categories, *part);
+        add_levels(file, read_names(file, old_categories), *part);
     }
     return part;
 }
 
-std::optional<Index> member_rows(const InputFile& file, const std::string& path, bool transposed) {
+std::optional<RowAxis> member_rows(const InputFile& file, const std::string& path, bool transposed) {
     const auto values = values_path(file, path);
     if (!values) return std::nullopt;
     const Dataset dataset(file, *values);
-    if (dataset.shape.empty() || !readable_type(dataset.type).valid() ||
-        only_looks_numeric(dataset) || dataset.is_bare_dimension()) {
+    transposed = member_is_transposed(dataset, transposed) && !spells_texts(dataset);
+    const Shape shape = value_shape(dataset, transposed);
+    if (shape.empty() || !readable_type(dataset.type).valid() || only_looks_numeric(dataset) ||
+        dataset.is_bare_dimension()) {
         return std::nullopt;
     }
-    return dataset.table_shape(member_is_transposed(dataset, transposed))[0];
+    const std::vector<std::string> dimensions = dimensions_of(dataset);
+    return RowAxis{shape[0], dimensions.empty() ? "" : transposed ? dimensions.back() : dimensions[0]};
+}
+
+bool is_one_column(const InputFile& file, const std::string& path) {
+    const auto values = values_path(file, path);
+    if (!values) return false;
+    const Dataset dataset(file, *values);
+    return spells_texts(dataset) ? dataset.shape.size() == 2 : dataset.is_vector();
+}
+
+bool is_coded_column(const InputFile& file, const std::string& path) {
+    return values_path(file, path).value_or(path) != path;
 }
 
 std::vector<std::string> read_names(const InputFile& file, const std::string& path) {
-    const auto values = values_path(file, path);
-    const auto part = values ? array_part(Dataset(file, *values), false) : std::nullopt;
-    if (!part || part->columns() != 1 || *values == child_path(path, "codes")) {
-        throw input_error(file.name_of(path) + " is lost, or is no list of names or numbers");
+    const auto part = member_part(file, path, false);
+    if (!part || part->columns() != 1) {
+        throw input_error(file.obstacle_at(path).value_or(
+            file.name_of(path) + " is lost, or is no list of names or numbers"));
     }
-    const Index count = part->store->rows();
-    if (count > most_columns) {
+    if (part->store->rows() > most_columns) {
         throw input_error(fmt::format("{} is past the limit of {}", file.name_of(path),
                                       counted(most_columns, "name")));
     }
-    std::vector<std::byte> bytes(count * part->coding.size);
-    Leases leases;
-    part->store->read({0, count}, bytes.data(), leases);
-    std::vector<std::string> names(count);
-    for (Index i = 0; i < count; ++i) {
-        names[i] = part->coding.text_at(&bytes[i * part->coding.size]);
-        if (part->coding.boolean) names[i] = names[i] == "0" ? "False" : "True";
-    }
-    return names;
+    return texts_of(*part);
 }
 
 }  // namespace shoal::h5

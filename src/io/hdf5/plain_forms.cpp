@@ -8,34 +8,16 @@
 namespace shoal::h5 {
 namespace {
 
-struct CompoundMember {
-    std::string name;
-    Id type;  // readable
-    Index offset = 0;
-};
-
-/// Packs members into a compound type, and sets their offsets.
-Id packed_type(const std::vector<CompoundMember*>& members, const Checker& check) {
-    std::size_t size = 0;
-    for (CompoundMember* member : members) {
-        member->offset = static_cast<Index>(size);
-        size += H5Tget_size(member->type);
+/// The axis that most members have or, among equals, the longest.
+RowAxis usual_axis(const std::vector<std::optional<RowAxis>>& axes) {
+    std::map<RowAxis, Index> counts;
+    for (const auto& axis : axes) {
+        if (axis) ++counts[*axis];
     }
-    Id type = check.own(H5Tcreate(H5T_COMPOUND, size));
-    for (const CompoundMember* member : members) {
-        check(H5Tinsert(type, member->name.c_str(), member->offset, member->type));
+    std::pair<Index, RowAxis> best;
+    for (const auto& [axis, count] : counts) {
+        if (count >= best.first) best = {count, axis};
     }
-    return type;
-}
-
-/// The length that most members have or, among equals, the longest.
-Index usual_length(const std::vector<std::optional<Index>>& lengths) {
-    std::map<Index, Index> counts;
-    for (const auto& length : lengths) {
-        if (length) ++counts[*length];
-    }
-    std::pair<Index, Index> best;
-    for (const auto& [length, count] : counts) best = std::max(best, {count, length});
     return best.second;
 }
 
@@ -48,12 +30,16 @@ std::string bundle_in_name(const std::string& name) {
 
 }  // namespace
 
-void note_left_out(Shard& shard, const std::vector<std::string>& names, std::string_view why) {
-    if (names.empty()) return;
-    shard.layout().notes.push_back(fmt::format("left out {}: {}", listed(names), why));
+bool add_unopened_member(Hdf5Shard& shard, const std::string& group, const std::string& name) {
+    const std::string path = child_path(group, name);
+    const auto obstacle = shard.file().obstacle_at(path);
+    if (!obstacle) return false;
+    shard.add_field(name, shard.add_unreadable_part(path, 1)).doubt =
+        fmt::format("{}. To do without it, give --drop {}", *obstacle, name);
+    return true;
 }
 
-void lay_out_matrix(Shard& shard, Part part, const std::vector<std::string>& names) {
+void lay_out_matrix(Hdf5Shard& shard, Part part, const std::vector<std::string>& names) {
     SourceLayout& layout = shard.layout();
     const Index columns = part.columns();
     layout.rows = part.store->rows();
@@ -70,78 +56,42 @@ void lay_out_matrix(Shard& shard, Part part, const std::vector<std::string>& nam
     }
 }
 
-void lay_out_compound(Shard& shard, const Dataset& dataset) {
-    if (!dataset.is_vector()) {
-        throw input_error(dataset.name() + " has a compound type, and so must have one axis");
-    }
-    const Checker check = reading(dataset.name());
-    std::vector<CompoundMember> members;
-    std::vector<std::string> unusable;
-    bool as_stored = has_fixed_size(dataset.type);
-    for (int i = 0; i < H5Tget_nmembers(dataset.type); ++i) {
-        const Id stored = check.own(H5Tget_member_type(dataset.type, i));
-        const std::unique_ptr<char, herr_t (*)(void*)> name(H5Tget_member_name(dataset.type, i),
-                                                            H5free_memory);
-        const std::size_t offset = H5Tget_member_offset(dataset.type, i);
-        if (!name || offset + H5Tget_size(stored) > H5Tget_size(dataset.type)) {
-            throw input_error(dataset.name() + " is damaged: a member lies outside its rows");
-        }
-        Id type = readable_type(stored);
-        if (!type.valid()) {
-            unusable.emplace_back(name.get());
-            continue;
-        }
-        as_stored = as_stored && H5Tequal(type, stored) > 0;
-        members.push_back({name.get(), std::move(type), static_cast<Index>(offset)});
-    }
-    note_left_out(shard, unusable, "neither numbers nor text");
-    shard.layout().rows = element_count(dataset.shape);
-
-    // Members of a fixed size share their rows. Each of the others is fetched only when it is used.
-    const auto open = [&](hid_t type) { return open_rows(dataset, type, dataset.lies_flat()); };
-    std::vector<CompoundMember*> fixed;
-    for (CompoundMember& member : members) {
-        if (has_fixed_size(member.type)) fixed.push_back(&member);
-    }
-    std::shared_ptr<const RowStore> shared;
-    if (!fixed.empty()) shared = as_stored ? open(dataset.type) : open(packed_type(fixed, check));
-    for (CompoundMember& member : members) {
-        Part part{.path = dataset.path, .store = shared};
-        if (!has_fixed_size(member.type)) part.store = open(packed_type({&member}, check));
-        part.offset = member.offset;
-        describe_values(member.type, part);
-        shard.add_member(member.name, std::move(part));
-    }
-}
-
-void lay_out_group(Shard& shard, const std::string& group, bool transposed) {
+void lay_out_group(Hdf5Shard& shard, const std::string& group, bool transposed) {
     const InputFile& file = shard.file();
     const std::vector<std::string> names = file.members(group);
-    std::vector<std::optional<Index>> lengths;
-    lengths.reserve(names.size());
+    std::vector<std::optional<RowAxis>> axes;
+    axes.reserve(names.size());
     for (const std::string& name : names) {
-        lengths.push_back(member_rows(file, child_path(group, name), transposed));
+        axes.push_back(member_rows(file, child_path(group, name), transposed));
     }
-    const Index rows = shard.layout().rows = usual_length(lengths);
+    const RowAxis rows = usual_axis(axes);
+    shard.layout().rows = rows.length;
+    shard.row_dimension = rows.dimension;
     const bool results = file.from_shoal && group == "/rows";
     std::vector<std::string> unusable;
     for (std::size_t i = 0; i < names.size(); ++i) {
-        if (lengths[i] != rows) {
-            unusable.push_back(names[i]);
+        if (axes[i] != rows) {
+            const std::string path = child_path(group, names[i]);
+            const bool holds_nothing = file.has_dataset(path) && Dataset(file, path).is_bare_dimension();
+            if (!holds_nothing && !add_unopened_member(shard, group, names[i])) unusable.push_back(names[i]);
             continue;
         }
         shard.add_member(results ? unescaped_name(names[i]) : names[i],
                          member_part(file, child_path(group, names[i]), transposed).value(),
                          results && names[i] == "id" ? Field::Role::label : Field::Role::value);
     }
-    if (unusable.size() == names.size()) {
+    if (std::ranges::count(axes, rows) == 0) {
+        for (const Field& field : shard.layout().fields) file.require_no_obstacle(child_path(group, field.name));
         throw input_error(fmt::format("{} is a group without columns. The file has {}",
                                       shard.layout().name, listed(dataset_paths(file.id))));
     }
-    note_left_out(shard, unusable, fmt::format("not numbers or text in {}", counted(rows, "row")));
+    warn_left_out(shard.layout(), unusable,
+                  rows.dimension.empty()
+                      ? "not numbers or text in " + counted(rows.length, "row")
+                      : "not numbers or text along " + last_name(rows.dimension));
 }
 
-void lay_out_import(Shard& shard) {
+void lay_out_import(Hdf5Shard& shard) {
     const InputFile& file = shard.file();
     const std::vector<std::string> names = read_names(file, "/layout/names");
     const auto damaged = [&](const std::string& path) {
@@ -158,6 +108,9 @@ void lay_out_import(Shard& shard) {
     const auto label = list("/layout/label");
     const auto boolean = list("/layout/boolean");
     const auto narrow = list("/layout/narrow");
+    // The first release knew no dates, and its text is looked through for them.
+    shard.is_import_with_kinds = file.has_dataset("/layout/date");
+    const auto date = shard.is_import_with_kinds ? list("/layout/date") : std::vector<std::string>(names.size());
     if (Dataset(file, "/layout/named").shape.size() > 1) throw damaged("/layout/named");
     const Array named = read_array(file.id, "/layout/named", reading(file.path));
     shard.layout().named = named.size() == 1 && named.text_at(0) == "1";
@@ -177,6 +130,7 @@ void lay_out_import(Shard& shard) {
         if (label[j] == "1") field.role = Field::Role::label;
         field.boolean = boolean[j] == "1";
         field.narrow = narrow[j] == "1";
+        if (date[j] == "1" && field.type == Type::text) field.make_date();
     }
 }
 

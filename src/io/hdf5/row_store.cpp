@@ -7,6 +7,8 @@
 #include <memory_resource>
 
 #include "core/text.hpp"
+#include "io/hdf5/band_cache.hpp"
+#include "io/hdf5/chunk_reader.hpp"
 #include "io/hdf5/selection_reader.hpp"
 #include "shoal/core/buffer.hpp"
 
@@ -31,16 +33,12 @@ private:
     Index start_;
 };
 
-/// Consecutive rows as HDF5 has decoded them.
+/// Consecutive rows, decoded, with the axes in their stored order.
 struct Band {
     Range rows;
     Buffer<std::byte> bytes;
     std::pmr::monotonic_buffer_resource texts;
     bool text_too_long = false;
-    Index rows_served = 0;
-
-    /// Whether this pass is done with it.
-    bool used_up() const { return rows_served % rows.size() == 0; }
 };
 
 void* allocate_band_text(std::size_t bytes, void* owner) noexcept {
@@ -67,20 +65,29 @@ std::vector<Index> transposed_order(const Shape& shape) {
     return order;
 }
 
-/// Rows that only HDF5 can read. It is asked for a band of whole chunks at a time, so that it
-/// decodes each once, and the bands that threads are working through are kept.
+/// Rows in chunks, or in any form that only HDF5 can read. A band of whole chunks is read at a time,
+/// so that each is decoded once, and the bands that threads are working through are kept.
 class BandedRows final : public RowStore {
 public:
     BandedRows(const Dataset& dataset, hid_t type, bool transposed, Index rows, Index row_bytes)
         : RowStore(rows, row_bytes),
           dataset_(dataset.file, dataset.path),
           reader_(dataset.id, dataset.name()),
+          chunks_(ChunkReader::open(dataset_, type)),
           type_(H5Tcopy(type)),
           value_bytes_(static_cast<Index>(H5Tget_size(type))),
           transposed_(transposed) {
         if (transposed) order_ = transposed_order(dataset.shape);
         const Shape& chunk = reader_.chunk();
-        const Index chunk_rows = chunk.empty() ? 1 : chunk[transposed ? chunk.size() - 1 : 0];
+        const bool cuts_chunks = !transposed && chunks_ && chunks_->reads_rows_alone();
+        // Of a narrow chunk, it still takes many rows to be worth a system call.
+        const Index chunk_rows = chunk.empty() ? 1
+                                 : cuts_chunks
+                                     ? std::min(chunk[0], ceil_div(Index{1} << 20, std::max<Index>(row_bytes, 1)))
+                                     : chunk[transposed ? chunk.size() - 1 : 0];
+        // A chunk is held as stored and as decoded: by each thread, or else by HDF5.
+        if (!chunk.empty() && !cuts_chunks)
+            decoding_bytes_ = 2 * element_count(chunk) * value_bytes_ * (chunks_ ? dataset.file.resources.threads : 1);
         size_bands(std::clamp<Index>(chunk_rows, 1, std::max<Index>(rows, 1)));
     }
 
@@ -88,7 +95,9 @@ public:
         while (!rows.empty()) {
             const Index first = rows.begin / band_rows_ * band_rows_;
             const Range piece{rows.begin, std::min(rows.end, first + band_rows_)};
-            const std::shared_ptr<const Band> band = band_with(piece);
+            const Range whole{first, std::min(first + band_rows_, this->rows())};
+            const std::shared_ptr<const Band> band =
+                bands_.at(whole, piece.size(), most_bands_, [&] { return decode(whole); });
             copy(*band, piece, out);
             leases.emplace_back(band);
             out += piece.size() * row_bytes();
@@ -96,84 +105,59 @@ public:
         }
     }
 
-    Index cache_bytes() const override {
-        return std::min(most_bands_ * band_rows_, rows()) * row_bytes();
-    }
+    Index cache_bytes() const override { return band_bytes() + decoding_bytes_; }
 
 private:
+    Index band_bytes() const { return std::min(most_bands_ * band_rows_, rows()) * row_bytes(); }
+
     /// A thread needs the band that it is in, and leaves the one that it began in to its neighbour.
     /// Where that takes too much, fewer bands are kept, and at last they are cut below a chunk.
     void size_bands(Index chunk_rows) {
-        const Index threads = dataset_.file.threads;
+        const Index threads = dataset_.file.resources.threads;
         const Index bytes = std::max<Index>(row_bytes(), 1);
         const Index least = reader_.is_virtual() ? 1 << 22 : 1 << 15;  // each call opens files
         const Index worth_a_call = std::clamp<Index>(1024 * bytes, least, 1 << 22);
         band_rows_ = round_up(ceil_div(worth_a_call, bytes), chunk_rows);
         most_bands_ = 2 * threads + 1;
-        if (cache_bytes() <= most_band_cache) return;
+        if (band_bytes() <= most_band_cache) return;
         const Index affordable_rows = most_band_cache / bytes;
         most_bands_ = std::max(threads, affordable_rows / band_rows_);
         const Index cuts = ceil_div(band_rows_, std::max<Index>(affordable_rows / most_bands_, 1));
         band_rows_ = ceil_div(band_rows_, cuts);
     }
 
-    std::shared_ptr<Band> band_with(Range piece) const {
-        if (auto band = cached(piece)) return band;
-        const auto held = lock();
-        if (auto band = cached(piece)) return band;  // another thread was decoding it
-        make_room();
-        const Index first = piece.begin / band_rows_ * band_rows_;
-        auto band = decode({first, std::min(first + band_rows_, rows())});
-        band->rows_served = piece.size();
-        const std::lock_guard guard(mutex_);
-        return bands_.emplace_back(std::move(band));
-    }
-
-    std::shared_ptr<Band> cached(Range piece) const {
-        const std::lock_guard guard(mutex_);
-        const auto found = std::ranges::find_if(
-            bands_, [&](const auto& band) { return band->rows.contains(piece.begin); });
-        if (found == bands_.end()) return nullptr;
-        std::rotate(found, found + 1, bands_.end());
-        bands_.back()->rows_served += piece.size();
-        return bands_.back();
-    }
-
-    /// By age alone, a fast thread would push out the band of a slow one.
-    void make_room() const {
-        const std::lock_guard guard(mutex_);
-        if (std::ssize(bands_) < most_bands_) return;
-        const auto done = std::ranges::find_if(bands_, &Band::used_up);
-        bands_.erase(done == bands_.end() ? bands_.begin() : done);
-    }
-
     std::shared_ptr<Band> decode(Range rows) const {
         auto band = std::make_shared<Band>();
         band->rows = rows;
-        std::vector<hsize_t> start(dataset_.shape.size());
-        Shape shape = dataset_.shape;
-        (transposed_ ? start.back() : start.front()) = rows.begin;
-        (transposed_ ? shape.back() : shape.front()) = rows.size();
-        const std::vector<hsize_t> count(shape.begin(), shape.end());
+        Box box{Shape(dataset_.shape.size()), dataset_.shape};
+        (transposed_ ? box.start.back() : box.start.front()) = rows.begin;
+        (transposed_ ? box.lengths.back() : box.lengths.front()) = rows.size();
+        band->bytes.reserve(rows.size() * row_bytes());
+        if (!chunks_ || !chunks_->read(box, band->bytes.data())) read_through_hdf5(box, band.get());
+        return band;
+    }
+
+    void read_through_hdf5(const Box& box, Band* band) const {
+        const auto held = lock();
+        const std::vector<hsize_t> start(box.start.begin(), box.start.end());
+        const std::vector<hsize_t> count(box.lengths.begin(), box.lengths.end());
         const Checker check = reading(dataset_.name());
         const Id space = check.own(H5Dget_space(dataset_.id));
         check(H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(),
                                   nullptr));
         const Id transfer(H5Pcreate(H5P_DATASET_XFER));
         H5Pset_vlen_mem_manager(
-            transfer, allocate_band_text, band.get(), [](void*, void*) {}, nullptr);
+            transfer, allocate_band_text, band, [](void*, void*) {}, nullptr);
         // HDF5 leaves chunks that were never written untouched, if they have no fill value.
-        const Index bytes = rows.size() * row_bytes();
-        std::memset(band->bytes.reserve(bytes), 0, bytes);
+        std::memset(band->bytes.data(), 0, band->rows.size() * row_bytes());
         try {
-            reader_.read(dataset_.id, space, make_space(shape),
+            reader_.read(dataset_.id, space, make_space(box.lengths),
                          {type_, transfer, band->bytes.data()});
         } catch (const Error&) {
             if (!band->text_too_long) throw;
             throw input_error(fmt::format("{} has a text past the limit of {}", dataset_.name(),
                                           format_size(longest_text)));
         }
-        return band;
     }
 
     void copy(const Band& band, Range piece, std::byte* out) const {
@@ -198,15 +182,15 @@ private:
 
     Dataset dataset_;
     SelectionReader reader_;
+    std::unique_ptr<ChunkReader> chunks_;
     Id type_;
     Index value_bytes_;
     bool transposed_;
     std::vector<Index> order_;
     Index band_rows_ = 1;
     Index most_bands_ = 1;
-
-    mutable std::mutex mutex_;
-    mutable std::vector<std::shared_ptr<Band>> bands_;  // the latest in use last
+    Index decoding_bytes_ = 0;
+    mutable BandCache<Band> bands_;
 };
 
 bool lies_as_it_is(const Dataset& dataset, hid_t type) {

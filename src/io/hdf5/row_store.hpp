@@ -36,9 +36,4 @@ private:
 /// A dataset's rows, with values of `type`.
 std::unique_ptr<RowStore> open_rows(const Dataset& dataset, hid_t type, bool transposed);
 
-/// The rows of a group with the compressed sparse rows `data`, `indices` and `indptr`, made dense.
-/// Sets `coding` to that of their values.
-std::unique_ptr<RowStore> open_sparse_rows(const InputFile& file, const std::string& group,
-                                           const Shape& shape, Coding& coding);
-
 }  // namespace shoal::h5

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
@@ -47,6 +48,36 @@ std::optional<std::string> find_source_file(std::filesystem::path name, const st
     return std::nullopt;
 }
 
+/// A dataset may keep its values in plain files. HDF5 reads zeros past the end of those.
+void require_external_storage(hid_t dataset, hid_t creation, const std::string& name) {
+    const int count = H5Pget_external_count(creation);
+    if (count <= 0) return;
+    std::array<char, PATH_MAX> text{};
+    H5Pget_efile_prefix(Id(H5Dget_access_plist(dataset)), text.data(), text.size() - 1);
+    const std::filesystem::path folder = text.data();
+    hsize_t unplaced = H5Sget_simple_extent_npoints(Id(H5Dget_space(dataset))) *
+                       H5Tget_size(Id(H5Dget_type(dataset)));
+    for (int i = 0; i < count && unplaced > 0; ++i) {
+        off_t offset = 0;
+        hsize_t size = 0;
+        reading(name)(H5Pget_external(creation, i, text.size() - 1, text.data(), &offset, &size));
+        size = std::min(size, unplaced);
+        unplaced -= size;
+        const std::string path = folder / text.data();
+        std::error_code failure;
+        const std::uintmax_t found = std::filesystem::file_size(path, failure);
+        if (failure) {
+            throw input_error(fmt::format(
+                "{} keeps its values in {}, which is lost. Name its folder in HDF5_EXTFILE_PREFIX",
+                name, path));
+        }
+        if (found >= offset + size) continue;
+        throw input_error(fmt::format("{} keeps its values in {}, which is cut short: it has {} of {}",
+                                      name, path, format_count(static_cast<Index>(found)),
+                                      counted(static_cast<Index>(offset + size), "byte")));
+    }
+}
+
 /// Gives what no mapping covers the dataset's fill value.
 void fill_unmapped(hid_t dataset, hid_t memory, hid_t type, void* values, const Checker& check) {
     const Id creation = check.own(H5Dget_create_plist(dataset));
@@ -64,11 +95,8 @@ SelectionReader::SelectionReader(hid_t dataset, std::string name, Index depth)
     : name_(std::move(name)), depth_(depth) {
     const Checker check = reading(name_);
     const Id creation = check.own(H5Dget_create_plist(dataset));
-    if (H5Pget_layout(creation) == H5D_CHUNKED) {
-        std::array<hsize_t, H5S_MAX_RANK> lengths{};
-        const int axes = check(H5Pget_chunk(creation, H5S_MAX_RANK, lengths.data()));
-        chunk_.assign(lengths.begin(), lengths.begin() + axes);
-    }
+    chunk_ = chunk_shape(creation);
+    require_external_storage(dataset, creation, name_);
     virtual_ = H5Pget_layout(creation) == H5D_VIRTUAL;
     if (!virtual_) return;
     if (depth > 16) throw input_error(name_ + " is a virtual dataset that draws on itself");
@@ -126,7 +154,7 @@ void SelectionReader::add_mapping(hid_t dataset, hid_t creation, std::size_t num
 }
 
 Id SelectionReader::open_source(const Mapping& mapping) const {
-    Id source(H5Dopen2(open_file(mapping.file), mapping.path.c_str(), H5P_DEFAULT));
+    Id source(H5Dopen2(open_file(mapping.file), mapping.path.c_str(), dataset_access()));
     if (source.valid()) return source;
     throw input_error(fmt::format("{} is a virtual dataset, and its source {} has no dataset {}",
                                   name_, mapping.file, mapping.path));

@@ -10,7 +10,7 @@ namespace shoal::h5 {
 /// open. So the mappings are followed here, with one source open at a time.
 class SelectionReader {
 public:
-    /// Refuses a virtual dataset with a lost source.
+    /// Refuses a virtual dataset with a lost source, and values in a file that is cut short.
     SelectionReader(hid_t dataset, std::string name, Index depth = 0);
 
     struct Destination {

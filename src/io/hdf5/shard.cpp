@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include "core/text.hpp"
+#include "io/hdf5/forms.hpp"
+#include "io/hdf5/netcdf.hpp"
+#include "io/hdf5/slice.hpp"
 #include "shoal/core/buffer.hpp"
 
 namespace shoal::h5 {
@@ -15,118 +17,111 @@ namespace {
 /// Stored rows are decoded a slice at a time, which stays in the processor's cache.
 constexpr Index stored_slice_bytes = Index{1} << 20;
 
-/// Some rows of some columns of a part.
-class Slice {
-public:
-    Slice(const InputFile& file, const Part& part, Range rows, const Cells& cells)
-        : file_(file), part_(part), rows_(rows), cells_(cells) {
-        if (!part.mask) return;
-        Leases leases;
-        mask_.resize(rows.size());
-        part.mask->read(rows, mask_.data(), leases);
-    }
-
-    template <class T>
-    void to_reals(T* out, Index stride) const {
-        if (part_.coding.stored == Type::text) {
-            for (Index i = 0; i < rows_.size(); ++i) {
-                for (Index j = 0; j < cells_.columns; ++j) {
-                    out[i * stride + j] = static_cast<T>(parsed(i, j));
-                }
-            }
-            return;
-        }
-        part_.coding.decode_reals(cells_, out, stride);
-        for (Index i = 0; i < std::ssize(mask_); ++i) {
-            if (is_masked(i)) out[i * stride] = std::numeric_limits<T>::quiet_NaN();
+/// Whether the last field is 0, 1, 2 and so on.
+bool only_counts_rows(const Shard& shard) {
+    const SourceLayout& layout = shard.layout();
+    if (!layout.fields.back().numeric || layout.fields.back().date) return false;
+    const Index field = std::ssize(layout.fields) - 1;
+    Vector values(1 << 16);
+    for (Index begin = 0; begin < layout.rows; begin += std::ssize(values)) {
+        const Range rows{begin, std::min(begin + std::ssize(values), layout.rows)};
+        shard.read({rows, {&field, 1}, Precision::float64, values.data()}, {}, 0);
+        for (Index i = 0; i < rows.size(); ++i) {
+            if (values[i] != static_cast<double>(begin + i)) return false;
         }
     }
-
-    void to_array(Array& out, Index at) const {
-        if (out.type() == Type::text) {
-            for (Index i = 0; i < rows_.size(); ++i) out.texts()[at + i] = text(i, 0);
-            return;
-        }
-        visit_type(out.type(), [&]<class T>(T) {
-            T* values = out.data<T>() + at;
-            if constexpr (std::is_floating_point_v<T>) {
-                to_reals(values, 1);
-            } else {
-                for (Index i = 0; i < rows_.size(); ++i) {
-                    values[i] = static_cast<T>(part_.coding.integer_at(cell(i, 0)));
-                }
-            }
-        });
-    }
-
-private:
-    bool is_masked(Index i) const { return !mask_.empty() && mask_[i] != std::byte{0}; }
-
-    const std::byte* cell(Index i, Index j) const {
-        return cells_.first + i * cells_.row_bytes + j * part_.coding.size;
-    }
-
-    std::string text(Index i, Index j) const {
-        try {
-            return is_masked(i) ? "" : part_.coding.text_at(cell(i, j));
-        } catch (const Error& error) {
-            throw fault(i, error.what());
-        }
-    }
-
-    double parsed(Index i, Index j) const {
-        const std::string digits = text(i, j);
-        if (digits.empty()) return std::numeric_limits<double>::quiet_NaN();
-        if (const auto value = parse_real(digits)) return *value;
-        throw fault(i, fmt::format("'{}' is not a number", digits));
-    }
-
-    Error fault(Index i, const std::string& what) const {
-        const Index row = rows_.begin + i;
-        return input_error(fmt::format("{}, row {}: {}", file_.name_of(part_.path), row, what),
-                           row);
-    }
-
-    const InputFile& file_;
-    const Part& part_;
-    Range rows_;
-    Cells cells_;
-    std::vector<std::byte> mask_;
-};
+    return true;
+}
 
 }  // namespace
 
-Index Shard::add_part(Part part) {
+std::vector<std::string> texts_of(const Part& part) {
+    const auto all_rows = [](const Part& of, Leases& leases) {
+        std::vector<std::byte> bytes(of.store->rows() * of.store->row_bytes());
+        of.store->read({0, of.store->rows()}, bytes.data(), leases);
+        return bytes;
+    };
+    Leases leases;
+    const std::vector<std::byte> bytes = all_rows(part, leases);
+    const std::vector<std::byte> mask = part.mask ? all_rows(*part.mask, leases) : Bytes();
+    std::vector<std::string> texts;
+    for (Index i = 0; i < part.store->rows(); ++i) {
+        for (Index j = 0; j < part.columns(); ++j) {
+            std::string& text = texts.emplace_back(part.coding.text_at(
+                &bytes[i * part.store->row_bytes() + part.offset + j * part.coding.size]));
+            if (part.coding.boolean) text = text == "0" ? "False" : "True";
+            if (part.mask && mask[i * part.mask->store->row_bytes() + part.mask->offset + j] != std::byte{0})
+                text.clear();
+        }
+    }
+    return texts;
+}
+
+Index Hdf5Shard::add_unreadable_part(const std::string& path, Index columns) {
+    return add_part({.path = path, .coding = {.stored = Type::text}, .row_shape = {columns}});
+}
+
+void Hdf5Shard::use_stored_numbers(Index field) {
+    Part numbers = part_of(field);
+    numbers.coding.time.reset();
+    Field& dates = layout().fields[field];
+    Field plain = numbers.coding.field();
+    plain.name = dates.name;
+    plain.bundle = dates.bundle;
+    plain.role = dates.role;
+    dates = plain;
+    places_[field].part = std::ssize(parts_);
+    parts_.push_back(std::move(numbers));
+}
+
+std::vector<Coordinate> Hdf5Shard::grid() const {
+    const auto held = lock();
+    std::vector<Coordinate> all;
+    for (const Part& part : parts_) {
+        if (file_.from_netcdf && !part.row_shape.empty() && file_.has_dataset(part.path))
+            std::ranges::move(grid_of(Dataset(file_, part.path), row_dimension), std::back_inserter(all));
+    }
+    return all;
+}
+
+SourceLayout Hdf5Shard::table_layout(Index files) const {
+    SourceLayout whole = layout();
+    whole.others = other_columns(*this);
+    if (files == 1 && ends_with_index && only_counts_rows(*this)) whole.fields.pop_back();
+    return whole;
+}
+
+Index Hdf5Shard::add_part(Part part) {
     const std::string name = file_.name_of(part.path);
-    if (part.store && part.store->rows() != layout_.rows) {
+    if (part.store && part.store->rows() != layout().rows) {
         throw input_error(fmt::format("{} has {}, but {} has {}", name,
-                                      counted(part.store->rows(), "row"), layout_.name,
-                                      format_count(layout_.rows)));
+                                      counted(part.store->rows(), "row"), layout().name,
+                                      format_count(layout().rows)));
     }
     if (part.coding.size > longest_text) {
         throw input_error(fmt::format("{} has texts of {}, past the limit of {}", name,
                                       format_size(part.coding.size), format_size(longest_text)));
     }
     if (std::ssize(places_) + part.columns() > most_columns && part.columns() > 1) {
-        throw input_error(fmt::format("{} is past the limit of {}", layout_.name,
+        throw input_error(fmt::format("{} is past the limit of {}", layout().name,
                                       counted(most_columns, "column")));
     }
     parts_.push_back(std::move(part));
     return std::ssize(parts_) - 1;
 }
 
-Field& Shard::add_field(std::string name, Index part, Index column) {
+Field& Hdf5Shard::add_field(std::string name, Index part, Index column) {
     if (column < 0 || column >= parts_[part].columns()) {
         throw input_error(fmt::format("{} is damaged: it lacks the column {}",
                                       file_.name_of(parts_[part].path), name));
     }
     places_.push_back({part, column});
-    Field& field = layout_.fields.emplace_back(parts_[part].coding.field());
+    Field& field = layout().fields.emplace_back(parts_[part].coding.field());
     field.name = std::move(name);
     return field;
 }
 
-void Shard::add_member(const std::string& name, Part part, Field::Role role) {
+void Hdf5Shard::add_member(const std::string& name, Part part, Field::Role role) {
     const Index columns = part.columns();
     const Index number = add_part(std::move(part));
     if (columns == 1) {
@@ -138,7 +133,7 @@ void Shard::add_member(const std::string& name, Part part, Field::Role role) {
     }
 }
 
-std::vector<Shard::Run> Shard::runs_for(const ReadRequest& request) const {
+std::vector<Hdf5Shard::Run> Hdf5Shard::runs_for(const ReadRequest& request) const {
     std::vector<Run> runs;
     const auto add = [&](std::span<const Index> fields, bool single) {
         for (Index slot = 0, count = 1; slot < std::ssize(fields); slot += count) {
@@ -147,7 +142,7 @@ std::vector<Shard::Run> Shard::runs_for(const ReadRequest& request) const {
                 const Place next = places_[fields[slot + count]];
                 if (next.part != place.part || next.column != place.column + count) break;
             }
-            if (!parts_[place.part].store) throw input_error(layout_.fields[fields[slot]].doubt);
+            if (!parts_[place.part].store) throw input_error(layout().fields[fields[slot]].doubt);
             runs.push_back({&parts_[place.part], place.column, count, slot, single});
         }
     };
@@ -156,7 +151,7 @@ std::vector<Shard::Run> Shard::runs_for(const ReadRequest& request) const {
     return runs;
 }
 
-void Shard::read(const ReadRequest& request, std::span<Array> singles, Index at) const {
+void Hdf5Shard::read(const ReadRequest& request, std::span<Array> singles, Index at) const {
     if (request.sparse != nullptr) parts_.front().store->read_sparse(request.rows, *request.sparse);
     std::vector<Run> runs = runs_for(request);
     // Each store is read once, in an order that does not depend on addresses.
@@ -170,7 +165,7 @@ void Shard::read(const ReadRequest& request, std::span<Array> singles, Index at)
     }
 }
 
-void Shard::read_store(std::span<const Run> runs, const ReadRequest& request,
+void Hdf5Shard::read_store(std::span<const Run> runs, const ReadRequest& request,
                        std::span<Array> singles, Index at) const {
     const Part& first = *runs[0].part;
     const Index row_bytes = first.store->row_bytes();
@@ -189,9 +184,7 @@ void Shard::read_store(std::span<const Run> runs, const ReadRequest& request,
         leases.clear();
         first.store->read(rows, bytes.data(), leases);
         for (const Run& run : runs) {
-            const Index offset = run.part->offset + run.column * run.part->coding.size;
-            const Slice slice(file_, *run.part, rows,
-                              {bytes.data() + offset, rows.size(), row_bytes, run.count});
+            const Slice slice(file_, *run.part, rows, {run.column, run.column + run.count}, bytes.data());
             const Index corner = done * width + run.slot;
             if (run.single) {
                 slice.to_array(singles[run.slot], at + done);
@@ -204,9 +197,9 @@ void Shard::read_store(std::span<const Run> runs, const ReadRequest& request,
     }
 }
 
-Index Shard::cache_bytes() const {
+Index Hdf5Shard::cache_bytes() const {
     std::set<const RowStore*> stores;
-    for (const Part& part : parts_) stores.insert({part.store.get(), part.mask.get()});
+    for (const Part& part : parts_) stores.insert({part.store.get(), part.mask ? part.mask->store.get() : nullptr});
     stores.erase(nullptr);
     Index bytes = 0;
     for (const RowStore* store : stores) bytes += store->cache_bytes();

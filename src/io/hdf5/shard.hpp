@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/hdf5/row_store.hpp"
+#include "io/shards/shard.hpp"
 
 namespace shoal::h5 {
 
@@ -11,23 +12,28 @@ struct Part {
     Coding coding;
     Index offset = 0;                      ///< In bytes, within a row
     Shape row_shape;                       ///< No axes, for one column
-    std::shared_ptr<const RowStore> mask;  ///< A byte for each row: whether its value is missing
+    std::shared_ptr<const Part> mask;  ///< A byte for each value: whether it is missing
 
     Index columns() const { return element_count(row_shape); }
 };
 
+/// All its values as text, row after row. For a part that is small enough.
+std::vector<std::string> texts_of(const Part& part);
+
 /// The table of one file: its fields, and where each lies.
-class Shard {
+class Hdf5Shard final : public Shard {
 public:
-    Shard(const std::string& file, Index threads) : file_(file, threads) {}
+    Hdf5Shard(const std::string& file, const ReadingResources& resources)
+        : file_(file, resources), is_being_written_(is_being_written(file_.id)) {}
 
     const InputFile& file() const { return file_; }
-    SourceLayout& layout() { return layout_; }
-    const SourceLayout& layout() const { return layout_; }
     const Part& part_of(Index field) const { return parts_[places_[field].part]; }
 
     /// Returns the part's number. It must have the table's rows.
     Index add_part(Part part);
+
+    /// Columns that cannot be read. Their fields need a doubt that says why.
+    Index add_unreadable_part(const std::string& path, Index columns);
 
     /// Makes a field of a part's column.
     Field& add_field(std::string name, Index part, Index column = 0);
@@ -35,11 +41,23 @@ public:
     /// Makes fields of all its columns: NAME, or NAME[0], NAME[1] and so on.
     void add_member(const std::string& name, Part part, Field::Role role = Field::Role::value);
 
-    /// Rows count from this file's first. Single fields go to `singles`, from the position `at`, in
-    /// the types that those arrays have.
-    void read(const ReadRequest& request, std::span<Array> singles, Index at) const;
+    /// Keeps pandas' index, to be added as the last field.
+    void set_index(std::optional<Part> index) { index_ = std::move(index); }
+    std::optional<Part> take_index() { return std::exchange(index_, std::nullopt); }
 
-    Index cache_bytes() const;
+    /// Makes a field of dates one of the numbers that stand for them.
+    void use_stored_numbers(Index field);
+
+    void read(const ReadRequest& request, std::span<Array> singles, Index at) const override;
+    Index cache_bytes() const override;
+    std::vector<Coordinate> grid() const override;
+    SourceLayout table_layout(Index files) const override;
+    bool states_kinds() const override { return is_import_with_kinds; }
+    bool may_grow() const override { return is_being_written_; }
+
+    std::string table;          ///< Its path
+    std::string row_dimension;  ///< In netCDF, the path of the dimension along its rows
+    bool is_import_with_kinds = false;
 
     /// Whether the last field is an index of pandas', which is no label if it only counts the rows.
     bool ends_with_index = false;
@@ -64,7 +82,8 @@ private:
                     Index at) const;
 
     InputFile file_;
-    SourceLayout layout_;
+    bool is_being_written_;
+    std::optional<Part> index_;
     std::vector<Part> parts_;
     std::vector<Place> places_;
 };

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
-#include <limits>
 
 #include "io/hdf5/coding.hpp"
 
@@ -39,39 +37,6 @@ Coding enum_coding(hid_t type) {
     coding.boolean = levels == std::map<Index, std::string>{{0, "FALSE"}, {1, "TRUE"}};
     if (!coding.boolean) coding.levels = std::move(levels);
     return coding;
-}
-
-/// The marks may have another type than the values, and are compared as the values would hold them.
-void add_missing_marks(const Array& marks, Coding& coding) {
-    if (is_real(coding.stored)) {
-        for (const double mark : marks.to_vector<double>()) {
-            if (std::isnan(mark)) continue;
-            coding.missing_reals.push_back(coding.stored == Type::f32 ? static_cast<float>(mark)
-                                                                      : mark);
-        }
-    } else if (is_real(marks.type())) {
-        for (const double mark : marks.to_vector<double>()) {
-            if (mark != std::floor(mark) || std::abs(mark) >= 0x1p63) continue;
-            coding.missing_integers.push_back(static_cast<Index>(mark));
-        }
-    } else {
-        std::ranges::copy(marks.to_vector<Index>(), std::back_inserter(coding.missing_integers));
-    }
-}
-
-/// netCDF's classic model has no unsigned types, so values and marks are stored as signed.
-void make_unsigned(Coding& coding) {
-    coding.stored = visit_type(coding.stored, [&]<class T>(T) {
-        if constexpr (std::is_integral_v<T>) {
-            using Unsigned = std::make_unsigned_t<T>;
-            for (Index& mark : coding.missing_integers) {
-                if (mark < 0) mark = static_cast<Index>(static_cast<Unsigned>(mark));
-            }
-            return type_of<Unsigned>();
-        } else {
-            return type_of<T>();
-        }
-    });
 }
 
 }  // namespace
@@ -140,37 +105,6 @@ Coding coding_of(hid_t type) {
     coding.swapped = coding.size > 1 && H5Tget_order(type) != H5Tget_order(H5T_NATIVE_INT);
     coding.narrow = coding.stored == Type::f32 || coding.size <= 2;
     return coding;
-}
-
-void apply_attributes(const Dataset& dataset, Coding& coding) {
-    if (coding.stored == Type::text) return;
-    const InputFile& file = dataset.file;
-    const std::string& path = dataset.path;
-    for (const char* name : {"_FillValue", "missing_value"}) {
-        if (const auto marks = file.attribute(path, name)) add_missing_marks(*marks, coding);
-    }
-    if (const std::string flag = file.text(path, "_Unsigned"); flag == "true" || flag == "True") {
-        make_unsigned(coding);
-    }
-    const auto number = [&](const std::string& name, double otherwise) {
-        const auto value = file.attribute(path, name);
-        if (!value) return otherwise;
-        const Vector numbers = value->to_vector<double>();
-        if (numbers.size() == 1 && std::isfinite(numbers[0])) return numbers[0];
-        throw input_error(dataset.name() + ": the attribute " + name + " is not one number");
-    };
-    coding.scale = number("scale_factor", 1);
-    coding.offset = number("add_offset", 0);
-
-    const bool r_logical = file.text(path, "storage.mode") == "logical";
-    if (r_logical || file.text(path, "MATLAB_class") == "logical") coding.boolean = true;
-    if (!file.has_attribute(path, "rhdf5-NA.OK")) return;
-    // R's NA is the least integer of its type.
-    if (coding.stored == Type::i32) {
-        coding.missing_integers.push_back(std::numeric_limits<std::int32_t>::min());
-    } else if (coding.stored == Type::i8 && r_logical) {
-        coding.missing_integers.push_back(-128);
-    }
 }
 
 }  // namespace shoal::h5

@@ -33,8 +33,9 @@ Index piece_bytes(Index total) {
 
 /// Collective. Only the first piece of a file knows its line.
 std::vector<Piece> cut_into_pieces(Team& team, const RowIndex& index) {
-    const auto shards = gather_each<3>(team, std::ssize(index.files), [&](Index i) {
-        const TextFile file(index.files[i], index.format.encoding);
+    const auto shards = gather_each<3>(team, index.files.count(), [&](Index i) {
+        const TextFile file = index.files.open(i);
+        file.require_text();
         const Index above = lines_above_rows(file, index.format);
         return std::array{above, file.offset_of_line(above), file.size()};
     });
@@ -72,7 +73,7 @@ void keep_start(RowIndex& index) {
 void find_starts(Team& team, RowIndex& index) {
     const auto passages = gather_each<3>(team, std::ssize(index.pieces), [&](Index i) {
         const Piece& piece = index.pieces[i];
-        const TextFile file(index.files[piece.file], index.format.encoding);
+        const TextFile file = index.files.open(piece.file);
         const auto [lines, ends] = passage_through(file, piece.bytes, index.format.delimiter);
         return std::array<Index, 3>{lines, ends[0] ? 1 : 0, ends[1] ? 1 : 0};
     });
@@ -124,7 +125,7 @@ Index RowIndex::row_at(Index census_position) const {
            census_position % positions_per_piece;
 }
 
-RowIndex index_rows(Team& team, const std::vector<std::string>& files, const Format& format,
+RowIndex index_rows(Team& team, const TextFiles& files, const Format& format,
                     bool only_start, Census& census) {
     RowIndex index{files, format};
     index.pieces = cut_into_pieces(team, index);

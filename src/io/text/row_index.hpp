@@ -7,7 +7,7 @@ namespace shoal::text {
 
 /// Where the rows of a table are. The same on every rank, and at any number of them.
 struct RowIndex {
-    std::vector<std::string> files;
+    TextFiles files;
     Format format;
     std::vector<Piece> pieces;  ///< In order. At most 65,536, and one more for each file
     Index rows = 0;
@@ -17,13 +17,13 @@ struct RowIndex {
     Index piece_of(Index row) const;
     Index row_at(Index census_position) const;
     RowReader reader_of(Index piece) const {
-        return {files[pieces[piece].file], format, pieces[piece]};
+        return {files.open(pieces[piece].file), format, pieces[piece]};
     }
 };
 
 /// Collective. Reads all rows, or those of the first few megabytes, checks them and counts their
 /// cells into `census`.
-RowIndex index_rows(Team& team, const std::vector<std::string>& files, const Format& format,
+RowIndex index_rows(Team& team, const TextFiles& files, const Format& format,
                     bool only_start, Census& census);
 
 /// Reads rows by their number, and goes on from where it is if it can.

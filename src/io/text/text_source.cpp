@@ -4,10 +4,10 @@
 #include <cctype>
 #include <list>
 #include <mutex>
-#include <set>
 
 #include "core/text.hpp"
 #include "io/source.hpp"
+#include "io/text/open_files.hpp"
 #include "io/text/parse/fields.hpp"
 #include "io/text/row_index.hpp"
 
@@ -23,8 +23,8 @@ T as_before(std::optional<T> value, const RowReader& reader) {
 
 class TextSource final : public Source {
 public:
-    TextSource(SourceLayout layout, RowIndex index, Index threads)
-        : Source(std::move(layout)), index_(std::move(index)), threads_(threads) {}
+    TextSource(SourceLayout layout, RowIndex index, std::vector<DateOrder> date_orders, Index threads)
+        : Source(std::move(layout)), index_(std::move(index)), date_orders_(std::move(date_orders)), threads_(threads) {}
 
     std::vector<Array> read(const ReadRequest& request) const override {
         std::vector<Array> singles;
@@ -55,7 +55,8 @@ public:
         // A cursor holds a run of lines, as bytes and as text, and the cells of one row.
         const Index cursor = (Index{1} << 20) + 2 * std::min(row_bytes, longest_row) +
                              index_.format.columns * Index{sizeof(Cell)};
-        return 2 * threads_ * cursor + std::ssize(index_.pieces) * Index{sizeof(Piece)};
+        return 2 * threads_ * cursor + std::ssize(index_.pieces) * Index{sizeof(Piece)} +
+               (index_.files.packed ? index_.files.packed->cache_bytes() : 0);
     }
 
 private:
@@ -83,8 +84,7 @@ private:
         const std::span<const std::string> missing = index_.format.missing;
         Index at = i * std::ssize(request.matrix_fields);
         for (const Index field : request.matrix_fields) {
-            double value = as_before(to_real(reader.cells()[field].raw, missing), reader);
-            if (value == 0 && layout().fields[field].type == Type::i64) value = 0;  // not -0
+            const double value = number_at(reader, field);
             if (request.precision == Precision::float32) {
                 static_cast<float*>(request.matrix)[at++] = static_cast<float>(value);
             } else {
@@ -101,23 +101,46 @@ private:
                 out.data<std::int64_t>()[i] = as_before(to_whole<std::int64_t>(cell.raw), reader);
             } else if (out.type() == Type::u64) {
                 out.data<std::uint64_t>()[i] = as_before(to_whole<std::uint64_t>(cell.raw), reader);
-            } else if (layout().fields[field].role == Field::Role::label ||
-                       !is_missing(cell.raw, missing)) {
-                out.texts()[i] = cell.text();
+            } else {
+                out.texts()[i] = text_at(reader, field);
             }
         }
     }
 
+    double number_at(const RowReader& reader, Index column) const {
+        const Field& field = layout().fields[column];
+        const std::string_view cell = reader.cells()[column].raw;
+        if (!field.date && !field.boolean) {
+            const double value = as_before(to_real(cell, index_.format.missing), reader);
+            return value == 0 && field.type == Type::i64 ? 0 : value;  // not -0
+        }
+        if (is_missing(cell, index_.format.missing)) return NAN;
+        if (field.boolean) return as_before(parse_boolean(trimmed(cell)), reader) ? 1 : 0;
+        const WrittenDate date = as_before(WrittenDate::parse(trimmed(cell)), reader);
+        return as_before(date.instant(date_orders_[column]), reader).days();
+    }
+
+    std::string text_at(const RowReader& reader, Index column) const {
+        const Field& field = layout().fields[column];
+        const Cell& cell = reader.cells()[column];
+        if (field.role == Field::Role::label) return cell.text();
+        // Among words, quotes make a text of NA. The user's own marks hold in quotes too.
+        const bool is_spelled_out =
+            cell.quoted && !field.numeric && !trimmed(cell.raw).empty() &&
+            std::ranges::count(index_.format.missing, trimmed(cell.raw)) == 0;
+        if (!is_spelled_out && is_missing(cell.raw, index_.format.missing)) return "";
+        if (field.boolean) return std::string(trimmed(cell.raw));
+        if (!field.date) return cell.text();
+        return as_before(WrittenDate::parse(trimmed(cell.raw)), reader)
+            .iso_text(date_orders_[column]);
+    }
+
     RowIndex index_;
+    std::vector<DateOrder> date_orders_;
     Index threads_;
     mutable std::mutex mutex_;
     mutable std::list<Cursor> idle_;  ///< The most recent first
 };
-
-std::string name_of_table(const std::vector<std::string>& files) {
-    if (files.size() == 1) return files[0];
-    return fmt::format("{} and {}", files[0], counted(std::ssize(files) - 1, "more file"));
-}
 
 /// Collective. One rank looks the cells up.
 void add_doubts(const Communicator& ranks, const RowIndex& index, Verdict& verdict) {
@@ -137,19 +160,6 @@ void add_doubts(const Communicator& ranks, const RowIndex& index, Verdict& verdi
     }
 }
 
-void keep_verbatim(const std::vector<std::string>& entries, const Census& census,
-                   std::vector<Field>& fields) {
-    std::set<std::string> names(entries.begin(), entries.end());
-    for (const std::string& entry : entries)
-        std::ranges::move(split(entry, ','), std::inserter(names, names.end()));
-    for (Index j = 0; j < std::ssize(fields); ++j) {
-        // Whole numbers have one spelling anyway, and stay numbers as labels.
-        if (fields[j].type != Type::f64 || !names.contains(fields[j].name)) continue;
-        fields[j].type = Type::text;
-        fields[j].text_width = census.width(j);
-    }
-}
-
 /// A spreadsheet's sums cannot be told from a row for certain, so they stay, with a warning.
 std::string warning_of_totals(const RowIndex& index) {
     Cursor cursor(index);
@@ -161,15 +171,23 @@ std::string warning_of_totals(const RowIndex& index) {
     return last.place() + " looks like a row of totals, but is read as data. If it is, delete it";
 }
 
-std::vector<std::string> notes_on(const RowIndex& index, const Verdict& verdict) {
-    std::vector<std::string> notes = index.format.notes;
-
-    if (verdict.decimal == ',') notes.emplace_back("the decimal mark is a comma");
+/// Collective.
+void add_remarks(const Team& team, const RowIndex& index, const Verdict& verdict,
+                 SourceLayout& layout) {
+    layout.notes = index.format.notes;
+    if (verdict.decimal == ',') layout.notes.emplace_back("the decimal mark is a comma");
+    layout.notes.push_back(note_on_gzip(team, index.files));
+    layout.warnings = index.format.warnings;
+    std::ranges::copy(verdict.warnings, std::back_inserter(layout.warnings));
+    layout.warnings.push_back(
+        team.communicator().from_root([&] { return warning_of_totals(index); }));
     if (index.empty_rows > 0) {
-        notes.push_back(fmt::format("skipped {}. To keep one as missing values, write NA in it",
-                                    counted(index.empty_rows, "empty row")));
+        layout.warnings.push_back(
+            fmt::format("skipped {}. To keep one as missing values, write NA in it",
+                        counted(index.empty_rows, "empty row")));
     }
-    return notes;
+    std::erase(layout.notes, "");
+    std::erase(layout.warnings, "");
 }
 
 }  // namespace
@@ -180,34 +198,29 @@ namespace shoal {
 std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::string>& files,
                                          const SourceOptions& options) {
     if (files.empty()) throw input_error("no file to read");
-    const std::string name = text::name_of_table(files);
-    if (!options.dataset.empty() || options.transpose.value_or(false)) {
-        throw input_error(fmt::format("{} is for HDF5 files, and {} is a text table",
-                                      options.dataset.empty() ? "--transpose" : "--dataset",
-                                      files[0]));
-    }
+    const std::string name = name_of_shards(files[0], std::ssize(files));
     const Communicator& ranks = team.communicator();
-    const text::Format format = ranks.from_root([&] { return text::find_format(files, options); });
+    const text::TextFiles opened =
+        text::open_files(team, files, options.encoding, options.only_start);
+    const text::Format format = ranks.from_root([&] { return text::find_format(opened, options); });
     if (format.columns == 0) throw input_error(name + " has no rows");
 
     text::Census census(format.columns);
-    text::RowIndex index = text::index_rows(team, files, format, options.only_start, census);
+    text::RowIndex index = text::index_rows(team, opened, format, options.only_start, census);
     if (index.rows == 0) throw input_error(name + " has no rows");
-    text::Verdict verdict = text::judge_columns(format, census);
+    text::Verdict verdict = text::judge_columns(format, census, options.verbatim_names());
     text::add_doubts(ranks, index, verdict);
-    text::keep_verbatim(options.verbatim, census, verdict.fields);
 
     SourceLayout layout{.name = name,
                         .rows = index.rows,
                         .fields = std::move(verdict.fields),
-                        .named = !format.header.empty(),
-                        .notes = text::notes_on(index, verdict),
-                        .warning = ranks.from_root([&] { return text::warning_of_totals(index); })};
+                        .named = !format.header.empty()};
+    text::add_remarks(team, index, verdict, layout);
     if (index.share_read < 1) {
         layout.readable_rows = index.rows;
         layout.rows = static_cast<Index>(static_cast<double>(index.rows) / index.share_read);
     }
-    return std::make_unique<text::TextSource>(std::move(layout), std::move(index), team.threads());
+    return std::make_unique<text::TextSource>(std::move(layout), std::move(index), std::move(verdict.date_orders), team.threads());
 }
 
 }  // namespace shoal

@@ -70,8 +70,7 @@ void Outcome::serialize(Archive& archive) {
     archive("warnings", warnings);
     archive("figures", figures);
     archive("predictions", predictions);
-    if (archive.loading() ? archive.has("held_predictions") : !held_predictions.empty())
-        archive("held_predictions", held_predictions);
+    archive.optional("held_predictions", held_predictions);
 }
 
 Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,

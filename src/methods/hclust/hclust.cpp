@@ -135,9 +135,8 @@ void Hierarchy::Model::serialize(Archive& archive) {
     archive("leaf_clusters", leaf_clusters);
     archive("centers", centers);
     archive("metric", metric);
-    if (archive.loading() ? archive.has("anchors") : !anchors.empty()) archive("anchors", anchors);
-    if (archive.loading() ? archive.has("split_clusters") : !split_clusters.empty())
-        archive("split_clusters", split_clusters);
+    archive.optional("anchors", anchors);
+    archive.optional("split_clusters", split_clusters);
 }
 
 bool Hierarchy::Model::fits(const Schema& schema) const {

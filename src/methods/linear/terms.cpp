@@ -61,8 +61,7 @@ void report_dependent(const std::vector<std::string>& terms, const std::vector<I
 }
 
 void serialize_no_intercept(Archive& archive, bool& no_intercept) {
-    if (archive.loading() ? archive.has("no_intercept") : no_intercept)
-        archive("no_intercept", no_intercept);
+    archive.optional("no_intercept", no_intercept);
 }
 
 void CoefficientTable::test_against_zero(double freedom) {

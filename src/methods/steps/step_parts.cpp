@@ -33,7 +33,7 @@ bool GroupValues::fits(const Schema& schema) const {
 }
 
 void Rounding::serialize(Archive& archive) {
-    if (archive.loading() ? archive.has("rounding") : !reach.empty()) archive("rounding", reach);
+    archive.optional("rounding", reach);
 }
 
 namespace steps {

@@ -172,10 +172,8 @@ void TreeEnsemble::serialize(Archive& archive) {
     archive("boosted", boosted);
     if (boosted) archive("start", start);
     if (boosted && start.empty()) throw input_error("'start' is empty");
-    if (archive.loading() ? archive.has("trees/rows") : !node_rows.empty())
-        archive("trees/rows", node_rows);
-    if (archive.loading() ? archive.has("encodings") : !encodings.empty())
-        archive("encodings", encodings);
+    archive.optional("trees/rows", node_rows);
+    archive.optional("encodings", encodings);
 }
 
 bool TreeEnsemble::fits(const Schema& schema) const {

@@ -10,7 +10,7 @@ namespace shoal {
 void LevelEncoding::serialize(Archive& archive) {
     archive("column", column);
     archive("groups", groups);
-    if (archive.loading() ? archive.has("means") : !means.empty()) archive("means", means);
+    archive.optional("means", means);
 }
 
 namespace trees {

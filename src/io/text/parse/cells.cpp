@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/text.hpp"
+
 namespace shoal::text {
 namespace {
 
@@ -69,7 +71,7 @@ bool is_infinity(std::string_view text) {
 }
 
 Index traits_of(std::string_view digits, bool negative) {
-    Index traits = negative ? trait::negative : 0;
+    Index traits = (negative ? trait::negative : 0) | (is_large(digits) ? trait::large : 0);
     if (digits.size() > 1 && digits.front() == '0') traits |= trait::only_text;
     if (digits.size() < 16) return traits;
     const auto size = to_whole<std::uint64_t>(digits);
@@ -114,6 +116,42 @@ bool is_styled(std::string_view text) {
     return text.empty();
 }
 
+/// Words that people type for "no value", and that so are no grade.
+constexpr std::array absence_words{"na"sv,  "nd"sv,  "nan"sv, "nil"sv, "none"sv, "null"sv, "miss"sv,
+                                   "unk"sv, "err"sv, "bdl"sv, "lod"sv, "tbd"sv,  "error"sv};
+
+bool is_code(std::string_view word) {
+    const auto is_part = [](char letter) {
+        return std::isalnum(letter & 0xff) != 0 || letter == '+' || letter == '-';
+    };
+    const auto means_absent = [&](std::string_view absence) {
+        return word.size() == absence.size() &&
+               strncasecmp(word.data(), absence.data(), word.size()) == 0;
+    };
+    return word.size() <= 5 && word[0] != '-' && word[0] != '+' &&
+           std::ranges::all_of(word, is_part) && std::ranges::none_of(absence_words, means_absent);
+}
+
+/// Nothing, if it names no day in any order.
+std::optional<Index> traits_of_date(const WrittenDate& date) {
+    using Form = WrittenDate::Form;
+    Index traits = date.has_short_year        ? trait::short_year
+                   : date.form == Form::month ? 0
+                                              : trait::whole_date;
+    if (date.form != Form::dotted && date.form != Form::unclear)
+        return date.instant(DateOrder::year_first) ? std::optional(traits) : std::nullopt;
+    std::optional<Index> first_reading;
+    for (const DateOrder order :
+         {DateOrder::day_first, DateOrder::month_first, DateOrder::year_first}) {
+        const std::optional<Instant> instant = date.instant(order);
+        if (!instant) traits |= trait::rules_out(order);
+        if (instant && !first_reading) first_reading = instant->seconds;
+        if (instant && instant->seconds != first_reading && date.form == Form::unclear)
+            traits |= trait::unclear;
+    }
+    return first_reading ? std::optional(traits) : std::nullopt;
+}
+
 bool is_among(std::string_view cell, std::span<const std::string> words) {
     return !words.empty() && std::ranges::find(words, cell) != words.end();
 }
@@ -134,6 +172,20 @@ Reading classify(std::string_view cell, std::span<const std::string> further) {
     if (number.kind != Kind::word) return number;
     if (is_missing(cell, {})) return {Kind::missing};
     return {is_styled(cell) ? Kind::styled : Kind::word};
+}
+
+Reading classify_word(std::string_view cell) {
+    cell = trimmed(cell);
+    if (parse_boolean(cell)) return {Kind::boolean};
+    if (is_code(cell)) {
+        const bool is_capitals = cell.size() <= 2 && std::ranges::all_of(cell, [](char letter) {
+            return letter >= 'A' && letter <= 'Z';
+        });
+        return {Kind::code, is_capitals ? 0 : trait::loose_code};
+    }
+    const std::optional<WrittenDate> date = WrittenDate::parse(cell);
+    const std::optional<Index> traits = date ? traits_of_date(*date) : std::nullopt;
+    return traits ? Reading{Kind::date, *traits} : Reading{Kind::word};
 }
 
 std::optional<double> to_unusual_real(std::string_view cell, std::span<const std::string> further) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "core/date_text.hpp"
 #include "io/text/parse/syntax.hpp"
 
 // What the text of a cell stands for.
@@ -22,16 +23,34 @@ enum class Kind : std::uint8_t {
     comma,
     comma_or_group,
     styled,  ///< A number in a form that is not read: 1,234.5 or 12%
-    word
-};
-constexpr Index kind_count = 9;
+    word,
 
-/// What keeps a whole number from some type, as bits.
+    // Words that `classify_word` tells from the rest.
+    date,
+    boolean,
+    code  ///< A short word that could be a grade or a class among small numbers: K, X, 3A, 5+
+};
+constexpr Index kind_count = 12;
+
+/// What keeps a cell from some way of reading its column, as bits.
 namespace trait {
+// Of a whole number.
 constexpr Index negative = 1;
 constexpr Index past_f64 = 2;
 constexpr Index past_i64 = 4;
 constexpr Index only_text = 8;  ///< Leading zeros, or more than 64 bits
+constexpr Index large = 16;     ///< Past 39, and so no grade or chromosome
+
+// Of a date.
+constexpr Index unclear = 32;     ///< Its order must come from the other dates, or the user
+constexpr Index short_year = 64;
+constexpr Index whole_date = 128;  ///< It has a day, and a year of four digits
+constexpr Index rules_out(DateOrder order) {
+    return Index{256} << static_cast<int>(order);
+}
+
+// Of a code.
+constexpr Index loose_code = 2048;  ///< It is more than one or two capitals, and may be a slip
 }  // namespace trait
 
 struct Reading {
@@ -39,11 +58,18 @@ struct Reading {
     Index traits = 0;
 };
 
+constexpr bool is_large(std::string_view digits) {
+    return digits.size() > 2 || (digits.size() == 2 && digits[0] > '3');
+}
+
 /// `further` are the user's own words for a missing value.
 bool is_missing(std::string_view cell, std::span<const std::string> further);
 Reading classify(std::string_view cell, std::span<const std::string> further);
 
-/// The same. Plain numbers, which most cells are, are told from their marks alone.
+/// For a cell that `classify` calls a word.
+Reading classify_word(std::string_view cell);
+
+/// As `classify`. Plain numbers, which most cells are, are told from their marks alone.
 inline Reading classify_cell(const Cell& cell, std::span<const std::string> further) {
     if (cell.non_digits == Cell::unmarked || !further.empty()) return classify(cell.raw, further);
     const int sign = static_cast<int>(cell.raw.front() == '-');
@@ -51,7 +77,7 @@ inline Reading classify_cell(const Cell& cell, std::span<const std::string> furt
     const Index size = std::ssize(cell.raw) - sign;
     const std::uint32_t marks = cell.non_digits >> sign;
     if (marks == 0 && size > 0 && size < 16 && number[0] != '0')
-        return {Kind::whole, sign * trait::negative};
+        return {Kind::whole, sign * trait::negative | (is_large(cell.raw.substr(sign)) ? trait::large : 0)};
     const int point = std::countr_zero(marks);
     const bool is_decimal =
         marks != 0 && (marks & (marks - 1)) == 0 && number[point] == '.' && size > 1;

@@ -20,15 +20,17 @@ Census::Census(Index columns)
 
 void Census::add(std::span<const Cell> row, Index position, std::span<const std::string> missing) {
     for (Index j = 0; j < std::ssize(row); ++j) {
-        const auto [kind, traits] = classify_cell(row[j], missing);
+        const Reading plain = classify_cell(row[j], missing);
+        const auto [kind, traits] = plain.kind == Kind::word ? classify_word(row[j].raw) : plain;
         if (sums_[slot(j, kind)]++ == 0) least_[slot(j, kind)] = position;
-        traits_[j] |= traits;
         Index* least = &least_[extremes_start(j)];
+        if ((traits & trait::unclear) != 0) lower_to(least[unclear_date], position);
+        traits_[j] |= traits;
         if (-std::ssize(row[j].raw) < least[negated_width]) {
             lower_to(least[negated_width], -row[j].text_size());
         }
         // Two different words settle it, so most columns of text are hardly hashed.
-        if (kind == Kind::word && least[word_hash] >= -least[negated_word_hash]) {
+        if (plain.kind == Kind::word && least[word_hash] >= -least[negated_word_hash]) {
             const auto hash = static_cast<Index>(std::hash<std::string_view>()(row[j].raw) >> 2);
             lower_to(least[word_hash], hash);
             lower_to(least[negated_word_hash], -hash);
@@ -44,6 +46,34 @@ void Census::merge(const Census& other) {
 
 bool Census::has_one_word(Index column) const {
     return extremes(column)[word_hash] == -extremes(column)[negated_word_hash];
+}
+
+Index ColumnCensus::numbers() const {
+    Index count = 0;
+    for (const Kind kind : {Kind::whole, Kind::real, Kind::point, Kind::point_or_group, Kind::comma,
+                            Kind::comma_or_group})
+        count += (*this)[kind];
+    return count;
+}
+
+Index ColumnCensus::words() const {
+    return (*this)[Kind::word] + (*this)[Kind::date] + (*this)[Kind::boolean] + (*this)[Kind::code];
+}
+
+bool ColumnCensus::looks_numeric() const {
+    return 2 * words() <= values() || (numbers() > 0 && census.has_one_word(column));
+}
+
+bool ColumnCensus::holds_grades() const {
+    const Index codes = (*this)[Kind::code];
+    const bool are_many = codes >= 10 || (50 * codes >= values() && codes > (has(trait::loose_code) ? 1 : 0));
+    return are_many && codes + (*this)[Kind::whole] == values() &&
+           !has(trait::negative | trait::large);
+}
+
+bool ColumnCensus::looks_like_dates() const {
+    const Index dates = (*this)[Kind::date];
+    return dates > 0 && (dates == values() || (has(trait::whole_date) && 2 * dates > values()));
 }
 
 }  // namespace shoal::text

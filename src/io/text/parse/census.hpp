@@ -16,6 +16,7 @@ public:
 
     Index count(Index column, Kind kind) const { return sums_[slot(column, kind)]; }
     Index first_position(Index column, Kind kind) const { return least_[slot(column, kind)]; }
+    Index first_unclear_date(Index column) const { return extremes(column)[unclear_date]; }
     Index traits(Index column) const { return traits_[column]; }
     Index width(Index column) const { return -extremes(column)[negated_width]; }
 
@@ -29,7 +30,7 @@ public:
 
 private:
     // These follow the first positions in `least_`. A maximum is the minimum of the negated values.
-    enum Extreme : std::uint8_t { negated_width, word_hash, negated_word_hash, extreme_count };
+    enum Extreme : std::uint8_t { negated_width, word_hash, negated_word_hash, unclear_date, extreme_count };
 
     static Index slot(Index column, Kind kind) {
         return column * kind_count + static_cast<Index>(kind);
@@ -40,6 +41,29 @@ private:
     std::vector<Index> sums_;
     std::vector<Index> least_;
     std::vector<Index> traits_;
+};
+
+/// One column of a census.
+struct ColumnCensus {
+    const Census& census;
+    Index column;
+
+    Index operator[](Kind kind) const { return census.count(column, kind); }
+    Index first(Kind kind) const { return census.first_position(column, kind); }
+    bool has(Index trait) const { return (census.traits(column) & trait) != 0; }
+
+    Index numbers() const;
+    Index words() const;  ///< With dates, Booleans and codes
+    Index values() const { return numbers() + (*this)[Kind::styled] + words(); }
+
+    /// However often it comes, one word among numbers is likely to mean "missing".
+    bool looks_numeric() const;
+
+    /// Whether it holds small whole numbers and codes such as K, too many of those to be slips.
+    bool holds_grades() const;
+
+    /// Months and years of two digits count only if there is nothing else: 2011-12 may be a season.
+    bool looks_like_dates() const;
 };
 
 }  // namespace shoal::text

@@ -3,32 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 
 #include "core/text.hpp"
 
 namespace shoal::text {
 namespace {
-
-/// One column of a census.
-struct ColumnCensus {
-    const Census& census;
-    Index column;
-
-    Index operator[](Kind kind) const { return census.count(column, kind); }
-    Index marked() const {
-        return (*this)[Kind::point] + (*this)[Kind::point_or_group] + (*this)[Kind::comma] +
-               (*this)[Kind::comma_or_group];
-    }
-    Index numbers() const { return (*this)[Kind::whole] + (*this)[Kind::real] + marked(); }
-    Index first(Kind kind) const { return census.first_position(column, kind); }
-
-    /// However often it comes, one word among numbers is likely to mean "missing".
-    bool looks_numeric() const {
-        return numbers() + (*this)[Kind::styled] >= (*this)[Kind::word] ||
-               (numbers() > 0 && census.has_one_word(column));
-    }
-};
 
 struct DecimalMark {
     char letter = '.';
@@ -62,7 +43,8 @@ std::optional<Suspect> suspect_in(const ColumnCensus& column, DecimalMark mark) 
         if (column[kind] == 0 || (first && first->position < column.first(kind))) return;
         first = Suspect{column.first(kind), column.column, reason};
     };
-    consider(Kind::word, Reason::stray_word);
+    for (const Kind kind : {Kind::word, Kind::date, Kind::boolean, Kind::code})
+        consider(kind, Reason::stray_word);
     consider(Kind::styled, Reason::styled);
     if (mark.certain) {
         const bool point = mark.letter == '.';
@@ -77,12 +59,103 @@ std::optional<Suspect> suspect_in(const ColumnCensus& column, DecimalMark mark) 
 
 Type type_of_numbers(const ColumnCensus& column) {
     if (column[Kind::whole] == 0 || column[Kind::whole] < column.numbers()) return Type::f64;
-    const auto has = [&](Index bit) { return (column.census.traits(column.column) & bit) != 0; };
-    if (has(trait::only_text)) return Type::text;
-    if (column[Kind::missing] > 0) return has(trait::past_f64) ? Type::text : Type::f64;
-    if (!has(trait::past_i64)) return Type::i64;
-    return has(trait::negative) ? Type::text : Type::u64;
+    if (column.has(trait::only_text)) return Type::text;
+    if (column[Kind::missing] > 0) return column.has(trait::past_f64) ? Type::text : Type::f64;
+    if (!column.has(trait::past_i64)) return Type::i64;
+    return column.has(trait::negative) ? Type::text : Type::u64;
 }
+
+/// The orders that all dates of a column allow, of which custom prefers the first.
+std::vector<DateOrder> possible_orders(const ColumnCensus& column) {
+    std::vector<DateOrder> orders{DateOrder::day_first, DateOrder::month_first,
+                                  DateOrder::year_first};
+    std::erase_if(orders, [&](DateOrder order) { return column.has(trait::rules_out(order)); });
+    return orders;
+}
+
+/// The user's order, or else the one on which all columns agree that leave no choice.
+std::optional<DateOrder> order_of_table(const Format& format, const Census& census) {
+    if (format.date_order) return format.date_order;
+    std::set<DateOrder> certain;
+    for (Index j = 0; j < format.columns; ++j) {
+        if (!ColumnCensus{census, j}.looks_like_dates()) continue;
+        if (const auto orders = possible_orders({census, j}); orders.size() == 1)
+            certain.insert(orders[0]);
+    }
+    return certain.size() == 1 ? std::optional(*certain.begin()) : std::nullopt;
+}
+
+/// Gives the column its order, or returns the cell that keeps it from being dates.
+std::optional<Suspect> judge_dates(const ColumnCensus& column, std::optional<DateOrder> usual,
+                                   DateOrder& order) {
+    using Reason = Suspect::Reason;
+    if (column[Kind::date] < column.values()) {
+        Index first = std::numeric_limits<Index>::max();
+        for (Index k = 0; k < kind_count; ++k) {
+            if (const auto kind = static_cast<Kind>(k); kind != Kind::missing && kind != Kind::date)
+                first = std::min(first, column.first(kind));
+        }
+        return Suspect{first, column.column, Reason::no_date};
+    }
+    const std::vector<DateOrder> orders = possible_orders(column);
+    if (orders.empty()) return Suspect{column.first(Kind::date), column.column, Reason::mixed_orders};
+    const bool follows_table = usual && std::ranges::count(orders, *usual) > 0;
+    order = follows_table ? *usual : orders[0];
+    if (follows_table || orders.size() == 1 || !column.has(trait::unclear)) return std::nullopt;
+    return Suspect{column.census.first_unclear_date(column.column), column.column,
+                   Reason::unclear_date};
+}
+
+/// Decides what the columns of values hold.
+class ColumnJudge {
+public:
+    ColumnJudge(const Format& format, const Census& census, DecimalMark mark, Verdict& verdict)
+        : census_(census), mark_(mark), usual_order_(order_of_table(format, census)), verdict_(verdict) {}
+
+    void judge(Index j, bool is_verbatim) {
+        const ColumnCensus column{census_, j};
+        Field& field = verdict_.fields[j];
+        if (column.looks_like_dates()) {
+            if (!is_verbatim) judge_as_dates(column, field);
+        } else if (column[Kind::boolean] > 0 && column[Kind::boolean] == column.values()) {
+            field.numeric = field.boolean = !is_verbatim;
+        } else if (column.holds_grades() && column.looks_numeric()) {
+            if (!is_verbatim) warn_of_grades(field);
+        } else if (column.looks_numeric() && accepts(suspect_in(column, mark_))) {
+            field.numeric = true;
+            field.type = type_of_numbers(column);
+            // Whole numbers have one spelling anyway, and stay numbers as labels.
+            if (is_verbatim && field.type == Type::f64) field.type = Type::text;
+        }
+    }
+
+private:
+    bool accepts(const std::optional<Suspect>& suspect) {
+        if (suspect) verdict_.suspects.push_back(*suspect);
+        return !suspect;
+    }
+
+    void judge_as_dates(const ColumnCensus& column, Field& field) {
+        if (!accepts(judge_dates(column, usual_order_, verdict_.date_orders[column.column]))) return;
+        field.make_date();
+        if (!column.has(trait::short_year)) return;
+        verdict_.warnings.push_back(fmt::format(
+            "column {} has years of two digits, which are taken to lie between 1969 and 2068",
+            field.name));
+    }
+
+    void warn_of_grades(const Field& field) {
+        verdict_.warnings.push_back(
+            fmt::format("column {0} has codes among its small numbers, and is read as a category. "
+                        "Give --categorical {0} if it is one, or --na if a code means missing",
+                        field.name));
+    }
+
+    const Census& census_;
+    DecimalMark mark_;
+    std::optional<DateOrder> usual_order_;
+    Verdict& verdict_;
+};
 
 /// A name that the file gives stays with its first column. Others become a.1, a.2, as in R.
 void make_names_distinct(std::vector<Field>& fields) {
@@ -106,7 +179,8 @@ void make_names_distinct(std::vector<Field>& fields) {
 
 }  // namespace
 
-Verdict judge_columns(const Format& format, const Census& census) {
+Verdict judge_columns(const Format& format, const Census& census,
+ const std::set<std::string>& verbatim) {
     std::vector<Field> fields(format.columns);
     for (Index j = 0; j < std::ssize(format.header); ++j) {
         fields[j + (format.unnamed_labels ? 1 : 0)].name = format.header[j];
@@ -122,20 +196,18 @@ Verdict judge_columns(const Format& format, const Census& census) {
     make_names_distinct(fields);
 
     const DecimalMark mark = decimal_mark_of(format, census, labelled ? 1 : 0);
-    std::vector<Suspect> suspects;
-    for (Index j = 0; j < std::ssize(fields); ++j) {
-        const ColumnCensus column{census, j};
-        Field& field = fields[j];
-        field.numeric = field.role == Field::Role::value && column.looks_numeric();
-        if (const auto suspect = field.numeric ? suspect_in(column, mark) : std::nullopt) {
-            suspects.push_back(*suspect);
-            field.numeric = false;
-        }
-        field.type = field.numeric ? type_of_numbers(column) : Type::text;
+    Verdict verdict{.fields = std::move(fields), .decimal = mark.letter};
+    verdict.date_orders.resize(verdict.fields.size());
+    ColumnJudge judge(format, census, mark, verdict);
+    for (Index j = 0; j < std::ssize(verdict.fields); ++j) {
+        Field& field = verdict.fields[j];
+        field.numeric = false;
+        field.type = Type::text;
         field.text_width = census.width(j);
+        if (field.role == Field::Role::value) judge.judge(j, verbatim.contains(field.name));
     }
-    std::ranges::stable_sort(suspects, {}, &Suspect::position);
-    return {std::move(fields), std::move(suspects), mark.letter};
+    std::ranges::stable_sort(verdict.suspects, {}, &Suspect::position);
+    return verdict;
 }
 
 std::string doubt_about(const Suspect& suspect, const Verdict& verdict, const std::string& place,
@@ -151,6 +223,14 @@ std::string doubt_about(const Suspect& suspect, const Verdict& verdict, const st
             case Suspect::Reason::stray_word:
                 return fmt::format(
                     "among numbers. Correct it, or give --na '{}' if it means missing", text);
+            case Suspect::Reason::no_date:
+                return fmt::format(
+                    "among dates. Correct it, or give --na '{}' if it means missing", text);
+            case Suspect::Reason::unclear_date:
+                return "a date that can be read in two ways. Give --date-order dmy, mdy or ymd";
+            case Suspect::Reason::mixed_orders:
+                return "but no one order of day and month fits all its dates. Save them as "
+                       "2024-01-31";
             case Suspect::Reason::styled:
                 return "which is not a plain number. Save the numbers without thousands "
                        "separators, percent or currency signs";

@@ -5,9 +5,9 @@
 
 namespace shoal::text {
 
-/// A cell that keeps a column from being numbers, although it looks like such a column.
+/// A cell that keeps a column from being numbers or dates, although it looks like such a column.
 struct Suspect {
-    enum class Reason : std::uint8_t { stray_word, styled, other_mark, mark_or_group };
+    enum class Reason : std::uint8_t { stray_word, styled, other_mark, mark_or_group, no_date, unclear_date, mixed_orders };
 
     Index position = 0;  ///< As in the census
     Index column = 0;
@@ -18,10 +18,14 @@ struct Verdict {
     std::vector<Field> fields;      ///< Still without their doubts
     std::vector<Suspect> suspects;  ///< In the order of their positions
     char decimal = '.';
+    std::vector<DateOrder> date_orders;  ///< For each field
+    std::vector<std::string> warnings;
 };
 
-/// Names and types. Columns at the end with no name and no value were trailing delimiters.
-Verdict judge_columns(const Format& format, const Census& census);
+/// Names and types. Columns at the end with no name and no value were trailing delimiters. Those
+/// named in `verbatim` keep their spelling.
+Verdict judge_columns(const Format& format, const Census& census,
+                      const std::set<std::string>& verbatim = {});
 
 /// The message for `Field::doubt`.
 std::string doubt_about(const Suspect& suspect, const Verdict& verdict, const std::string& place,

@@ -7,12 +7,10 @@
 
 #include "core/text.hpp"
 #include "io/text/parse/cells.hpp"
-#include "io/text/parse/sample.hpp"
+#include "io/text/parse/header.hpp"
 
 namespace shoal::text {
 namespace {
-
-using SampleRows = std::span<const SampleRow>;
 
 std::optional<char> delimiter_option(const std::string& word) {
     if (word.empty()) return std::nullopt;
@@ -114,14 +112,6 @@ bool is_title(SampleRows rows, const Fit& fit) {
     return stands_out || (is_one_text && row.size() > 1);
 }
 
-/// ",0,1,2" is how pandas heads columns that have no names.
-bool is_numbered_header(const SampleRow& row) {
-    for (Index j = 1; j < row.size(); ++j) {
-        if (row.cells[j].raw != std::to_string(j - 1)) return false;
-    }
-    return row.size() > 2 && row.cells[0].raw.empty();
-}
-
 /// The first line such as 1,5, if all that have a comma are like it: two columns, or one.
 const SampleRow* lone_comma_in(SampleRows rows) {
     const SampleRow* example = nullptr;
@@ -160,13 +150,14 @@ void read_header(const TextFile& file, SampleRows rows, const Fit& fit,
                  std::optional<bool> has_header, Format& format) {
     const SampleRow& first = rows[0];
     const std::string place = fmt::format("{}, line {}", file.path(), first.lines.begin + 1);
-    if (!has_header && is_numbered_header(first)) {
-        throw input_error(place +
-                          " may be a row, or number the columns. Give --header or --no-header");
-    }
     format.columns = first.size();
     // The row reader says what is wrong with a broken line.
-    if (!first.broken && has_header.value_or(!first.is_numeric())) {
+    const FirstLine judged = has_header || first.broken
+                                 ? FirstLine{has_header == true && !first.broken}
+                                 : judge_first_line(rows, format.missing);
+    if (!judged.remark.empty())
+        (judged.is_sure ? format.notes : format.warnings).push_back(place + ' ' + judged.remark);
+    if (judged.is_header) {
         format.header = names_in(first);
         format.unnamed_labels = is_short_header(rows, fit, format.delimiter);
         if (format.unnamed_labels) {
@@ -174,14 +165,12 @@ void read_header(const TextFile& file, SampleRows rows, const Fit& fit,
             format.notes.push_back(place +
                                    " is one name short, so the first column labels the rows");
         }
-        if (first.numbers > 0 && !has_header) {
-            format.notes.push_back(
-                place +
-                " has numbers, but is taken as the header. If it is a row, give --no-header");
+        for (const SampleRow& row : lines_of_units(rows.subspan(1), format.missing)) {
+            format.units.push_back(join(names_in(row), ", "));
+            format.warnings.push_back(fmt::format("{}, line {} is left out, as a line of units: {}",
+                                                  file.path(), row.lines.begin + 1,
+                                                  listed(names_in(row), 8)));
         }
-    } else if (!has_header) {
-        format.notes.push_back(place +
-                               " has only numbers, so it is a row. If it has names, give --header");
     }
     format.required = std::min(format.columns, std::max(extent_of(first.cells), fit.extent));
     if (format.columns > most_columns) {
@@ -201,8 +190,9 @@ struct Found {
 };
 
 Found format_of(const TextFile& file, const SourceOptions& options) {
-    Format format{.encoding = options.encoding,
-                  .decimal = decimal_option(options.decimal),
+    file.require_text();
+    Format format{.decimal = decimal_option(options.decimal),
+                  .date_order = options.date_order,
                   .missing = options.missing,
                   .skip = options.skip};
     const Sample sample(file, options.skip.value_or(0), options.missing);
@@ -243,12 +233,31 @@ std::string header_mismatch(const TextFile& file, const SampleRow& row, const Fo
                        file.path(), row.lines.begin + 1, difference);
 }
 
+/// The line after the header, which is the first of `rows`, and after its units. A shard may lack
+/// those, but must not have others.
+Index end_of_heading(const TextFile& file, SampleRows rows, const Format& format) {
+    Index end = rows[0].lines.end;
+    rows = rows.subspan(1);
+    const std::size_t own_units = lines_of_units(rows, format.missing).size();
+    for (std::size_t i = 0; i < std::min(rows.size(), format.units.size()); ++i) {
+        const std::string units = join(names_in(rows[i]), ", ");
+        if (units != format.units[i] && i >= own_units) break;
+        if (units != format.units[i]) {
+            throw input_error(fmt::format("{}, line {}: the units are {}, but the other files have {}",
+                                          file.path(), rows[i].lines.begin + 1, printable(units),
+                                          printable(format.units[i])));
+        }
+        end = rows[i].lines.end;
+    }
+    return end;
+}
+
 }  // namespace
 
-Format find_format(std::span<const std::string> files, const SourceOptions& options) {
+Format find_format(const TextFiles& files, const SourceOptions& options) {
     if (options.skip.value_or(0) < 0) throw input_error("--skip cannot be negative");
-    for (const std::string& path : files) {
-        Found found = format_of(TextFile(path, options.encoding), options);
+    for (Index i = 0; i < files.count(); ++i) {
+        Found found = format_of(files.open(i), options);
         if (found.has_rows) return std::move(found.format);
     }
     return {};
@@ -262,7 +271,8 @@ Index lines_above_rows(const TextFile& file, const Format& format) {
     Index titles = format.titles;
     for (const SampleRow& row : rows) {
         require_text(file, row);
-        if (has_header && !row.broken && names_in(row) == format.header) return row.lines.end;
+        if (has_header && !row.broken && names_in(row) == format.header)
+            return end_of_heading(file, SampleRows(rows).subspan(&row - rows.data()), format);
         // Shards may differ in their comments, but have no more titles than the first.
         const bool comment = row.hashed && !format.skip && (has_header || format.titles > 0);
         const bool is_row = row.numbers > 0 && row.size() >= format.required;

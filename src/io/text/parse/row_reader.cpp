@@ -31,8 +31,8 @@ Passage passage_through(const TextFile& file, Range bytes, char delimiter) {
     return passage;
 }
 
-RowReader::RowReader(const std::string& path, const Format& format, const Piece& piece)
-    : file_(path, format.encoding),
+RowReader::RowReader(TextFile file, const Format& format, const Piece& piece)
+    : file_(std::move(file)),
       format_(&format),
       unread_{file_.line_start_in(piece.bytes), piece.bytes.end},
       next_line_(piece.line) {

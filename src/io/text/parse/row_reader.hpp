@@ -26,7 +26,7 @@ Passage passage_through(const TextFile& file, Range bytes, char delimiter);
 /// The rows of a piece, one by one. A row that does not fit the format is an `Error`.
 class RowReader {
 public:
-    RowReader(const std::string& path, const Format& format, const Piece& piece);
+    RowReader(TextFile file, const Format& format, const Piece& piece);
 
     /// Moves to the next row, if there is one.
     bool next();

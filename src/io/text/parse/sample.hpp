@@ -19,6 +19,8 @@ struct SampleRow {
     bool is_numeric() const { return !broken && values == size(); }
 };
 
+using SampleRows = std::span<const SampleRow>;
+
 /// The shape that most rows of a sample have under one delimiter, and how well it suits them.
 struct Fit {
     Index width = 1;

@@ -8,6 +8,8 @@
 #include <cerrno>
 
 #include "core/text.hpp"
+#include "core/unicode.hpp"
+#include "io/file_kind.hpp"
 #include "shoal/core/error.hpp"
 
 namespace shoal::text {
@@ -16,12 +18,6 @@ namespace {
 constexpr Index run_bytes = Index{1} << 18;
 constexpr std::string_view utf8 = "UTF-8";
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-bool is_ascii(std::string_view text) {
-    unsigned char bits = 0;
-    for (const char letter : text) bits |= static_cast<unsigned char>(letter);
-    return bits < 0x80;
-}
 
 /// A code unit that cannot be converted becomes a zero byte.
 void append_converted(iconv_t converter, std::string source, std::size_t unit, std::string& text) {
@@ -50,13 +46,18 @@ std::string with_byte_order(std::string name, std::string_view start) {
 
 }  // namespace
 
-TextFile::TextFile(std::string path, const std::string& encoding)
-    : path_(std::move(path)), file_(File::for_reading(path_)), size_(file_.size()) {
-    std::string start;
-    append_bytes({0, std::min<Index>(size_, 4)}, start);
-    if (start.starts_with("\x1f\x8b")) {
-        throw input_error(fmt::format("{} is compressed. Unpack it with gunzip first", path_));
+TextFile::TextFile(std::string path, const std::string& encoding,
+                   std::shared_ptr<const gzip::GzipFiles> packed)
+    : path_(std::move(path)), file_(File::for_reading(path_)), packed_(std::move(packed)) {
+    if (packed_) packed_number_ = packed_->number_of(path_);
+    if (!packed_number_ && gzip::has_signature(file_)) {
+        constexpr Index spacing = Index{1} << 22;
+        packed_ = std::make_shared<gzip::GzipFiles>(std::vector{gzip::index_file(path_, spacing)}, 1);
+        packed_number_ = 0;
     }
+    size_ = packed_number_ ? packed_->size(*packed_number_) : file_.size();
+    std::string start;
+    if (!encoding.empty()) append_bytes({0, std::min<Index>(size_, 4)}, start);
     encoding_ = encoding.empty() ? std::string(utf8) : with_byte_order(encoding, start);
     decoder_ = converter(encoding_, std::string(utf8));
     if (encoding_ == utf8) return;
@@ -81,7 +82,15 @@ TextFile::Converter TextFile::converter(const std::string& from, const std::stri
 
 void TextFile::append_bytes(Range range, std::string& text) const {
     text.resize(text.size() + range.size());
-    file_.read_at(range.begin, std::as_writable_bytes(std::span(text).last(range.size())));
+    const auto bytes = std::as_writable_bytes(std::span(text).last(range.size()));
+    if (packed_number_) return packed_->read_at(*packed_number_, range.begin, bytes);
+    file_.read_at(range.begin, bytes);
+}
+
+void TextFile::require_text() const {
+    std::string start;
+    append_bytes({0, std::min(size_, sniffed_bytes)}, start);
+    require_text_file(path_, start);
 }
 
 Index TextFile::line_start_in(Range range) const {
@@ -120,7 +129,7 @@ Index TextFile::offset_of_line(Index lines) const {
 Index TextFile::append_lines(Range range, std::string& text) const {
     const Index end = end_of_line_before(std::min(range.begin + run_bytes, range.end));
     const std::size_t old = text.size();
-    file_.read_ahead({range.begin, end});
+    if (!packed_number_) file_.read_ahead({range.begin, end});
     append_bytes({range.begin, end}, text);
     if (encoding_ != utf8 || !is_ascii(std::string_view(text).substr(old))) {
         std::string raw = text.substr(old);

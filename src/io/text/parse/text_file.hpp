@@ -4,22 +4,27 @@
 
 #include <memory>
 
-#include "io/files.hpp"
+#include "io/gzip/gzip_files.hpp"
 
 namespace shoal::text {
 
 /// The bytes of a row, or of a line. The most columns fit, at full precision.
 constexpr Index longest_row = Index{1} << 26;
 
-/// A file in any encoding, as whole lines of UTF-8. Offsets count the bytes of the file itself.
-/// A line ends with LF, CRLF or CR. For one thread at a time.
+/// A file in any encoding, as whole lines of UTF-8. Offsets count the bytes of the file itself,
+/// after unpacking if it is gzipped. A line ends with LF, CRLF or CR. For one thread at a time.
 class TextFile {
 public:
-    /// An empty `encoding` is UTF-8.
-    TextFile(std::string path, const std::string& encoding);
+    /// An empty `encoding` is UTF-8. A gzip file that is not among `packed` is unpacked once here,
+    /// to learn its size.
+    TextFile(std::string path, const std::string& encoding,
+             std::shared_ptr<const gzip::GzipFiles> packed = nullptr);
 
     const std::string& path() const { return path_; }
     Index size() const { return size_; }
+
+    /// Refuses a file in a binary format, by the format's name.
+    void require_text() const;
 
     /// The first offset in `range` at which a line starts, or else its end.
     Index line_start_in(Range range) const;
@@ -46,11 +51,23 @@ private:
 
     std::string path_;
     File file_;
-    Index size_;
+    std::shared_ptr<const gzip::GzipFiles> packed_;
+    std::optional<Index> packed_number_;
+    Index size_ = 0;
     std::string encoding_;
     Converter decoder_;
     std::string line_feed_ = "\n";  ///< In the file's encoding, and so as long as its code unit
     std::string carriage_return_ = "\r";
+};
+
+/// The files of a table or a corpus. Threads open their own `TextFile`s from it.
+struct TextFiles {
+    std::vector<std::string> paths;
+    std::string encoding;
+    std::shared_ptr<const gzip::GzipFiles> packed;
+
+    Index count() const { return std::ssize(paths); }
+    TextFile open(Index number) const { return {paths[number], encoding, packed}; }
 };
 
 }  // namespace shoal::text

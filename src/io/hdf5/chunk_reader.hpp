@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "io/hdf5/dataset.hpp"
+
+namespace shoal::h5 {
+
+/// A box within a dataset.
+struct Box {
+    Shape start;
+    Shape lengths;
+};
+
+/// Takes chunks as the file has them, and unpacks and arranges their values itself. HDF5 does that
+/// under its one lock, and a value at a time where chunks are narrow.
+class ChunkReader {
+public:
+    /// Null unless the dataset has chunks of `type`, with no filters but gzip, lzf and shuffle. The
+    /// caller holds `lock()`, and the dataset must outlive the reader.
+    static std::unique_ptr<ChunkReader> open(const Dataset& dataset, hid_t type);
+
+    ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_filter_t> filters);
+
+    /// Whether some rows of a chunk can be read for less than the whole.
+    bool reads_rows_alone() const { return reads_rows_alone_; }
+
+    /// Threads may call it at the same time. Returns false if a chunk was never written or does not
+    /// decode. HDF5 then has the fill value, or the reason.
+    bool read(const Box& box, std::byte* out) const;
+
+private:
+    using Corner = std::vector<hsize_t>;
+
+    bool read_chunk(const Corner& corner, const Box& box, std::byte* out) const;
+    std::optional<Index> address_of(const Corner& corner) const;
+    void copy_overlap(const Box& source, const std::byte* values, const Box& box,
+                      std::byte* out) const;
+
+    const Dataset& dataset_;
+    Shape chunk_;
+    std::vector<H5Z_filter_t> filters_;
+    Index value_bytes_;
+    Index chunk_bytes_;
+    bool reads_rows_alone_;
+    mutable std::map<Corner, haddr_t> addresses_;  // guarded by `lock()`
+};
+
+}  // namespace shoal::h5

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "io/hdf5/shard.hpp"
+
+// netCDF-4's data model and the CF conventions, on top of HDF5. Callers hold `lock()`.
+
+namespace shoal::h5 {
+
+/// The path of the dimension along each axis. Empty outside netCDF.
+std::vector<std::string> dimensions_of(const Dataset& dataset);
+
+/// Whether its last axis runs along the letters of a text, as netCDF's `char` variables have it.
+bool spells_texts(const Dataset& dataset);
+
+/// The variables that only describe this one's cells: its bounds and its auxiliary coordinates.
+std::vector<std::string> describing_variables(const InputFile& file, const std::string& path);
+
+/// The dimensions of a variable but that of its rows, and the coordinates that lie along those.
+std::vector<Coordinate> grid_of(const Dataset& dataset, const std::string& row_dimension);
+
+}  // namespace shoal::h5

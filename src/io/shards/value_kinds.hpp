@@ -1,0 +1,17 @@
+#pragma once
+
+#include "io/source.hpp"
+
+namespace shoal {
+
+/// Collective. The source's fields, with what only their values can tell:
+///
+/// - Text that is all ISO dates, or all `true` and `false`, becomes that kind, if `finds_kinds`.
+/// - Integers that an option names, and that could be missing but never are, get their type back.
+///   If they have gaps, but a double holds them all, they are doubles.
+///
+/// It makes a pass over those columns, unless their first rows settle it.
+std::vector<Field> fields_by_values(const Team& team, const Source& source,
+                                    const SourceOptions& options, bool finds_kinds);
+
+}  // namespace shoal
