@@ -14,7 +14,7 @@ if [ ! -f "$target" ]; then
     exit 2
 fi
 
-scripts/install.sh clang libclang-rt-dev libfmt-dev
+scripts/install.sh clang libclang-rt-dev libfmt-dev libutf8proc-dev zlib1g-dev
 mkdir -p "$folder/corpus"
 
 # As one unit, since most of the time goes to the headers. A source may be a glob.
@@ -23,7 +23,7 @@ for pattern in "${patterns[@]}" "$target"; do
     compgen -G "$pattern"
 done | sed 's/.*/#include "&"/' >"$folder/unit.cpp"
 clang++ -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
-    -fno-sanitize-recover=all -I. -Iinclude -Isrc "$folder/unit.cpp" -lfmt -o "$folder/fuzzer"
+    -fno-sanitize-recover=all -I. -Iinclude -Isrc "$folder/unit.cpp" -lfmt -lutf8proc -lz -o "$folder/fuzzer"
 
 dictionary=()
 [ ! -f "tests/fuzz/$name.dict" ] || dictionary=("-dict=tests/fuzz/$name.dict")

@@ -132,8 +132,8 @@ void Job::announce(Index rows, Index columns, std::optional<Precision> precision
     facts_.set("columns", columns);
     log_.note(fmt::format("shoal {} | {} x {} | {} | {}{} x {}{}", version(),
                           counted(world().size(), "rank"), counted(team_.threads(), "thread"),
-                          kernels::instruction_set(), table.empty() ? "" : table + " | ", counted(rows, "row"),
-                          counted(columns, "column"),
+                          kernels::instruction_set(), table.empty() ? "" : table + " | ",
+                          counted(rows, "row"), counted(columns, "column"),
                           precision ? fmt::format(", {} precision", name_of(*precision)) : ""));
     const auto percent = static_cast<Index>(100 * cores_ / static_cast<double>(team_.threads()));
     if (const Index least = world().combined(percent, Communicator::Operation::min); least < 90) {

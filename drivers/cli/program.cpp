@@ -79,7 +79,9 @@ void run_program(const Communicator& world, const Words& all_words, Clock::time_
         print(help_text({}));
         throw input_error("name a command");
     }
-    if (words.front() == "--version") return print(fmt::format("shoal {}\noptional formats: {}\n", version(), reads_parquet() ? "parquet" : "none"));
+    if (words.front() == "--version")
+        return print(fmt::format("shoal {}\noptional formats: {}\n", version(),
+                                 reads_parquet() ? "parquet" : "none"));
     if (words.front() == "help") return print(help_text({words.begin() + 1, words.end()}));
     if (std::ranges::any_of(words, asks_for_help)) {
         return print(help_text({words.begin(), std::ranges::find_if(words, is_option)}));

@@ -88,7 +88,8 @@ void CopyCommand::copy(Job& job, const Source& source,
     job.announce(layout.rows, columns, std::nullopt, layout.name);
     job.log_reading(layout.notes, layout.warnings);
     const RowNumbers rows(job.team(), layout.rows, columns);
-    if (job.options().dry_run) return report_plan(job, rows, source.cache_bytes_for(all_fields(layout)));
+    if (job.options().dry_run)
+        return report_plan(job, rows, source.cache_bytes_for(all_fields(layout)));
 
     job.begin_phase("write");
     const Words names = [&] {

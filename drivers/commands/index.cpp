@@ -48,7 +48,8 @@ public:
             [each = words::Corpus::bytes_per_document(job.world(), documents)](const Table& table) {
                 return Footprint{.bytes = each * table.partition().most_rows(), .passes = 0};
             };
-        const MemoryDemand demand{footprint, documents.source->cache_bytes_for({&documents.text_field, 1}), true};
+        const MemoryDemand demand{
+            footprint, documents.source->cache_bytes_for({&documents.text_field, 1}), true};
         if (job.options().dry_run) return report_plan(job, rows, demand);
         // No refusal: the first documents may be the longest.
         if (const MemoryPlan plan = demand.on_ranks(rows, job.world().size(), job.memory());

@@ -10,10 +10,9 @@ namespace {
 
 std::string composed_with(int options, std::string_view text) {
     utf8proc_uint8_t* bytes = nullptr;
-    const utf8proc_ssize_t length =
-        utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                     &bytes,
-                     static_cast<utf8proc_option_t>(options | UTF8PROC_COMPOSE | UTF8PROC_STABLE));
+    const utf8proc_ssize_t length = utf8proc_map(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+        static_cast<utf8proc_option_t>(options | UTF8PROC_COMPOSE | UTF8PROC_STABLE));
     const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, &std::free);
     return length < 0 ? std::string(text) : std::string(bytes, bytes + length);
 }

@@ -21,8 +21,7 @@ class DocumentFiles final : public Source {
 public:
     DocumentFiles(std::vector<std::string> files, std::string encoding, bool names_folders)
         : Source(
-              {.name =
-                   name_of_shards(files.front(), std::ssize(files)),
+              {.name = name_of_shards(files.front(), std::ssize(files)),
                .rows = std::ssize(files),
                .fields = {text_field_named("text"), text_field_named("file", Field::Role::label)}}),
           files_(std::move(files)),
@@ -101,8 +100,9 @@ public:
     }
 
     DocumentLines(text::TextFiles files, std::vector<Run> runs)
-        : Source(
-              {.name = files.paths[0], .rows = runs.back().first_line, .fields = {text_field_named("text")}}),
+        : Source({.name = files.paths[0],
+                  .rows = runs.back().first_line,
+                  .fields = {text_field_named("text")}}),
           files_(std::move(files)),
           runs_(std::move(runs)) {}
 

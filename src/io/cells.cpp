@@ -16,7 +16,8 @@ constexpr double gap = std::numeric_limits<double>::quiet_NaN();
 
 double number_or_gap(const std::string& text, const MissingValues& missing) {
     if (missing.has(text)) return gap;
-    if (const auto number = parse_real(text)) return missing.has(*number, Type::text) ? gap : *number;
+    if (const auto number = parse_real(text))
+        return missing.has(*number, Type::text) ? gap : *number;
     const double number = number_in(text).value_or(gap);
     return missing.has_date(number) ? gap : number;
 }

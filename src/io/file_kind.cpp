@@ -118,7 +118,8 @@ std::optional<FileKind> kind_by_signature(std::string_view start) {
 void refuse_known_format(const std::string& path, std::string_view start) {
     for (const Signature& signature : foreign_signatures) {
         if (start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes))
-            throw input_error(fmt::format("{} is {}. {}", path, signature.format, signature.advice));
+            throw input_error(
+                fmt::format("{} is {}. {}", path, signature.format, signature.advice));
     }
 }
 
@@ -185,11 +186,11 @@ std::string ending_of(const std::string& path) {
 std::optional<FileKind> kind_by_name(const std::string& path) {
     using enum FileKind;
     static const std::map<std::string, FileKind> kinds{
-        {".h5", hdf5},   {".hdf5", hdf5},       {".hdf", hdf5},   {".he5", hdf5},
-        {".h5ad", hdf5}, {".nc", hdf5},         {".nc4", hdf5},   {".mat", hdf5},
+        {".h5", hdf5},    {".hdf5", hdf5},       {".hdf", hdf5},     {".he5", hdf5},
+        {".h5ad", hdf5},  {".nc", hdf5},         {".nc4", hdf5},     {".mat", hdf5},
         {".pq", parquet}, {".parquet", parquet}, {".parq", parquet}, {".fits", fits},
-        {".fit", fits},  {".fts", fits},        {".csv", text},   {".tsv", text},
-        {".txt", text},  {".dat", text},        {".data", text}};
+        {".fit", fits},   {".fts", fits},        {".csv", text},     {".tsv", text},
+        {".txt", text},   {".dat", text},        {".data", text}};
     const auto found = kinds.find(ending_of(path));
     return found == kinds.end() ? std::nullopt : std::optional(found->second);
 }

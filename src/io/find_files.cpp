@@ -22,7 +22,8 @@ bool is_marker(const std::string& name) {
 
 /// The files of the first format that any of the names promises, or else all.
 Paths of_one_format(const Paths& files) {
-    for (const FileKind kind : {FileKind::hdf5, FileKind::parquet, FileKind::fits, FileKind::text}) {
+    for (const FileKind kind :
+         {FileKind::hdf5, FileKind::parquet, FileKind::fits, FileKind::text}) {
         Paths usual = files;
         std::erase_if(usual, [&](const std::string& path) { return kind_by_name(path) != kind; });
         if (!usual.empty()) return usual;

@@ -25,7 +25,8 @@ std::vector<std::string> sorted_levels(const TextCounts& counts) {
         return levels;
     }
     const auto value = [](const std::string& text) { return parse_real(text).value_or(NAN); };
-    if (std::ranges::none_of(levels, [&](const std::string& text) { return std::isnan(value(text)); }))
+    if (std::ranges::none_of(levels,
+                             [&](const std::string& text) { return std::isnan(value(text)); }))
         std::ranges::stable_sort(levels, {}, value);
     return levels;
 }

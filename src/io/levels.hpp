@@ -5,8 +5,8 @@
 namespace shoal {
 
 /// The levels of a category with these values. Texts that differ only in their Unicode form are one
-/// level, and so are `True` and `TRUE` in a column of Booleans. They are sorted: by value if all are
-/// numbers or Booleans, and otherwise by their bytes.
+/// level, and so are `True` and `TRUE` in a column of Booleans. They are sorted: by value if all
+/// are numbers or Booleans, and otherwise by their bytes.
 std::vector<std::string> sorted_levels(const TextCounts& counts);
 
 /// Empty, unless some levels differ only in letter case.

@@ -39,7 +39,8 @@ void RowReader::blank_missing(Index rows, Precision precision, void* matrix) con
                 const Field& field = source_->layout().fields[number];
                 const Type stored = precision == Precision::float32 ? Type::f32 : field.type;
                 const bool is_word = field.boolean && field.type == Type::text;
-                if (field.date ? missing_.has_date(*value) : !is_word && missing_.has(*value, stored))
+                if (field.date ? missing_.has_date(*value)
+                               : !is_word && missing_.has(*value, stored))
                     *value = std::numeric_limits<T>::quiet_NaN();
                 ++value;
             }
@@ -68,7 +69,8 @@ RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
     const std::span<const Index> numbers =
         matrix == nullptr ? std::span<const Index>() : number_fields_;
     std::vector<Array> singles = source_->read({rows, numbers, precision, matrix, single_fields_});
-    if (matrix != nullptr && (missing_.has_numbers() || missing_.has_dates())) blank_missing(rows.size(), precision, matrix);
+    if (matrix != nullptr && (missing_.has_numbers() || missing_.has_dates()))
+        blank_missing(rows.size(), precision, matrix);
 
     RawRows raw{.numbers = {matrix, precision, rows.size(), std::ssize(numbers)}};
     if (singles.empty()) return raw;

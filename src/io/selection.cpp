@@ -29,7 +29,8 @@ public:
     }
 
     bool has(const std::string& name) const {
-        return fields_.contains(name) || fields_.contains(composed(name)) || bundles_.contains(name);
+        return fields_.contains(name) || fields_.contains(composed(name)) ||
+               bundles_.contains(name);
     }
 
     /// The column of that name, or all of an N-by-3 member.

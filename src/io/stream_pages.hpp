@@ -56,7 +56,8 @@ private:
     };
 
     struct Slot {
-        Position planned;  // once the threads that wait for it are served. `mutex_` guards these two
+        Position
+            planned;  // once the threads that wait for it are served. `mutex_` guards these two
         Index last_use = 0;
 
         std::mutex mutex;

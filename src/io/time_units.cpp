@@ -20,27 +20,26 @@ constexpr Index julian_lag_days = 13;
 /// By UDUNITS' names and symbols.
 std::optional<Index> nanoseconds_in(std::string unit) {
     constexpr Index second = nanoseconds_per_second;
-    static const std::map<std::string, Index> lengths{
-        {"ns", 1},
-        {"nanosecond", 1},
-        {"us", 1000},
-        {"microsec", 1000},
-        {"microsecond", 1000},
-        {"ms", 1'000'000},
-        {"msec", 1'000'000},
-        {"millisec", 1'000'000},
-        {"millisecond", 1'000'000},
-        {"s", second},
-        {"sec", second},
-        {"second", second},
-        {"min", 60 * second},
-        {"minute", 60 * second},
-        {"h", 3600 * second},
-        {"hr", 3600 * second},
-        {"hour", 3600 * second},
-        {"d", seconds_per_day * second},
-        {"day", seconds_per_day * second},
-        {"week", 7 * seconds_per_day * second}};
+    static const std::map<std::string, Index> lengths{{"ns", 1},
+                                                      {"nanosecond", 1},
+                                                      {"us", 1000},
+                                                      {"microsec", 1000},
+                                                      {"microsecond", 1000},
+                                                      {"ms", 1'000'000},
+                                                      {"msec", 1'000'000},
+                                                      {"millisec", 1'000'000},
+                                                      {"millisecond", 1'000'000},
+                                                      {"s", second},
+                                                      {"sec", second},
+                                                      {"second", second},
+                                                      {"min", 60 * second},
+                                                      {"minute", 60 * second},
+                                                      {"h", 3600 * second},
+                                                      {"hr", 3600 * second},
+                                                      {"hour", 3600 * second},
+                                                      {"d", seconds_per_day * second},
+                                                      {"day", seconds_per_day * second},
+                                                      {"week", 7 * seconds_per_day * second}};
     if (unit.size() > 2 && unit.ends_with('s')) unit.pop_back();
     const auto found = lengths.find(unit);
     return found == lengths.end() ? std::nullopt : std::optional(found->second);
@@ -57,7 +56,8 @@ std::optional<TimeUnits> TimeUnits::of_numpy(std::string_view type) {
     constexpr std::string_view stem = "datetime64";
     if (!type.starts_with(stem)) return std::nullopt;
     const std::string_view unit =
-        type == stem ? "ns" : type.substr(stem.size() + 1, type.find_first_of(",]") - stem.size() - 1);
+        type == stem ? "ns"
+                     : type.substr(stem.size() + 1, type.find_first_of(",]") - stem.size() - 1);
     const std::optional<Index> step = nanoseconds_in(std::string(unit));
     if (!step) return std::nullopt;
     TimeUnits units;
@@ -94,8 +94,8 @@ std::optional<TimeUnits> TimeUnits::of_cf(std::string_view units, std::string_vi
 }
 
 std::optional<TimeUnits::Calendar> TimeUnits::calendar_named(std::string_view name) {
-    if (name.empty() || name == "standard" || name == "gregorian" || name == "proleptic_gregorian" ||
-        name == "utc")
+    if (name.empty() || name == "standard" || name == "gregorian" ||
+        name == "proleptic_gregorian" || name == "utc")
         return Calendar::gregorian;
     if (name == "noleap" || name == "no_leap" || name == "365_day") return Calendar::no_leap;
     if (name == "all_leap" || name == "366_day") return Calendar::all_leap;
@@ -118,12 +118,14 @@ Index TimeUnits::count_days(Calendar calendar, CalendarDay day) {
                                                                       : 365;
     Index days = (day.year - 1970) * year_length + day.day - 1;
     if (calendar == Calendar::julian) days += floor_div(day.year - 1969, 4);
-    for (Index month = 1; month < day.month; ++month) days += month_length(calendar, day.year, month);
+    for (Index month = 1; month < day.month; ++month)
+        days += month_length(calendar, day.year, month);
     return days;
 }
 
 std::optional<Instant> TimeUnits::after_origin(Instant span) const {
-    Instant time = Instant::of_ticks(origin_.nanoseconds + span.nanoseconds, nanoseconds_per_second);
+    Instant time =
+        Instant::of_ticks(origin_.nanoseconds + span.nanoseconds, nanoseconds_per_second);
     time.seconds += origin_.seconds + span.seconds;
     if (calendar_ != Calendar::gregorian) {
         const Index days = floor_div(time.seconds, seconds_per_day);
@@ -154,7 +156,8 @@ std::optional<Instant> TimeUnits::instant(double steps) const {
     if (std::abs(microseconds) > longest_span_seconds * 1e6) return std::nullopt;
     // 1/24 of a day is no double. What its rounding alone sets apart from a whole second is one.
     const long double seconds = std::round(microseconds / 1'000'000);
-    const bool is_whole = std::abs(microseconds - seconds * 1'000'000) <= std::abs(microseconds) * 0x1p-52L;
+    const bool is_whole =
+        std::abs(microseconds - seconds * 1'000'000) <= std::abs(microseconds) * 0x1p-52L;
     return after_origin(
         Instant::of_ticks(std::llround(is_whole ? seconds * 1'000'000 : microseconds), 1'000'000));
 }

@@ -1,4 +1,6 @@
-// sources: src/core/error.cpp src/core/text.cpp src/io/files.cpp src/io/text/parse/*.cpp
+// sources: src/core/error.cpp src/core/text.cpp src/core/date*.cpp src/core/unicode.cpp
+// sources: src/core/array.cpp src/core/long_array.cpp src/core/record.cpp src/io/files.cpp
+// sources: src/io/file_kind.cpp src/io/source.cpp src/io/gzip/*.cpp src/io/text/parse/*.cpp
 
 // Any bytes are a table or an `Error`, the same however they are cut into pieces, and a field that
 // is called numeric converts.
@@ -8,6 +10,7 @@
 
 #include <cstdlib>
 
+#include "core/text.hpp"
 #include "io/text/parse/fields.hpp"
 #include "io/text/parse/row_reader.hpp"
 
@@ -26,14 +29,15 @@ struct Outcome {
     bool operator==(const Outcome&) const = default;
 };
 
-Outcome read_in_pieces(const TextFile& file, const Format& format, Index step, Census& census) {
+Outcome read_in_pieces(const TextFiles& files, const Format& format, Index step, Census& census) {
     Outcome outcome;
     try {
+        const TextFile file = files.open(0);
         const Index above = lines_above_rows(file, format);
         Piece piece{.line = above + 1};
         for (Index at = file.offset_of_line(above); at < file.size(); at += step) {
             piece.bytes = {at, std::min(at + step, file.size())};
-            for (RowReader reader(file.path(), format, piece); reader.next();) {
+            for (RowReader reader(files.open(0), format, piece); reader.next();) {
                 census.add(reader.cells(), std::ssize(outcome.places), format.missing);
                 outcome.places.push_back(reader.place());
                 for (const Cell& cell : reader.cells()) outcome.cells.push_back(cell.text());
@@ -54,8 +58,11 @@ void check_fields(const Format& format, const Census& census, const Outcome& tab
         const Field& field = verdict.fields[j];
         for (Index at = j; at < std::ssize(table.cells); at += format.columns) {
             const std::string& cell = table.cells[at];
-            require(std::ssize(cell) <= field.text_width);
-            require(!field.numeric || to_real(cell, format.missing));
+            require(field.date || std::ssize(cell) <= field.text_width);
+            const auto date = WrittenDate::parse(trimmed(cell));
+            require(!field.numeric || to_real(cell, format.missing) ||
+                    (field.boolean && parse_boolean(trimmed(cell))) ||
+                    (field.date && date && date->instant(verdict.date_orders[j])));
             require(field.type != Type::i64 || to_whole<std::int64_t>(cell));
             require(field.type != Type::u64 || to_whole<std::uint64_t>(cell));
         }
@@ -82,18 +89,18 @@ void check_input(std::span<const std::uint8_t> input) {
     if ((input[0] & 64) != 0) options.header = false;
     if ((input[0] & 128) != 0) options.skip = 1;
 
+    const TextFiles files{{path}, options.encoding};
     Format format;
     try {
-        format = find_format({&path, 1}, options);
+        format = find_format(files, options);
     } catch (const Error&) {
         return;
     }
     if (format.columns == 0) return;
-    const TextFile file(path, format.encoding);
     Census census(format.columns);
     Census unused(format.columns);
-    const Outcome whole = read_in_pieces(file, format, size, census);
-    require(whole == read_in_pieces(file, format, 1 + input[1] + size / 16, unused));
+    const Outcome whole = read_in_pieces(files, format, size, census);
+    require(whole == read_in_pieces(files, format, 1 + input[1] + size / 16, unused));
     if (whole.error.empty() && !whole.places.empty()) check_fields(format, census, whole);
 }
 

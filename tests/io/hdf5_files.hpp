@@ -2,14 +2,11 @@
 
 #include <numeric>
 
-#include "core/text.hpp"
 #include "io/hdf5/objects.hpp"
-#include "io/source.hpp"
 #include "support/folder.hpp"
+#include "support/sources.hpp"
 
 namespace shoal::test {
-
-using Texts = std::vector<std::string>;
 
 template <Number T>
 Array array_of(const std::vector<T>& values, const Shape& shape = {}) {
@@ -84,32 +81,6 @@ protected:
     /// The error of opening and reading everything.
     std::string refused(const SourceOptions& options = {}, const Texts& paths = {"d.h5"}) {
         return refusal_of([&] { columns_of(*open(options, paths)); });
-    }
-
-    /// Every field as "name: value,value", with * before the label and + before a side field.
-    static Texts columns_of(const Source& source) {
-        Texts columns;
-        for (Index j = 0; j < std::ssize(source.layout().fields); ++j) {
-            const Field& field = source.layout().fields[j];
-            const Array values =
-                source.read({.rows = {0, source.layout().rows}, .single_fields = {&j, 1}}).at(0);
-            EXPECT_EQ(values.type(), field.type);
-            Texts cells;
-            for (Index i = 0; i < values.size(); ++i) cells.push_back(values.text_at(i));
-            const Texts signs{"", "*", "+"};
-            columns.push_back(signs[static_cast<int>(field.role)] + field.name + ": " +
-                              join(cells, ","));
-        }
-        return columns;
-    }
-
-    template <class T = double>
-    static std::vector<T> matrix_of(const Source& source, const std::vector<Index>& fields,
-                                    Range rows) {
-        std::vector<T> values(rows.size() * fields.size());
-        source.read({rows, fields, sizeof(T) == 4 ? Precision::float32 : Precision::float64,
-                     values.data()});
-        return values;
     }
 
     Team& team() { return team_; }

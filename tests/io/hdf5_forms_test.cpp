@@ -93,7 +93,7 @@ TEST_F(Hdf5Forms, CompoundRows) {
     EXPECT_THAT(matrix_of(*source, {4, 1, 2}, {0, 2}), ElementsAre(1, 1, 2, 0, 3, 4));
     EXPECT_EQ(source->layout().fields[2].bundle, "at");
     EXPECT_TRUE(source->layout().fields[4].boolean);
-    EXPECT_THAT(source->layout().notes, ElementsAre(HasSubstr("left out blob")));
+    EXPECT_THAT(source->layout().warnings, ElementsAre(HasSubstr("left out blob")));
 }
 
 TEST_F(Hdf5Forms, GroupsKeepTheirOrderOfCreationIfTheyKnowIt) {
@@ -105,7 +105,8 @@ TEST_F(Hdf5Forms, GroupsKeepTheirOrderOfCreationIfTheyKnowIt) {
     write("d.h5", fill);
     EXPECT_THAT(columns_of(*open({.dataset = "/"})),
                 ElementsAre("c9[0]: 0,2", "c9[1]: 1,3", "c10: 0,1"));
-    EXPECT_THAT(open({.dataset = "/"})->layout().notes, ElementsAre(HasSubstr("left out short")));
+    EXPECT_THAT(open({.dataset = "/"})->layout().warnings,
+                ElementsAre(HasSubstr("left out short")));
     const h5::Id tracked(H5Pcreate(H5P_FILE_CREATE));
     H5Pset_link_creation_order(tracked, H5P_CRT_ORDER_TRACKED);
     write("d.h5", fill, tracked);
@@ -171,7 +172,7 @@ TEST_F(Hdf5Forms, AnnData) {
     write("d.h5", [](const Hdf5Writer& file) { put_cells(file, "csr_matrix", {1, 0, 2}); });
     EXPECT_THAT(refused(), HasSubstr("d.h5:/X, row 2 is damaged: there is no column 2"));
     write("d.h5", [](const Hdf5Writer& file) { put_cells(file, "csc_matrix", {1, 0, 1}); });
-    EXPECT_THAT(refused(), HasSubstr("tocsr()"));
+    EXPECT_THAT(refused(), HasSubstr("do not fit its shape"));
 }
 
 TEST_F(Hdf5Forms, MarksOfMissingValues) {

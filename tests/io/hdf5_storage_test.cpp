@@ -97,7 +97,7 @@ TEST_F(Hdf5Storage, AChunkIsDecodedOnceAPass) {
         for (Index row = 0; row < rows / 3; row += 625) check_block(run * rows / 3 + row);
     }));
     EXPECT_EQ(chunks_decoded, 60);
-    EXPECT_EQ(source->cache_bytes(), 7 * 3000 * 4 * 8);
+    EXPECT_EQ(source->cache_bytes(), 7 * 3000 * 4 * 8 + 2 * 3000 * 2 * 8);
 
     // One reader pauses within a chunk, while another goes through many.
     check_block(0);

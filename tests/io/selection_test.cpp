@@ -64,7 +64,7 @@ TEST_F(ParallelSelection, ATargetIsClassesOrANumber) {
 
     const Input input = open({.target = "y", .weights = "w"}, {.needs_target = true});
     EXPECT_THAT(input.table->schema().names(), ElementsAre("a", "b", "kind", "code"));
-    EXPECT_THAT(input.notes, testing::Contains(HasSubstr("1 with no target")));
+    EXPECT_THAT(input.warnings, testing::Contains(HasSubstr("1 with no target")));
     const Vector weight_of_class = reduce(*input.table, 2, [](const Block& block, Partial sums) {
         for (Index i = 0; i < block.rows(); ++i)
             sums[static_cast<Index>(block.target[i])] += block.weight(i);

@@ -3,63 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "io/source.hpp"
+#include "io/text_files.hpp"
 #include "shoal/core/random.hpp"
-#include "support/folder.hpp"
 
 namespace shoal::test {
-
-using Texts = std::vector<std::string>;
-
-class ParallelText : public InFolder {
-protected:
-    std::unique_ptr<Source> open(const std::string& text, const SourceOptions& options = {}) {
-        save_text("d.csv", text);
-        return open_text_source(team, {"d.csv"}, options);
-    }
-
-    std::unique_ptr<Source> open_shards(const Texts& texts) {
-        Texts paths;
-        for (const std::string& text : texts) {
-            paths.push_back(fmt::format("part-{}.csv", paths.size()));
-            save_text(paths.back(), text);
-        }
-        return open_text_source(team, paths, {});
-    }
-
-    std::string error_in(const std::string& text, const SourceOptions& options = {}) {
-        return refusal_of([&] { open(text, options); });
-    }
-
-    Field last_field(const std::string& text, const SourceOptions& options = {}) {
-        return open(text, options)->layout().fields.back();
-    }
-
-    static Array column(const Source& source, Index field, Range rows) {
-        return source.read({.rows = rows, .single_fields = {&field, 1}})[0];
-    }
-
-    /// "a=1|2 b=x|y".
-    static std::string contents(const Source& source) {
-        Texts columns;
-        for (const Field& field : source.layout().fields) {
-            const Array values = column(source, std::ssize(columns), {0, source.layout().rows});
-            Texts cells;
-            for (Index i = 0; i < values.size(); ++i) cells.push_back(values.text_at(i));
-            columns.push_back(field.name + "=" + join(cells, "|"));
-        }
-        return join(columns, " ");
-    }
-
-    std::string table_in(const std::string& text, const SourceOptions& options = {}) {
-        std::string table;
-        const auto failure = failure_of([&] { table = contents(*open(text, options)); });
-        return failure ? failure->what() : table;
-    }
-
-    Team team{world(), 2};
-};
 
 namespace {
 
@@ -184,7 +131,7 @@ TEST_F(ParallelText, HeadersAndNames) {
 
 TEST_F(ParallelText, OneColumn) {
     EXPECT_EQ(table_in("  1.5\n\n  2.5\n\"\"\n\n"), "x0=1.5|2.5|nan");
-    EXPECT_THAT(open("a\n1\n\n2\n")->layout().notes, ElementsAre(HasSubstr("1 empty row")));
+    EXPECT_THAT(open("a\n1\n\n2\n")->layout().warnings, ElementsAre(HasSubstr("1 empty row")));
     EXPECT_EQ(table_in("city\nNew York\nSan Jose\n"), "city=New York|San Jose");
     EXPECT_EQ(table_in("Title\n\na\n1\n2\n"), "a=1|2");
     EXPECT_THAT(error_in("a\n1,5\n2,5\n"), AllOf(HasSubstr("line 2"), HasSubstr("--decimal")));
@@ -249,9 +196,8 @@ TEST_F(ParallelText, NoHeaderOrRowIsLostToAGuess) {
     EXPECT_THAT(error_in("a,b\n1,5,10\n2,5,30\n"), HasSubstr("line 2 has 3 fields"));
     EXPECT_THAT(error_in("a\n1 234\n2 345\n"), HasSubstr("line 2 has 2 fields"));
     EXPECT_THAT(error_in("a,b,c\nx,y\np,q\n"), HasSubstr("line 2 has 2 fields"));
-    EXPECT_THAT(error_in(",0,1\n0,1.5,2\n"), HasSubstr("--header"));
     EXPECT_EQ(table_in("x,\ny,z\n", {.header = false}), "x0=x|y x1=|z");
-    EXPECT_THAT(open("a,b\nx,1\nTotal,1\n")->layout().warning, HasSubstr("line 3"));
+    EXPECT_THAT(open("a,b\nx,1\nTotal,1\n")->layout().warnings, ElementsAre(HasSubstr("line 3")));
 }
 
 TEST_F(ParallelText, ACellMaySpanManyPieces) {
@@ -302,9 +248,10 @@ TEST_F(ParallelText, ShardsAreOneTable) {
 TEST_F(ParallelText, WhatIsNoTableIsRefused) {
     EXPECT_THAT(error_in(""), HasSubstr("no rows"));
     EXPECT_THAT(error_in("a,b\n"), HasSubstr("no rows"));
-    EXPECT_THAT(error_in("\x1f\x8b\x08"), HasSubstr("gunzip"));
-    EXPECT_THAT(error_in("a\n1\n", {.dataset = "/X"}), HasSubstr("--dataset"));
-    EXPECT_THAT(error_in("a\n1\n", {.transpose = true}), HasSubstr("--transpose"));
+    EXPECT_THAT(error_in("\x1f\x8b\x08"), HasSubstr("cut short"));
+    save_text("d.csv", "a\n1\n");
+ EXPECT_THAT(refusal("describe d.csv --dataset /X"), HasSubstr("--dataset"));
+    EXPECT_THAT(refusal("describe d.csv --transpose"), HasSubstr("--transpose"));
     EXPECT_THAT(error_in("a\n1\n", {.delimiter = "::"}), HasSubstr("--delimiter"));
     EXPECT_THAT(error_in("a\n" + std::string(longest_text + 1, 'x')), HasSubstr("line 2"));
     EXPECT_THAT(

@@ -60,8 +60,7 @@ public:
             if (!add_stored_column(file, number, name)) unusable.push_back(name);
         }
         warn_left_out(layout(), unusable, "complex numbers, or arrays whose length varies");
-        if (layout().fields.empty()) throw input_error(layout().name + " has no columns");
-        number_repeated_names(layout());
+        finish_columns();
     }
 
     Index cache_bytes() const override { return threads_ * (Index{1} << 18); }
@@ -85,7 +84,8 @@ private:
                             nullptr, values.bytes().data(), nullptr);
             return values;
         }
-        if (as_numbers || is_real(column.type)) return read_with_nulls<double>(TDOUBLE, column, rows);
+        if (as_numbers || is_real(column.type))
+            return read_with_nulls<double>(TDOUBLE, column, rows);
         return column.type == Type::u64 ? read_with_nulls<std::uint64_t>(TULONGLONG, column, rows)
                                         : read_with_nulls<std::int64_t>(TLONGLONG, column, rows);
     }
@@ -102,8 +102,8 @@ private:
         const Index row_bytes = parse_integer(file.keyword("NAXIS1")).value_or(0);
         const Index room = File::for_reading(path_).size() - start;
         if (layout().rows <= std::min(most_rows, room / std::max<Index>(row_bytes, 1))) return;
-        throw input_error(fmt::format("{} is cut short: the file is too small for {}", layout().name,
-                                      counted(layout().rows, "row")));
+        throw input_error(fmt::format("{} is cut short: the file is too small for {}",
+                                      layout().name, counted(layout().rows, "row")));
     }
 
     /// Returns false if its values cannot be columns.
@@ -132,7 +132,8 @@ private:
             const auto scaled = type_for_code(scaled_code);
             if (!stored || !scaled) return false;
             const auto is_set = [&](const char* key, double usual) {
-                return parse_real(file.keyword(key + std::to_string(number))).value_or(usual) != usual;
+                return parse_real(file.keyword(key + std::to_string(number))).value_or(usual) !=
+                       usual;
             };
             const bool is_scaled = is_set("TSCAL", 1) || is_set("TZERO", 0);
             column.type = field.type = is_real(*scaled) && is_scaled ? Type::f64 : *scaled;
@@ -172,8 +173,8 @@ private:
         Array bits(Type::u8, {rows.size() * column.count});
         const FitsFile& file = own_file();
         for (Index i = 0; i < rows.size(); ++i) {
-            file.call(fits_read_col, TBIT, column.number, rows.begin + i + 1, 1, column.count, nullptr,
-                      &bits.bytes()[i * column.count], nullptr);
+            file.call(fits_read_col, TBIT, column.number, rows.begin + i + 1, 1, column.count,
+                      nullptr, &bits.bytes()[i * column.count], nullptr);
         }
         return bits;
     }
@@ -212,10 +213,11 @@ std::unique_ptr<Source> open_fits_source(Team& team, const std::vector<std::stri
         const int unit = fits::find_table(files.front(), options.dataset);
         return fits::name_of_unit(fits::FitsFile(files.front(), unit), unit);
     });
-    return join_shards(team, files, ':' + table, options,
-                       [dataset = options.dataset, threads = team.threads()](const std::string& file) {
-                           return std::make_shared<fits::FitsShard>(file, dataset, threads);
-                       });
+    return join_shards(
+        team, files, ':' + table, options,
+        [dataset = options.dataset, threads = team.threads()](const std::string& file) {
+            return std::make_shared<fits::FitsShard>(file, dataset, threads);
+        });
 }
 
 }  // namespace shoal

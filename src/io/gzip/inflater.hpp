@@ -9,9 +9,9 @@ namespace shoal::gzip {
 /// All that a decoder needs to begin in the middle of a stream, between two of deflate's blocks.
 /// The default is the start of the file.
 struct AccessPoint {
-    Index packed = 0;    ///< The next byte of the file
-    Index bits = 0;      ///< How many bits of the byte before it are still unread
-    Index unpacked = 0;  ///< The bytes of text before it
+    Index packed = 0;                  ///< The next byte of the file
+    Index bits = 0;                    ///< How many bits of the byte before it are still unread
+    Index unpacked = 0;                ///< The bytes of text before it
     std::vector<std::uint8_t> window;  ///< The last 32 KiB of those
 
     void serialize(Archive& archive);

@@ -15,7 +15,8 @@ constexpr Index not_a_time = std::numeric_limits<Index>::min();
 void add_missing_marks(const Array& marks, Coding& coding) {
     if (marks.type() == Type::text) {
         Vector numbers;
-        for (const std::string& text : marks.texts()) numbers.push_back(parse_real(text).value_or(NAN));
+        for (const std::string& text : marks.texts())
+            numbers.push_back(parse_real(text).value_or(NAN));
         add_missing_marks(Array(std::span<const double>(numbers), marks.shape()), coding);
     } else if (is_real(coding.stored)) {
         for (const double mark : marks.to_vector<double>()) {
@@ -62,7 +63,8 @@ void add_default_fill(const Dataset& dataset, Coding& coding) {
             constexpr int step = sizeof(T) == 8 ? 1 : 0;
             const auto mark = static_cast<Index>(Limits::is_signed ? Limits::min() + 1 + step
                                                                    : Limits::max() - step);
-            if (!coding.levels || !coding.levels->contains(mark)) coding.missing_integers.push_back(mark);
+            if (!coding.levels || !coding.levels->contains(mark))
+                coding.missing_integers.push_back(mark);
         }
     });
 }
@@ -151,8 +153,8 @@ void apply_attributes(const Dataset& dataset, Coding& coding) {
     const InputFile& file = dataset.file;
     const std::string& path = dataset.path;
     if (coding.stored == Type::text) {
-        coding.missing_text =
-            file.text(path, file.has_attribute(path, "_FillValue") ? "_FillValue" : "missing_value");
+        coding.missing_text = file.text(
+            path, file.has_attribute(path, "_FillValue") ? "_FillValue" : "missing_value");
         return;
     }
     apply_cf_attributes(dataset, coding);

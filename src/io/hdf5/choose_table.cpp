@@ -26,7 +26,8 @@ std::optional<std::string> enclosing_table(const InputFile& file, std::string pa
 /// MATLAB's cells and objects, PyTables' indexes, astropy's notes, and netCDF's axes.
 bool is_bookkeeping(const InputFile& file, const std::string& path) {
     return path.starts_with("/#") || path.find("/_i_") != std::string::npos ||
-           path.ends_with(".__table_column_meta__") || file.text(path, "CLASS") == "DIMENSION_SCALE";
+           path.ends_with(".__table_column_meta__") ||
+           file.text(path, "CLASS") == "DIMENSION_SCALE";
 }
 
 struct TableCandidates {
@@ -44,9 +45,11 @@ TableCandidates find_candidates(const InputFile& file, const std::vector<std::st
     TableCandidates found;
     std::set<std::string> describing;
     for (const std::string& path : paths)
-        std::ranges::move(describing_variables(file, path), std::inserter(describing, describing.end()));
+        std::ranges::move(describing_variables(file, path),
+                          std::inserter(describing, describing.end()));
     for (const std::string& path : paths) {
-        if (is_bookkeeping(file, path) || (describing.contains(path) && !is_one_column(file, path))) continue;
+        if (is_bookkeeping(file, path) || (describing.contains(path) && !is_one_column(file, path)))
+            continue;
         if (const auto table = enclosing_table(file, path)) {
             found.tables.insert(*table);
             continue;
@@ -59,7 +62,7 @@ TableCandidates find_candidates(const InputFile& file, const std::vector<std::st
         if (!rows) continue;
         // Outside MATLAB, 1 by N is a matrix of one row, as in a small shard.
         const bool vector = is_one_column(file, path) &&
- (file.from_matlab || !dataset.lies_flat() || spells_texts(dataset));
+                            (file.from_matlab || !dataset.lies_flat() || spells_texts(dataset));
         (vector ? found.vectors : found.tables).insert(path);
         Members& members = groups[parent_path(path)];
         members.axes.insert(*rows);

@@ -31,10 +31,11 @@ herr_t read_stored_chunk(hid_t dataset, const hsize_t* corner, std::uint32_t* sk
 }
 
 /// Copies `count` runs of `bytes`, which lie a stride apart on each side.
-void copy_runs(const std::byte* from, Index from_stride, std::byte* to, Index to_stride, Index count,
-               Index bytes) {
+void copy_runs(const std::byte* from, Index from_stride, std::byte* to, Index to_stride,
+               Index count, Index bytes) {
     const auto copy = [&](auto size) {
-        for (Index i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, size);
+        for (Index i = 0; i < count; ++i)
+            std::memcpy(to + i * to_stride, from + i * from_stride, size);
     };
     // With a constant size, the copy is one instruction.
     if (bytes == 4) return copy(std::integral_constant<Index, 4>());
@@ -84,7 +85,9 @@ ChunkReader::ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_fi
 
 bool ChunkReader::read(const Box& box, std::byte* out) const {
     if (element_count(box.lengths) == 0) return true;
-    const auto first_along = [&](Index axis) { return box.start[axis] / chunk_[axis] * chunk_[axis]; };
+    const auto first_along = [&](Index axis) {
+        return box.start[axis] / chunk_[axis] * chunk_[axis];
+    };
     Corner corner(chunk_.size());
     for (Index axis = 0; axis < std::ssize(corner); ++axis) corner[axis] = first_along(axis);
     for (Index axis = 0; axis >= 0;) {

@@ -92,7 +92,8 @@ bool Coding::is_missing_integer(Index value) const {
 }
 
 bool Coding::is_native(Type type) const {
-    return stored == type && size == bytes_of(type) && !swapped && !is_scaled() && !has_gaps() && !time;
+    return stored == type && size == bytes_of(type) && !swapped && !is_scaled() && !has_gaps() &&
+           !time;
 }
 
 template <class T>

@@ -42,7 +42,8 @@ void attach_masks(std::vector<std::pair<std::string, Part>>& parts) {
 
 }  // namespace
 
-std::vector<std::pair<std::string, Part>> compound_parts(const Dataset& dataset, std::vector<std::string>& unusable) {
+std::vector<std::pair<std::string, Part>> compound_parts(const Dataset& dataset,
+                                                         std::vector<std::string>& unusable) {
     if (!dataset.is_vector()) {
         throw input_error(dataset.name() + " has a compound type, and so must have one axis");
     }

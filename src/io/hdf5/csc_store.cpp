@@ -18,7 +18,9 @@ constexpr Index most_buckets = Index{1} << 16;
 class CscStore final : public SparseStore {
 public:
     CscStore(CompressedMatrix stored, const ReadingResources& resources)
-        : SparseStore(std::move(stored)), most_bands_(resources.threads + 1), band_bytes_(ceil_div(matrix_bytes(), resources.ranks)) {
+        : SparseStore(std::move(stored)),
+          most_bands_(resources.threads + 1),
+          band_bytes_(ceil_div(matrix_bytes(), resources.ranks)) {
         // Threads mostly work near each other, but each may need a band of its own.
         if (matrix_bytes() > resources.cache_budget)
             band_bytes_ = std::min(band_bytes_, resources.cache_budget / most_bands_);
@@ -30,7 +32,8 @@ public:
             const auto end = std::ranges::upper_bound(cuts, rows.begin);
             const Range whole{end[-1], *end};
             const Range piece{rows.begin, std::min(rows.end, whole.end)};
-            const auto band = bands_.at(whole, piece.size(), most_bands_, [&] { return gather(whole); });
+            const auto band =
+                bands_.at(whole, piece.size(), most_bands_, [&] { return gather(whole); });
             for (Index row = piece.begin; row < piece.end; ++row) {
                 band->for_each(row - whole.begin, [&](Index j, double x) { out.add(j, x); });
                 out.end_row();
@@ -41,7 +44,8 @@ public:
 
     Index cache_bytes() const override {
         const Index scanning = most_bands_ * 3 * scanned_entries * Index{sizeof(double)};
-        return std::min(matrix_bytes(), most_bands_ * band_bytes_) + scanning + matrix().cache_bytes();
+        return std::min(matrix_bytes(), most_bands_ * band_bytes_) + scanning +
+               matrix().cache_bytes();
     }
 
 private:
@@ -78,7 +82,8 @@ private:
         std::vector<Index> cuts{0};
         if (band_bytes_ < matrix_bytes()) {
             const Index bucket_rows = ceil_div(rows(), most_buckets);
-            std::vector<Index> bytes(ceil_div(rows(), bucket_rows), bucket_rows * Index{sizeof(Index)});
+            std::vector<Index> bytes(ceil_div(rows(), bucket_rows),
+                                     bucket_rows * Index{sizeof(Index)});
             scan(false, [&](Index row, Index, double) { bytes[row / bucket_rows] += entry_bytes; });
             for (Index bucket = 0, held = 0; bucket < std::ssize(bytes); held += bytes[bucket++]) {
                 if (held == 0 || held + bytes[bucket] <= band_bytes_) continue;

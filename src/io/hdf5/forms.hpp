@@ -12,7 +12,7 @@ std::string choose_table(const InputFile& file, const std::string& dataset);
 
 /// Takes the lock itself. `options.dataset` is what `choose_table` has returned.
 std::shared_ptr<Hdf5Shard> open_shard(const std::string& file, const SourceOptions& options,
-                                  const ReadingResources& resources);
+                                      const ReadingResources& resources);
 
 /// The datasets beside a table that have an entry for each of its rows.
 std::vector<std::string> other_columns(const Hdf5Shard& shard);
@@ -104,7 +104,8 @@ Part sparse_part(const InputFile& file, const std::string& group, bool transpose
 bool is_cell_ranger(const InputFile& file, const std::string& path);
 
 /// The paths of the barcodes and of the genes' names.
-std::pair<std::string, std::string> cell_ranger_names(const InputFile& file, const std::string& group);
+std::pair<std::string, std::string> cell_ranger_names(const InputFile& file,
+                                                      const std::string& group);
 
 /// Antibodies and guides are counted on other scales than genes.
 void warn_of_feature_types(Hdf5Shard& shard, const std::string& group);

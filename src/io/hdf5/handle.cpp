@@ -74,7 +74,8 @@ Id open_file(const std::string& path) {
     const std::string reason = last_reason();
     if (reason.find("already open for write") == std::string::npos &&
         reason.find("SWMR") == std::string::npos)
-        throw input_error(fmt::format("{} is damaged, cut short or not an HDF5 file: {}", path, reason));
+        throw input_error(
+            fmt::format("{} is damaged, cut short or not an HDF5 file: {}", path, reason));
     file = Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, properties));
     if (file.valid()) return file;
     throw input_error(fmt::format(

@@ -11,7 +11,8 @@ std::unique_ptr<Source> open_hdf5_source(Team& team, const std::vector<std::stri
         return h5::choose_table(h5::InputFile(files.front(), {}), options.dataset);
     });
     const Index count = std::ssize(files);
-    const h5::ReadingResources resources{team.threads(), ceil_div(team.communicator().size(), count),
+    const h5::ReadingResources resources{team.threads(),
+                                         ceil_div(team.communicator().size(), count),
                                          options.cache_budget / most_open_shards(team, count)};
     return join_shards(team, files, ':' + chosen.dataset, options,
                        [chosen, resources](const std::string& file) {

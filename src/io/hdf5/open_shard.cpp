@@ -51,8 +51,9 @@ public:
         if (!has_label()) add_label();
         settle_times();
         if (!shard_.may_grow()) return;
-        layout_.warnings.push_back(fmt::format("{} is still being written. Only its first {} are read",
-                                               file_.path, counted(layout_.rows, "row")));
+        layout_.warnings.push_back(
+            fmt::format("{} is still being written. Only its first {} are read", file_.path,
+                        counted(layout_.rows, "row")));
     }
 
 private:
@@ -62,7 +63,8 @@ private:
             return lay_out_array(sparse_part(file_, table_, transposed_));
         }
         if (is_coded_column(file_, table_) || file_.has_attribute(table_, "categories")) {
-            if (auto column = member_part(file_, table_, false)) return lay_out_array(std::move(*column));
+            if (auto column = member_part(file_, table_, false))
+                return lay_out_array(std::move(*column));
         }
         if (file_.has_group(table_)) {
             lay_out_any_group();
@@ -257,7 +259,7 @@ private:
 }  // namespace
 
 std::shared_ptr<Hdf5Shard> open_shard(const std::string& file, const SourceOptions& options,
-                                  const ReadingResources& resources) {
+                                      const ReadingResources& resources) {
     const auto held = lock();
     auto shard = std::make_shared<Hdf5Shard>(file, resources);
     ShardOpener(*shard, options).open();

@@ -36,7 +36,8 @@ void add_pandas_blocks(Hdf5Shard& shard, const std::string& group) {
 Index rows_of_blocks(const InputFile& file, const std::string& group) {
     for (const std::string& name : file.members(group)) {
         if (!name.ends_with("values") && !name.ends_with("_label0")) continue;
-        if (const auto rows = member_rows(file, child_path(group, name), false)) return rows->length;
+        if (const auto rows = member_rows(file, child_path(group, name), false))
+            return rows->length;
     }
     throw input_error(file.name_of(group) + " holds only pickled Python objects. Save it as CSV");
 }

@@ -4,16 +4,17 @@
 #include "io/hdf5/pickle.hpp"
 
 // pandas' table format: the compound dataset `table` has the index, a block for each type, and a
-// member for each of the `data_columns`. Its attributes MEMBER_kind and MEMBER_dtype give a member's
-// columns and their type. The group's `non_index_axes` has the columns' order.
+// member for each of the `data_columns`. Its attributes MEMBER_kind and MEMBER_dtype give a
+// member's columns and their type. The group's `non_index_axes` has the columns' order.
 
 namespace shoal::h5 {
 namespace {
 
 Error unreadable_names(const Hdf5Shard& shard) {
-    return input_error(shard.layout().name +
-                       " has column names that are neither texts nor numbers, or has several levels "
-                       "of them. Save it with plain names");
+    return input_error(
+        shard.layout().name +
+        " has column names that are neither texts nor numbers, or has several levels "
+        "of them. Save it with plain names");
 }
 
 std::vector<std::string> names_in_list(const Hdf5Shard& shard, const PickledValue* list) {
@@ -67,7 +68,8 @@ void lay_out_pandas_table(Hdf5Shard& shard, const std::string& group) {
         }
         apply_numpy_type(attribute("_dtype"), part.coding);
         part.coding.missing_text = file.text(group, "nan_rep");
-        if (attribute("_meta") == "category") add_levels(file, levels_of(file, group, member), part);
+        if (attribute("_meta") == "category")
+            add_levels(file, levels_of(file, group, member), part);
         columns.add_block(names_in_list(shard, unpickle(attribute("_kind")).get()),
                           shard.add_part(std::move(part)));
     }

@@ -51,7 +51,8 @@ void add_levels(const InputFile& file, std::vector<std::string> levels, Part& pa
         throw input_error(file.name_of(part.path) + " is damaged: its codes are not integers");
     }
     auto& coded = part.coding.levels.emplace();
-    for (std::string& name : levels) coded.emplace_hint(coded.end(), std::ssize(coded), std::move(name));
+    for (std::string& name : levels)
+        coded.emplace_hint(coded.end(), std::ssize(coded), std::move(name));
     part.coding.missing_integers = {-1};
 }
 
@@ -104,7 +105,8 @@ std::optional<Part> member_part(const InputFile& file, const std::string& path, 
     return part;
 }
 
-std::optional<RowAxis> member_rows(const InputFile& file, const std::string& path, bool transposed) {
+std::optional<RowAxis> member_rows(const InputFile& file, const std::string& path,
+                                   bool transposed) {
     const auto values = values_path(file, path);
     if (!values) return std::nullopt;
     const Dataset dataset(file, *values);
@@ -115,7 +117,9 @@ std::optional<RowAxis> member_rows(const InputFile& file, const std::string& pat
         return std::nullopt;
     }
     const std::vector<std::string> dimensions = dimensions_of(dataset);
-    return RowAxis{shape[0], dimensions.empty() ? "" : transposed ? dimensions.back() : dimensions[0]};
+    return RowAxis{shape[0], dimensions.empty() ? ""
+                             : transposed       ? dimensions.back()
+                                                : dimensions[0]};
 }
 
 bool is_one_column(const InputFile& file, const std::string& path) {

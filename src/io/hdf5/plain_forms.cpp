@@ -72,8 +72,10 @@ void lay_out_group(Hdf5Shard& shard, const std::string& group, bool transposed) 
     for (std::size_t i = 0; i < names.size(); ++i) {
         if (axes[i] != rows) {
             const std::string path = child_path(group, names[i]);
-            const bool holds_nothing = file.has_dataset(path) && Dataset(file, path).is_bare_dimension();
-            if (!holds_nothing && !add_unopened_member(shard, group, names[i])) unusable.push_back(names[i]);
+            const bool holds_nothing =
+                file.has_dataset(path) && Dataset(file, path).is_bare_dimension();
+            if (!holds_nothing && !add_unopened_member(shard, group, names[i]))
+                unusable.push_back(names[i]);
             continue;
         }
         shard.add_member(results ? unescaped_name(names[i]) : names[i],
@@ -81,7 +83,8 @@ void lay_out_group(Hdf5Shard& shard, const std::string& group, bool transposed) 
                          results && names[i] == "id" ? Field::Role::label : Field::Role::value);
     }
     if (std::ranges::count(axes, rows) == 0) {
-        for (const Field& field : shard.layout().fields) file.require_no_obstacle(child_path(group, field.name));
+        for (const Field& field : shard.layout().fields)
+            file.require_no_obstacle(child_path(group, field.name));
         throw input_error(fmt::format("{} is a group without columns. The file has {}",
                                       shard.layout().name, listed(dataset_paths(file.id))));
     }
@@ -110,7 +113,8 @@ void lay_out_import(Hdf5Shard& shard) {
     const auto narrow = list("/layout/narrow");
     // The first release knew no dates, and its text is looked through for them.
     shard.is_import_with_kinds = file.has_dataset("/layout/date");
-    const auto date = shard.is_import_with_kinds ? list("/layout/date") : std::vector<std::string>(names.size());
+    const auto date =
+        shard.is_import_with_kinds ? list("/layout/date") : std::vector<std::string>(names.size());
     if (Dataset(file, "/layout/named").shape.size() > 1) throw damaged("/layout/named");
     const Array named = read_array(file.id, "/layout/named", reading(file.path));
     shard.layout().named = named.size() == 1 && named.text_at(0) == "1";

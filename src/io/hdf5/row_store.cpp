@@ -65,8 +65,8 @@ std::vector<Index> transposed_order(const Shape& shape) {
     return order;
 }
 
-/// Rows in chunks, or in any form that only HDF5 can read. A band of whole chunks is read at a time,
-/// so that each is decoded once, and the bands that threads are working through are kept.
+/// Rows in chunks, or in any form that only HDF5 can read. A band of whole chunks is read at a
+/// time, so that each is decoded once, and the bands that threads are working through are kept.
 class BandedRows final : public RowStore {
 public:
     BandedRows(const Dataset& dataset, hid_t type, bool transposed, Index rows, Index row_bytes)
@@ -81,13 +81,15 @@ public:
         const Shape& chunk = reader_.chunk();
         const bool cuts_chunks = !transposed && chunks_ && chunks_->reads_rows_alone();
         // Of a narrow chunk, it still takes many rows to be worth a system call.
-        const Index chunk_rows = chunk.empty() ? 1
-                                 : cuts_chunks
-                                     ? std::min(chunk[0], ceil_div(Index{1} << 20, std::max<Index>(row_bytes, 1)))
-                                     : chunk[transposed ? chunk.size() - 1 : 0];
+        const Index chunk_rows =
+            chunk.empty() ? 1
+            : cuts_chunks
+                ? std::min(chunk[0], ceil_div(Index{1} << 20, std::max<Index>(row_bytes, 1)))
+                : chunk[transposed ? chunk.size() - 1 : 0];
         // A chunk is held as stored and as decoded: by each thread, or else by HDF5.
         if (!chunk.empty() && !cuts_chunks)
-            decoding_bytes_ = 2 * element_count(chunk) * value_bytes_ * (chunks_ ? dataset.file.resources.threads : 1);
+            decoding_bytes_ = 2 * element_count(chunk) * value_bytes_ *
+                              (chunks_ ? dataset.file.resources.threads : 1);
         size_bands(std::clamp<Index>(chunk_rows, 1, std::max<Index>(rows, 1)));
     }
 

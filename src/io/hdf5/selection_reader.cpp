@@ -72,9 +72,10 @@ void require_external_storage(hid_t dataset, hid_t creation, const std::string& 
                 name, path));
         }
         if (found >= offset + size) continue;
-        throw input_error(fmt::format("{} keeps its values in {}, which is cut short: it has {} of {}",
-                                      name, path, format_count(static_cast<Index>(found)),
-                                      counted(static_cast<Index>(offset + size), "byte")));
+        throw input_error(
+            fmt::format("{} keeps its values in {}, which is cut short: it has {} of {}", name,
+                        path, format_count(static_cast<Index>(found)),
+                        counted(static_cast<Index>(offset + size), "byte")));
     }
 }
 

@@ -50,7 +50,8 @@ std::vector<std::string> texts_of(const Part& part) {
             std::string& text = texts.emplace_back(part.coding.text_at(
                 &bytes[i * part.store->row_bytes() + part.offset + j * part.coding.size]));
             if (part.coding.boolean) text = text == "0" ? "False" : "True";
-            if (part.mask && mask[i * part.mask->store->row_bytes() + part.mask->offset + j] != std::byte{0})
+            if (part.mask &&
+                mask[i * part.mask->store->row_bytes() + part.mask->offset + j] != std::byte{0})
                 text.clear();
         }
     }
@@ -79,7 +80,8 @@ std::vector<Coordinate> Hdf5Shard::grid() const {
     std::vector<Coordinate> all;
     for (const Part& part : parts_) {
         if (file_.from_netcdf && !part.row_shape.empty() && file_.has_dataset(part.path))
-            std::ranges::move(grid_of(Dataset(file_, part.path), row_dimension), std::back_inserter(all));
+            std::ranges::move(grid_of(Dataset(file_, part.path), row_dimension),
+                              std::back_inserter(all));
     }
     return all;
 }
@@ -166,7 +168,7 @@ void Hdf5Shard::read(const ReadRequest& request, std::span<Array> singles, Index
 }
 
 void Hdf5Shard::read_store(std::span<const Run> runs, const ReadRequest& request,
-                       std::span<Array> singles, Index at) const {
+                           std::span<Array> singles, Index at) const {
     const Part& first = *runs[0].part;
     const Index row_bytes = first.store->row_bytes();
     const Index width = std::ssize(request.matrix_fields);
@@ -184,7 +186,8 @@ void Hdf5Shard::read_store(std::span<const Run> runs, const ReadRequest& request
         leases.clear();
         first.store->read(rows, bytes.data(), leases);
         for (const Run& run : runs) {
-            const Slice slice(file_, *run.part, rows, {run.column, run.column + run.count}, bytes.data());
+            const Slice slice(file_, *run.part, rows, {run.column, run.column + run.count},
+                              bytes.data());
             const Index corner = done * width + run.slot;
             if (run.single) {
                 slice.to_array(singles[run.slot], at + done);
@@ -199,7 +202,8 @@ void Hdf5Shard::read_store(std::span<const Run> runs, const ReadRequest& request
 
 Index Hdf5Shard::cache_bytes() const {
     std::set<const RowStore*> stores;
-    for (const Part& part : parts_) stores.insert({part.store.get(), part.mask ? part.mask->store.get() : nullptr});
+    for (const Part& part : parts_)
+        stores.insert({part.store.get(), part.mask ? part.mask->store.get() : nullptr});
     stores.erase(nullptr);
     Index bytes = 0;
     for (const RowStore* store : stores) bytes += store->cache_bytes();

@@ -10,8 +10,8 @@ struct Part {
     std::string path;
     std::shared_ptr<const RowStore> store;  ///< None, if reading is refused with the field's doubt
     Coding coding;
-    Index offset = 0;                      ///< In bytes, within a row
-    Shape row_shape;                       ///< No axes, for one column
+    Index offset = 0;                  ///< In bytes, within a row
+    Shape row_shape;                   ///< No axes, for one column
     std::shared_ptr<const Part> mask;  ///< A byte for each value: whether it is missing
 
     Index columns() const { return element_count(row_shape); }

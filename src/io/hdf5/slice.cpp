@@ -22,8 +22,9 @@ Slice::Slice(const InputFile& file, const Part& part, Range rows, Range columns,
 
 bool Slice::is_masked(Index i, Index j) const {
     if (!part_.mask) return false;
-    const std::byte* rows =
-        mask_.empty() ? cells_.first - part_.offset - columns_.begin * part_.coding.size : mask_.data();
+    const std::byte* rows = mask_.empty()
+                                ? cells_.first - part_.offset - columns_.begin * part_.coding.size
+                                : mask_.data();
     return rows[i * part_.mask->store->row_bytes() + part_.mask->offset + columns_.begin + j] !=
            std::byte{0};
 }
@@ -37,8 +38,8 @@ void Slice::for_each_cell(Use use) const {
         }
     } catch (const Error& error) {
         const Index row = rows_.begin + i;
-        throw input_error(fmt::format("{}, row {}: {}", file_.name_of(part_.path), row, error.what()),
-                          row);
+        throw input_error(
+            fmt::format("{}, row {}: {}", file_.name_of(part_.path), row, error.what()), row);
     }
 }
 

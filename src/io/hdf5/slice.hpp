@@ -8,7 +8,8 @@ namespace shoal::h5 {
 class Slice {
 public:
     /// `stored` are those rows of the part's store.
-    Slice(const InputFile& file, const Part& part, Range rows, Range columns, const std::byte* stored);
+    Slice(const InputFile& file, const Part& part, Range rows, Range columns,
+          const std::byte* stored);
 
     /// `T` is float or double, and the rows of `out` lie `stride` values apart.
     template <class T>

@@ -30,7 +30,8 @@ Shape stated_shape(const InputFile& file, const std::string& group) {
         !stated && file.has_dataset(path) && Dataset(file, path).shape == Shape{2})
         stated = read_array(file.id, path, reading(file.name_of(path)));
     Shape shape = stated && !is_real(stated->type()) ? stated->to_vector<Index>() : Shape{};
-    if (shape.size() != 2) throw input_error(file.name_of(group) + " is damaged: it states no shape");
+    if (shape.size() != 2)
+        throw input_error(file.name_of(group) + " is damaged: it states no shape");
     return shape;
 }
 
@@ -71,7 +72,8 @@ Part sparse_part(const InputFile& file, const std::string& group, bool transpose
     }
     CompressedMatrix matrix(file, group, shape, by_rows);
     Part part{.path = group, .coding = matrix.dense_coding(), .row_shape = {shape[1]}};
-    part.store = by_rows ? open_csr(std::move(matrix)) : open_csc(std::move(matrix), file.resources);
+    part.store =
+        by_rows ? open_csr(std::move(matrix)) : open_csc(std::move(matrix), file.resources);
     return part;
 }
 
@@ -94,8 +96,8 @@ void warn_of_feature_types(Hdf5Shard& shard, const std::string& group) {
     types.reserve(counts.size());
     for (const auto& [type, count] : counts)
         types.push_back(fmt::format("{} of {}", format_count(count), type));
-    shard.layout().warnings.push_back(
-        "the features are of several types, and all are read: " + listed(types));
+    shard.layout().warnings.push_back("the features are of several types, and all are read: " +
+                                      listed(types));
 }
 
 }  // namespace shoal::h5

@@ -101,7 +101,8 @@ void SparseStore::read(Range rows, std::byte* out, Leases& /*leases*/) const {
     const auto spread = [&]<class T>(T* dense) {
         std::fill_n(dense, rows.size() * columns, T{0});
         for (Index i = 0; i < rows.size(); ++i)
-            sparse.for_each(i, [&](Index j, double x) { dense[i * columns + j] = static_cast<T>(x); });
+            sparse.for_each(i,
+                            [&](Index j, double x) { dense[i * columns + j] = static_cast<T>(x); });
     };
     if (matrix_.values.coding().narrow) return spread(static_cast<float*>(static_cast<void*>(out)));
     spread(static_cast<double*>(static_cast<void*>(out)));

@@ -50,7 +50,9 @@ public:
         } else if constexpr (arrow::has_string_view<Kind>::value) {
             store(values, [&](Index i) { return text_of(values.GetView(i)); });
         } else if constexpr (std::is_same_v<Kind, arrow::HalfFloatType>) {
-            store(values, [&](Index i) { return arrow::util::Float16::FromBits(values.Value(i)).ToFloat(); });
+            store(values, [&](Index i) {
+                return arrow::util::Float16::FromBits(values.Value(i)).ToFloat();
+            });
         } else if constexpr (requires { +values.Value(0); }) {
             store(values, [&](Index i) { return +values.Value(i); });
         } else {
@@ -76,10 +78,12 @@ private:
                 const auto unit = static_cast<const arrow::TimestampType&>(*values.type()).unit();
                 instant = Instant::of_ticks(values.Value(i), ticks_per_second.at(unit));
             }
-            if (!instant.is_in_range()) throw input_error("a time lies outside the years 0 to 9999");
+            if (!instant.is_in_range())
+                throw input_error("a time lies outside the years 0 to 9999");
             return instant;
         };
-        if (out_.type() == Type::text) return store(values, [&](Index i) { return instant_at(i).iso_text(); });
+        if (out_.type() == Type::text)
+            return store(values, [&](Index i) { return instant_at(i).iso_text(); });
         store(values, [&](Index i) { return instant_at(i).days(); });
     }
 
@@ -89,21 +93,29 @@ private:
         const bool has_nulls = values.null_count() > 0;
         const auto fill = [&](auto* out, auto missing, auto convert) {
             for (std::size_t i = 0; i < positions_.size(); ++i) {
-                const bool is_gap = positions_[i] < 0 || (has_nulls && values.IsNull(positions_[i]));
-                out[at_ + static_cast<Index>(i)] = is_gap ? missing() : convert(value_at(positions_[i]));
+                const bool is_gap =
+                    positions_[i] < 0 || (has_nulls && values.IsNull(positions_[i]));
+                out[at_ + static_cast<Index>(i)] =
+                    is_gap ? missing() : convert(value_at(positions_[i]));
             }
         };
         constexpr bool is_text = std::is_same_v<decltype(value_at(0)), std::string>;
         if (out_.type() == Type::text) {
-            fill(out_.texts().data(), [] { return std::string(); }, [](auto value) { return fmt::to_string(value); });
+            fill(
+                out_.texts().data(), [] { return std::string(); },
+                [](auto value) { return fmt::to_string(value); });
         } else if constexpr (is_text) {
-            fill(out_.data<double>(), [] { return double{NAN}; },
-                 [](const std::string& text) { return number_in(text).value_or(NAN); });
+            fill(
+                out_.data<double>(), [] { return double{NAN}; },
+                [](const std::string& text) { return number_in(text).value_or(NAN); });
         } else if (out_.type() == Type::f64) {
-            fill(out_.data<double>(), [] { return double{NAN}; }, [](auto value) { return static_cast<double>(value); });
+            fill(
+                out_.data<double>(), [] { return double{NAN}; },
+                [](auto value) { return static_cast<double>(value); });
         } else {
             const auto refuse = []() -> Index {
-                throw input_error("a value is missing, although the file's statistics say that none is");
+                throw input_error(
+                    "a value is missing, although the file's statistics say that none is");
             };
             fill(out_.data<Index>(), refuse, [](auto value) { return static_cast<Index>(value); });
         }
@@ -119,11 +131,11 @@ private:
 std::optional<Field> field_for(const arrow::DataType& type) {
     using Id = arrow::Type;
     static const std::map<Id::type, Type> numbers{
-        {Id::BOOL, Type::u8},    {Id::INT8, Type::i8},        {Id::UINT8, Type::u8},
-        {Id::INT16, Type::i16},  {Id::UINT16, Type::u16},     {Id::INT32, Type::i32},
-        {Id::UINT32, Type::u32}, {Id::INT64, Type::i64},      {Id::UINT64, Type::u64},
-        {Id::FLOAT, Type::f32},  {Id::HALF_FLOAT, Type::f32}, {Id::DOUBLE, Type::f64},
-        {Id::NA, Type::f64},     {Id::TIME32, Type::i32},     {Id::TIME64, Type::i64},
+        {Id::BOOL, Type::u8},     {Id::INT8, Type::i8},        {Id::UINT8, Type::u8},
+        {Id::INT16, Type::i16},   {Id::UINT16, Type::u16},     {Id::INT32, Type::i32},
+        {Id::UINT32, Type::u32},  {Id::INT64, Type::i64},      {Id::UINT64, Type::u64},
+        {Id::FLOAT, Type::f32},   {Id::HALF_FLOAT, Type::f32}, {Id::DOUBLE, Type::f64},
+        {Id::NA, Type::f64},      {Id::TIME32, Type::i32},     {Id::TIME64, Type::i64},
         {Id::DURATION, Type::i64}};
     const Id::type id = type.id();
     if (id == Id::DICTIONARY)
@@ -151,7 +163,8 @@ std::optional<Field> field_for(const arrow::DataType& type) {
     return field;
 }
 
-void store_cells(const arrow::Array& values, std::span<const Index> positions, Array& out, Index at) {
+void store_cells(const arrow::Array& values, std::span<const Index> positions, Array& out,
+                 Index at) {
     CellWriter writer(positions, out, at);
     if (const arrow::Status status = arrow::VisitArrayInline(values, &writer); !status.ok())
         throw input_error(status.message());

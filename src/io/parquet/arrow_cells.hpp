@@ -13,6 +13,7 @@ std::optional<Field> field_for(const arrow::DataType& type);
 
 /// Stores the values at these positions into `out`, from `at` on. A position of -1 is a missing
 /// value. `out` has texts, doubles or, for integers of which none is missing, 64-bit integers.
-void store_cells(const arrow::Array& values, std::span<const Index> positions, Array& out, Index at);
+void store_cells(const arrow::Array& values, std::span<const Index> positions, Array& out,
+                 Index at);
 
 }  // namespace shoal::pq

@@ -1,4 +1,6 @@
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <fmt/format.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
@@ -6,7 +8,6 @@
 #include <parquet/file_reader.h>
 #include <parquet/statistics.h>
 
-#include <arrow/util/key_value_metadata.h>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -24,7 +25,8 @@ using parquet::arrow::SchemaField;
 
 constexpr Index file_buffer_bytes = Index{1} << 16;
 
-/// A decoder holds a dictionary and a page, as stored and as unpacked. Writers aim at 1 MiB for each.
+/// A decoder holds a dictionary and a page, as stored and as unpacked. Writers aim at 1 MiB for
+/// each.
 constexpr Index usual_decoder_bytes = Index{3} << 20;
 
 template <class T>
@@ -59,10 +61,11 @@ LeafTotals totals_of(const parquet::FileMetaData& metadata, int leaf) {
         const auto chunk = row_group->ColumnChunk(leaf);
         totals.values += chunk->num_values();
         totals.bytes += chunk->total_uncompressed_size();
-        totals.largest_chunk = std::max(
-            totals.largest_chunk, chunk->total_uncompressed_size() + chunk->total_compressed_size());
+        totals.largest_chunk = std::max(totals.largest_chunk, chunk->total_uncompressed_size() +
+                                                                  chunk->total_compressed_size());
         const auto statistics = chunk->statistics();
-        const bool has_none = statistics && statistics->HasNullCount() && statistics->null_count() == 0;
+        const bool has_none =
+            statistics && statistics->HasNullCount() && statistics->null_count() == 0;
         totals.may_have_nulls = totals.may_have_nulls || (is_optional && !has_none);
     }
     return totals;
@@ -86,11 +89,14 @@ Batch positions_in(const Batch& batch, Range rows, Index width, std::vector<Inde
     positions.clear();
     switch (batch->type_id()) {
         case arrow::Type::LIST:
-            return positions_in(static_cast<const arrow::ListArray&>(*batch), rows, width, positions);
+            return positions_in(static_cast<const arrow::ListArray&>(*batch), rows, width,
+                                positions);
         case arrow::Type::LARGE_LIST:
-            return positions_in(static_cast<const arrow::LargeListArray&>(*batch), rows, width, positions);
+            return positions_in(static_cast<const arrow::LargeListArray&>(*batch), rows, width,
+                                positions);
         case arrow::Type::FIXED_SIZE_LIST:
-            return positions_in(static_cast<const arrow::FixedSizeListArray&>(*batch), rows, width, positions);
+            return positions_in(static_cast<const arrow::FixedSizeListArray&>(*batch), rows, width,
+                                positions);
         default:
             positions.resize(rows.size());
             std::iota(positions.begin(), positions.end(), rows.begin);
@@ -113,10 +119,10 @@ public:
             std::vector<std::string> unusable;
             for (const SchemaField& field : reader_->manifest().schema_fields)
                 add_leaves(field, field.field->name(), unusable);
-            warn_left_out(layout(), unusable, "neither numbers, text, dates nor lists of one length");
+            warn_left_out(layout(), unusable,
+                          "neither numbers, text, dates nor lists of one length");
         });
-        if (layout().fields.empty()) throw input_error(path + " has no columns");
-        number_repeated_names(layout());
+        finish_columns();
         mark_index();
         warn_of_partitions(path);
         reader_->set_batch_size(batch_rows_);
@@ -126,9 +132,11 @@ private:
     template <class Work>
     void naming_faults(const std::string& column, Work work) const {
         const auto fail = [&](const char* reason) {
-            throw input_error(column.empty()
-                                  ? fmt::format("{} is damaged, cut short or not a Parquet file: {}", layout().name, reason)
-                                  : fmt::format("cannot read the column {} of {}: {}", column, layout().name, reason));
+            throw input_error(
+                column.empty() ? fmt::format("{} is damaged, cut short or not a Parquet file: {}",
+                                             layout().name, reason)
+                               : fmt::format("cannot read the column {} of {}: {}", column,
+                                             layout().name, reason));
         };
         try {
             work();
@@ -152,12 +160,14 @@ private:
         parquet::arrow::FileReaderBuilder builder;
         if (const auto status = builder.OpenFile(path, false, file_properties); !status.ok())
             throw input_error(status.message());
-        reader_ = value_of(builder.memory_pool(arrow::system_memory_pool())->properties(properties)->Build());
+        reader_ = value_of(
+            builder.memory_pool(arrow::system_memory_pool())->properties(properties)->Build());
         metadata_ = reader_->parquet_reader()->metadata();
     }
 
     /// The members of a struct are the columns NAME.MEMBER.
-    void add_leaves(const SchemaField& node, const std::string& name, std::vector<std::string>& unusable) {
+    void add_leaves(const SchemaField& node, const std::string& name,
+                    std::vector<std::string>& unusable) {
         const arrow::DataType& type = *node.field->type();
         if (type.id() == arrow::Type::STRUCT) {
             for (const SchemaField& member : node.children)
@@ -166,7 +176,8 @@ private:
         }
         const bool is_list = arrow::is_list(type.id()) && node.children.size() == 1;
         const SchemaField& values = is_list ? node.children[0] : node;
-        std::optional<Field> field = values.is_leaf() ? field_for(*values.field->type()) : std::nullopt;
+        std::optional<Field> field =
+            values.is_leaf() ? field_for(*values.field->type()) : std::nullopt;
         if (!field) return unusable.push_back(name);
         const LeafTotals totals = totals_of(*metadata_, values.column_index);
         const Index rows = std::max<Index>(layout().rows, 1);
@@ -182,7 +193,8 @@ private:
 
         // A batch of the widest column stays under a megabyte.
         const Index row_bytes = 8 * width.value_or(1) + (field->numeric ? 0 : totals.bytes / rows);
-        batch_rows_ = std::clamp<Index>((Index{1} << 20) / std::max<Index>(row_bytes, 1), 1, batch_rows_);
+        batch_rows_ =
+            std::clamp<Index>((Index{1} << 20) / std::max<Index>(row_bytes, 1), 1, batch_rows_);
         const Index batches = StreamPages<Batch>::window_for(threads_) * batch_rows_ * row_bytes;
         field->cache_bytes = threads_ * (std::min(totals.largest_chunk, usual_decoder_bytes) +
                                          std::min(batches, rows * row_bytes) + file_buffer_bytes);
@@ -198,7 +210,8 @@ private:
             nlohmann::json::parse(pairs ? pairs->Get("pandas").ValueOr("") : "", nullptr, false);
         const auto index = notes.find("index_columns");
         if (index == notes.end() || index->size() != 1 || !index->front().is_string()) return;
-        const auto field = std::ranges::find(layout().fields, index->front().get<std::string>(), &Field::name);
+        const auto field =
+            std::ranges::find(layout().fields, index->front().get<std::string>(), &Field::name);
         if (field == layout().fields.end()) return;
         field->role = Field::Role::label;
         if (field->name == "__index_level_0__" &&
@@ -214,7 +227,8 @@ private:
             if (key != folder && std::ranges::count(layout().fields, key, &Field::name) == 0)
                 keys.push_back(key);
         }
-        warn_left_out(layout(), keys, "its values are in the names of folders, and not in the files");
+        warn_left_out(layout(), keys,
+                      "its values are in the names of folders, and not in the files");
     }
 
     Batch batch_of(const Leaf& leaf, int group, Index number) const {
@@ -227,7 +241,8 @@ private:
                 if (!record) throw input_error("it has fewer values than rows");
                 Batch batch = record->column(0);
                 while (batch->type_id() == arrow::Type::STRUCT)
-                    batch = value_of(static_cast<const arrow::StructArray&>(*batch).GetFlattenedField(0));
+                    batch = value_of(
+                        static_cast<const arrow::StructArray&>(*batch).GetFlattenedField(0));
                 return batch;
             };
         });
@@ -236,19 +251,24 @@ private:
     Array read_column(Index column, Range rows, bool as_numbers) const override {
         const Leaf& leaf = leaves_[column];
         const Index width = leaf.width.value_or(1);
-        const bool keeps_type = leaf.is_text || (!as_numbers && (leaf.type == Type::text || leaf.type == Type::i64 || leaf.type == Type::u64));
+        const bool keeps_type =
+            leaf.is_text || (!as_numbers && (leaf.type == Type::text || leaf.type == Type::i64 ||
+                                             leaf.type == Type::u64));
         Array cells(keeps_type ? leaf.type : Type::f64, {rows.size() * width});
         std::vector<Index> positions;
         naming_faults(leaf.name, [&] {
             for (Index row = rows.begin; row < rows.end;) {
-                const auto group = static_cast<int>(std::ranges::upper_bound(starts_, row) - starts_.begin() - 1);
+                const auto group =
+                    static_cast<int>(std::ranges::upper_bound(starts_, row) - starts_.begin() - 1);
                 const Index number = (row - starts_[group]) / batch_rows_;
                 const Index first = starts_[group] + number * batch_rows_;
                 const Index batch_end = std::min(first + batch_rows_, starts_[group + 1]);
                 const Batch batch = batch_of(leaf, group, number);
-                if (batch->length() != batch_end - first) throw input_error("its values do not fit the rows");
+                if (batch->length() != batch_end - first)
+                    throw input_error("its values do not fit the rows");
                 const Index end = std::min(batch_end, rows.end);
-                const Batch values = positions_in(batch, {row - first, end - first}, width, positions);
+                const Batch values =
+                    positions_in(batch, {row - first, end - first}, width, positions);
                 store_cells(*values, positions, cells, (row - rows.begin) * width);
                 row = end;
             }
@@ -276,9 +296,10 @@ bool reads_parquet() {
 
 std::unique_ptr<Source> open_parquet_source(Team& team, const std::vector<std::string>& files,
                                             const SourceOptions& options) {
-    return join_shards(team, files, "", options, [threads = team.threads()](const std::string& file) {
-        return std::make_shared<pq::ParquetShard>(file, threads);
-    });
+    return join_shards(team, files, "", options,
+                       [threads = team.threads()](const std::string& file) {
+                           return std::make_shared<pq::ParquetShard>(file, threads);
+                       });
 }
 
 }  // namespace shoal

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
+#include <map>
 
 #include "core/text.hpp"
 
@@ -23,6 +23,52 @@ void ColumnShard::add_column(const Field& field, std::optional<Index> width) {
         added.cache_bytes = ceil_div(field.cache_bytes, *width);
     }
     ++columns_;
+}
+
+void ColumnShard::finish_columns() {
+    std::vector<Field>& fields = layout().fields;
+    if (fields.empty()) throw input_error(layout().name + " has no columns");
+    const auto column_name = [&](std::size_t j) {
+        return fields[j].bundle.empty() ? fields[j].name : fields[j].bundle;
+    };
+    std::map<std::string, Place> booleans;
+    for (std::size_t j = 0; j < fields.size(); ++j) {
+        if (fields[j].boolean) booleans.emplace(column_name(j), places_[j]);
+    }
+    std::set<Index> masks;
+    for (std::size_t j = 0; j < fields.size(); ++j) {
+        const auto mask = booleans.find(column_name(j) + ".mask");
+        if (mask == booleans.end() || mask->second.width != places_[j].width) continue;
+        masks.insert(places_[j].mask = mask->second.column);
+        fields[j].allow_gaps();
+    }
+    std::vector<Field> kept;
+    for (std::size_t j = 0; j < fields.size(); ++j) {
+        if (!masks.contains(places_[j].column)) kept.push_back(std::move(fields[j]));
+    }
+    fields = std::move(kept);
+    std::erase_if(places_, [&](const Place& place) { return masks.contains(place.column); });
+    number_repeated_names(layout());
+}
+
+Array ColumnShard::masked_column(Place place, Range rows, bool as_numbers) const {
+    Array cells = read_column(place.column, rows, as_numbers);
+    if (place.mask < 0) return cells;
+    const Array mask = read_column(place.mask, rows, true);
+    if (cells.type() != Type::f64 && cells.type() != Type::text) {
+        Array texts(Type::text, cells.shape());
+        for (Index i = 0; i < cells.size(); ++i) texts.texts()[i] = cells.text_at(i);
+        cells = std::move(texts);
+    }
+    for (Index i = 0; i < cells.size(); ++i) {
+        if (mask.text_at(i) != "1") continue;
+        if (cells.type() == Type::text) {
+            cells.texts()[i].clear();
+        } else {
+            cells.data<double>()[i] = NAN;
+        }
+    }
+    return cells;
 }
 
 template <class T>
@@ -48,7 +94,8 @@ void ColumnShard::store_numbers(const Array& cells, Place place, Range rows, T* 
 
 void ColumnShard::read(const ReadRequest& request, std::span<Array> singles, Index at) const {
     for (Index done = 0; done < request.rows.size(); done += rows_at_a_time())
-        read_rows(request.part({done, std::min(done + rows_at_a_time(), request.rows.size())}), singles, at + done);
+        read_rows(request.part({done, std::min(done + rows_at_a_time(), request.rows.size())}),
+                  singles, at + done);
 }
 
 void ColumnShard::read_rows(const ReadRequest& request, std::span<Array> singles, Index at) const {
@@ -58,16 +105,18 @@ void ColumnShard::read_rows(const ReadRequest& request, std::span<Array> singles
     const auto fetch = [&](Index field, bool as_numbers) {
         const Place place = places_[field];
         if (std::exchange(column_read, place.column) != place.column)
-            cells = read_column(place.column, request.rows, as_numbers);
+            cells = masked_column(place, request.rows, as_numbers);
         return place;
     };
     const Index width = std::ssize(request.matrix_fields);
     for (Index j = 0; j < width; ++j) {
         const Place place = fetch(request.matrix_fields[j], true);
         if (request.precision == Precision::float32) {
-            store_numbers(cells, place, request.rows, static_cast<float*>(request.matrix) + j, width);
+            store_numbers(cells, place, request.rows, static_cast<float*>(request.matrix) + j,
+                          width);
         } else {
-            store_numbers(cells, place, request.rows, static_cast<double*>(request.matrix) + j, width);
+            store_numbers(cells, place, request.rows, static_cast<double*>(request.matrix) + j,
+                          width);
         }
     }
     column_read = -1;

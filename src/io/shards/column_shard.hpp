@@ -14,8 +14,12 @@ protected:
     /// `width` values in a row.
     void add_column(const Field& field, std::optional<Index> width);
 
-    /// The values of a stored column, row after row, in a type that loses nothing, with NaN or empty
-    /// text for those that are missing. If they are wanted `as_numbers`, doubles will always do.
+    /// Ends the adding of columns. astropy can write the mask of NAME as the Booleans NAME.mask.
+    void finish_columns();
+
+    /// The values of a stored column, row after row, in a type that loses nothing, with NaN or
+    /// empty text for those that are missing. If they are wanted `as_numbers`, doubles will always
+    /// do.
     virtual Array read_column(Index column, Range rows, bool as_numbers) const = 0;
 
     /// All columns are read for so many rows before the next rows are.
@@ -26,8 +30,10 @@ private:
         Index column;
         Index entry;  // within a row of the column
         Index width;
+        Index mask = -1;  // the column that says which of its values are missing
     };
 
+    Array masked_column(Place place, Range rows, bool as_numbers) const;
     void read_rows(const ReadRequest& request, std::span<Array> singles, Index at) const;
 
     template <class T>

@@ -19,27 +19,27 @@ constexpr Index type_bit(Type type) {
     return Index{1} << static_cast<int>(type);
 }
 
-    /// The first type that holds all the others.
-    Type common_type(Index types) {
-        using enum Type;
-        constexpr Index small = type_bit(i8) | type_bit(u8) | type_bit(i16);
-        constexpr Index positive = type_bit(u8) | type_bit(u16) | type_bit(u32);
-        constexpr Index integers = small | positive | type_bit(i32) | type_bit(i64);
-        const auto within = [types](Index held) { return (types & ~held) == 0; };
-        if (within(type_bit(i8))) return i8;
-        if (within(type_bit(u8))) return u8;
-        if (within(type_bit(u8) | type_bit(u16))) return u16;
-        if (within(small)) return i16;
-        if (within(positive)) return u32;
-        if (within(small | type_bit(u16) | type_bit(i32))) return i32;
-        if (within(positive | type_bit(u64))) return u64;
-        if (within(integers)) return i64;
-        if (within(small | type_bit(u16) | type_bit(f32))) return f32;
-        return within(integers | type_bit(u64)) || (types & type_bit(text)) != 0 ? text : f64;
-    }
+/// The first type that holds all the others.
+Type common_type(Index types) {
+    using enum Type;
+    constexpr Index small = type_bit(i8) | type_bit(u8) | type_bit(i16);
+    constexpr Index positive = type_bit(u8) | type_bit(u16) | type_bit(u32);
+    constexpr Index integers = small | positive | type_bit(i32) | type_bit(i64);
+    const auto within = [types](Index held) { return (types & ~held) == 0; };
+    if (within(type_bit(i8))) return i8;
+    if (within(type_bit(u8))) return u8;
+    if (within(type_bit(u8) | type_bit(u16))) return u16;
+    if (within(small)) return i16;
+    if (within(positive)) return u32;
+    if (within(small | type_bit(u16) | type_bit(i32))) return i32;
+    if (within(positive | type_bit(u64))) return u64;
+    if (within(integers)) return i64;
+    if (within(small | type_bit(u16) | type_bit(f32))) return f32;
+    return within(integers | type_bit(u64)) || (types & type_bit(text)) != 0 ? text : f64;
+}
 
 Error shard_mismatch(const SourceLayout& first, const SourceLayout& shard, const std::string& has,
-               const std::string& first_has) {
+                     const std::string& first_has) {
     return input_error(fmt::format("{} does not match the other shards: it has {} where {} has {}",
                                    shard.name, has, first.name, first_has));
 }
@@ -53,7 +53,8 @@ std::optional<Index> first_difference(const Vector& a, const Vector& b) {
     double largest = 0;
     for (const double value : a) largest = std::fmax(largest, std::abs(value));
     for (Index i = 0; i < std::ssize(a); ++i) {
-        if (std::abs(a[i] - b[i]) > 0x1p-23 * largest || std::isnan(a[i]) != std::isnan(b[i])) return i;
+        if (std::abs(a[i] - b[i]) > 0x1p-23 * largest || std::isnan(a[i]) != std::isnan(b[i]))
+            return i;
     }
     return std::nullopt;
 }
@@ -62,7 +63,8 @@ std::optional<Index> first_difference(const Vector& a, const Vector& b) {
 
 void require_same_columns(const SourceLayout& first, const SourceLayout& shard) {
     const auto mismatch = [&](const std::string& has, const std::string& first_has) {
- return shard_mismatch(first, shard, has, first_has); };
+        return shard_mismatch(first, shard, has, first_has);
+    };
     const Index width = element_count(shard.row_shape);
     if (width != element_count(first.row_shape)) {
         throw mismatch(counted(width, "column"), format_count(element_count(first.row_shape)));
@@ -75,14 +77,19 @@ void require_same_columns(const SourceLayout& first, const SourceLayout& shard) 
     };
     const auto [mine, theirs] = std::ranges::mismatch(shard.fields, first.fields, same);
     if (mine == shard.fields.end() && theirs == first.fields.end()) {
-        const auto [own, usual] = std::ranges::mismatch(shard.fields, first.fields, {}, &Field::units, &Field::units);
+        const auto [own, usual] =
+            std::ranges::mismatch(shard.fields, first.fields, {}, &Field::units, &Field::units);
         if (own == shard.fields.end()) return;
         throw mismatch(units_in_words(own->units) + (shard.named ? " for " + own->name : ""),
                        units_in_words(usual->units));
     }
     const auto described = [](auto field, const SourceLayout& layout) -> std::string {
         if (field == layout.fields.end()) return "no further column";
-        return fmt::format("the {} column {}", field->date ? "date" : field->numeric ? "number" : "text", field->name);
+        return fmt::format("the {} column {}",
+                           field->date      ? "date"
+                           : field->numeric ? "number"
+                                            : "text",
+                           field->name);
     };
     throw mismatch(described(mine, shard), described(theirs, first));
 }
@@ -102,16 +109,19 @@ void require_same_grid(const SourceLayout& first, std::span<const Coordinate> fi
         const Coordinate& own = grid[i];
         const Coordinate& usual = first_grid[i];
         if (own.values.size() != usual.values.size()) {
-            throw mismatch(fmt::format("{} for {}", counted(std::ssize(own.values), "value"), own.name),
-                           format_count(std::ssize(usual.values)));
+            throw mismatch(
+                fmt::format("{} for {}", counted(std::ssize(own.values), "value"), own.name),
+                format_count(std::ssize(usual.values)));
         }
         if (const auto at = first_difference(usual.values, own.values)) {
             throw mismatch(fmt::format("{}[{}] = {}", own.name, *at, own.values[*at]),
                            fmt::format("{}", usual.values[*at]));
         }
         // CF has a dozen spellings of degrees.
-        if (own.units != usual.units && !(own.units.starts_with("degree") && usual.units.starts_with("degree")))
-            throw mismatch(units_in_words(own.units) + " for " + own.name, units_in_words(usual.units));
+        if (own.units != usual.units &&
+            !(own.units.starts_with("degree") && usual.units.starts_with("degree")))
+            throw mismatch(units_in_words(own.units) + " for " + own.name,
+                           units_in_words(usual.units));
     }
 }
 

@@ -25,7 +25,8 @@ void number_repeated_names(SourceLayout& layout) {
 
 void warn_left_out(SourceLayout& layout, const std::vector<std::string>& names,
                    std::string_view why) {
-    if (!names.empty()) layout.warnings.push_back(fmt::format("left out {}: {}", listed(names), why));
+    if (!names.empty())
+        layout.warnings.push_back(fmt::format("left out {}: {}", listed(names), why));
 }
 
 }  // namespace shoal

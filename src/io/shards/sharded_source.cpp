@@ -14,7 +14,10 @@ namespace {
 class OpenShards {
 public:
     OpenShards(std::vector<std::string> files, std::string suffix, OpenShard open, Index most_open)
-        : files_(std::move(files)), suffix_(std::move(suffix)), open_shard_(std::move(open)), most_open_(most_open) {}
+        : files_(std::move(files)),
+          suffix_(std::move(suffix)),
+          open_shard_(std::move(open)),
+          most_open_(most_open) {}
 
     Index count() const { return std::ssize(files_); }
     std::string name_of(Index number) const { return files_[number] + suffix_; }
@@ -52,8 +55,8 @@ private:
 
 class ShardedSource final : public Source {
 public:
-    ShardedSource(SourceLayout layout, std::unique_ptr<OpenShards> shards, std::vector<Index> starts,
-               Index cache_bytes)
+    ShardedSource(SourceLayout layout, std::unique_ptr<OpenShards> shards,
+                  std::vector<Index> starts, Index cache_bytes)
         : Source(std::move(layout)),
           shards_(std::move(shards)),
           starts_(std::move(starts)),
@@ -111,7 +114,8 @@ private:
     std::shared_ptr<const Shard> unchanged(Index number) const {
         auto shard = shards_->at(number);
         const Index new_rows = shard->layout().rows - (starts_[number + 1] - starts_[number]);
-        const Index further_fields = std::ssize(shard->layout().fields) - std::ssize(layout().fields);
+        const Index further_fields =
+            std::ssize(shard->layout().fields) - std::ssize(layout().fields);
         if (new_rows < 0 || (new_rows > 0 && !shard->may_grow()) || further_fields < 0 ||
             further_fields > (shards_->count() == 1 ? 1 : 0)) {
             throw input_error(shard->layout().name + " changed while it was read");
@@ -122,7 +126,7 @@ private:
     std::unique_ptr<OpenShards> shards_;
     std::vector<Index> starts_;  // each shard's first row, and the number of rows
     Index cache_bytes_;
-    std::set<Index> written_dates_;  // stored as text, in any of the forms of ISO 8601
+    std::set<Index> written_dates_;      // stored as text, in any of the forms of ISO 8601
     std::shared_ptr<const Shard> only_;  // spares a single file the search and its mutex
 };
 
@@ -266,9 +270,9 @@ std::unique_ptr<Source> join_shards(Team& team, const std::vector<std::string>& 
 
     std::unique_ptr<ShardedSource> source;
     ranks.agree([&] {
-        source = std::make_unique<ShardedSource>(std::move(layout), std::move(shards),
-                                                 std::move(starts),
-                                                 most_open * totals.shard_cache_bytes());
+        source =
+            std::make_unique<ShardedSource>(std::move(layout), std::move(shards), std::move(starts),
+                                            most_open * totals.shard_cache_bytes());
     });
     source->refine(fields_by_values(team, *source, options, !first.states_kinds));
     return source;

@@ -95,13 +95,14 @@ std::vector<Field> fields_by_values(const Team& team, const Source& source,
     std::vector<Index> open;
     for (Index j = 0; j < std::ssize(fields); ++j) {
         const Field& field = fields[j];
-        if (!field.numeric && finds_kinds && field.role != Field::Role::label &&
-            !verbatim.contains(field.name))
-            texts.push_back(j);
+        const bool is_open =
+            field.role == Field::Role::side || (field.role == Field::Role::value && finds_kinds);
+        if (!field.numeric && is_open && !verbatim.contains(field.name)) texts.push_back(j);
         if (field.whole_type != Type::text && wanted.contains(field.name) && !options.only_start)
             open.push_back(j);
     }
-    std::ranges::copy(promising_texts(team.communicator(), source, texts), std::back_inserter(open));
+    std::ranges::copy(promising_texts(team.communicator(), source, texts),
+                      std::back_inserter(open));
     if (open.empty()) return fields;
 
     const Index rows = source.layout().rows;

@@ -6,7 +6,8 @@ namespace shoal {
 
 /// Collective. The source's fields, with what only their values can tell:
 ///
-/// - Text that is all ISO dates, or all `true` and `false`, becomes that kind, if `finds_kinds`.
+/// - Text that is all ISO dates, or all `true` and `false`, becomes that kind. Without
+///   `finds_kinds`, only in the datasets beside the table.
 /// - Integers that an option names, and that could be missing but never are, get their type back.
 ///   If they have gaps, but a double holds them all, they are doubles.
 ///

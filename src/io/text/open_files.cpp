@@ -32,9 +32,9 @@ TextFiles open_files(const Team& team, const std::vector<std::string>& paths,
         indexes[i] = gzip::index_file(indexes[i].path, spacing,
                                       only_start ? std::optional(sample_bytes) : std::nullopt);
     }));
-    return {paths, encoding,
-            std::make_shared<gzip::GzipFiles>(ranks.gather_lists(std::move(indexes)),
-                                              team.threads())};
+    return {
+        paths, encoding,
+        std::make_shared<gzip::GzipFiles>(ranks.gather_lists(std::move(indexes)), team.threads())};
 }
 
 std::string note_on_gzip(const Team& team, const TextFiles& files) {
@@ -49,7 +49,8 @@ std::string note_on_gzip(const Team& team, const TextFiles& files) {
         largest = std::max(largest, {size, path});
     }
     if (largest.first < worth_a_note) return "";
-    const bool others_wait = largest.first * team.communicator().size() * team.threads() >= 2 * total;
+    const bool others_wait =
+        largest.first * team.communicator().size() * team.threads() >= 2 * total;
     return fmt::format(
         "{} is one gzip stream of {}{}. Every pass unpacks it again, so 'shoal import' it if you "
         "will use it often",

@@ -125,8 +125,8 @@ Index RowIndex::row_at(Index census_position) const {
            census_position % positions_per_piece;
 }
 
-RowIndex index_rows(Team& team, const TextFiles& files, const Format& format,
-                    bool only_start, Census& census) {
+RowIndex index_rows(Team& team, const TextFiles& files, const Format& format, bool only_start,
+                    Census& census) {
     RowIndex index{files, format};
     index.pieces = cut_into_pieces(team, index);
     if (only_start) keep_start(index);

@@ -23,8 +23,8 @@ struct RowIndex {
 
 /// Collective. Reads all rows, or those of the first few megabytes, checks them and counts their
 /// cells into `census`.
-RowIndex index_rows(Team& team, const TextFiles& files, const Format& format,
-                    bool only_start, Census& census);
+RowIndex index_rows(Team& team, const TextFiles& files, const Format& format, bool only_start,
+                    Census& census);
 
 /// Reads rows by their number, and goes on from where it is if it can.
 class Cursor {

@@ -23,8 +23,12 @@ T as_before(std::optional<T> value, const RowReader& reader) {
 
 class TextSource final : public Source {
 public:
-    TextSource(SourceLayout layout, RowIndex index, std::vector<DateOrder> date_orders, Index threads)
-        : Source(std::move(layout)), index_(std::move(index)), date_orders_(std::move(date_orders)), threads_(threads) {}
+    TextSource(SourceLayout layout, RowIndex index, std::vector<DateOrder> date_orders,
+               Index threads)
+        : Source(std::move(layout)),
+          index_(std::move(index)),
+          date_orders_(std::move(date_orders)),
+          threads_(threads) {}
 
     std::vector<Array> read(const ReadRequest& request) const override {
         std::vector<Array> singles;
@@ -220,7 +224,8 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
         layout.readable_rows = index.rows;
         layout.rows = static_cast<Index>(static_cast<double>(index.rows) / index.share_read);
     }
-    return std::make_unique<text::TextSource>(std::move(layout), std::move(index), std::move(verdict.date_orders), team.threads());
+    return std::make_unique<text::TextSource>(std::move(layout), std::move(index),
+                                              std::move(verdict.date_orders), team.threads());
 }
 
 }  // namespace shoal

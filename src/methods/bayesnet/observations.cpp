@@ -1,7 +1,6 @@
 #include "methods/bayesnet/observations.hpp"
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <cmath>
 
@@ -11,8 +10,7 @@ namespace shoal::bayesnet {
 namespace {
 
 std::optional<double> number_spelled(const std::string& text) {
-    if (strcasecmp(text.c_str(), "true") == 0) return 1;
-    if (strcasecmp(text.c_str(), "false") == 0) return 0;
+    if (const auto truth = parse_boolean(text)) return *truth ? 1 : 0;
     const auto number = parse_real(text);
     return number && !std::isnan(*number) ? number : std::nullopt;
 }

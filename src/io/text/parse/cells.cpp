@@ -179,8 +179,8 @@ Reading classify_word(std::string_view cell) {
     if (parse_boolean(cell)) return {Kind::boolean};
     if (is_code(cell)) {
         const bool is_capitals = cell.size() <= 2 && std::ranges::all_of(cell, [](char letter) {
-            return letter >= 'A' && letter <= 'Z';
-        });
+                                     return letter >= 'A' && letter <= 'Z';
+                                 });
         return {Kind::code, is_capitals ? 0 : trait::loose_code};
     }
     const std::optional<WrittenDate> date = WrittenDate::parse(cell);

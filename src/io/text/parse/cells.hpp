@@ -42,7 +42,7 @@ constexpr Index only_text = 8;  ///< Leading zeros, or more than 64 bits
 constexpr Index large = 16;     ///< Past 39, and so no grade or chromosome
 
 // Of a date.
-constexpr Index unclear = 32;     ///< Its order must come from the other dates, or the user
+constexpr Index unclear = 32;  ///< Its order must come from the other dates, or the user
 constexpr Index short_year = 64;
 constexpr Index whole_date = 128;  ///< It has a day, and a year of four digits
 constexpr Index rules_out(DateOrder order) {
@@ -77,7 +77,8 @@ inline Reading classify_cell(const Cell& cell, std::span<const std::string> furt
     const Index size = std::ssize(cell.raw) - sign;
     const std::uint32_t marks = cell.non_digits >> sign;
     if (marks == 0 && size > 0 && size < 16 && number[0] != '0')
-        return {Kind::whole, sign * trait::negative | (is_large(cell.raw.substr(sign)) ? trait::large : 0)};
+        return {Kind::whole,
+                sign * trait::negative | (is_large(cell.raw.substr(sign)) ? trait::large : 0)};
     const int point = std::countr_zero(marks);
     const bool is_decimal =
         marks != 0 && (marks & (marks - 1)) == 0 && number[point] == '.' && size > 1;

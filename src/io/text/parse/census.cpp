@@ -66,7 +66,8 @@ bool ColumnCensus::looks_numeric() const {
 
 bool ColumnCensus::holds_grades() const {
     const Index codes = (*this)[Kind::code];
-    const bool are_many = codes >= 10 || (50 * codes >= values() && codes > (has(trait::loose_code) ? 1 : 0));
+    const bool are_many =
+        codes >= 10 || (50 * codes >= values() && codes > (has(trait::loose_code) ? 1 : 0));
     return are_many && codes + (*this)[Kind::whole] == values() &&
            !has(trait::negative | trait::large);
 }

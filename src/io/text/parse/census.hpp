@@ -30,7 +30,13 @@ public:
 
 private:
     // These follow the first positions in `least_`. A maximum is the minimum of the negated values.
-    enum Extreme : std::uint8_t { negated_width, word_hash, negated_word_hash, unclear_date, extreme_count };
+    enum Extreme : std::uint8_t {
+        negated_width,
+        word_hash,
+        negated_word_hash,
+        unclear_date,
+        extreme_count
+    };
 
     static Index slot(Index column, Kind kind) {
         return column * kind_count + static_cast<Index>(kind);

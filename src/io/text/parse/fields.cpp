@@ -98,7 +98,8 @@ std::optional<Suspect> judge_dates(const ColumnCensus& column, std::optional<Dat
         return Suspect{first, column.column, Reason::no_date};
     }
     const std::vector<DateOrder> orders = possible_orders(column);
-    if (orders.empty()) return Suspect{column.first(Kind::date), column.column, Reason::mixed_orders};
+    if (orders.empty())
+        return Suspect{column.first(Kind::date), column.column, Reason::mixed_orders};
     const bool follows_table = usual && std::ranges::count(orders, *usual) > 0;
     order = follows_table ? *usual : orders[0];
     if (follows_table || orders.size() == 1 || !column.has(trait::unclear)) return std::nullopt;
@@ -110,7 +111,10 @@ std::optional<Suspect> judge_dates(const ColumnCensus& column, std::optional<Dat
 class ColumnJudge {
 public:
     ColumnJudge(const Format& format, const Census& census, DecimalMark mark, Verdict& verdict)
-        : census_(census), mark_(mark), usual_order_(order_of_table(format, census)), verdict_(verdict) {}
+        : census_(census),
+          mark_(mark),
+          usual_order_(order_of_table(format, census)),
+          verdict_(verdict) {}
 
     void judge(Index j, bool is_verbatim) {
         const ColumnCensus column{census_, j};
@@ -136,7 +140,8 @@ private:
     }
 
     void judge_as_dates(const ColumnCensus& column, Field& field) {
-        if (!accepts(judge_dates(column, usual_order_, verdict_.date_orders[column.column]))) return;
+        if (!accepts(judge_dates(column, usual_order_, verdict_.date_orders[column.column])))
+            return;
         field.make_date();
         if (!column.has(trait::short_year)) return;
         verdict_.warnings.push_back(fmt::format(
@@ -180,7 +185,7 @@ void make_names_distinct(std::vector<Field>& fields) {
 }  // namespace
 
 Verdict judge_columns(const Format& format, const Census& census,
- const std::set<std::string>& verbatim) {
+                      const std::set<std::string>& verbatim) {
     std::vector<Field> fields(format.columns);
     for (Index j = 0; j < std::ssize(format.header); ++j) {
         fields[j + (format.unnamed_labels ? 1 : 0)].name = format.header[j];
@@ -224,8 +229,8 @@ std::string doubt_about(const Suspect& suspect, const Verdict& verdict, const st
                 return fmt::format(
                     "among numbers. Correct it, or give --na '{}' if it means missing", text);
             case Suspect::Reason::no_date:
-                return fmt::format(
-                    "among dates. Correct it, or give --na '{}' if it means missing", text);
+                return fmt::format("among dates. Correct it, or give --na '{}' if it means missing",
+                                   text);
             case Suspect::Reason::unclear_date:
                 return "a date that can be read in two ways. Give --date-order dmy, mdy or ymd";
             case Suspect::Reason::mixed_orders:

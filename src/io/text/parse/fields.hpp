@@ -7,7 +7,15 @@ namespace shoal::text {
 
 /// A cell that keeps a column from being numbers or dates, although it looks like such a column.
 struct Suspect {
-    enum class Reason : std::uint8_t { stray_word, styled, other_mark, mark_or_group, no_date, unclear_date, mixed_orders };
+    enum class Reason : std::uint8_t {
+        stray_word,
+        styled,
+        other_mark,
+        mark_or_group,
+        no_date,
+        unclear_date,
+        mixed_orders
+    };
 
     Index position = 0;  ///< As in the census
     Index column = 0;

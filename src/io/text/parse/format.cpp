@@ -243,9 +243,9 @@ Index end_of_heading(const TextFile& file, SampleRows rows, const Format& format
         const std::string units = join(names_in(rows[i]), ", ");
         if (units != format.units[i] && i >= own_units) break;
         if (units != format.units[i]) {
-            throw input_error(fmt::format("{}, line {}: the units are {}, but the other files have {}",
-                                          file.path(), rows[i].lines.begin + 1, printable(units),
-                                          printable(format.units[i])));
+            throw input_error(fmt::format(
+                "{}, line {}: the units are {}, but the other files have {}", file.path(),
+                rows[i].lines.begin + 1, printable(units), printable(format.units[i])));
         }
         end = rows[i].lines.end;
     }

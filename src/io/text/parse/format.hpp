@@ -9,7 +9,7 @@ namespace shoal::text {
 /// How a table is written, as the options and the top of one file show it. All shards share it.
 struct Format {
     char delimiter = ',';
-    char decimal = 0;  ///< 0 leaves it to the numbers of the whole table
+    char decimal = 0;                     ///< 0 leaves it to the numbers of the whole table
     std::optional<DateOrder> date_order;  ///< Unset leaves it to the dates
     std::vector<std::string> missing;
 

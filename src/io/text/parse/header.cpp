@@ -95,8 +95,8 @@ bool is_line_of_units(const SampleRow& line, SampleRows rest, Missing missing) {
         }
     }
     // One word could as well be a slip in the first row.
-    return !line.broken && (units >= 2 || (units == 1 && line.size() > 1 && !has_plain_words &&
-                                           line.numbers == 0));
+    return !line.broken &&
+           (units >= 2 || (units == 1 && line.size() > 1 && !has_plain_words && line.numbers == 0));
 }
 
 }  // namespace

@@ -35,6 +35,14 @@ bool is_prose(std::span<const SampleRow> rows) {
            tabular == 0;
 }
 
+/// A column of 31 Jan 2024 is not three.
+bool are_dates(std::span<const SampleRow> lines) {
+    const auto is_date = [](const SampleRow& line) {
+        return line.size() == 1 && !line.broken && WrittenDate::parse(line.cells[0].raw);
+    };
+    return 2 * std::ranges::count_if(lines, is_date) >= std::ssize(lines);
+}
+
 }  // namespace
 
 Sample::Sample(const TextFile& file, Index skip, std::span<const std::string> missing)
@@ -102,7 +110,7 @@ std::optional<char> Sample::likeliest_delimiter() const {
     for (const char delimiter : {'\t', ';', '|', ',', blanks}) {
         const std::vector<SampleRow> split = rows(delimiter);
         const Fit fit = fit_of(split);
-        if (fit.width < 2 || (delimiter == blanks && is_prose(split))) continue;
+        if (fit.width < 2 || (delimiter == blanks && (is_prose(split) || are_dates(rows('\t'))))) continue;
         const double rows_gained = fit.share_of_rows - best_fit.share_of_rows;
         const double values_gained = fit.share_of_values - best_fit.share_of_values;
         if (std::min(rows_gained, values_gained) < 0 || rows_gained + values_gained == 0) continue;

@@ -52,7 +52,8 @@ TextFile::TextFile(std::string path, const std::string& encoding,
     if (packed_) packed_number_ = packed_->number_of(path_);
     if (!packed_number_ && gzip::has_signature(file_)) {
         constexpr Index spacing = Index{1} << 22;
-        packed_ = std::make_shared<gzip::GzipFiles>(std::vector{gzip::index_file(path_, spacing)}, 1);
+        packed_ =
+            std::make_shared<gzip::GzipFiles>(std::vector{gzip::index_file(path_, spacing)}, 1);
         packed_number_ = 0;
     }
     size_ = packed_number_ ? packed_->size(*packed_number_) : file_.size();
