@@ -63,10 +63,13 @@ void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
 class Export final : public CopyCommand {
 public:
     void run(Job& job, const Words& operands) override {
-        job.require_output(operands, Output::text);
+        const Words files = job.find_files(operands);
+        job.require_output(files, Output::text);
         job.begin_phase("read");
         if (is_bif_name(job.options().output)) {
-            const BeliefNetwork network = read_network(job.world(), operands.front());
+            if (files.size() > 1)
+                throw input_error("a .bif file holds one network. Name one result");
+            const BeliefNetwork network = read_network(job.world(), files.front());
             if (!job.options().dry_run)
                 job.world().on_root(
                     [&] { write_whole_file(job.options().output, bayesnet::to_bif(network)); });
@@ -74,7 +77,7 @@ public:
         }
         StoredResult result;
         const bool is_result =
-            !failure_of([&] { result = read_result(job.world(), operands.front()); });
+            !failure_of([&] { result = read_result(job.world(), files.front()); });
         FormatOptions options = format(job);
         const bool has_rows = std::ranges::any_of(result.row_outputs, [](const std::string& entry) {
             return entry.starts_with("/rows/");
@@ -82,11 +85,11 @@ public:
         if (options.dataset.empty() && has_rows) options.dataset = "/rows";
         if (options.dataset.empty() && is_result && result.row_outputs.empty()) {
             throw input_error(
-                operands.front() + " has no /rows. Name one of its datasets with --dataset" +
+                files.front() + " has no /rows. Name one of its datasets with --dataset" +
                 (result.model.contains("method") ? ", or run its job without --no-rows" : ""));
         }
 
-        const std::unique_ptr<Source> source = open_source(job.team(), operands, options);
+        const std::unique_ptr<Source> source = open_source(job.team(), files, options);
         const SourceLayout& layout = source->layout();
         std::vector<Index> fields = all_fields(layout);
         std::stable_partition(fields.begin(), fields.end(),
@@ -108,12 +111,11 @@ public:
 
 CommandInfo export_command() {
     return {.name = "export",
-            .operands = "RESULT -o OUT.csv",
+            .operands = "RESULT|DATA... -o OUT.csv",
             .purpose = "Writes a result's /rows, or any one table, as CSV; or a network as .bif",
             .examples =
                 "mpirun -n 8 shoal export clusters.h5 -o clusters.csv\n"
                 "shoal export clusters.h5 --dataset /model/centers -o centers.csv",
-            .most_operands = 1,
             .make = make_plain<Export>};
 }
 

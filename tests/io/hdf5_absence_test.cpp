@@ -1,3 +1,4 @@
+#include "io/hdf5/filters.hpp"
 #include "io/hdf5_files.hpp"
 
 // Values that a file promises and cannot give.
@@ -54,18 +55,36 @@ TEST_F(ParallelHdf5Absence, AFileIsReadBesideItsWriter) {
                 AllOf(HasSubstr("being written"), Not(HasSubstr("damaged"))));
 }
 
+TEST_F(ParallelHdf5Absence, AChecksumShowsAChangedValue) {
+    const Array values = counting<std::uint8_t>({31}, 'a');
+    write("d.h5", [&](const Hdf5Writer& file) {
+        const h5::Id creation = chunked({31});
+        H5Pset_fletcher32(creation);
+        file.put("X", H5T_NATIVE_UINT8, {31}, values.bytes().data(), creation);
+    });
+    std::string bytes = text_of("d.h5");
+    const std::size_t first = bytes.find("abcdefg");
+    EXPECT_EQ(
+        h5::without_checksum(std::as_writable_bytes(std::span(bytes).subspan(first, 35))).size(),
+        31);
+    bytes[first + 30] = 0;
+    save_text("d.h5", bytes);
+    EXPECT_THAT(refused(), HasSubstr("damaged"));
+}
+
 TEST_F(ParallelHdf5Absence, EveryShapeOfChunkGivesTheSameRows) {
     const Shape shape{40'000, 2, 3};
     const Array values = counting(shape);
     const Vector expected(values.data<double>() + 6 * 999, values.data<double>() + values.size());
-    for (const std::vector<hsize_t>& chunk :
-         std::vector<std::vector<hsize_t>>{{1, 2, 3}, {40'000, 1, 1}, {33'000, 2, 2}, {77, 1, 2}}) {
+    for (const std::vector<hsize_t>& chunk : std::vector<std::vector<hsize_t>>{
+             {1, 2, 3}, {40'000, 1, 1}, {7000, 2, 3}, {33'000, 2, 2}, {77, 1, 2}}) {
         for (const bool is_packed : {false, true}) {
             if (is_packed && chunk[0] == 1) continue;  // slow to write
             write("d.h5", [&](const Hdf5Writer& file) {
                 const h5::Id creation = chunked(chunk);
                 if (is_packed) H5Pset_shuffle(creation);
                 if (is_packed) H5Pset_deflate(creation, 1);
+                if (is_packed) H5Pset_fletcher32(creation);
                 file.put("X", H5T_NATIVE_DOUBLE, shape, values.bytes().data(), creation);
             });
             EXPECT_TRUE(matrix_of(*open(), {0, 1, 2, 3, 4, 5}, {999, shape[0]}) == expected)

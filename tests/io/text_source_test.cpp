@@ -250,7 +250,7 @@ TEST_F(ParallelText, WhatIsNoTableIsRefused) {
     EXPECT_THAT(error_in("a,b\n"), HasSubstr("no rows"));
     EXPECT_THAT(error_in("\x1f\x8b\x08"), HasSubstr("cut short"));
     save_text("d.csv", "a\n1\n");
- EXPECT_THAT(refusal("describe d.csv --dataset /X"), HasSubstr("--dataset"));
+    EXPECT_THAT(refusal("describe d.csv --dataset /X"), HasSubstr("--dataset"));
     EXPECT_THAT(refusal("describe d.csv --transpose"), HasSubstr("--transpose"));
     EXPECT_THAT(error_in("a\n1\n", {.delimiter = "::"}), HasSubstr("--delimiter"));
     EXPECT_THAT(error_in("a\n" + std::string(longest_text + 1, 'x')), HasSubstr("line 2"));

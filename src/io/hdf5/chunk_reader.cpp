@@ -63,7 +63,7 @@ void copy_along(std::span<const CopyAxis> axes, const std::byte* from, std::byte
 
 }  // namespace
 
-std::unique_ptr<ChunkReader> ChunkReader::open(const Dataset& dataset, hid_t type) {
+std::unique_ptr<ChunkReader> ChunkReader::open(const Dataset& dataset, hid_t type, bool by_rows) {
     const Id creation(H5Dget_create_plist(dataset.id));
     Shape chunk = chunk_shape(creation);
     unsigned options = 0;
@@ -72,16 +72,18 @@ std::unique_ptr<ChunkReader> ChunkReader::open(const Dataset& dataset, hid_t typ
         return nullptr;
     auto filters = own_filters(creation, static_cast<Index>(H5Tget_size(type)));
     if (!filters) return nullptr;
-    return std::make_unique<ChunkReader>(dataset, std::move(chunk), std::move(*filters));
+    return std::make_unique<ChunkReader>(dataset, std::move(chunk), std::move(*filters), by_rows);
 }
 
-ChunkReader::ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_filter_t> filters)
+ChunkReader::ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_filter_t> filters,
+                         bool by_rows)
     : dataset_(dataset),
       chunk_(std::move(chunk)),
       filters_(std::move(filters)),
       value_bytes_(static_cast<Index>(H5Tget_size(dataset.type))),
       chunk_bytes_(element_count(chunk_) * value_bytes_),
-      reads_rows_alone_(filters_.empty() && are_worth_addresses(dataset, chunk_, chunk_bytes_)) {}
+      reads_rows_alone_(by_rows && filters_.empty() &&
+                        are_worth_addresses(dataset, chunk_, chunk_bytes_)) {}
 
 bool ChunkReader::read(const Box& box, std::byte* out) const {
     if (element_count(box.lengths) == 0) return true;
@@ -104,22 +106,9 @@ bool ChunkReader::read_chunk(const Corner& corner, const Box& box, std::byte* ou
     thread_local Box source;  // spares a chunk of one row two allocations
     source.start.assign(corner.begin(), corner.end());
     source.lengths = chunk_;
-    Scratch<std::byte> stored;
-    if (reads_rows_alone_) {
-        const std::optional<Index> address = address_of(corner);
-        if (!address) return false;
-        const Index row_bytes = chunk_bytes_ / chunk_[0];
-        const Index skipped = std::max<Index>(box.start[0] - source.start[0], 0);
-        source.lengths[0] =
-            std::min(chunk_[0], box.start[0] + box.lengths[0] - source.start[0]) - skipped;
-        source.start[0] += skipped;
-        stored.reserve(source.lengths[0] * row_bytes);
-        dataset_.file.raw.read_at(*address + skipped * row_bytes,
-                                  stored.first(source.lengths[0] * row_bytes));
-        copy_overlap(source, stored.data(), box, out);
-        return true;
-    }
+    if (reads_rows_alone_) return read_rows(corner, source, box, out);
 
+    Scratch<std::byte> stored;
     hsize_t size = 0;
     std::uint32_t skipped_filters = 0;
     {
@@ -135,6 +124,10 @@ bool ChunkReader::read_chunk(const Corner& corner, const Box& box, std::byte* ou
     std::span<std::byte> values = stored.first(static_cast<Index>(size));
     for (Index i = std::ssize(filters_) - 1; i >= 0; --i) {
         if ((skipped_filters >> i & 1U) != 0) continue;
+        if (filters_[i] == H5Z_FILTER_FLETCHER32) {
+            values = without_checksum(values);
+            continue;
+        }
         const auto target = (values.data() == stored.data() ? other : stored).first(chunk_bytes_);
         if (!undo_filter(filters_[i], value_bytes_, values, target)) return false;
         values = target;
@@ -142,6 +135,28 @@ bool ChunkReader::read_chunk(const Corner& corner, const Box& box, std::byte* ou
     if (std::ssize(values) != chunk_bytes_) return false;
     copy_overlap(source, values.data(), box, out);
     return true;
+}
+
+bool ChunkReader::read_rows(const Corner& corner, Box source, const Box& box,
+                            std::byte* out) const {
+    const std::optional<Index> address = address_of(corner);
+    if (!address) return false;
+    const Index row_bytes = chunk_bytes_ / chunk_[0];
+    const Index skipped = std::max<Index>(box.start[0] - source.start[0], 0);
+    source.lengths[0] =
+        std::min(chunk_[0], box.start[0] + box.lengths[0] - source.start[0]) - skipped;
+    source.start[0] += skipped;
+    const Index bytes = source.lengths[0] * row_bytes;
+    const Scratch<std::byte> stored(has_whole_rows() ? 0 : bytes);
+    std::byte* const target =
+        has_whole_rows() ? out + (source.start[0] - box.start[0]) * row_bytes : stored.data();
+    dataset_.file.raw.read_at(*address + skipped * row_bytes, std::span(target, bytes));
+    if (!has_whole_rows()) copy_overlap(source, stored.data(), box, out);
+    return true;
+}
+
+bool ChunkReader::has_whole_rows() const {
+    return std::equal(chunk_.begin() + 1, chunk_.end(), dataset_.shape.begin() + 1);
 }
 
 std::optional<Index> ChunkReader::address_of(const Corner& corner) const {

@@ -17,14 +17,19 @@ struct Box {
 /// under its one lock, and a value at a time where chunks are narrow.
 class ChunkReader {
 public:
-    /// Null unless the dataset has chunks of `type`, with no filters but gzip, lzf and shuffle. The
-    /// caller holds `lock()`, and the dataset must outlive the reader.
-    static std::unique_ptr<ChunkReader> open(const Dataset& dataset, hid_t type);
+    /// Null unless the dataset has chunks of `type`, with no filters but gzip, lzf, shuffle and a
+    /// checksum. The caller holds `lock()`, and the dataset must outlive the reader. `by_rows`
+    /// promises that boxes are cut along the first axis only.
+    static std::unique_ptr<ChunkReader> open(const Dataset& dataset, hid_t type, bool by_rows);
 
-    ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_filter_t> filters);
+    ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_filter_t> filters,
+                bool by_rows);
 
     /// Whether some rows of a chunk can be read for less than the whole.
     bool reads_rows_alone() const { return reads_rows_alone_; }
+
+    /// Whether its chunks are cut along the first axis only.
+    bool has_whole_rows() const;
 
     /// Threads may call it at the same time. Returns false if a chunk was never written or does not
     /// decode. HDF5 then has the fill value, or the reason.
@@ -34,6 +39,7 @@ private:
     using Corner = std::vector<hsize_t>;
 
     bool read_chunk(const Corner& corner, const Box& box, std::byte* out) const;
+    bool read_rows(const Corner& corner, Box source, const Box& box, std::byte* out) const;
     std::optional<Index> address_of(const Corner& corner) const;
     void copy_overlap(const Box& source, const std::byte* values, const Box& box,
                       std::byte* out) const;

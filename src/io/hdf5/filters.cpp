@@ -55,12 +55,34 @@ std::optional<std::vector<H5Z_filter_t>> own_filters(hid_t creation, Index value
         unsigned parameter = 0;
         const H5Z_filter_t number =
             H5Pget_filter2(creation, i, nullptr, &count, &parameter, 0, nullptr, nullptr);
-        const bool is_known = number == H5Z_FILTER_DEFLATE || number == lzf_number ||
-                              (number == H5Z_FILTER_SHUFFLE && parameter == value_bytes);
+        const bool is_known =
+            number == H5Z_FILTER_DEFLATE || number == lzf_number ||
+            (number == H5Z_FILTER_FLETCHER32 && i + 1 == H5Pget_nfilters(creation)) ||
+            (number == H5Z_FILTER_SHUFFLE && parameter == value_bytes);
         if (!is_known) return std::nullopt;
         filters.push_back(number);
     }
     return filters;
+}
+
+std::span<std::byte> without_checksum(std::span<std::byte> stored) {
+    constexpr std::uint64_t modulus = 65'535;
+    constexpr std::size_t run = std::size_t{1} << 20;  // short enough that the sums do not overflow
+    if (stored.size() < 4) return {};
+    const std::span<std::byte> values = stored.first(stored.size() - 4);
+    const auto byte = [&](std::size_t i) { return std::to_integer<std::uint64_t>(stored[i]); };
+    // Fletcher's two sums, over words with the high byte first. A last odd byte is a high one.
+    std::uint64_t sum = 0;
+    std::uint64_t sum_of_sums = 0;
+    for (std::size_t i = 0; i < values.size(); sum %= modulus, sum_of_sums %= modulus) {
+        for (const std::size_t end = std::min(i + run, values.size()); i < end; i += 2) {
+            sum += byte(i) << 8 | (i + 1 < end ? byte(i + 1) : 0);
+            sum_of_sums += sum;
+        }
+    }
+    const auto word = [&](std::size_t i) { return (byte(i) | byte(i + 1) << 8) % modulus; };
+    const bool is_right = word(values.size()) == sum && word(values.size() + 2) == sum_of_sums;
+    return is_right ? values : std::span<std::byte>();
 }
 
 bool undo_filter(H5Z_filter_t filter, Index value_bytes, std::span<const std::byte> stored,

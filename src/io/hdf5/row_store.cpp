@@ -73,13 +73,13 @@ public:
         : RowStore(rows, row_bytes),
           dataset_(dataset.file, dataset.path),
           reader_(dataset.id, dataset.name()),
-          chunks_(ChunkReader::open(dataset_, type)),
+          chunks_(ChunkReader::open(dataset_, type, !transposed)),
           type_(H5Tcopy(type)),
           value_bytes_(static_cast<Index>(H5Tget_size(type))),
           transposed_(transposed) {
         if (transposed) order_ = transposed_order(dataset.shape);
         const Shape& chunk = reader_.chunk();
-        const bool cuts_chunks = !transposed && chunks_ && chunks_->reads_rows_alone();
+        const bool cuts_chunks = chunks_ && chunks_->reads_rows_alone();
         // Of a narrow chunk, it still takes many rows to be worth a system call.
         const Index chunk_rows =
             chunk.empty() ? 1
@@ -94,6 +94,9 @@ public:
     }
 
     void read(Range rows, std::byte* out, Leases& leases) const override {
+        const bool needs_no_band =
+            chunks_ && chunks_->reads_rows_alone() && chunks_->has_whole_rows();
+        if (needs_no_band && chunks_->read(box_of(rows), out)) return;
         while (!rows.empty()) {
             const Index first = rows.begin / band_rows_ * band_rows_;
             const Range piece{rows.begin, std::min(rows.end, first + band_rows_)};
@@ -128,12 +131,17 @@ private:
         band_rows_ = ceil_div(band_rows_, cuts);
     }
 
-    std::shared_ptr<Band> decode(Range rows) const {
-        auto band = std::make_shared<Band>();
-        band->rows = rows;
+    Box box_of(Range rows) const {
         Box box{Shape(dataset_.shape.size()), dataset_.shape};
         (transposed_ ? box.start.back() : box.start.front()) = rows.begin;
         (transposed_ ? box.lengths.back() : box.lengths.front()) = rows.size();
+        return box;
+    }
+
+    std::shared_ptr<Band> decode(Range rows) const {
+        auto band = std::make_shared<Band>();
+        band->rows = rows;
+        const Box box = box_of(rows);
         band->bytes.reserve(rows.size() * row_bytes());
         if (!chunks_ || !chunks_->read(box, band->bytes.data())) read_through_hdf5(box, band.get());
         return band;

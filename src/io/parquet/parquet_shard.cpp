@@ -25,9 +25,9 @@ using parquet::arrow::SchemaField;
 
 constexpr Index file_buffer_bytes = Index{1} << 16;
 
-/// A decoder holds a dictionary and a page, as stored and as unpacked. Writers aim at 1 MiB for
-/// each.
-constexpr Index usual_decoder_bytes = Index{3} << 20;
+/// A decoder holds a dictionary and a page, each as read, as unpacked and as decoded. Writers aim
+/// at 1 MiB for each.
+constexpr Index usual_decoder_bytes = Index{6} << 20;
 
 template <class T>
 T value_of(arrow::Result<T> result) {

@@ -110,7 +110,8 @@ std::optional<char> Sample::likeliest_delimiter() const {
     for (const char delimiter : {'\t', ';', '|', ',', blanks}) {
         const std::vector<SampleRow> split = rows(delimiter);
         const Fit fit = fit_of(split);
-        if (fit.width < 2 || (delimiter == blanks && (is_prose(split) || are_dates(rows('\t'))))) continue;
+        if (fit.width < 2 || (delimiter == blanks && (is_prose(split) || are_dates(rows('\t')))))
+            continue;
         const double rows_gained = fit.share_of_rows - best_fit.share_of_rows;
         const double values_gained = fit.share_of_values - best_fit.share_of_values;
         if (std::min(rows_gained, values_gained) < 0 || rows_gained + values_gained == 0) continue;
