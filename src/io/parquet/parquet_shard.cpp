@@ -61,8 +61,7 @@ LeafTotals totals_of(const parquet::FileMetaData& metadata, int leaf) {
         const auto chunk = row_group->ColumnChunk(leaf);
         totals.values += chunk->num_values();
         totals.bytes += chunk->total_uncompressed_size();
-        totals.largest_chunk = std::max(totals.largest_chunk, chunk->total_uncompressed_size() +
-                                                                  chunk->total_compressed_size());
+        totals.largest_chunk = std::max(totals.largest_chunk, 2 * chunk->total_uncompressed_size() + chunk->total_compressed_size());
         const auto statistics = chunk->statistics();
         const bool has_none =
             statistics && statistics->HasNullCount() && statistics->null_count() == 0;
