@@ -75,8 +75,11 @@ function(shoal_speed_up_build target)
     endif()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     foreach(source IN LISTS ARGN)
-        cmake_path(GET source PARENT_PATH folder)
-        cmake_path(GET folder FILENAME group)
+        # The first two levels of folders, such as methods/trees with all its rooms.
+        cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
+        string(REGEX MATCH "^[^/]+/([^/]+/)?" folder ${path})
+        string(REGEX REPLACE "^(kernels|table)/.*" "\\1/" folder "${folder}")  # their rooms are small
+        string(MAKE_C_IDENTIFIER "in_${folder}" group)
         file(STRINGS ${source} is_kernel REGEX "^#define HWY_TARGET_INCLUDE")
         if(SHOAL_UNIT STREQUAL "target")
             set(group all)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 if(Parquet_FOUND)
-    list(FILTER sources EXCLUDE REGEX "/io/without_parquet\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/io/source/without_parquet\\.cpp$")
 else()
     list(FILTER sources EXCLUDE REGEX "/src/io/parquet/[^/]*$")
 endif()

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "core/text.hpp"
 #include "run/resources.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {

@@ -7,15 +7,15 @@
 
 #include "cli/json.hpp"
 #include "cli/result_view.hpp"
-#include "core/text.hpp"
-#include "io/csv_file.hpp"
-#include "io/files.hpp"
-#include "io/row_pieces.hpp"
-#include "kernels/targets.hpp"
+#include "core/files.hpp"
+#include "io/output/csv_file.hpp"
+#include "kernels/simd/targets.hpp"
 #include "run/resources.hpp"
 #include "run/slurm.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/io/input.hpp"
 #include "shoal/run/context.hpp"
+#include "table/rows/row_pieces.hpp"
 
 namespace shoal::cli {
 namespace {

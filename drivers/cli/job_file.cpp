@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 
 namespace shoal::cli {
 namespace {

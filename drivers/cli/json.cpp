@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include "cli/arguments.hpp"
 #include "cli/help.hpp"
 #include "cli/job_file.hpp"
-#include "core/text.hpp"
-#include "io/source.hpp"
+#include "io/source/source.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {

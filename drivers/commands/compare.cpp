@@ -4,10 +4,10 @@
 
 #include "cli/command.hpp"
 #include "cli/dry_run.hpp"
-#include "core/text.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "learn/comparison.hpp"
-#include "table/synthetic.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/synthetic.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "cli/dry_run.hpp"
-#include "core/text.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/table/resident_table.hpp"
-#include "table/synthetic.hpp"
+#include "table/rows/synthetic.hpp"
 
 namespace shoal::cli {
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "commands/data_command.hpp"
-#include "core/text.hpp"
 #include "learn/description_summary.hpp"
-#include "table/description.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/description.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "cli/dry_run.hpp"
-#include "core/text.hpp"
-#include "io/csv_file.hpp"
-#include "table/synthetic.hpp"
+#include "io/output/csv_file.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/synthetic.hpp"
 
 namespace shoal::cli {
 

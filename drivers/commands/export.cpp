@@ -2,9 +2,9 @@
 
 #include "commands/data_command.hpp"
 #include "commands/network_file.hpp"
-#include "io/csv_file.hpp"
-#include "io/files.hpp"
-#include "io/open_source.hpp"
+#include "core/files.hpp"
+#include "io/output/csv_file.hpp"
+#include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "shoal/methods/learners.hpp"

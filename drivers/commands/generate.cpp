@@ -2,8 +2,8 @@
 
 #include "cli/command.hpp"
 #include "commands/drawn_rows.hpp"
-#include "core/text.hpp"
-#include "table/synthetic.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/synthetic.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "commands/data_command.hpp"
-#include "io/imported_table.hpp"
-#include "io/open_source.hpp"
-#include "io/selection.hpp"
+#include "io/input/selection.hpp"
+#include "io/output/imported_table.hpp"
+#include "io/source/open_source.hpp"
 
 namespace shoal::cli {
 namespace {

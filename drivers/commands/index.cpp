@@ -4,10 +4,10 @@
 
 #include "cli/dry_run.hpp"
 #include "commands/data_command.hpp"
-#include "core/text.hpp"
 #include "corpus/corpus.hpp"
 #include "corpus/words.hpp"
-#include "table/synthetic.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/synthetic.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "corpus/documents.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/methods/learners.hpp"

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "commands/data_command.hpp"
-#include "core/text.hpp"
 #include "corpus/corpus.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
 #include "learn/traveling_queries.hpp"
 #include "run/resumable_pass.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
@@ -73,8 +73,8 @@ public:
             data().missing = DataOptions::Missing::error;  // the model has its columns
         Schema known = model->schema();
         if (!traits.needs_target) known.target.reset();  // only a step read it
-        const std::optional<Aim> aim = aim_of(job, *model, files);
-        if (aim) known = aim->schema;
+        const std::optional<TargetedPredictor> targeted = targeted_predictor(job, *model, files);
+        if (targeted) known = targeted->schema;
         // The scores of a dropped row are NaN, and so is what they stand for.
         Input input = open(
             job, files,
@@ -84,7 +84,7 @@ public:
              .model = inverse_ ? nullptr : &known,
              .blocks = traits.predicts_in,
              .takes_sparse = traits.takes_sparse && !inverse_,
-             .refuses_new_levels = aim.has_value(),
+             .refuses_new_levels = targeted.has_value(),
              .source = inverse_ ? nullptr
                                 : new_documents(job, stored.model, known, named, files.front())});
         const std::optional<MemoryPlan> plan = load(
@@ -97,8 +97,8 @@ public:
         const Precision precision = table.schema().precision;
         RowMap map = inverse_
                          ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
-                     : aim ? aim->map
-                           : model->predictor_for(table, precision, plan->spare);
+                     : targeted ? targeted->map
+                                : model->predictor_for(table, precision, plan->spare);
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
@@ -134,15 +134,16 @@ public:
     }
 
 private:
-    std::optional<Aim> aim_of(Job& job, const Model& model, const Words& files) {
+    std::optional<TargetedPredictor> targeted_predictor(Job& job, const Model& model,
+                                                        const Words& files) {
         if (!model.traits().takes_any_columns) return std::nullopt;
         FormatOptions format = data().format;
         format.only_sample = true;
         const std::unique_ptr<Source> outline = open_source(job.team(), files, format);
         Words columns = outline->layout().others;
         for (const Field& field : outline->layout().fields) columns.push_back(field.name);
-        return model.aim_at(std::exchange(data().target, ""),
-                            columns);  // the new rows need not have it
+        return model.predictor_of_column(std::exchange(data().target, ""),
+                                         columns);  // the new rows need not have it
     }
 
     /// Null unless the model is of a corpus, and the data are documents.

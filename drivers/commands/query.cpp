@@ -5,8 +5,8 @@
 #include "cli/command.hpp"
 #include "cli/json.hpp"
 #include "commands/network_file.hpp"
-#include "core/text.hpp"
 #include "methods/bayesnet/inference.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::cli {
 namespace {

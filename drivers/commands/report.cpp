@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/result_view.hpp"
-#include "io/files.hpp"
+#include "core/files.hpp"
 
 namespace shoal::cli {
 namespace {

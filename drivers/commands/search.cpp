@@ -4,11 +4,11 @@
 
 #include "cli/json.hpp"
 #include "commands/data_command.hpp"
-#include "core/text.hpp"
 #include "corpus/corpus.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/kmeans.hpp"
-#include "table/sampling.hpp"
+#include "table/rows/sampling.hpp"
 #include "table/views.hpp"
 
 namespace shoal::cli {

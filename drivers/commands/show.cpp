@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/result_view.hpp"
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::cli {
 namespace {

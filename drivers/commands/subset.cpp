@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 
 #include "commands/data_command.hpp"
-#include "core/text.hpp"
-#include "io/chosen_source.hpp"
-#include "io/csv_file.hpp"
-#include "io/imported_table.hpp"
-#include "io/open_source.hpp"
+#include "io/output/csv_file.hpp"
+#include "io/output/imported_table.hpp"
+#include "io/source/chosen_source.hpp"
+#include "io/source/open_source.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/folds.hpp"
-#include "table/quantiles.hpp"
-#include "table/row_choice.hpp"
-#include "table/synthetic.hpp"
+#include "statistics/quantiles.hpp"
+#include "statistics/row_choice.hpp"
+#include "table/rows/synthetic.hpp"
 #include "table/views.hpp"
 
 namespace shoal::cli {

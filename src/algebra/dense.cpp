@@ -4,7 +4,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
-#include "kernels/projection.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "shoal/core/error.hpp"
 
 namespace shoal {

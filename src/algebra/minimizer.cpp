@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/householder.hpp"
+#include "kernels/algebra/householder.hpp"
 
 namespace shoal {
 namespace {

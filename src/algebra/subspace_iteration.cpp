@@ -5,7 +5,7 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/symmetric_eigen.hpp"
-#include "kernels/householder.hpp"
+#include "kernels/algebra/householder.hpp"
 
 namespace shoal {
 namespace {

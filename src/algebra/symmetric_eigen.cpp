@@ -7,7 +7,7 @@
 
 #include "algebra/dense.hpp"
 #include "core/ordered_bits.hpp"
-#include "kernels/householder.hpp"
+#include "kernels/algebra/householder.hpp"
 #include "parallel/shares.hpp"
 #include "shoal/core/random.hpp"
 

@@ -1,6 +1,6 @@
 #include "algebra/triangular.hpp"
 
-#include "kernels/householder.hpp"
+#include "kernels/algebra/householder.hpp"
 
 namespace shoal {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/householder.hpp"
-#include "kernels/scatter.hpp"
+#include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/scatter.hpp"
 
 namespace shoal {
 namespace {

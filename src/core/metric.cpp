@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

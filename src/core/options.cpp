@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
 #include "shoal/core/error.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

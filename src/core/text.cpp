@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 #include <fmt/format.h>
 #include <strings.h>

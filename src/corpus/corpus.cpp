@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "corpus/words.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::words {
 namespace {

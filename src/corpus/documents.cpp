@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "core/text.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "io/text/open_files.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::words {
 namespace {

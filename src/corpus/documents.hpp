@@ -1,7 +1,7 @@
 #pragma once
 
 #include "corpus/vocabulary.hpp"
-#include "io/source.hpp"
+#include "io/source/source.hpp"
 #include "shoal/io/input.hpp"
 
 namespace shoal::words {

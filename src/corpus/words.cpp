@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 #include "core/unicode.hpp"
 

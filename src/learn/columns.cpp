@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "kernels/columns.hpp"
-#include "kernels/sparse.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/sparse.hpp"
 
 namespace shoal {
 

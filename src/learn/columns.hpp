@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/projection.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "shoal/table/row_map.hpp"
 
 // Maps from features to features.

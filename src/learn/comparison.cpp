@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "algebra/distributions.hpp"
-#include "core/text.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/error.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "core/dates.hpp"
-#include "core/text.hpp"
 #include "shoal/core/error.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

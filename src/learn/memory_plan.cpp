@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/table/resident_table.hpp"
 #include "table/views.hpp"

@@ -4,9 +4,9 @@
 
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
 #include "learn/pipeline_model.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/table/resident_table.hpp"
 #include "table/views.hpp"
 

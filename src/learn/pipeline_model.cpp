@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/pipeline.hpp"
 #include "table/views.hpp"
 
@@ -56,8 +56,8 @@ public:
         return map;
     }
 
-    std::vector<Figure> appraise(const Context& context, const Table& table,
-                                 const Record& metrics) const override {
+    std::vector<Criterion> appraise(const Context& context, const Table& table,
+                                    const Record& metrics) const override {
         return last_->appraise(context,
                                MappedTable(table, steps_.transform(table.schema().precision),
                                            steps_.output().features),

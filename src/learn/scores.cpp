@@ -7,9 +7,9 @@
 #include <numeric>
 #include <utility>
 
-#include "core/text.hpp"
-#include "io/row_pieces.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/moments.hpp"
+#include "table/rows/row_pieces.hpp"
 
 namespace shoal {
 namespace {

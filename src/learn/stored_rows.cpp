@@ -4,8 +4,8 @@
 
 #include "shoal/table/resident_table.hpp"
 #include "shoal/table/row_map.hpp"
-#include "table/dealing.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
+#include "table/rows/dealing.hpp"
 
 namespace shoal {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

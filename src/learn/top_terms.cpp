@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

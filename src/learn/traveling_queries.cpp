@@ -24,19 +24,19 @@ Rows rows_in(const Array& matrix) {
             matrix.shape()[1]};
 }
 
-class Journey {
+class QueryRing {
 public:
-    Journey(StoredRows rows, Inquiry inquiry, Precision precision)
-        : rows_(std::move(rows)), inquiry_(std::move(inquiry)), precision_(precision) {}
+    QueryRing(StoredRows rows, QueryTask task, Precision precision)
+        : rows_(std::move(rows)), task_(std::move(task)), precision_(precision) {}
 
     void board(const Block& block) {
-        Waiting waiting{.states = Vector(block.rows() * inquiry_.state_size)};
+        Waiting waiting{.states = Vector(block.rows() * task_.state_size)};
         if (rows_.is_sparse()) {
             waiting.sparse = block.as_sparse();
         } else {
             waiting.features.assign(block.features.bytes().begin(), block.features.bytes().end());
         }
-        inquiry_.begin(block, waiting.states.data());
+        task_.begin(block, waiting.states.data());
         const std::lock_guard lock(mutex_);
         waiting_[block.number] = std::move(waiting);
     }
@@ -54,7 +54,7 @@ public:
             parcel.states.insert(parcel.states.end(), own.states.begin(), own.states.end());
         }
         parcel.features =
-            Array(type_of(precision_), {std::ssize(parcel.states) / inquiry_.state_size,
+            Array(type_of(precision_), {std::ssize(parcel.states) / task_.state_size,
                                         rows_.is_sparse() ? 0 : rows_.features.columns});
         auto next = parcel.features.bytes().begin();
         for (const auto& [number, own] : waiting) next = std::ranges::copy(own.features, next).out;
@@ -63,8 +63,8 @@ public:
         for (int stop = 0; stop < ranks.size(); ++stop) {
             if (!failure && !parcel.states.empty() && share_->features.rows() > 0)
                 failure = failure_of([&] {
-                    inquiry_.visit(team, *share_,
-                                   {rows_in(parcel.features), parcel.states, &parcel.sparse});
+                    task_.visit(team, *share_,
+                                {rows_in(parcel.features), parcel.states, &parcel.sparse});
                 });
             if (stop + 1 == ranks.size())
                 parcel = {.states = std::move(parcel.states)};  // only the answers go home
@@ -75,7 +75,7 @@ public:
     }
 
     void finish(const Block& block, const RowOutputs& out) const {
-        inquiry_.finish(block, &states_[starts_.at(block.number)], out);
+        task_.finish(block, &states_[starts_.at(block.number)], out);
     }
 
 private:
@@ -110,7 +110,7 @@ private:
     }
 
     StoredRows rows_;
-    Inquiry inquiry_;
+    QueryTask task_;
     Precision precision_;
     std::array<std::shared_ptr<const Array>, 4> held_;
     SparseRows sparse_;
@@ -123,19 +123,19 @@ private:
 
 }  // namespace
 
-RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision precision) {
-    RowMap map{.outputs = inquiry.outputs,
+RowMap traveling_queries(const StoredRows& rows, QueryTask task, Precision precision) {
+    RowMap map{.outputs = task.outputs,
                .sweeps = 2,
                .held_bytes = (rows.is_sparse() ? 24 * rows.sparse.values.size / rows.size()
                                                : rows.features.columns * bytes_of(precision)) +
-                             8 * inquiry.state_size,
+                             8 * task.state_size,
                .is_slow = true};
-    const auto journey = std::make_shared<Journey>(rows, std::move(inquiry), precision);
-    map.apply = [journey](const Block& block, const RowOutputs& out) {
-        if (out.sweep() == 0) return journey->board(block);
-        journey->finish(block, out);
+    const auto ring = std::make_shared<QueryRing>(rows, std::move(task), precision);
+    map.apply = [ring](const Block& block, const RowOutputs& out) {
+        if (out.sweep() == 0) return ring->board(block);
+        ring->finish(block, out);
     };
-    map.exchange = [journey](const Team& team) { journey->go_around(team); };
+    map.exchange = [ring](const Team& team) { ring->go_around(team); };
     return map;
 }
 

@@ -24,7 +24,7 @@ struct Queries {
 };
 
 /// What to find out about each query from all stored rows.
-struct Inquiry {
+struct QueryTask {
     std::vector<RowOutput> outputs;
     Index state_size;
     std::function<void(const Block&, double* states)> begin;
@@ -36,7 +36,7 @@ struct Inquiry {
 
 /// A collective map. The rows stay where they are, and each rank's queries go once around the
 /// ranks, a bounded piece at a time.
-RowMap traveling_queries(const StoredRows& rows, Inquiry inquiry, Precision precision);
+RowMap traveling_queries(const StoredRows& rows, QueryTask task, Precision precision);
 
 /// What its queries take on a rank.
 Index traveling_bytes(const Table& table, Index state_size);

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/contract.hpp"
 #include "shoal/methods/ann.hpp"
 #include "shoal/methods/bayesnet.hpp"

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/parallel/mpi.hpp"
 
 namespace shoal {

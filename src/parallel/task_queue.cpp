@@ -10,7 +10,7 @@ TaskQueue::TaskQueue(const Communicator& world, Team& group, Index tasks)
       tasks_(tasks),
       next_(leaders_.size()) {
     if (!is_dealer() || leaders_.size() == 1) return;
-    group.set_chore([this] {
+    group.set_poll([this] {
         if (std::chrono::steady_clock::now() - last_look_ > std::chrono::microseconds(200))
             answer_all_waiting();
     });

@@ -15,7 +15,7 @@ public:
     TaskQueue(const Communicator& world, Team& group, Index tasks);
     TaskQueue(const TaskQueue&) = delete;
     TaskQueue& operator=(const TaskQueue&) = delete;
-    ~TaskQueue() { group_.set_chore({}); }
+    ~TaskQueue() { group_.set_poll({}); }
 
     /// Collective over the group. Nothing when all tasks are taken.
     std::optional<Index> next();

@@ -68,7 +68,7 @@ PanelMerge PanelMerge::sum() {
 
 Team Team::split(int color) const {
     Team part(communicator_.split(color), threads_);
-    part.chore_ = chore_;
+    part.poll_ = poll_;
     return part;
 }
 
@@ -78,7 +78,7 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
     const std::function<void(Index)> task = [&](Index i) {
         work(i);
         if (std::this_thread::get_id() != caller) return;
-        if (chore_) chore_();
+        if (poll_) poll_();
         if (observer_)
             observer_(static_cast<double>(i + 1 - range.begin) / static_cast<double>(range.size()));
     };
@@ -89,7 +89,7 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
 }
 
 void Team::run_all(Index count, const std::function<void(Index)>& work) const {
-    if (chore_) chore_();
+    if (poll_) poll_();
     if (threads_ == 1 || count == 1) {
         for (Index i = 0; i < count; ++i) work(i);
     } else if (const auto failure = Team(communicator_, threads_).for_each({0, count}, work)) {

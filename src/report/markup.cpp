@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::report {
 namespace {

@@ -1,8 +1,8 @@
 #include "shoal/report/page.hpp"
 
-#include "core/text.hpp"
 #include "report/drawings.hpp"
 #include "report/style.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::report {
 namespace {

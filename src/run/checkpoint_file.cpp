@@ -5,7 +5,7 @@
 #include <array>
 #include <filesystem>
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "shoal/core/error.hpp"
 #include "shoal/core/random.hpp"
 

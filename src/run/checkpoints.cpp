@@ -4,15 +4,15 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
 #include "run/checkpoint_file.hpp"
 #include "run/signals.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal {
 namespace {
 
-enum Wish : std::uint8_t { save_now = 1, out_of_time = 2, signalled = 4 };
+enum SaveReason : std::uint8_t { save_now = 1, out_of_time = 2, signalled = 4 };
 
 std::string shown_option(const std::string& value) {
     return value.empty() ? "not given" : value;
@@ -20,17 +20,17 @@ std::string shown_option(const std::string& value) {
 
 }  // namespace
 
-Index Checkpoints::Shared::wishes() const {
-    Index wishes = stop_was_signalled() ? signalled : 0;
-    if (seconds_since(last_save) >= settings.every) wishes |= save_now;
+Index Checkpoints::Shared::save_reasons() const {
+    Index save_reasons = stop_was_signalled() ? signalled : 0;
+    if (seconds_since(last_save) >= settings.every) save_reasons |= save_now;
     if (settings.time_limit) {
         // Going on means finishing this step, taking another, hashing the data and saving.
         const double step = std::max(longest_step, seconds_since(last_step));
         const double reserve = 3 * step + std::min(30.0, 0.2 + 0.05 * *settings.time_limit);
         if (seconds_since(settings.job_start) + reserve >= *settings.time_limit)
-            wishes |= out_of_time;
+            save_reasons |= out_of_time;
     }
-    return wishes;
+    return save_reasons;
 }
 
 Checkpoints::Checkpoints(const Table& table, Settings settings, Log& log)
@@ -64,7 +64,7 @@ void Checkpoints::load() {
             waiting_[paths[depth]] = stored->group(fmt::format("loops/{}", depth));
         resumed_ = true;
     }
-    outer_source_ = team_.exchange_signal_source([this] { return job_->wishes(); });
+    outer_source_ = team_.exchange_signal_source([this] { return job_->save_reasons(); });
 }
 
 Checkpoints::~Checkpoints() {
@@ -154,9 +154,9 @@ void Checkpoints::enter(const std::string& name, std::function<void(Archive&)> s
     loops_.push_back({path, std::move(serialize)});
 }
 
-void Checkpoints::attend_to(Index wishes, const std::function<void()>& save) {
+void Checkpoints::attend_to(Index save_reasons, const std::function<void()>& save) {
     job_->longest_step = std::max(job_->longest_step, seconds_since(job_->last_step));
-    if (wishes != 0) {
+    if (save_reasons != 0) {
         data_fingerprint();
         for (const auto& prepare : before_saving_) prepare();
         team_.communicator().on_root(save);
@@ -164,11 +164,12 @@ void Checkpoints::attend_to(Index wishes, const std::function<void()>& save) {
         job_->last_save = Clock::now();
     }
     job_->last_step = Clock::now();
-    if ((wishes & (out_of_time | signalled)) == 0) return;
-    throw Error(Status::stopped,
-                fmt::format("stopped {}. The same command resumes from {}",
-                            (wishes & signalled) != 0 ? "by SIGUSR1" : "before the time limit",
-                            job_->settings.path));
+    if ((save_reasons & (out_of_time | signalled)) == 0) return;
+    throw Error(
+        Status::stopped,
+        fmt::format("stopped {}. The same command resumes from {}",
+                    (save_reasons & signalled) != 0 ? "by SIGUSR1" : "before the time limit",
+                    job_->settings.path));
 }
 
 void Checkpoints::step() {

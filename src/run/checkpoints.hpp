@@ -91,7 +91,7 @@ private:
         Clock::time_point last_step = Clock::now();
         double longest_step = 0;
 
-        Index wishes() const;
+        Index save_reasons() const;
     };
 
     void load();
@@ -99,7 +99,7 @@ private:
     std::uint64_t data_fingerprint();
     void require_same_job(const Record& stored);
     void write() const;
-    void attend_to(Index wishes, const std::function<void()>& save);
+    void attend_to(Index save_reasons, const std::function<void()>& save);
 
     std::shared_ptr<Shared> job_;
     Team& team_;

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -1,6 +1,6 @@
 #include "run/resumable_pass.hpp"
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "shoal/core/random.hpp"
 
 namespace shoal {

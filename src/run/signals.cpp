@@ -3,7 +3,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 
 namespace shoal {
 namespace {

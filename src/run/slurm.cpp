@@ -9,9 +9,9 @@
 #include <ctime>
 #include <memory>
 
-#include "core/text.hpp"
 #include "run/resources.hpp"
 #include "shoal/core/error.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

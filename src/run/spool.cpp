@@ -1,6 +1,6 @@
 #include "run/spool.hpp"
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "run/checkpoints.hpp"
 
 namespace shoal {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "run/checkpoints.hpp"
 
 namespace shoal {

@@ -1,5 +1,5 @@
 #include "core/date_text.hpp"
-#include "io/time_units.hpp"
+#include "io/source/time_units.hpp"
 #include "support/world.hpp"
 
 namespace shoal::test {

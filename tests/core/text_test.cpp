@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 #include "support/world.hpp"
 

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <set>
 
-#include "core/text.hpp"
 #include "corpus/words.hpp"
+#include "shoal/core/text.hpp"
 #include "support/data.hpp"
 #include "support/folder.hpp"
 

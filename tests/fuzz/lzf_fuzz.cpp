@@ -1,9 +1,9 @@
-// sources: src/io/hdf5/lzf.cpp
+// sources: src/io/hdf5/storage/lzf.cpp
 
 #include <cstdlib>
 #include <vector>
 
-#include "io/hdf5/lzf.hpp"
+#include "io/hdf5/storage/lzf.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,6 +1,7 @@
 // sources: src/core/error.cpp src/core/text.cpp src/core/date*.cpp src/core/unicode.cpp
-// sources: src/core/array.cpp src/core/long_array.cpp src/core/record.cpp src/io/files.cpp
-// sources: src/io/file_kind.cpp src/io/source.cpp src/io/gzip/*.cpp src/io/text/parse/*.cpp
+// sources: src/core/array.cpp src/core/long_array.cpp src/core/record.cpp src/core/files.cpp
+// sources: src/io/source/file_kind.cpp src/io/source/source.cpp src/io/gzip/*.cpp
+// sources: src/io/text/parse/*.cpp
 
 // Any bytes are a table or an `Error`, the same however they are cut into pieces, and a field that
 // is called numeric converts.
@@ -10,9 +11,9 @@
 
 #include <cstdlib>
 
-#include "core/text.hpp"
 #include "io/text/parse/fields.hpp"
 #include "io/text/parse/row_reader.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 namespace {

@@ -1,7 +1,7 @@
 #include <zlib.h>
 
-#include "io/file_kind.hpp"
 #include "io/gzip/gzip_files.hpp"
+#include "io/source/file_kind.hpp"
 #include "io/text_files.hpp"
 #include "shoal/core/random.hpp"
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "support/folder.hpp"
 #include "support/sources.hpp"
 

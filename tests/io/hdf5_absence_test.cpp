@@ -1,4 +1,4 @@
-#include "io/hdf5/filters.hpp"
+#include "io/hdf5/storage/filters.hpp"
 #include "io/hdf5_files.hpp"
 
 // Values that a file promises and cannot give.

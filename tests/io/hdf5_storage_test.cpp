@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "io/hdf5/lzf.hpp"
+#include "io/hdf5/storage/lzf.hpp"
 #include "io/hdf5_files.hpp"
 
 namespace shoal::test {

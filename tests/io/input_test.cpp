@@ -1,9 +1,9 @@
 #include "shoal/io/input.hpp"
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "io/hdf5/objects.hpp"
 #include "support/folder.hpp"
-#include "table/sampling.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::test {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "io/hdf5/pickle.hpp"
+#include "io/hdf5/forms/pickle.hpp"
 #include "io/hdf5_files.hpp"
 #include "shoal/core/random.hpp"
 

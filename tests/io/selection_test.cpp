@@ -2,7 +2,7 @@
 
 #include "shoal/io/input.hpp"
 #include "support/folder.hpp"
-#include "table/sampling.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
-#include "io/source.hpp"
+#include "io/source/source.hpp"
+#include "shoal/core/text.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {

@@ -1,4 +1,4 @@
-#include "kernels/gini.hpp"
+#include "kernels/trees/gini.hpp"
 
 #include "kernels/on_each_target.hpp"
 

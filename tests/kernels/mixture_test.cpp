@@ -1,4 +1,4 @@
-#include "kernels/mixture.hpp"
+#include "kernels/mixture/mixture.hpp"
 
 #include <cmath>
 

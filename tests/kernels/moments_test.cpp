@@ -1,8 +1,8 @@
 #include "algebra/dense.hpp"
-#include "kernels/columns.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/projection.hpp"
+#include "kernels/algebra/scatter.hpp"
 #include "kernels/on_each_target.hpp"
-#include "kernels/projection.hpp"
-#include "kernels/scatter.hpp"
 #include "support/reference.hpp"
 
 namespace shoal::test {

@@ -1,8 +1,8 @@
 #include <numeric>
 
+#include "kernels/distance/tally.hpp"
+#include "kernels/distance/triangle_bounds.hpp"
 #include "kernels/on_each_target.hpp"
-#include "kernels/pruning.hpp"
-#include "kernels/tally.hpp"
 #include "support/reference.hpp"
 
 namespace shoal::test {

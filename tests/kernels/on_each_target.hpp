@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/targets.hpp"
+#include "kernels/simd/targets.hpp"
 #include "support/data.hpp"
 
 namespace shoal::test {

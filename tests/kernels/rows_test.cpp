@@ -1,10 +1,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/node_rows.hpp"
+#include "kernels/algebra/triangle.hpp"
 #include "kernels/on_each_target.hpp"
-#include "kernels/triangle.hpp"
-#include "methods/trees/walker.hpp"
+#include "kernels/trees/node_rows.hpp"
+#include "methods/trees/model/walker.hpp"
 
 namespace shoal::test {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {

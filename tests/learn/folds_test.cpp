@@ -1,8 +1,8 @@
 #include "shoal/learn/folds.hpp"
 
 #include "learn/validation/fold_tables.hpp"
+#include "statistics/moments.hpp"
 #include "support/data.hpp"
-#include "table/statistics.hpp"
 
 namespace shoal::test {
 namespace {

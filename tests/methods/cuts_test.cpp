@@ -1,4 +1,4 @@
-#include "methods/trees/cuts.hpp"
+#include "methods/trees/data/cuts.hpp"
 
 #include <cmath>
 

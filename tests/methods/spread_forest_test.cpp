@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "methods/trees/prediction_plan.hpp"
+#include "methods/trees/model/prediction_plan.hpp"
 #include "shoal/io/result_file.hpp"
 #include "support/folder.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "support/folder.hpp"
 #include "support/sources.hpp"
 

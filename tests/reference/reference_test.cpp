@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {

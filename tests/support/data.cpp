@@ -2,9 +2,9 @@
 
 #include <cmath>
 #include <numeric>
-#include "io/row_pieces.hpp"
 #include "run/checkpoints.hpp"
 #include "shoal/table/computed_table.hpp"
+#include "table/rows/row_pieces.hpp"
 
 namespace shoal::test {
 

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "cli/program.hpp"
-#include "core/text.hpp"
 #include "io/hdf5/objects.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::test {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/text.hpp"
-#include "io/source.hpp"
+#include "io/source/source.hpp"
+#include "shoal/core/text.hpp"
 #include "support/world.hpp"
 
 namespace shoal::test {

@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "statistics/description.hpp"
 #include "support/folder.hpp"
 #include "support/reference.hpp"
-#include "table/description.hpp"
 
 namespace shoal::test {
 

@@ -1,10 +1,10 @@
 #include <set>
 
 #include "shoal/table/resident_table.hpp"
+#include "statistics/moments.hpp"
 #include "support/data.hpp"
 #include "support/reference.hpp"
-#include "table/sampling.hpp"
-#include "table/statistics.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::test {
 

@@ -9,9 +9,9 @@ namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
 /// It may add others that `Model` or `Learner` have, as the adapters below call them: `inverse`,
-/// `predictor_for`, `sampler`, `transformer`, `aim_at`, `row_loss`, `appraise`, `plot`,
-/// `cross_validate`, and for a step that changes the columns, both forms of `step_columns`. If its
-/// traits depend on its options, it has `traits` of those and of its model too.
+/// `predictor_for`, `sampler`, `transformer`, `predictor_of_column`, `row_loss`, `appraise`,
+/// `plot`, `cross_validate`, and for a step that changes the columns, both forms of `step_columns`.
+/// If its traits depend on its options, it has `traits` of those and of its model too.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -78,11 +78,11 @@ public:
         }
     }
 
-    std::optional<Aim> aim_at(
+    std::optional<TargetedPredictor> predictor_of_column(
         [[maybe_unused]] const std::string& target,
         [[maybe_unused]] const std::vector<std::string>& columns) const override {
-        if constexpr (requires { M::aim_at(fields_, schema(), target, columns); }) {
-            return M::aim_at(fields_, schema(), target, columns);
+        if constexpr (requires { M::predictor_of_column(fields_, schema(), target, columns); }) {
+            return M::predictor_of_column(fields_, schema(), target, columns);
         } else {
             return std::nullopt;
         }
@@ -126,9 +126,9 @@ public:
         }
     }
 
-    std::vector<Figure> appraise([[maybe_unused]] const Context& context,
-                                 [[maybe_unused]] const Table& table,
-                                 [[maybe_unused]] const Record& metrics) const override {
+    std::vector<Criterion> appraise([[maybe_unused]] const Context& context,
+                                    [[maybe_unused]] const Table& table,
+                                    [[maybe_unused]] const Record& metrics) const override {
         if constexpr (requires { M::appraise(fields_, context, table, metrics); }) {
             return M::appraise(fields_, context, table, metrics);
         } else {

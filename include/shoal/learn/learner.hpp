@@ -39,7 +39,7 @@ struct Traits {
         false;  ///< Whether a step may learn from a target, though the whole predicts none
     Index most_columns = std::numeric_limits<Index>::max();
 
-    bool takes_any_columns = false;  ///< Whether its model has `aim_at`
+    bool takes_any_columns = false;  ///< Whether its model has `predictor_of_column`
 
     // These two may depend on the options.
     bool takes_sparse = false;
@@ -62,7 +62,7 @@ struct Footprint {
 };
 
 /// Something besides the loss by which people choose between candidates.
-struct Figure {
+struct Criterion {
     std::string name;
     double value = 0;
     bool decides = false;  ///< Whether the candidate with the highest is the best
@@ -85,7 +85,7 @@ struct Trial {
 bool is_fault_of_candidate(const Error& error);
 
 /// A model's way of answering for one table of new rows.
-struct Aim {
+struct TargetedPredictor {
     Schema schema;  ///< What to read of it
     RowMap map;
 };
@@ -140,8 +140,8 @@ public:
 
     /// For a model that can predict any of its columns from any others, such as a Bayesian network.
     /// `columns` are those of the new rows, and `target` may be empty.
-    virtual std::optional<Aim> aim_at(const std::string& /*target*/,
-                                      const std::vector<std::string>& /*columns*/) const {
+    virtual std::optional<TargetedPredictor> predictor_of_column(
+        const std::string& /*target*/, const std::vector<std::string>& /*columns*/) const {
         return std::nullopt;
     }
 
@@ -158,8 +158,8 @@ public:
     virtual RowMap row_loss(Precision precision, Index memory) const = 0;
 
     /// Collective. `table` and `metrics` are those of its fit.
-    virtual std::vector<Figure> appraise(const Context& context, const Table& table,
-                                         const Record& metrics) const = 0;
+    virtual std::vector<Criterion> appraise(const Context& context, const Table& table,
+                                            const Record& metrics) const = 0;
     /// As a step: the columns that its transformer makes.
     virtual std::vector<Column> step_columns() const = 0;
 

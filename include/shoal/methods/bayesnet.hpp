@@ -53,9 +53,9 @@ struct BayesNet {
     /// The log-probability of each row's known values.
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
                             Index memory);
-    static std::optional<Aim> aim_at(const Model& model, const Schema& schema,
-                                     const std::string& target,
-                                     const std::vector<std::string>& columns);
+    static std::optional<TargetedPredictor> predictor_of_column(
+        const Model& model, const Schema& schema, const std::string& target,
+        const std::vector<std::string>& columns);
     static RowMap row_loss(const Model& model, const Schema& schema, Precision precision);
     static RowMap sampler(const Model& model, Precision precision, const Random& random);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,

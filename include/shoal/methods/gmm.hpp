@@ -55,8 +55,8 @@ struct GaussianMixture {
                             Index memory);
     static RowMap sampler(const Model& model, Precision precision, const Random& random);
     static RowMap row_loss(const Model& model, Precision precision);
-    static std::vector<Figure> appraise(const Model& model, const Context& context,
-                                        const Table& table, const Record& metrics);
+    static std::vector<Criterion> appraise(const Model& model, const Context& context,
+                                           const Table& table, const Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
     static void plot(const Model& model, const Schema& schema, const Record& metrics,

@@ -81,7 +81,7 @@ public:
     Observer exchange_observer(Observer observer);
 
     /// Something for the calling thread to attend to between any two tasks, such as messages.
-    void set_chore(std::function<void()> chore) { chore_ = std::move(chore); }
+    void set_poll(std::function<void()> poll) { poll_ = std::move(poll); }
 
 private:
     Index my_signals() const { return signal_source_ ? signal_source_() : 0; }
@@ -94,7 +94,7 @@ private:
     SignalSource signal_source_;
     std::optional<Index> signals_;
     Observer observer_;
-    std::function<void()> chore_;
+    std::function<void()> poll_;
 };
 
 }  // namespace shoal

@@ -5,8 +5,8 @@
 #include <array>
 #include <filesystem>
 
-#include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::fits {
 

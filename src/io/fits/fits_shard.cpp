@@ -7,10 +7,10 @@
 #include <mutex>
 #include <thread>
 
-#include "core/text.hpp"
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "io/fits/fits_file.hpp"
 #include "io/shards/column_shard.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::fits {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "io/gzip/inflater.hpp"
-#include "io/stream_pages.hpp"
+#include "io/source/stream_pages.hpp"
 
 namespace shoal::gzip {
 

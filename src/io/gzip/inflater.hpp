@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 
 namespace shoal::gzip {
 

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.hpp"
 #include "io/hdf5/coding.hpp"
+#include "shoal/core/text.hpp"
 
 // What the attributes of a dataset say about its values.
 

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "io/hdf5/dataset.hpp"
-#include "io/source.hpp"
-#include "io/time_units.hpp"
+#include "io/source/source.hpp"
+#include "io/source/time_units.hpp"
 
 namespace shoal::h5 {
 

@@ -8,9 +8,9 @@
 #include <array>
 #include <csignal>
 
-#include "core/text.hpp"
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "shoal/core/error.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::h5 {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/text.hpp"
-#include "io/file_kind.hpp"
-#include "io/hdf5/filters.hpp"
-#include "io/source.hpp"
+#include "io/hdf5/storage/filters.hpp"
+#include "io/source/file_kind.hpp"
+#include "io/source/source.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::h5 {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "io/hdf5/objects.hpp"
 
 // An input file and the objects in it. Paths are absolute, and callers hold `lock()`.

@@ -1,4 +1,4 @@
-#include "io/hdf5/forms.hpp"
+#include "io/hdf5/forms/forms.hpp"
 
 namespace shoal {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
-#include "io/hdf5/forms.hpp"
-#include "io/hdf5/netcdf.hpp"
+#include "io/hdf5/forms/forms.hpp"
+#include "io/hdf5/forms/netcdf.hpp"
 #include "io/hdf5/slice.hpp"
 #include "shoal/core/buffer.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::h5 {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/hdf5/row_store.hpp"
+#include "io/hdf5/storage/row_store.hpp"
 #include "io/shards/shard.hpp"
 
 namespace shoal::h5 {

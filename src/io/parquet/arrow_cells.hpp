@@ -2,7 +2,7 @@
 
 #include <arrow/array.h>
 
-#include "io/source.hpp"
+#include "io/source/source.hpp"
 
 // From Arrow's types and arrays to shoal's.
 

@@ -12,10 +12,10 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "io/parquet/arrow_cells.hpp"
 #include "io/shards/column_shard.hpp"
-#include "io/stream_pages.hpp"
+#include "io/source/stream_pages.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::pq {
 namespace {
@@ -61,7 +61,8 @@ LeafTotals totals_of(const parquet::FileMetaData& metadata, int leaf) {
         const auto chunk = row_group->ColumnChunk(leaf);
         totals.values += chunk->num_values();
         totals.bytes += chunk->total_uncompressed_size();
-        totals.largest_chunk = std::max(totals.largest_chunk, 2 * chunk->total_uncompressed_size() + chunk->total_compressed_size());
+        totals.largest_chunk = std::max(totals.largest_chunk, 2 * chunk->total_uncompressed_size() +
+                                                                  chunk->total_compressed_size());
         const auto statistics = chunk->statistics();
         const bool has_none =
             statistics && statistics->HasNullCount() && statistics->null_count() == 0;

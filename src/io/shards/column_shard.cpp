@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "io/source.hpp"
+#include "io/source/source.hpp"
 
 namespace shoal {
 

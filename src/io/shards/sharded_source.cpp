@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/text.hpp"
 #include "io/shards/matching.hpp"
 #include "io/shards/value_kinds.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "parallel/per_thread.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/table/table.hpp"
 
 namespace shoal {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 

@@ -5,11 +5,11 @@
 #include <list>
 #include <mutex>
 
-#include "core/text.hpp"
-#include "io/source.hpp"
+#include "io/source/source.hpp"
 #include "io/text/open_files.hpp"
 #include "io/text/parse/fields.hpp"
 #include "io/text/row_index.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 namespace {

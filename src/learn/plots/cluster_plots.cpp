@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
 #include "learn/plots/plane.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

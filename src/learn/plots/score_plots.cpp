@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
 #include "learn/validation/fold_tasks.hpp"
 #include "learn/validation/ranking.hpp"
 #include "run/checkpoints.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {
@@ -60,8 +60,8 @@ public:
     }
     std::vector<Column> step_columns() const override { return model_->step_columns(); }
     void save_fields(Archive& archive) const override { model_->save_fields(archive); }
-    std::vector<Figure> appraise(const Context& context, const Table& table,
-                                 const Record& metrics) const override {
+    std::vector<Criterion> appraise(const Context& context, const Table& table,
+                                    const Record& metrics) const override {
         return model_->appraise(context, table, metrics.group("fit"));
     }
 
@@ -72,8 +72,8 @@ private:
 };
 
 /// The standings of all candidates, and the out-of-fold predictions of any one.
-struct Contest {
-    std::vector<Standing> standings;
+struct CandidateResults {
+    std::vector<CandidateScore> candidate_scores;
     std::function<std::optional<RowMap>(Index candidate)> out_of_fold;
 };
 
@@ -82,7 +82,7 @@ bool is_usual(std::optional<Loss> loss, const Traits& traits, const Schema& sche
     return loss == loss_for(traits, schema, std::nullopt);
 }
 
-std::optional<Contest> by_shortcut(Context& context, const FoldTasks& work) {
+std::optional<CandidateResults> by_shortcut(Context& context, const FoldTasks& work) {
     if (!work.pools() && !is_usual(work.loss, work.grid.learner(0).traits(), work.table.schema()))
         return std::nullopt;
     std::vector<const Learner*> candidates(work.grid.size());
@@ -90,20 +90,20 @@ std::optional<Contest> by_shortcut(Context& context, const FoldTasks& work) {
     std::vector<Trial> trials =
         candidates.front()->cross_validate(context, work.table, work.folds, candidates);
     if (trials.empty()) return std::nullopt;
-    Contest contest;
+    CandidateResults results;
     for (Trial& trial : trials) {
         if (work.pools()) trial.errors.clear();
         trial.errors.resize(work.folds.count(), NAN);
-        contest.standings.push_back({std::move(trial.errors), trial.failure});
+        results.candidate_scores.push_back({std::move(trial.errors), trial.failure});
     }
-    contest.out_of_fold = [trials = std::move(trials)](Index candidate) {
+    results.out_of_fold = [trials = std::move(trials)](Index candidate) {
         return trials[candidate].out_of_fold;
     };
-    return contest;
+    return results;
 }
 
 /// `outcomes` is the state of the caller's loop, and is whole or empty.
-Contest by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& outcomes) {
+CandidateResults by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& outcomes) {
     const Index folds = work.folds.count();
     if (work.grid.size() * folds > most_fits) {
         throw input_error(fmt::format(
@@ -129,18 +129,18 @@ Contest by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& 
             check_predictions(work.table.communicator(), work.folder, runs);
         return stored_predictions(work.table, work.folder, runs, output);
     };
-    return {standings_of(outcomes, folds, context.log), out_of_fold};
+    return {score_candidates(outcomes, folds, context.log), out_of_fold};
 }
 
 /// Collective.
-void pool_losses(const FoldTasks& work, Loss loss, Contest& contest) {
+void pool_losses(const FoldTasks& work, Loss loss, CandidateResults& results) {
     for (Index candidate = 0; candidate < work.grid.size(); ++candidate) {
-        Standing& standing = contest.standings[candidate];
-        if (!standing.failure.empty()) continue;
+        CandidateScore& candidate_score = results.candidate_scores[candidate];
+        if (!candidate_score.failure.empty()) continue;
         Record scores;
-        score_table(work.table, contest.out_of_fold(candidate).value(), "out-of-fold", scores,
+        score_table(work.table, results.out_of_fold(candidate).value(), "out-of-fold", scores,
                     score_options_for(loss));
-        standing.pooled = loss_in(scores, loss);
+        candidate_score.pooled = loss_in(scores, loss);
     }
 }
 
@@ -219,11 +219,11 @@ public:
 
         std::vector<Outcome> outcomes;
         const Loop loop(context, "cross-validation", outcomes, 1);
-        std::optional<Contest> contest = by_shortcut(context, work);
-        if (!contest) contest = by_fitting_each(context, work, outcomes);
-        if (loss && work.pools()) pool_losses(work, *loss, *contest);
+        std::optional<CandidateResults> results = by_shortcut(context, work);
+        if (!results) results = by_fitting_each(context, work, outcomes);
+        if (loss && work.pools()) pool_losses(work, *loss, *results);
         const Index best =
-            rank_candidates(grid, contest->standings, folds->weights_of_single_rows(table),
+            rank_candidates(grid, results->candidate_scores, folds->weights_of_single_rows(table),
                             options_.rule, context.log, metrics);
         metrics.set("folds", folds->name());
         metrics.set("loss",
@@ -232,7 +232,7 @@ public:
         Record own;
         std::unique_ptr<Model> model = grid.learner(best).fit(context, table, own);
         metrics.put_group("fit", own);
-        std::optional<RowMap> out_of_fold = loss ? contest->out_of_fold(best) : std::nullopt;
+        std::optional<RowMap> out_of_fold = loss ? results->out_of_fold(best) : std::nullopt;
         if (out_of_fold) score_table(table, *out_of_fold, "out-of-fold", metrics);
         return std::make_unique<ChosenModel>(std::move(model), folds, std::move(out_of_fold));
     }

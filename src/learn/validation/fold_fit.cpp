@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -14,7 +14,7 @@ struct Outcome {
     double error = NAN;
     std::string failure;
     std::vector<std::string> warnings;
-    std::vector<Figure> figures;
+    std::vector<Criterion> figures;
     PredictionRuns predictions;
     Vector held_predictions;  ///< Laid out as in a run, for a job that has no folder for them
 

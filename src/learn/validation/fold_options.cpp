@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/folds.hpp"
 
 namespace shoal {

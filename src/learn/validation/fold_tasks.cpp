@@ -5,12 +5,12 @@
 #include <cmath>
 #include <filesystem>
 
-#include "core/text.hpp"
 #include "parallel/shares.hpp"
 #include "parallel/task_queue.hpp"
 #include "run/checkpoint_file.hpp"
 #include "run/checkpoints.hpp"
-#include "table/dealing.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/dealing.hpp"
 #include "table/views.hpp"
 
 namespace shoal {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <queue>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/weighted_rows.hpp"
 #include "table/views.hpp"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "io/files.hpp"
+#include "core/files.hpp"
 #include "run/checkpoints.hpp"
 #include "shoal/core/random.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {
@@ -17,13 +17,14 @@ Index least_of(const Vector& values) {
 }
 
 /// Returns the name of the figure that decides, if one does.
-std::string store_figures(const std::vector<Standing>& standings, Record& metrics) {
+std::string store_figures(const std::vector<CandidateScore>& candidate_scores, Record& metrics) {
     std::map<std::string, Vector> lists;
     std::vector<std::string> names;
     std::string decisive;
-    for (std::size_t candidate = 0; candidate < standings.size(); ++candidate) {
-        for (const Figure& figure : standings[candidate].figures) {
-            const auto [list, is_new] = lists.try_emplace(figure.name, standings.size(), NAN);
+    for (std::size_t candidate = 0; candidate < candidate_scores.size(); ++candidate) {
+        for (const Criterion& figure : candidate_scores[candidate].figures) {
+            const auto [list, is_new] =
+                lists.try_emplace(figure.name, candidate_scores.size(), NAN);
             list->second[candidate] = figure.value;
             if (is_new) names.push_back(figure.name);
             if (figure.decides) decisive = figure.name;
@@ -34,11 +35,12 @@ std::string store_figures(const std::vector<Standing>& standings, Record& metric
     return decisive;
 }
 
-void report_failures(const Grid& grid, const std::vector<Standing>& standings, Log& log,
-                     Record& metrics) {
+void report_failures(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
+                     Log& log, Record& metrics) {
     std::vector<std::string> failures;
-    failures.reserve(standings.size());
-    for (const Standing& standing : standings) failures.push_back(standing.failure);
+    failures.reserve(candidate_scores.size());
+    for (const CandidateScore& candidate_score : candidate_scores)
+        failures.push_back(candidate_score.failure);
     const Index fitted = std::ranges::count(failures, "");
     if (fitted == 0)
         throw input_error(
@@ -55,15 +57,15 @@ constexpr const char* why_undefined =
     "R² needs test rows whose targets differ, the AUC two classes, the precision a row that is "
     "predicted to be in the class, and the recall one that is";
 
-void report_undefined(const Grid& grid, const std::vector<Standing>& standings,
+void report_undefined(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, const Vector& means, Index best, Log& log) {
     for (Index candidate = 0; candidate < grid.size(); ++candidate) {
-        if (standings[candidate].failure.empty() && std::isnan(means[candidate]))
+        if (candidate_scores[candidate].failure.empty() && std::isnan(means[candidate]))
             log.warn(fmt::format("{} has no loss on any fold, and is left out: {}",
                                  grid.name(candidate), why_undefined));
     }
-    if (standings[best].pooled) return;
-    const Vector& errors = standings[best].errors;
+    if (candidate_scores[best].pooled) return;
+    const Vector& errors = candidate_scores[best].errors;
     Index blank = 0;
     for (std::size_t fold = 0; fold < errors.size(); ++fold)
         blank +=
@@ -97,22 +99,24 @@ FoldMean::FoldMean(std::span<const double> values, std::span<const double> weigh
         standard_error = std::sqrt(squares * count / (count - 1)) / total;
 }
 
-std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index folds, Log& log) {
-    std::vector<Standing> standings(std::ssize(outcomes) / folds);
+std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds,
+                                             Log& log) {
+    std::vector<CandidateScore> candidate_scores(std::ssize(outcomes) / folds);
     std::map<std::string, Index> warnings;
     for (const Outcome& outcome : outcomes) {
-        Standing& standing = standings[outcome.task / folds];
-        standing.errors.push_back(outcome.error);
-        if (standing.failure.empty()) standing.failure = outcome.failure;
+        CandidateScore& candidate_score = candidate_scores[outcome.task / folds];
+        candidate_score.errors.push_back(outcome.error);
+        if (candidate_score.failure.empty()) candidate_score.failure = outcome.failure;
         for (std::size_t i = 0; i < outcome.figures.size(); ++i) {
-            if (i == standing.figures.size())
-                standing.figures.emplace_back(outcome.figures[i]).value = 0;
-            standing.figures[i].value += outcome.figures[i].value / static_cast<double>(folds);
+            if (i == candidate_score.figures.size())
+                candidate_score.figures.emplace_back(outcome.figures[i]).value = 0;
+            candidate_score.figures[i].value +=
+                outcome.figures[i].value / static_cast<double>(folds);
         }
         for (const std::string& warning : outcome.warnings) ++warnings[warning];
     }
-    for (Standing& standing : standings) {
-        if (!standing.failure.empty()) standing.figures.clear();
+    for (CandidateScore& candidate_score : candidate_scores) {
+        if (!candidate_score.failure.empty()) candidate_score.figures.clear();
     }
     constexpr Index most_shown = 10;
     Index shown = 0;
@@ -123,29 +127,30 @@ std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index fold
     }
     if (shown > most_shown)
         log.warn(fmt::format("the fits gave {}", counted(shown - most_shown, "more warning")));
-    return standings;
+    return candidate_scores;
 }
 
-Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
+Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
                       Record& metrics) {
-    report_failures(grid, standings, log, metrics);
+    report_failures(grid, candidate_scores, log, metrics);
     Matrix errors;
     Vector means;
     Vector spreads;
-    for (const Standing& standing : standings) {
-        errors.append_row(standing.errors);
-        const FoldMean own(standing.failure.empty() ? standing.errors : Vector(), fold_weights);
-        means.push_back(standing.pooled.value_or(own.mean));
-        spreads.push_back(standing.pooled ? NAN : own.standard_error);
+    for (const CandidateScore& candidate_score : candidate_scores) {
+        errors.append_row(candidate_score.errors);
+        const FoldMean own(candidate_score.failure.empty() ? candidate_score.errors : Vector(),
+                           fold_weights);
+        means.push_back(candidate_score.pooled.value_or(own.mean));
+        spreads.push_back(candidate_score.pooled ? NAN : own.standard_error);
     }
     Index best = least_of(means);
     if (best < 0)
         throw input_error(fmt::format("no fold has a loss: {}. Use fewer folds, or another --loss",
                                       why_undefined));
-    report_undefined(grid, standings, fold_weights, means, best, log);
+    report_undefined(grid, candidate_scores, fold_weights, means, best, log);
 
-    std::string chosen_by = store_figures(standings, metrics);
+    std::string chosen_by = store_figures(candidate_scores, metrics);
     if (!chosen_by.empty()) {
         if (rule != ValidationOptions::Rule::best)
             log.warn(fmt::format("--rule has no say here, since the {} decides", chosen_by));
@@ -174,7 +179,7 @@ Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
     metrics.set("fold_error", errors);
     metrics.set("cv_error", means);
     metrics.set("standard_error", spreads);
-    metrics.set("pooled", standings[best].pooled.has_value());
+    metrics.set("pooled", candidate_scores[best].pooled.has_value());
     metrics.set("best", best);
     metrics.set("best_candidate", grid.name(best));
     metrics.set("best_error", means[best]);

@@ -6,10 +6,10 @@
 namespace shoal {
 
 /// How one candidate did on all folds.
-struct Standing {
+struct CandidateScore {
     Vector errors;  ///< NaN where a fold has no loss
     std::string failure;
-    std::vector<Figure> figures;   ///< Their means
+    std::vector<Criterion> figures;  ///< Their means
     std::optional<double> pooled;  ///< The loss of all folds' rows together, if that is what counts
 };
 
@@ -22,11 +22,12 @@ struct FoldMean {
 };
 
 /// Also says, once, what the fits had to warn of.
-std::vector<Standing> standings_of(std::span<const Outcome> outcomes, Index folds, Log& log);
+std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds,
+                                             Log& log);
 
 /// Chooses the best, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the figures.
 /// `fold_weights` may be empty. Throws an `Error` if no candidate could be fitted.
-Index rank_candidates(const Grid& grid, const std::vector<Standing>& standings,
+Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
                       Record& metrics);
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/plots/score_plots.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/cross_validation.hpp"
 
 namespace shoal {

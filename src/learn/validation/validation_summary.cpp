@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/learn/cross_validation.hpp"
 
 namespace shoal {

@@ -5,15 +5,15 @@
 #include <cmath>
 
 #include "algebra/minimizer.hpp"
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/householder.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/householder.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
 #include "methods/ann/objective.hpp"
 #include "methods/ann/warm_up.hpp"
 #include "methods/linear/terms.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
-#include "kernels/scatter.hpp"
+#include "kernels/algebra/scatter.hpp"
 #include "learn/scores.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
 #include "table/views.hpp"
 
 namespace shoal::ann {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/network.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/projection.hpp"
+#include "kernels/network/network.hpp"
 #include "learn/holdout.hpp"
 #include "shoal/methods/ann.hpp"
 

@@ -6,14 +6,14 @@
 #include <mutex>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "corpus/documents.hpp"
-#include "io/open_source.hpp"
+#include "io/source/open_source.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/scores.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "methods/bayesnet/inference.hpp"
 #include "methods/bayesnet/observations.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {
@@ -198,26 +198,26 @@ RowMap BayesNet::row_loss(const Model& model, const Schema& schema, Precision /*
     return log_probabilities(model.network, schema, "loss", -1);
 }
 
-std::optional<Aim> BayesNet::aim_at(const Model& model, const Schema& schema,
-                                    const std::string& target,
-                                    const std::vector<std::string>& columns) {
+std::optional<TargetedPredictor> BayesNet::predictor_of_column(
+    const Model& model, const Schema& schema, const std::string& target,
+    const std::vector<std::string>& columns) {
     const BeliefNetwork& network = model.network;
     const std::string name = target.empty() && schema.target ? schema.target->name : target;
-    Aim aim{.schema = {.named = true}};
+    TargetedPredictor targeted{.schema = {.named = true}};
     for (const BeliefNetwork::Variable& variable : network.variables) {
         if (variable.name == name || std::ranges::count(columns, variable.name) == 0) continue;
         const auto fitted = std::ranges::find(schema.features, variable.name, &Column::name);
-        Column& column = aim.schema.features.emplace_back(Column{variable.name});
+        Column& column = targeted.schema.features.emplace_back(Column{variable.name});
         if (fitted != schema.features.end() && !fitted->is_category()) continue;
         column.levels = variable.values;
         for (const std::string& value : variable.values) column.levels.push_back('\'' + value);
     }
-    if (aim.schema.features.empty())
+    if (targeted.schema.features.empty())
         throw input_error(fmt::format("the table has no column for any variable of the network{}",
                                       name.empty() ? "" : " but the target"));
     if (name.empty()) {
-        aim.map = log_probabilities(network, aim.schema, "log_density", 1);
-        return aim;
+        targeted.map = log_probabilities(network, targeted.schema, "log_density", 1);
+        return targeted;
     }
     std::vector<Index> families{network.find(name)};
     for (Index v = 0; v < network.size(); ++v) {
@@ -229,21 +229,21 @@ std::optional<Aim> BayesNet::aim_at(const Model& model, const Schema& schema,
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, in_natural_order,
                       [&](Index value) -> const std::string& { return values[value]; });
-    aim.map = {{raw_prediction(std::ssize(order))},
-               [=, &network, observations = Observations(network, aim.schema),
-                inference = std::make_shared<LazyInference>(network)](const Block& block,
-                                                                      const RowOutputs& out) {
-                   std::vector<Index> known(network.size());
-                   double* next = out.get<double>(0);
-                   for (Index i = 0; i < block.rows(); ++i) {
-                       observations.read(block, i, known);
-                       const Vector belief = belief_of(network, families, known, *inference);
-                       for (const Index value : order) *next++ = belief[value];
-                   }
-               }};
-    aim.schema.target = {{name, {}}};
-    for (const Index value : order) aim.schema.target->levels.push_back(values[value]);
-    return aim;
+    targeted.map = {{raw_prediction(std::ssize(order))},
+                    [=, &network, observations = Observations(network, targeted.schema),
+                     inference = std::make_shared<LazyInference>(network)](const Block& block,
+                                                                           const RowOutputs& out) {
+                        std::vector<Index> known(network.size());
+                        double* next = out.get<double>(0);
+                        for (Index i = 0; i < block.rows(); ++i) {
+                            observations.read(block, i, known);
+                            const Vector belief = belief_of(network, families, known, *inference);
+                            for (const Index value : order) *next++ = belief[value];
+                        }
+                    }};
+    targeted.schema.target = {{name, {}}};
+    for (const Index value : order) targeted.schema.target->levels.push_back(values[value]);
+    return targeted;
 }
 
 RowMap BayesNet::sampler(const Model& model, Precision /*precision*/, const Random& random) {

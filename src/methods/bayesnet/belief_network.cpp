@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/bayesnet.hpp"
 
 namespace shoal {

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <set>
 
-#include "core/text.hpp"
 #include "methods/bayesnet/bif_tokens.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::bayesnet {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "methods/bayesnet/bif_tokens.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::bayesnet {
 

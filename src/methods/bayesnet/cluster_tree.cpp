@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::bayesnet {
 namespace {

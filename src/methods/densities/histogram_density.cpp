@@ -4,12 +4,12 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/densities.hpp"
-#include "table/column_figures.hpp"
-#include "table/statistics.hpp"
+#include "statistics/column_summaries.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal {
 namespace {
@@ -99,7 +99,7 @@ HistogramDensity::Model HistogramDensity::fit(Context& /*context*/, const Table&
                                               const Options& options, Record& metrics) {
     const Index p = table.columns();
     const double weight = column_moments(table).weight;
-    const std::vector<ColumnFigures> figures = column_figures(table, {.needs_weight = true});
+    const std::vector<ColumnSummary> figures = column_summaries(table, {.needs_weight = true});
     const double rows = std::max(weight, static_cast<double>(figures[0].count));
     const Index usual = std::min<Index>(
         std::llround(2 * std::pow(rows, 1.0 / static_cast<double>(2 + p))), p == 1 ? 4096 : 256);

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
 #include "methods/densities/kernel_sums.hpp"
-#include "table/sampling.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/moments.hpp"
+#include "table/rows/sampling.hpp"
 #include "table/views.hpp"
 
 namespace shoal {
@@ -46,7 +46,7 @@ double log_floor_of(const ColumnMoments& moments, Index rows) {
 Vector held_out_likelihoods(const Table& held, const KernelDensity::Model& model,
                             const Vector& bandwidths) {
     const Index count = std::ssize(bandwidths);
-    Inquiry sums = densities::kernel_sums(model.kernel, bandwidths);
+    QueryTask sums = densities::kernel_sums(model.kernel, bandwidths);
     const Index size = sums.state_size;
     sums.begin = [size, clear = sums.begin](const Block& block, double* states) {
         clear(block, states);
@@ -128,7 +128,7 @@ double bandwidth_by_cv(Context& context, const Table& table, const KernelDensity
 }
 
 RowMap kde_logs(const KernelDensity::Model& model, Precision precision, bool as_loss) {
-    Inquiry sums = densities::kernel_sums(model.kernel, {model.bandwidth});
+    QueryTask sums = densities::kernel_sums(model.kernel, {model.bandwidth});
     sums.outputs = {{as_loss ? "loss" : "log_density"}};
     const double divisor =
         std::log(model.weight) +

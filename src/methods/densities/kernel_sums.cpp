@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/distances.hpp"
+#include "kernels/distance/distances.hpp"
 
 namespace shoal::densities {
 namespace {
@@ -68,19 +68,19 @@ double OrderlessSum::log_of(const double* sum) {
     return sum[0] * log_of_place + std::log(value);
 }
 
-Inquiry kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths) {
+QueryTask kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths) {
     constexpr Index batch = 256;
     const Index size = 1 + std::ssize(bandwidths) * OrderlessSum::size;
     const Metric metric{kernel == KernelDensity::Kernel::box ? Metric::Kind::chebyshev
                                                              : Metric::Kind::euclidean};
-    Inquiry inquiry{.state_size = size};
-    inquiry.begin = [size](const Block& block, double* states) {
+    QueryTask task{.state_size = size};
+    task.begin = [size](const Block& block, double* states) {
         for (double* state = states; state < states + block.rows() * size; state += size) {
             state[0] = NAN;
             for (Index at = 1; at < size; at += OrderlessSum::size) OrderlessSum::clear(state + at);
         }
     };
-    inquiry.visit = [=](const Team& team, const RowShare& share, const Queries& queries) {
+    task.visit = [=](const Team& team, const RowShare& share, const Queries& queries) {
         team.run_all(ceil_div(queries.features.rows(), batch), [&](Index task) {
             const Scratch<double> point(share.features.columns() + 1);
             for (Index first = 0; first < share.features.rows(); first += share.chunk) {
@@ -101,7 +101,7 @@ Inquiry kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths) {
             }
         });
     };
-    return inquiry;
+    return task;
 }
 
 double log_volume(KernelDensity::Kernel kernel, double bandwidth, Index columns) {

@@ -21,7 +21,7 @@ struct OrderlessSum {
 /// Sums the weighted kernels of all rows at each query, for each bandwidth. A state is the tag of a
 /// row to leave out, or NaN, and then an `OrderlessSum` for each. The caller adds the outputs and
 /// `finish`.
-Inquiry kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths);
+QueryTask kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths);
 
 /// The log of what a kernel is divided by to make it a density.
 double log_volume(KernelDensity::Kernel kernel, double bandwidth, Index columns);

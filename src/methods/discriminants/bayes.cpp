@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/scores.hpp"
 #include "methods/gmm/mixture_model.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/discriminants.hpp"
-#include "table/class_moments.hpp"
+#include "statistics/class_moments.hpp"
 
 namespace shoal {
 namespace {

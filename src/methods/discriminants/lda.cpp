@@ -5,14 +5,14 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/symmetric_eigen.hpp"
-#include "core/text.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/discriminants.hpp"
-#include "table/class_moments.hpp"
+#include "statistics/class_moments.hpp"
 
 namespace shoal {
 namespace {

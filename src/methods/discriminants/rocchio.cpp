@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
-#include "kernels/householder.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/scores.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/discriminants.hpp"
-#include "table/class_moments.hpp"
+#include "statistics/class_moments.hpp"
 #include "table/views.hpp"
 
 namespace shoal {

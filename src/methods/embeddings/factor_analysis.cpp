@@ -4,15 +4,15 @@
 #include <numbers>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/householder.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/householder.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "methods/embeddings/factor_fit.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/embeddings.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal {
 namespace {

@@ -6,14 +6,14 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/distances.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/distance/distances.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
-#include "table/sampling.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/moments.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal {
 namespace embeddings {

@@ -5,17 +5,17 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/top_terms.hpp"
 #include "methods/gmm/start.hpp"
 #include "methods/kmeans/seeding.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/kmeans.hpp"
 #include "shoal/table/resident_table.hpp"
-#include "table/robust_moments.hpp"
-#include "table/sampling.hpp"
+#include "statistics/robust_moments.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal {
 namespace {
@@ -184,8 +184,8 @@ RowMap GaussianMixture::row_loss(const Model& model, Precision precision) {
         }};
 }
 
-std::vector<Figure> GaussianMixture::appraise(const Model& /*model*/, const Context& /*context*/,
-                                              const Table& /*table*/, const Record& metrics) {
+std::vector<Criterion> GaussianMixture::appraise(const Model& /*model*/, const Context& /*context*/,
+                                                 const Table& /*table*/, const Record& metrics) {
     return {{"bic", metrics.get<double>("bic")}, {"aic", metrics.get<double>("aic")}};
 }
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/columns.hpp"
+#include "kernels/algebra/columns.hpp"
 
 namespace shoal::gmm {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/mixture.hpp"
+#include "kernels/mixture/mixture.hpp"
 #include "methods/gmm/mixture_model.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal::gmm {
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/scatter.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/scatter.hpp"
 
 namespace shoal {
 namespace gmm {

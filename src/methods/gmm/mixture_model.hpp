@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/gaussians.hpp"
+#include "kernels/mixture/gaussians.hpp"
 #include "shoal/methods/gmm.hpp"
 
 namespace shoal::gmm {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/distances.hpp"
+#include "kernels/distance/distances.hpp"
 
 namespace shoal::hclust {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::hclust {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <numeric>
 
-#include "core/text.hpp"
-#include "kernels/nearest.hpp"
+#include "kernels/distance/nearest.hpp"
 #include "methods/hclust/dendrogram.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/kmeans.hpp"
-#include "table/sampling.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
+#include "table/rows/sampling.hpp"
 #include "table/views.hpp"
 
 namespace shoal::hclust {

@@ -5,20 +5,20 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/distances.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/distance/distances.hpp"
+#include "kernels/distance/tally.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/top_terms.hpp"
 #include "methods/hclust/agglomeration.hpp"
 #include "methods/hclust/dendrogram.hpp"
 #include "methods/hclust/division.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/kmeans.hpp"
-#include "table/row_choice.hpp"
-#include "table/sampling.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
+#include "statistics/row_choice.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/pruning.hpp"
+#include "kernels/distance/triangle_bounds.hpp"
 #include "methods/kmeans/labelled_rows.hpp"
 #include "shoal/table/table.hpp"
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/nearest.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/distance/nearest.hpp"
+#include "kernels/distance/tally.hpp"
 #include "methods/kmeans/greedy.hpp"
 #include "parallel/shares.hpp"
 

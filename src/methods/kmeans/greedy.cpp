@@ -9,7 +9,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/neighbors.hpp"
+#include "kernels/distance/neighbors.hpp"
 
 namespace shoal::kmeans {
 namespace {

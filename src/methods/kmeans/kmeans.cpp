@@ -5,11 +5,10 @@
 #include <mutex>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/nearest.hpp"
-#include "kernels/sparse.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/sparse.hpp"
+#include "kernels/distance/nearest.hpp"
+#include "kernels/distance/tally.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
@@ -19,7 +18,8 @@
 #include "methods/kmeans/seeding.hpp"
 #include "methods/kmeans/silhouette.hpp"
 #include "methods/kmeans/sparse_lloyd.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal {
 namespace {
@@ -219,8 +219,8 @@ RowMap KMeans::row_loss(const Model& model, Precision precision) {
             }};
 }
 
-std::vector<Figure> KMeans::appraise(const Model& model, const Context& context, const Table& table,
-                                     const Record& metrics) {
+std::vector<Criterion> KMeans::appraise(const Model& model, const Context& context,
+                                        const Table& table, const Record& metrics) {
     return {{"sse", metrics.get<double>("sse")},
             {"silhouette",
              kmeans::silhouette(table, model.centers, context.random.stream("silhouette")), true}};

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
-#include "kernels/nearest.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/distance/nearest.hpp"
+#include "kernels/distance/tally.hpp"
 #include "methods/kmeans/seeding.hpp"
-#include "table/sampling.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::kmeans {
 

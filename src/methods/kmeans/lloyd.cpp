@@ -5,12 +5,12 @@
 #include <numeric>
 #include <utility>
 
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/distance/tally.hpp"
 #include "methods/kmeans/assigner.hpp"
 #include "methods/kmeans/seeding.hpp"
-#include "table/sampling.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::kmeans {
 namespace {

@@ -5,12 +5,12 @@
 #include <limits>
 #include <set>
 
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/nearest.hpp"
-#include "kernels/tally.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/distance/nearest.hpp"
+#include "kernels/distance/tally.hpp"
 #include "methods/kmeans/candidates.hpp"
-#include "table/sampling.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::kmeans {
 namespace {

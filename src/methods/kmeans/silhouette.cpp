@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/nearest.hpp"
-#include "kernels/sparse.hpp"
-#include "table/sampling.hpp"
+#include "kernels/algebra/sparse.hpp"
+#include "kernels/distance/nearest.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::kmeans {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
-#include "kernels/sparse.hpp"
+#include "kernels/algebra/sparse.hpp"
 #include "methods/kmeans/seeding.hpp"
-#include "table/sampling.hpp"
+#include "shoal/core/text.hpp"
+#include "table/rows/sampling.hpp"
 
 namespace shoal::kmeans {
 namespace {

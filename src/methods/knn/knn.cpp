@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
 #include "methods/knn/neighbor_search.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 
@@ -73,7 +73,7 @@ NearestNeighbors::Model NearestNeighbors::fit(Context& context, const Table& tab
 
 RowMap NearestNeighbors::predictor(const Model& model, const Schema& schema, Precision precision,
                                    Index /*memory*/) {
-    Inquiry search = knn::neighbor_search(model.metric, model.k);
+    QueryTask search = knn::neighbor_search(model.metric, model.k);
     search.outputs = {raw_prediction(schema.classes())};
     search.finish = [k = model.k, classes = schema.classes()](
                         const Block& block, const double* states, const RowOutputs& out) {

@@ -10,7 +10,7 @@
 #include "run/resumable_pass.hpp"
 #include "shoal/learn/folds.hpp"
 #include "shoal/methods/knn.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal {
 namespace {
@@ -29,7 +29,7 @@ std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context,
         for (Index i = 0; i < block.rows(); ++i) parts[i * stride] = own[i];
     };
     const Index size = Neighbors::size_for(k);
-    Inquiry search =
+    QueryTask search =
         knn::neighbor_search(metric, k, [ordered = folds.is_ordered()](double query, double row) {
             return query < 0 || (ordered ? row < query : row != query);
         });

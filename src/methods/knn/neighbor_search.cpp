@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernels/neighbors.hpp"
-#include "kernels/sparse.hpp"
+#include "kernels/algebra/sparse.hpp"
+#include "kernels/distance/neighbors.hpp"
 
 namespace shoal::knn {
 namespace {
@@ -45,13 +45,13 @@ void Neighbors::vote(const double* state, Index k, Index classes, double* predic
     for (double& value : out) value /= total;
 }
 
-Inquiry neighbor_search(const Metric& metric, Index k, const Admits& admits) {
+QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits) {
     const Index size = Neighbors::size_for(k);
-    Inquiry inquiry{.state_size = size};
-    inquiry.begin = [size](const Block& block, double* states) {
+    QueryTask task{.state_size = size};
+    task.begin = [size](const Block& block, double* states) {
         std::fill_n(states, block.rows() * size, HUGE_VAL);
     };
-    inquiry.visit = [=](const Team& team, const RowShare& share, const Queries& queries) {
+    task.visit = [=](const Team& team, const RowShare& share, const Queries& queries) {
         const Index batch = share.sparse != nullptr
                                 ? 1024
                                 : kernels::queries_at_a_time(metric, share.features.columns());
@@ -79,7 +79,7 @@ Inquiry neighbor_search(const Metric& metric, Index k, const Admits& admits) {
                                      share.features, limits.data(), offer);
         });
     };
-    return inquiry;
+    return task;
 }
 
 }  // namespace shoal::knn

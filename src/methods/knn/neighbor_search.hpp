@@ -21,6 +21,6 @@ using Admits = std::function<bool(double query_part, double row_part)>;
 
 /// Finds each query's k nearest rows, the lower row among equals. The caller adds the outputs and
 /// `finish`. For `admits`, a row's part is its tag.
-Inquiry neighbor_search(const Metric& metric, Index k, const Admits& admits = {});
+QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits = {});
 
 }  // namespace shoal::knn

@@ -7,8 +7,8 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/triangular.hpp"
-#include "kernels/householder.hpp"
-#include "kernels/triangle.hpp"
+#include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/triangle.hpp"
 
 namespace shoal::linear {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernels/projection.hpp"
-#include "kernels/scatter.hpp"
+#include "kernels/algebra/projection.hpp"
+#include "kernels/algebra/scatter.hpp"
 
 namespace shoal::linear {
 namespace {

@@ -4,14 +4,14 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/householder.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/scores.hpp"
 #include "methods/linear/factor.hpp"
 #include "methods/linear/terms.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

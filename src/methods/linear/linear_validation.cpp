@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cmath>
 
-#include "kernels/householder.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "learn/scores.hpp"
 #include "methods/linear/factor.hpp"
 #include "methods/linear/terms.hpp"

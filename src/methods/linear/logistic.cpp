@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "learn/scores.hpp"
 #include "methods/linear/logistic_fit.hpp"
 #include "methods/linear/terms.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

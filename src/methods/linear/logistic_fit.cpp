@@ -8,7 +8,7 @@
 #include "algebra/dense.hpp"
 #include "algebra/minimizer.hpp"
 #include "algebra/triangular.hpp"
-#include "kernels/householder.hpp"
+#include "kernels/algebra/householder.hpp"
 #include "learn/memory_plan.hpp"
 #include "methods/linear/factor.hpp"
 #include "methods/linear/likelihood.hpp"

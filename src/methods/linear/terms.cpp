@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "algebra/distributions.hpp"
-#include "core/text.hpp"
 #include "learn/columns.hpp"
+#include "shoal/core/text.hpp"
 #include "table/views.hpp"
 
 namespace shoal::linear {

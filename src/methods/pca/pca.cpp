@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
-#include "core/text.hpp"
-#include "kernels/projection.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "learn/columns.hpp"
 #include "methods/pca/spectrum.hpp"
+#include "shoal/core/text.hpp"
 #include "table/views.hpp"
 
 namespace shoal {

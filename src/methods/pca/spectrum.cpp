@@ -6,9 +6,9 @@
 
 #include "algebra/subspace_iteration.hpp"
 #include "algebra/symmetric_eigen.hpp"
-#include "kernels/projection.hpp"
-#include "kernels/scatter.hpp"
-#include "kernels/sparse.hpp"
+#include "kernels/algebra/projection.hpp"
+#include "kernels/algebra/scatter.hpp"
+#include "kernels/algebra/sparse.hpp"
 #include "learn/memory_plan.hpp"
 
 namespace shoal::pca {

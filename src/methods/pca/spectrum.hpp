@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shoal/run/context.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal::pca {
 

@@ -5,14 +5,14 @@
 #include <bit>
 #include <cmath>
 
-#include "core/text.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
 #include "methods/spline/smoother.hpp"
-#include "table/column_figures.hpp"
-#include "table/sampling.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/column_summaries.hpp"
+#include "statistics/moments.hpp"
+#include "table/rows/sampling.hpp"
 #include "table/views.hpp"
 
 namespace shoal {
@@ -25,7 +25,7 @@ constexpr Index most_knots = 4096;
 
 /// The distinct values as shares of the way from the least to the most: all, or a keyed sample.
 /// Those within rounding of each other share a knot.
-Vector choose_knots(const Table& table, const ColumnFigures& x) {
+Vector choose_knots(const Table& table, const ColumnSummary& x) {
     const auto hashes = [](const Block& block, double* keys) {
         for (Index i = 0; i < block.rows(); ++i)
             keys[i] = block.weight(i) > 0
@@ -88,7 +88,7 @@ using SplineState = WithMetrics<SmoothingSpline::Model>;
 
 SplineState smooth(const Table& table, const SmoothingSpline::Options& options) {
     column_moments(table);
-    const ColumnFigures x = column_figures(table, {.needs_weight = true}).front();
+    const ColumnSummary x = column_summaries(table, {.needs_weight = true}).front();
     const ColumnMoments y = column_moments(TargetTable(table));
     SplineState state;
     if (x.least == x.most) {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
 #include "methods/steps/step_parts.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 
@@ -26,7 +26,7 @@ Center::Model Center::fit(Context& /*context*/, const Table& table, const Option
     Rounding rounding;
     GroupValues means =
         steps::group_values(table.schema(), options.by, [&](const Grouping& grouping) {
-            const std::vector<ColumnFigures> figures = steps::weighted_figures(table, grouping);
+            const std::vector<ColumnSummary> figures = steps::weighted_figures(table, grouping);
             if (!grouping.key) rounding = steps::rounding_of(figures, table.schema());
             return steps::means_of(figures, table.schema());
         });

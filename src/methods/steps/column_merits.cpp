@@ -7,8 +7,8 @@
 
 #include "learn/memory_plan.hpp"
 #include "methods/steps/step_parts.hpp"
-#include "table/quantiles.hpp"
-#include "table/statistics.hpp"
+#include "statistics/moments.hpp"
+#include "statistics/quantiles.hpp"
 #include "table/views.hpp"
 
 namespace shoal::steps {
@@ -65,7 +65,7 @@ double mutual_information(std::span<const double> joint, Index across, Index row
 }  // namespace
 
 Vector variances_of(const Table& table) {
-    const std::vector<ColumnFigures> figures = weighted_figures(table, {.needs_weight = true});
+    const std::vector<ColumnSummary> figures = weighted_figures(table, {.needs_weight = true});
     Vector variances(table.columns());
     for (Index j = 0; j < table.columns(); ++j) {
         if (!table.schema().features[j].is_category() &&
@@ -82,7 +82,7 @@ Vector correlations_with_target(const Table& table) {
     const Index p = table.columns();
     const Index classes = table.schema().classes();
     const Vector variances = variances_of(table);
-    const std::vector<ColumnFigures> figures = column_figures(table, {.needs_weight = true});
+    const std::vector<ColumnSummary> figures = column_summaries(table, {.needs_weight = true});
     const double target_mean = classes > 0 ? 0 : column_moments(TargetTable(table)).mean[0];
 
     // For each column, over the rows that have it: w and w x in each class, or w x y, w y and w y².

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "methods/steps/step_parts.hpp"
-#include "methods/trees/ensemble.hpp"
+#include "methods/trees/model/ensemble.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/selection.hpp"
-#include "table/quantiles.hpp"
+#include "statistics/quantiles.hpp"
 #include "table/views.hpp"
 
 namespace shoal {
@@ -20,7 +20,7 @@ DecisionTree::Options cutting_tree(Index bins) {
 
 /// The splits of a tree on the one column, grown best-first.
 Vector cuts_by_entropy(Context context, const Table& table, Index column,
-                       const ColumnFigures& figures, Index bins) {
+                       const ColumnSummary& figures, Index bins) {
     const MappedTable alone(table, pick_columns({column}, table.schema().precision),
                             {table.schema().features[column]});
     const auto is_known = [](const Block& block, std::uint8_t* draws) {
@@ -109,7 +109,7 @@ Footprint Discretize::footprint(const Table& table, const Options& options) {
 Discretize::Model Discretize::fit(Context& context, const Table& table, const Options& options,
                                   Record& /*metrics*/) {
     const Grouping weighted{.needs_weight = true};
-    std::vector<ColumnFigures> figures = steps::weighted_figures(table, weighted);
+    std::vector<ColumnSummary> figures = steps::weighted_figures(table, weighted);
     for (Index j = 0; j < table.columns(); ++j) {
         if (table.schema().features[j].is_category() ||
             figures[j].is_constant(table.schema().precision))
@@ -123,7 +123,7 @@ Discretize::Model Discretize::fit(Context& context, const Table& table, const Op
     std::optional<Loop> loop;
     if (options.by == By::entropy) loop.emplace(context, "column", model, table.columns());
     for (Index j = std::ssize(model.starts) - 1; j < table.columns(); ++j) {
-        const ColumnFigures& own = figures[j];
+        const ColumnSummary& own = figures[j];
         Vector cuts;
         if (own.least < own.most && options.by == By::entropy)
             cuts = cuts_by_entropy(context, table, j, own, options.bins);

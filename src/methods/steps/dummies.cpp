@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
 #include "methods/steps/step_parts.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -5,15 +5,15 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/triangular.hpp"
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
-#include "kernels/scatter.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/scatter.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
 #include "methods/steps/step_parts.hpp"
-#include "table/modes.hpp"
-#include "table/quantiles.hpp"
-#include "table/statistics.hpp"
+#include "shoal/core/text.hpp"
+#include "statistics/modes.hpp"
+#include "statistics/moments.hpp"
+#include "statistics/quantiles.hpp"
 
 namespace shoal {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 Matrix fill_values(const Context& context, const Table& table, Impute::With with,
                    const Grouping& grouping) {
     const Schema& schema = table.schema();
-    std::vector<ColumnFigures> figures = steps::weighted_figures(table, grouping);
+    std::vector<ColumnSummary> figures = steps::weighted_figures(table, grouping);
     Matrix values = steps::means_of(figures, schema);
     if (with == Impute::With::median)
         std::ranges::copy(exact_quantiles(table, figures, {0.5}, grouping).values(), values.data());

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
 #include "methods/steps/step_parts.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

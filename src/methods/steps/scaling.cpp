@@ -11,8 +11,8 @@ namespace {
 /// `rule` gives a column's centre and scale. A scale of 0 becomes 1.
 Scaling::Model fit_scaling(
     const Table& table,
-    const std::function<std::pair<double, double>(const ColumnFigures&)>& rule) {
-    const std::vector<ColumnFigures> figures =
+    const std::function<std::pair<double, double>(const ColumnSummary&)>& rule) {
+    const std::vector<ColumnSummary> figures =
         steps::weighted_figures(table, steps::grouping_by(table.schema(), ""));
     return table.communicator().from_root([&] {
         Scaling::Model model{.rounding = steps::rounding_of(figures, table.schema())};
@@ -85,7 +85,7 @@ Traits Standardize::traits() {
 
 Scaling::Model Standardize::fit(Context& /*context*/, const Table& table,
                                 const Options& /*options*/, Record& /*metrics*/) {
-    return fit_scaling(table, [&](const ColumnFigures& own) {
+    return fit_scaling(table, [&](const ColumnSummary& own) {
         const double deviation = std::sqrt(own.squares / own.weight);
         return std::pair(own.mean, divisor_for(own.mean, deviation, table.schema().precision));
     });
@@ -98,7 +98,7 @@ Traits MinMax::traits() {
 
 Scaling::Model MinMax::fit(Context& /*context*/, const Table& table, const Options& /*options*/,
                            Record& /*metrics*/) {
-    return fit_scaling(table, [&](const ColumnFigures& own) {
+    return fit_scaling(table, [&](const ColumnSummary& own) {
         const double range = own.most - own.least;
         const Precision precision = table.schema().precision;
         return std::pair(own.least, own.is_constant(precision)
@@ -115,7 +115,7 @@ Traits DecimalScaling::traits() {
 
 Scaling::Model DecimalScaling::fit(Context& /*context*/, const Table& table,
                                    const Options& /*options*/, Record& /*metrics*/) {
-    return fit_scaling(table, [](const ColumnFigures& own) {
+    return fit_scaling(table, [](const ColumnSummary& own) {
         const double largest = std::max(-own.least, own.most);
         double power = largest > 0 ? std::floor(std::log10(largest)) : 0;
         while (std::pow(10.0, power) <= largest) ++power;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/columns.hpp"
 #include "learn/fitted_steps.hpp"
 #include "learn/plots/plot_parts.hpp"
@@ -11,6 +10,7 @@
 #include "learn/validation/ranking.hpp"
 #include "methods/steps/column_merits.hpp"
 #include "methods/steps/step_parts.hpp"
+#include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
 #include "shoal/methods/trees.hpp"
 #include "table/views.hpp"

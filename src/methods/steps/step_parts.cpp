@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
-#include "kernels/columns.hpp"
+#include "kernels/algebra/columns.hpp"
 #include "learn/memory_plan.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 
@@ -38,10 +38,10 @@ void Rounding::serialize(Archive& archive) {
 
 namespace steps {
 
-Rounding rounding_of(const std::vector<ColumnFigures>& figures, const Schema& schema) {
+Rounding rounding_of(const std::vector<ColumnSummary>& figures, const Schema& schema) {
     Rounding rounding;
     for (Index j = 0; j < schema.width(); ++j) {
-        const ColumnFigures& own = figures[j];
+        const ColumnSummary& own = figures[j];
         if (schema.features[j].is_category() || own.least == own.most ||
             !own.is_constant(schema.precision))
             continue;
@@ -77,14 +77,14 @@ Grouping grouping_by(const Schema& schema, const std::string& key) {
 }
 
 Index figures_bytes(const Table& table, const Grouping& grouping) {
-    const Index size = grouping.groups * table.columns() * ColumnFigures::size;
+    const Index size = grouping.groups * table.columns() * ColumnSummary::size;
     return reduction_bytes(table, size) + 24 * size;
 }
 
-std::vector<ColumnFigures> weighted_figures(const Table& table, const Grouping& grouping) {
-    std::vector<ColumnFigures> figures = column_figures(table, grouping);
+std::vector<ColumnSummary> weighted_figures(const Table& table, const Grouping& grouping) {
+    std::vector<ColumnSummary> figures = column_summaries(table, grouping);
     if (table.schema().weighted && !grouping.key &&
-        std::ranges::count(figures, 0, &ColumnFigures::count) == std::ssize(figures))
+        std::ranges::count(figures, 0, &ColumnSummary::count) == std::ssize(figures))
         throw input_error("no row with a value has a weight above 0");
     for (Index at = 0; at < std::ssize(figures); ++at) {
         if (std::isfinite(figures[at].mean) && std::isfinite(figures[at].most - figures[at].least))
@@ -115,7 +115,7 @@ GroupValues group_values(const Schema& schema, const std::string& key,
     return values;
 }
 
-Matrix means_of(const std::vector<ColumnFigures>& figures, const Schema& schema) {
+Matrix means_of(const std::vector<ColumnSummary>& figures, const Schema& schema) {
     Matrix means(std::ssize(figures) / schema.width(), schema.width());
     for (Index at = 0; at < std::ssize(figures); ++at)
         means.values()[at] =

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shoal/methods/steps.hpp"
-#include "table/column_figures.hpp"
+#include "statistics/column_summaries.hpp"
 
 // What several steps share.
 
@@ -14,11 +14,11 @@ Traits step_traits(std::string_view name, std::string_view purpose, std::string_
 /// groups.
 Grouping grouping_by(const Schema& schema, const std::string& key);
 
-/// The memory of `column_figures`.
+/// The memory of `column_summaries`.
 Index figures_bytes(const Table& table, const Grouping& grouping);
 
-/// Collective. `column_figures`, but an `Error` if no row has weight or a column's sum overflows.
-std::vector<ColumnFigures> weighted_figures(const Table& table, const Grouping& grouping);
+/// Collective. `column_summaries`, but an `Error` if no row has weight or a column's sum overflows.
+std::vector<ColumnSummary> weighted_figures(const Table& table, const Grouping& grouping);
 
 /// Collective. `statistic` gives a row for each group, with NaN where it has no value. A column
 /// with none at all gets 0.
@@ -26,7 +26,7 @@ GroupValues group_values(const Schema& schema, const std::string& key,
                          const std::function<Matrix(const Grouping&)>& statistic);
 
 /// Of the number columns. Categories get NaN.
-Matrix means_of(const std::vector<ColumnFigures>& figures, const Schema& schema);
+Matrix means_of(const std::vector<ColumnSummary>& figures, const Schema& schema);
 
 /// Refuses a table of another width as the input of `--inverse`.
 void require_width(Index columns, Index expected);
@@ -37,6 +37,6 @@ void summarize_columns(const Schema& schema,
                        const std::vector<std::pair<std::string, Vector>>& lists, Summary& summary);
 
 /// From the figures of all rows.
-Rounding rounding_of(const std::vector<ColumnFigures>& figures, const Schema& schema);
+Rounding rounding_of(const std::vector<ColumnSummary>& figures, const Schema& schema);
 
 }  // namespace shoal::steps

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
-#include "methods/trees/booster.hpp"
+#include "methods/trees/grow/booster.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
-#include "methods/trees/pruning.hpp"
+#include "methods/trees/grow/pruning.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "learn/scores.hpp"
-#include "methods/trees/forest_plan.hpp"
-#include "methods/trees/forest_store.hpp"
-#include "methods/trees/out_of_bag.hpp"
-#include "methods/trees/training.hpp"
+#include "methods/trees/grow/forest_plan.hpp"
+#include "methods/trees/grow/out_of_bag.hpp"
+#include "methods/trees/grow/training.hpp"
+#include "methods/trees/model/forest_store.hpp"
 #include "run/checkpoints.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {

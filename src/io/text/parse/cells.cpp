@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 namespace {

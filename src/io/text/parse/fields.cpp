@@ -6,7 +6,7 @@
 #include <limits>
 #include <unordered_map>
 
-#include "core/text.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
 #include "io/text/parse/cells.hpp"
 #include "io/text/parse/header.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 namespace {

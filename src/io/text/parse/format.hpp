@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/source.hpp"
+#include "io/source/source.hpp"
 #include "io/text/parse/syntax.hpp"
 #include "io/text/parse/text_file.hpp"
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "io/source.hpp"
+#include "io/source/source.hpp"
 
 namespace shoal::text {
 namespace {

@@ -7,10 +7,10 @@
 #include <cctype>
 #include <cerrno>
 
-#include "core/text.hpp"
 #include "core/unicode.hpp"
-#include "io/file_kind.hpp"
+#include "io/source/file_kind.hpp"
 #include "shoal/core/error.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal::text {
 namespace {

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "io/input/row_reader.hpp"
+
+namespace shoal {
+
+/// A table that is read from its files a block at a time. It codes the categories, leaves out the
+/// rows that are to go, and refuses a value that may not stay.
+class FileTable final : public Table {
+public:
+    struct Rules {
+        bool keeps_missing = false;
+        bool drops_incomplete = false;
+        bool is_training =
+            true;  ///< Then rows need a target. Otherwise a new class gets the code past the last.
+        Partition::Blocks blocks = Partition::Blocks::usual;
+        bool refuses_new_levels = false;
+        bool drops_bad_weightless = false;  ///< Rows of weight 0 that would otherwise be refused
+    };
+
+    /// `kept_rows` is how many will be left.
+    FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules, Index kept_rows);
+
+    Block read(Index number, const BlockSpace& space) const override;
+
+private:
+    using Codes = std::unordered_map<std::string, double>;
+
+    Vector codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
+                    double unknown) const;
+    void interleave(const RawRows& raw, void* features) const;
+    void refuse_new_levels(const RawRows& raw, Index first_row) const;
+    Vector key_codes(const RawRows& raw) const;
+    bool admits(const Block& block, Index i, bool is_finite) const;
+    [[noreturn]] void refuse(Index row, const std::string& fault) const;
+
+    RowReader reader_;
+    Rules rules_;
+    std::vector<Codes> category_codes_;
+    std::vector<Codes> key_codes_;
+    Codes class_codes_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,179 @@
+#include "shoal/io/input.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "io/input/describe_columns.hpp"
+#include "io/input/file_table.hpp"
+#include "io/input/survey.hpp"
+#include "io/source/cluster_filter.hpp"
+#include "io/source/open_source.hpp"
+#include "shoal/core/text.hpp"
+
+namespace shoal {
+namespace {
+
+Precision default_precision(const SourceLayout& layout, const Selection& selection) {
+    bool any_number = false;
+    for (const Selection::Feature& feature : selection.features) {
+        if (feature.is_category) continue;
+        if (!layout.fields[feature.field].narrow) return Precision::float64;
+        any_number = true;
+    }
+    return any_number ? Precision::float32 : Precision::float64;
+}
+
+/// Narrow or full rows are faster as dense ones.
+bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
+    const auto cells =
+        static_cast<double>(layout.rows) * static_cast<double>(element_count(layout.row_shape));
+    return layout.sparse_entries && selection.features.size() >= 256 &&
+           4 * static_cast<double>(*layout.sparse_entries) <= cells &&
+           std::ranges::all_of(selection.features, [&](const Selection::Feature& feature) {
+               return !feature.is_category &&
+                      layout.fields[feature.field].role == Field::Role::value;
+           });
+}
+
+Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const DataOptions& options,
+                      Input& input) {
+    std::vector<std::string> reasons;
+    if (survey.filtered > 0)
+        reasons.push_back(format_count(survey.filtered) + (options.within.empty() ? " by --where"
+                                                           : options.where.size() > 1
+                                                               ? " by --where or --within"
+                                                               : " by --within"));
+    if (survey.without_target > 0)
+        reasons.push_back(format_count(survey.without_target) + " with no target");
+    if (survey.incomplete > 0)
+        reasons.push_back(format_count(survey.incomplete) + " with missing values");
+    const Index dropped = survey.filtered + survey.without_target + survey.incomplete;
+    if (dropped == layout.rows)
+        throw input_error(fmt::format("no row of {} is left: {}", layout.name, listed(reasons)));
+    if (dropped > 0) {
+        // The options ask for the other reasons.
+        (survey.without_target > 0 ? input.warnings : input.notes)
+            .push_back(fmt::format("left out {}: {}", counted(dropped, "row"), listed(reasons)));
+    }
+    return layout.rows - dropped;
+}
+
+}  // namespace
+
+Index Input::cache_bytes() const {
+    return source->cache_bytes_for(fields_in_use);
+}
+
+Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,
+                 const DataUse& use) {
+    FormatOptions format = options.format;
+    if (use.model != nullptr)
+        std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
+    Input input{.source = use.source
+                              ? use.source
+                              : open_source(team, files, format, column_requests(options, use))};
+    if (!options.within.empty()) {
+        input.source = with_cluster_filter(team, input.source, options.within);
+        options.where.push_back(fmt::format("{}==1", cluster_filter_field));
+    }
+    const SourceLayout& layout = input.source->layout();
+    input.notes = layout.notes;
+    input.warnings = layout.warnings;
+
+    Selection selection = select_fields(layout, options, use);
+    input.carried = selection.carried;
+    const Precision precision = options.precision.value_or(default_precision(layout, selection));
+    const Survey survey =
+        survey_rows(team, {input.source, selection, format.na}, precision, options, use);
+    if (survey.is_sample)
+        input.notes.emplace_back(
+            "the plan rests on a sample of the rows, which may lack some levels and faults");
+    for (std::size_t f = 0; f < selection.filters.size() && !survey.is_sample; ++f) {
+        std::string warning = selection.filters[f].condition.warning_if_unmatched();
+        if (survey.matches[f] == 0 && !warning.empty())
+            input.warnings.push_back(std::move(warning));
+    }
+    const Index rows = count_kept_rows(layout, survey, options, input);
+    const Index ignored = use.ignores_weightless ? survey.weightless.value_or(0) : 0;
+    if (ignored == rows) throw input_error("no row has a weight above 0");
+
+    Schema schema = use.model != nullptr
+                        ? columns_of_model(selection, survey, use, input)
+                        : describe_columns(team, selection, survey, options, use, input);
+    schema.precision = precision;
+    schema.has_terms = layout.has_terms;
+    if (use.takes_sparse && format.na.empty() && stays_sparse(layout, selection)) {
+        schema.sparse_entries = ceil_div(*layout.sparse_entries, layout.rows);
+    } else if (layout.sparse_entries && schema.width() > 4096) {
+        input.notes.push_back(
+            fmt::format("the sparse rows are made dense, for {} with these options and steps. "
+                        "--step pca:components=50 makes them short",
+                        use.user));
+    }
+    schema.weighted = selection.weights.has_value();
+    schema.may_have_zero_weights = survey.weightless != 0;
+    const FileTable::Rules rules{.keeps_missing = use.takes_missing,
+                                 .drops_incomplete = options.missing == DataOptions::Missing::drop,
+                                 .is_training = use.model == nullptr,
+                                 .blocks = use.blocks,
+                                 .refuses_new_levels = use.refuses_new_levels,
+                                 .drops_bad_weightless = use.ignores_weightless};
+    const RowReader reader(input.source, selection, format.na);
+    input.fields_in_use = reader.fields_in_use();
+    input.table = std::make_unique<FileTable>(team, schema, reader, rules, rows);
+    if (ignored == 0) return input;
+
+    // Only now that the levels are known can it be told which of those rows the method can take.
+    const auto count = [](const Block& block, std::span<Index> sum) { sum[0] += block.rows(); };
+    const Index kept = count_over(*input.table, 1, count).front();
+    if (kept < rows) {
+        input.notes.push_back(fmt::format(
+            "left out {} of weight 0, for a missing value or a level that no other row has",
+            counted(rows - kept, "row")));
+        input.table = std::make_unique<FileTable>(team, schema, reader, rules, kept);
+    }
+    return input;
+}
+
+RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs) {
+    RowMap map =
+        copy_fields(input.table->team(), input.table->partition(), *input.source, input.carried);
+    std::set<std::string> taken;
+    for (const RowOutput& output : outputs) taken.insert(output.name);
+    for (std::size_t j = 0; j < input.carried.size(); ++j) {
+        const Field& field = input.source->layout().fields[input.carried[j]];
+        std::string& name = map.outputs[j].name;
+        if (field.role == Field::Role::label) name = "id";
+        if (field.role == Field::Role::side) name.erase(0, name.rfind('/') + 1);
+        while (!taken.insert(name).second) name.insert(0, "input_");
+    }
+    return map;
+}
+
+Matrix read_matrix(Team& team, const DatasetName& name, Shape* shape) {
+    constexpr Index most_values = Index{1} << 28;
+    const std::unique_ptr<Source> source =
+        open_source(team, {name.file}, {.dataset = name.dataset});
+    const SourceLayout& layout = source->layout();
+    std::vector<Index> fields;
+    for (Index j = 0; j < std::ssize(layout.fields); ++j) {
+        if (layout.fields[j].role != Field::Role::value) continue;
+        if (!layout.fields[j].numeric)
+            throw input_error(layout.name + " holds text, and should be numbers");
+        fields.push_back(j);
+    }
+    if (layout.rows > most_values / std::max<Index>(1, std::ssize(fields)))
+        throw input_error(layout.name + " is too large for an option");
+    if (shape != nullptr) {
+        *shape = layout.row_shape.empty() ? Shape{std::ssize(fields)} : layout.row_shape;
+        shape->insert(shape->begin(), layout.rows);
+    }
+    return team.communicator().from_root([&] {
+        Matrix matrix(layout.rows, std::ssize(fields));
+        source->read({{0, layout.rows}, fields, Precision::float64, matrix.data()});
+        return matrix;
+    });
+}
+
+}  // namespace shoal

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "io/input/cells.hpp"
+
+namespace shoal {
+
+/// A condition such as `quality<1.4`. A missing value passes none.
+class RowFilter {
+public:
+    explicit RowFilter(const std::string& text);
+
+    const std::string& column() const { return column_; }
+    bool has_number() const;
+
+    /// Throws an `Error` if the value cannot be compared with this field's.
+    void bind(const Field& field);
+
+    /// Empty unless it asks whether a text is or is not its value. Then, a warning for a table in
+    /// which no cell is.
+    std::string warning_if_unmatched() const;
+
+    /// Clears `kept` for the rows that fail. Returns whether any text equals the value.
+    bool apply(const Array& cells, const MissingValues& missing,
+               std::span<std::uint8_t> kept) const;
+
+private:
+    void bind_to_dates();
+
+    template <class T>
+    bool passes(const T& cell, const T& value) const {
+        return (cell < value && below_) || (cell == value && equal_) || (cell > value && above_);
+    }
+
+    std::string text_;
+    std::string column_;
+    std::string value_;
+    bool below_ = false;
+    bool equal_ = false;
+    bool above_ = false;
+    std::optional<long double> number_;  // wide enough for every 64-bit integer
+};
+
+}  // namespace shoal

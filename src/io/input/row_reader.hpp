@@ -1,0 +1,49 @@
+#pragma once
+
+#include "io/input/selection.hpp"
+
+namespace shoal {
+
+/// The selected fields of some rows, as the source has them, and which rows pass the filters.
+struct RawRows {
+    Rows numbers;                   ///< The features that are no categories; NaN where missing
+    std::vector<Array> categories;  ///< The others
+    std::vector<Array> keys;
+    Array target;
+    Vector weights;
+    std::vector<std::uint8_t> kept;     ///< Empty if there is nothing but `numbers`
+    std::vector<bool> filters_matched;  ///< As `RowFilter::apply` says
+};
+
+/// The first half of reading a block, which the survey of a table and the table itself share.
+class RowReader {
+public:
+    RowReader(std::shared_ptr<const Source> source, Selection selection,
+              std::vector<std::string> missing_values);
+
+    const Source& source() const { return *source_; }
+    const Selection& selection() const { return selection_; }
+    const MissingValues& missing() const { return missing_; }
+    Index number_count() const { return std::ssize(number_fields_); }
+
+    std::vector<Index> fields_in_use() const;
+
+    /// Of a sparse source whose features are all numbers of its matrix.
+    SparseRows read_sparse(Range rows, Precision precision) const;
+
+    /// With no `matrix`, the numbers are not read.
+    RawRows read(Range rows, Precision precision, void* matrix) const;
+
+private:
+    void blank_missing(Index rows, Precision precision, void* matrix) const;
+
+    std::shared_ptr<const Source> source_;
+    Selection selection_;
+    MissingValues missing_;
+    std::vector<Index> number_fields_;
+    std::vector<Index> feature_of_field_;  // or -1. Only for a sparse source.
+    std::vector<Index>
+        single_fields_;  // the categories, the keys, the target, the weights, the filters
+};
+
+}  // namespace shoal

@@ -1,0 +1,299 @@
+#include "io/input/selection.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <unordered_map>
+
+#include "core/unicode.hpp"
+#include "shoal/core/text.hpp"
+
+namespace shoal {
+namespace {
+
+using Names = std::vector<std::string>;
+
+class FieldNames {
+public:
+    explicit FieldNames(const SourceLayout& layout) : layout_(layout) {
+        for (Index i = 0; i < std::ssize(layout.fields); ++i)
+            fields_[layout.fields[i].name].push_back(i);
+        // A name may be typed in another Unicode form than the file has.
+        for (Index i = 0; i < std::ssize(layout.fields); ++i) {
+            if (const std::string& name = layout.fields[i].name; !is_ascii(name))
+                fields_.try_emplace(composed(name), 1, i);
+        }
+        for (Index i = 0; i < std::ssize(layout.fields); ++i) {
+            if (!layout.fields[i].bundle.empty()) bundles_[layout.fields[i].bundle].push_back(i);
+        }
+    }
+
+    bool has(const std::string& name) const {
+        return fields_.contains(name) || fields_.contains(composed(name)) ||
+               bundles_.contains(name);
+    }
+
+    /// The column of that name, or all of an N-by-3 member.
+    const std::vector<Index>& find(const std::string& name, std::string_view option) const {
+        if (const auto found = fields_.find(name); found != fields_.end()) return found->second;
+        if (const auto found = fields_.find(composed(name)); found != fields_.end())
+            return found->second;
+        if (const auto found = bundles_.find(name); found != bundles_.end()) return found->second;
+        Names known;
+        for (const Field& field : layout_.fields) known.push_back(field.name);
+        const std::string others =
+            layout_.others.empty()
+                ? ""
+                : ". Datasets with an entry for each row: " + listed(layout_.others);
+        throw input_error(fmt::format("{}: {} has no column '{}'.{} Its columns are {}{}", option,
+                                      layout_.name, name, suggestion(name, known), listed(known),
+                                      others));
+    }
+
+    Index find_one(const std::string& name, std::string_view option) const {
+        const std::vector<Index>& found = find(name, option);
+        if (found.size() == 1) return found.front();
+        throw input_error(fmt::format("{}: '{}' is {} columns. Name one, such as '{}'", option,
+                                      name, found.size(), layout_.fields[found.front()].name));
+    }
+
+    /// In the order given, each once. An entry is split at commas unless it is a name as it stands.
+    std::vector<Index> find_all(const Names& entries, std::string_view option) const {
+        std::vector<Index> all;
+        std::set<Index> seen;
+        for (const std::string& entry : entries) {
+            for (std::string name : has(entry) ? Names{entry} : split(entry, ',')) {
+                if (!has(name)) name.erase(0, name.find_first_not_of(' '));
+                for (const Index field : find(name, option)) {
+                    if (seen.insert(field).second) all.push_back(field);
+                }
+            }
+        }
+        return all;
+    }
+
+private:
+    const SourceLayout& layout_;
+    std::unordered_map<std::string, std::vector<Index>> fields_;
+    std::unordered_map<std::string, std::vector<Index>> bundles_;
+};
+
+void require_no_doubt(const Field& field) {
+    if (!field.doubt.empty()) throw input_error(field.doubt);
+}
+
+/// The fields that the options leave as features.
+std::vector<Index> candidate_features(const SourceLayout& layout, const FieldNames& names,
+                                      const DataOptions& options, const std::set<Index>& taken) {
+    std::vector<Index> fields = names.find_all(options.columns, "--columns");
+    for (Index i = 0; i < std::ssize(layout.fields) && options.columns.empty(); ++i) {
+        if (layout.fields[i].role == Field::Role::value) fields.push_back(i);
+    }
+    const std::vector<Index> dropped = names.find_all(options.drop, "--drop");
+    std::set<Index> left_out(dropped.begin(), dropped.end());
+    left_out.insert(taken.begin(), taken.end());
+    std::erase_if(fields, [&](Index field) { return left_out.contains(field); });
+    return fields;
+}
+
+/// The model's features among new data: by name where both have names, and else by position.
+std::vector<Index> match_model(const SourceLayout& layout, const FieldNames& names,
+                               const Schema& model, const std::vector<Index>& candidates,
+                               bool is_chosen) {
+    std::vector<Index> fields;
+    if (model.named && layout.named) {
+        for (const Column& column : model.features)
+            fields.push_back(names.find_one(column.name, "the model needs a column"));
+        return fields;
+    }
+    // A table like the one that was fitted on gives the same columns. What the user picks is taken
+    // as it is.
+    std::vector<Index> values;
+    for (Index i = 0; i < std::ssize(layout.fields); ++i) {
+        if (layout.fields[i].role == Field::Role::value) values.push_back(i);
+    }
+    if (!is_chosen && std::ssize(values) == model.origin.columns) {
+        for (const Index place : model.origin.places) fields.push_back(values[place]);
+        return fields;
+    }
+    if (std::ssize(candidates) == model.width()) return candidates;
+    throw input_error(fmt::format(
+        "{} has {}, but the model was fitted on {}. They are matched by position, since "
+        "one side has no names: choose them with --columns or --drop",
+        layout.name, counted(std::ssize(candidates), "column"), model.width()));
+}
+
+void require_numbers(const SourceLayout& layout, const Selection& selection,
+                     std::string_view user) {
+    Names categories;
+    for (const Selection::Feature& feature : selection.features) {
+        if (feature.is_category) categories.push_back(layout.fields[feature.field].name);
+    }
+    if (categories.empty()) return;
+    throw input_error(fmt::format(
+        "{} takes only numbers, and {} has categories: {}. Code them with --step dummies, leave "
+        "them out with --drop, or keep them beside the result with --carry",
+        user, layout.name, listed(categories)));
+}
+
+/// For a column that the model has, under `name`, as a number or a date.
+void require_model_kind(const SourceLayout& layout, const Field& field, const Schema& model,
+                        const std::string& name) {
+    const bool was_date = model.origin.is_date(name);
+    if (field.numeric && (was_date || !field.date)) return;
+    throw input_error(fmt::format("column {} of {} holds {}, but the model has it as a {}",
+                                  field.name, layout.name, field.date ? "dates" : "text",
+                                  was_date ? "date" : "number"));
+}
+
+void select_features(const SourceLayout& layout, std::vector<Index> fields,
+                     const std::set<Index>& categorical, const DataUse& use, Selection& selection) {
+    if (fields.empty())
+        throw input_error(fmt::format("no column of {} is left as a feature", layout.name));
+    for (std::size_t j = 0; j < fields.size(); ++j) {
+        const Field& field = layout.fields[fields[j]];
+        const bool declared = use.model != nullptr ? use.model->features[j].is_category()
+                                                   : categorical.contains(fields[j]);
+        if (!declared) require_no_doubt(field);
+        if (use.model != nullptr && !declared)
+            require_model_kind(layout, field, *use.model, use.model->features[j].name);
+        selection.features.push_back({fields[j], declared || !field.numeric});
+    }
+    if (!use.takes_categories) require_numbers(layout, selection, use.user);
+}
+
+std::vector<KeyUse> keys_of(const DataUse& use) {
+    if (use.model == nullptr) return use.keys;
+    std::vector<KeyUse> keys;
+    for (const Key& key : use.model->keys)
+        keys.push_back({"the model needs a column", key.name, Option::ColumnUse::reads});
+    return keys;
+}
+
+void select_keys(const FieldNames& names, const DataOptions& options, const DataUse& use,
+                 Selection& selection, std::set<Index>& taken) {
+    for (const KeyUse& key : keys_of(use)) {
+        const Index field = selection.keys.emplace_back(names.find_one(key.name, key.option));
+        if (field == selection.target && key.use != Option::ColumnUse::folds) {
+            throw input_error(
+                fmt::format("{} names the target, which would leak into the features, and which "
+                            "new rows do not have",
+                            key.option));
+        }
+        if (key.use != Option::ColumnUse::reads && options.columns.empty()) taken.insert(field);
+    }
+}
+
+/// For new rows, the model's own target serves if they have it.
+std::string target_name(const DataOptions& options, const DataUse& use) {
+    return options.target.empty() && use.model != nullptr && use.model->target
+               ? use.model->target->name
+               : options.target;
+}
+
+/// Every name in the options that could be that of a dataset beside the table.
+Names names_to_look_for(const DataOptions& options, const DataUse& use) {
+    Names names{target_name(options, use), options.weights};
+    for (const KeyUse& key : keys_of(use)) names.push_back(key.name);
+    for (const std::string& condition : options.where)
+        names.push_back(RowFilter(condition).column());
+    for (const Names& list : {options.columns, options.carry}) {
+        for (const std::string& entry : list)
+            std::ranges::move(split(entry, ','), std::back_inserter(names));
+    }
+    std::erase(names, "");
+    std::ranges::sort(names);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    return names;
+}
+
+/// A model that took a column of dates as text, or as the numbers in the file, gets it so again.
+void ask_as_fitted(const Schema& model, ColumnRequests& requests) {
+    const auto ask = [&](const Column& column, bool is_feature) {
+        if (model.origin.is_date(column.name)) return;
+        if (!column.is_category() || parse_real(column.levels.front()))
+            requests.raw_times.insert(column.name);
+        const bool has_own_spelling = column.is_category() &&
+                                      WrittenDate::parse(column.levels.front()) &&
+                                      !parse_iso_date(column.levels.front());
+        if (has_own_spelling || (is_feature && column.is_category()))
+            requests.verbatim.push_back(column.name);
+    };
+    for (const Column& feature : model.features) ask(feature, true);
+    for (const Key& key : model.keys) ask(key, false);
+    if (model.target) ask(*model.target, false);
+}
+
+}  // namespace
+
+ColumnRequests column_requests(const DataOptions& options, const DataUse& use) {
+    ColumnRequests requests{.wanted = names_to_look_for(options, use),
+                            .verbatim = options.categorical};
+    for (const std::string& text : options.where) {
+        if (const RowFilter condition(text); condition.has_number())
+            requests.raw_times.insert(condition.column());
+    }
+    if (use.model != nullptr) ask_as_fitted(*use.model, requests);
+    return requests;
+}
+
+Selection select_fields(const SourceLayout& layout, const DataOptions& options,
+                        const DataUse& use) {
+    const FieldNames names(layout);
+    const std::vector<Index> declared = names.find_all(options.categorical, "--categorical");
+    const std::set<Index> categorical(declared.begin(), declared.end());
+    Selection selection{.carried = names.find_all(options.carry, "--carry")};
+    std::set<Index> taken(selection.carried.begin(), selection.carried.end());
+    for (Index i = 0; i < std::ssize(layout.fields); ++i) {
+        if (layout.fields[i].role == Field::Role::label && !taken.contains(i))
+            selection.carried.push_back(i);
+    }
+
+    const std::string target = target_name(options, use);
+    if (!options.target.empty() || (!target.empty() && names.has(target))) {
+        const Index field = *taken.insert(names.find_one(target, "--target")).first;
+        const bool is_modelled = use.model != nullptr && use.model->target;
+        selection.categorical_target =
+            is_modelled
+                ? use.model->target->is_category()
+                : categorical.contains(field) || options.task == DataOptions::Task::classification;
+        if (use.needs_target || is_modelled) selection.target = field;
+        if (selection.target && !selection.categorical_target)
+            require_no_doubt(layout.fields[field]);
+        if (selection.target && !layout.fields[field].numeric &&
+            (is_modelled ? !selection.categorical_target
+                         : options.task == DataOptions::Task::regression)) {
+            throw input_error(
+                fmt::format("the target {} is text, and a regression needs numbers", target));
+        }
+    } else if (use.needs_target) {
+        Names choices = layout.others;
+        for (const Field& field : layout.fields) choices.push_back(field.name);
+        throw input_error(
+            fmt::format("{} needs --target, the column or dataset to predict: one of {}", use.user,
+                        listed(choices)));
+    }
+    if (!options.weights.empty()) {
+        selection.weights = *taken.insert(names.find_one(options.weights, "--weights")).first;
+        require_no_doubt(layout.fields[*selection.weights]);
+        if (!layout.fields[*selection.weights].numeric)
+            throw input_error(fmt::format("--weights: {} is text", options.weights));
+    }
+    for (const std::string& text : options.where) {
+        RowFilter condition(text);
+        const Index field = names.find_one(condition.column(), "--where");
+        if (!categorical.contains(field)) require_no_doubt(layout.fields[field]);
+        condition.bind(layout.fields[field]);
+        selection.filters.push_back({field, std::move(condition)});
+    }
+
+    select_keys(names, options, use, selection, taken);
+    std::vector<Index> features = candidate_features(layout, names, options, taken);
+    if (use.model != nullptr)
+        features = match_model(layout, names, *use.model, features,
+                               !options.columns.empty() || !options.drop.empty());
+    select_features(layout, std::move(features), categorical, use, selection);
+    return selection;
+}
+
+}  // namespace shoal

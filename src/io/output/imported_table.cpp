@@ -1,0 +1,137 @@
+#include "io/output/imported_table.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <set>
+
+#include "io/input/cells.hpp"
+#include "io/source/open_source.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::array matrix_names{"int8",   "uint8", "int16",  "uint16",  "int32",
+                                  "uint32", "int64", "uint64", "float32", "float64"};
+
+/// Where a column goes: an output, and its column there, or -1 for a text vector.
+struct Place {
+    Index output;
+    Index position;
+};
+
+Record layout_record(const SourceLayout& layout, const std::vector<Index>& fields,
+                     const std::vector<RowOutput>& outputs, const std::vector<Place>& places) {
+    std::vector<std::string> names;
+    std::vector<std::string> datasets;
+    std::vector<Index> positions;
+    std::map<std::string, std::vector<std::int8_t>> flags;
+    for (std::size_t j = 0; j < places.size(); ++j) {
+        const Field& field = layout.fields[fields[j]];
+        names.push_back(field.name);
+        datasets.push_back("/table/" + outputs[places[j].output].name);
+        positions.push_back(places[j].position);
+        for (const auto& [flag, value] : {std::pair{"numeric", field.numeric},
+                                          {"label", field.role == Field::Role::label},
+                                          {"boolean", field.boolean},
+                                          {"date", field.date},
+                                          {"narrow", field.narrow}}) {
+            flags[flag].push_back(value ? 1 : 0);
+        }
+    }
+    Record record;
+    record.set("names", names);
+    record.set("datasets", datasets);
+    record.set("positions", positions);
+    record.set("named", layout.named);
+    for (const auto& [flag, values] : flags) record.set(flag, values);
+    return record;
+}
+
+void store_column(const Array& cells, const MissingValues& missing, const RowOutput& output,
+                  Index position, void* array) {
+    if (output.type == Type::text) {
+        for (Index i = 0; i < cells.size(); ++i)
+            store_text(missing.has(cells.texts()[i]) ? "" : cells.texts()[i], output.text_width,
+                       array, i);
+        return;
+    }
+    const Index stride = output.shape[0];
+    if (missing.has_numbers() && output.type == Type::f64) {
+        const Vector numbers = cells_as_numbers(cells, missing);
+        for (Index i = 0; i < cells.size(); ++i)
+            static_cast<double*>(array)[i * stride + position] = numbers[i];
+        return;
+    }
+    visit_type(output.type, [&](auto zero) {
+        using T = decltype(zero);
+        const T* values = cells.data<T>();
+        for (Index i = 0, n = cells.size(); i < n; ++i)
+            static_cast<T*>(array)[i * stride + position] = values[i];
+    });
+}
+
+}  // namespace
+
+std::vector<Index> distinct_fields(const SourceLayout& layout) {
+    std::vector<Index> fields;
+    std::set<std::string> sides;
+    for (Index j = 0; j < std::ssize(layout.fields); ++j) {
+        const Field& field = layout.fields[j];
+        if (field.role != Field::Role::side ||
+            sides.insert(field.name.substr(field.name.starts_with('/') ? 1 : 0)).second)
+            fields.push_back(j);
+    }
+    return fields;
+}
+
+void write_imported_table(ResultWriter& writer, const Table& rows, const Source& source,
+                          const std::vector<std::string>& missing_values) {
+    const MissingValues missing(missing_values);
+    std::vector<Index> fields;
+    for (const Index j : distinct_fields(source.layout())) {
+        const Field& field = source.layout().fields[j];
+        if (field.role != Field::Role::side) {
+            fields.push_back(j);
+            continue;
+        }
+        const std::string path = (field.name.starts_with('/') ? "" : "/") + field.name;
+        RowMap copy = copy_fields(rows.team(), rows.partition(), source, {j});
+        copy.outputs[0].name = path.substr(path.rfind('/') + 1);
+        writer.write_rows(path.substr(0, path.rfind('/')), rows, {copy});
+    }
+
+    RowMap map;
+    std::vector<Place> places;
+    std::map<Type, Index> matrices;
+    for (RowOutput column : copy_fields(rows.team(), rows.partition(), source, fields).outputs) {
+        if (column.type == Type::text) {
+            places.push_back({std::ssize(map.outputs), -1});
+            column.name = "text" + std::to_string(map.outputs.size() - matrices.size());
+            map.outputs.push_back(column);
+            continue;
+        }
+        // A number that means missing becomes NaN, which takes a double. The text reader has seen
+        // to that.
+        const bool may_need_nan =
+            missing.has_numbers() && (is_real(column.type) || bytes_of(column.type) < 8);
+        const Type type = may_need_nan ? Type::f64 : column.type;
+        const auto [matrix, is_new] = matrices.try_emplace(type, std::ssize(map.outputs));
+        if (is_new)
+            map.outputs.push_back({matrix_names.at(static_cast<std::size_t>(type)), type, {0}});
+        places.push_back({matrix->second, map.outputs[matrix->second].shape[0]++});
+    }
+    map.apply = [&, outputs = map.outputs](const Block& block, const RowOutputs& out) {
+        const std::vector<Array> columns = source.read(
+            {.rows = {block.first_row, block.first_row + block.rows()}, .single_fields = fields});
+        for (std::size_t j = 0; j < columns.size(); ++j) {
+            store_column(columns[j], missing, outputs[places[j].output], places[j].position,
+                         out.get(places[j].output));
+        }
+    };
+    writer.write("/layout", layout_record(source.layout(), fields, map.outputs, places));
+    writer.write_rows("/table", rows, {map});
+}
+
+}  // namespace shoal

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "io/source/file_kind.hpp"
+#include "io/source/source.hpp"
+#include "shoal/io/input.hpp"
+#include "shoal/table/row_map.hpp"
+
+namespace shoal {
+
+/// What the user of a table knows of its columns before it is opened. See `SourceOptions`.
+struct ColumnRequests {
+    std::vector<std::string> wanted;
+    std::vector<std::string> verbatim;
+    std::set<std::string> raw_times;
+};
+
+/// Collective. Opens the files with the reader of their format.
+std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& files,
+                                    const FormatOptions& format, ColumnRequests columns = {});
+
+std::vector<Index> all_fields(const SourceLayout& layout);
+
+/// Collective. For each of these fields an output of its name and type, which the map copies from
+/// the source for all rows. `cut` is a partition of the source's rows, to find the longest texts
+/// over.
+RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
+                   const std::vector<Index>& fields);
+
+}  // namespace shoal

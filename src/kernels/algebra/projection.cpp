@@ -1,0 +1,142 @@
+#include "kernels/algebra/projection.hpp"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/algebra/projection.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/multiply-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace shoal::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr Index projected_rows = 8 * tile_rows;
+
+/// A few rows, centred, and their product with the map's matrix.
+class Projected {
+public:
+    explicit Projected(const AffineMap& map)
+        : map_(map),
+          centred_stride_(padded_stride<double>(product_rows(map.matrix.rows()))),
+          image_stride_(product_stride(map.matrix.columns())),
+          centred_(projected_rows * centred_stride_),
+          images_(projected_rows * image_stride_) {}
+
+    template <class T>
+    void compute(const T* x, Index count) {
+        const Index p = map_.matrix.rows();
+        const double* center = map_.center.data();
+        for (Index i = 0; i < round_up(count, tile_rows); ++i) {
+            double* out = &centred_[i * centred_stride_];
+            const Index filled = i < count ? p : 0;
+            for_each_vector<double>(filled, [=](auto d, Index j) HWY_ATTR {
+                store(hn::Sub(load(d, x + i * p + j), load(d, center + j)), d, out + j);
+            });
+            std::fill(out + filled, out + centred_stride_, 0.0);
+        }
+        multiply<double>({centred_.data(), centred_stride_, 1, map_.matrix.data(),
+                          map_.matrix.stride(), images_.data(), image_stride_, p, false},
+                         count, image_stride_);
+    }
+
+    double* image(Index i) const { return &images_[i * image_stride_]; }
+
+    /// Adds the centred rows, transposed, times their images.
+    void add_cross_product(Index count, double* sums) const {
+        multiply<double>({centred_.data(), 1, centred_stride_, images_.data(), image_stride_, sums,
+                          image_stride_, count, true},
+                         map_.matrix.rows(), image_stride_);
+    }
+
+private:
+    const AffineMap& map_;
+    Index centred_stride_;
+    Index image_stride_;
+    Scratch<double> centred_;
+    Scratch<double> images_;
+};
+
+template <class In, class Out>
+void map_rows(const AffineMap& map, const In* x, Index rows, Out* out) {
+    const Index m = map.matrix.columns();
+    const double* offset = map.offset.data();
+    Projected batch(map);
+    for (Index first = 0; first < rows; first += projected_rows) {
+        const Index count = std::min(projected_rows, rows - first);
+        batch.compute(x + first * map.matrix.rows(), count);
+        for (Index i = 0; i < count; ++i, out += m) {
+            const double* image = batch.image(i);
+            for_each_vector<double>(m, [=](auto d, Index j) HWY_ATTR {
+                store(hn::Add(load(d, image + j), load(d, offset + j)), d, out + j);
+            });
+        }
+    }
+}
+
+}  // namespace
+
+void apply_map_kernel(const AffineMap& map, const Rows& rows, bool in_double, void* images) {
+    rows.visit([&](const auto* x) HWY_ATTR {
+        if (in_double) return map_rows(map, x, rows.rows(), static_cast<double*>(images));
+        map_rows(map, x, rows.rows(), static_cast<Pointee<decltype(x)>*>(images));
+    });
+}
+
+void add_reweighed_product_kernel(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
+                                  double* sums) {
+    Projected batch(map);
+    for (Index first = 0; first < rows.rows(); first += projected_rows) {
+        const Index count = std::min(projected_rows, rows.rows() - first);
+        rows.visit([&](const auto* x)
+                       HWY_ATTR { batch.compute(x + first * rows.columns(), count); });
+        for (Index i = 0; i < count; ++i) reweigh(first + i, batch.image(i));
+        batch.add_cross_product(count, sums);
+    }
+}
+
+}  // namespace shoal::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shoal::kernels {
+
+HWY_EXPORT(apply_map_kernel);
+HWY_EXPORT(add_reweighed_product_kernel);
+
+AffineMap::AffineMap(const Matrix& values, Vector center_or_none, Vector offset_or_none)
+    : matrix(values.rows(), values.columns()),
+      center(std::move(center_or_none)),
+      offset(std::move(offset_or_none)) {
+    center.resize(values.rows());
+    offset.resize(values.columns());
+    for (Index i = 0; i < values.rows(); ++i) {
+        for (Index j = 0; j < values.columns(); ++j) matrix(i, j) = values(i, j);
+    }
+}
+
+void apply_map(const AffineMap& map, const Rows& rows, void* images) {
+    HWY_DYNAMIC_DISPATCH(apply_map_kernel)(map, rows, false, images);
+}
+
+void apply_map_in_double(const AffineMap& map, const Rows& rows, double* images) {
+    HWY_DYNAMIC_DISPATCH(apply_map_kernel)(map, rows, true, images);
+}
+
+void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
+                           double* sums) {
+    HWY_DYNAMIC_DISPATCH(add_reweighed_product_kernel)(map, rows, reweigh, sums);
+}
+
+void add_scatter_product(const AffineMap& map, const Rows& rows, std::span<const double> weights,
+                         double* sums) {
+    const auto weigh = [&](Index row, double* image) {
+        for (Index j = 0; j < map.matrix.columns() && !weights.empty(); ++j)
+            image[j] *= weights[row];
+    };
+    add_reweighed_product(map, rows, weigh, sums);
+}
+
+}  // namespace shoal::kernels
+#endif

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "kernels/simd/padded.hpp"
+#include "shoal/core/matrix.hpp"
+
+namespace shoal::kernels {
+
+/// The map x -> (x - center) A + offset, computed in double.
+struct AffineMap {
+    /// `values` is A. No centre or offset means zeros.
+    AffineMap(const Matrix& values, Vector center_or_none, Vector offset_or_none = {});
+
+    Padded<double> matrix;
+    Vector center;
+    Vector offset;
+};
+
+/// Writes the image of each row, in the rows' own precision or in double.
+void apply_map(const AffineMap& map, const Rows& rows, void* images);
+void apply_map_in_double(const AffineMap& map, const Rows& rows, double* images);
+
+/// The shape of the sums that `add_scatter_product` adds to: that of A, padded.
+constexpr Index product_rows(Index rows) {
+    return round_up(rows, tile_rows);
+}
+constexpr Index product_stride(Index columns) {
+    return round_up(columns, line_length<double>);
+}
+
+/// Replaces the image of a row, which has no offset yet, by any other numbers.
+using Reweigh = std::function<void(Index row, double* image)>;
+
+/// Adds Z' F, where Z is the rows less the map's centre, and F is what `reweigh` makes of Z A: a
+/// linear model's scores and its gradient in one visit.
+void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
+                           double* sums);
+
+/// Adds Z' W Z A, where Z is the rows less the map's centre: the scatter matrix times A, without
+/// the scatter matrix. No weights mean ones.
+void add_scatter_product(const AffineMap& map, const Rows& rows, std::span<const double> weights,
+                         double* sums);
+
+}  // namespace shoal::kernels

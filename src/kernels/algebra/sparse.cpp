@@ -1,0 +1,132 @@
+#include "kernels/algebra/sparse.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "shoal/core/buffer.hpp"
+
+namespace shoal::kernels {
+namespace {
+
+void add_row_times(const SparseRows& rows, Index row, const Padded<double>& a, double* image) {
+    rows.for_each(row, [=, width = a.columns(), first = a.data(), stride = a.stride()](
+                           Index column, double value) {
+        const double* factors = first + column * stride;
+        for (Index c = 0; c < width; ++c) image[c] += value * factors[c];
+    });
+}
+
+/// Some rows by column.
+SparseRows postings_of(const SparseRows& rows, Range which) {
+    SparseRows postings{which.size(), std::vector<Index>(rows.columns + 2)};
+    for (Index at = rows.starts[which.begin]; at < rows.starts[which.end]; ++at)
+        ++postings.starts[rows.indices[at] + 2];
+    std::partial_sum(postings.starts.begin(), postings.starts.end(), postings.starts.begin());
+    postings.indices.resize(postings.starts.back());
+    postings.values.resize(postings.starts.back());
+    for (Index row = which.begin; row < which.end; ++row) {
+        rows.for_each(row, [&](Index column, double value) {
+            const Index at = postings.starts[column + 1]++;
+            postings.indices[at] = static_cast<std::int32_t>(row - which.begin);
+            postings.values[at] = value;
+        });
+    }
+    postings.starts.pop_back();
+    return postings;
+}
+
+}  // namespace
+
+void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<const double> offset,
+                    double* images) {
+    for (Index row = 0; row < rows.rows(); ++row, images += a.columns()) {
+        std::ranges::copy(offset, images);
+        add_row_times(rows, row, a, images);
+    }
+}
+
+void add_sparse_cross_product(const SparseRows& rows, std::span<const double> weights,
+                              const double* images, Index width, Index stride, double* sums) {
+    for (Index row = 0; row < rows.rows(); ++row, images += width) {
+        rows.for_each(row,
+                      [=, weight = weights.empty() ? 1 : weights[row]](Index column, double value) {
+                          for (Index c = 0; c < width; ++c)
+                              sums[column * stride + c] += weight * value * images[c];
+                      });
+    }
+}
+
+double sparse_column_moments(const SparseRows& rows, std::span<const double> weights, double* mean,
+                             double* squares) {
+    std::fill_n(mean, rows.columns, 0.0);
+    std::fill_n(squares, rows.columns, 0.0);
+    const Scratch<double> filled(rows.columns, 0);  // the weight of each column's entries
+    const auto weight_of = [&](Index row) { return weights.empty() ? 1 : weights[row]; };
+    double total = 0;
+    for (Index row = 0; row < rows.rows(); ++row) {
+        total += weight_of(row);
+        rows.for_each(row, [&](Index j, double x) {
+            mean[j] += weight_of(row) * x;
+            filled[j] += weight_of(row);
+        });
+    }
+    for (Index j = 0; j < rows.columns && total > 0; ++j) {
+        mean[j] /= total;
+        squares[j] = (total - filled[j]) * mean[j] * mean[j];
+    }
+    for (Index row = 0; row < rows.rows(); ++row)
+        rows.for_each(row, [&](Index j, double x) {
+            squares[j] += weight_of(row) * (x - mean[j]) * (x - mean[j]);
+        });
+    return total;
+}
+
+void offer_sparse_neighbors(const Metric& metric, const SparseRows& queries, Range which,
+                            const SparseRows& rows, const double* limits, const Offer& offer) {
+    const bool is_cosine = metric.kind == Metric::Kind::cosine;
+    const auto size_of = [is_cosine](double squares) {
+        return !is_cosine ? squares : squares > 0 ? 1 / std::sqrt(squares) : 0;
+    };
+    const SparseRows postings = postings_of(queries, which);
+    Vector sizes(which.size());
+    for (Index query = 0; query < which.size(); ++query)
+        sizes[query] = size_of(queries.squared_length(which.begin + query));
+    Vector products(which.size());
+    for (Index row = 0; row < rows.rows(); ++row) {
+        rows.for_each(row, [&](Index column, double x) {
+            postings.for_each(column, [&](Index query, double q) { products[query] += x * q; });
+        });
+        const double size = size_of(rows.squared_length(row));
+        for (Index query = 0; query < which.size(); ++query) {
+            const double product = std::exchange(products[query], 0.0);
+            const double distance = std::max(0.0, is_cosine ? 1 - product * size * sizes[query]
+                                                            : size + sizes[query] - 2 * product);
+            if (distance <= limits[query]) offer(query, row, distance);
+        }
+    }
+}
+
+SparseCenters::SparseCenters(const Matrix& centers)
+    : minus_twice_(centers.columns(), centers.rows()), squares_(centers.rows()) {
+    for (Index c = 0; c < centers.rows(); ++c) {
+        for (Index j = 0; j < centers.columns(); ++j) {
+            minus_twice_(j, c) = -2 * centers(c, j);
+            squares_[c] += centers(c, j) * centers(c, j);
+        }
+    }
+}
+
+void SparseCenters::find_nearest(const SparseRows& rows, std::int32_t* labels,
+                                 double* distances) const {
+    Vector scores;
+    for (Index row = 0; row < rows.rows(); ++row) {
+        scores = squares_;
+        add_row_times(rows, row, minus_twice_, scores.data());
+        const auto least = std::ranges::min_element(scores);
+        labels[row] = static_cast<std::int32_t>(least - scores.begin());
+        distances[row] = std::max(0.0, *least + rows.squared_length(row));
+    }
+}
+
+}  // namespace shoal::kernels

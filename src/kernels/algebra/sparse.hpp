@@ -1,0 +1,41 @@
+#pragma once
+
+#include "kernels/distance/neighbors.hpp"
+#include "kernels/simd/padded.hpp"
+#include "shoal/core/sparse_rows.hpp"
+
+// Work on sparse rows, in time that follows their entries. No weights mean ones.
+
+namespace shoal::kernels {
+
+/// Writes offset + x A for each row. A has a row for each column.
+void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<const double> offset,
+                    double* images);
+
+/// Adds w x' image for each row to sums that have a row of `stride` for each column.
+void add_sparse_cross_product(const SparseRows& rows, std::span<const double> weights,
+                              const double* images, Index width, Index stride, double* sums);
+
+/// As `column_moments` does for dense rows.
+double sparse_column_moments(const SparseRows& rows, std::span<const double> weights, double* mean,
+                             double* squares);
+
+/// As `offer_neighbors` does, for the Euclidean or the cosine metric, from inner products in
+/// double.
+void offer_sparse_neighbors(const Metric& metric, const SparseRows& queries, Range which,
+                            const SparseRows& rows, const double* limits, const Offer& offer);
+
+/// Dense centres, laid out for sparse rows.
+class SparseCenters {
+public:
+    explicit SparseCenters(const Matrix& centers);
+
+    /// Each row's nearest centre, the first among equals, and its squared distance.
+    void find_nearest(const SparseRows& rows, std::int32_t* labels, double* distances) const;
+
+private:
+    Padded<double> minus_twice_;  // p x k
+    Vector squares_;
+};
+
+}  // namespace shoal::kernels

@@ -1,0 +1,74 @@
+// What the searches share: a panel's units, and rounding that keeps a bound a bound.
+
+#if defined(SHOAL_KERNELS_BOUNDS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHOAL_KERNELS_BOUNDS_INL
+#undef SHOAL_KERNELS_BOUNDS_INL
+#else
+#define SHOAL_KERNELS_BOUNDS_INL
+#endif
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/distance/center_panel.hpp"
+#include "kernels/simd/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace shoal::kernels::HWY_NAMESPACE {
+
+constexpr float unbounded = std::numeric_limits<float>::infinity();
+
+// Factors that outweigh the rounding of a few float operations.
+constexpr float outward = 1 + 0x1p-21F;
+constexpr float inward = 1 - 0x1p-21F;
+
+/// A float no less than `value`, also where that is too small or too large for one.
+HWY_INLINE float float_above(double value) {
+    return value < 0x1p120 ? static_cast<float>(value) * outward + 0x1p-120F : unbounded;
+}
+
+/// A float from 0 to `value`.
+HWY_INLINE float float_below(double value) {
+    return value < 0x1p-120 ? 0 : static_cast<float>(std::min(value, 0x1p120)) * inward;
+}
+
+/// Writes the row in the panel's units, and zeros up to a whole vector. Returns its squared length,
+/// still spread over the lanes.
+template <class T>
+HWY_INLINE hn::Vec<Full<float>> to_panel_units(const CenterPanel& panel, const T* x, float* out) {
+    const Full<float> d;
+    const Index p = panel.centers.columns();
+    const T* origin = nullptr;
+    if constexpr (std::is_same_v<T, float>) {
+        origin = panel.float_origin.data();
+    } else {
+        origin = panel.origin.data();
+    }
+    const auto scale = static_cast<T>(panel.scale);
+    const auto converted = [=](auto dt, Index j) HWY_ATTR {
+        return hn::Mul(hn::Sub(load(dt, x + j), load(dt, origin + j)), hn::Set(dt, scale));
+    };
+    auto norm = hn::Zero(d);
+    Index whole = 0;
+    if constexpr (std::is_same_v<T, float>) {
+        for (; whole + lanes<float> <= p; whole += lanes<float>) {
+            const auto value = converted(d, whole);
+            hn::Store(value, d, out + whole);
+            norm = hn::MulAdd(value, value, norm);
+        }
+        if (whole == p) return norm;
+    }
+    hn::Store(hn::Zero(d), d, out + (p - 1) / lanes<float> * lanes<float>);
+    for_each_vector<T>(p - whole, [=](auto dt, Index j) HWY_ATTR {
+        store(converted(dt, whole + j), dt, out + whole + j);
+    });
+    for (Index j = whole; j < p; j += lanes<float>) {
+        norm = hn::MulAdd(hn::Load(d, out + j), hn::Load(d, out + j), norm);
+    }
+    return norm;
+}
+
+}  // namespace shoal::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

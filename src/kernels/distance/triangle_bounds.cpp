@@ -1,0 +1,173 @@
+#include "kernels/distance/triangle_bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/distance/triangle_bounds.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/distance/bounds-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace shoal::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Hamerly: one lower bound a row. Lists the rows whose bounds now overlap.
+Index loosen_row_bounds(const Drift& drift, Index rows, const Assignment& known,
+                        std::int32_t* doubtful) {
+    const std::int32_t* labels = known.label;
+    float* uppers = known.upper;
+    float* lowers = known.lower;
+    const float* own = drift.own.data();
+    const float* others = drift.others.data();
+    Index count = 0;
+    for (Index i = 0; i < rows; ++i) {
+        const float upper = (uppers[i] + own[labels[i]]) * outward;
+        const float lower = (lowers[i] - others[labels[i]]) * inward;
+        uppers[i] = upper;
+        lowers[i] = lower;
+        doubtful[count] = static_cast<std::int32_t>(i);
+        count += upper < lower ? 0 : 1;
+    }
+    return count;
+}
+
+/// Elkan: a lower bound for each centre. Lists the rows that some other centre could be nearer to.
+Index loosen_center_bounds(const Drift& drift, Index rows, const Assignment& known,
+                           std::int32_t* doubtful) {
+    const Full<float> d;
+    const Index width = std::ssize(drift.own);
+    const float* own = drift.own.data();
+    Index count = 0;
+    for (Index i = 0; i < rows; ++i) {
+        float* lowers = known.lower + i * width;
+        auto least = hn::Set(d, unbounded);
+        for (Index j = 0; j < width; j += lanes<float>) {
+            const auto lower = hn::Mul(hn::Sub(hn::LoadU(d, lowers + j), hn::LoadU(d, own + j)),
+                                       hn::Set(d, inward));
+            hn::StoreU(lower, d, lowers + j);
+            least = hn::Min(least, lower);
+        }
+        known.upper[i] = (known.upper[i] + own[known.label[i]]) * outward;
+        doubtful[count] = static_cast<std::int32_t>(i);
+        count += hn::AllTrue(d, hn::Lt(hn::Set(d, known.upper[i]), least)) ? 0 : 1;
+    }
+    return count;
+}
+
+/// Bounds on the distance from a row to one centre, by the panel's expanded form.
+struct Interval {
+    float lower;
+    float upper;
+};
+
+HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, float norm,
+                                Index center) {
+    const Padded<float>& centers = panel.minus_twice_by_row;
+    const float* minus_twice = centers.data() + center * centers.stride();
+    const float score = panel.bias[center] +
+                        sum_over<float>(centers.columns(), [=](auto d, Index j, auto sum) HWY_ATTR {
+                            return hn::MulAdd(load(d, row + j), load(d, minus_twice + j), sum);
+                        });
+    return {std::sqrt(std::max(0.0F, score + (1 - panel.margin) * norm)) * inward,
+            std::sqrt(score + (1 + panel.margin) * norm + panel.slack[center]) * outward};
+}
+
+/// Tries to settle a row by its distances to the few centres that could be nearer. Fails on a near
+/// tie, and if they are so many that a matrix product with all centres is cheaper.
+HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, float norm,
+                                 const Assignment& known, Index i, std::int32_t* rivals) {
+    if (!(norm < CenterPanel::largest_row_norm)) return false;
+    float* lowers = known.lower + i * panel.width();
+    std::int32_t label = known.label[i];
+    Interval nearest = distance_to(panel, row, norm, label);
+    const Index count = list_where<float>(panel.width(), rivals, [&](auto d, Index j) HWY_ATTR {
+        return hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, nearest.upper));
+    });
+    if (count > 2 + panel.k() / 4 || nearest.upper == unbounded) return false;
+    for (const std::int32_t rival : std::span(rivals, count)) {
+        if (lowers[rival] > nearest.upper) continue;
+        const Interval distance = distance_to(panel, row, norm, rival);
+        if (distance.lower > nearest.upper) {
+            lowers[rival] = distance.lower;
+        } else if (distance.upper < nearest.lower) {
+            lowers[label] = nearest.lower;
+            label = rival;
+            nearest = distance;
+        } else {
+            return false;
+        }
+    }
+    lowers[label] = unbounded;
+    known.label[i] = label;
+    known.upper[i] = nearest.upper;
+    return true;
+}
+
+/// Shortens the list to the rows that their rivals do not settle.
+template <class T>
+Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& known,
+                      std::int32_t* doubtful, Index count) {
+    const Index p = panel.centers.columns();
+    const Scratch<float> row(round_up(p, line_length<float>));
+    const Scratch<std::int32_t> rivals(panel.width());
+    Index left = 0;
+    for (Index at = 0; at < count; ++at) {
+        const std::int32_t i = doubtful[at];
+        const float norm = sum_of(Full<float>(), to_panel_units(panel, x + i * p, row.data()));
+        if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, std::min<Index>(p, 160));
+        if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data()))
+            doubtful[left++] = i;
+    }
+    return left;
+}
+
+}  // namespace
+
+Index list_doubtful_kernel(const CenterPanel& panel, const Drift& drift, const Rows& rows,
+                           const Assignment& known, std::int32_t* doubtful) {
+    if (!known.bound_each_center) return loosen_row_bounds(drift, rows.rows(), known, doubtful);
+    const Index count = loosen_center_bounds(drift, rows.rows(), known, doubtful);
+    return rows.visit([&](const auto* x)
+                          HWY_ATTR { return settle_doubtful(panel, x, known, doubtful, count); });
+}
+
+float drift_kernel(const CenterPanel& before, const CenterPanel& after, Index center) {
+    const double squared =
+        exact_squared_distance(before.centers.row(center).data(), after.centers.row(center).data(),
+                               after.centers.columns());
+    // Finite, because an infinite lower bound less an infinite drift would be NaN.
+    return std::min(float_above(std::sqrt(squared) * after.scale), 0x1p127F);
+}
+
+}  // namespace shoal::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shoal::kernels {
+
+HWY_EXPORT(list_doubtful_kernel);
+HWY_EXPORT(drift_kernel);
+
+Drift::Drift(const CenterPanel& before, const CenterPanel& after) : own(after.width()) {
+    for (Index j = 0; j < after.k(); ++j)
+        own[j] = HWY_DYNAMIC_DISPATCH(drift_kernel)(before, after, j);
+    const Index farthest = std::ranges::max_element(own) - own.begin();
+    others.assign(after.k(), own[farthest]);
+    others[farthest] = 0;
+    for (Index j = 0; j < after.k(); ++j) {
+        if (j != farthest) others[farthest] = std::max(others[farthest], own[j]);
+    }
+}
+
+void reassign(const CenterPanel& panel, const Drift& drift, const Rows& rows,
+              const Assignment& assignment) {
+    const Scratch<std::int32_t> doubtful(rows.rows());
+    const Index count =
+        HWY_DYNAMIC_DISPATCH(list_doubtful_kernel)(panel, drift, rows, assignment, doubtful.data());
+    find_nearest(panel, rows, doubtful.first(count), assignment);
+}
+
+}  // namespace shoal::kernels
+#endif

@@ -1,0 +1,232 @@
+// The E step of a Gaussian mixture.
+
+#if defined(SHOAL_KERNELS_EXPECTATION_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHOAL_KERNELS_EXPECTATION_INL
+#undef SHOAL_KERNELS_EXPECTATION_INL
+#else
+#define SHOAL_KERNELS_EXPECTATION_INL
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <limits>
+
+#include "kernels/mixture/gaussians.hpp"
+#include "kernels/simd/multiply-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace shoal::kernels::HWY_NAMESPACE {
+
+constexpr Index sheet_rows = 256;
+
+/// The distance between the columns of a sheet. The extra line spreads them over the cache.
+constexpr Index sheet_stride = sheet_rows + 16;
+
+/// Up to `sheet_rows` rows and their responsibilities, stored by columns. With rows across the
+/// lanes every lane works, whatever p and k are, and no sum goes across a vector.
+template <class T>
+class Sheet {
+public:
+    template <class Input>
+    Sheet(const GaussianPanel<T>& panel, const Input* x, Index rows, Index p)
+        : panel_(panel),
+          length_(round_up(rows, group_rows)),
+          columns_(panel.width * sheet_stride),
+          shares_(panel.k * sheet_stride) {
+        T* out = columns_.data();
+        for (Index i = 0; i < length_; ++i) {
+            if (i + 8 < rows) prefetch(x + (i + 8) * p, p);
+            const Input* row = x + (i < rows ? i : 0) * p;
+            for (Index j = 0; j < p; ++j) out[j * sheet_stride + i] = static_cast<T>(row[j]);
+        }
+        std::fill(out + p * sheet_stride, out + panel.width * sheet_stride, T{0});
+    }
+
+    /// The rows, and then copies of the first up to a whole number of vectors.
+    Index length() const { return length_; }
+    const T* column(Index j) const { return &columns_[j * sheet_stride]; }
+
+    /// Finds each row's likeliest component. Returns false if a row is so far from all of them that
+    /// `T` cannot tell their densities apart.
+    bool find_likeliest() {
+        const Scratch<T> centred(panel_.width * group_rows);
+        // What is read again and again must stay in the first-level cache: in short rows their
+        // values, and in long ones their differences from a mean, of fewer rows at a time.
+        if (panel_.width <= 48) {
+            for (Index first = 0; first < length_; first += group_rows) {
+                for (Index c = 0; c < panel_.k; ++c)
+                    log_densities<tile_vectors>(c, first, centred.data());
+            }
+        } else {
+            for (Index c = 0; c < panel_.k; ++c) {
+                for (Index first = 0; first < length_; first += 2 * lanes<T>)
+                    log_densities<2>(c, first, centred.data());
+            }
+        }
+        const T top = *std::max_element(panel_.log_scales.begin(), panel_.log_scales.end());
+        const T lowest = *std::min_element(best_, best_ + length_);
+        return std::is_same_v<T, double> || top - lowest < static_cast<T>(1000 + panel_.width);
+    }
+
+    /// Turns the log-densities into shares of each row's largest, dropping those under e^`cutoff`.
+    void exponentiate(T cutoff) {
+        std::fill_n(total_, length_, T{0});
+        const Vec least = hn::Set(d, cutoff);
+        HWY_ALIGN T gaps[sheet_rows];
+        for (Index c = 0; c < panel_.k; ++c) {
+            T* share = shares(c);
+            // Listing the vectors that count spares a branch that no CPU could predict.
+            Index listed[sheet_rows / lanes<T> + 1];
+            Index found = 0;
+            for (Index i = 0; i < length_; i += lanes<T>) {
+                const auto gap = hn::Sub(hn::Load(d, share + i), hn::Load(d, best_ + i));
+                hn::Store(gap, d, gaps + i);
+                hn::Store(hn::Zero(d), d, share + i);
+                listed[found] = i;
+                found += hn::AllFalse(d, hn::Gt(gap, least)) ? 0 : 1;
+            }
+            for (const Index i : std::span(listed, found)) {
+                const auto gap = hn::Load(d, gaps + i);
+                const auto value =
+                    hn::IfThenElseZero(hn::Gt(gap, least), hn::Exp(d, hn::Max(gap, least)));
+                hn::Store(hn::Add(hn::Load(d, total_ + i), value), d, total_ + i);
+                hn::Store(value, d, share + i);
+            }
+        }
+        for (Index i = 0; i < length_; i += lanes<T>) {
+            hn::Store(hn::Log(d, hn::Load(d, total_ + i)), d, log_total_ + i);
+        }
+    }
+
+    /// A row's responsibility is its share divided by its total.
+    T* shares(Index component) const { return &shares_[component * sheet_stride]; }
+    double total(Index row) const { return total_[row]; }
+
+    const T* labels() const { return label_; }
+    double best_log_density(Index row) const { return best_[row]; }
+    double log_density(Index row) const { return double{best_[row]} + double{log_total_[row]}; }
+
+private:
+    using Vec = hn::Vec<Full<T>>;
+    static constexpr Full<T> d{};
+    static constexpr Index group_rows = tile_columns<T>;
+
+    /// Adds the squares of `column_group` rows of W (x - mean), the first of which is row `top`.
+    /// `centred` has the columns before `top`, and gets the next: their stores then hide behind the
+    /// multiplications.
+    template <int Vectors, class Difference>
+    HWY_INLINE static void add_squares(const T*& factor, const T* offset, Difference difference,
+                                       T* centred, Index top, Vec (&squares)[Vectors]) {
+        Vec whitened[column_group][Vectors];
+#pragma GCC unroll 16
+        for (int at = 0; at < column_group * Vectors; ++at) {
+            whitened[at / Vectors][at % Vectors] = hn::Set(d, offset[at / Vectors]);
+        }
+        const auto add_column = [&](int first_row, auto value_of) HWY_ATTR {
+#pragma GCC unroll 4
+            for (int v = 0; v < Vectors; ++v) {
+                const Vec value = value_of(v, centred + v * lanes<T>);
+#pragma GCC unroll 4
+                for (int i = first_row; i < column_group; ++i)
+                    whitened[i][v] = hn::MulAdd(hn::Set(d, factor[i]), value, whitened[i][v]);
+            }
+            factor += column_group;
+            centred += Vectors * lanes<T>;
+        };
+        for (Index j = 0; j < top; ++j)
+            add_column(0, [](int, const T* place) HWY_ATTR { return hn::Load(d, place); });
+#pragma GCC unroll 4
+        for (int j = 0; j < column_group; ++j) {  // past the zeros above the diagonal
+            add_column(j, [=](int v, T* place) HWY_ATTR {
+                const Vec value = difference(top + j, v);
+                hn::Store(value, d, place);
+                return value;
+            });
+        }
+#pragma GCC unroll 16
+        for (int at = 0; at < column_group * Vectors; ++at) {
+            const Vec value = whitened[at / Vectors][at % Vectors];
+            squares[at % Vectors] = hn::MulAdd(value, value, squares[at % Vectors]);
+        }
+    }
+
+    template <int Vectors>
+    HWY_INLINE void log_densities(Index c, Index first, T* centred) {
+        const T* center = &panel_.centers[c * panel_.width];
+        const T* offset = &panel_.offsets[c * panel_.width];
+        const T* factor = panel_.factors_of(c);
+        const T* x = column(0) + first;
+        const Index width = panel_.width;
+        const auto difference = [=](Index j, int v) HWY_ATTR {
+            return hn::Sub(hn::Load(d, x + j * sheet_stride + v * lanes<T>), hn::Set(d, center[j]));
+        };
+        Vec squares[Vectors];
+        for (Vec& sum : squares) sum = hn::Zero(d);
+        if (panel_.diagonal) {
+            for (Index j = 0; j < width; ++j) {
+#pragma GCC unroll 4
+                for (int v = 0; v < Vectors; ++v) {
+                    const Vec value =
+                        hn::MulAdd(difference(j, v), hn::Set(d, factor[j]), hn::Set(d, offset[j]));
+                    squares[v] = hn::MulAdd(value, value, squares[v]);
+                }
+            }
+        } else {
+            for (Index top = 0; top < width; top += column_group) {
+                add_squares(factor, offset + top, difference, centred, top, squares);
+            }
+        }
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v) keep(c, first + v * lanes<T>, squares[v]);
+    }
+
+    HWY_INLINE void keep(Index c, Index row, Vec squares) {
+        // An overflow, or the NaN that two of them make, counts as very far.
+        const Vec far = hn::Set(d, std::numeric_limits<T>::max() * T{0x1p-64});
+        const Vec value = hn::MulAdd(hn::IfThenElse(hn::Lt(squares, far), squares, far),
+                                     hn::Set(d, T{-0.5}), hn::Set(d, panel_.log_scales[c]));
+        hn::Store(value, d, shares(c) + row);
+        const Vec best = c == 0 ? value : hn::Load(d, best_ + row);
+        const Vec label = c == 0 ? hn::Zero(d) : hn::Load(d, label_ + row);
+        hn::Store(hn::IfThenElse(hn::Gt(value, best), hn::Set(d, static_cast<T>(c)), label), d,
+                  label_ + row);
+        hn::Store(hn::Max(value, best), d, best_ + row);
+    }
+
+    HWY_ALIGN T best_[sheet_rows] = {};
+    HWY_ALIGN T label_[sheet_rows] = {};
+    HWY_ALIGN T total_[sheet_rows] = {};
+    HWY_ALIGN T log_total_[sheet_rows] = {};
+    const GaussianPanel<T>& panel_;
+    Index length_;
+    Scratch<T> columns_;
+    Scratch<T> shares_;
+};
+
+/// Calls `use(sheet, x, first, count)` for each sheet of the rows, in float wherever that is
+/// enough.
+template <class Use>
+HWY_INLINE void for_each_sheet(const MixturePanel& panel, const Rows& rows, Use use) {
+    const Index p = rows.columns();
+    rows.visit([&](const auto* all) HWY_ATTR {
+        for (Index first = 0; first < rows.rows(); first += sheet_rows) {
+            const Index count = std::min(sheet_rows, rows.rows() - first);
+            const auto* x = all + first * p;
+            const auto attempt = [&](const auto& gaussians) HWY_ATTR {
+                Sheet sheet(gaussians, x, count, p);
+                const bool sound = sheet.find_likeliest();
+                if (sound) use(sheet, x, first, count);
+                return sound;
+            };
+            if constexpr (std::is_same_v<Pointee<decltype(x)>, float>) {
+                if (panel.quick && attempt(*panel.quick)) continue;
+            }
+            attempt(panel.exact);
+        }
+    });
+}
+
+}  // namespace shoal::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,55 @@
+#include "kernels/mixture/gaussians.hpp"
+
+#include "kernels/algebra/scatter.hpp"
+
+namespace shoal::kernels {
+namespace {
+
+double entry_of(const Gaussians& gaussians, Index component, Index i, Index j) {
+    if (i >= gaussians.means.columns() || j > i) return 0;
+    const auto whitener =
+        gaussians.whiteners.row(std::min(component, gaussians.whiteners.rows() - 1));
+    if (gaussians.diagonal) return i == j ? whitener[i] : 0;
+    return whitener[packed_size(i) + j];
+}
+
+}  // namespace
+
+template <class T>
+GaussianPanel<T>::GaussianPanel(const Gaussians& gaussians)
+    : k(gaussians.means.rows()),
+      width(round_up(gaussians.means.columns(), column_group)),
+      diagonal(gaussians.diagonal),
+      centers(k * width),
+      offsets(k * width),
+      log_scales(gaussians.log_scales.begin(), gaussians.log_scales.end()) {
+    for (Index c = 0; c < k; ++c) {
+        T* center = &centers[c * width];
+        for (Index i = 0; i < gaussians.means.columns(); ++i) {
+            center[i] = static_cast<T>(gaussians.means(c, i));
+            double offset = 0;
+            for (Index j = diagonal ? i : 0; j <= i && std::is_same_v<T, float>; ++j) {
+                offset += entry_of(gaussians, c, i, j) * (center[j] - gaussians.means(c, j));
+            }
+            offsets[c * width + i] = static_cast<T>(offset);
+        }
+    }
+    for (Index c = 0; c < gaussians.whiteners.rows(); ++c) {
+        for (Index i = 0; i < width && diagonal; ++i)
+            factors.push_back(static_cast<T>(entry_of(gaussians, c, i, i)));
+        for (Index top = 0; top < width && !diagonal; top += column_group) {
+            for (Index at = 0; at < (top + column_group) * column_group; ++at) {
+                factors.push_back(static_cast<T>(
+                    entry_of(gaussians, c, top + at % column_group, at / column_group)));
+            }
+        }
+    }
+    if (gaussians.whiteners.rows() > 1) factor_stride = std::ssize(factors) / k;
+}
+
+MixturePanel::MixturePanel(const Gaussians& gaussians, Precision precision)
+    : means(gaussians.means), exact(gaussians) {
+    if (precision == Precision::float32 && gaussians.float_is_enough) quick.emplace(gaussians);
+}
+
+}  // namespace shoal::kernels

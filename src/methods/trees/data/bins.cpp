@@ -1,0 +1,298 @@
+#include "methods/trees/data/bins.hpp"
+
+#include "core/radix_sort.hpp"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "methods/trees/data/cuts.hpp"
+#include "parallel/per_thread.hpp"
+
+namespace shoal::trees {
+namespace {
+
+constexpr double largest_double = std::numeric_limits<double>::max();
+
+/// The distinct values of a column, until there are too many.
+class DistinctValues {
+public:
+    explicit DistinctValues(Index most = 0) : most_(most), slots_(16, vacant) {}
+
+    void add(double value) {
+        // Counts and pixels are small whole numbers, which need no hashing after their first time.
+        const auto small =
+            static_cast<std::size_t>(value >= 0 && value < 256 ? static_cast<int>(value) : 0);
+        if (static_cast<double>(small) != value || !std::exchange(seen_small_[small], true))
+            insert(value);
+    }
+
+    /// What it still notes of a column's values once there are too many.
+    template <class T>
+    void add_extremes(const T* x, Index stride, Index count) {
+        T low = std::numeric_limits<T>::infinity();
+        T high = -low;
+        bool any_missing = false;
+        for (Index i = 0; i < count; ++i, x += stride) {
+            any_missing |= std::isnan(*x);
+            low = std::min(low, *x);
+            high = std::max(high, *x);
+        }
+        has_missing = has_missing || any_missing;
+        widen(low, high);
+    }
+
+    void add(const DistinctValues& more) {
+        widen(more.least, more.largest);
+        has_missing = has_missing || more.has_missing;
+        if (more.overflowed) give_up();
+        for (const double value : more.values()) add(value);
+    }
+
+    Vector values() const {
+        Vector all;
+        for (const std::uint64_t bits : slots_) {
+            if (bits != vacant) all.push_back(std::bit_cast<double>(bits));
+        }
+        return all;
+    }
+
+    void serialize(Archive& archive) {
+        archive("most", most_);
+        archive("count", count_);
+        archive("shift", shift_);
+        archive("slots", slots_);
+        archive("has_missing", has_missing);
+        archive("overflowed", overflowed);
+        archive("least", least);
+        archive("largest", largest);
+    }
+
+    bool has_missing = false;
+    bool overflowed = false;
+    double least = HUGE_VAL;
+    double largest = -HUGE_VAL;
+
+private:
+    static constexpr std::uint64_t vacant = ~std::uint64_t{0};  // a NaN
+
+    void insert(double value) {
+        if (std::isnan(value)) {
+            has_missing = true;
+            return;
+        }
+        const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+        std::size_t at = (bits * 0x9e3779b97f4a7c15) >> shift_;
+        for (; slots_[at] != vacant; at = (at + 1) & (slots_.size() - 1)) {
+            if (slots_[at] == bits) return;
+        }
+        widen(value, value);
+        if (overflowed) return;
+        slots_[at] = bits;
+        if (++count_ > most_) {
+            give_up();
+        } else if (3 * count_ > std::ssize(slots_)) {
+            grow();
+        }
+    }
+
+    void widen(double low, double high) {
+        least = std::min(least, low + 0.0);
+        largest = std::max(largest, high + 0.0);
+    }
+
+    void give_up() {
+        overflowed = true;
+        slots_ = {vacant, vacant};
+        shift_ = 63;
+    }
+
+    void grow() {
+        const Vector all = values();
+        slots_.assign(2 * slots_.size(), vacant);
+        --shift_;
+        count_ = 0;
+        for (const double value : all) insert(value);
+    }
+
+    Index most_;
+    Index count_ = 0;
+    int shift_ = 60;
+    std::array<bool, 256> seen_small_{};
+    std::vector<std::uint64_t> slots_;
+};
+
+using AllDistinct = std::vector<DistinctValues>;
+
+void add_columns(AllDistinct& sum, const AllDistinct& more) {
+    for (std::size_t j = 0; j < sum.size(); ++j) sum[j].add(more[j]);
+}
+
+ColumnBins category_bins(const Column& column, bool has_missing, bool has_halves) {
+    ColumnBins bins{.is_category = true,
+                    .has_missing = has_missing,
+                    .is_exact = true,
+                    .has_halves = has_halves};
+    bins.count = std::ssize(column.levels) * (has_halves ? 2 : 1);
+    for (Index code = 0; code < bins.count; ++code)
+        bins.tops.push_back(static_cast<double>(code) * (has_halves ? 0.5 : 1));
+    return bins;
+}
+
+ColumnBins number_bins(const DistinctValues& distinct, Vector sample,
+                       const TreeMethod::TreeOptions& options) {
+    ColumnBins bins{.has_missing = distinct.has_missing, .is_exact = !distinct.overflowed};
+    if (bins.is_exact) {
+        bins.tops = distinct.values();
+        std::ranges::sort(bins.tops);
+    } else {
+        std::erase_if(sample, [](double value) { return std::isnan(value); });
+        radix_sort(sample);
+        const Index count = std::max<Index>(2, options.bins - (bins.has_missing ? 1 : 0));
+        bins.tops = options.cuts == TreeMethod::Cuts::quantile
+                        ? quantile_tops(sample, count)
+                        : adaptive_tops(std::move(sample), distinct.least, distinct.largest, count);
+    }
+    if (bins.tops.empty()) bins.tops.push_back(0);
+    bins.count = std::ssize(bins.tops);
+    return bins;
+}
+
+/// Collective. Gives each rank all sampled rows, but only its share of the columns. `by_block` has
+/// this rank's rows, one after another.
+Matrix deal_columns(const Communicator& ranks, std::vector<Vector> by_block, Index columns) {
+    std::vector<Vector> by_rank(ranks.size());
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+        const Range theirs = ranks.share_of(columns, rank);
+        for (std::size_t block = 0; block < by_block.size() && !theirs.empty(); ++block) {
+            for (auto row = by_block[block].begin(); row != by_block[block].end(); row += columns)
+                by_rank[rank].insert(by_rank[rank].end(), row + theirs.begin, row + theirs.end);
+        }
+    }
+    by_block.clear();
+    Vector values = ranks.exchange_values(std::move(by_rank));
+    const Index own = ranks.share_of(columns).size();
+    const Index rows = own > 0 ? std::ssize(values) / own : 0;
+    return {rows, own, std::move(values)};
+}
+
+}  // namespace
+
+double ColumnBins::threshold(Index last_left, Index first_right) const {
+    if (first_right == count) return largest_double;  // only the missing go right
+    return is_exact ? midpoint_of(tops[last_left], tops[first_right])
+                    : tops[(last_left + first_right - 1) / 2];
+}
+
+Index ColumnBins::codes_up_to(double threshold) const {
+    return std::ranges::upper_bound(tops, threshold) - tops.begin();
+}
+
+Vector ColumnBins::stand_ins() const {
+    Vector values = tops;
+    values.push_back(std::numeric_limits<double>::quiet_NaN());
+    return values;
+}
+
+void ColumnBins::serialize(Archive& archive) {
+    archive("is_category", is_category);
+    archive("has_missing", has_missing);
+    archive("is_exact", is_exact);
+    archive("count", count);
+    archive("has_halves", has_halves);
+    archive("tops", tops);
+}
+
+void Binning::add_means(std::vector<Index>& chosen) const {
+    const auto means = std::span(sources).subspan(input_columns);
+    for (std::size_t at = 0, count = chosen.size(); at < count && !means.empty(); ++at) {
+        auto mean = std::ranges::lower_bound(means, chosen[at]);
+        for (; mean != means.end() && *mean == chosen[at]; ++mean)
+            chosen.push_back(input_columns + (mean - means.begin()));
+    }
+}
+
+bool Binning::fits_bytes() const {
+    return std::ranges::all_of(columns, [](const ColumnBins& bins) { return bins.codes() <= 256; });
+}
+
+Index sample_rows(const Table& table, Index most_bins) {
+    const Index affordable = std::max<Index>(1024, (Index{1} << 21) / table.columns());
+    return std::min(table.rows(), std::max(std::min<Index>(32768, affordable), 2 * most_bins));
+}
+
+Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::TreeOptions& options,
+                  const Random& random) {
+    const Index most_bins = options.bins;
+    const Communicator& communicator = table.communicator();
+    const Index p = table.columns();
+    const Range mine = table.partition().my_blocks();
+    const double sampled_share =
+        static_cast<double>(sample_rows(table, most_bins)) / static_cast<double>(table.rows());
+
+    Binning binning{.block_starts = std::vector<Index>(mine.size() + 1)};
+    binning.input_columns = p;
+    for (const LevelEncoding& encoding : encodings)
+        binning.input_columns -= encoding.means.columns();
+    binning.sources = source_columns(binning.input_columns, encodings);
+    std::vector<Vector> sampled(mine.size());
+    std::vector<std::vector<Index>> places(mine.size());
+    PerThread<AllDistinct> seen{AllDistinct(p, DistinctValues(most_bins))};
+    for_each_block(table, [&](const Block& block) {
+        const Index n = block.rows();
+        binning.block_starts[block.number - mine.begin + 1] = n;
+        AllDistinct& distinct = seen.mine();
+        block.features.visit([&](const auto* x) {
+            for (Index j = 0; j < p; ++j) {
+                DistinctValues& own = distinct[j];
+                for (Index i = 0; i < n && !own.overflowed; ++i) own.add(x[i * p + j]);
+                if (own.overflowed) own.add_extremes(x + j, p, n);
+            }
+            for (Index i = 0; i < n; ++i) {
+                if (random.uniform(block.global_row(i)) >= sampled_share) continue;
+                Vector& rows = sampled[block.number - mine.begin];
+                rows.insert(rows.end(), x + i * p, x + (i + 1) * p);
+                places[block.number - mine.begin].push_back(i);
+            }
+        });
+    });
+    std::partial_sum(binning.block_starts.begin(), binning.block_starts.end(),
+                     binning.block_starts.begin());
+    AllDistinct distinct = std::move(seen).total(add_columns);
+    communicator.fold(distinct, add_columns);
+
+    for (Index at = 0; at < mine.size(); ++at) {
+        for (const Index i : places[at])
+            binning.sampled_rows.push_back(binning.block_starts[at] + i);
+    }
+
+    // The ranks share the sorting.
+    const Matrix sample = deal_columns(communicator, std::move(sampled), p);
+    const Range own = communicator.share_of(p);
+    std::vector<ColumnBins> bins(own.size());
+    communicator.agree_on(table.team().for_each(own, [&](Index j) {
+        if (const Column& column = table.schema().features[j]; column.is_category()) {
+            const bool is_encoded =
+                std::ranges::binary_search(encodings, j, {}, &LevelEncoding::column);
+            bins[j - own.begin] = category_bins(column, distinct[j].has_missing, is_encoded);
+            return;
+        }
+        Vector values(distinct[j].overflowed ? sample.rows() : 0);
+        for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
+        bins[j - own.begin] = number_bins(distinct[j], std::move(values), options);
+    }));
+    binning.columns = communicator.gather_lists(std::move(bins));
+    return binning;
+}
+
+Index binning_bytes(const Table& table, Index most_bins) {
+    const Index distinct = 48 * std::min(most_bins, table.rows()) * (table.team().threads() + 2);
+    const Index own_columns = ceil_div(table.columns(), table.partition().ranks());
+    return table.columns() * distinct + 32 * own_columns * sample_rows(table, most_bins);
+}
+
+}  // namespace shoal::trees

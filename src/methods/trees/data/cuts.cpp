@@ -1,0 +1,91 @@
+#include "methods/trees/data/cuts.hpp"
+
+#include <cmath>
+#include <limits>
+#include <queue>
+
+namespace shoal::trees {
+namespace {
+
+/// Stand-ins for the rows beyond the sample's `edge`, out to the table's `extreme`: each half as
+/// far again from the median as the last.
+Vector values_beyond(double median, double edge, double extreme) {
+    constexpr Index most_values = 8;
+    Vector values;
+    double value = edge;
+    while (std::ssize(values) < most_values && edge != median) {
+        value += value / 2 - median / 2;
+        if (!(extreme > edge ? value < extreme : value > extreme)) break;
+        values.push_back(value);
+    }
+    if (extreme != edge) values.push_back(extreme);
+    return values;
+}
+
+/// A run of the sorted values.
+struct SampledBin {
+    SampledBin(const Vector& sorted, Range own)
+        : values(own),
+          loss(std::sqrt(static_cast<double>(own.size()) / static_cast<double>(sorted.size())) *
+               (sorted[own.end - 1] / 2 - sorted[own.begin] / 2)) {}
+
+    bool operator<(const SampledBin& other) const {
+        return std::pair(loss, values.begin) < std::pair(other.loss, other.values.begin);
+    }
+
+    Range values;
+    double loss;  // about the root of the squared error of one value for all of them
+};
+
+}  // namespace
+
+double midpoint_of(double low, double high) {
+    const double middle = low / 2 + high / 2;
+    return middle >= low && middle < high ? middle : low;
+}
+
+Vector quantile_tops(const Vector& sorted, Index bins) {
+    Vector tops;
+    Index start = 0;
+    for (Index end = 1; end < std::ssize(sorted) && std::ssize(tops) + 1 < bins; ++end) {
+        if (sorted[end] == sorted[end - 1]) continue;
+        Index run = 1;
+        while (end + run < std::ssize(sorted) && sorted[end + run] == sorted[end]) ++run;
+        const Index fair = (std::ssize(sorted) - start) / (bins - std::ssize(tops));
+        if (end - start < fair && run <= fair) continue;
+        tops.push_back(midpoint_of(sorted[end - 1], sorted[end]));
+        start = end;
+    }
+    tops.push_back(std::numeric_limits<double>::max());
+    return tops;
+}
+
+Vector adaptive_tops(Vector sorted, double least, double most, Index bins) {
+    Vector tops = quantile_tops(sorted, bins - bins / 4);
+    if (sorted.empty()) return tops;
+    const double median = sorted[sorted.size() / 2];
+    const Vector below = values_beyond(median, sorted.front(), least);
+    const Vector above = values_beyond(median, sorted.back(), most);
+    sorted.insert(sorted.begin(), below.rbegin(), below.rend());
+    sorted.insert(sorted.end(), above.begin(), above.end());
+
+    const auto count_up_to = [&](double top) {
+        return std::ranges::upper_bound(sorted, top) - sorted.begin();
+    };
+    std::priority_queue<SampledBin> worst;
+    for (std::size_t bin = 0; bin < tops.size(); ++bin)
+        worst.emplace(sorted,
+                      Range{bin == 0 ? 0 : count_up_to(tops[bin - 1]), count_up_to(tops[bin])});
+    while (std::ssize(tops) < bins && worst.top().loss > 0) {
+        const Range whole = worst.top().values;
+        worst.pop();
+        const Index middle = count_up_to(midpoint_of(sorted[whole.begin], sorted[whole.end - 1]));
+        tops.push_back(midpoint_of(sorted[middle - 1], sorted[middle]));
+        worst.emplace(sorted, Range{whole.begin, middle});
+        worst.emplace(sorted, Range{middle, whole.end});
+    }
+    std::ranges::sort(tops);
+    return tops;
+}
+
+}  // namespace shoal::trees

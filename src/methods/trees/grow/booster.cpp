@@ -1,0 +1,255 @@
+#include "methods/trees/grow/booster.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "kernels/algebra/columns.hpp"
+#include "methods/trees/split/packed_histograms.hpp"
+
+namespace shoal::trees {
+
+namespace {
+
+/// Takes the frame's fixed-point weights to those of `Derivatives`, which leave room for a count.
+double derivative_unit(const Frame& frame) {
+    return static_cast<double>(bin_unit_weight(frame)) / static_cast<double>(frame.unit_weight);
+}
+
+bool uses_all_columns(const CodedTable& coded, const Boosting::Options& options) {
+    return options.mtry.value_or(coded.source().columns()) == coded.source().columns();
+}
+
+}  // namespace
+
+Booster::Booster(const Context& context, const CodedTable& coded, const Boosting::Options& options)
+    : coded_(coded),
+      options_(options),
+      classes_(coded.table().schema().classes()),
+      width_(classes_ > 2 ? classes_ : 1),
+      random_(context.random),
+      rules_(rules_for(coded, options, 10)),
+      rows_(coded),
+      grower_(coded, context.spare_memory / 2, uses_all_columns(coded, options)),
+      is_held_(coded.held_out()),
+      all_rows_(coded.rows()),
+      residuals_(coded.rows() * width_),
+      derivatives_(classes_ > 0 ? coded.rows() : 0),
+      leaf_of_row_(coded.rows()) {
+    rules_.classes = 0;  // every tree is a regression on the residuals
+    rules_.has_hessians = classes_ > 0;
+    rules_.equal_weights = rules_.equal_weights && !rules_.has_hessians;
+    set_penalties();
+    carries_ =
+        grower_.has_fine_sums(rules_) && options.subsample == 1 && uses_all_columns(coded, options);
+    if (carries_) last_residuals_.resize(coded.rows());
+    is_held_.resize(coded.rows());
+    std::iota(all_rows_.begin(), all_rows_.end(), 0);
+    choose_rows(0);
+    start_ = find_start();
+    for (Index i = 0; i < coded.rows(); ++i)
+        scores_.insert(scores_.end(), start_.begin(), start_.end());
+}
+
+/// The defaults count rows of the mean weight, so the weights' unit does not matter.
+void Booster::set_penalties() {
+    const Frame& frame = coded_.frame();
+    Index total = 0;
+    for (Index i = 0; i < frame.rows; ++i) total += frame.weight(i);
+    const double mean_weight = static_cast<double>(coded_.table().communicator().combined(
+                                   total, Communicator::Operation::sum)) /
+                               static_cast<double>(coded_.table().rows());
+    const auto in_node_units = [&](std::optional<double> given, double default_rows) {
+        constexpr double most = 1e40;  // outweighs any table, and no square overflows
+        const double fixed =
+            given ? std::ldexp(*given, -frame.weight_exponent) : default_rows * mean_weight;
+        return std::min(most, rules_.has_hessians ? fixed * derivative_unit(frame) : fixed);
+    };
+    rules_.ridge = in_node_units(options_.ridge, 1);
+    rules_.least_weight = in_node_units(options_.min_hessian, classes_ > 0 ? 1 : 0);
+}
+
+void Booster::choose_rows(Index round) {
+    const Random random = random_.stream("subsample").stream(round);
+    training_rows_.clear();
+    idle_rows_.clear();
+    for (const std::uint32_t row : all_rows_) {
+        const bool is_drawn = options_.subsample == 1 ||
+                              random.uniform(coded_.first_row() + row) < options_.subsample;
+        const bool trains = is_drawn && is_held_[row] == 0 && coded_.frame().weight(row) > 0;
+        (trains ? training_rows_ : idle_rows_).push_back(row);
+    }
+}
+
+void Booster::choose_columns(Index tree) {
+    Rules drawing = rules_;
+    drawing.mtry = options_.mtry.value_or(rules_.mtry);
+    Node root{.key = random_.stream("columns").bits(tree)};
+    std::vector<Index> columns = draw_columns(drawing, root);
+    std::ranges::sort(columns);
+    grower_.use_columns(std::move(columns));
+}
+
+/// The hessian of the log loss is p (1 - p), which is |r| (1 - |r|). The K scores of a softmax have
+/// only K - 1 degrees of freedom, which Friedman's factor allows for.
+void Booster::set_derivatives(const double* residuals) {
+    const Frame& frame = coded_.frame();
+    const double unit = derivative_unit(frame);
+    const double factor =
+        classes_ > 2 ? static_cast<double>(classes_) / static_cast<double>(classes_ - 1) : 1;
+    for (const std::uint32_t row : training_rows_) {
+        const double weight = static_cast<double>(frame.weight(row)) * unit;
+        const double size = std::abs(residuals[row]);
+        // Gradients are halved to fit the scale of ±2. The hessian is rounded up, so that no leaf
+        // divides by 0.
+        derivatives_[row] = {static_cast<Index>(residuals[row] * weight / 2),
+                             static_cast<Index>(size * (1 - size) * factor * weight) + 1};
+    }
+}
+
+double Booster::step_of(const Node& leaf) const {
+    if (leaf.count() == 0) return 0;  // a small --subsample may draw no row
+    const auto weight = static_cast<double>(leaf.weight(rules_));
+    const double step = leaf.mean() * (weight / (weight + rules_.ridge));
+    // With no ridge, rows that are wrong with certainty would get a step without bound.
+    constexpr double longest = 1000;
+    return classes_ > 0 ? std::clamp(step, -longest, longest) : step;
+}
+
+Booster::Losses Booster::update_residuals() {
+    if (carries_) std::swap(residuals_, last_residuals_);
+    const Vector sums = coded_.reduce_rows(4, [&](Range range, Partial partial) {
+        const Scratch<double> losses(range.size());
+        set_residuals(range, losses.data());
+        if (!options_.validation && coded_.frame().weights == nullptr) {
+            partial[0] = std::reduce(losses.data(), losses.data() + range.size());
+            partial[1] = static_cast<double>(range.size());
+            return;
+        }
+        double loss = 0;
+        double total = 0;
+        for (Index i = range.begin; i < range.end; ++i) {
+            const double weight = static_cast<double>(coded_.frame().weight(i)) * 0x1p-62;
+            if (is_held_[i] != 0) {
+                partial[2] += weight * losses[i - range.begin];
+                partial[3] += weight;
+            } else {
+                loss += weight * losses[i - range.begin];
+                total += weight;
+            }
+        }
+        partial[0] = loss;
+        partial[1] = total;
+    });
+    return {sums[0] / sums[1], sums[2] / sums[3]};
+}
+
+Vector Booster::in_true_units(Vector losses) const {
+    for (double& loss : losses) loss = std::ldexp(loss, 2 * rules_.gain_exponent);
+    return losses;
+}
+
+GrownTree Booster::add_new_tree(Index round, Index score) {
+    if (options_.subsample < 1 && score == 0) choose_rows(round);
+    if (!uses_all_columns(coded_, options_)) choose_columns(round * width_ + score);
+    if (carries_) std::swap(order_, last_order_);
+    const BestFirstGrower::PreviousTree previous_tree{
+        {last_order_.data(), last_residuals_.data()}, leaf_of_row_, std::move(steps_)};
+    order_ = training_rows_;
+    BareSamples samples{order_.data(), residuals_.data() + score * coded_.rows()};
+    if (rules_.has_hessians) {
+        set_derivatives(samples.y);
+        samples.derivatives = derivatives_.data();
+    }
+    Draft draft = grower_.grow(rules_, samples, std::ssize(order_), options_.splits + 1, false,
+                               carries_ ? &previous_tree : nullptr);
+    steps_.resize(grower_.leaves().size());
+    for (std::size_t leaf = 0; leaf < steps_.size(); ++leaf) {
+        const Node& node = grower_.leaves()[leaf];
+        const double exact = options_.rate * step_of(node);
+        const double step = steps_[leaf] = carries_ ? grower_.in_whole_units(node, exact) : exact;
+        draft.set_leaf_value(node.number, step);
+        for (const std::uint32_t row : samples.rows_in(node.samples))
+            leaf_of_row_[row] = static_cast<std::uint32_t>(leaf);
+    }
+    for (const std::uint32_t row : idle_rows_)
+        leaf_of_row_[row] = static_cast<std::uint32_t>(steps_.size());
+    steps_.push_back(0);
+    for (Index row = 0; row < coded_.rows(); ++row)
+        scores_[row * width_ + score] += steps_[leaf_of_row_[row]];
+    GrownTree grown = draft.finish(rules_);
+    add_tree(grown.tree, score, idle_rows_);
+    return grown;
+}
+
+Vector Booster::find_start() const {
+    const Vector sums =
+        coded_.reduce_rows(2 + std::max<Index>(classes_, 1), [&](Range range, Partial partial) {
+            for (Index i = range.begin; i < range.end; ++i) {
+                // Fixed-point weights times this add up to under 1, so no sum overflows.
+                const double weight = static_cast<double>(coded_.frame().weight(i)) * 0x1p-62;
+                const double y = coded_.target()[i];
+                partial[is_held_[i]] += weight;
+                if (is_held_[i] == 0)
+                    partial[2 + (classes_ > 0 ? static_cast<Index>(y) : 0)] +=
+                        classes_ > 0 ? weight : weight * y;
+            }
+        });
+    if (options_.validation && (sums[0] == 0 || sums[1] == 0)) {
+        throw input_error(fmt::format("--validation {} leaves no rows to {}", *options_.validation,
+                                      sums[0] == 0 ? "train on" : "validate on"));
+    }
+    if (options_.start == Boosting::Start::zero) return Vector(width_);
+    if (classes_ == 0) return {sums[2] / sums[0]};
+    Vector logs;
+    for (Index c = 0; c < classes_; ++c)
+        logs.push_back(std::log(std::max(sums[2 + c] / sums[0], 1e-15)));
+    if (classes_ == 2) logs = {logs[1] - logs[0]};
+    coded_.table().communicator().broadcast(logs);  // CPUs differ in a logarithm's last bit
+    return logs;
+}
+
+void Booster::set_residuals(Range range, double* losses) {
+    const double* y = coded_.target().data();
+    if (classes_ == 0) {
+        const double* scores = scores_.data();
+        double* residuals = residuals_.data();
+        const double factor = std::ldexp(1.0, -rules_.gain_exponent);
+        for (Index i = range.begin; i < range.end; ++i) {
+            const double residual = residuals[i] = y[i] - scores[i];
+            *losses++ = (factor * residual) * (factor * residual);
+        }
+        if (kernels::all_finite({residuals + range.begin, range.size(), 1})) return;
+        throw input_error("the residuals overflow. Rescale the target, or lower --rate");
+    }
+    if (classes_ == 2) {
+        for (Index i = range.begin; i < range.end; ++i) {
+            // The margin is the log-odds of the row's own class.
+            const double sign = 2 * y[i] - 1;
+            const double margin = sign * scores_[i];
+            const double odds = std::exp(-std::abs(margin));
+            residuals_[i] = sign * (margin < 0 ? 1 : odds) / (1 + odds);
+            *losses++ = std::log(1 + odds) + std::max(0.0, -margin);
+        }
+        return;
+    }
+    Vector shares(classes_);
+    for (Index i = range.begin; i < range.end; ++i) {
+        std::copy_n(&scores_[i * width_], width_, shares.begin());
+        scores_to_probabilities(shares.data(), classes_);
+        for (Index c = 0; c < width_; ++c)
+            residuals_[c * coded_.rows() + i] = (static_cast<Index>(y[i]) == c ? 1 : 0) - shares[c];
+        *losses++ = -std::log(std::max(shares[static_cast<Index>(y[i])], 1e-300));
+    }
+}
+
+void Booster::add_tree(const Tree& tree, Index score, std::span<const std::uint32_t> rows) {
+    const Scratch<std::int32_t> leaves(std::ssize(rows));
+    const Walker walker(tree);
+    rows_.find_leaves(walker, rows, leaves.data());
+    for (Index at = 0; at < std::ssize(rows); ++at)
+        walker.add_leaf(leaves[at], 0, 1, &scores_[rows[at] * width_ + score]);
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "methods/trees/model/model_part.hpp"
+
+namespace shoal::trees {
+
+/// Cuts an ensemble into the fewest parts of `memory` bytes. A larger tree is a part of its own, or
+/// if `slices` is true, several.
+std::vector<NodeRun> cut_into_parts(const TreeEnsemble& ensemble, Index memory, bool slices);
+
+/// The same with slices, but into parts that are as small as they can be if there may be `count`.
+std::vector<NodeRun> cut_evenly(const TreeEnsemble& ensemble, Index memory, Index count);
+
+/// The memory that the largest of some parts takes once it is loaded.
+Index largest_bytes(const TreeEnsemble& ensemble, std::span<const NodeRun> parts);
+
+/// How many ranks should share one copy of the ensemble, each with `memory` bytes for its part.
+/// More of them each load less, but the rows have further to go.
+Index choose_relay_ranks(const Application& application, const Table& table, Index memory,
+                         bool on_one_node);
+
+}  // namespace shoal::trees

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "methods/trees/grow/draft.hpp"
+
+namespace shoal::trees {
+
+/// All that lies below one node of a tree, on the rank of the group that grew it.
+struct Branch {
+    static constexpr int everyone = -1;
+
+    int holder = everyone;
+    Tree tree;  ///< Empty on other ranks
+
+    bool is_held_by(int rank) const { return holder == everyone || holder == rank; }
+};
+
+/// A tree that lies on the ranks of a group. All have its top, and each has some of its branches.
+struct SpreadTree {
+    Tree top;  ///< A leaf's value is the number of the branch that stands there
+    std::vector<Branch> branches;
+    OrderlessSums gains;  ///< By column. They add up over the group.
+
+    /// With no splits in its top.
+    static SpreadTree of_one(Branch branch, OrderlessSums gains);
+};
+
+/// Consecutive nodes of a tree, in its breadth-first order. They have no `child`, and their values
+/// point into subsets and probabilities of their own.
+struct TreeSlice {
+    Index tree = 0;
+    Tree nodes;
+};
+
+/// Collective over the group. Puts the nodes of all the trees in their stored order, and gives each
+/// rank an even run of them, in rank order. No rank sees a whole tree unless it is that small.
+std::vector<TreeSlice> cut_into_slices(const Communicator& ranks, const Rules& rules,
+                                       std::vector<SpreadTree> trees);
+
+}  // namespace shoal::trees

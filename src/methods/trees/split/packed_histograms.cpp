@@ -1,0 +1,142 @@
+#include "methods/trees/split/packed_histograms.hpp"
+
+#include <array>
+
+namespace shoal::trees {
+namespace {
+
+/// A count and a sum share one word, for this many rows at most.
+constexpr int count_bits = 14;
+constexpr Index packed_rows = (Index{1} << count_bits) - 1;
+constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
+
+/// From one column's packed bins to the next's. Without the extra cache line, equal codes of all
+/// columns, such as an image's black pixels, would compete for one set of the cache.
+template <int Words>
+constexpr Index column_words = 256 * Words + 8;
+
+/// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
+/// row.
+template <int Columns, int Words>
+void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* rows,
+                const Index* amounts, Index count, Index* bins) {
+    const auto add = [=](Index i) {
+        const std::uint8_t* row = codes + rows[i] * stride;
+        if constexpr (Words == 1) {
+            const Index amount = amounts[i];
+#pragma GCC unroll 16
+            for (int c = 0; c < Columns; ++c) bins[c * column_words<1> + row[c]] += amount;
+        } else {
+            const Pair amount = *reinterpret_cast<const Pair*>(amounts + 2 * i);
+#pragma GCC unroll 16
+            for (int c = 0; c < Columns; ++c)
+                *reinterpret_cast<Pair*>(bins + c * column_words<2> + 2 * Index{row[c]}) += amount;
+        }
+    };
+    constexpr Index ahead = 16;
+    Index i = 0;
+    for (; i + ahead < count; ++i) {
+        __builtin_prefetch(codes + rows[i + ahead] * stride);
+        add(i);
+    }
+    for (; i < count; ++i) add(i);
+}
+
+/// Adds one column's packed words to its bins. Sums have the sign's bit on top, which a logical
+/// shift, the only one that every CPU has for pairs, moves down to be extended.
+void unpack_bins(const Index* words, Index codes, Index* bins) {
+    using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
+    constexpr Index sign = Index{1} << (63 - count_bits);
+    Index code = 0;
+    for (; code + 2 <= codes; code += 2) {
+        const Words two = *reinterpret_cast<const Words*>(words + code);
+        const auto counts = reinterpret_cast<Pair>(two & packed_rows);
+        const Pair sums = (reinterpret_cast<Pair>(two >> count_bits) ^ sign) - sign;
+        *reinterpret_cast<Pair*>(bins + 2 * code) += Pair{counts[0], sums[0]};
+        *reinterpret_cast<Pair*>(bins + 2 * code + 2) += Pair{counts[1], sums[1]};
+    }
+    if (code < codes)
+        *reinterpret_cast<Pair*>(bins + 2 * code) +=
+            Pair{words[code] & packed_rows, words[code] >> count_bits};
+}
+
+/// The same for pairs of a packed word and a hessian.
+void unpack_with_hessians(const Index* pairs, Index codes, Index* bins) {
+    using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
+    constexpr Index sign = Index{1} << (63 - count_bits);
+    Index code = 0;
+    for (; code + 2 <= codes; code += 2, pairs += 4, bins += 6) {
+        const Words two = {static_cast<std::uint64_t>(pairs[0]),
+                           static_cast<std::uint64_t>(pairs[2])};
+        const auto counts = reinterpret_cast<Pair>(two & packed_rows);
+        const Pair sums = (reinterpret_cast<Pair>(two >> count_bits) ^ sign) - sign;
+        *reinterpret_cast<Pair*>(bins) += Pair{counts[0], sums[0]};
+        *reinterpret_cast<Pair*>(bins + 2) += Pair{pairs[1], counts[1]};
+        *reinterpret_cast<Pair*>(bins + 4) += Pair{sums[1], pairs[3]};
+    }
+    if (code == codes) return;
+    bins[0] += pairs[0] & packed_rows;
+    bins[1] += pairs[0] >> count_bits;
+    bins[2] += pairs[1];
+}
+
+/// `pack(rows, amounts)` writes so many words for each of some rows. They go to 16 columns at a
+/// time, whose bins stay in the nearest caches.
+template <int Words, class Pack>
+void add_by_rows(const Frame& frame, BareSamples samples, Range range,
+                 std::span<const Index> columns, const Index* starts, Index* bins,
+                 Counting counting, Pack pack) {
+    constexpr Index together = 16;
+    const Index p = std::ssize(columns);
+    const Index run = std::clamp<Index>((Index{1} << 23) / frame.row_stride, 256, packed_rows);
+    const Scratch<Index> amounts(run * Words);
+    const Scratch<Index> packed(together * column_words<Words>, 0);
+    for (Index first = range.begin; first < range.end; first += run) {
+        const Index count = std::min(run, range.end - first);
+        const auto own = samples.rows_in({first, first + count});
+        pack(own, amounts.data());
+        for (Index at = 0; at < p; at += together) {
+            const Index width = std::min(together, p - at);
+            constexpr std::array adders{add_packed<4, Words>, add_packed<8, Words>,
+                                        add_packed<12, Words>, add_packed<16, Words>};
+            adders[(width - 1) / 4](frame.codes_by_rows + columns[at], frame.row_stride, own.data(),
+                                    amounts.data(), count, packed.data());
+            if (counting == Counting::afresh && first == range.begin)
+                std::fill(bins + starts[at], bins + starts[at + width], 0);
+            constexpr auto unpack = Words == 1 ? unpack_bins : unpack_with_hessians;
+            for (Index c = 0; c < width; ++c)
+                unpack(&packed[c * column_words<Words>],
+                       (starts[at + c + 1] - starts[at + c]) / (1 + Words), bins + starts[at + c]);
+            std::fill_n(packed.data(), round_up(width, 4) * column_words<Words>, 0);
+        }
+    }
+}
+
+}  // namespace
+
+Index bin_unit_weight(const Frame& frame) {
+    return std::min(frame.unit_weight, most_packed_weight);
+}
+
+void add_sums_by_rows(const Frame& frame, const kernels::FixedPoint& fixed, BareSamples samples,
+                      Range range, std::span<const Index> columns, const Index* starts, Index* bins,
+                      Counting counting) {
+    add_by_rows<1>(frame, samples, range, columns, starts, bins, counting,
+                   [&](std::span<const std::uint32_t> rows, Index* amounts) {
+                       kernels::pack_with_counts(samples.y, rows, fixed, count_bits, amounts);
+                   });
+}
+
+void add_derivatives_by_rows(const Frame& frame, BareSamples samples, Range range,
+                             std::span<const Index> columns, const Index* starts, Index* bins,
+                             Counting counting) {
+    add_by_rows<2>(frame, samples, range, columns, starts, bins, counting,
+                   [&](std::span<const std::uint32_t> rows, Index* amounts) {
+                       for (const std::uint32_t row : rows) {
+                           *amounts++ = samples.derivatives[row].slope * (packed_rows + 1) + 1;
+                           *amounts++ = samples.derivatives[row].hessian;
+                       }
+                   });
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "methods/trees/split/histogram.hpp"
+
+// The merit of a split, while bins move from its right side to its left.
+
+namespace shoal::trees {
+
+/// x log x in plain arithmetic. Every rank picks the split for itself, and the C library's
+/// logarithm differs in its last bit between CPUs.
+inline double x_log_x(double x) {
+    if (x <= 0) return 0;
+    const auto bits = std::bit_cast<Index>(x);
+    const Index exponent = (bits - std::bit_cast<Index>(1 / std::numbers::sqrt2)) >> 52;
+    const auto near_one = std::bit_cast<double>(bits - exponent * (Index{1} << 52));
+    const double s = (near_one - 1) / (near_one + 1);
+    double series = 0;  // of atanh(s) / s
+    for (int term = 19; term > 0; term -= 2) series = series * (s * s) + 1.0 / term;
+    return x * (static_cast<double>(exponent) * std::numbers::ln2 + 2 * s * series);
+}
+
+/// A split's merit as a fraction, so that comparing two takes no division.
+struct Merit {
+    double above;
+    double below;
+    double left_weight;
+};
+
+/// Only the quotient decides between two merits, so that the order in which columns are tried has
+/// no say. The test that spares most divisions therefore leaves room for its own rounding.
+inline double just_below(double score) {
+    return score - std::abs(score) * 0x1p-50;
+}
+
+/// The two sides of a regression. A ridge is a weight at y = 0 on each side. The merit is the gain
+/// times the weight of both, plus a constant of the node that is 0 with no ridge.
+template <bool EqualWeights>
+class SumSides {
+public:
+    SumSides(const BinLayout& layout, const kernels::CutRules& rules)
+        : rules_(rules),
+          whole_weight_(layout.totals[EqualWeights ? 0 : 2]),
+          sum_(static_cast<double>(layout.totals[1]) + 2 * rules.ridge_sum),
+          weight_(static_cast<double>(whole_weight_) + 2 * rules.ridge) {}
+
+    void add(const Index* bin) {
+        left_sum_ += bin[1];
+        left_weight_ += bin[EqualWeights ? 0 : 2];
+    }
+
+    bool are_heavy_enough() const {
+        return static_cast<double>(std::min(left_weight_, whole_weight_ - left_weight_)) >=
+               rules_.least_weight;
+    }
+
+    /// The same arithmetic as `kernels::best_merit`.
+    Merit merit() const {
+        const double left = static_cast<double>(left_weight_) + rules_.ridge;
+        const double right = static_cast<double>(whole_weight_ - left_weight_) + rules_.ridge;
+        const double contrast =
+            (static_cast<double>(left_sum_) + rules_.ridge_sum) * weight_ - sum_ * left;
+        return {contrast * contrast, left * right, left / weight_};
+    }
+
+private:
+    kernels::CutRules rules_;
+    Index whole_weight_;
+    double sum_;
+    double weight_;
+    Index left_sum_ = 0;
+    Index left_weight_ = 0;
+};
+
+/// The two sides of classes. The merit is the gain plus a constant of the node. `Classes` is 0 for
+/// any.
+template <Criterion Kind, int Classes>
+class ClassSides {
+public:
+    explicit ClassSides(const BinLayout& layout)
+        : totals_(&layout.totals[1]), classes_(Classes > 0 ? Classes : layout.width - 1) {
+        thread_local std::vector<Index> spare;
+        if constexpr (Classes == 0) {
+            spare.assign(classes_, 0);
+            left_ = spare.data();
+        }
+    }
+
+    void add(const Index* bin) {
+        for (Index c = 0; c < classes(); ++c) left_[c] += bin[1 + c];
+    }
+
+    static bool are_heavy_enough() { return true; }
+
+    Merit merit() const {
+        double left_weight = 0;
+        double right_weight = 0;
+        double left_purity = 0;
+        double right_purity = 0;
+        for (Index c = 0; c < classes(); ++c) {
+            const auto left = static_cast<double>(left_[c]);
+            const auto right = static_cast<double>(totals_[c] - left_[c]);
+            left_weight += left;
+            right_weight += right;
+            left_purity += Kind == Criterion::gini ? left * left : x_log_x(left);
+            right_purity += Kind == Criterion::gini ? right * right : x_log_x(right);
+        }
+        const double lean = left_weight >= right_weight ? 1 : 0;
+        if constexpr (Kind == Criterion::gini) {
+            return {left_purity * right_weight + right_purity * left_weight,
+                    left_weight * right_weight, lean};
+        } else {
+            return {(left_purity - x_log_x(left_weight)) + (right_purity - x_log_x(right_weight)),
+                    1, lean};
+        }
+    }
+
+private:
+    Index classes() const { return Classes > 0 ? Classes : classes_; }
+
+    const Index* totals_;
+    Index classes_;
+    std::conditional_t<Classes == 0, Index*, std::array<Index, Classes>> left_{};
+};
+
+template <class Use>
+Index with_sides(const Rules& rules, const BinLayout& layout, const kernels::CutRules& cuts,
+                 Use use) {
+    if (layout.is_regression)
+        return layout.width == 2 ? use(SumSides<true>(layout, cuts))
+                                 : use(SumSides<false>(layout, cuts));
+    if (rules.criterion == Criterion::entropy)
+        return use(ClassSides<Criterion::entropy, 0>(layout));
+    if (layout.width == 3) return use(ClassSides<Criterion::gini, 2>(layout));
+    if (layout.width == 4) return use(ClassSides<Criterion::gini, 3>(layout));
+    if (layout.width == 5) return use(ClassSides<Criterion::gini, 4>(layout));
+    if (layout.width == 6) return use(ClassSides<Criterion::gini, 5>(layout));
+    return use(ClassSides<Criterion::gini, 0>(layout));
+}
+
+}  // namespace shoal::trees

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "statistics/moments.hpp"
+
+namespace shoal {
+
+struct ClassMoments {
+    enum class Spread : std::uint8_t { columns, pooled, each };
+
+    Vector weights;  ///< 0 for a class with no rows, whose other entries are 0 too
+    Matrix means;
+    /// Sums of products about the class means: a row of p squares for each class; or one p-by-p
+    /// matrix for all, or one for each, as a row. Only the root has the matrices.
+    Matrix scatters;
+    ColumnMoments all;  ///< Of the rows of all classes
+
+    Vector priors() const;
+};
+
+/// Collective. One pass. Throws an `Error` if no row has weight, or a column's squares overflow.
+ClassMoments class_moments(const Table& table, ClassMoments::Spread spread);
+
+/// The size of its partials. Throws an `Error` that names the method if the target is no classes.
+Index class_moments_size(const Table& table, ClassMoments::Spread spread, std::string_view method);
+
+}  // namespace shoal

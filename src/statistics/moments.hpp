@@ -1,0 +1,75 @@
+#pragma once
+
+#include "shoal/table/table.hpp"
+#include "statistics/constant_columns.hpp"
+
+namespace shoal {
+
+/// Chan's update: folds the mean and the sum of squares of some rows into those of others.
+class MomentMerge {
+public:
+    /// `more_weight` is above 0.
+    MomentMerge(double weight, double more_weight)
+        : weight_(weight), share_(more_weight / (weight + more_weight)) {}
+
+    void operator()(double& mean, double& squares, double more_mean, double more_squares) const {
+        const double step = more_mean - mean;
+        mean += share_ * step;
+        squares += more_squares + weight_ * share_ * step * step;
+    }
+
+private:
+    double weight_;
+    double share_;
+};
+
+struct ColumnMoments {
+    double weight = 0;
+    Vector mean;
+    Vector squares;  ///< Weighted sums of squared deviations: exactly 0 for a constant column
+
+    /// What standardises each column: its deviation, unless it is constant but for rounding.
+    Vector scales(Precision precision) const;
+
+    /// The same, with squares of 0 for the columns that are constant but for rounding.
+    ColumnMoments without_rounding(Precision precision) const;
+
+    void serialize(Archive& archive) {
+        archive("weight", weight);
+        archive("mean", mean);
+        archive("squares", squares);
+    }
+};
+
+/// n - 1, where a weight counts as that many rows. Weights that add up to less than two rows cannot
+/// be counts, and then the divisor is their sum.
+constexpr double variance_divisor(double weight) {
+    return weight >= 2 ? weight - 1 : weight;
+}
+
+/// Of one block, dense or sparse. Returns its weight.
+double block_moments(const Block& block, double* mean, double* squares);
+
+/// Collective. Throws an `Error` if all weights are 0, or if a column's squares overflow.
+ColumnMoments column_moments(const Table& table);
+
+/// The same checks, for moments from another source.
+void require_usable(const ColumnMoments& moments, const Schema& schema);
+
+/// Collective. A hash of every value and its place, the same however the table is stored or dealt.
+std::uint64_t fingerprint(const Table& table);
+
+struct Scatter {
+    ColumnMoments columns;
+    Matrix matrix;  ///< The sums of w (x - mean)(x - mean)'. Only the root has it.
+};
+
+/// Collective, with the checks of `column_moments`.
+Scatter scatter_of(const Table& table);
+
+/// Collective. The receivers get the moments as `kernels/scatter.hpp` packs them.
+Vector packed_scatter(const Table& table, Team::Receivers receivers = Team::Receivers::root);
+/// Their weight, means and diagonal, with the checks of `column_moments`.
+ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema);
+
+}  // namespace shoal
