@@ -1,8 +1,12 @@
 #include "algebra/dense.hpp"
 
+// A private copy of Eigen: a host program's own keeps its settings, and its code never stands in
+// for this file's at link time.
+#define Eigen shoal_eigen  // NOLINT(readability-identifier-naming)
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
+#include <mutex>
 
 #include "kernels/algebra/projection.hpp"
 #include "shoal/core/error.hpp"
@@ -26,7 +30,8 @@ Eigen::VectorXd copied(const Vector& vector) {
 
 /// Eigen blocks its products by the CPU's cache sizes, and that sets the order of their sums.
 void fix_blocking() {
-    Eigen::setCpuCacheSizes(Index{32} << 10, Index{1} << 20, Index{8} << 20);
+    static std::once_flag once;
+    std::call_once(once, Eigen::setCpuCacheSizes, Index{32} << 10, Index{1} << 20, Index{8} << 20);
 }
 
 }  // namespace
@@ -124,3 +129,5 @@ void make_largest_entries_positive(Matrix& components) {
 }
 
 }  // namespace shoal
+
+#undef Eigen

@@ -149,7 +149,44 @@ Matrix inverse_iteration(const Vector& diagonal, const Vector& off_diagonal, con
     return vectors;
 }
 
+/// The largest entry of T x - value x. NaN counts as large.
+double largest_residual(const Vector& diagonal, const Vector& off_diagonal, double value,
+                        std::span<const double> x) {
+    double largest = 0;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        const double before = i > 0 ? off_diagonal[i - 1] * x[i - 1] : 0;
+        const double after = i + 1 < x.size() ? off_diagonal[i] * x[i + 1] : 0;
+        const double residual = std::abs(before + (diagonal[i] - value) * x[i] + after);
+        if (std::isnan(residual)) return HUGE_VAL;
+        largest = std::max(largest, residual);
+    }
+    return largest;
+}
+
 }  // namespace
+
+Matrix tridiagonal_eigenvectors(const Vector& diagonal, const Vector& off_diagonal,
+                                const Vector& values) {
+    const Index order = std::ssize(diagonal);
+    const Index count = std::ssize(values);
+    const double norm = largest_row_sum(diagonal, off_diagonal);
+    // Eigen's QR iteration finds all vectors, in about 6 n^3 operations. Inverse iteration spends
+    // about 16 n count^2 on keeping its vectors apart. Up to a third of the order that is at most
+    // 2 n^3, and at an order of 64 either takes under a millisecond.
+    if (order > 64 && 3 * count <= order && norm > 0) {
+        Matrix vectors = inverse_iteration(diagonal, off_diagonal, values, norm);
+        // A backward stable method leaves a small multiple of n roundings of the norm.
+        const double allowed = 16 * static_cast<double>(order) * epsilon * norm;
+        Index sound = 0;
+        while (sound < count && largest_residual(diagonal, off_diagonal, values[sound],
+                                                 vectors.row(sound)) <= allowed)
+            ++sound;
+        if (sound == count) return vectors;
+    }
+    Matrix vectors = tridiagonal_eigen(diagonal, off_diagonal, Want::vectors).vectors;
+    vectors.keep_rows(count);
+    return vectors;
+}
 
 SymmetricEigen::SymmetricEigen(const Matrix& whole)
     : SymmetricEigen(packed_lower(whole), whole.rows()) {}
@@ -163,6 +200,9 @@ SymmetricEigen::SymmetricEigen(Vector packed, Index order, std::optional<Index> 
     for (double& entry : packed) entry /= scale_;
     form_ = Tridiagonal::of(std::move(packed), order, team);
     const Index count = wanted.value_or(order);
+    // Bisection takes 64 n divisions for each value, which overlap. QR iteration takes a few n^2
+    // rotations for all values, each with a root and a division that wait for the one before.
+    // So bisection is for a small share of the values.
     values_ = decided([&] {
         return 12 * count <= order
                    ? leading_values(form_.diagonal, form_.off_diagonal, count)
@@ -173,16 +213,9 @@ SymmetricEigen::SymmetricEigen(Vector packed, Index order, std::optional<Index> 
 }
 
 Matrix SymmetricEigen::tridiagonal_vectors(Index count) const {
-    const double norm = largest_row_sum(form_.diagonal, form_.off_diagonal);
-    if (order_ <= 64 || 3 * count > order_ || norm == 0) {
-        Matrix vectors =
-            tridiagonal_eigen(form_.diagonal, form_.off_diagonal, Want::vectors).vectors;
-        vectors.keep_rows(count);
-        return vectors;
-    }
     Vector wanted(values_.begin(), values_.begin() + count);
     for (double& value : wanted) value /= scale_;
-    return inverse_iteration(form_.diagonal, form_.off_diagonal, wanted, norm);
+    return tridiagonal_eigenvectors(form_.diagonal, form_.off_diagonal, wanted);
 }
 
 Matrix SymmetricEigen::vectors(Index count) const {

@@ -41,6 +41,11 @@ private:
     Vector values_;
 };
 
+/// Orthonormal eigenvectors of a tridiagonal matrix for its largest eigenvalues, which are given.
+/// A few are found by inverse iteration. If any of those leaves a residual, Eigen finds them all.
+Matrix tridiagonal_eigenvectors(const Vector& diagonal, const Vector& off_diagonal,
+                                const Vector& values);
+
 /// All eigenvalues of A'A that can differ from 0, and the first `count` eigenvectors, from the
 /// smaller of A'A and A A'.
 Eigenpairs leading_directions(const Matrix& a, Index count);

@@ -65,7 +65,9 @@ void File::read_at(Index offset, std::span<std::byte> bytes) const {
         const Index count = pread(descriptor_, bytes.data(), bytes.size(), offset);
         if (count < 0 && errno == EINTR) continue;
         if (count < 0) throw system_error("cannot read " + path_, Status::bad_input);
-        if (count == 0) throw input_error(path_ + " is cut short, or changed while it was read");
+        if (count == 0)
+            throw input_error(path_ + " is cut short, or changed while it was read")
+                .as(ErrorKind::file);
         offset += count;
         bytes = bytes.subspan(count);
     }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "shoal/core/error.hpp"
+#include "shoal/core/random.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal {
@@ -224,6 +225,17 @@ Option& OptionList::choice(std::string key, Words words, std::string help,
         return get() < 0 ? "" : words[get()];
     };
     return option;
+}
+
+OptionList::Words OptionList::entries() const {
+    Words all;
+    for (const Option& option : options_) {
+        all.push_back(fmt::format("{} = {}", option.key(), option.value()));
+        if (option.dataset() != nullptr && !option.dataset()->values.empty())
+            all.back() +=
+                fmt::format(" ({:x})", hash_bytes(option.dataset()->values.view().bytes()));
+    }
+    return all;
 }
 
 const Option* OptionList::find(std::string_view key) const {

@@ -118,10 +118,10 @@ public:
     }
 
     std::unique_ptr<Model> fit(Context& outer, const Table& table, Record& metrics) const override {
+        Context context = agreed(outer, *this, table);
         footprint(table);
-        Context context = outer;
-        std::vector<Record>
-            saved;  // so that a resumed job goes straight to the loops that were running
+        // So that a resumed job goes straight to the loops that were running.
+        std::vector<Record> saved;
         const Loop loop(context, "steps", saved, 1);
         FittedSteps steps = fit_steps(context, table, saved);
 

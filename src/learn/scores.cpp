@@ -221,7 +221,7 @@ void summarize_scores(const Record& metrics, const std::vector<std::string>& cla
     const std::string rows = fmt::format(
         "On {}",
         counted(metrics.get<Index>("scored_rows"), metrics.get<std::string>("scored_on") + " row"));
-    if (metrics.contains("mse")) {
+    if (classes.empty()) {
         return summary.line(fmt::format("{}: MSE {}, R² {:.4f}", rows,
                                         format_real(metrics.get<double>("mse")),
                                         metrics.get<double>("r2")));

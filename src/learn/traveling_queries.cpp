@@ -44,7 +44,8 @@ public:
     void go_around(const Team& team) {
         const Communicator& ranks = team.communicator();
         const auto waiting = std::exchange(waiting_, {});
-        if (!share_) load_share(team);
+        if (std::exchange(sharing_ranks_, ranks.size()) != ranks.size() || !share_)
+            load_share(team);
 
         Parcel parcel{.sparse = {rows_.features.columns}};
         starts_.clear();
@@ -91,7 +92,14 @@ private:
             return array.size > 0 ? array.share(partition.my_rows())
                                   : std::make_shared<const Array>();
         };
+        share_.reset();
         team.communicator().agree([&] {
+            const LongArray& rows = rows_.is_sparse() ? rows_.sparse.ends : rows_.features;
+            if (team.communicator().size() == 1 &&
+                rows.held.value_or(Range{0, rows.size}).size() < rows.size)
+                throw input_error(
+                    "this model's rows are spread over the ranks that fitted it, so one "
+                    "rank cannot apply it alone. Use shoal::predict");
             if (rows_.is_sparse()) sparse_ = rows_.read_sparse(partition.my_rows());
             held_ = {read(rows_.is_sparse() ? LongArray() : rows_.features), read(rows_.target),
                      read(rows_.weights), read(rows_.tags)};
@@ -115,6 +123,7 @@ private:
     std::array<std::shared_ptr<const Array>, 4> held_;
     SparseRows sparse_;
     std::optional<RowShare> share_;
+    int sharing_ranks_ = 0;  // between which the rows were divided for `share_`
     std::mutex mutex_;
     std::map<Index, Waiting> waiting_;  // by block
     std::map<Index, Index> starts_;
@@ -136,7 +145,7 @@ RowMap traveling_queries(const StoredRows& rows, QueryTask task, Precision preci
         ring->finish(block, out);
     };
     map.exchange = [ring](const Team& team) { ring->go_around(team); };
-    return map;
+    return applicable_alone(std::move(map));
 }
 
 Index traveling_bytes(const Table& table, Index state_size) {

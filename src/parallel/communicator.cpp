@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <exception>
 #include <limits>
 #include <numeric>
 
+#include "shoal/core/random.hpp"
 #include "shoal/parallel/mpi.hpp"
 
 namespace shoal {
@@ -20,6 +22,7 @@ struct Communicator::Handle {
     Handle& operator=(const Handle&) = delete;
 
     ~Handle() {
+        if (!has_mpi()) return;
         // Freeing is collective, and a rank that unwinds may be alone in doing so.
         int finalized = 0;
         MPI_Finalized(&finalized);
@@ -31,8 +34,11 @@ struct Communicator::Handle {
         ++traffic->messages;
     }
 
+    bool has_mpi() const { return comm != MPI_COMM_NULL; }
+
     MPI_Comm comm;
     std::shared_ptr<Traffic> traffic;
+    std::deque<Bytes> to_itself;  // without MPI: what the one rank has sent and not yet received
 };
 
 namespace {
@@ -59,10 +65,12 @@ MPI_Op to_mpi(Communicator::Operation operation) {
 }
 
 struct ErrorMessage {
+    ErrorKind kind = ErrorKind::system;
     Status status = Status::failed;
     std::string text;
 
     void serialize(Archive& archive) {
+        archive("kind", kind);
         archive("status", status);
         archive("text", text);
     }
@@ -81,8 +89,13 @@ MPI_Comm native(const Communicator& communicator) {
 }
 
 Communicator::Communicator(std::shared_ptr<Handle> handle) : handle_(std::move(handle)) {
+    if (!handle_->has_mpi()) return;
     MPI_Comm_rank(handle_->comm, &rank_);
     MPI_Comm_size(handle_->comm, &size_);
+}
+
+Communicator Communicator::alone() {
+    return Communicator(std::make_shared<Handle>(MPI_COMM_NULL));
 }
 
 Index Communicator::bytes_sent() const {
@@ -94,12 +107,14 @@ Index Communicator::messages_sent() const {
 }
 
 Communicator Communicator::on_this_node() const {
+    if (!handle_->has_mpi()) return *this;
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(handle_->comm, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
     return Communicator(std::make_shared<Handle>(node, handle_->traffic));
 }
 
 Communicator Communicator::split(int color) const {
+    if (!handle_->has_mpi()) return *this;
     MPI_Comm part = MPI_COMM_NULL;
     MPI_Comm_split(handle_->comm, color, rank_, &part);
     return Communicator(std::make_shared<Handle>(part, handle_->traffic));
@@ -107,12 +122,17 @@ Communicator Communicator::split(int color) const {
 
 void Communicator::send(std::span<const std::byte> bytes, int to) const {
     handle_->count_message(bytes.size());
+    if (!handle_->has_mpi()) return send_during(std::array{Outgoing{to, bytes}}, [] {});
     in_panels(bytes, [&](const std::byte* panel, int count) {
         MPI_Send(panel, count, MPI_BYTE, to, 0, handle_->comm);
     });
 }
 
 void Communicator::receive(std::span<std::byte> bytes, int from) const {
+    if (!handle_->has_mpi() && !bytes.empty()) {
+        std::ranges::copy(handle_->to_itself.at(0), bytes.begin());
+        return handle_->to_itself.pop_front();
+    }
     in_panels(bytes, [&](std::byte* panel, int count) {
         MPI_Recv(panel, count, MPI_BYTE, from, 0, handle_->comm, MPI_STATUS_IGNORE);
     });
@@ -174,6 +194,7 @@ std::pair<double, std::int32_t> Communicator::least(double value, std::int32_t n
 }
 
 void Communicator::gather_equal(std::span<const double> mine, std::span<double> all, int to) const {
+    if (size_ == 1) return void(std::ranges::copy(mine, all.begin()));
     handle_->count_message(rank_ != to ? mine.size_bytes() : 0);
     const auto count = static_cast<int>(mine.size());
     MPI_Gather(mine.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, to, handle_->comm);
@@ -194,7 +215,8 @@ void Communicator::sum_and_deal(std::span<Index> values, std::span<const Index> 
 }
 
 void Communicator::sum_before(std::span<Index> values) const {
-    if (size_ > 1) handle_->count_message(values.size_bytes());
+    if (size_ == 1) return void(std::ranges::fill(values, 0));
+    handle_->count_message(values.size_bytes());
     in_panels(values, [&](Index* panel, int count) {
         MPI_Exscan(MPI_IN_PLACE, panel, count, MPI_INT64_T, MPI_SUM, handle_->comm);
     });
@@ -242,14 +264,16 @@ std::vector<Bytes> Communicator::gather_packed(const Bytes& mine) const {
 
 void Communicator::gather_each_bytes(std::span<const std::byte> mine,
                                      std::span<std::byte> all) const {
-    if (size_ > 1) handle_->count_message(mine.size());
+    if (size_ == 1) return void(std::ranges::copy(mine, all.begin()));
+    handle_->count_message(mine.size());
     const auto count = static_cast<int>(mine.size());
     MPI_Allgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, handle_->comm);
 }
 
 void Communicator::gather_runs(std::span<const double> mine, std::span<double> all,
                                std::span<const Index> starts, Receivers receivers) const {
-    if (size_ > 1) handle_->count_message(mine.size_bytes());
+    if (size_ == 1) return void(std::ranges::copy(mine, all.begin() + starts[0]));
+    handle_->count_message(mine.size_bytes());
     const std::vector<int> offsets(starts.begin(), starts.end());
     std::vector<int> counts(size_);
     for (int rank = 0; rank < size_; ++rank) counts[rank] = offsets[rank + 1] - offsets[rank];
@@ -266,6 +290,10 @@ void Communicator::send_during(std::span<const Outgoing> outgoing,
                                const std::function<void()>& work) const {
     std::vector<MPI_Request> requests;
     for (const Outgoing& message : outgoing) {
+        if (!handle_->has_mpi() && !message.bytes.empty()) {
+            handle_->to_itself.emplace_back(message.bytes.begin(), message.bytes.end());
+            continue;
+        }
         if (!message.bytes.empty() && message.to != rank_)
             handle_->count_message(message.bytes.size());
         in_panels(message.bytes, [&](const std::byte* panel, int count) {
@@ -279,6 +307,11 @@ void Communicator::send_during(std::span<const Outgoing> outgoing,
 
 void Communicator::transfer(std::span<const Outgoing> outgoing,
                             std::span<const Incoming> incoming) const {
+    if (!handle_->has_mpi()) {
+        return send_during(outgoing, [&] {
+            for (const Incoming& message : incoming) receive(message.bytes, message.from);
+        });
+    }
     std::vector<MPI_Request> requests;
     for (const Incoming& message : incoming) {
         in_panels(message.bytes, [&](std::byte* panel, int count) {
@@ -340,9 +373,9 @@ void Communicator::agree_on(const std::optional<Error>& failure) const {
     const bool is_lowest = failure && failure->row() == row;
     const Index speaker = combined(is_lowest ? rank_ : size_, Operation::min);
     ErrorMessage message;
-    if (failure) message = {failure->status(), failure->what()};
+    if (failure) message = {failure->kind(), failure->status(), failure->what()};
     broadcast(message, static_cast<int>(speaker));
-    throw Error(message.status, message.text, row);
+    throw Error(message.kind, message.status, message.text, row);
 }
 
 Vector Communicator::gather_values_to_root(Vector mine) const {
@@ -360,6 +393,23 @@ Vector Communicator::gather_values_to_root(Vector mine) const {
 
 void Communicator::agree(const std::function<void()>& work) const {
     agree_on(failure_of(work));
+}
+
+void Communicator::require_same(const std::vector<std::string>& entries) const {
+    if (size_ == 1) return;
+    const auto hash = static_cast<Index>(hash_bytes(pack(entries)) >> 1);
+    std::array extremes{hash, -hash};
+    combine(extremes, Operation::min);
+    if (extremes[0] == -extremes[1]) return;
+    std::vector<std::string> roots = entries;
+    broadcast(roots);
+    agree([&] {
+        const auto [own, other] = std::ranges::mismatch(entries, roots);
+        if (own == entries.end() && other == roots.end()) return;
+        throw input_error("all ranks must make the same call, but rank " + std::to_string(rank_) +
+                          " has " + (own == entries.end() ? "nothing" : *own) +
+                          " where rank 0 has " + (other == roots.end() ? "nothing" : *other));
+    });
 }
 
 void Communicator::on_root(const std::function<void()>& work) const {

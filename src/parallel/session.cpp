@@ -29,6 +29,11 @@ bool all_ranks_arrive(const Communicator& meeting) {
     return false;
 }
 
+void print_failure(const Error& failure) {
+    fmt::print(stderr, "shoal: {}{}\n",
+               failure.kind() == ErrorKind::stop ? "" : "error: ", printable(failure.what(), true));
+}
+
 void abort_job(const Communicator& world, const char* cause, Status status) {
     fmt::print(stderr, "shoal: error: on rank {}: {}\n", world.rank(), printable(cause, true));
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
@@ -41,11 +46,7 @@ Status run_program(const std::function<void(const Communicator&)>& program) {
         const auto failure = failure_of([&] { program(world); });
         if (!failure) return Status::done;
         if (!all_ranks_arrive(meeting)) abort_job(world, failure->what(), failure->status());
-        if (world.is_root()) {
-            fmt::print(stderr, "shoal: {}{}\n",
-                       failure->status() == Status::stopped ? "" : "error: ",
-                       printable(failure->what(), true));
-        }
+        if (world.is_root()) print_failure(*failure);
         return failure->status();
     } catch (const std::exception& unexpected) {
         abort_job(world, unexpected.what(), Status::failed);
@@ -61,6 +62,17 @@ void start_mpi() {
     setenv("OMPI_MCA_osc", "sm", 0);
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+}
+
+int run_alone(const std::function<void(const Communicator& world)>& program) {
+    std::optional<Error> failure;
+    try {
+        failure = failure_of([&] { program(Communicator::alone()); });
+    } catch (const std::exception& unexpected) {
+        failure = Error(Status::failed, unexpected.what());
+    }
+    if (failure) print_failure(*failure);
+    return static_cast<int>(failure ? failure->status() : Status::done);
 }
 
 int run_with_mpi(const std::function<void(const Communicator& world)>& program) {

@@ -16,4 +16,7 @@ void start_mpi();
 /// hangs.
 int run_with_mpi(const std::function<void(const Communicator& world)>& program);
 
+/// The same for a process that no launcher has started. MPI stays untouched.
+int run_alone(const std::function<void(const Communicator& world)>& program);
+
 }  // namespace shoal

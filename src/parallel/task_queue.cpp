@@ -37,7 +37,7 @@ void TaskQueue::answer(int leader) {
 
 void TaskQueue::answer_all_waiting() {
     // A probe that finds nothing may only just have fetched a message, so it takes two to be sure.
-    for (int misses = 0; misses < 2;) {
+    for (int misses = 0; misses < 2 && leaders_.size() > 1;) {
         int waiting = 0;
         MPI_Status status;
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, native(leaders_), &waiting, &status);

@@ -16,8 +16,8 @@ namespace {
 /// checksum are checked before it sees a byte.
 struct FileHeader {
     std::array<char, 16> magic{"shoal checkpnt\n"};
-    std::uint64_t version =
-        2;  // since 2, ranks may write parts of their own, and trees encode levels
+    // Since version 2, ranks may write parts of their own, and trees encode levels.
+    std::uint64_t version = 2;
     std::uint64_t size = 0;
     std::uint64_t checksum = 0;
 };
@@ -41,7 +41,8 @@ std::optional<Record> read_checkpoint_file(const std::string& path) {
     if (!std::filesystem::exists(path, absent)) return std::nullopt;
     const auto refuse = [&](std::string_view cause) {
         return input_error(
-            fmt::format("the checkpoint {} {}. Remove it to start afresh", path, cause));
+                   fmt::format("the checkpoint {} {}. Remove it to start afresh", path, cause))
+            .as(ErrorKind::checkpoint);
     };
     const File file = File::for_reading(path);
     FileHeader header;

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "run/checkpoint_file.hpp"
-#include "run/signals.hpp"
 #include "shoal/core/text.hpp"
 #include "statistics/moments.hpp"
 
@@ -21,7 +20,7 @@ std::string shown_option(const std::string& value) {
 }  // namespace
 
 Index Checkpoints::Shared::save_reasons() const {
-    Index save_reasons = stop_was_signalled() ? signalled : 0;
+    Index save_reasons = settings.should_stop && settings.should_stop() ? signalled : 0;
     if (seconds_since(last_save) >= settings.every) save_reasons |= save_now;
     if (settings.time_limit) {
         // Going on means finishing this step, taking another, hashing the data and saving.
@@ -102,9 +101,11 @@ void Checkpoints::empty_folder() const {
 void Checkpoints::require_same_job(const Record& stored) {
     const auto refuse = [&](const std::string& difference) {
         return input_error(
-            fmt::format("the checkpoint {} belongs to another job: {}. Run that job to finish it, "
-                        "or remove the checkpoint to start afresh",
-                        path_, difference));
+                   fmt::format(
+                       "the checkpoint {} belongs to another job: {}. Run that job to finish it, "
+                       "or remove the checkpoint to start afresh",
+                       path_, difference))
+            .as(ErrorKind::checkpoint);
     };
     const Record options = stored.group("identity");
     for (const auto& [key, value] : job_->settings.identity) {
@@ -165,11 +166,11 @@ void Checkpoints::attend_to(Index save_reasons, const std::function<void()>& sav
     }
     job_->last_step = Clock::now();
     if ((save_reasons & (out_of_time | signalled)) == 0) return;
-    throw Error(
-        Status::stopped,
-        fmt::format("stopped {}. The same command resumes from {}",
-                    (save_reasons & signalled) != 0 ? "by SIGUSR1" : "before the time limit",
-                    job_->settings.path));
+    throw Error(Status::stopped,
+                fmt::format("stopped {}. The same command resumes from {}",
+                            (save_reasons & signalled) != 0 ? job_->settings.stop_cause
+                                                            : "before the time limit",
+                            job_->settings.path));
 }
 
 void Checkpoints::step() {
@@ -216,9 +217,10 @@ std::optional<Record> stored_identity(const Communicator& ranks, const std::stri
 
 Error damaged_part(const std::string& path) {
     return input_error(
-        fmt::format("{}, which is part of the checkpoint, is lost or damaged. Remove the "
-                    "checkpoint to start afresh",
-                    path));
+               fmt::format("{}, which is part of the checkpoint, is lost or damaged. Remove the "
+                           "checkpoint to start afresh",
+                           path))
+        .as(ErrorKind::checkpoint);
 }
 
 }  // namespace shoal

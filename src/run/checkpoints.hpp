@@ -21,6 +21,9 @@ public:
         Clock::time_point job_start = Clock::now();
         /// The options that shape the result, as text. A checkpoint with others is refused.
         std::map<std::string, std::string> identity;
+        /// Asked at each step. If it says yes on any rank, the job saves and stops.
+        std::function<bool()> should_stop;
+        std::string stop_cause = "on request";  ///< For the message: "stopped by SIGUSR1"
     };
 
     /// Collective. Loads the checkpoint, if there is one, and checks that it belongs to this job.

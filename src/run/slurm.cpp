@@ -42,25 +42,4 @@ std::optional<double> seconds_left_in_slurm_job() {
     return job ? ask_squeue(*job) : std::nullopt;
 }
 
-void require_mpi_from_srun(std::optional<int> ranks) {
-    const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
-    // mpirun has srun start one daemon a node, and its ranks inherit that step's count.
-    const Index tasks =
-        is_set("OMPI_COMM_WORLD_SIZE") ? 1 : positive_variable("SLURM_STEP_NUM_TASKS").value_or(1);
-    const bool are_apart =
-        ranks ? *ranks == 1
-              : std::ranges::none_of(std::array{"PMIX_RANK", "PMI_RANK", "PMI_FD"}, is_set);
-    if (tasks == 1 || !are_apart) return;
-    throw input_error(
-        fmt::format("srun has started {} separate copies of shoal, and not one MPI job. Use srun "
-                    "--mpi=pmix, or another of the kinds that "
-                    "srun --mpi=list shows and your MPI knows, or mpirun. If the copies are meant "
-                    "to be separate, unset SLURM_STEP_NUM_TASKS",
-                    tasks));
-}
-
-bool is_first_slurm_task() {
-    return !positive_variable("SLURM_PROCID");
-}
-
 }  // namespace shoal

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "run/launcher.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {
@@ -55,10 +56,10 @@ TEST_F(Slurm, AnOlderSlurmIsAskedForThisJobOfItsArray) {
 TEST_F(Slurm, TasksThatAreNoMpiJobAreRefused) {
     const Variable tasks("SLURM_STEP_NUM_TASKS", "4");
     const Variable no_mpirun("OMPI_COMM_WORLD_SIZE", nullptr);
-    EXPECT_THAT(refusal_of([] { require_mpi_from_srun(1); }), HasSubstr("--mpi=pmix"));
-    EXPECT_FALSE(failure_of([] { require_mpi_from_srun(4); }));
+    EXPECT_THAT(refusal_of(refuse_separate_copies), HasSubstr("--mpi=pmix"));
     const Variable mpirun("OMPI_COMM_WORLD_SIZE", "1");
-    EXPECT_FALSE(failure_of([] { require_mpi_from_srun(1); }));
+    EXPECT_FALSE(failure_of(refuse_separate_copies));
+    EXPECT_TRUE(is_mpi_rank());
 }
 
 using ParallelCluster = InFolder;

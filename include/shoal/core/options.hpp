@@ -141,6 +141,9 @@ public:
     const std::deque<Option>& all() const { return options_; }
     const Option* find(std::string_view key) const;
 
+    /// Each option as "key = value", with a hash of any numbers that it holds.
+    Words entries() const;
+
     /// Throws an `Error` for an unknown key or a bad value.
     void set(std::string_view key, std::string_view text) const;
 

@@ -2,16 +2,13 @@
 
 #include <concepts>
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 #include "shoal/learn/weighted_rows.hpp"
 
 namespace shoal {
 
 /// What a method provides: a plain struct of static functions. `CONTRIBUTING.md` walks through one.
-/// It may add others that `Model` or `Learner` have, as the adapters below call them: `inverse`,
-/// `predictor_for`, `sampler`, `transformer`, `predictor_of_column`, `row_loss`, `appraise`,
-/// `plot`, `cross_validate`, and for a step that changes the columns, both forms of `step_columns`.
-/// If its traits depend on its options, it has `traits` of those and of its model too.
+/// `abilities.hpp` lists what it may add.
 template <class M>
 concept Method = requires(typename M::Options& options, typename M::Model& model, OptionList& list,
                           Archive& archive, Context& context, const Table& table, Record& metrics,
@@ -24,11 +21,12 @@ concept Method = requires(typename M::Options& options, typename M::Model& model
     { M::fit(context, table, options, metrics) } -> std::same_as<typename M::Model>;
     { M::predictor(model, schema, Precision{}, Index{}) } -> std::same_as<RowMap>;
     M::summarize(model, schema, metrics, summary);
+    requires HasSoundAbilities<M>;
 };
 
 template <Method M, class Settings>
 Traits traits_with([[maybe_unused]] const Settings& settings) {
-    if constexpr (requires { M::traits(settings); }) {
+    if constexpr (HasTraitsOf<M, Settings>) {
         return M::traits(settings);
     } else {
         return M::traits();
@@ -53,7 +51,7 @@ public:
 
     RowMap predictor_for([[maybe_unused]] const Table& table, Precision precision,
                          Index memory) const override {
-        if constexpr (requires { M::predictor_for(fields_, schema(), table, precision, memory); }) {
+        if constexpr (SharesModel<M>) {
             return M::predictor_for(fields_, schema(), table, precision, memory);
         } else {
             return predictor(precision, memory);
@@ -61,7 +59,7 @@ public:
     }
 
     RowMap training_predictor(Precision precision, Index memory) const override {
-        if constexpr (requires { fields_.training_predictor; }) {
+        if constexpr (KeepsTrainingOutputs<M>) {
             if (fields_.training_predictor) return *fields_.training_predictor;
         }
         return predictor(precision, memory);
@@ -71,7 +69,7 @@ public:
     /// adds those for the rows of weight 0, which it never saw.
     void predict_unseen_rows([[maybe_unused]] const WeightedRows& rows,
                              [[maybe_unused]] Index memory) {
-        if constexpr (requires { fields_.training_predictor; }) {
+        if constexpr (KeepsTrainingOutputs<M>) {
             std::optional<RowMap>& own = fields_.training_predictor;
             if (!own || !traits().needs_target || rows.others() == nullptr) return;
             own = rows.on_all_rows(*own, predictor_for(*rows.others(), schema().precision, memory));
@@ -81,15 +79,17 @@ public:
     std::optional<TargetedPredictor> predictor_of_column(
         [[maybe_unused]] const std::string& target,
         [[maybe_unused]] const std::vector<std::string>& columns) const override {
-        if constexpr (requires { M::predictor_of_column(fields_, schema(), target, columns); }) {
+        if constexpr (PredictsAnyColumn<M>) {
             return M::predictor_of_column(fields_, schema(), target, columns);
+        } else if constexpr (HasAimAt<M>) {
+            return M::aim_at(fields_, schema(), target, columns);
         } else {
             return std::nullopt;
         }
     }
 
     RowMap transformer(Precision precision) const override {
-        if constexpr (requires { M::transformer(fields_, precision); }) {
+        if constexpr (HasTransformer<M>) {
             return M::transformer(fields_, precision);
         } else {
             return predictor(precision, 0);
@@ -97,7 +97,7 @@ public:
     }
 
     RowMap inverse(Precision precision, Index scores) const override {
-        if constexpr (requires { M::inverse(fields_, schema(), precision, scores); }) {
+        if constexpr (Invertible<M>) {
             return M::inverse(fields_, schema(), precision, scores);
         } else {
             throw input_error(
@@ -107,7 +107,7 @@ public:
     }
 
     RowMap sampler(Precision precision, const Random& random) const override {
-        if constexpr (requires { M::sampler(fields_, precision, random); }) {
+        if constexpr (Density<M>) {
             return M::sampler(fields_, precision, random);
         } else {
             throw input_error(
@@ -117,9 +117,9 @@ public:
     }
 
     RowMap row_loss(Precision precision, Index /*memory*/) const override {
-        if constexpr (requires { M::row_loss(fields_, precision); }) {
+        if constexpr (HasRowLossOfModel<M>) {
             return M::row_loss(fields_, precision);
-        } else if constexpr (requires { M::row_loss(fields_, schema(), precision); }) {
+        } else if constexpr (HasRowLossOfSchema<M>) {
             return M::row_loss(fields_, schema(), precision);
         } else {
             throw input_error("a model of " + std::string(method()) + " has no loss");
@@ -129,7 +129,7 @@ public:
     std::vector<Criterion> appraise([[maybe_unused]] const Context& context,
                                     [[maybe_unused]] const Table& table,
                                     [[maybe_unused]] const Record& metrics) const override {
-        if constexpr (requires { M::appraise(fields_, context, table, metrics); }) {
+        if constexpr (HasCriteria<M>) {
             return M::appraise(fields_, context, table, metrics);
         } else {
             return {};
@@ -137,7 +137,7 @@ public:
     }
 
     std::vector<Column> step_columns() const override {
-        if constexpr (requires { M::step_columns(fields_, schema()); }) {
+        if constexpr (NamesColumns<M>) {
             return M::step_columns(fields_, schema());
         } else {
             return schema().features;
@@ -150,8 +150,7 @@ public:
 
     void plot([[maybe_unused]] const Record& metrics, [[maybe_unused]] const RowSample& sample,
               [[maybe_unused]] Plots& plots) const override {
-        if constexpr (requires { M::plot(fields_, schema(), metrics, sample, plots); })
-            M::plot(fields_, schema(), metrics, sample, plots);
+        if constexpr (HasPlots<M>) M::plot(fields_, schema(), metrics, sample, plots);
     }
 
     void save_fields(Archive& archive) const override {
@@ -180,8 +179,8 @@ public:
         return M::footprint(table, options_);
     }
 
-    std::unique_ptr<Model> fit(Context& context, const Table& table,
-                               Record& metrics) const override {
+    std::unique_ptr<Model> fit(Context& given, const Table& table, Record& metrics) const override {
+        Context context = agreed(given, *this, table);
         const auto fit_on = [&](const Table& rows) {
             footprint(rows);
             return std::make_unique<ModelFor<M>>(M::fit(context, rows, options_, metrics),
@@ -198,7 +197,7 @@ public:
         [[maybe_unused]] Context& context, [[maybe_unused]] const Table& table,
         [[maybe_unused]] const Folds& folds,
         [[maybe_unused]] std::span<const Learner* const> candidates) const override {
-        if constexpr (requires { &M::cross_validate; }) {
+        if constexpr (HasValidationShortcut<M>) {
             std::vector<typename M::Options> all;
             all.reserve(candidates.size());
             for (const Learner* candidate : candidates)
@@ -210,7 +209,7 @@ public:
     }
 
     std::vector<Column> step_columns(const Schema& schema) const override {
-        if constexpr (requires { M::step_columns(options_, schema); }) {
+        if constexpr (ForeseesColumns<M>) {
             return M::step_columns(options_, schema);
         } else {
             return schema.features;

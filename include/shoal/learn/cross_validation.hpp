@@ -24,8 +24,8 @@ struct ValidationOptions {
 /// A learner that estimates the test error of each candidate of a grid over `learner`'s options,
 /// and fits the best on all rows. The metrics of that fit are below `fit`.
 ///
-/// The model's `training_predictor` gives `fold` and the out-of-fold predictions. Unless the method
-/// has a shortcut, these and their metrics need a context with checkpoints, beside which they lie.
+/// The model's `training_predictor` gives `fold` and the out-of-fold predictions. Until the best
+/// candidate is known, those of all lie beside the checkpoint or, if there is none, in memory.
 std::unique_ptr<Learner> cross_validated(std::unique_ptr<Learner> learner,
                                          ValidationOptions options);
 

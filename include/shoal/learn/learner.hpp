@@ -6,6 +6,7 @@
 #include "shoal/learn/plots.hpp"
 #include "shoal/learn/row_sample.hpp"
 #include "shoal/learn/summary.hpp"
+#include "shoal/released.hpp"
 #include "shoal/run/context.hpp"
 #include "shoal/table/row_map.hpp"
 
@@ -61,7 +62,7 @@ struct Footprint {
     Index shortcut_bytes = 0;   ///< What that keeps of one repeat, besides `bytes`
 };
 
-/// Something besides the loss by which people choose between candidates.
+/// A number besides the loss by which people choose between candidates, such as the BIC.
 struct Criterion {
     std::string name;
     double value = 0;
@@ -81,12 +82,13 @@ struct Trial {
     RowMap out_of_fold;   ///< Predicts each row of the table from the first fold that tests it
 };
 
-/// Whether an error rules out one candidate only. A damaged checkpoint or a full disk ends the job.
+/// Whether an error rules out one candidate only. A fault in reading the table, a damaged
+/// checkpoint or a full disk ends the job.
 bool is_fault_of_candidate(const Error& error);
 
-/// A model's way of answering for one table of new rows.
+/// How a model that can predict any of its columns does so for one table of new rows.
 struct TargetedPredictor {
-    Schema schema;  ///< What to read of it
+    Schema schema;  ///< The columns to read, and the target
     RowMap map;
 };
 
@@ -126,7 +128,7 @@ public:
     // A method that lacks one throws an `Error`.
 
     /// From rows with the model's columns to predictions, clusters or scores, within `memory`
-    /// bytes.
+    /// bytes. One rank can apply the map to any block by itself, unless the model is spread.
     virtual RowMap predictor(Precision precision, Index memory) const = 0;
 
     /// Collective. The same outputs, for one table's rows. The ranks may then share the model, so
@@ -145,6 +147,12 @@ public:
         return std::nullopt;
     }
 
+    /// The first release's name for that.
+    std::optional<TargetedPredictor> aim_at(const std::string& target,
+                                            const std::vector<std::string>& columns) const {
+        return predictor_of_column(target, columns);
+    }
+
     /// As a step: a map whose one output is the next method's features.
     virtual RowMap transformer(Precision precision) const { return predictor(precision, 0); }
 
@@ -157,7 +165,8 @@ public:
     /// For a method with no target: one double for each row, which `Traits::loss` names.
     virtual RowMap row_loss(Precision precision, Index memory) const = 0;
 
-    /// Collective. `table` and `metrics` are those of its fit.
+    /// Collective. Its criteria for a choice between candidates. `table` and `metrics` are those of
+    /// its fit.
     virtual std::vector<Criterion> appraise(const Context& context, const Table& table,
                                             const Record& metrics) const = 0;
     /// As a step: the columns that its transformer makes.
@@ -212,5 +221,9 @@ public:
 
     virtual std::unique_ptr<Model> load(const Record& fields, Schema schema) const = 0;
 };
+
+/// Collective. The context for a learner's fit, with the least spare memory of any rank. Throws an
+/// `Error` if the ranks differ in the method, its options, the seed or the table's shape.
+Context agreed(Context context, const Learner& learner, const Table& table);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -44,5 +44,6 @@ struct NeuralNetwork {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasPlots<NeuralNetwork>);
 
 }  // namespace shoal

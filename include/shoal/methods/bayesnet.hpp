@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -56,6 +56,7 @@ struct BayesNet {
     static std::optional<TargetedPredictor> predictor_of_column(
         const Model& model, const Schema& schema, const std::string& target,
         const std::vector<std::string>& columns);
+    static constexpr auto aim_at = &predictor_of_column;  ///< Its name in the first release
     static RowMap row_loss(const Model& model, const Schema& schema, Precision precision);
     static RowMap sampler(const Model& model, Precision precision, const Random& random);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
@@ -63,5 +64,7 @@ struct BayesNet {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(PredictsAnyColumn<BayesNet> && HasRowLoss<BayesNet> && Density<BayesNet> &&
+              HasPlots<BayesNet>);
 
 }  // namespace shoal

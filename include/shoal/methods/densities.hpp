@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 #include "shoal/learn/stored_rows.hpp"
 
 namespace shoal {
@@ -34,6 +34,8 @@ struct HistogramDensity {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasRowLoss<HistogramDensity> && Density<HistogramDensity> &&
+              HasPlots<HistogramDensity>);
 
 /// The mean of a kernel around each training row. Its predictor is collective.
 struct KernelDensity {
@@ -72,5 +74,6 @@ struct KernelDensity {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasRowLoss<KernelDensity> && Density<KernelDensity> && HasPlots<KernelDensity>);
 
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shoal/learn/abilities.hpp"
 #include "shoal/methods/gmm.hpp"
 
 // Classifiers that need no more than one pass of class moments.
@@ -42,6 +43,8 @@ struct LinearDiscriminant {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasTransformer<LinearDiscriminant> && ChangesColumns<LinearDiscriminant> &&
+              HasPlots<LinearDiscriminant>);
 
 /// The Gaussian Bayes classifier: a mixture with a component for each class.
 struct GaussianBayes {
@@ -67,6 +70,7 @@ struct GaussianBayes {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasPlots<GaussianBayes>);
 
 /// The nearest class mean of the rows scaled to length 1.
 struct Rocchio {
@@ -91,5 +95,6 @@ struct Rocchio {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasPlots<Rocchio>);
 
 }  // namespace shoal

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shoal/core/metric.hpp"
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -53,6 +53,7 @@ struct KernelPca : LandmarkEmbedding {
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static std::vector<Column> step_columns(const Options& options, const Schema& schema);
 };
+static_assert(ChangesColumns<KernelPca> && HasPlots<KernelPca>);
 
 /// Classical multidimensional scaling.
 struct ClassicalScaling : LandmarkEmbedding {
@@ -68,6 +69,7 @@ struct ClassicalScaling : LandmarkEmbedding {
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
 };
+static_assert(NamesColumns<ClassicalScaling> && HasPlots<ClassicalScaling>);
 
 /// x = mean + z loadings + e, with z standard normal, and e normal with the variances `noise`.
 struct FactorAnalysis {
@@ -102,5 +104,7 @@ struct FactorAnalysis {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasRowLoss<FactorAnalysis> && ChangesColumns<FactorAnalysis> &&
+              HasPlots<FactorAnalysis>);
 
 }  // namespace shoal

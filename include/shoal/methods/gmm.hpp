@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -62,5 +62,8 @@ struct GaussianMixture {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(Density<GaussianMixture> && HasRowLoss<GaussianMixture> &&
+              HasCriteria<GaussianMixture> && KeepsTrainingOutputs<GaussianMixture> &&
+              HasPlots<GaussianMixture>);
 
 }  // namespace shoal

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shoal/core/metric.hpp"
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -50,5 +50,6 @@ struct HierarchicalClustering {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(KeepsTrainingOutputs<HierarchicalClustering> && HasPlots<HierarchicalClustering>);
 
 }  // namespace shoal

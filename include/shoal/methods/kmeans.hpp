@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -45,5 +45,7 @@ struct KMeans {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasRowLoss<KMeans> && HasCriteria<KMeans> && KeepsTrainingOutputs<KMeans> &&
+              HasPlots<KMeans> && HasTraitsOf<KMeans, KMeans::Options>);
 
 }  // namespace shoal

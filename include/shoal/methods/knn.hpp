@@ -1,7 +1,7 @@
 #pragma once
 
 #include "shoal/core/metric.hpp"
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 #include "shoal/learn/stored_rows.hpp"
 
 namespace shoal {
@@ -40,5 +40,8 @@ struct NearestNeighbors {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(HasValidationShortcut<NearestNeighbors> &&
+              HasTraitsOf<NearestNeighbors, NearestNeighbors::Options> &&
+              HasTraitsOf<NearestNeighbors, NearestNeighbors::Model>);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 // Both methods code a category as dummies, without its first level. A term is a number column or
 // a dummy.
@@ -38,6 +38,7 @@ struct LinearRegression {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasValidationShortcut<LinearRegression> && HasPlots<LinearRegression>);
 
 struct LogisticRegression {
     struct Options {
@@ -74,5 +75,6 @@ struct LogisticRegression {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasPlots<LogisticRegression>);
 
 }  // namespace shoal

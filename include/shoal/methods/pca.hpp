@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -44,5 +44,7 @@ struct Pca {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(Invertible<Pca> && HasRowLoss<Pca> && ChangesColumns<Pca> && HasPlots<Pca> &&
+              HasTraitsOf<Pca, Pca::Options>);
 
 }  // namespace shoal

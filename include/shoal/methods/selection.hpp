@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 // Steps that may look at the target.
 
@@ -39,6 +39,7 @@ struct Discretize {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasPlots<Discretize>);
 
 /// Keeps some of the columns, in their order.
 struct Select {
@@ -71,5 +72,6 @@ struct Select {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(ChangesColumns<Select> && HasPlots<Select>);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -35,5 +35,6 @@ struct SmoothingSpline {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(HasPlots<SmoothingSpline>);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 // Methods that make new features of the old. Each leaves categories and missing values as they
 // are, unless they are its business.
@@ -45,6 +45,7 @@ struct Scaling {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(Invertible<Scaling>);
 
 struct Standardize : Scaling {
     static Traits traits();
@@ -94,6 +95,7 @@ struct Logarithm : FixedStep<LogarithmSettings> {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(Invertible<Logarithm> && HasTraitsOf<Logarithm, Logarithm::Options>);
 
 struct NormalizeSettings {
     double total = 1;
@@ -127,6 +129,7 @@ struct Dummies : FixedStep<DummiesSettings> {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(ChangesColumns<Dummies>);
 
 struct PolynomialSettings {
     Index degree = 2;
@@ -145,6 +148,7 @@ struct Polynomial : FixedStep<PolynomialSettings> {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(ChangesColumns<Polynomial>);
 
 /// A value for each column, and perhaps one for each column and group of rows.
 struct GroupValues {
@@ -187,6 +191,7 @@ struct Center {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(Invertible<Center>);
 
 struct Impute {
     enum class With : std::uint8_t { mean, median, mode, regression };
@@ -218,5 +223,6 @@ struct Impute {
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);
 };
+static_assert(Invertible<Impute>);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shoal/learn/learner.hpp"
+#include "shoal/learn/abilities.hpp"
 
 namespace shoal {
 
@@ -97,6 +97,8 @@ struct DecisionTree : TreeMethod {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(SharesModel<DecisionTree> && KeepsTrainingOutputs<DecisionTree> &&
+              HasPlots<DecisionTree>);
 
 struct Forest : TreeMethod {
     enum class Layout : std::uint8_t { automatic, replicated, sharded };
@@ -120,6 +122,7 @@ struct Forest : TreeMethod {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(SharesModel<Forest> && KeepsTrainingOutputs<Forest> && HasPlots<Forest>);
 
 /// A forest that by default may split on any column.
 struct Bagging : Forest {
@@ -154,5 +157,6 @@ struct Boosting : TreeMethod {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
+static_assert(SharesModel<Boosting> && KeepsTrainingOutputs<Boosting> && HasPlots<Boosting>);
 
 }  // namespace shoal

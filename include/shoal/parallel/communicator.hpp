@@ -19,6 +19,9 @@ public:
 
     explicit Communicator(std::shared_ptr<Handle> handle);
 
+    /// This process on its own. It makes no call to MPI, which need not have been started.
+    static Communicator alone();
+
     int rank() const { return rank_; }
     int size() const { return size_; }
     bool is_root() const { return rank_ == 0; }
@@ -177,6 +180,10 @@ public:
     /// throw the one of the lowest row or, among equals, rank.
     void agree(const std::function<void()>& work) const;
     void agree_on(const std::optional<Error>& failure) const;
+
+    /// Throws an `Error` on all ranks unless all give the same list. Each entry says what it is
+    /// about, as "k = 3" does, so that the message can show the first that differs.
+    void require_same(const std::vector<std::string>& entries) const;
 
     /// Runs `work` on the root alone, and gives every rank its result or its error.
     template <class Work>

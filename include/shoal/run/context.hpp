@@ -24,6 +24,10 @@ struct Context {
     /// Whether a large model, such as a forest, may stay spread over the ranks that made it. Only
     /// collective calls can then use it: `Model::predictor_for`, and `ResultWriter::write`.
     bool spreads_model = false;
+
+    /// Whether the ranks are known to have the same options, seed and memory. A `Learner` checks
+    /// that otherwise, since ranks that differ would wait for each other for ever.
+    bool is_agreed = false;
 };
 
 /// The loop of an iterative method: it shows progress, and can be stopped and resumed.

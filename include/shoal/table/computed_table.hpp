@@ -16,7 +16,11 @@ public:
 
     Block read(Index number, const BlockSpace& space) const override {
         const Range rows = partition().rows_in(number);
-        fill_(rows, space);
+        try {
+            fill_(rows, space);
+        } catch (const Error& error) {
+            throw error.as(ErrorKind::table);
+        }
         return {number,
                 rows.begin,
                 {space.features, schema().precision, rows.size(), columns()},

@@ -20,10 +20,15 @@ struct RowOutput {
 /// Where a block's outputs go: one dense array for each `RowOutput`, in their order.
 class RowOutputs {
 public:
-    explicit RowOutputs(std::span<void* const> arrays, Index sweep = 0)
-        : arrays_(arrays), sweep_(sweep) {}
+    /// For a call that should give a block's final outputs.
+    explicit RowOutputs(std::span<void* const> arrays) : arrays_(arrays) {}
 
-    Index sweep() const { return sweep_; }
+    /// For one of the sweeps of a pass over a table. See `RowMap::sweeps`.
+    RowOutputs(std::span<void* const> arrays, Index sweep) : arrays_(arrays), sweep_(sweep) {}
+
+    bool is_in_pass() const { return sweep_.has_value(); }
+    Index sweep() const { return sweep_.value_or(0); }
+    RowOutputs for_sweep(Index sweep) const { return {arrays_, sweep}; }
 
     template <class T = void>
     T* get(Index output) const {
@@ -32,10 +37,12 @@ public:
 
 private:
     std::span<void* const> arrays_;
-    Index sweep_;
+    std::optional<Index> sweep_;
 };
 
-/// A function from blocks to per-row outputs. It is local, and runs on many threads at once.
+/// A function from blocks to per-row outputs. `apply` is local, and may run on many threads at
+/// once. Most maps have only that and `outputs`. The other members let a pass over a table serve a
+/// model that is too large for one rank's memory.
 struct RowMap {
     std::vector<RowOutput> outputs;
     std::function<void(const Block&, const RowOutputs&)> apply;
@@ -81,6 +88,10 @@ inline Precision precision_of(const RowMap& map) {
 /// Puts the columns of a map's one real output back where the features lay in the input, with NaN
 /// for the columns that were left out.
 RowMap in_input_shape(RowMap map, const Origin& origin);
+
+/// Lets a map of several sweeps be applied to one block outside a pass. It then makes all its
+/// sweeps for that block, on this rank and for one thread at a time, which is right but slow.
+RowMap applicable_alone(RowMap map);
 
 /// Lets a map that needs dense rows take a sparse block, a few rows at a time.
 RowMap on_dense_rows(RowMap map);

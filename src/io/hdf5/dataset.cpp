@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/hdf5/storage/filters.hpp"
 #include "io/source/file_kind.hpp"
 #include "io/source/source.hpp"
 #include "shoal/core/text.hpp"
@@ -36,9 +35,7 @@ InputFile::InputFile(const std::string& file_path, ReadingResources given)
       from_shoal(text("/", "format") == "shoal"),
       // Before release 4.4.1, netCDF left no mark on a file as a whole.
       from_netcdf(has_attribute("/", "_NCProperties") || has_attribute("/", "_nc3_strict") ||
-                  (!from_shoal && ending_of(path).starts_with(".nc"))) {
-    register_lzf();
-}
+                  (!from_shoal && ending_of(path).starts_with(".nc"))) {}
 
 std::optional<std::string> InputFile::obstacle_at(const std::string& object) const {
     if (object == "/") return std::nullopt;

@@ -9,6 +9,27 @@
 #include "io/hdf5/crashes.hpp"
 
 namespace shoal::h5 {
+namespace {
+
+std::recursive_mutex library_mutex;
+
+/// A writer marks a file in its superblock, from version 3 on: with the bit 1, and in the mode for
+/// one writer and many readers (SWMR) also with the bit 4.
+int writer_marks(const std::string& path) {
+    const File file = File::for_reading(path);
+    const std::optional<Index> start = find_superblock(file);
+    const std::string block = start ? file.bytes_at(*start, 12) : "";
+    return block.size() == 12 && block[8] >= 3 ? block[11] & 5 : 0;
+}
+
+}  // namespace
+
+std::optional<Index> find_superblock(const File& file) {
+    for (Index offset = 0; offset < file.size(); offset = std::max<Index>(512, 2 * offset)) {
+        if (file.bytes_at(offset, std::ssize(signature)) == signature) return offset;
+    }
+    return std::nullopt;
+}
 
 std::string last_reason() {
     std::string reason = "HDF5 gives no reason";
@@ -27,11 +48,13 @@ std::string last_reason() {
     return reason;
 }
 
-std::unique_lock<std::recursive_mutex> lock() {
-    static std::recursive_mutex mutex;
-    std::unique_lock held(mutex);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // errors are thrown, not printed
-    return held;
+Lock::Lock() : guard_(library_mutex) {
+    H5Eget_auto2(H5E_DEFAULT, &host_handler_, &host_data_);
+    if (host_handler_ != nullptr) H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Lock::~Lock() {
+    if (host_handler_ != nullptr) H5Eset_auto2(H5E_DEFAULT, host_handler_, host_data_);
 }
 
 Id::~Id() {
@@ -41,7 +64,7 @@ Id::~Id() {
 }
 
 void Checker::fail() const {
-    throw Error(status_, fmt::format("{}: {}", doing_, last_reason()));
+    throw Error(ErrorKind::file, status_, fmt::format("{}: {}", doing_, last_reason()));
 }
 
 Checker reading(std::string_view what) {
@@ -72,8 +95,7 @@ Id open_file(const std::string& path) {
     Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, properties));
     if (file.valid()) return file;
     const std::string reason = last_reason();
-    if (reason.find("already open for write") == std::string::npos &&
-        reason.find("SWMR") == std::string::npos)
+    if (writer_marks(path) == 0)
         throw input_error(
             fmt::format("{} is damaged, cut short or not an HDF5 file: {}", path, reason));
     file = Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, properties));

@@ -7,13 +7,31 @@
 #include <string_view>
 #include <utility>
 
+#include "core/files.hpp"
 #include "shoal/core/array.hpp"
 #include "shoal/core/error.hpp"
 
 namespace shoal::h5 {
 
-/// HDF5 is not thread-safe: code that may run on a team's threads holds this while it calls it.
-std::unique_lock<std::recursive_mutex> lock();
+/// HDF5 is not thread-safe, so all calls to it are made under this lock, which may nest. While it
+/// is held, HDF5 prints no errors, since they are thrown. A host program then gets its own handler
+/// back.
+class Lock {
+public:
+    Lock();
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
+
+private:
+    std::lock_guard<std::recursive_mutex> guard_;
+    H5E_auto2_t host_handler_ = nullptr;
+    void* host_data_ = nullptr;
+};
+
+[[nodiscard]] inline Lock lock() {
+    return {};
+}
 
 /// Owns any HDF5 identifier.
 class Id {
@@ -64,6 +82,11 @@ Checker writing(std::string_view what);
 /// File access that takes no lock: inputs are often held open by others, and some cluster file
 /// systems have no locks at all.
 Id file_access();
+
+constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+
+/// Where the signature stands: at the start, or after a user block of any power of two.
+std::optional<Index> find_superblock(const File& file);
 
 /// Opens a file for this rank alone, with an error for each usual reason why that fails.
 Id open_file(const std::string& path);

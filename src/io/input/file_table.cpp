@@ -153,6 +153,14 @@ bool FileTable::admits(const Block& block, Index i, bool is_finite) const {
 }
 
 Block FileTable::read(Index number, const BlockSpace& space) const {
+    try {
+        return read_and_check(number, space);
+    } catch (const Error& error) {
+        throw error.as(ErrorKind::table);
+    }
+}
+
+Block FileTable::read_and_check(Index number, const BlockSpace& space) const {
     const Range rows = partition().rows_in(number);
     const Precision precision = schema().precision;
     const bool mixed = !category_codes_.empty();

@@ -28,6 +28,7 @@ public:
 private:
     using Codes = std::unordered_map<std::string, double>;
 
+    Block read_and_check(Index number, const BlockSpace& space) const;
     Vector codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
                     double unknown) const;
     void interleave(const RawRows& raw, void* features) const;

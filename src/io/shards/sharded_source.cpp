@@ -78,7 +78,7 @@ public:
             try {
                 (only_ ? *only_ : *unchanged(number)).read(piece, singles, done);
             } catch (const Error& error) {
-                throw Error(error.status(), error.what(), std::max(row, start + error.row()));
+                throw error.at_row(std::max(row, start + error.row()));
             }
             row += piece.rows.size();
         }
@@ -160,7 +160,7 @@ FirstShard first_shard(const Communicator& communicator, OpenShards& shards, Ran
     FirstShard first;
     communicator.agree([&] {
         if (communicator.rank() != owner) return;
-        if (failure) throw Error(failure->status(), failure->what());
+        if (failure) throw failure->at_row(-1);
         const auto shard = shards.at(found);
         first = {shard->table_layout(shards.count()), {}, shard->states_kinds()};
         if (shards.count() > 1) first.grid = shard->grid();
@@ -262,7 +262,7 @@ std::unique_ptr<Source> join_shards(Team& team, const std::vector<std::string>& 
         }
     });
     // Without a row the lowest rank speaks, and it has the first of the faulty files.
-    if (failure) failure = Error(failure->status(), failure->what());
+    if (failure) failure = failure->at_row(-1);
     ranks.agree_on(failure);
     totals.merge(ranks);
     layout.name = name_of_shards(shards->name_of(0), count);

@@ -9,13 +9,12 @@
 
 #include "core/unicode.hpp"
 #include "io/gzip/inflater.hpp"
+#include "io/hdf5/handle.hpp"
 
 namespace shoal {
 namespace {
 
 using namespace std::string_view_literals;
-
-constexpr std::string_view hdf5_signature = "\x89HDF\r\n\x1a\n";
 
 struct Signature {
     std::size_t offset;
@@ -109,7 +108,7 @@ bool looks_binary(std::string_view start) {
 }
 
 std::optional<FileKind> kind_by_signature(std::string_view start) {
-    if (start.starts_with(hdf5_signature)) return FileKind::hdf5;
+    if (start.starts_with(h5::signature)) return FileKind::hdf5;
     if (start.starts_with("PAR1") && looks_binary(start.substr(0, 64))) return FileKind::parquet;
     if (start.starts_with("SIMPLE  = ")) return FileKind::fits;
     return std::nullopt;
@@ -154,11 +153,7 @@ FileKind kind_of_file(const std::string& path) {
     if (gzip::has_signature(file)) return kind_inside_gzip(path);
     const std::string start = file.bytes_at(0, sniffed_bytes);
     if (const auto kind = kind_by_signature(start)) return *kind;
-    // HDF5's signature may follow a user block of any power of two.
-    for (Index offset = 512; offset < file.size(); offset *= 2) {
-        if (file.bytes_at(offset, std::ssize(hdf5_signature)) == hdf5_signature)
-            return FileKind::hdf5;
-    }
+    if (h5::find_superblock(file)) return FileKind::hdf5;
     refuse_known_format(path, start);
     // The reader of that format then says that the file is damaged.
     if (const auto named = kind_by_name(path); named && named != FileKind::text) return *named;

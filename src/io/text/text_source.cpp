@@ -43,7 +43,7 @@ public:
                 store_row(cursor.front().move_to(row), request, row - request.rows.begin, singles);
             }
         } catch (const Error& error) {
-            throw Error(error.status(), error.what(), row);
+            throw error.at_row(row);
         }
         const std::lock_guard lock(mutex_);
         idle_.splice(idle_.begin(), cursor);

@@ -105,7 +105,7 @@ void plot_scores(const Record& metrics, const Names& classes, const RowSample& s
     const auto lead_with = [&](const std::vector<Plots::Headline>& headlines) {
         plots.headlines.insert(plots.headlines.begin(), headlines.begin(), headlines.end());
     };
-    if (metrics.contains("mse")) {
+    if (classes.empty()) {
         lead_with({{kind + " MSE", brief(metrics.get<double>("mse"))},
                    {kind + " R²", brief(metrics.get<double>("r2"))}});
         if (!sample.target.empty() && !sample.prediction.empty())

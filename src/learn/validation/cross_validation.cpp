@@ -71,7 +71,7 @@ private:
     std::optional<RowMap> out_of_fold_;
 };
 
-/// The standings of all candidates, and the out-of-fold predictions of any one.
+/// The scores of all candidates, and the out-of-fold predictions of any one.
 struct CandidateResults {
     std::vector<CandidateScore> candidate_scores;
     std::function<std::optional<RowMap>(Index candidate)> out_of_fold;
@@ -110,21 +110,27 @@ CandidateResults by_fitting_each(Context& context, FoldTasks work, std::vector<O
             "{} for each of {} are more than {} fits. Use fewer folds", counted(folds, "fold"),
             counted(work.grid.size(), "candidate"), format_count(most_fits)));
     }
-    if (context.checkpoints != nullptr) work.folder = context.checkpoints->open_folder();
+    const auto held = std::make_shared<std::map<Index, Vector>>();
+    if (context.checkpoints != nullptr) {
+        work.folder = context.checkpoints->open_folder();
+    } else {
+        work.held = held.get();
+    }
     if (outcomes.empty()) outcomes = work.run(context);
 
-    const auto out_of_fold = [work, folds, &outcomes,
+    const auto out_of_fold = [work, folds, held, &outcomes,
                               &context](Index candidate) -> std::optional<RowMap> {
         const RowOutput output = raw_prediction(work.table.schema().classes());
-        std::vector<PredictionRun> runs;
-        Vector held;
-        for (const Outcome& outcome :
-             std::span(outcomes).subspan(candidate * folds, work.folds.shown())) {
-            std::ranges::copy(outcome.predictions.runs, std::back_inserter(runs));
-            std::ranges::copy(outcome.held_predictions, std::back_inserter(held));
+        const Range tasks{candidate * folds, candidate * folds + work.folds.shown()};
+        if (work.held != nullptr) {
+            std::vector<const Vector*> lists;
+            for (Index task = tasks.begin; task < tasks.end; ++task)
+                lists.push_back(&(*held)[task]);
+            return held_predictions(work.table, lists, output);
         }
-        if (work.folder.empty())
-            return work.pools() ? std::optional(held_predictions(held, output)) : std::nullopt;
+        std::vector<PredictionRun> runs;
+        for (Index task = tasks.begin; task < tasks.end; ++task)
+            std::ranges::copy(outcomes[task].predictions.runs, std::back_inserter(runs));
         if (context.checkpoints->resumed())
             check_predictions(work.table.communicator(), work.folder, runs);
         return stored_predictions(work.table, work.folder, runs, output);
@@ -201,8 +207,8 @@ public:
 
     std::unique_ptr<Model> fit(Context& outer, const Table& source,
                                Record& metrics) const override {
+        Context context = agreed(outer, *this, source);
         footprint(source);
-        Context context = outer;
         std::optional<ResidentTable> resident;
         if (const Index bytes = ResidentTable::bytes_for(source); bytes <= context.spare_memory) {
             const PassProgress progress(context.log, source.team(), "reading");

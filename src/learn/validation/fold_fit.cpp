@@ -51,10 +51,9 @@ void score_predictions(const FoldTables& fold, const RowMap& predictor, Loss los
         failure_of([&] { for_each_prediction(table, predictor, take_block, write_piece); });
     if (sink.writer != nullptr) outcome.predictions = sink.writer->finish_runs(table);
     if (failure) throw Error(*failure);
-    if (sink.in_outcome) {
-        Vector own;
-        for (const Vector& some : entries) own.insert(own.end(), some.begin(), some.end());
-        outcome.held_predictions = table.communicator().concatenate_values(own);
+    if (sink.held != nullptr) {
+        for (const Vector& some : entries)
+            sink.held->insert(sink.held->end(), some.begin(), some.end());
     }
     Record metrics;
     scores.finish("test", metrics);
@@ -70,7 +69,6 @@ void Outcome::serialize(Archive& archive) {
     archive("warnings", warnings);
     archive("figures", figures);
     archive("predictions", predictions);
-    archive.optional("held_predictions", held_predictions);
 }
 
 Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,

@@ -16,7 +16,6 @@ struct Outcome {
     std::vector<std::string> warnings;
     std::vector<Criterion> figures;
     PredictionRuns predictions;
-    Vector held_predictions;  ///< Laid out as in a run, for a job that has no folder for them
 
     void serialize(Archive& archive);
 };
@@ -24,9 +23,9 @@ struct Outcome {
 /// Where a fit's test predictions go, if anywhere.
 struct PredictionSink {
     PredictionWriter* writer = nullptr;
-    bool in_outcome = false;
+    Vector* held = nullptr;  ///< Gets this rank's, laid out as in a `PredictionRun`
 
-    bool is_wanted() const { return writer != nullptr || in_outcome; }
+    bool is_wanted() const { return writer != nullptr || held != nullptr; }
 };
 
 /// Collective. Fits on a fold's training rows and scores on its test rows. Bad input is the

@@ -29,19 +29,33 @@ struct GroupPlan {
     }
 };
 
-/// In units of one task on one rank. Each doubling of a group costs some balance, and a message
-/// in each pass, which is worth about 100,000 values. Copying the table to a group takes about as
-/// long as half of a quick fit. Groups then wait for the last task: long if tasks of all the
-/// candidates, which differ in cost, are under way at once.
+// A rough model of the time that the fits take with a given number of groups. Its constants come
+// from simulated runs. They only rank the layouts, which all give the same bits, so an error in one
+// costs some time and nothing else.
+
+/// Each doubling of a group makes its slowest rank this much slower than its mean.
+constexpr double imbalance_per_doubling = 0.05;
+/// It also adds a message to each pass, in whose time a core goes through so many values.
+constexpr double values_per_message = 1e5;
+/// Copying the table to the groups, as a share of a quick fit.
+constexpr double copying_time = 0.5;
+/// Waiting for the last group, as a share of a fit: if the last fits are of one candidate, and if
+/// they are of several, which differ in cost.
+constexpr double wait_among_equal_fits = 0.1;
+constexpr double wait_among_unequal_fits = 0.4;
+
+/// In units of one fit on one rank.
 double likely_time(const Table& table, Index candidates, Index tasks, Index groups) {
     const Index ranks = table.partition().ranks() / groups;
     const auto size = static_cast<double>(ranks);
     const double doublings = std::log2(size);
     const double values = static_cast<double>(table.rows()) * static_cast<double>(table.columns());
-    const double waiting = groups > ceil_div(tasks, candidates) ? 0.4 : 0.1;
-    return static_cast<double>(ceil_div(tasks, groups)) *
-               ((1 + 0.05 * doublings) / size + 1e5 * doublings / values) +
-           (groups > 1 ? (0.5 + waiting) / size : 0);
+    const double one_fit =
+        (1 + imbalance_per_doubling * doublings) / size + values_per_message * doublings / values;
+    const double waiting =
+        groups > ceil_div(tasks, candidates) ? wait_among_unequal_fits : wait_among_equal_fits;
+    return static_cast<double>(ceil_div(tasks, groups)) * one_fit +
+           (groups > 1 ? (copying_time + waiting) / size : 0);
 }
 
 GroupPlan plan_groups(const Grid& grid, const Table& table, ValidationLayout layout, Index tasks,
@@ -115,11 +129,13 @@ public:
                     .random = context_.random.stream("fold").stream(fold),
                     .spare_memory = context_.spare_memory,
                     .checkpoints = branch ? &*branch : nullptr,
-                    .spreads_model = true};
+                    .spreads_model = true,
+                    .is_agreed = true};
         tables_.turn_to(fold);
         const bool keeps = fold < work_.folds.shown();
-        const PredictionSink sink{keeps && branch ? &writer_ : nullptr,
-                                  keeps && !branch && work_.pools()};
+        PredictionSink sink;
+        if (keeps && branch) sink.writer = &writer_;
+        if (keeps && work_.held != nullptr) sink.held = &(*work_.held)[task];
         Outcome outcome = fit_fold(own, work_.grid.learner(task / work_.folds.count()), tables_,
                                    work_.loss, sink);
         outcome.task = task;

@@ -15,6 +15,8 @@ struct FoldTasks {
     const Folds& folds;
     Random fold_random;
     std::string folder;  ///< For the predictions. Empty if there are no checkpoints.
+    /// Without a folder: by task, the predictions that this rank has made.
+    std::map<Index, Vector>* held = nullptr;
 
     /// Whether a candidate's loss is that of all its out-of-fold predictions together, since a fold
     /// is too small to have one.

@@ -179,16 +179,31 @@ RowMap stored_predictions(const Table& table, const std::string& folder,
     return {{std::move(output)}, fetch};
 }
 
-RowMap held_predictions(const Vector& entries, RowOutput output) {
+RowMap held_predictions(const Table& table, std::span<const Vector* const> folds,
+                        RowOutput output) {
     const Index width = element_count(output.shape);
-    const auto by_row = std::make_shared<std::map<Index, Vector>>();
-    for (auto entry = entries.begin(); entry != entries.end(); entry += 1 + width)
-        by_row->try_emplace(static_cast<Index>(*entry), entry + 1, entry + 1 + width);
+    const Range mine = table.partition().my_rows();
+    std::vector<Vector> outgoing(table.communicator().size());
+    for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+        for (auto entry = folds[fold]->begin(); entry != folds[fold]->end(); entry += 1 + width) {
+            Vector& list = outgoing[table.partition().owner_of(static_cast<Index>(*entry))];
+            list.push_back(static_cast<double>(fold));
+            list.insert(list.end(), entry, entry + 1 + width);
+        }
+    }
+    const Vector arrived = table.communicator().exchange_values(std::move(outgoing));
+    const auto values = std::make_shared<Vector>(mine.size() * width, NAN);
+    Vector first_folds(mine.size(), HUGE_VAL);
+    for (auto entry = arrived.begin(); entry != arrived.end(); entry += 2 + width) {
+        const Index place = static_cast<Index>(entry[1]) - mine.begin;
+        if (entry[0] >= first_folds[place]) continue;
+        first_folds[place] = entry[0];
+        std::copy_n(entry + 2, width, values->begin() + place * width);
+    }
     const auto fetch = [=](const Block& block, const RowOutputs& out) {
-        std::fill_n(out.get<double>(0), block.rows() * width, NAN);
         for (Index i = 0; i < block.rows(); ++i) {
-            if (const auto found = by_row->find(block.global_row(i)); found != by_row->end())
-                std::ranges::copy(found->second, out.get<double>(0) + i * width);
+            std::copy_n(values->begin() + (block.global_row(i) - mine.begin) * width, width,
+                        out.get<double>(0) + i * width);
         }
     };
     return {{std::move(output)}, fetch};

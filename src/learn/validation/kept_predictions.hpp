@@ -4,7 +4,8 @@
 
 // Until the best candidate is known, the test predictions of all must be kept, and they may outgrow
 // memory or outlast the job. So they go to files beside the checkpoint. Each rank writes its own,
-// since not every shared file system keeps apart what two nodes write to one page.
+// since not every shared file system keeps apart what two nodes write to one page. A job without
+// checkpoints keeps them in the memory of the ranks that made them.
 
 namespace shoal {
 
@@ -51,7 +52,8 @@ void check_predictions(const Communicator& ranks, const std::string& folder,
 RowMap stored_predictions(const Table& table, const std::string& folder,
                           std::span<const PredictionRun> runs, RowOutput output);
 
-/// The same map from entries in memory, in any order.
-RowMap held_predictions(const Vector& entries, RowOutput output);
+/// Collective. The same map from the entries that the ranks hold in memory: a list for each fold,
+/// on each rank. They are sent to the ranks that own their rows.
+RowMap held_predictions(const Table& table, std::span<const Vector* const> folds, RowOutput output);
 
 }  // namespace shoal

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "shoal/core/random.hpp"
 #include "shoal/table/computed_table.hpp"
 #include "table/rows/dealing.hpp"
 
@@ -58,6 +59,10 @@ void check_local_values(const Schema& schema, const LocalRows& mine, Index first
 std::unique_ptr<ResidentTable> table_from_local_rows(Team& team, const Schema& schema,
                                                      const LocalRows& mine) {
     const Communicator& ranks = team.communicator();
+    ranks.require_same(
+        {fmt::format("a schema of {} columns in {} precision, with the hash {:x}", schema.width(),
+                     name_of(schema.precision), hash_bytes(pack(schema))),
+         schema.weighted ? "weights" : "no weights"});
     const Index first_row = ranks.sum_before(mine.features.rows());
     const Range held{first_row, first_row + mine.features.rows()};
     const Index rows = ranks.combined(held.size(), Communicator::Operation::sum);

@@ -1,6 +1,7 @@
 #include "shoal/table/row_map.hpp"
 
 #include <limits>
+#include <mutex>
 
 namespace shoal {
 
@@ -22,6 +23,20 @@ Block map_features(const RowMap& map, Block block, void* features) {
     block.features = {features, precision_of(map), block.rows(),
                       element_count(map.outputs.front().shape)};
     return block;
+}
+
+RowMap applicable_alone(RowMap map) {
+    const auto mutex = std::make_shared<std::mutex>();
+    map.apply = [whole = map, mutex](const Block& block, const RowOutputs& out) {
+        if (out.is_in_pass()) return whole.apply(block, out);
+        const std::lock_guard lock(*mutex);
+        for (Index sweep = 0; sweep < whole.sweeps; ++sweep) {
+            if (whole.exchange && sweep > 0) whole.exchange(Team(Communicator::alone(), 1));
+            if (whole.begin_sweep) whole.begin_sweep(sweep);
+            whole.apply(block, out.for_sweep(sweep));
+        }
+    };
+    return map;
 }
 
 RowMap on_dense_rows(RowMap map) {
@@ -71,7 +86,7 @@ RowMap followed_by(RowMap map, std::function<void(const Block&, const RowOutputs
     map.apply = [last_sweep = map.sweeps - 1, apply = std::move(map.apply), then = std::move(then)](
                     const Block& block, const RowOutputs& out) {
         apply(block, out);
-        if (out.sweep() == last_sweep) then(block, out);
+        if (!out.is_in_pass() || out.sweep() == last_sweep) then(block, out);
     };
     return map;
 }

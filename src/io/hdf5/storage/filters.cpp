@@ -38,7 +38,13 @@ std::string usual_filter_name(H5Z_filter_t number) {
 
 }  // namespace
 
-void register_lzf() {
+void provide_lzf(hid_t dataset) {
+    unsigned flags = 0;
+    const Id creation(H5Dget_create_plist(dataset));
+    if (H5Pget_filter_by_id2(creation, lzf_number, &flags, nullptr, nullptr, 0, nullptr, nullptr) <
+            0 ||
+        H5Zfilter_avail(lzf_number) > 0)
+        return;
     H5Z_class2_t filter{};
     filter.version = H5Z_CLASS_T_VERS;
     filter.id = lzf_number;

@@ -6,8 +6,9 @@
 
 namespace shoal::h5 {
 
-/// Lets HDF5 read h5py's lzf, for which it has no decoder of its own.
-void register_lzf();
+/// If the dataset needs h5py's filter lzf, and HDF5 has none, gives it a decoder. That is the one
+/// lasting change to HDF5, which has no way to use a filter for one call.
+void provide_lzf(hid_t dataset);
 
 /// The first filter of a dataset that is neither built in nor a plugin: "blosc (32001)".
 std::optional<std::string> missing_filter(hid_t dataset);

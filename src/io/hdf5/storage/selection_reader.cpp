@@ -184,6 +184,7 @@ void SelectionReader::read(hid_t dataset, hid_t selection, hid_t memory,
 void SelectionReader::read_directly(hid_t dataset, hid_t selection, hid_t memory,
                                     const Destination& out) const {
     const Checker check = reading(name_);
+    provide_lzf(dataset);
     try {
         check(H5Dread(dataset, out.type, memory, selection, out.transfer, out.values));
     } catch (const Error& error) {

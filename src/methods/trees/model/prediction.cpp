@@ -33,10 +33,10 @@ RowMap local_map(const Application& application, const std::vector<NodeRun>& run
     const auto load = [=](Index sweep) {
         if (std::exchange(state->run, sweep) != sweep) state->part.load(runs[sweep]);
     };
-    return {.outputs = {raw_prediction(application.ensemble.classes)},
-            .apply = apply,
-            .sweeps = std::ssize(runs),
-            .begin_sweep = load};
+    return applicable_alone({.outputs = {raw_prediction(application.ensemble.classes)},
+                             .apply = apply,
+                             .sweeps = std::ssize(runs),
+                             .begin_sweep = load});
 }
 
 /// Holds a piece of each rank's rows, and relays it through a run of ranks that have one part of
@@ -174,6 +174,9 @@ RowMap summing_map(const Application& application, const Table& table, Index mem
 
     const auto relay = std::make_shared<TreeRelay>(application, table.team(), length, part_memory);
     const auto apply = [relay](const Block& block, const RowOutputs& out) {
+        if (!out.is_in_pass())
+            throw input_error(
+                "the ranks share this model, so its map serves only in a pass over its table");
         out.sweep() == 0 ? relay->hold(block) : relay->finish(block, out.get<double>(0));
     };
     // Parts that are loaded again for each piece of rows want large pieces.
