@@ -70,6 +70,9 @@ public:
     void announce(Index rows, Index columns, std::optional<Precision> precision,
                   const std::string& table = {});
 
+    /// Keeps a fact about the input in `/run`.
+    void remember(std::string_view name, const std::string& value) { facts_.set(name, value); }
+
     /// Logs what a reader has decided, and what it has left out.
     void log_reading(const Words& notes, const Words& warnings);
 

@@ -34,6 +34,9 @@ Input DataCommand::open(Job& job, const Words& files, const DataUse& use) const 
     job.announce(input.table->partition().rows(), input.table->columns(),
                  input.table->schema().precision, input.source->layout().name);
     job.log_reading(input.notes, input.warnings);
+    if (const auto order = input.source->layout().date_order)
+        job.remember("date_order",
+                     std::array{"dmy", "mdy", "ymd"}.at(static_cast<std::size_t>(*order)));
     return input;
 }
 

@@ -31,6 +31,7 @@ protected:
 
     const DataOptions& data() const { return data_; }
     DataOptions& data() { return data_; }
+    const OptionList& format_list() const { return format_list_; }
     OptionList& own_list() { return own_list_; }
 
 private:

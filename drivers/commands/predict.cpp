@@ -67,6 +67,8 @@ public:
         const StoredResult stored = read_result(job.world(), source);
         const std::unique_ptr<Model> model = load_model(stored.model, source);
         const Traits traits = model->traits();
+        if (!data().format.date_order && stored.run.contains("date_order"))
+            format_list().set("date-order", stored.run.get<std::string>("date_order"));
         if (inverse_ && data().format.dataset.empty() && holds_scores(job.world(), files.front()))
             data().format.dataset = "/rows/scores";
         if (!inverse_ && data().missing == DataOptions::Missing::drop_columns)

@@ -96,11 +96,15 @@ public:
 private:
     bool take_clock(WrittenDate& date) {
         Digits hours = take_digits(2);
-        take_one_of(":");
-        const Index minutes = take_digits(2).value;
-        take_one_of(":");
-        const Index seconds = take_digits(2).value;
-        if (take_one_of(".,") != 0) {
+        // Some countries write 12.30. ISO's fractions of an hour or a minute are not read.
+        const char separator = take_one_of(":.");
+        const Digits minute_digits = take_digits(2);
+        if (separator == '.' && minute_digits.count != 2) return false;
+        take_one_of({&separator, 1});
+        const Digits second_digits = take_digits(2);
+        const Index minutes = minute_digits.value;
+        const Index seconds = second_digits.value;
+        if (second_digits.count > 0 && take_one_of(".,") != 0) {
             Digits fraction = take_digits();
             for (; fraction.count < 9; ++fraction.count) fraction.value *= 10;
             date.nanoseconds = fraction.value;
@@ -120,7 +124,7 @@ private:
 
 /// 2024-01 could as well be a part's number, so only likely years count.
 std::optional<WrittenDate> month_alone(Digits year, Index month) {
-    if (year.count != 4 || year.value < 1600 || year.value >= 2400) return std::nullopt;
+    if (year.count != 4 || year.value < 1600 || year.value >= 2100) return std::nullopt;
     return WrittenDate{Form::month, {year.value, month, 1}};
 }
 
@@ -146,6 +150,8 @@ std::optional<WrittenDate> take_after_month(DateScanner& scanner, Index month) {
 /// What follows the first number and its separator, where the month is a number too.
 std::optional<WrittenDate> take_numbers(DateScanner& scanner, Digits first, char separator) {
     const Digits second = scanner.take_digits();
+    if (separator == '/' && first.is_day_or_month() && scanner.at_end())
+        return month_alone(second, first.value);
     if (!second.is_day_or_month()) return std::nullopt;
     if (scanner.at_end())
         return separator == '-' && second.count == 2 ? month_alone(first, second.value)

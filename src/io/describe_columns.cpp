@@ -124,7 +124,7 @@ void warn_of_new_levels(const Schema& model, const Survey& survey, Input& input)
 void warn_of_numbers_for_dates(const Schema& model, const Selection& selection, Input& input) {
     for (Index j = 0; j < model.width(); ++j) {
         const Field& field = input.source->layout().fields[selection.features[j].field];
-        if (field.date || !model.origin.is_date(model.features[j].name)) continue;
+        if (field.date || !model.features[j].is_date()) continue;
         input.warnings.push_back(fmt::format(
             "column {} holds no dates, as it did for the model. Its numbers count as days since "
             "1970-01-01",
@@ -153,11 +153,14 @@ Schema describe_columns(const Team& team, Selection& selection, const Survey& su
     Schema schema = describe_features(layout, selection, survey, options, use, input);
     schema.origin.missing_values = options.format.na;
     schema.keys = describe_keys(survey, use);
-    const auto note_kind = [&](const Column& column, Index field) {
-        if (layout.fields[field].date && !column.is_category())
-            schema.origin.dates.push_back(column.name);
-        std::string warning = warning_of_letter_case(column.name, column.levels);
-        if (!warning.empty()) input.warnings.push_back(std::move(warning));
+    const auto note_kind = [&](Column& column, Index field) {
+        if (layout.fields[field].date && !column.is_category()) column.kind = Column::Kind::date;
+        if (layout.fields[field].boolean && !column.is_category())
+            column.kind = Column::Kind::boolean;
+        for (const auto warning_of : {warning_of_letter_case, warning_of_unread_dates}) {
+            std::string warning = warning_of(column.name, column.levels);
+            if (!warning.empty()) input.warnings.push_back(std::move(warning));
+        }
     };
     for (Index j = 0; j < schema.width(); ++j)
         note_kind(schema.features[j], selection.features[j].field);

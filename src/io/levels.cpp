@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/date_text.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
 
@@ -29,6 +30,20 @@ std::vector<std::string> sorted_levels(const TextCounts& counts) {
                              [&](const std::string& text) { return std::isnan(value(text)); }))
         std::ranges::stable_sort(levels, {}, value);
     return levels;
+}
+
+std::string warning_of_unread_dates(const std::string& column,
+                                    const std::vector<std::string>& levels) {
+    const auto starts_with_date = [](const std::string& level) {
+        const std::size_t space = level.rfind(' ');
+        return space != std::string::npos && !WrittenDate::parse(level) &&
+               WrittenDate::parse(std::string_view(level).substr(0, space));
+    };
+    if (levels.empty() || !std::ranges::all_of(levels, starts_with_date)) return "";
+    return fmt::format(
+        "column {} is read as unordered text, since dates such as '{}' are not understood. Save "
+        "them as 2024-01-31T12:00:00-05:00",
+        column, levels.front());
 }
 
 std::string warning_of_letter_case(const std::string& column,

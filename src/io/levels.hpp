@@ -9,6 +9,10 @@ namespace shoal {
 /// are numbers or Booleans, and otherwise by their bytes.
 std::vector<std::string> sorted_levels(const TextCounts& counts);
 
+/// Empty, unless all levels are dates with one more word, such as the name of a time zone.
+std::string warning_of_unread_dates(const std::string& column,
+                                    const std::vector<std::string>& levels);
+
 /// Empty, unless some levels differ only in letter case.
 std::string warning_of_letter_case(const std::string& column,
                                    const std::vector<std::string>& levels);

@@ -136,10 +136,9 @@ void require_numbers(const SourceLayout& layout, const Selection& selection,
         user, layout.name, listed(categories)));
 }
 
-/// For a column that the model has, under `name`, as a number or a date.
-void require_model_kind(const SourceLayout& layout, const Field& field, const Schema& model,
-                        const std::string& name) {
-    const bool was_date = model.origin.is_date(name);
+/// For a column that the model has as a number or a date.
+void require_model_kind(const SourceLayout& layout, const Field& field, const Column& column) {
+    const bool was_date = column.is_date();
     if (field.numeric && (was_date || !field.date)) return;
     throw input_error(fmt::format("column {} of {} holds {}, but the model has it as a {}",
                                   field.name, layout.name, field.date ? "dates" : "text",
@@ -156,7 +155,7 @@ void select_features(const SourceLayout& layout, std::vector<Index> fields,
                                                    : categorical.contains(fields[j]);
         if (!declared) require_no_doubt(field);
         if (use.model != nullptr && !declared)
-            require_model_kind(layout, field, *use.model, use.model->features[j].name);
+            require_model_kind(layout, field, use.model->features[j]);
         selection.features.push_back({fields[j], declared || !field.numeric});
     }
     if (!use.takes_categories) require_numbers(layout, selection, use.user);
@@ -210,7 +209,7 @@ Names names_to_look_for(const DataOptions& options, const DataUse& use) {
 /// A model that took a column of dates as text, or as the numbers in the file, gets it so again.
 void ask_as_fitted(const Schema& model, ColumnRequests& requests) {
     const auto ask = [&](const Column& column, bool is_feature) {
-        if (model.origin.is_date(column.name)) return;
+        if (column.is_date()) return;
         if (!column.is_category() || parse_real(column.levels.front()))
             requests.raw_times.insert(column.name);
         const bool has_own_spelling = column.is_category() &&

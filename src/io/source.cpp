@@ -85,6 +85,7 @@ void SourceLayout::serialize(Archive& archive) {
     serialize_member<std::uint8_t>(archive, "types", fields, &Field::type);
     serialize_member<std::uint8_t>(archive, "numeric", fields, &Field::numeric);
     serialize_member<std::uint8_t>(archive, "boolean", fields, &Field::boolean);
+    serialize_member<std::uint8_t>(archive, "void", fields, &Field::is_void);
     serialize_member<std::uint8_t>(archive, "date", fields, &Field::date);
     serialize_member<std::string>(archive, "units", fields, &Field::units);
     serialize_member<std::uint8_t>(archive, "whole_types", fields, &Field::whole_type);

@@ -36,6 +36,7 @@ struct Field {
     /// keeps whole, such as 007, or 64-bit identifiers with gaps; or dates, or `true` and `false`.
     bool numeric = true;
     bool boolean = false;  ///< Numbers 0 and 1 that stand for false and true
+    bool is_void = false;  ///< It has no values in this shard, and so takes the others' kind
     bool date = false;     ///< ISO text, whose number is the days since 1970-01-01
 
     /// Whether single precision is its default: stored as float32, float16, or 8 or 16 bits.
@@ -85,6 +86,9 @@ struct SourceLayout {
     /// What the reader has decided, for the log: "skipped 2 lines above the header".
     std::vector<std::string> notes;
     std::vector<std::string> warnings;  ///< Of what it has left out, or may have misread
+
+    /// Of a text table with dates such as 01/02/2024: the order in which they were read.
+    std::optional<DateOrder> date_order;
 
     /// If its values are one matrix of sparse rows, which come first among the fields: its entries.
     std::optional<Index> sparse_entries;

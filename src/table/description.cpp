@@ -168,8 +168,7 @@ Record describe_table(const Table& table) {
     metrics.set("rows", table.rows());
     metrics.set("columns", table.schema().names());
     metrics.set("missing", missing);
-    if (const auto& dates = table.schema().origin.dates; !dates.empty())
-        metrics.set("dates", dates);
+    if (const auto dates = table.schema().dates(); !dates.empty()) metrics.set("dates", dates);
     for (const auto& [name, values] : lists) metrics.set(name, values);
     add_levels_and_outliers(table, quartiles, metrics);
     add_histograms(table, numbers, quartiles, metrics);

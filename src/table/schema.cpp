@@ -1,6 +1,7 @@
 #include "shoal/table/schema.hpp"
 
 #include <charconv>
+#include <set>
 
 #include "shoal/core/error.hpp"
 
@@ -16,10 +17,25 @@ void serialize_features(Archive& archive, Schema& schema) {
     }
     for (Index j = 0; j < schema.width(); ++j) {
         const std::string path = "input/levels/" + std::to_string(j);
-        if (archive.loading() ? archive.has(path) : schema.features[j].is_category()) {
-            archive(path, schema.features[j].levels);
-        }
+        // The first release listed levels for dates and Booleans. The path stays, with none.
+        Column& column = schema.features[j];
+        const bool has_list = column.is_category() || column.kind != Column::Kind::plain;
+        if (archive.loading() ? !archive.has(path) : !has_list) continue;
+        archive(path, column.levels);
+        if (archive.loading() && !column.is_category()) column.kind = Column::Kind::boolean;
     }
+}
+
+void serialize_dates(Archive& archive, Schema& schema) {
+    std::vector<std::string> dates = schema.dates();
+    archive.optional("input/dates", dates);
+    const std::set<std::string> names(dates.begin(), dates.end());
+    if (!archive.loading()) return;
+    for (Column& column : schema.features) {
+        if (names.contains(column.name)) column.kind = Column::Kind::date;
+    }
+    if (schema.target && names.contains(schema.target->name))
+        schema.target->kind = Column::Kind::date;
 }
 
 void serialize_target(Archive& archive, std::optional<Target>& target) {
@@ -74,6 +90,15 @@ std::vector<std::string> Schema::names() const {
     return names;
 }
 
+std::vector<std::string> Schema::dates() const {
+    std::vector<std::string> names;
+    for (const Column& column : features) {
+        if (column.is_date()) names.push_back(column.name);
+    }
+    if (target && target->is_date()) names.push_back(target->name);
+    return names;
+}
+
 Index Schema::key_named(const std::string& name) const {
     const auto found = std::ranges::find(keys, name, &Key::name);
     if (found == keys.end()) throw input_error("the table has no key column " + name);
@@ -103,7 +128,7 @@ void Schema::serialize(Archive& archive) {
     archive("input/columns", origin.columns);
     archive("input/places", origin.places);
     archive.optional("input/missing_values", origin.missing_values);
-    archive.optional("input/dates", origin.dates);
+    serialize_dates(archive, *this);
     if (!archive.loading()) return;
     double cells = 1;
     for (const Index length : origin.shape)

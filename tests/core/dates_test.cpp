@@ -28,12 +28,15 @@ TEST(Dates, AllSpellingsOfADayAreThatDay) {
     EXPECT_EQ(as_iso("01/31/2024 1:05 PM", DateOrder::month_first), "2024-01-31T13:05:00");
     EXPECT_EQ(as_iso("69/01/02", DateOrder::year_first), "1969-01-02");
     EXPECT_EQ(as_iso("1969-12-31 23:59:59,25 -00:30"), "1970-01-01T00:29:59.250");
+    EXPECT_EQ(as_iso("31.01.2024 12.30"), "2024-01-31T12:30:00");
     EXPECT_EQ(as_iso("Feb 2024"), "2024-02");
+    EXPECT_EQ(as_iso("02/2024"), "2024-02");
 }
 
 TEST(Dates, CodesAndImpossibleDaysAreNone) {
-    for (const char* text : {"2023-02-29", "2024-13-01", "0000-00-00", "1.2.10", "2024-01-31-07",
-                             "2024-01-31 25:00", "1234-05", "10.0.0.1", "March", "20240131", ""})
+    for (const char* text :
+         {"2023-02-29", "2024-13-01", "0000-00-00", "1.2.10", "2024-01-31-07", "2024-01-31 25:00",
+          "1234-05", "2024-01-31T09.5", "2024-01-31 12:30.5", "10.0.0.1", "March", "20240131", ""})
         EXPECT_EQ(as_iso(text), "") << text;
 }
 

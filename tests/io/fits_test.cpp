@@ -114,6 +114,18 @@ TEST_F(ParallelFits, NullsScalingAndArraysFollowTheStandard) {
     EXPECT_THAT(source->layout().warnings, ElementsAre(HasSubstr("left out phase")));
 }
 
+TEST_F(ParallelFits, AnUnsignedColumnsNullMayComeAfterItsOffset) {
+    const std::vector<std::int16_t> stored{16959 - 32768, 16959, 32767};
+    save_text("d.fits", FitsTable(3)
+                            .column("astropy", "I", stored, {"TZERO=32768", "TNULL=16959"})
+                            .column("wide", "I", stored, {"TZERO=32768", "TNULL=65535"})
+                            .column("standard", "I", stored, {"TZERO=32768", "TNULL=32767"})
+                            .file());
+    EXPECT_THAT(columns_of(*open()),
+                ElementsAre("astropy: nan,49727,65535", "wide: 16959,49727,nan",
+                            "standard: 16959,49727,nan"));
+}
+
 TEST_F(ParallelFits, ShardsGiveTheBitsOfOneTable) {
     const auto rows_from = [](Index first, Index count) {
         Vector values(20 * count);

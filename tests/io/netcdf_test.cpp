@@ -24,6 +24,22 @@ public:
 
     void variable(const std::string& name, const Array& values, const Texts& dimensions) const {
         file_.put(name, values);
+        attach(name, dimensions);
+    }
+
+    /// The numbers 0, 1, 2 and so on, along a dimension that can grow.
+    void records(const std::string& name, hsize_t count, const std::string& dimension) const {
+        const hsize_t limit = H5S_UNLIMITED;
+        const h5::Id dataset(H5Dcreate2(file_.id(), name.c_str(), H5T_NATIVE_DOUBLE,
+                                        h5::Id(H5Screate_simple(1, &count, &limit)), H5P_DEFAULT,
+                                        chunked({4}), H5P_DEFAULT));
+        H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                 counting({static_cast<Index>(count)}).bytes().data());
+        attach(name, {dimension});
+    }
+
+private:
+    void attach(const std::string& name, const Texts& dimensions) const {
         std::vector<hobj_ref_t> references(dimensions.size());
         std::vector<hvl_t> lists;
         for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
@@ -37,7 +53,6 @@ public:
         H5Awrite(attribute, type, lists.data());
     }
 
-private:
     const Hdf5Writer& file_;
 };
 
@@ -104,6 +119,16 @@ TEST_F(ParallelNetcdf, DimensionsSayWhatIsAColumn) {
     EXPECT_EQ(source->layout().fields[0].type, Type::i64);
     EXPECT_THAT(source->layout().warnings, ElementsAre(HasSubstr("left out height, title")));
     EXPECT_THAT(refused({.wanted = {"height"}, .dataset = "id"}), HasSubstr("lies along level"));
+}
+
+TEST_F(ParallelNetcdf, AVariableThatLagsBehindItsDimensionIsMissingThere) {
+    write("d.h5", [](const Hdf5Writer& file) {
+        const NetcdfWriter netcdf(file);
+        netcdf.dimension("time", 0);
+        netcdf.records("a", 3, "time");
+        netcdf.records("b", 1, "time");
+    });
+    EXPECT_THAT(columns_of(*open()), ElementsAre("a: 0,1,2", "b: 0,nan,nan"));
 }
 
 TEST_F(ParallelNetcdf, ShardsWithTheirOwnEpochsGiveTrueTimes) {

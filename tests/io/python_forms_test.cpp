@@ -129,9 +129,12 @@ TEST_F(ParallelPythonForms, AstropyMasksHideTheirValues) {
                               {"flux.mask", offsetof(Row, mask),
                                h5::Id(H5Tarray_create2(H5T_NATIVE_B8, 1, &two))}}),
                  {2}, rows.data());
-        file.put("t.__table_column_meta__", array_of(Texts{"datatype:", "meta:"}));
+        file.put(
+            "t.__table_column_meta__",
+            array_of(Texts{"datatype:", "- {name: flux, unit: mJy, datatype: float32}", "meta:"}));
     });
     const auto source = open();
+    EXPECT_EQ(source->layout().fields[1].units, "mJy");
     EXPECT_THAT(columns_of(*source), ElementsAre("flux[0]: 1,nan", "flux[1]: nan,4"));
     EXPECT_EQ(largest_difference(matrix_of(*source, {0, 1}, {0, 2}), Vector{1, NAN, NAN, 4}), 0);
 }

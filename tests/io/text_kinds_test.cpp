@@ -39,7 +39,9 @@ TEST_F(ParallelTextKinds, ADateOfTwoReadingsNeedsAnOrder) {
     EXPECT_THAT(last_field("d\n2024-01-01\n2024-01-02\n2024-02-30\n").doubt,
                 HasSubstr("2024-02-30"));
     EXPECT_THAT(open("d\n31-Jan-24\n")->layout().warnings, ElementsAre(HasSubstr("two digits")));
-    EXPECT_EQ(table_in("season\n2010-11\n2011-12\n2012-13\n"), "season=2010-11|2011-12|2012-13");
+    EXPECT_FALSE(last_field("season\n2010-11\n2011-12\n").date);
+    save_text("d.csv", "d\n2024-01-31 12:00 EST\n");
+    EXPECT_THAT(run("describe d.csv --quiet"), HasSubstr("unordered text"));
 }
 
 TEST_F(ParallelTextKinds, DatesAreExportedInOneFormAndSurviveImport) {
@@ -61,6 +63,13 @@ TEST_F(ParallelTextKinds, AModelGetsDatesAsItHadThem) {
     save_days("numbers.csv", "{1}{0:02}");
     run("fit linear numbers.csv --target y -o numbers.h5");
     EXPECT_THAT(refusal("predict numbers.h5 d.csv -o p.h5"), HasSubstr("holds dates"));
+}
+
+TEST_F(ParallelTextKinds, NewRowsHaveTheOrderOfTheTrainingDates) {
+    save_days("d.csv", "{1:02}.{0:02}.2024");
+    run("fit tree d.csv --target y --min-leaf 1 -o m.h5");
+    save_text("new.csv", "when\n02.01.2024\n");
+    EXPECT_THAT(result_of("predict m.h5 new.csv").get<Vector>("rows/prediction"), ElementsAre(28));
 }
 
 TEST_F(ParallelTextKinds, BooleansAreNumbersAndAsATargetKeepTheirLabels) {
@@ -106,6 +115,9 @@ TEST_F(ParallelTextKinds, LinesOfUnitsAreLeftOutWithAWarning) {
     EXPECT_EQ(contents(*source), "site=a|b depth=1|3 mass=2|4");
     EXPECT_THAT(source->layout().warnings, ElementsAre(HasSubstr("line 2")));
     EXPECT_EQ(table_in("ra\tde\ndeg\tdeg\n---\t---\n1\t2\n"), "ra=1 de=2");
+    EXPECT_EQ(table_in("t,p,r\ndegC,hPa,1\n1,2,3\n"), "t=1 p=2 r=3");
+    EXPECT_EQ(table_in("h,w\n<0.1,ND\n1,2\n"), "h=<0.1|1 w=ND|2");
+    EXPECT_EQ(table_in("id,h,w\nS1,low,low\nS2,1,2\n"), "id=S1|S2 h=low|1 w=low|2");
     EXPECT_EQ(table_in("name,x\nAnn,low\nBob,2\nCy,3\n"), "name=Ann|Bob|Cy x=low|2|3");
     EXPECT_EQ(contents(*open_shards({"a,b\nm,s\n1,2\n", "a,b\nm,s\n3,4\n"})), "a=1|3 b=2|4");
     EXPECT_THAT(refusal_of([&] {
@@ -120,6 +132,7 @@ TEST_F(ParallelTextKinds, AFirstLineIsJudgedByTheLinesBelow) {
     EXPECT_EQ(table_in("0,1,2,3,4\n7,1,1,0,2\n"), "0=7 1=1 2=1 3=0 4=2");
     EXPECT_EQ(table_in("0,1,2\n3,4,5\n"), "x0=0|3 x1=1|4 x2=2|5");
     EXPECT_THAT(open("0,1,2\n7,1,1\n")->layout().warnings, ElementsAre(HasSubstr("--header")));
+    EXPECT_EQ(table_in("400,410,420\n0.5,0.25,0.5\n"), "400=0.5 410=0.25 420=0.5");
     EXPECT_EQ(table_in("5.1,setosa\n4.9,setosa\n"), "x0=5.1|4.9 x1=setosa|setosa");
     EXPECT_EQ(table_in("2024-01-01,true\n2024-01-02,false\n"),
               "x0=2024-01-01|2024-01-02 x1=true|false");

@@ -102,6 +102,14 @@ TEST_F(ParallelParquet, RowGroupsAndShardsGiveTheBitsOfOneTable) {
               result_of("fit pca d.h5").at("rows/scores"));
 }
 
+TEST_F(ParallelParquet, AShardMayLackAColumnsValuesOrTheIndex) {
+    write("a.parquet", {{"s", arrow::null(), "[null]"}, {"n", arrow::int8(), "[1]"}});
+    write("b.parquet", {{"s", arrow::utf8(), R"(["x"])"},
+                        {"n", arrow::null(), "[null]"},
+                        {"__index_level_0__", arrow::int64(), "[7]"}});
+    EXPECT_THAT(columns_of(*open({"a.parquet", "b.parquet"})), ElementsAre("s: ,x", "n: 1,nan"));
+}
+
 TEST_F(ParallelParquet, WhatDoesNotFitIsRefusedByName) {
     write("d.parquet",
           {{"v", arrow::list(arrow::int8()), "[[1], [2, 3, 4]]"}, {"x", arrow::int8(), "[1, 2]"}});

@@ -9,11 +9,20 @@
 namespace shoal {
 
 struct Column {
+    enum class Kind : std::uint8_t {
+        plain,
+        boolean,  ///< 0 and 1 stand for false and true
+        date      ///< Days since 1970-01-01
+    };
+
     std::string name;
 
     /// A category's values, sorted. A block holds their positions in this list. Empty for a number.
     std::vector<std::string> levels;
 
+    Kind kind = Kind::plain;  ///< Of a column that is no category
+
+    bool is_date() const { return kind == Kind::date; }
     bool is_category() const { return !levels.empty(); }
     bool operator==(const Column&) const = default;
 };
@@ -45,11 +54,6 @@ struct Origin {
 
     /// The values that meant "missing". They still do for new rows.
     std::vector<std::string> missing_values;
-
-    /// The names of the features, and of the target, that were dates and are days since 1970.
-    std::vector<std::string> dates;
-
-    bool is_date(const std::string& name) const { return std::ranges::count(dates, name) > 0; }
 };
 
 /// What a table's blocks hold. It is the same on every rank. A missing value is NaN.
@@ -75,6 +79,8 @@ struct Schema {
     /// About how many values a row holds.
     Index stored_width() const { return sparse_entries.value_or(width()); }
     std::vector<std::string> names() const;
+    /// The names of the features, and of the target, that are dates.
+    std::vector<std::string> dates() const;
     bool has_categories() const { return std::ranges::any_of(features, &Column::is_category); }
     Index classes() const { return target ? std::ssize(target->levels) : 0; }
     /// Its position among the keys. Throws an `Error` if the table was opened without it.

@@ -22,6 +22,7 @@ struct StoredColumn {
     Index count = 1;    ///< Its values in a row
     Index letters = 0;  ///< In each of its texts
     Type type = Type::f64;
+    std::optional<Index> stored_null;  ///< If TNULL is not that
 };
 
 /// The type that holds the values of CFITSIO's, if they are numbers.
@@ -32,6 +33,21 @@ std::optional<Type> type_for_code(int code) {
         {TLONGLONG, Type::i64}, {TULONGLONG, Type::u64}, {TFLOAT, Type::f32}, {TDOUBLE, Type::f64}};
     const auto found = types.find(code);
     return found == types.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// The standard has TNULL before TZERO is added, but astropy writes that of an unsigned column
+/// after it. That shows in a mark which no stored value can be, or which is astropy's own 999999.
+std::optional<Index> null_before_offset(Index mark, Type stored, Type scaled) {
+    if (scaled == stored || is_real(scaled) || bytes_of(scaled) != bytes_of(stored)) return {};
+    return visit_type(stored, [&]<class T>(T) -> std::optional<Index> {
+        if constexpr (std::is_integral_v<T>) {
+            const auto bits = static_cast<T>(mark);
+            const auto top_bit = static_cast<T>(std::uint64_t{1} << (8 * sizeof(T) - 1));
+            if (static_cast<Index>(bits) != mark || bits == static_cast<T>(999'999))
+                return static_cast<T>(bits ^ top_bit);
+        }
+        return std::nullopt;
+    });
 }
 
 class FitsShard final : public ColumnShard {
@@ -139,8 +155,9 @@ private:
             column.type = field.type = is_real(*scaled) && is_scaled ? Type::f64 : *scaled;
             field.boolean = column.code == TLOGICAL || column.code == TBIT;
             field.narrow = bytes_of(*stored) <= 2 || *stored == Type::f32;
-            if (column.code == TLOGICAL || !file.keyword(fmt::format("TNULL{}", number)).empty())
-                field.allow_gaps();
+            const auto mark = parse_integer(file.keyword(fmt::format("TNULL{}", number)));
+            if (mark) column.stored_null = null_before_offset(*mark, *stored, *scaled);
+            if (column.code == TLOGICAL || mark) field.allow_gaps();
         }
         columns_.push_back(column);
         add_column(field, column.count > 1 ? std::optional(column.count) : std::nullopt);
@@ -153,6 +170,8 @@ private:
         Array values(type_of<T>(), {rows.size() * column.count});
         std::vector<char> is_null(values.size());
         int has_nulls = 0;
+        if (column.stored_null)
+            own_file().call(fits_set_btblnull, column.number, *column.stored_null);
         own_file().call(fits_read_colnull, code, column.number, rows.begin + 1, 1, values.size(),
                         values.bytes().data(), is_null.data(), &has_nulls);
         if (has_nulls == 0) return values;

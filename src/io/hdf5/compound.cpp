@@ -40,6 +40,28 @@ void attach_masks(std::vector<std::pair<std::string, Part>>& parts) {
     std::erase_if(parts, [&](const auto& member) { return masks.contains(member.first); });
 }
 
+/// astropy describes each column in a line of YAML: - {name: x, unit: km, datatype: float64}
+void attach_units(const Dataset& dataset, std::vector<std::pair<std::string, Part>>& parts) {
+    const std::string notes = dataset.path + ".__table_column_meta__";
+    if (!dataset.file.has_dataset(notes)) return;
+    std::map<std::string, std::string> units;
+    std::string name;
+    for (const std::string& line : read_names(dataset.file, notes)) {
+        if (line.starts_with("meta:")) break;
+        const auto value_of = [&](std::string_view key) {
+            const std::size_t at = line.find(key);
+            if (at == std::string::npos) return std::string();
+            std::string value =
+                line.substr(at + key.size(), line.find_first_of(",}", at) - at - key.size());
+            std::erase(value, '\'');
+            return value;
+        };
+        if (line.starts_with("- ")) name = value_of("name: ");
+        if (const std::string unit = value_of(" unit: "); !unit.empty()) units[name] = unit;
+    }
+    for (auto& [member, part] : parts) part.coding.units = units[member];
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, Part>> compound_parts(const Dataset& dataset,
@@ -90,6 +112,7 @@ void lay_out_compound(Hdf5Shard& shard, const Dataset& dataset) {
     std::vector<std::string> unusable;
     std::vector<std::pair<std::string, Part>> parts = compound_parts(dataset, unusable);
     attach_masks(parts);
+    attach_units(dataset, parts);
     warn_left_out(shard.layout(), unusable, "neither numbers nor text");
     shard.layout().rows = element_count(dataset.shape);
     for (auto& [name, part] : parts) shard.add_member(name, std::move(part));

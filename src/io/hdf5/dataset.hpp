@@ -44,6 +44,7 @@ struct InputFile {
     bool from_matlab = false;
     bool from_shoal = false;
     bool from_netcdf = false;
+    mutable std::map<std::string, Index> record_counts;  ///< A cache of `records_along`
 };
 
 std::string child_path(const std::string& group, const std::string& name);

@@ -1,5 +1,7 @@
 #include "io/hdf5/netcdf.hpp"
 
+#include <array>
+
 #include "core/text.hpp"
 #include "io/hdf5/forms.hpp"
 #include "shoal/core/random.hpp"
@@ -29,6 +31,37 @@ bool counts_rows(const InputFile& file, const std::string& dimension) {
                (!is_letters(other) || axes.size() > 1);
     });
 }
+
+bool has_unlimited_rows(const Dataset& dataset) {
+    std::array<hsize_t, H5S_MAX_RANK> limits{};
+    H5Sget_simple_extent_dims(Id(H5Dget_space(dataset.id)), nullptr, limits.data());
+    return limits[0] == H5S_UNLIMITED;
+}
+
+/// Some stored rows, or zeros in their place, and then rows of one repeated byte.
+class PaddedRows final : public RowStore {
+public:
+    PaddedRows(std::shared_ptr<const RowStore> first, Index first_rows, Index rows, Index row_bytes,
+               std::byte filler)
+        : RowStore(rows, row_bytes),
+          first_(std::move(first)),
+          first_rows_(first_rows),
+          filler_(filler) {}
+
+    void read(Range rows, std::byte* out, Leases& leases) const override {
+        const Index stored = std::clamp<Index>(first_rows_ - rows.begin, 0, rows.size());
+        std::fill_n(out, stored * row_bytes(), std::byte{0});
+        if (first_ && stored > 0) first_->read({rows.begin, rows.begin + stored}, out, leases);
+        std::fill(out + stored * row_bytes(), out + rows.size() * row_bytes(), filler_);
+    }
+
+    Index cache_bytes() const override { return first_ ? first_->cache_bytes() : 0; }
+
+private:
+    std::shared_ptr<const RowStore> first_;
+    Index first_rows_;
+    std::byte filler_;
+};
 
 Coordinate coordinate_at(const InputFile& file, const std::string& path) {
     Coordinate coordinate{last_name(path), file.text(path, "units")};
@@ -71,6 +104,34 @@ std::vector<std::string> dimensions_of(const Dataset& dataset) {
         H5free_memory(scales[axis].p);
     }
     return paths;
+}
+
+Index records_along(const Dataset& dataset) {
+    const InputFile& file = dataset.file;
+    if (!file.from_netcdf || !has_unlimited_rows(dataset)) return dataset.shape[0];
+    if (file.record_counts.empty()) {
+        for (const std::string& path : dataset_paths(file.id)) {
+            const Dataset other(file, path);
+            if (!has_unlimited_rows(other)) continue;
+            Index& count = file.record_counts[dimensions_of(other)[0]];
+            count = std::max(count, other.shape[0]);
+        }
+    }
+    const std::string dimension = dimensions_of(dataset)[0];
+    return dimension.empty() ? dataset.shape[0]
+                             : std::max(dataset.shape[0], file.record_counts[dimension]);
+}
+
+void pad_with_gaps(Part& part, Index rows) {
+    const Index stored = part.store->rows();
+    if (stored >= rows) return;
+    if (rows > most_rows) throw input_error(part.path + " lies along a dimension that is too long");
+    part.mask =
+        std::make_shared<Part>(Part{.store = std::make_shared<PaddedRows>(
+                                        nullptr, stored, rows, part.columns(), std::byte{1})});
+    part.store = std::make_shared<PaddedRows>(part.store, stored, rows, part.store->row_bytes(),
+                                              std::byte{0});
+    part.coding.masked = true;
 }
 
 bool spells_texts(const Dataset& dataset) {

@@ -9,6 +9,13 @@ namespace shoal::h5 {
 /// The path of the dimension along each axis. Empty outside netCDF.
 std::vector<std::string> dimensions_of(const Dataset& dataset);
 
+/// The length of a variable's first dimension. If that is unlimited, it is the length of the
+/// longest variable along it, and the others lack their last values.
+Index records_along(const Dataset& dataset);
+
+/// Gives a part so many rows, of which those that it did not have are missing.
+void pad_with_gaps(Part& part, Index rows);
+
 /// Whether its last axis runs along the letters of a text, as netCDF's `char` variables have it.
 bool spells_texts(const Dataset& dataset);
 

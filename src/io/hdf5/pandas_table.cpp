@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/unicode.hpp"
 #include "io/hdf5/forms.hpp"
 #include "io/hdf5/pickle.hpp"
 
@@ -80,6 +81,16 @@ void lay_out_pandas_table(Hdf5Shard& shard, const std::string& group) {
     }
     columns.add_fields(shard, column_order(shard, group));
     shard.set_index(std::move(index));
+
+    const std::string encoding = case_folded(file.text(group, "encoding"));
+    if (encoding.starts_with("utf") || encoding == "ascii" || encoding.size() <= 2)
+        return;  // N. is None
+    for (Field& field : shard.layout().fields) {
+        if (field.numeric || !field.doubt.empty()) continue;
+        field.doubt = fmt::format(
+            "{}: the column {} is text in {}. Save the frame without encoding=, or give --drop {}",
+            shard.layout().name, field.name, encoding, field.name);
+    }
 }
 
 }  // namespace shoal::h5

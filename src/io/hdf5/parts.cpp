@@ -80,6 +80,7 @@ std::optional<Part> array_part(const Dataset& dataset, bool transposed) {
         part.coding.space_padded = true;
     }
     apply_attributes(dataset, part.coding);
+    if (!transposed) pad_with_gaps(part, records_along(dataset));
     return part;
 }
 
@@ -117,9 +118,9 @@ std::optional<RowAxis> member_rows(const InputFile& file, const std::string& pat
         return std::nullopt;
     }
     const std::vector<std::string> dimensions = dimensions_of(dataset);
-    return RowAxis{shape[0], dimensions.empty() ? ""
-                             : transposed       ? dimensions.back()
-                                                : dimensions[0]};
+    return RowAxis{transposed ? shape[0] : records_along(dataset), dimensions.empty() ? ""
+                                                                   : transposed ? dimensions.back()
+                                                                                : dimensions[0]};
 }
 
 bool is_one_column(const InputFile& file, const std::string& path) {

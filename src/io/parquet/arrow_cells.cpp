@@ -56,7 +56,7 @@ public:
         } else if constexpr (requires { +values.Value(0); }) {
             store(values, [&](Index i) { return +values.Value(i); });
         } else {
-            store(values, [](Index) { return NAN; });  // Arrow's type null
+            store(values, [](Index) { return double{NAN}; });  // Arrow's type null
         }
         return arrow::Status::OK();
     }
@@ -146,6 +146,7 @@ std::optional<Field> field_for(const arrow::DataType& type) {
     if (const auto found = numbers.find(id); found != numbers.end()) {
         field.type = found->second;
         field.boolean = id == Id::BOOL;
+        field.is_void = id == Id::NA;
         field.narrow = field.type == Type::f32 || bytes_of(field.type) <= 2;
         if (arrow::is_time(id) || id == Id::DURATION) field.units = type.ToString();
     } else if (arrow::is_date(id) || id == Id::TIMESTAMP) {

@@ -23,6 +23,7 @@ namespace {
 using Batch = std::shared_ptr<arrow::Array>;
 using parquet::arrow::SchemaField;
 
+constexpr std::string_view unnamed_index = "__index_level_0__";
 constexpr Index file_buffer_bytes = Index{1} << 16;
 
 /// A decoder holds a dictionary and a page, each as read, as unpacked and as decoded. Writers aim
@@ -61,7 +62,8 @@ LeafTotals totals_of(const parquet::FileMetaData& metadata, int leaf) {
         const auto chunk = row_group->ColumnChunk(leaf);
         totals.values += chunk->num_values();
         totals.bytes += chunk->total_uncompressed_size();
-        totals.largest_chunk = std::max(totals.largest_chunk, 2 * chunk->total_uncompressed_size() + chunk->total_compressed_size());
+        totals.largest_chunk = std::max(totals.largest_chunk, 2 * chunk->total_uncompressed_size() +
+                                                                  chunk->total_compressed_size());
         const auto statistics = chunk->statistics();
         const bool has_none =
             statistics && statistics->HasNullCount() && statistics->null_count() == 0;
@@ -105,7 +107,8 @@ Batch positions_in(const Batch& batch, Range rows, Index width, std::vector<Inde
 
 class ParquetShard final : public ColumnShard {
 public:
-    ParquetShard(const std::string& path, Index threads) : threads_(threads) {
+    ParquetShard(const std::string& path, Index threads, bool is_one_of_several)
+        : threads_(threads) {
         layout().name = path;
         layout().named = true;
         naming_faults("", [&] {
@@ -116,8 +119,14 @@ public:
             if (!std::ranges::is_sorted(starts_) || layout().rows > most_rows)
                 throw input_error("its row groups have no sound lengths");
             std::vector<std::string> unusable;
-            for (const SchemaField& field : reader_->manifest().schema_fields)
-                add_leaves(field, field.field->name(), unusable);
+            for (const SchemaField& field : reader_->manifest().schema_fields) {
+                // pandas stores such an index only in the shards where it is not 0, 1, 2 and so on.
+                if (is_one_of_several && field.field->name() == unnamed_index) {
+                    warn_left_out(layout(), {"pandas' index"}, "it has no name");
+                } else {
+                    add_leaves(field, field.field->name(), unusable);
+                }
+            }
             warn_left_out(layout(), unusable,
                           "neither numbers, text, dates nor lists of one length");
         });
@@ -213,7 +222,7 @@ private:
             std::ranges::find(layout().fields, index->front().get<std::string>(), &Field::name);
         if (field == layout().fields.end()) return;
         field->role = Field::Role::label;
-        if (field->name == "__index_level_0__" &&
+        if (field->name == unnamed_index &&
             std::ranges::count(layout().fields, "index", &Field::name) == 0)
             field->name = "index";
     }
@@ -295,10 +304,11 @@ bool reads_parquet() {
 
 std::unique_ptr<Source> open_parquet_source(Team& team, const std::vector<std::string>& files,
                                             const SourceOptions& options) {
-    return join_shards(team, files, "", options,
-                       [threads = team.threads()](const std::string& file) {
-                           return std::make_shared<pq::ParquetShard>(file, threads);
-                       });
+    return join_shards(
+        team, files, "", options,
+        [threads = team.threads(), are_several = files.size() > 1](const std::string& file) {
+            return std::make_shared<pq::ParquetShard>(file, threads, are_several);
+        });
 }
 
 }  // namespace shoal

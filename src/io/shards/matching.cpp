@@ -14,6 +14,10 @@ constexpr int whole_shift = 16;
 constexpr Index all_types = (Index{1} << whole_shift) - 1;
 constexpr Index wide_bit = Index{1} << 32;
 constexpr Index not_boolean_bit = Index{1} << 33;
+constexpr Index number_bit = Index{1} << 34;
+constexpr Index date_bit = Index{1} << 35;
+constexpr Index text_bit = Index{1} << 36;
+constexpr Index void_bit = Index{1} << 37;
 
 constexpr Index type_bit(Type type) {
     return Index{1} << static_cast<int>(type);
@@ -73,12 +77,15 @@ void require_same_columns(const SourceLayout& first, const SourceLayout& shard) 
         throw mismatch("rows of " + format_shape(shard.row_shape), format_shape(first.row_shape));
     }
     const auto same = [](const Field& a, const Field& b) {
-        return a.name == b.name && a.role == b.role && a.numeric == b.numeric && a.date == b.date;
+        return a.name == b.name && a.role == b.role &&
+               ((a.numeric == b.numeric && a.date == b.date) || a.is_void || b.is_void);
     };
     const auto [mine, theirs] = std::ranges::mismatch(shard.fields, first.fields, same);
     if (mine == shard.fields.end() && theirs == first.fields.end()) {
         const auto [own, usual] =
-            std::ranges::mismatch(shard.fields, first.fields, {}, &Field::units, &Field::units);
+            std::ranges::mismatch(shard.fields, first.fields, [](const Field& a, const Field& b) {
+                return a.units == b.units || a.is_void || b.is_void;
+            });
         if (own == shard.fields.end()) return;
         throw mismatch(units_in_words(own->units) + (shard.named ? " for " + own->name : ""),
                        units_in_words(usual->units));
@@ -126,17 +133,30 @@ void require_same_grid(const SourceLayout& first, std::span<const Coordinate> fi
 }
 
 Index type_bits(const Field& field) {
+    if (field.is_void) return void_bit;
     const Type whole = field.whole_type == Type::text ? field.type : field.whole_type;
-    return type_bit(field.type) | type_bit(whole) << whole_shift | (field.narrow ? 0 : wide_bit) |
+    return (field.date      ? date_bit
+            : field.numeric ? number_bit
+                            : text_bit) |
+           type_bit(field.type) | type_bit(whole) << whole_shift | (field.narrow ? 0 : wide_bit) |
            (field.boolean ? 0 : not_boolean_bit);
 }
 
 void widen(Field& field, Index bits) {
+    if (bits == void_bit) return;
+    const Index kind = bits & (number_bit | date_bit | text_bit);
+    if ((kind & (kind - 1)) != 0)
+        throw input_error("the shards differ in whether the column " + field.name +
+                          " holds numbers, dates or text");
+    field.is_void = false;
+    field.numeric = kind != text_bit;
+    field.date = kind == date_bit;
     field.type = common_type(bits & all_types);
     const Type whole = common_type(bits >> whole_shift & all_types);
     field.whole_type = whole == field.type || is_real(whole) ? Type::text : whole;
     field.narrow = (bits & wide_bit) == 0;
     field.boolean = (bits & not_boolean_bit) == 0;
+    if ((bits & void_bit) != 0) field.allow_gaps();
 }
 
 }  // namespace shoal

@@ -218,7 +218,8 @@ std::unique_ptr<Source> open_text_source(Team& team, const std::vector<std::stri
     SourceLayout layout{.name = name,
                         .rows = index.rows,
                         .fields = std::move(verdict.fields),
-                        .named = !format.header.empty()};
+                        .named = !format.header.empty(),
+                        .date_order = verdict.table_order};
     text::add_remarks(team, index, verdict, layout);
     if (index.share_read < 1) {
         layout.readable_rows = index.rows;

@@ -14,9 +14,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array missing_words{"NA"sv,   "?"sv,    "NaN"sv,  "nan"sv, "NAN"sv,
-                                   "-nan"sv, "-NaN"sv, "N/A"sv,  "n/a"sv, "#N/A"sv,
-                                   "#NA"sv,  "<NA>"sv, "NULL"sv, "null"sv};
+constexpr std::array missing_words{"NA"sv,   "?"sv,    "NaN"sv,  "nan"sv,  "NAN"sv,
+                                   "-nan"sv, "-NaN"sv, "N/A"sv,  "n/a"sv,  "#N/A"sv,
+                                   "#NA"sv,  "<NA>"sv, "NULL"sv, "null"sv, "NaT"sv};
 
 constexpr auto missing_initials = [] {
     std::array<bool, 256> initials{};
@@ -116,20 +116,17 @@ bool is_styled(std::string_view text) {
     return text.empty();
 }
 
-/// Words that people type for "no value", and that so are no grade.
-constexpr std::array absence_words{"na"sv,  "nd"sv,  "nan"sv, "nil"sv, "none"sv, "null"sv, "miss"sv,
-                                   "unk"sv, "err"sv, "bdl"sv, "lod"sv, "tbd"sv,  "error"sv};
+/// Words that people type for "no value".
+constexpr std::array absence_words{"na"sv,    "nd"sv,   "nan"sv,     "nil"sv,    "none"sv, "null"sv,
+                                   "miss"sv,  "unk"sv,  "err"sv,     "bdl"sv,    "lod"sv,  "tbd"sv,
+                                   "error"sv, "n.d."sv, "missing"sv, "unknown"sv};
 
 bool is_code(std::string_view word) {
     const auto is_part = [](char letter) {
         return std::isalnum(letter & 0xff) != 0 || letter == '+' || letter == '-';
     };
-    const auto means_absent = [&](std::string_view absence) {
-        return word.size() == absence.size() &&
-               strncasecmp(word.data(), absence.data(), word.size()) == 0;
-    };
     return word.size() <= 5 && word[0] != '-' && word[0] != '+' &&
-           std::ranges::all_of(word, is_part) && std::ranges::none_of(absence_words, means_absent);
+           std::ranges::all_of(word, is_part) && !stands_for_no_value(word);
 }
 
 /// Nothing, if it names no day in any order.
@@ -138,8 +135,11 @@ std::optional<Index> traits_of_date(const WrittenDate& date) {
     Index traits = date.has_short_year        ? trait::short_year
                    : date.form == Form::month ? 0
                                               : trait::whole_date;
+    if (date.form != Form::month || (date.numbers.year + 1) % 100 != date.numbers.month)
+        traits |= trait::no_season;
     if (date.form != Form::dotted && date.form != Form::unclear)
         return date.instant(DateOrder::year_first) ? std::optional(traits) : std::nullopt;
+    traits |= trait::ordered;
     std::optional<Index> first_reading;
     for (const DateOrder order :
          {DateOrder::day_first, DateOrder::month_first, DateOrder::year_first}) {
@@ -172,6 +172,15 @@ Reading classify(std::string_view cell, std::span<const std::string> further) {
     if (number.kind != Kind::word) return number;
     if (is_missing(cell, {})) return {Kind::missing};
     return {is_styled(cell) ? Kind::styled : Kind::word};
+}
+
+bool stands_for_no_value(std::string_view word) {
+    const auto is_word = [&](std::string_view absence) {
+        return word.size() == absence.size() &&
+               strncasecmp(word.data(), absence.data(), word.size()) == 0;
+    };
+    return word.starts_with('<') || word.starts_with('>') ||
+           std::ranges::any_of(absence_words, is_word);
 }
 
 Reading classify_word(std::string_view cell) {

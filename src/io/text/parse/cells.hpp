@@ -48,6 +48,8 @@ constexpr Index whole_date = 128;  ///< It has a day, and a year of four digits
 constexpr Index rules_out(DateOrder order) {
     return Index{256} << static_cast<int>(order);
 }
+constexpr Index ordered = 4096;    ///< Its day and month are numbers that could change places
+constexpr Index no_season = 8192;  ///< It is not, like 2011-12, also a year and the next
 
 // Of a code.
 constexpr Index loose_code = 2048;  ///< It is more than one or two capitals, and may be a slip
@@ -65,6 +67,9 @@ constexpr bool is_large(std::string_view digits) {
 /// `further` are the user's own words for a missing value.
 bool is_missing(std::string_view cell, std::span<const std::string> further);
 Reading classify(std::string_view cell, std::span<const std::string> further);
+
+/// Whether it is what people type in the place of a number, as ND or <0.1, and so no grade or unit.
+bool stands_for_no_value(std::string_view word);
 
 /// For a cell that `classify` calls a word.
 Reading classify_word(std::string_view cell);

@@ -74,7 +74,8 @@ bool ColumnCensus::holds_grades() const {
 
 bool ColumnCensus::looks_like_dates() const {
     const Index dates = (*this)[Kind::date];
-    return dates > 0 && (dates == values() || (has(trait::whole_date) && 2 * dates > values()));
+    return has(trait::no_season) &&
+           (dates == values() || (has(trait::whole_date) && 2 * dates > values()));
 }
 
 }  // namespace shoal::text

@@ -143,6 +143,8 @@ private:
         if (!accepts(judge_dates(column, usual_order_, verdict_.date_orders[column.column])))
             return;
         field.make_date();
+        if (!verdict_.table_order && column.has(trait::ordered))
+            verdict_.table_order = verdict_.date_orders[column.column];
         if (!column.has(trait::short_year)) return;
         verdict_.warnings.push_back(fmt::format(
             "column {} has years of two digits, which are taken to lie between 1969 and 2068",

@@ -26,7 +26,8 @@ struct Verdict {
     std::vector<Field> fields;      ///< Still without their doubts
     std::vector<Suspect> suspects;  ///< In the order of their positions
     char decimal = '.';
-    std::vector<DateOrder> date_orders;  ///< For each field
+    std::vector<DateOrder> date_orders;    ///< For each field
+    std::optional<DateOrder> table_order;  ///< That of the first column which needed one
     std::vector<std::string> warnings;
 };
 

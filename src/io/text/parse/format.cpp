@@ -167,9 +167,10 @@ void read_header(const TextFile& file, SampleRows rows, const Fit& fit,
         }
         for (const SampleRow& row : lines_of_units(rows.subspan(1), format.missing)) {
             format.units.push_back(join(names_in(row), ", "));
-            format.warnings.push_back(fmt::format("{}, line {} is left out, as a line of units: {}",
-                                                  file.path(), row.lines.begin + 1,
-                                                  listed(names_in(row), 8)));
+            format.warnings.push_back(
+                fmt::format("{}, line {} is left out, as a line of units: {}. If it is a row, give "
+                            "its words to --na",
+                            file.path(), row.lines.begin + 1, listed(names_in(row), 8)));
         }
     }
     format.required = std::min(format.columns, std::max(extent_of(first.cells), fit.extent));

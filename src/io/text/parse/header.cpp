@@ -56,6 +56,22 @@ FirstLine judge_numbered_line(SampleRows rows, Missing missing) {
             goes_on || width == 1};
 }
 
+/// Wavelengths or years, above columns that mostly have no whole number.
+bool is_rising_scale(SampleRows rows, Missing missing) {
+    Index standing_out = 0;
+    std::optional<Index> last;
+    for (Index j = 0; j < rows[0].size(); ++j) {
+        const std::optional<Index> value = to_whole<Index>(rows[0].cells[j].raw);
+        if (!value || value <= last) return false;
+        last = value;
+        standing_out +=
+            has_only(rows.subspan(1), j, missing, [](Kind kind) { return kind != Kind::whole; })
+                ? 1
+                : 0;
+    }
+    return rows[0].size() >= 3 && 2 * standing_out > rows[0].size();
+}
+
 /// A row's dates and Booleans stand above their like, and its words come again below it. Names do
 /// neither.
 bool is_like_other_rows(SampleRows rows, Missing missing) {
@@ -83,20 +99,24 @@ bool is_marked_as_unit(std::string_view cell) {
 /// Whether the line has words above columns in which `rest` has none, and no values.
 bool is_line_of_units(const SampleRow& line, SampleRows rest, Missing missing) {
     Index units = 0;
+    Index ones = 0;  // CF's unit of a pure number
     bool has_plain_words = false;
     for (Index j = 0; j < line.size(); ++j) {
+        const std::string_view cell = line.cells[j].raw;
         const Kind own = kind_at(line, j, missing);
-        const bool is_dimensionless = line.cells[j].raw == "1";
-        if (!is_word(own) && own != Kind::missing && !is_dimensionless) return false;
+        ones += cell == "1" ? 1 : 0;
+        if (cell == "1" || own == Kind::missing) continue;
+        if (!is_word(own) || stands_for_no_value(cell)) return false;
         if (has_only(rest, j, missing, [](Kind kind) { return !is_word(kind); })) {
-            units += is_word(own) ? 1 : is_dimensionless ? -1 : 0;
-        } else {
-            has_plain_words = has_plain_words || !is_marked_as_unit(line.cells[j].raw);
+            ++units;
+        } else if (!is_marked_as_unit(cell)) {
+            // S1 above S2 names a sample.
+            if (j < rest[0].size() && rest[0].cells[j].raw.starts_with(cell.front())) return false;
+            has_plain_words = true;
         }
     }
     // One word could as well be a slip in the first row.
-    return !line.broken &&
-           (units >= 2 || (units == 1 && line.size() > 1 && !has_plain_words && line.numbers == 0));
+    return !line.broken && units > ones && (units >= 2 || (line.size() > 1 && !has_plain_words));
 }
 
 }  // namespace
@@ -108,6 +128,11 @@ FirstLine judge_first_line(SampleRows rows, Missing missing) {
         std::ranges::all_of(rows.subspan(1), has_label))
         return {true, "numbers the columns, as pandas does. If it is a row, give --no-header"};
     if (counts_up(first, 0, 0)) return judge_numbered_line(rows, missing);
+    if (is_rising_scale(rows, missing))
+        return {true,
+                "has rising whole numbers above fractions, and is taken as the header. Give "
+                "--header if it is, and --no-header if it is a row",
+                false};
     if (first.is_numeric())
         return {false, "has only numbers, so it is a row. If it has names, give --header"};
     if (is_like_other_rows(rows, missing))
