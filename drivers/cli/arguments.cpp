@@ -8,14 +8,14 @@
 
 namespace shoal::cli {
 
-void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, Request& request) {
+void add_arguments(const Words& words, const Call& call, Request& request) {
     CLI::App parser;
     parser.set_help_flag();
     parser.allow_extras();
     std::vector<std::pair<const Option*, const CLI::Option*>> parsed;
-    for (const OptionGroup& group : groups) {
+    for (const OptionGroup& group : call.option_groups()) {
         for (const Option& option : group.options->all()) {
-            if (&find_option(groups, option.key()) != &option)
+            if (&call.option(option.key()) != &option)
                 continue;  // as a forest's --layout in cv
             const std::string names = (option.key() == "output" ? "-o,--" : "--") + option.key();
             CLI::Option* entry = option.arity() == Option::Arity::flag ? parser.add_flag(names)
@@ -53,7 +53,7 @@ void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, R
             options_ended = true;
         } else {
             const std::string name = word.substr(0, word.find('='));
-            find_option(groups, name.substr(std::min(name.find_first_not_of('-'), name.size())));
+            call.option(name.substr(std::min(name.find_first_not_of('-'), name.size())));
             throw input_error("an option starts with two dashes: -" + word);
         }
     }

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "cli/command.hpp"
+#include "shoal/workflow/call.hpp"
 
 namespace shoal::cli {
+
+using Words = std::vector<std::string>;
 
 struct Setting {
     std::string key;
@@ -22,8 +24,8 @@ struct Setting {
 struct Request {
     std::string command;
     std::string method;
-    Words
-        leading_operands;  ///< A job file's model, which stays if the command line names other data
+    /// A job file's model, which stays if the command line names other data
+    Words leading_operands;
     Words operands;
     std::vector<Setting> settings;
     std::string job_file;
@@ -39,6 +41,6 @@ struct Request {
 };
 
 /// Sorts the words into settings and operands. They replace what the request had of the same kind.
-void add_arguments(const Words& words, const std::vector<OptionGroup>& groups, Request& request);
+void add_arguments(const Words& words, const Call& call, Request& request);
 
 }  // namespace shoal::cli

@@ -65,14 +65,6 @@ std::string example_lines(std::string_view examples) {
     return "\nExamples:\n  " + join(split(examples, '\n'), "\n  ") + '\n';
 }
 
-template <class Show>
-std::string common_options(Show show) {
-    CommonOptions common;
-    OptionList options;
-    common.describe(options);
-    return show(options);
-}
-
 std::string program_help() {
     std::string text = fmt::format(
         "shoal {}: statistical learning under MPI, with one answer at any rank count\n\n"
@@ -112,30 +104,31 @@ std::string command_help(const CommandInfo& info, const std::string& method) {
     std::string text = fmt::format("Usage: shoal {} {} [options]\n{}.\n{}", info.name,
                                    info.operands, purpose, example_lines(examples));
     if (info.takes_method && method.empty()) text += method_entries();
-    const auto command = info.make(method);
-    for (const OptionGroup& group : command->option_groups()) {
-        text += option_entries(group.title, *group.options);
-    }
-    return text + common_options([](const OptionList& options) {
-               return option_entries("Options of every command", options);
-           });
+    const Call call(std::string(info.name), info.takes_method ? method : "");
+    for (const OptionGroup& group : call.option_groups()) text += option_entries(group.title, *group.options);
+    return text;
 }
 
 std::string reference_page() {
     std::string text =
         "# Reference\n\nThis page is the output of `shoal help --markdown`.\n\n## Commands\n";
-    std::string shared = "\n## Options of every command\n" + common_options(option_table);
+    std::string shared;
     Words shown;
+    const auto show_once = [&](const OptionGroup& group) {
+        if (std::ranges::count(shown, group.title) > 0) return;
+        shown.push_back(group.title);
+        shared += fmt::format("\n## {}\n{}", group.title, option_table(*group.options));
+    };
+    show_once(Call("show").option_groups().back());
     for (const CommandInfo& info : all_commands()) {
         text += fmt::format("\n### `{} {}`\n\n{}.\n\n```sh\n{}\n```\n", info.name, info.operands,
                             info.purpose, info.examples);
-        const auto command = info.make("");
-        for (const OptionGroup& group : command->option_groups()) {
-            if (group.title == own_options) {
+        const Call call{std::string(info.name)};
+        for (const OptionGroup& group : call.option_groups()) {
+            if (group.title == OptionGroup::own) {
                 text += option_table(*group.options);
-            } else if (std::ranges::count(shown, group.title) == 0) {
-                shown.push_back(group.title);
-                shared += fmt::format("\n## {}\n{}", group.title, option_table(*group.options));
+            } else {
+                show_once(group);
             }
         }
     }

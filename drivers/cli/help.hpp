@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/command.hpp"
+#include "cli/arguments.hpp"
 
 namespace shoal::cli {
 

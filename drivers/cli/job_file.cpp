@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include "core/files.hpp"
+#include <fstream>
 
 namespace shoal::cli {
 namespace {
@@ -29,9 +29,10 @@ Words texts_of(const toml::node& node, const std::string& place) {
 }
 
 toml::table parse_toml(const std::string& path) {
-    File::for_reading(path);  // for the system's own reason, if it cannot be opened
+    std::ifstream file(path);
+    if (!file) throw system_error("cannot open " + path, Status::bad_input);
     try {
-        return toml::parse_file(path);
+        return toml::parse(file, std::string_view(path));
     } catch (const toml::parse_error& error) {
         throw input_error(fmt::format("{}, line {}: not valid TOML. {}", path,
                                       error.source().begin.line, error.description()));

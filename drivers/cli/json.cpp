@@ -9,10 +9,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string dumped(const Json& value) {
-    return value.dump(2, ' ', false, Json::error_handler_t::replace);
-}
-
 Json scalars_of(const Record& record) {
     Json object = Json::object();
     for (const auto& [path, array] : record.entries()) {
@@ -30,37 +26,40 @@ Json scalars_of(const Record& record) {
     return object;
 }
 
+Json hits_of(const Result& result) {
+    Json list = Json::array();
+    for (Index i = 0; i < result.at("hits/row").size(); ++i) {
+        list.push_back({{"row", result.at("hits/row").data<Index>()[i]},
+                        {"score", result.at("hits/score").data<double>()[i]},
+                        {"name", result.at("hits/name").text_at(i)},
+                        {"opening", result.at("hits/opening").text_at(i)}});
+        if (result.contains("hits/cluster")) list.back()["cluster"] = result.at("hits/cluster").data<Index>()[i];
+    }
+    return list;
+}
+
+Json beliefs_of(const Result& result) {
+    Json object = Json::object();
+    const Array& probabilities = result.at("beliefs/probability");
+    for (Index i = 0; i < probabilities.size(); ++i)
+        object[result.at("beliefs/variable").text_at(i)][result.at("beliefs/value").text_at(i)] = probabilities.data<double>()[i];
+    return object;
+}
+
 }  // namespace
 
-std::string json_of(const std::vector<SearchResult>& results) {
-    Json list = Json::array();
-    for (const SearchResult& result : results) {
-        list.push_back({{"row", result.row},
-                        {"score", result.score},
-                        {"name", result.name},
-                        {"opening", result.opening}});
-        if (result.cluster) list.back()["cluster"] = *result.cluster;
-    }
-    return dumped(list);
-}
-
-std::string json_of(const BeliefNetwork& network, const std::vector<Vector>& beliefs) {
-    Json object = Json::object();
-    for (Index v = 0; v < network.size(); ++v) {
-        for (std::size_t value = 0; value < beliefs[v].size(); ++value)
-            object[network.variables[v].name][network.variables[v].values[value]] =
-                beliefs[v][value];
-    }
-    return dumped(object);
-}
-
-std::string json_report(const Record& facts, const Record& metrics,
-                        const std::vector<std::string>& warnings, const JsonMember& more) {
-    Json report = scalars_of(facts);
-    report["metrics"] = scalars_of(metrics);
-    report["warnings"] = warnings;
-    if (!more.name.empty()) report[more.name] = Json::parse(more.json);
-    return dumped(report);
+std::string json_report(const Call& call, const Result& result) {
+    Json report{{"command", call.info().name},
+                {"peak_bytes", result.costs().peak_bytes},
+                {"most_bytes_sent", result.costs().bytes_sent},
+                {"metrics", scalars_of(result.metrics())},
+                {"warnings", result.warnings()}};
+    if (!call.common().output.empty() && !call.common().dry_run) report["output"] = call.common().output;
+    for (const auto& [phase, seconds] : result.costs().seconds) report["seconds"][phase] = seconds;
+    // show gives a stored search again, whose file has no list of hits.
+    if (result.kind() == ResultKind::search && call.info().name == "search") report["results"] = hits_of(result);
+    if (result.kind() == ResultKind::beliefs) report["beliefs"] = beliefs_of(result);
+    return report.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace shoal::cli

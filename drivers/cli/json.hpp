@@ -1,29 +1,10 @@
 #pragma once
 
-#include "shoal/core/record.hpp"
-#include "shoal/methods/bayesnet.hpp"
+#include "shoal/workflow/call.hpp"
 
 namespace shoal::cli {
 
-/// A further member of the object that --json prints. None if it has no name.
-struct JsonMember {
-    std::string name;
-    std::string json;
-};
-
-struct SearchResult {
-    Index row;
-    double score;
-    std::string name;
-    std::string opening;
-    std::optional<Index> cluster;
-};
-
-std::string json_of(const std::vector<SearchResult>& results);
-std::string json_of(const BeliefNetwork& network, const std::vector<Vector>& beliefs);
-
-/// One JSON object: the scalars of `facts`, those of `metrics` under "metrics", and the warnings.
-std::string json_report(const Record& facts, const Record& metrics,
-                        const std::vector<std::string>& warnings, const JsonMember& more);
+/// What --json prints: the costs, the scalar metrics, the warnings, and any hits or beliefs.
+std::string json_report(const Call& call, const Result& result);
 
 }  // namespace shoal::cli

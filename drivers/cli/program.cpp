@@ -5,9 +5,8 @@
 #include "cli/arguments.hpp"
 #include "cli/help.hpp"
 #include "cli/job_file.hpp"
-#include "io/source/source.hpp"
+#include "cli/json.hpp"
 #include "shoal/core/text.hpp"
-#include "shoal/methods/learners.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -53,10 +52,10 @@ Request start_request(const Communicator& world, Words& words) {
     return request;
 }
 
-void set_options(const std::vector<OptionGroup>& groups, const Request& request) {
+void set_options(const Call& call, const Request& request) {
     for (const Setting& setting : request.settings) {
         try {
-            const Option& option = find_option(groups, setting.key);
+            const Option& option = call.option(setting.key);
             if (setting.from_list && option.arity() != Option::Arity::many) {
                 throw input_error(fmt::format("'{}' takes one value, not a list", setting.key));
             }
@@ -68,9 +67,30 @@ void set_options(const std::vector<OptionGroup>& groups, const Request& request)
     }
 }
 
+void print_costs(const Costs& costs, const std::string& output) {
+    double total = 0;
+    for (const auto& [phase, seconds] : costs.seconds) total += seconds;
+    std::vector<Summary::Cells> rows{{"phase", "time", "share"}};
+    for (const auto& [phase, seconds] : costs.seconds)
+        rows.push_back({phase, format_duration(seconds), fmt::format("{:.0f}%", 100 * seconds / total)});
+    rows.push_back({"total", format_duration(total)});
+    Summary times;
+    times.table(rows);
+    fmt::print(stderr, "\n{}{}with at most {} on a rank\n", times.text(),
+               output.empty() ? "" : "wrote " + printable(output) + ", ", format_size(costs.peak_bytes));
+}
+
+void print_result(const Call& call, const Result& result) {
+    const CommonOptions& options = call.common();
+    fmt::print("{}", options.json ? json_report(call, result) + '\n' : result.summary());
+    std::fflush(stdout);
+    if (!options.quiet && !options.dry_run && !result.costs().seconds.empty()) print_costs(result.costs(), options.output);
+}
+
 }  // namespace
 
-void run_program(const Communicator& world, const Words& all_words, Clock::time_point start) {
+void run_program(const Session& session, const Words& all_words, Clock::time_point start) {
+    const Communicator& world = session.ranks;
     const auto print = [&](const std::string& text) {
         if (world.is_root()) fmt::print("{}", text);
     };
@@ -81,41 +101,20 @@ void run_program(const Communicator& world, const Words& all_words, Clock::time_
     }
     if (words.front() == "--version")
         return print(fmt::format("shoal {}\noptional formats: {}\n", version(),
-                                 reads_parquet() ? "parquet" : "none"));
+                                 optional_formats().empty() ? "none" : listed(optional_formats())));
     if (words.front() == "help") return print(help_text({words.begin() + 1, words.end()}));
     if (std::ranges::any_of(words, asks_for_help)) {
         return print(help_text({words.begin(), std::ranges::find_if(words, is_option)}));
     }
 
     Request request = start_request(world, words);
-    const CommandInfo& info = find_command(request.command);
-    if (info.takes_method && request.method.empty()) {
-        throw input_error(fmt::format("name a method first: shoal {} {}. The methods are {}",
-                                      info.name, info.operands, listed(method_names(), 100)));
-    }
-    const std::unique_ptr<Command> command = info.make(request.method);
-    CommonOptions common;
-    OptionList common_list;
-    common.describe(common_list);
-    std::vector<OptionGroup> groups = command->option_groups();
-    groups.push_back({"", &common_list});
-
-    add_arguments(words, groups, request);
-    set_options(groups, request);
-    request.operands.insert(request.operands.begin(), request.leading_operands.begin(),
-                            request.leading_operands.end());
-    if (std::ssize(request.operands) < info.least_operands ||
-        std::ssize(request.operands) > info.most_operands) {
-        throw input_error(
-            fmt::format("{}. Usage: shoal {} {}",
-                        std::ssize(request.operands) < info.least_operands
-                            ? "an argument is missing"
-                            : fmt::format("'{}' is one argument too many", request.operands.back()),
-                        info.name, info.operands));
-    }
-    Job job(world, common,
-            {std::string(info.name), quoted_command(all_words), request.job_file, start});
-    command->run(job, request.operands);
+    Call call(request.command, find_command(request.command).takes_method ? request.method : "");
+    call.require_method();
+    add_arguments(words, call, request);
+    set_options(call, request);
+    const Result result = call.run(session, {Data(request.leading_operands), Data(request.operands)},
+                                   {.command_line = quoted_command(all_words), .job_file = request.job_file, .start = start, .needs_file = true});
+    if (world.is_root()) print_result(call, result);
 }
 
 }  // namespace shoal::cli

@@ -163,7 +163,7 @@ Index Corpus::bytes_per_document(const Communicator& ranks, const Documents& doc
     });
 }
 
-void Corpus::write(ResultWriter& writer, const Table& rows, const Documents& documents,
+void Corpus::write(ResultSink& writer, const Table& rows, const Documents& documents,
                    bool with_rows) const {
     const Communicator& ranks = rows.communicator();
     std::vector<Index> ends(mine.starts.begin() + (ranks.is_root() ? 0 : 1), mine.starts.end());

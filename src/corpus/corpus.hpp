@@ -20,7 +20,7 @@ struct Corpus {
     static Index bytes_per_document(const Communicator& ranks, const Documents& documents);
 
     /// Collective. `/X`, `/model/vocabulary`, `/rows` and `/obs`.
-    void write(ResultWriter& writer, const Table& rows, const Documents& documents,
+    void write(ResultSink& writer, const Table& rows, const Documents& documents,
                bool with_rows) const;
 
     Vocabulary vocabulary;

@@ -32,4 +32,7 @@ std::vector<std::string> document_files(const Communicator& ranks,
 std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary,
                                         const Schema& model);
 
+/// The texts in one column of a table. Throws an `Error` if it has no such column.
+Documents documents_in(std::shared_ptr<const Source> table, const std::string& column);
+
 }  // namespace shoal::words

@@ -215,9 +215,13 @@ void score_table(const Table& table, const RowMap& map, const std::string& kind,
     scores.finish(kind, metrics);
 }
 
+std::optional<std::string> scored_on(const Record& metrics) {
+    return metrics.get<std::optional<std::string>>("scored_on");
+}
+
 void summarize_scores(const Record& metrics, const std::vector<std::string>& classes,
                       Summary& summary) {
-    if (!metrics.contains("scored_on")) return;
+    if (!scored_on(metrics)) return;
     const std::string rows = fmt::format(
         "On {}",
         counted(metrics.get<Index>("scored_rows"), metrics.get<std::string>("scored_on") + " row"));

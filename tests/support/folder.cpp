@@ -92,7 +92,7 @@ std::string InFolder::run(const std::string& line, const Communicator& ranks) {
     testing::internal::CaptureStderr();
     std::exception_ptr failure;
     try {
-        cli::run_program(ranks, words, Clock::now());
+        cli::run_program({ranks, stderr}, words, Clock::now());
     } catch (...) {
         failure = std::current_exception();
     }

@@ -56,6 +56,9 @@ constexpr bool is_real(Type type) {
     return type == Type::f32 || type == Type::f64;
 }
 
+/// "float32", "text" and so on.
+std::string_view name_of(Type type);
+
 Index element_count(const Shape& shape);
 
 /// Numbers of one type, or texts, with a shape: what one HDF5 dataset holds.

@@ -94,6 +94,9 @@ struct DataUse {
     /// Whether rows of weight 0 have no say in the levels, the classes or the columns that stay.
     /// Such a row is left out if the method could not predict it.
     bool ignores_weightless = false;
+
+    /// For messages, if some other option than --categorical has named the categories.
+    std::string_view categorical_option = "--categorical";
 };
 
 /// Files, opened as one table. Its blocks are read when they are asked for, and so are checked

@@ -9,25 +9,57 @@ namespace shoal {
 
 class PendingFile;
 
-/// An HDF5 output, which appears under its name only when it is whole. All calls are collective.
+/// What a result is. A file has its name in `/run/kind`.
+enum class ResultKind : std::uint8_t {
+    none,
+    fit,
+    cross_validation,
+    prediction,
+    description,
+    comparison,
+    table,  ///< From generate, sample, import or subset
+    corpus,
+    search,
+
+    // No result file is of these kinds.
+    beliefs,   ///< From query
+    plan       ///< From a dry run
+};
+
+std::string_view name_of(ResultKind kind);
+
+/// Where a result goes: to a file, or into memory. All calls are collective.
+class ResultSink {
+public:
+    ResultSink() = default;
+    ResultSink(const ResultSink&) = delete;
+    ResultSink& operator=(const ResultSink&) = delete;
+    virtual ~ResultSink() = default;
+
+    /// Writes the root's record below `group`, such as "/model". An array that is spread over the
+    /// ranks is taken from those that hold it.
+    virtual void write(const std::string& group, const Record& record) = 0;
+
+    /// Writes an array below `group` for each output, with an entry for every row of the input.
+    virtual void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps) = 0;
+
+    virtual void commit() = 0;
+};
+
+/// An HDF5 output, which appears under its name only when it is whole.
 ///
 /// The root lays the file out and writes the small things. The ranks then fill the per-row datasets
 /// together through MPI-IO, a bounded piece at a time.
-class ResultWriter {
+class ResultWriter final : public ResultSink {
 public:
     ResultWriter(Communicator communicator, std::string path);
     ResultWriter(const ResultWriter&) = delete;
     ResultWriter& operator=(const ResultWriter&) = delete;
-    ~ResultWriter();
+    ~ResultWriter() override;
 
-    /// Writes the root's record below `group`, such as "/model". An array that is spread over the
-    /// ranks is written by those that hold it.
-    void write(const std::string& group, const Record& record);
-
-    /// Writes a dataset below `group` for each output, with an entry for every row of the input.
-    void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps);
-
-    void commit();
+    void write(const std::string& group, const Record& record) override;
+    void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps) override;
+    void commit() override;
 
     /// The memory that `write_rows` takes on a rank.
     static constexpr Index buffer_bytes = Index{8} << 20;
@@ -46,6 +78,12 @@ struct StoredResult {
     Record run;
     Record sample;
     std::vector<std::string> row_outputs;  ///< As "/rows/scores (150 x 2)"
+
+    ResultKind kind() const;
+    bool has_model() const { return kind() == ResultKind::fit || kind() == ResultKind::cross_validation; }
+
+    /// Whether it has a per-row array at this path or, if that ends in a slash, any below it.
+    bool has_rows(const std::string& path) const;
 
     /// As text, in the order of `/rows/probability`. Empty unless it predicts classes.
     std::vector<std::string> classes() const;

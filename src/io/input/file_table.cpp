@@ -19,6 +19,7 @@ FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules r
             kept_rows),
       reader_(std::move(reader)),
       rules_(rules) {
+    reader_.source().fetch(communicator(), partition().my_rows());
     const auto numbered = [](const Column& column) {
         Codes codes;
         for (const std::string& level : column.levels)

@@ -239,7 +239,7 @@ ColumnRequests column_requests(const DataOptions& options, const DataUse& use) {
 Selection select_fields(const SourceLayout& layout, const DataOptions& options,
                         const DataUse& use) {
     const FieldNames names(layout);
-    const std::vector<Index> declared = names.find_all(options.categorical, "--categorical");
+    const std::vector<Index> declared = names.find_all(options.categorical, use.categorical_option);
     const std::set<Index> categorical(declared.begin(), declared.end());
     Selection selection{.carried = names.find_all(options.carry, "--carry")};
     std::set<Index> taken(selection.carried.begin(), selection.carried.end());

@@ -28,6 +28,11 @@ struct Selection {
 /// What the reader must know of the options, and of the model if there is one.
 ColumnRequests column_requests(const DataOptions& options, const DataUse& use);
 
+using OpenSource = std::function<std::unique_ptr<Source>(const FormatOptions&, ColumnRequests)>;
+
+/// Collective. `open_input` for a table that need not lie in files.
+Input open_input_with(Team& team, const OpenSource& open, DataOptions options, const DataUse& use);
+
 /// Throws an `Error` for an unknown name, or a column that does not suit its role.
 Selection select_fields(const SourceLayout& layout, const DataOptions& options, const DataUse& use);
 

@@ -129,6 +129,7 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
                         (tallies.texts.size() > 1 || selection.target || selection.weights));
     if (reads) {
         const Partition cut = partition_for(team, reader.source().layout().rows, p);
+        reader.source().fetch(team.communicator(), cut.my_rows());
         PerThread<Tallies> all(tallies);
         const Index readable = reader.source().layout().readable_rows.value_or(cut.rows());
         const Index stride = options.format.only_sample
@@ -179,8 +180,9 @@ std::vector<std::string> likely_identifiers(const Communicator& communicator, co
     suspects.resize(std::min(suspects.size(), most_suspects));
     if (suspects.empty() || layout.rows < fewest_rows) return {};
 
+    const Index rows = std::min<Index>(layout.readable_rows.value_or(layout.rows), 4096);
+    source.fetch_start(communicator, rows);
     return communicator.from_root([&] {
-        const Index rows = std::min<Index>(layout.readable_rows.value_or(layout.rows), 4096);
         const std::vector<Array> columns =
             source.read({.rows = {0, rows}, .single_fields = suspects});
         std::vector<std::string> names;

@@ -1,6 +1,5 @@
 #include "io/output/imported_table.hpp"
 
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -11,9 +10,6 @@
 
 namespace shoal {
 namespace {
-
-constexpr std::array matrix_names{"int8",   "uint8", "int16",  "uint16",  "int32",
-                                  "uint32", "int64", "uint64", "float32", "float64"};
 
 /// Where a column goes: an output, and its column there, or -1 for a text vector.
 struct Place {
@@ -86,7 +82,7 @@ std::vector<Index> distinct_fields(const SourceLayout& layout) {
     return fields;
 }
 
-void write_imported_table(ResultWriter& writer, const Table& rows, const Source& source,
+void write_imported_table(ResultSink& writer, const Table& rows, const Source& source,
                           const std::vector<std::string>& missing_values) {
     const MissingValues missing(missing_values);
     std::vector<Index> fields;
@@ -119,7 +115,7 @@ void write_imported_table(ResultWriter& writer, const Table& rows, const Source&
         const Type type = may_need_nan ? Type::f64 : column.type;
         const auto [matrix, is_new] = matrices.try_emplace(type, std::ssize(map.outputs));
         if (is_new)
-            map.outputs.push_back({matrix_names.at(static_cast<std::size_t>(type)), type, {0}});
+            map.outputs.push_back({std::string(name_of(type)), type, {0}});
         places.push_back({matrix->second, map.outputs[matrix->second].shape[0]++});
     }
     map.apply = [&, outputs = map.outputs](const Block& block, const RowOutputs& out) {

@@ -11,7 +11,7 @@ namespace shoal {
 /// each of 50,000 columns would be slow to write and to read. A text column is a vector. `/layout`
 /// says which column is where. A dataset beside the table keeps its path. `rows` is any table with
 /// the source's rows.
-void write_imported_table(ResultWriter& writer, const Table& rows, const Source& source,
+void write_imported_table(ResultSink& writer, const Table& rows, const Source& source,
                           const std::vector<std::string>& missing_values);
 
 /// All, but a dataset beside the table only once, if it was asked for as both "y" and "/y".

@@ -92,6 +92,12 @@ std::vector<std::string> StoredResult::classes() const {
     return names;
 }
 
+bool StoredResult::has_rows(const std::string& path) const {
+    return std::ranges::any_of(row_outputs, [&](const std::string& entry) {
+        return entry.starts_with(path.ends_with('/') ? path : path + " (");
+    });
+}
+
 void StoredResult::serialize(Archive& archive) {
     archive("model", model);
     archive("metrics", metrics);
@@ -106,6 +112,7 @@ StoredResult read_result(const Communicator& communicator, const std::string& pa
         if (std::error_code absent;
             std::filesystem::is_regular_file(path, absent) && !is_hdf5(path))
             throw no_result(path);
+        const auto held = h5::lock();
         const h5::Id file = h5::open_file(path);
         require_result_format(file, path);
         const h5::Checker check = h5::reading(path);
@@ -117,6 +124,7 @@ StoredResult read_result(const Communicator& communicator, const std::string& pa
     communicator.broadcast(long_paths);
     communicator.agree([&] {
         if (long_paths.empty()) return;
+        const auto held = h5::lock();
         const h5::Id file = h5::open_file(path);  // stays open as long as its datasets
         for (const std::string& name : long_paths)
             result.model.put(name, open_long_array(file, "/model/" + name, h5::reading(path)));

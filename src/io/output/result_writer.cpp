@@ -16,6 +16,7 @@ namespace {
 /// Opens the file on this rank alone, and reports a failure to close it, which flushes.
 void edit(const std::string& path, const h5::Checker& check,
           const std::function<void(hid_t)>& work) {
+    const auto held = h5::lock();
     h5::Id file = check.own(H5Fopen(path.c_str(), H5F_ACC_RDWR, h5::file_access()));
     work(file);
     check(H5Fclose(file.release()));
@@ -32,7 +33,9 @@ class SharedDatasets {
 public:
     SharedDatasets(const Communicator& communicator, const std::string& path,
                    const std::vector<std::string>& names, const h5::Checker& check)
-        : check_(check), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+        : check_(check) {
+        const auto held = h5::lock();
+        transfer_ = h5::Id(H5Pcreate(H5P_DATASET_XFER));
         const h5::Id access = h5::file_access();
         if (communicator.size() > 1) {
             H5Pset_fapl_mpio(access, native(communicator), MPI_INFO_NULL);
@@ -50,6 +53,7 @@ public:
     /// after another.
     std::optional<Error> write(Index dataset, std::span<const Range> runs,
                                const void* values) const {
+        const auto held = h5::lock();
         const h5::Id space(H5Dget_space(datasets_[dataset]));
         const h5::Id type(H5Dget_type(datasets_[dataset]));
         Shape shape = h5::shape_of_space(space);
@@ -74,6 +78,7 @@ public:
 
     /// Collective, and so not left to a destructor.
     void close() {
+        const auto held = h5::lock();
         datasets_.clear();
         // The root's sync at the end does not reach what other nodes have in their caches.
         const herr_t flushed = H5Fflush(file_, H5F_SCOPE_LOCAL);
@@ -161,6 +166,7 @@ void write_long_array(hid_t file, const std::string& path, const LongArray& arra
 ResultWriter::ResultWriter(Communicator communicator, std::string path)
     : communicator_(std::move(communicator)), path_(std::move(path)) {
     temporary_path_ = communicator_.from_root([&] {
+        const auto held = h5::lock();
         pending_ = std::make_unique<PendingFile>(path_);
         const h5::Checker check = h5::writing(path_);
         h5::Id file = check.own(

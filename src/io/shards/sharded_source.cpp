@@ -83,10 +83,7 @@ public:
             row += piece.rows.size();
         }
         for (std::size_t k = 0; k < singles.size(); ++k) {
-            if (!written_dates_.contains(request.single_fields[k])) continue;
-            for (std::string& text : singles[k].texts()) {
-                if (const auto date = WrittenDate::parse(text)) text = date->iso_text({});
-            }
+            if (written_dates_.contains(request.single_fields[k])) respell_dates(singles[k].texts());
         }
         return singles;
     }

@@ -40,6 +40,7 @@ Index findings_in(const Array& cells, bool are_numbers) {
 std::vector<Index> promising_texts(const Communicator& ranks, const Source& source,
                                    std::vector<Index> fields) {
     if (fields.empty()) return {};
+    source.fetch_start(ranks, first_rows);
     return ranks.from_root([&] {
         const Range rows{0, std::min(source.layout().rows, first_rows)};
         std::erase_if(fields, [&](Index field) {
@@ -59,6 +60,7 @@ std::vector<Index> promising_texts(const Communicator& ranks, const Source& sour
 std::vector<Index> findings_over(const Team& team, const Source& source, Index rows,
                                  const std::vector<Index>& fields) {
     const Partition cut = partition_for(team, rows, std::ssize(fields));
+    source.fetch(team.communicator(), cut.my_rows());
     PerThread<std::vector<Index>> each(std::vector<Index>(fields.size()));
     team.communicator().agree_on(team.for_each(cut.my_blocks(), [&](Index block) {
         const auto columns = source.read({.rows = cut.rows_in(block), .single_fields = fields});
@@ -85,6 +87,12 @@ void apply_findings(Index found, Field& field) {
 }
 
 }  // namespace
+
+void respell_dates(std::span<std::string> texts) {
+    for (std::string& text : texts) {
+        if (const auto date = WrittenDate::parse(text)) text = date->iso_text({});
+    }
+}
 
 std::vector<Field> fields_by_values(const Team& team, const Source& source,
                                     const SourceOptions& options, bool finds_kinds) {

@@ -15,4 +15,7 @@ namespace shoal {
 std::vector<Field> fields_by_values(const Team& team, const Source& source,
                                     const SourceOptions& options, bool finds_kinds);
 
+/// Gives stored ISO dates the one spelling that a date field has.
+void respell_dates(std::span<std::string> texts);
+
 }  // namespace shoal

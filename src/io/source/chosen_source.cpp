@@ -17,6 +17,7 @@ std::unique_ptr<ChosenSource> ChosenSource::of(const Team& team, const Source& w
     std::vector<Index> mine(partition.my_rows().size());
     move_to_owners(ranks, partition, {first, first + std::ssize(rows)},
                    std::as_bytes(std::span(rows)), sizeof(Index), mine.data());
+    whole.fetch(ranks, mine.empty() ? Range() : Range{mine.front(), mine.back() + 1});
     return std::make_unique<ChosenSource>(std::move(layout), whole, partition.my_rows().begin,
                                           std::move(mine));
 }

@@ -11,6 +11,8 @@
 namespace shoal {
 namespace {
 
+constexpr Index compared_labels = 4096;
+
 SourceLayout with_filter_field(SourceLayout layout) {
     layout.fields.push_back({.name = cluster_filter_field, .role = Field::Role::side});
     return layout;
@@ -44,6 +46,7 @@ public:
         return columns;
     }
 
+    void fetch(const Communicator& ranks, Range rows) const override { source_->fetch(ranks, rows); }
     std::string place(Index row) const override { return source_->place(row); }
     Index cache_bytes() const override { return source_->cache_bytes(); }
 
@@ -57,7 +60,7 @@ private:
 void require_same_rows(const Source& source, const Source& clusters) {
     const Range first{0,
                       std::min<Index>({source.layout().readable_rows.value_or(source.layout().rows),
-                                       clusters.layout().rows, 4096})};
+                                       clusters.layout().rows, compared_labels})};
     std::vector<Array> labels;
     for (const Source* side : {&source, &clusters}) {
         const std::vector<Field>& fields = side->layout().fields;
@@ -130,6 +133,7 @@ std::shared_ptr<const Source> with_cluster_filter(Team& team, std::shared_ptr<co
                                       counted(clusters->layout().rows, "row"),
                                       source->layout().name, format_count(source->layout().rows)));
     }
+    source->fetch_start(team.communicator(), compared_labels);
     team.communicator().on_root([&] { require_same_rows(*source, *clusters); });
     require_rows_in(chosen, *clusters, team.communicator());
     return std::make_shared<ClusterFilter>(std::move(source), std::move(clusters),

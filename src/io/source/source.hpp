@@ -165,7 +165,8 @@ struct ReadRequest {
 };
 
 /// The rows of one or more files of one format, as one table. It knows formats, and nothing of
-/// features, targets or filters. Opening it is collective; afterwards any rank may read any rows.
+/// features, targets or filters. Opening it is collective; afterwards any rank may read any rows
+/// that it has fetched.
 class Source {
 public:
     explicit Source(SourceLayout layout) : layout_(std::move(layout)) {}
@@ -178,6 +179,15 @@ public:
     /// Local, and called by many threads at once. Each thread mostly asks for a run of consecutive
     /// blocks of some thousand rows, pass after pass. An `Error` carries the row at fault.
     virtual std::vector<Array> read(const ReadRequest& request) const = 0;
+
+    /// Collective, before a pass: until the next call, this rank reads only these rows. A source whose
+    /// rows lie in the ranks' memory brings them here. Files need nothing.
+    virtual void fetch(const Communicator& /*ranks*/, Range /*rows*/) const {}
+
+    /// The same, before the root alone looks at the first few rows.
+    void fetch_start(const Communicator& ranks, Index rows) const {
+        fetch(ranks, {0, ranks.is_root() ? std::min(rows, layout_.rows) : 0});
+    }
 
     /// Where a user finds a row: "part-3.h5:/X, row 17" (from 0) or "data.csv, line 19" (from 1).
     virtual std::string place(Index row) const = 0;

@@ -7,6 +7,7 @@
 
 #include "algebra/dense.hpp"
 #include "learn/plots/plot_parts.hpp"
+#include "learn/scores.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal {
@@ -100,7 +101,7 @@ void plot_roc(const Matrix& curves, const Names& classes, Plots& plots) {
 
 void plot_scores(const Record& metrics, const Names& classes, const RowSample& sample,
                  Plots& plots) {
-    if (!metrics.contains("scored_on")) return;
+    if (!scored_on(metrics)) return;
     const auto kind = metrics.get<std::string>("scored_on");
     const auto lead_with = [&](const std::vector<Plots::Headline>& headlines) {
         plots.headlines.insert(plots.headlines.begin(), headlines.begin(), headlines.end());

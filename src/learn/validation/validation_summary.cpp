@@ -77,9 +77,9 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
     if (names.size() > 1)
         summary.line(fmt::format("* {} {}.", names[best],
                                  reason_for_choice(metrics.get<std::string>("chosen_by"))));
-    if (model.schema().target && metrics.contains("scored_on"))
+    if (model.schema().target && scored_on(metrics))
         summarize_scores(metrics, model.schema().target->levels, summary);
-    if (names.size() > 1 || metrics.contains("scored_on")) summary.line();
+    if (names.size() > 1 || scored_on(metrics)) summary.line();
     summary.line("The saved model is fitted on all rows:");
     model.summarize(metrics.group("fit"), summary);
 }

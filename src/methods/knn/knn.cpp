@@ -88,7 +88,7 @@ void NearestNeighbors::summarize(const Model& model, const Schema& schema, const
                                  Summary& summary) {
     summary.line(fmt::format("{} by the {} nearest of {}, in the {} distance", schema.target->name,
                              model.k, counted(model.rows.size(), "row"), model.metric.name()));
-    if (metrics.contains("scored_on"))
+    if (scored_on(metrics))
         summary.line(
             "A training row is its own nearest neighbour, so only 'shoal cv' gives a fair error.");
     summarize_scores(metrics, schema.target->levels, summary);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "shoal/core/array.hpp"
+
+// Single arrays of a result file, for one rank by itself. Paths have no leading slash.
+
+namespace shoal {
+
+/// Whether the array at this path has an entry for each row of a table.
+bool is_per_row(const std::string& path);
+
+/// Nothing, if the file has no such array.
+std::optional<Shape> shape_in_result(const std::string& file, const std::string& path);
+
+/// The array whole, or some rows of it.
+Array read_from_result(const std::string& file, const std::string& path, std::optional<Range> rows);
+
+}  // namespace shoal

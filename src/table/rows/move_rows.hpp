@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "shoal/parallel/communicator.hpp"
+
+namespace shoal {
+
+/// Some rows of an array, along its first axis.
+Array slice_rows(const Array& array, Range rows);
+
+/// Collective. Gives each rank the rows that it wants of an array that is spread over the ranks.
+/// The ranges that the ranks hold cover the array once. Those that they want may be any.
+/// `rows_in` makes an array of some held rows, and with no rows gives the type and the other axes.
+Array move_rows(const Communicator& ranks, Range held, const std::function<Array(Range)>& rows_in,
+                Range wanted);
+
+}  // namespace shoal

@@ -1,0 +1,111 @@
+#include "workflow/commands/data_command.hpp"
+
+#include <fmt/format.h>
+
+#include "workflow/dry_run.hpp"
+#include "io/input/selection.hpp"
+#include "shoal/core/text.hpp"
+#include "shoal/table/resident_table.hpp"
+#include "table/rows/synthetic.hpp"
+
+namespace shoal::workflow {
+
+DataCommand::DataCommand() {
+    data_.describe(data_list_);
+    data_.format.describe(format_list_);
+}
+
+std::vector<OptionGroup> DataCommand::option_groups() const {
+    std::vector<OptionGroup> groups{{data_options, &data_list_}, {format_options, &format_list_}};
+    if (!own_list_.all().empty()) groups.insert(groups.begin(), {OptionGroup::own, &own_list_});
+    return groups;
+}
+
+Input DataCommand::open_quietly(Job& job, const TableOperand& table, DataOptions options, const DataUse& use) {
+    const PassProgress progress(job.log(), job.team(), "scanning");
+    options.format.only_sample = job.options().dry_run;
+    options.format.memory = job.memory();
+    const auto open_table = [&](const FormatOptions& format, ColumnRequests columns) {
+        return table.open(job.team(), format, std::move(columns));
+    };
+    return open_input_with(job.team(), open_table, std::move(options), use);
+}
+
+Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use) const {
+    if (!data_.within.empty()) job.protect(data_.within.substr(0, data_.within.rfind(':')));
+    Input input = open_quietly(job, table, data_, use);
+    job.announce(input.table->partition().rows(), input.table->columns(),
+                 input.table->schema().precision, input.source->layout().name);
+    job.log_reading(input.notes, input.warnings);
+    if (const auto order = input.source->layout().date_order)
+        job.remember("date_order",
+                     std::array{"dmy", "mdy", "ymd"}.at(static_cast<std::size_t>(*order)));
+    return input;
+}
+
+std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input,
+                                            std::function<Footprint(const Table&)> footprint,
+                                            bool writes_rows) {
+    const MemoryDemand demand{std::move(footprint), input.cache_bytes(), writes_rows};
+    if (job.options().dry_run) {
+        report_plan(job, *input.table, demand);
+        return std::nullopt;
+    }
+    const MemoryPlan plan = demand.plan(*input.table, job.memory());
+    if (plan.resident) {
+        const PassProgress progress(job.log(), job.team(), "reading");
+        input.table = std::make_unique<ResidentTable>(*input.table);
+    } else if (plan.streams_again) {
+        job.log().note(fmt::format("a rank's {} of rows do not fit in memory, and are streamed",
+                                   format_size(plan.table)));
+    }
+    return plan;
+}
+
+void DataCommand::naming_places(const Input& input, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::row) throw;
+        throw input_error(fmt::format("{}: {}", input.source->place(error.row()), fault_of_row(error)), error.row());
+    }
+}
+
+std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
+    RowMap carried = carried_columns(input, map.outputs);
+    return {std::move(map), std::move(carried)};
+}
+
+FormatOptions CopyCommand::format(const Job& job) const {
+    FormatOptions options = format_;
+    options.only_sample = job.options().dry_run;
+    options.memory = job.memory();
+    return options;
+}
+
+void CopyCommand::copy(Job& job, const Source& source,
+                       const std::function<Words(const Table&)>& write) {
+    const SourceLayout& layout = source.layout();
+    const Index columns = std::ssize(layout.fields);
+    job.announce(layout.rows, columns, std::nullopt, layout.name);
+    job.log_reading(layout.notes, layout.warnings);
+    const RowNumbers rows(job.team(), layout.rows, columns);
+    if (job.options().dry_run)
+        return report_plan(job, rows, source.cache_bytes_for(all_fields(layout)));
+
+    job.begin_phase("write");
+    source.fetch(job.world(), rows.partition().my_rows());
+    const Words names = [&] {
+        const PassProgress progress(job.log(), job.team(), "writing");
+        return write(rows);
+    }();
+    Summary summary;
+    summary.line(fmt::format("Copied {} of {}: {}", counted(layout.rows, "row"),
+                             counted(columns, "column"), listed(names)));
+    Record metrics;
+    metrics.set("rows", layout.rows);
+    metrics.set("columns", columns);
+    job.finish(summary, metrics);
+}
+
+}  // namespace shoal::workflow

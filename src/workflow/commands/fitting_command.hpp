@@ -1,0 +1,32 @@
+#pragma once
+
+#include "workflow/commands/data_command.hpp"
+
+namespace shoal::workflow {
+
+/// A command that fits a learner, with any steps before it, and writes its result.
+class FittingCommand : public DataCommand {
+public:
+    /// With no method, it serves the help only.
+    explicit FittingCommand(const std::string& method);
+
+    std::vector<OptionGroup> option_groups() const override;
+    void run(Job& job, Operands operands) final;
+
+private:
+    virtual ResultKind kind() const { return ResultKind::fit; }
+
+    /// What is fitted in the place of the method and its steps.
+    virtual std::unique_ptr<Learner> wrap(std::unique_ptr<Learner> learner) const {
+        return learner;
+    }
+
+    void fit_and_write(Job& job, const Learner& learner, Input& input) const;
+
+    std::unique_ptr<Learner> method_;
+    Record from_input_;  // what new rows must be read with
+    Words steps_;
+    OptionList step_list_;
+};
+
+}  // namespace shoal::workflow

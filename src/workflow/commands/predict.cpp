@@ -1,0 +1,184 @@
+#include <fmt/format.h>
+
+#include "workflow/commands/data_command.hpp"
+#include "workflow/commands/document_operands.hpp"
+#include "corpus/corpus.hpp"
+#include "io/source/open_source.hpp"
+#include "learn/labels.hpp"
+#include "learn/row_sampler.hpp"
+#include "learn/traveling_queries.hpp"
+#include "run/resumable_pass.hpp"
+#include "shoal/core/text.hpp"
+#include "shoal/methods/learners.hpp"
+
+namespace shoal::workflow {
+namespace {
+
+bool holds_scores(const Communicator& world, const TableOperand& table) {
+    const std::optional<StoredResult> result = table.as_result(world);
+    return result && result->has_rows("/rows/scores");
+}
+
+/// The model as it is stored and as it is applied, and the counts for its scores.
+Footprint applying_footprint(const Model& model, const Table& table) {
+    Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
+                  .passes = 0};
+    const Record saved = model.save();
+    for (const auto& [path, array] : saved.entries()) own.bytes += 3 * std::ssize(array.bytes());
+    for (const auto& [path, array] : saved.long_entries()) {
+        const Index bytes = element_count(array.shape_of(array.size)) * bytes_of(array.type);
+        if (path.starts_with("training/")) {  // each rank loads its share, and queries travel
+            own.bytes += ceil_div(bytes, table.partition().ranks());
+            if (path.ends_with("/features") || path.ends_with("/values"))
+                own.bytes += traveling_bytes(table, 0);
+        } else {
+            own.cache_bytes += 5 * bytes / 2;
+        }
+    }
+    return own;
+}
+
+/// No two fits have the same `/run`, with its times, so the stored rows need not be read for this.
+std::string model_identity(const StoredResult& result) {
+    return fmt::format("the fit with the hash {:x}", hash_bytes(pack(result.run)));
+}
+
+class Predict final : public DataCommand {
+public:
+    Predict() {
+        own_list()
+            .text("text", text_column_,
+                  "For a model of a corpus: the column of a table that holds the new documents")
+            .called("COLUMN");
+        own_list().flag("inverse", inverse_, "Take scores, and give the rows that they stand for");
+    }
+
+    void run(Job& job, Operands operands) override {
+        job.begin_phase("read");
+        const std::string source = name_of(operands.front());
+        const TableOperand rows = job.table_of(operands.subspan(1));
+        Words inputs = rows.files();
+        std::ranges::move(paths_among(operands.first(1)), std::back_inserter(inputs));
+        job.require_output(inputs, Output::hdf5_or_csv);
+
+        const StoredResult stored = read_operand(job.world(), operands.front());
+        const std::unique_ptr<Model> model = load_model(stored.model, source);
+        const Traits traits = model->traits();
+        if (!data().format.date_order && stored.run.contains("date_order"))
+            format_list().set("date-order", stored.run.get<std::string>("date_order"));
+        if (inverse_ && data().format.dataset.empty() && holds_scores(job.world(), rows))
+            data().format.dataset = "/rows/scores";
+        if (!inverse_ && data().missing == DataOptions::Missing::drop_columns)
+            data().missing = DataOptions::Missing::error;  // the model has its columns
+        Schema known = model->schema();
+        if (!traits.needs_target) known.target.reset();  // only a step read it
+        const std::optional<TargetedPredictor> targeted = targeted_predictor(job, *model, rows);
+        if (targeted) known = targeted->schema;
+        // The scores of a dropped row are NaN, and so is what they stand for.
+        Input input = open(
+            job, rows,
+            {.user = traits.name,
+             .takes_missing = traits.takes_missing || inverse_,
+             .takes_categories = traits.takes_categories,
+             .model = inverse_ ? nullptr : &known,
+             .blocks = traits.predicts_in,
+             .takes_sparse = traits.takes_sparse && !inverse_,
+             .refuses_new_levels = targeted.has_value(),
+             .source = inverse_ ? nullptr
+                                : new_documents(job, stored.model, known, operands.subspan(1), rows)});
+        const std::optional<MemoryPlan> plan = load(
+            job, input, [&](const Table& table) { return applying_footprint(*model, table); },
+            true);
+        if (!plan) return;
+
+        const Table& table = *input.table;
+
+        const Precision precision = table.schema().precision;
+        RowMap map = inverse_
+                         ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
+                     : targeted ? targeted->map
+                                : model->predictor_for(table, precision, plan->spare);
+        if (inverse_ && known.origin.shape == Shape{known.width()} &&
+            std::ranges::is_sorted(known.origin.positions))
+            map.outputs.front().columns = known.names();
+        const auto checkpoints =
+            map.is_slow ? job.open_checkpoints(table, {{"the model", model_identity(stored)}})
+                        : nullptr;
+        ResumablePass pass(checkpoints.get(), table, "rows");
+        RowSampler sampler(table, Random(job.options().seed), false);
+        std::optional<Scores> scores;
+        if (table.schema().target) naming_places(input, [&] { scores.emplace(table, map); });
+        map = sampler.watching(pass.around(std::move(map)));
+        if (known.target)
+            map = with_labels(std::move(map), *known.target, scores.has_value(),
+                              scores ? &*scores : nullptr);
+        Record metrics;
+        metrics.set("rows", table.rows());
+        const auto finish_metrics = [&] {
+            if (scores) scores->finish("test", metrics);
+            if (known.target) metrics.set("classes", known.target->levels);
+            return metrics;
+        };
+        naming_places(input, [&] {
+            job.write_rows(ResultKind::prediction, "/rows", table, with_carried(input, std::move(map)), finish_metrics,
+                           [&] { return sampler.finish(); });
+        });
+        if (checkpoints) checkpoints->remove();
+
+        Summary summary;
+        summary.line(
+            fmt::format("Applied {} to {}.", model->method(), counted(table.rows(), "row")));
+        if (scores) summarize_scores(metrics, known.target->levels, summary);
+        job.finish(summary, metrics);
+    }
+
+private:
+    std::optional<TargetedPredictor> targeted_predictor(Job& job, const Model& model, const TableOperand& rows) {
+        if (!model.traits().takes_any_columns) return std::nullopt;
+        FormatOptions format = data().format;
+        format.only_sample = true;
+        const std::unique_ptr<Source> outline = rows.open(job.team(), format);
+        Words columns = outline->layout().others;
+        for (const Field& field : outline->layout().fields) columns.push_back(field.name);
+        return model.predictor_of_column(std::exchange(data().target, ""),
+                                         columns);  // the new rows need not have it
+    }
+
+    /// Null unless the model is of a corpus, and the data are documents.
+    std::shared_ptr<const Source> new_documents(Job& job, const Record& model, const Schema& schema,
+                                                Operands operands, const TableOperand& rows) const {
+        if (!model.contains_any("vocabulary")) {
+            if (!text_column_.empty())
+                throw input_error("--text needs a model that was fitted on a corpus");
+            return nullptr;
+        }
+        const auto vocabulary = model.get<words::Vocabulary>("vocabulary");
+        const auto own = rows.files().empty() ? std::nullopt : words::vocabulary_in(job.world(), rows.files().front());
+        if (own == vocabulary) return nullptr;
+        if (own)
+            throw input_error(
+                name_of(operands.front()) +
+                " has another vocabulary than the model. Give predict the documents themselves");
+        return words::as_corpus(
+            open_documents(job, operands, text_column_, data().format), vocabulary,
+            schema);
+    }
+
+    std::string text_column_;
+    bool inverse_ = false;
+};
+
+}  // namespace
+
+CommandEntry predict_command() {
+    return {{.name = "predict",
+            .alias = "transform",
+            .operands = "RESULT DATA... -o OUT",
+            .purpose = "Applies a fitted model to rows",
+            .examples =
+                "mpirun -n 8 shoal predict clusters.h5 new.h5 -o labels.h5\n"
+                "shoal transform pca.h5 pca.h5 --dataset /rows/scores --inverse -o back.h5",
+            .least_operands = 2}, make_plain<Predict>};
+}
+
+}  // namespace shoal::workflow

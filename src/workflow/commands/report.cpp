@@ -1,0 +1,35 @@
+#include "workflow/command.hpp"
+#include "workflow/result_report.hpp"
+#include "core/files.hpp"
+
+namespace shoal::workflow {
+namespace {
+
+class Report final : public Command {
+public:
+    void run(Job& job, Operands operands) override {
+        job.require_output(paths_among(operands), Output::page);
+        const std::string path = name_of(operands.front());
+        const StoredResult result = read_operand(job.world(), operands.front());
+        job.adopt(operands.front(), result.kind());
+        job.world().on_root([&] {
+            const Page page = page_of(result, path);
+            if (!job.options().dry_run) write_whole_file(job.options().output, to_html(page));
+        });
+        Summary summary;
+        if (!job.options().dry_run) summary.line("Wrote " + job.options().output);
+        job.finish(summary, result.metrics);
+    }
+};
+
+}  // namespace
+
+CommandEntry report_command() {
+    return {{.name = "report",
+            .operands = "RESULT -o PAGE.html",
+            .purpose = "Draws a result as one page of plots, which opens offline",
+            .examples = "shoal report clusters.h5 -o clusters.html",
+            .most_operands = 1}, make_plain<Report>};
+}
+
+}  // namespace shoal::workflow

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "workflow/job.hpp"
+#include "learn/memory_plan.hpp"
+
+namespace shoal::workflow {
+
+/// Collective. For --dry-run: prints what a rank needs, here and on other numbers of ranks.
+void report_plan(Job& job, const Table& table, const MemoryDemand& demand);
+
+/// The same for a command that makes one pass, with only the buffers of its files.
+void report_plan(Job& job, const Table& table, Index reader_bytes = 0);
+
+}  // namespace shoal::workflow

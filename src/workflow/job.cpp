@@ -1,0 +1,258 @@
+#include "workflow/job.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "workflow/result_report.hpp"
+#include "core/files.hpp"
+#include "io/output/csv_file.hpp"
+#include "kernels/simd/targets.hpp"
+#include "run/resources.hpp"
+#include "run/slurm.hpp"
+#include "shoal/core/text.hpp"
+#include "shoal/run/context.hpp"
+#include "table/rows/row_pieces.hpp"
+
+namespace shoal::workflow {
+namespace {
+
+Log make_log(const Session& session, bool quiet) {
+    if (!session.ranks.is_root() || session.log == nullptr) return {};
+    if (quiet) return {session.log, Log::Style::quiet};
+    const bool is_terminal = session.log == stderr && errors_reach_terminal();
+    return {session.log, is_terminal ? Log::Style::bar : Log::Style::lines};
+}
+
+}  // namespace
+
+std::string identity_of(const Result& result) {
+    const Result::State& state = result.state();
+    return fmt::format("a {} with the hash {:x}", name_of(state.kind),
+                       state.memory ? hash_bytes(pack(state.memory->stored().run)) : 0);
+}
+
+Job::Job(const Session& session, std::string command, CommonOptions options, Invocation invocation, RowShares shares)
+    : session_(session),
+      command_(std::move(command)),
+      options_(std::move(options)),
+      invocation_(std::move(invocation)),
+      team_(session.ranks, 1),
+      log_(make_log(session, options_.quiet)),
+      result_(std::make_shared<Result::State>(Result::State{.ranks = session.ranks, .shares = shares})) {
+    const Resources resources = find_resources(session.ranks);
+    team_ = Team(session.ranks, options_.threads.value_or(resources.threads));
+    cores_ = resources.cores;
+    memory_ = options_.memory.value_or(resources.memory);
+}
+
+void Job::require_output(Words inputs, Output kind) {
+    if (!inputs.empty()) facts_.set("inputs", listed(inputs, 8));
+    inputs.push_back(invocation_.job_file);
+    if (!options_.checkpoint.empty()) {
+        world().on_root([&] { check_output(options_.checkpoint, inputs, true, "--checkpoint"); });
+        if (options_.checkpoint == options_.output) throw input_error("-o and --checkpoint name the same file");
+    }
+    if (!options_.report.empty()) {
+        world().on_root([&] {
+            check_output(options_.report, inputs, options_.force, "--report");
+            if (!options_.output.empty() &&
+                std::filesystem::absolute(options_.report).lexically_normal() ==
+                    std::filesystem::absolute(options_.output).lexically_normal())
+                throw input_error("-o and --report name the same file");
+        });
+        require_fitting_name(options_.report, Output::page, "--report");
+    }
+    if (options_.output.empty()) {
+        const bool fits_in_memory = !invocation_.needs_file && kind != Output::text && kind != Output::page;
+        if (options_.dry_run || kind == Output::optional || fits_in_memory) return;
+        throw input_error(
+            fmt::format("name the file to write with -o, such as -o {}", usual_name(kind)));
+    }
+    world().on_root([&] { check_output(options_.output, inputs, options_.force, "-o"); });
+    require_fitting_name(options_.output, kind, command_);
+}
+
+void Job::protect(const std::string& input) const {
+    if (!options_.output.empty())
+        world().on_root([&] { check_output(options_.output, {input}, true, "-o"); });
+}
+
+std::optional<double> Job::time_limit() {
+    if (options_.time_limit) return options_.time_limit;
+    const std::optional<double> left = world().from_root(seconds_left_in_slurm_job);
+    if (!left) return std::nullopt;
+    log_.note(fmt::format("the SLURM job ends in {}", format_duration(*left)));
+    return seconds_since(invocation_.start) + *left;
+}
+
+std::string Job::checkpoint_path() const {
+    if (!options_.checkpoint.empty() || options_.output.empty()) return options_.checkpoint;
+    return options_.output + ".checkpoint";
+}
+
+std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
+                                                   std::map<std::string, std::string> identity) {
+    if (checkpoint_path().empty()) {
+        if (!options_.time_limit) return nullptr;
+        throw input_error("--time-limit needs a file to stop into. Give --checkpoint or --output");
+    }
+    identity["the command"] = command_;
+    auto checkpoints = std::make_unique<Checkpoints>(
+        table,
+        Checkpoints::Settings{checkpoint_path(), *options_.checkpoint_every, time_limit(),
+                              invocation_.start, std::move(identity), session_.should_stop, session_.stop_cause},
+        log_);
+    resumed_ = checkpoints->resumed();
+    return checkpoints;
+}
+
+Index Job::peak_bytes() const {
+    return world().combined(peak_resident_bytes(), Communicator::Operation::max);
+}
+
+TableOperand Job::table_of(Operands operands) {
+    Words warnings;
+    TableOperand table(world(), operands, &warnings);
+    log_reading({}, warnings);
+    return table;
+}
+
+void Job::log_reading(const Words& notes, const Words& warnings) {
+    for (const std::string& note : notes) log_.note(note);
+    for (const std::string& warning : warnings) log_.warn(warning);
+}
+
+void Job::announce(Index rows, Index columns, std::optional<Precision> precision,
+                   const std::string& table) {
+    facts_.set("rows", rows);
+    facts_.set("columns", columns);
+    log_.note(fmt::format("shoal {} | {} x {} | {} | {}{} x {}{}", version(),
+                          counted(world().size(), "rank"), counted(team_.threads(), "thread"),
+                          kernels::instruction_set(), table.empty() ? "" : table + " | ",
+                          counted(rows, "row"), counted(columns, "column"),
+                          precision ? fmt::format(", {} precision", name_of(*precision)) : ""));
+    const auto percent = static_cast<Index>(100 * cores_ / static_cast<double>(team_.threads()));
+    if (const Index least = world().combined(percent, Communicator::Operation::min); least < 90) {
+        log_.warn(
+            fmt::format("the cores are oversubscribed: some threads have only {}% of one, and all "
+                        "ranks wait for those. "
+                        "Use fewer ranks or --threads, or check --cpus-per-task and the binding",
+                        least));
+    }
+}
+
+void Job::end_phase() {
+    if (phase_.empty()) return;
+    auto entry = std::ranges::find(result_->costs.seconds, phase_, &std::pair<std::string, double>::first);
+    if (entry == result_->costs.seconds.end()) entry = result_->costs.seconds.insert(entry, {phase_, 0});
+    const auto now = Clock::now();
+    entry->second += std::chrono::duration<double>(now - std::exchange(phase_start_, now)).count();
+}
+
+void Job::begin_phase(const std::string& name) {
+    if (phase_.empty()) phase_start_ = Clock::now();
+    end_phase();
+    phase_ = name;
+}
+
+Record Job::run_record() const {
+    Record run = facts_;
+    run.set("kind", std::string(name_of(result_->kind)));
+    run.set("version", std::string(version()));
+    run.set("command", invocation_.command_line);
+    run.set("ranks", Index{world().size()});
+    run.set("threads", team_.threads());
+    run.set("instruction_set", kernels::instruction_set());
+    run.set("resumed", resumed_);
+    run.set("bytes_sent", world().gather_each(world().bytes_sent()));
+    run.set("messages_sent", world().gather_each(world().messages_sent()));
+    run.set("peak_bytes", peak_bytes());
+    for (const char* phase : {"read", "fit", "write"})
+        run.set(fmt::format("seconds/{}", phase), 0.0);
+    for (const auto& [phase, seconds] : result_->costs.seconds) run.set("seconds/" + phase, seconds);
+    return run;
+}
+
+ResultSink& Job::begin_result() {
+    if (options_.output.empty()) {
+        const auto memory = std::make_shared<MemoryResult>(world(), result_->shares);
+        result_->memory = memory;
+        sink_ = memory;
+    } else {
+        sink_ = std::make_shared<ResultWriter>(world(), options_.output);
+    }
+    return *sink_;
+}
+
+void Job::commit(ResultKind kind) {
+    end_phase();
+    set_kind(kind);
+    sink_->write("/run", run_record());
+    sink_->commit();
+}
+
+void Job::set_kind(ResultKind kind) {
+    result_->kind = kind;
+    if (kind != ResultKind::plan) result_->path = options_.output;
+    result_->is_text = !sink_;
+}
+
+void Job::adopt(const Data& result, ResultKind kind) {
+    result_->kind = kind;
+    if (const Words paths = paths_among({&result, 1}); !paths.empty()) {
+        result_->path = paths.front();
+    } else {
+        result_->memory = result.result()->state().memory;
+        result_->shares = result.result()->state().shares;
+    }
+}
+
+void Job::write_report(const Summary& summary, const Record& metrics) const {
+    const bool is_stored = result_->memory || result_->has_file();
+    const StoredResult result = is_stored ? result_->stored() : StoredResult{.metrics = metrics, .run = run_record()};
+    world().on_root([&] {
+        Page page = page_of(result, result_->has_file() ? result_->path : "this run");
+        if (!is_stored) page.summary = summary.text();
+        write_whole_file(options_.report, to_html(page));
+    });
+}
+
+void Job::write_rows(ResultKind kind, const std::string& group, const Table& table, const std::vector<RowMap>& maps,
+                     const std::function<Record()>& metrics,
+                     const std::function<Record()>& sample) {
+    begin_phase("write");
+    const PassProgress progress(log_, team_, "writing rows");
+    if (is_csv_name(options_.output)) {
+        write_csv(options_.output, table, maps, ColumnOrder::by_name);
+        metrics();
+        return set_kind(kind);
+    }
+    ResultSink& writer = begin_result();
+    if (options_.no_rows && group == "/rows") {
+        world().agree_on(for_each_piece(table, {maps.front()}, ResultWriter::buffer_bytes,
+                                        [](const RowPiece&) { return std::optional<Error>(); }));
+    } else {
+        writer.write_rows(group, table, maps);
+        if (sample) writer.write("/sample", sample());
+    }
+    writer.write("/metrics", metrics());
+    commit(kind);
+}
+
+void Job::finish(const Summary& summary, const Record& metrics, Record further) {
+    end_phase();
+    if (!options_.report.empty() && !options_.dry_run) write_report(summary, metrics);
+    result_->costs.peak_bytes = peak_bytes();
+    result_->costs.bytes_sent = world().combined(world().bytes_sent(), Communicator::Operation::max);
+    result_->summary = summary.text();
+    result_->warnings = log_.warnings();
+    result_->metrics = metrics;
+    result_->at_hand = std::move(further);
+    // The program prints on the root, and spares the others what only the root knows.
+    if (!invocation_.needs_file) world().broadcast(*result_);
+    if (!result_->memory && !result_->has_file()) result_->at_hand.put_group("metrics", result_->metrics);
+}
+
+}  // namespace shoal::workflow

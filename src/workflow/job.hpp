@@ -1,0 +1,109 @@
+#pragma once
+
+#include "run/checkpoints.hpp"
+#include "shoal/learn/summary.hpp"
+#include "shoal/workflow/call.hpp"
+#include "workflow/operands.hpp"
+#include "workflow/output_names.hpp"
+#include "workflow/result_state.hpp"
+
+namespace shoal::workflow {
+
+/// A text that is the same for a result on all ranks, and differs between any two results.
+std::string identity_of(const Result& result);
+
+/// What every command does around its own work: the team, the log, the phases and the result.
+class Job {
+public:
+    /// Collective, like the functions below.
+    Job(const Session& session, std::string command, CommonOptions options, Invocation invocation, RowShares shares);
+
+    const CommonOptions& options() const { return options_; }
+    const Communicator& world() const { return team_.communicator(); }
+    Team& team() { return team_; }
+    Log& log() { return log_; }
+    Index memory() const { return memory_; }
+
+    /// Makes sure, before any work, that the output can be written and would replace nothing.
+    void require_output(Words inputs, Output kind = Output::hdf5);
+
+    /// Refuses an output that would replace this further input.
+    void protect(const std::string& input) const;
+
+    /// Whether a result is kept at all. The program only prints, if it has no optional output.
+    bool keeps_result() const { return !options_.output.empty() || !invocation_.needs_file; }
+
+    /// Empty for a result in memory, unless the options name one.
+    std::string checkpoint_path() const;
+
+    /// Loads the job's checkpoint, if there is one. `identity` has what shapes the result, besides
+    /// the command and the table. Null, if the job has no path for a checkpoint.
+    std::unique_ptr<Checkpoints> open_checkpoints(const Table& table,
+                                                  std::map<std::string, std::string> identity);
+
+    /// The most memory that any rank has held so far.
+    Index peak_bytes() const;
+
+    /// Logs the header line, and warns if the ranks have too few cores.
+    void announce(Index rows, Index columns, std::optional<Precision> precision,
+                  const std::string& table = {});
+
+    /// Keeps a fact about the input in `/run`.
+    void remember(std::string_view name, const std::string& value) { facts_.set(name, value); }
+
+    /// Logs what a reader has decided, and what it has left out.
+    void log_reading(const Words& notes, const Words& warnings);
+
+    /// The table that the operands stand for, with a warning of what a folder has beside it.
+    TableOperand table_of(Operands operands);
+
+    /// Ends the phase under way, and starts another. Phases of one name add up.
+    void begin_phase(const std::string& name);
+
+    /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
+    /// `metrics` is called once the maps have seen all rows.
+    void write_rows(ResultKind kind, const std::string& group, const Table& table, const std::vector<RowMap>& maps,
+                    const std::function<Record()>& metrics,
+                    const std::function<Record()>& sample = {});
+
+    /// Begins the result, in the output file or else in memory.
+    ResultSink& begin_result();
+
+    /// Adds `/run`, and gives the file its name.
+    void commit(ResultKind kind);
+
+    /// For a command that has written its output itself, or has none to write.
+    void set_kind(ResultKind kind);
+
+    /// For a command that gives an earlier result again.
+    void adopt(const Data& result, ResultKind kind);
+
+    /// Ends the job, and writes any --report. `further` are arrays for the caller that go in no file.
+    void finish(const Summary& summary, const Record& metrics, Record further = {});
+
+    Result result() const { return Result(result_); }
+
+private:
+    void end_phase();
+    /// --time-limit, or else the end of the SLURM job, in seconds from the start.
+    std::optional<double> time_limit();
+    Record run_record() const;
+    void write_report(const Summary& summary, const Record& metrics) const;
+
+    Session session_;
+    std::string command_;
+    CommonOptions options_;
+    Invocation invocation_;
+    Team team_;
+    Log log_;
+    double cores_ = 1;
+    Index memory_ = 0;
+    bool resumed_ = false;
+    Record facts_;  // on the input, for /run
+    std::string phase_;
+    Clock::time_point phase_start_;
+    std::shared_ptr<ResultSink> sink_;
+    std::shared_ptr<Result::State> result_;
+};
+
+}  // namespace shoal::workflow

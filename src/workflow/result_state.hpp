@@ -1,0 +1,41 @@
+#pragma once
+
+#include "io/memory/memory_result.hpp"
+#include "shoal/workflow/result.hpp"
+
+namespace shoal {
+
+struct Result::State {
+    Communicator ranks;
+    ResultKind kind = ResultKind::none;
+    RowShares shares;
+
+    // At most one of these is set. With neither, there are only the metrics.
+    std::string path;
+    std::shared_ptr<const MemoryResult> memory;
+    bool is_text = false;  ///< Whether the file is CSV, BIF or HTML
+
+    std::string summary;
+    std::vector<std::string> warnings;
+    Record metrics;
+    Costs costs;
+
+    /// Arrays that are in no file, such as the hits of a search, and those that were read from one.
+    mutable Record at_hand;
+
+    /// Whether its arrays can be read from a file.
+    bool has_file() const { return !path.empty() && !is_text; }
+
+    /// Collective. All but the rows.
+    StoredResult stored() const;
+
+    /// What the root may know better than the other ranks.
+    void serialize(Archive& archive) {
+        archive("summary", summary);
+        archive("warnings", warnings);
+        archive("metrics", metrics);
+        archive("at_hand", at_hand);
+    }
+};
+
+}  // namespace shoal
