@@ -13,9 +13,10 @@ struct LevelEncoding {
     /// place, the trees get a category whose levels are the groups.
     std::vector<std::int32_t> groups;
 
-    /// How far the level's mean target, or its share of a class, lies from that of all rows, shrunk
-    /// towards 0 and in a unit of its own. The trees get each column of this as a number, after the
-    /// table's own columns. It may have none.
+    /// Target encoding: how far the level's mean target, or its share of a class, lies from that of
+    /// all rows, rescaled and shrunk towards 0. Each column of this matrix is a numeric feature for
+    /// the trees, after the table's own columns. The matrix is empty if the levels differ no more
+    /// than by chance.
     Matrix means;
 
     void serialize(Archive& archive);
@@ -23,7 +24,8 @@ struct LevelEncoding {
 
 /// The model of every tree method: trees, and how their leaves add up.
 struct TreeEnsemble {
-    /// A Tree's arrays, each joined over all trees, and where each tree begins in them.
+    /// The arrays of a `Tree` by name, each concatenated over all trees. The `_starts` vectors give
+    /// the offset of each tree in them, and then the total length.
     std::map<std::string, LongArray> arrays;
     std::vector<Index> node_starts{0};
     std::vector<Index> subset_starts{0};
@@ -31,14 +33,15 @@ struct TreeEnsemble {
 
     Index classes = 0;
 
-    /// Boosting adds its trees in turn to these scores: one for a regression or two classes, else
-    /// one for each class. Empty if the trees are averaged.
+    /// Boosting's initial scores, to which its trees are added in turn: one score for a regression
+    /// or two classes, else one for each class. Empty if the trees are averaged.
     Vector start;
 
-    /// For a single tree: the training rows in each node.
+    /// For a single tree: the number of training rows in each node.
     std::vector<Index> node_rows;
 
-    /// Of a fresh fit, and not stored: the predictions for its own rows.
+    /// The predictions for the training rows, which are out-of-bag in a forest. Only a model that
+    /// was just fitted has them; they are not serialized.
     std::optional<RowMap> training_predictor;
 
     std::vector<LevelEncoding> encodings;  ///< In the order of their columns
@@ -63,7 +66,7 @@ struct TreeMethod {
         Cuts cuts = Cuts::adaptive;
         Index exact_levels = 16;
 
-        /// Returns `--min-leaf`.
+        /// Declares these options. Returns `--min-leaf`, whose default differs between the methods.
         Option& describe_shape(OptionList& options, const std::string& default_min_leaf);
     };
 

@@ -28,8 +28,8 @@ HWY_INLINE Words step_down(const PackedTree& tree, int shift, const T* x, Words 
     return hn::Sub(hn::ShiftRightSame(link, shift), hn::BitCast(w, hn::VecFromMask(d, goes_right)));
 }
 
-/// All rows that are still on their way take a step or two, and those that have arrived drop out.
-/// No vector waits for the one before it, so their cache misses overlap.
+/// In each round, all rows that have not reached a leaf take a few steps, and those that have
+/// arrived drop out. No vector depends on the one before it, so their cache misses overlap.
 template <class T>
 void descend_rows(const PackedTree& tree, const T* x, Index count, Index columns,
                   std::span<std::int32_t> leaves) {
@@ -97,7 +97,7 @@ int bits_for(Index count) {
     return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
 }
 
-/// No float lies between a threshold and this, so both send every float the same way.
+/// The largest float that is at most `threshold`. Both send every float the same way.
 float float_at_most(double threshold) {
     constexpr float infinity = std::numeric_limits<float>::infinity();
     constexpr double largest = std::numeric_limits<float>::max();

@@ -5,9 +5,9 @@
 
 namespace shoal::kernels {
 
-/// A tree of thresholds, for rows of one precision. A node is two words of that size: its
-/// threshold, and its left child above the bits of its column. The right child is the next node. A
-/// leaf has an infinite threshold, and is its own child.
+/// A tree with only numeric splits, packed for vector code. A node is two words as wide as the
+/// rows' values: its threshold, and `left_child << column_bits() | column`. The right child follows
+/// the left one. A leaf has an infinite threshold, and is its own child.
 class PackedTree {
 public:
     static bool holds(Index nodes, Index columns, Precision precision);
@@ -26,7 +26,7 @@ private:
     RawBuffer words_;
 };
 
-/// Finds the leaf of each row. No value is missing.
+/// Finds the leaf of each row. The rows must have the tree's precision, and no missing values.
 void descend(const PackedTree& tree, const Rows& rows, std::int32_t* leaves);
 
 }  // namespace shoal::kernels

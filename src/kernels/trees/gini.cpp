@@ -15,7 +15,7 @@ namespace {
 
 using Floats = hn::Vec<Full<float>>;
 
-/// A vector of cuts, which is told of one class after another.
+/// The Gini merits of one cut in each lane, accumulated one class at a time.
 class Cuts {
 public:
     HWY_INLINE Cuts() : left_(hn::Zero(d)), left_squares_(left_), right_squares_(left_) {}
@@ -41,7 +41,8 @@ private:
     Floats right_squares_;
 };
 
-/// Takes the cuts of one column after another, and remembers those of the first best column.
+/// Records each column's best merit, and keeps the merits of all cuts for the best column so far.
+/// Of tied columns, it keeps the first.
 class Ranking {
 public:
     HWY_INLINE explicit Ranking(float* merits) : next_merit_(merits), largest_(hn::Zero(d)) {}
@@ -59,7 +60,8 @@ public:
         largest_ = hn::Zero(d);
     }
 
-    /// Each column had `count` cuts.
+    /// The range of the best column's cuts whose merit is within `margin` of the best. `count` is
+    /// the number of cuts that were added for each column.
     HWY_INLINE Range close_cuts(Index count, float margin) const {
         if (best_ == 0) return {};
         Floats lowest = hn::Set(d, 256);
@@ -87,7 +89,8 @@ private:
 
 constexpr Index most_paired_rows = 96;
 
-/// For a few rows: each is a cut, and is compared with all the others.
+/// For a node of few rows, with no histogram: each row's code is tried as a cut, and is compared
+/// with the codes of all rows.
 Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float> totals,
                       float draws, std::span<const std::uint8_t* const> columns, float margin,
                       float* merits) {
@@ -106,7 +109,8 @@ Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float>
         weights[at] = row.draws;
     }
 
-    // The codes lie far apart in memory. Fetching many columns' first lets the misses overlap.
+    // The codes lie far apart in memory. Gathering many columns before using any of them lets the
+    // cache misses overlap.
     constexpr Index group = 32;
     HWY_ALIGN std::int32_t fetched[group * most_paired_rows];
     const Index stride = round_up(count, lanes<float>);
@@ -140,8 +144,8 @@ Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float>
     return ranking.close_cuts(count, margin);
 }
 
-/// A class's 256 bins are a square in which the codes run down the columns. Running sums then go
-/// from one vector to the next, and never across one.
+/// A class's 256 bins are stored as a 16 x 16 square in which consecutive codes run down the
+/// columns. Prefix sums then add whole vectors, and never the lanes within one.
 constexpr Index side = 16;
 
 HWY_INLINE void accumulate_down(std::int32_t* square, float* sums) {
@@ -166,7 +170,8 @@ HWY_INLINE void accumulate_down(std::int32_t* square, float* sums) {
     }
 }
 
-/// Several columns take turns, since neighbouring rows often add to the same bin, and would wait.
+/// Fills several columns' bins in one loop. Neighbouring rows often add to the same bin, and with
+/// one column each addition would wait for the one before.
 template <int Columns>
 void fill_bins(std::span<const LabelledRow> rows, const std::uint8_t* const* given,
                std::int32_t* bins, Index stride) {

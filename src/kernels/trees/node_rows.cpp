@@ -37,7 +37,7 @@ HWY_INLINE void for_each_y(const double* y, std::span<const std::uint32_t> rows,
     for (; i < std::ssize(rows); ++i) fetch(hn::CappedTag<double, 1>(), i);
 }
 
-/// The same with `use(w, i, amounts)`, in integers.
+/// Like `for_each_y`, but calls `use(w, i, amounts)` with the rows' fixed-point amounts.
 template <class Use>
 HWY_INLINE void for_each_amount(const double* y, std::span<const std::uint32_t> rows,
                                 const FixedPoint fixed, Use use) {

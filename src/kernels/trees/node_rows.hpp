@@ -6,24 +6,26 @@
 
 #include "shoal/core/types.hpp"
 
-// Work on a node of a regression tree: on its rows, given by rising numbers, and its histograms.
+// Kernels for a node of a regression tree: for its rows and for its histograms. A list of `rows` is
+// in rising order, and indexes `y`.
 
 namespace shoal::kernels {
 
-/// Fixed point: y stands for the integer nearest to (y - center) factor weight.
+/// Converts y to its fixed-point amount: the integer nearest to (y - center) * factor * weight.
 struct FixedPoint {
     double center;
     double factor;
     double weight;
 };
 
-/// The least and the most y.
+/// The minimum and the maximum of y over these rows.
 std::pair<double, double> range_of(const double* y, std::span<const std::uint32_t> rows);
 
 Index sum_in_fixed_point(const double* y, std::span<const std::uint32_t> rows,
                          const FixedPoint& fixed);
 
-/// Writes a word for each row: its y in fixed point, above a count of 1 in `count_bits`.
+/// Writes `(amount << count_bits) + 1` for each row, so that one addition updates both the sum and
+/// the count of a bin.
 void pack_with_counts(const double* y, std::span<const std::uint32_t> rows, const FixedPoint& fixed,
                       int count_bits, Index* words);
 
@@ -32,28 +34,31 @@ struct IrregularMove {
     Index excess;
 };
 
-/// Rows whose y has moved from `before` to `after`, and what the amounts of each leaf's should
-/// gain.
+/// How each row's y has changed from one boosting tree to the next. The fixed-point amounts of all
+/// rows in a leaf are expected to change by that leaf's shift.
 struct Moves {
     const double* before;
     FixedPoint fixed_before;
     const double* after;
     FixedPoint fixed_after;
     std::span<const std::uint32_t> leaf_of_row;
-    const double* shifts;  ///< By leaf. NaN: its rows do not matter
+    const double* shifts;  ///< For each leaf. NaN: the leaf's rows are not checked
 };
 
-/// The rows that have gained something else. It stops once it has `most`.
+/// Lists the rows whose fixed-point amount changed by something other than their leaf's shift, as
+/// rounding can cause. `excess` is the actual change minus the shift. Lists at most `most` rows.
 std::vector<IrregularMove> find_irregular_moves(const Moves& moves, Index most);
 
-/// Adds bins of a count and a sum to others, with each of their samples' amounts raised by `shift`.
+/// Adds (count, sum) bins to `total`, as if each sample's amount were larger by `shift`.
 void add_shifted(std::span<const Index> bins, Index shift, Index* total);
 
-/// A stable partition: first the rows whose code is under `below` or equals `also`. Returns how
-/// many those are. Row numbers are under 2^31, and three bytes can be read past the last code.
+/// A stable partition, which puts first the rows whose code is under `below` or equals `also`, and
+/// returns how many those are. Row numbers must be under 2^31, and three bytes past the last code
+/// must be readable.
 Index deal_rows(std::span<std::uint32_t> rows, const std::uint8_t* codes, int below, int also);
 
-/// What limits the cuts of a regression's node, and what each side has before its first bin.
+/// The least count and weight that each side of a regression's cut must have, and the weight and
+/// sum that the ridge adds to each side.
 struct CutRules {
     Index fewest = 1;
     double least_weight = 0;
@@ -61,9 +66,10 @@ struct CutRules {
     double ridge_sum = 0;
 };
 
-/// A bin has a count, a sum and, if `totals` has three entries, a weight; else its count is that.
-/// With W and S the weight and the sum of both sides, and w and s those of the left, returns the
-/// largest (s W - S w)² / (w (W - w)) of the cuts that the rules allow, or -1.
+/// The best merit of a cut in one column's histogram. A bin has a count, a sum and, if `totals` has
+/// three entries, a weight; otherwise the count serves as the weight. With W and S the weight and
+/// the sum of both sides, and w and s those of the left, all including the ridge, returns the
+/// largest (s W - S w)² / (w (W - w)) of the cuts that the rules allow, or -1 if they allow none.
 double best_merit(const Index* bins, Index codes, std::span<const Index> totals,
                   const CutRules& rules);
 

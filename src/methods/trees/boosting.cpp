@@ -11,7 +11,7 @@ using namespace trees;
 
 struct BoostingState {
     GrownTrees trees;
-    Vector training_curve;  // the start, and then each round
+    Vector training_curve;  // the loss before the first round, and after each
     Vector validation_curve;
 
     Index rounds() const { return std::ssize(training_curve) - 1; }
@@ -104,7 +104,7 @@ Footprint Boosting::footprint(const Table& table, const Options& options) {
     const Index classes = table.schema().classes();
     const EncodedOutline encoded(table, options);
     Footprint footprint = tree_footprint(encoded, options, classes > 0 ? 42 + 32 * classes : 70);
-    // Given room: the codes again by rows, each leaf's histograms, and the trees.
+    // Optional memory: a row-major copy of the codes, each leaf's histograms, and the trees.
     const Index histograms =
         24 * ceil_div(encoded.columns(), encoded.partition().ranks()) * options.bins;
     footprint.cache_bytes = encoded.partition().most_rows() * round_up(encoded.columns(), 8) +
@@ -125,7 +125,7 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
     Loop loop(context, "round", state, options.trees,
               validates ? Progress::Length::at_most : Progress::Length::exact);
     Vector best_scores = validates ? booster.scores() : Vector();
-    for (Index tree = 0; tree < state.trees.size(); ++tree) {  // of a checkpoint
+    for (Index tree = 0; tree < state.trees.size(); ++tree) {  // restored from a checkpoint
         booster.add_known_tree(state.trees.at(tree).tree, tree % width);
         if (validates && tree + 1 == state.best_round() * width) best_scores = booster.scores();
     }

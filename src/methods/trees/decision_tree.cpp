@@ -66,8 +66,8 @@ Traits DecisionTree::traits() {
 
 Footprint DecisionTree::footprint(const Table& table, const Options& options) {
     const EncodedOutline encoded(table, options);
-    // Besides the samples and predictions: half of its rows again in transit, twice over, and the
-    // nodes.
+    // Per row: the samples, the predictions, the codes in transit (half of the rows, in an outgoing
+    // and an incoming message), the tree's nodes, and with `--prune cv` a fold's coded copy.
     const Index for_a_fold = options.prune_by_cv ? encoded.columns() + 64 : 0;
     return tree_footprint(encoded, options,
                           bag_bytes(1) + 8 * (1 + encoded.schema().classes()) + encoded.columns() +

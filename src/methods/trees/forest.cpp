@@ -15,15 +15,16 @@ namespace {
 
 using namespace trees;
 
-/// All that is known of the trees so far. The votes on the rows follow from it.
+/// The forest's checkpoint. The out-of-bag votes are not saved, since they can be recomputed from
+/// the trees.
 struct ForestState {
     ForestStore trees;
     Vector curve;
     /// For each column, the sum over the trees of its share of the gains, or of the error's rise.
     OrderlessSums importance;
 
-    /// A checkpoint of version 1 has whole trees, and none of the rest. They are taken in again as
-    /// if they had just been grown.
+    /// A checkpoint of version 1 has only whole trees, which load into this spool. They are then
+    /// scored and stored as if they had just been grown.
     Spool earlier_trees;
 
     void serialize(Archive& archive) {
@@ -49,8 +50,8 @@ std::vector<SpreadTree> read_earlier(const Communicator& group, const Spool& spo
     return trees;
 }
 
-/// Collective over the group. Each column's shares of the trees' gains, summed, on the group's
-/// root.
+/// Collective over the group. For each column, the sum over the trees of its share of the tree's
+/// total gain. Only the group's root has the result.
 OrderlessSums shares_of_gains(const Communicator& group, std::span<const SpreadTree> trees,
                               Index columns) {
     std::vector<OrderlessSums> gains;
@@ -159,8 +160,8 @@ private:
     ForestState state_;
 };
 
-/// A split with one column to choose from is as likely on an idle one as on any, so a regression
-/// draws at least two.
+/// With only one column drawn, a split is as likely to use a useless column as a useful one, so a
+/// regression draws at least two.
 Index default_mtry(const Table& table) {
     const Index p = table.columns();
     if (table.schema().classes() > 0) return static_cast<Index>(std::sqrt(static_cast<double>(p)));

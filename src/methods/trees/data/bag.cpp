@@ -19,7 +19,8 @@ std::vector<Bag> draw_bags(const Random& random, Range trees, const CodedTable& 
 
 std::uint32_t Bag::uses(const Shard& shard, Index row) const {
     const Index number = shard.first_row + row;
-    // The draws take the numbers from 0 up, and the root's key takes -1.
+    // Negative indices keep this number independent of `draws`, which uses those from 0 up, and of
+    // `root_key`, which uses -1.
     const bool is_spared =
         !class_shares.empty() &&
         random.uniform(-2 - number) >= class_shares[static_cast<Index>(shard.target[row])];

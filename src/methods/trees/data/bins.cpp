@@ -18,7 +18,7 @@ namespace {
 
 constexpr double largest_double = std::numeric_limits<double>::max();
 
-/// The distinct values of a column, until there are too many.
+/// Collects a column's distinct values in a hash set, and gives up once there are more than `most`.
 class DistinctValues {
 public:
     explicit DistinctValues(Index most = 0) : most_(most), slots_(16, vacant) {}
@@ -31,7 +31,8 @@ public:
             insert(value);
     }
 
-    /// What it still notes of a column's values once there are too many.
+    /// Tracks only the range and whether a value is missing, which is all that is needed once the
+    /// set has overflowed.
     template <class T>
     void add_extremes(const T* x, Index stride, Index count) {
         T low = std::numeric_limits<T>::infinity();
@@ -163,7 +164,7 @@ ColumnBins number_bins(const DistinctValues& distinct, Vector sample,
 }
 
 /// Collective. Gives each rank all sampled rows, but only its share of the columns. `by_block` has
-/// this rank's rows, one after another.
+/// the sampled rows of each of this rank's blocks, row-major.
 Matrix deal_columns(const Communicator& ranks, std::vector<Vector> by_block, Index columns) {
     std::vector<Vector> by_rank(ranks.size());
     for (int rank = 0; rank < ranks.size(); ++rank) {
@@ -270,7 +271,7 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
             binning.sampled_rows.push_back(binning.block_starts[at] + i);
     }
 
-    // The ranks share the sorting.
+    // Each rank sorts and cuts only its share of the columns.
     const Matrix sample = deal_columns(communicator, std::move(sampled), p);
     const Range own = communicator.share_of(p);
     std::vector<ColumnBins> bins(own.size());

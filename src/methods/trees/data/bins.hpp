@@ -6,7 +6,7 @@ namespace shoal::trees {
 
 /// How one column's values become small integer codes. A missing value has the code `count`.
 struct ColumnBins {
-    bool is_category = false;  ///< Then a level is its own code
+    bool is_category = false;  ///< A category's code is its level, unless `has_halves`
     bool has_missing = false;
     bool is_exact = false;  ///< Whether each distinct value has a code of its own
     Index count = 1;
@@ -23,13 +23,14 @@ struct ColumnBins {
     Index level_of(Index code) const { return has_halves ? code / 2 : code; }
     Index codes() const { return count + (has_missing ? 1 : 0); }
 
-    /// A threshold between two codes, with only empty ones between them.
+    /// The threshold of a split between two codes. The node has no rows with a code between them.
     double threshold(Index last_left, Index first_right) const;
 
-    /// How many codes have their values at or below a threshold.
+    /// How many codes a split at this threshold sends left, apart from the missing code.
     Index codes_up_to(double threshold) const;
 
-    /// A value for each code, which every threshold sends the same way as the code's own.
+    /// A representative value for each code, and NaN for the missing code. Every split sends it the
+    /// same way as the values that have that code, so coded rows can be taken through a tree.
     Vector stand_ins() const;
 
     void serialize(Archive& archive);
@@ -39,28 +40,30 @@ struct ColumnBins {
 struct Binning {
     std::vector<ColumnBins> columns;  ///< The same on every rank
 
-    /// This rank's part of a sample that is drawn by row number, as places among its kept rows.
+    /// This rank's rows in the sample that the cuts are chosen from, as indices among its kept
+    /// rows. The sample is drawn by global row number, so it is the same at any rank count.
     std::vector<Index> sampled_rows;
 
     /// Where each of this rank's blocks begins among its kept rows, and then where they end.
     std::vector<Index> block_starts;
 
-    /// For each column, the one of the input that it comes from. Those are first, and then the
-    /// means of encoded levels, in the same order.
+    /// For each coded column, the input column that it comes from. The input columns come first,
+    /// followed by the target means of the encoded categories, in the order of their columns.
     std::vector<Index> sources;
     Index input_columns = 0;
 
-    /// Adds the means that belong to these columns of the input.
+    /// Appends to a list of input columns the columns of target means that are derived from them.
     void add_means(std::vector<Index>& chosen) const;
     bool fits_bytes() const;
 };
 
-/// Collective. A column with at most `options.bins` distinct values is binned exactly, and any
-/// other by its values in the sample. `encodings` are those that have made the table.
+/// Collective. A column with at most `options.bins` distinct values gets a bin for each value. Any
+/// other is cut by its values in a sample of the rows. If `table` is an `EncodedTable`, `encodings`
+/// are its encodings.
 Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::TreeOptions& options,
                   const Random& random);
 
-/// About how many rows that sample has.
+/// About how many rows `find_bins` samples.
 Index sample_rows(const Table& table, Index most_bins);
 
 /// The memory that `find_bins` takes on a rank.

@@ -7,8 +7,8 @@
 namespace shoal::trees {
 namespace {
 
-/// Stand-ins for the rows beyond the sample's `edge`, out to the table's `extreme`: each half as
-/// far again from the median as the last.
+/// Values that represent the rows between the sample's outermost value, `edge`, and the column's
+/// `extreme`. Each is 1.5 times as far from the median as the one before, and `extreme` ends them.
 Vector values_beyond(double median, double edge, double extreme) {
     constexpr Index most_values = 8;
     Vector values;
@@ -34,7 +34,7 @@ struct SampledBin {
     }
 
     Range values;
-    double loss;  // about the root of the squared error of one value for all of them
+    double loss;  // grows as the root of the squared error of merging these values
 };
 
 }  // namespace

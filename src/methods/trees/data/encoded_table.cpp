@@ -6,9 +6,9 @@
 namespace shoal::trees {
 namespace {
 
-/// A level with fewer rows says too little of itself within a node.
+/// A level with fewer rows is too noisy within a node to get a group of its own.
 constexpr Index least_group_rows = 5;
-/// A split on the groups then takes 128 bytes, however many levels there are.
+/// Limits the bit set of a split on the groups to 128 bytes, however many levels there are.
 constexpr Index most_groups = 1024;
 /// In a level of this many rows, one row hardly moves the mean. Leaving folds out would only give
 /// the trees five slightly different values to fit noise with.
@@ -55,10 +55,11 @@ std::optional<double> shrinkage(const LevelSums& sums, const Responses& response
     return within * typical_rows / excess;
 }
 
-/// With `--group`, even many rows of a level may be one observation repeated.
+/// Appends one column's encoding to `learned`. With `--group`, all levels get out-of-fold means,
+/// since even many rows of a level may be one observation repeated.
 void learn_encoding(Index column, const LevelSums& sums, const Responses& responses,
                     bool has_group_column, EncodedTable::Learned& learned) {
-    std::vector<std::pair<Index, double>> shrinkages;  // of the responses that get a mean
+    std::vector<std::pair<Index, double>> shrinkages;  // (response, its shrinkage), if significant
     for (Index response = 0; response < responses.count(); ++response) {
         if (const auto added = shrinkage(sums, responses, response))
             shrinkages.emplace_back(response, *added);

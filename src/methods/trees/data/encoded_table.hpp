@@ -22,11 +22,12 @@ public:
     static std::unique_ptr<EncodedTable> of(const Table& source, Index exact_levels,
                                             const RowDealer& dealer);
 
-    /// The most that `of` can make of a schema, for planning.
+    /// An upper bound on the columns and levels that `of` can produce, for the memory plan.
     static Schema widest_schema(const Schema& schema, Index exact_levels);
     static Index bytes_for(const Table& source, Index exact_levels);
 
-    /// What the trees get for each level, with a matrix of means for each fold that is left out.
+    /// The encodings for the model, and for each of them the out-of-fold means for training:
+    /// `fold_means[encoding][fold]` is computed without that fold, for the levels that need it.
     struct Learned {
         std::vector<LevelEncoding> encodings;
         std::vector<std::vector<Matrix>> fold_means;

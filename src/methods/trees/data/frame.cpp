@@ -63,7 +63,7 @@ private:
     }
 
     const ColumnBins& bins_;
-    std::vector<std::uint16_t> direct_;  // by value, if all are small whole numbers
+    std::vector<std::uint16_t> direct_;  // the code of each value, if all are small whole numbers
 };
 
 }  // namespace
@@ -99,7 +99,8 @@ CodedTable::CodedTable(const Table& source, const TreeMethod::TreeOptions& optio
     frame_.code_bytes = binning_.fits_bytes() ? 1 : 2;
     first_row_ = table.communicator().sum_before(rows());
     table.communicator().agree([&] {
-        codes_.reserve(rows() * table.columns() * frame_.code_bytes + 4);  // for `deal_rows`
+        // `kernels::deal_rows` reads past the last code.
+        codes_.reserve(rows() * table.columns() * frame_.code_bytes + 4);
         target_.resize(rows());
         held_out_.resize(use.validation ? rows() : 0);
         given_weights_.resize(table.schema().weighted ? rows() : 0);
@@ -161,9 +162,10 @@ void CodedTable::code_blocks() {
     });
 }
 
-/// Weights alone do little to trees that grow until their leaves are pure: the frequent class still
-/// has most of the leaves. So a bag gets about as many rows of each class as the rarest has (Chen,
-/// Liaw and Breiman, 2004), but the root of all rows if that is more, and weights do the rest.
+/// Class weights alone do little to trees that grow until their leaves are pure: the frequent class
+/// still has most of the leaves. So with `by_drawing`, a bag gets about as many rows of each class
+/// as the rarest class has (Chen, Liaw and Breiman, 2004), or the square root of the table's row
+/// count if that is more. Weights make up the remaining imbalance.
 void CodedTable::balance_classes(bool by_drawing, Vector& weights) {
     const Index classes = table_.schema().classes();
     const Vector sums = reduce_rows(2 * classes, [&](Range range, Partial partial) {
@@ -191,7 +193,8 @@ void CodedTable::balance_classes(bool by_drawing, Vector& weights) {
 }
 
 void CodedTable::fix_weights(bool balanced, bool draws_bags) {
-    // No sum of weights, each drawn as often as can be, may pass 2^62.
+    // The unit is chosen so that the total weight stays under 2^62 even if the bootstrap draws
+    // every row as often as it can.
     const int bits = 62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
                               table_.rows() * (Random::most_draws + 1))));
     frame_.unit_weight = Index{1} << bits;
@@ -205,7 +208,7 @@ void CodedTable::fix_weights(bool balanced, bool draws_bags) {
         std::bit_cast<Index>(own_largest), Communicator::Operation::max));
     if (largest == 0) throw input_error("no row has a weight above 0");
 
-    // A power of two keeps whole weights exact, so that they fit like repeated rows.
+    // Scaling by a power of two keeps whole weights exact, so they act like repeated rows.
     const int shift = bits - 1 - std::ilogb(largest);
     weights_.reserve(rows() + 1);
     for (const double weight : real)

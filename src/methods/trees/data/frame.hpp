@@ -11,17 +11,18 @@ struct Frame {
     Index code_bytes = 1;
     const std::byte* codes = nullptr;  // p x rows
 
-    /// The same bytes by rows, each padded to a multiple of 8, or null. Histograms of all columns
-    /// then fetch a row from memory once, and not once for each column.
+    /// An optional row-major copy of the codes, with rows padded to a multiple of 8 bytes. With it,
+    /// building the histograms of all columns fetches a row from memory once, and not once for each
+    /// column.
     const std::uint8_t* codes_by_rows = nullptr;
     Index row_stride = 0;
 
     /// Fixed-point weights, so that their sums are exact. Null: each row has `unit_weight`.
     const Index* weights = nullptr;
     Index unit_weight = 1;
-    int weight_exponent = 0;  ///< A fixed-point weight times 2 to this is the real one
+    int weight_exponent = 0;  ///< Real weight = fixed-point weight * 2^weight_exponent
 
-    /// Calls `use` with a pointer to the first code, of its own type.
+    /// Calls `use` with `codes` as a pointer to 8-bit or 16-bit integers, as `code_bytes` says.
     template <class Use>
     decltype(auto) visit(Use&& use) const {
         if (code_bytes == 1) return use(reinterpret_cast<const std::uint8_t*>(codes));
@@ -37,10 +38,10 @@ struct Frame {
 /// Some consecutive rows of a coded table, with their targets. It is a view.
 struct Shard {
     Frame frame;
-    Index first_row = 0;  ///< The frame's, by its number among all rows that are kept
+    Index first_row = 0;  ///< The number of the frame's row 0 among the kept rows of all ranks
 
-    /// The frame's rows that are this rank's to work on. If they are not all, every rank that it
-    /// works with has the same frame, and a row's place there is all that need travel.
+    /// The rows of the frame that this rank works on. That is all of them, unless `is_shared`: then
+    /// every rank has the same frame of the whole table, and a row can be sent as just its index.
     Range rows;
     bool is_shared = false;
 
@@ -57,8 +58,8 @@ struct RowUse {
     bool draws_bags = false;
 };
 
-/// This rank's rows of a table, coded. The table is read a few times, and never held. All of its
-/// rows have weight.
+/// This rank's rows of a table, as bin codes. The source is read a few times, and its values are
+/// never held. Every row of the source must have a weight above 0.
 class CodedTable {
 public:
     /// Collective.
@@ -68,7 +69,7 @@ public:
     static Index bytes_for(const Table& table, Index most_bins);
 
     const Table& source() const { return source_; }
-    /// The source with its categories of many levels encoded, which the codes stand for.
+    /// The table that was binned: the source, with its categories of many levels encoded.
     const Table& table() const { return table_; }
     Encodings encodings() const { return encoded_ ? encoded_->encodings() : Encodings(); }
     const Binning& binning() const { return binning_; }

@@ -14,13 +14,14 @@ bool encodings_fit(Encodings encodings, const Schema& schema);
 /// The columns that the trees see, in double precision. With no encodings, the same schema.
 Schema encoded_schema(const Schema& schema, Encodings encodings);
 
-/// For each of those, the column of the table that it comes from.
+/// For each column of the encoded schema, the input column that it comes from. `width` is the
+/// number of input columns.
 std::vector<Index> source_columns(Index width, Encodings encodings);
 
-/// Sums a figure of each of those into the column that it comes from.
+/// Turns a value for each encoded column, such as its importance, into a sum for each input column.
 Vector by_source_column(const Vector& values, Index width, Encodings encodings);
 
-/// The entry of a value in an encoding's arrays.
+/// The index of a level in an encoding's arrays. A missing value has the last entry.
 inline Index entry_of(const LevelEncoding& encoding, double value) {
     return value != value ? std::ssize(encoding.groups) - 1 : static_cast<Index>(value);
 }
@@ -28,7 +29,8 @@ inline Index entry_of(const LevelEncoding& encoding, double value) {
 /// Copies a block's features into the first columns of `rows`, whose rows have this width.
 void copy_features(const Block& block, Index width, double* rows);
 
-/// Makes a map on the encoded columns take the table's own. The encodings must outlive it.
+/// Wraps a map that expects encoded columns, so that it takes the input's columns. The encodings
+/// must outlive the result.
 RowMap after_encoding(Encodings encodings, Index encoded_width, RowMap map);
 
 }  // namespace shoal::trees

@@ -4,8 +4,8 @@
 
 namespace shoal::trees {
 
-/// Deals the training rows into folds, and apart from that into two halves. A group's rows stay
-/// together. The holdout must outlive it.
+/// Assigns each training row at random to a fold, and independently to one of two halves. Rows with
+/// the same value in the `group` column stay together. The holdout must outlive the dealer.
 class RowDealer {
 public:
     static constexpr Index folds = 5;
@@ -27,8 +27,9 @@ private:
     Random random_;
 };
 
-/// The numbers that a level's rows are averaged for: the target, or whether a row is in a set of
-/// classes. Each lies within ±1, and has the mean 0 over the training rows.
+/// The quantities that target encoding averages over a level's rows: the target in a regression, or
+/// else indicators of sets of classes. Each is centred on its mean over the training rows, and
+/// scaled to lie within ±1.
 class Responses {
 public:
     /// Up to this many classes, each set is one class. Past it, each has about half of them, and no
@@ -47,7 +48,7 @@ public:
         return (plain / 2 - means_[response] / 2) / half_range_;
     }
 
-    /// Of the training rows.
+    /// The count, the total weight and the variance are taken over the training rows only.
     double rows() const { return rows_; }
     double weight() const { return weight_; }
     double variance(Index response) const { return variances_[response]; }
@@ -63,18 +64,19 @@ private:
     double weight_ = 0;
 };
 
-/// For each level of one category, and each fold: its rows, their weight, and their weighted
-/// responses. A missing value is a last level. Weights are in units of the mean row's.
+/// For each level of one category, and each fold: the number of rows, their weight, and the
+/// weighted sum of each response. Missing values count as one more level, the last. Weights are
+/// scaled so that the mean weight of a row is 1.
 class LevelSums {
 public:
-    /// Collective. Those of each of these columns, from one pass.
+    /// Collective. The sums for each of these columns, from one pass over the table.
     static std::vector<LevelSums> of(const Table& table, std::span<const Index> columns,
                                      const RowDealer& dealer, const Responses& responses);
     static Index bytes_for(Index levels, Index responses);
 
     Index levels() const { return std::ssize(sums_) / (RowDealer::folds * width_); }
 
-    // Over all folds but `left_out`, which may be -1.
+    // Totals over the folds. `left_out` is a fold to skip, or -1 for none.
     Index rows(Index level) const { return total(level, 0, -1); }
     double weight(Index level, Index left_out) const { return real(level, 1, left_out); }
     double sum(Index level, Index response, Index left_out) const {

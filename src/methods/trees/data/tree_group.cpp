@@ -70,7 +70,8 @@ int TreeGroup::holder_in(Index group) const {
            part_with(world_.rank(), members.size(), world_.size());
 }
 
-/// Points the shard at `memory`. The last of the arrays are the columns of codes.
+/// Lays the shard's arrays out in `memory`, and returns them for filling: the target, any weights,
+/// and then each column of codes.
 std::vector<TreeGroup::RowArray> TreeGroup::lay_out_copy(std::byte* memory) {
     const Shard own = coded_.shard();
     const Index n = shard_.frame.rows;

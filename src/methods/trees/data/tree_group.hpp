@@ -5,28 +5,31 @@
 
 namespace shoal::trees {
 
-/// The ranks that grow some of a forest's trees together, and their copy of the coded rows. Each
-/// member of a group holds the rows of a run of the table's ranks, which are those rows' owners.
+/// The ranks that grow some of a forest's trees together, and their copy of the coded rows. A row's
+/// owner is the rank that has it in the `CodedTable`. Each member of a group works on the rows of a
+/// run of owners, so that every group covers all rows.
 ///
-/// One group of all ranks needs no copy.
+/// A single group of all ranks needs no copy, unless it is to share all rows.
 class TreeGroup {
 public:
     /// Collective over the table's ranks, and so is the destructor. With `shares_all_rows`, each
-    /// machine has one copy of all rows, in place of a copy of each member's on that member.
+    /// machine keeps one copy of all rows in shared memory. Otherwise each member keeps a private
+    /// copy of the rows that it works on.
     TreeGroup(const CodedTable& coded, Index groups, bool shares_all_rows);
 
-    /// Of a machine's copy.
+    /// The size of a machine's shared copy of all rows.
     static Index shared_bytes(const CodedTable& coded);
-    /// Of the copy of a member of one of so many groups, with what it takes to fill it.
+    /// The size of a member's private copy, with the buffer that receives it, if there are `groups`
+    /// groups.
     static Index member_bytes(const CodedTable& coded, Index groups);
 
-    /// The most that such a member works on.
+    /// The most rows that a member works on, if there are `groups` groups.
     static Index member_rows(const Table& table, Index groups);
 
     const Team& team() const { return team_; }
     const Shard& shard() const { return shard_; }
 
-    /// The trees of a batch that a group grows; by default this one.
+    /// Which trees of a batch a group grows. The default is this rank's group.
     Range trees_of(Index batch_trees, std::optional<Index> group = {}) const;
     Index groups() const { return groups_; }
 
@@ -35,7 +38,8 @@ public:
     /// An owner's rows, by their numbers among all that are kept.
     Range rows_of(Index owner) const { return {row_starts_[owner], row_starts_[owner + 1]}; }
     Index most_rows_of_an_owner() const;
-    /// The rank of the table that holds this rank's own rows for a group.
+    /// The member of `group` that works on the rows that this rank owns, as a rank of the table's
+    /// communicator.
     int holder_in(Index group) const;
 
 private:
@@ -54,7 +58,7 @@ private:
     const Communicator& world_;
     Index groups_;
     Team team_;
-    std::vector<Index> row_starts_;  // of each owner, and then the end
+    std::vector<Index> row_starts_;  // each owner's first row, and then the total
     Shard shard_;
     std::optional<NodeMemory> node_copy_;
     Buffer<std::byte> own_copy_;

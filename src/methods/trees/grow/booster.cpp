@@ -12,7 +12,8 @@ namespace shoal::trees {
 
 namespace {
 
-/// Takes the frame's fixed-point weights to those of `Derivatives`, which leave room for a count.
+/// The factor from the frame's fixed-point weights to the coarser ones of `Derivatives`, which
+/// leave room to pack a count into the same word.
 double derivative_unit(const Frame& frame) {
     return static_cast<double>(bin_unit_weight(frame)) / static_cast<double>(frame.unit_weight);
 }
@@ -52,7 +53,8 @@ Booster::Booster(const Context& context, const CodedTable& coded, const Boosting
         scores_.insert(scores_.end(), start_.begin(), start_.end());
 }
 
-/// The defaults count rows of the mean weight, so the weights' unit does not matter.
+/// The default penalties are multiples of a row's mean weight, so they do not depend on the unit of
+/// the weights.
 void Booster::set_penalties() {
     const Frame& frame = coded_.frame();
     Index total = 0;
@@ -101,8 +103,8 @@ void Booster::set_derivatives(const double* residuals) {
     for (const std::uint32_t row : training_rows_) {
         const double weight = static_cast<double>(frame.weight(row)) * unit;
         const double size = std::abs(residuals[row]);
-        // Gradients are halved to fit the scale of ±2. The hessian is rounded up, so that no leaf
-        // divides by 0.
+        // A node's `Scale` maps ±2 to ±1 here, so gradients are halved. The hessian is rounded up,
+        // so that no leaf divides by 0.
         derivatives_[row] = {static_cast<Index>(residuals[row] * weight / 2),
                              static_cast<Index>(size * (1 - size) * factor * weight) + 1};
     }

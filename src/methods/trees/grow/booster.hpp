@@ -16,7 +16,7 @@ public:
     const Vector& start() const { return start_; }
     const Vector& scores() const { return scores_; }
 
-    /// In units that keep them within the range of doubles.
+    /// Scaled so that they stay within the range of a double. `in_true_units` undoes the scaling.
     struct Losses {
         double training;
         double validation;
@@ -32,7 +32,7 @@ public:
     void add_known_tree(const Tree& tree, Index score) { add_tree(tree, score, all_rows_); }
 
 private:
-    /// The mean, the log-odds, or the logarithms of the classes' shares.
+    /// The initial scores: the mean target, the log-odds, or the logarithms of the classes' shares.
     Vector find_start() const;
     void set_residuals(Range range, double* losses);
 
@@ -41,7 +41,8 @@ private:
     void choose_columns(Index tree);
     void set_derivatives(const double* residuals);
 
-    /// The sum of a leaf's residuals, over that of their hessians and the ridge.
+    /// A leaf's Newton step: the sum of its residuals, divided by the sum of its hessians plus the
+    /// ridge.
     double step_of(const Node& leaf) const;
     void add_tree(const Tree& tree, Index score, std::span<const std::uint32_t> rows);
 
@@ -53,19 +54,22 @@ private:
     Rules rules_;
     CodedRows rows_;
     BestFirstGrower grower_;
-    std::vector<std::uint8_t> is_held_;  // for validation
+    std::vector<std::uint8_t> is_held_;  // whether each row is held out for validation
     std::vector<std::uint32_t> all_rows_;
-    std::vector<std::uint32_t> training_rows_;  // of the present round
+    std::vector<std::uint32_t> training_rows_;  // the rows that this round trains on
     std::vector<std::uint32_t> idle_rows_;
     Vector start_;
     Vector scores_;                         // rows x width
     Vector residuals_;                      // width x rows
-    std::vector<Derivatives> derivatives_;  // of one score, for classes
+    std::vector<Derivatives> derivatives_;  // for the tree being grown; empty in a regression
     std::vector<std::uint32_t> order_;      // the training rows, by leaf
     std::vector<std::uint32_t> leaf_of_row_;
-    Vector steps_;  // of the last tree's leaves
+    Vector steps_;  // the previous tree's leaf values, and a 0 for the idle rows
 
-    bool carries_ = false;  // the last tree's histograms over to the next, which takes these two
+    /// Whether each root's histograms are derived from those of the previous tree's leaves. If so,
+    /// `last_residuals_` and `last_order_` keep `residuals_` and `order_` as they were for that
+    /// tree.
+    bool carries_ = false;
     Vector last_residuals_;
     std::vector<std::uint32_t> last_order_;
 };

@@ -1,6 +1,9 @@
-// When boosting takes a step off each leaf's residuals, a bin's sum moves by its count times that
-// step. So the leaves' histograms add up to the next root's. Each sample is checked, and the few
-// that round another way are set right, so the sums are exactly those of a fresh count.
+// Derives the root histograms of a boosting tree from the leaf histograms of the previous tree.
+//
+// Boosting subtracts a leaf's step from the residuals of all its rows, so the sum in each of the
+// leaf's bins moves by the bin's count times that step. The shifted histograms of all leaves add up
+// to the next root's. In fixed point a few rows round differently. Each of these `IrregularMove`s
+// is corrected, so the sums are exactly those of a fresh count.
 
 #include <cmath>
 
@@ -10,9 +13,10 @@
 namespace shoal::trees {
 
 double BestFirstGrower::in_whole_units(const Node& leaf, double step) const {
-    // A pure leaf may have the units of an outlier elsewhere.
+    // A pure leaf keeps an ancestor's scale, which an outlier may have made too coarse to round to.
     if (leaf.least == leaf.most) return step;
-    // Pairs of units, since ties round to even.
+    // The step is rounded to an even number of units. Ties round to even, so an odd shift would
+    // change how they round.
     const int pair = leaf.scale.exponent + 1 - std::ilogb(bin_unit_weight(frame_));
     const double rounded = std::ldexp(std::rint(std::ldexp(step, -pair)), pair);
     return std::isfinite(rounded) ? rounded : step;
@@ -33,7 +37,8 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
         if (leaf_histograms_[i] && leaves_[i].scale == root_scale_ && std::abs(shift) <= 2)
             shifts[i] = std::rint(shift * after.weight);
     }
-    // Past this many, as when the scores are too large for their steps, a fresh count is faster.
+    // With this many irregular moves, a fresh count is faster. That happens when the scores are so
+    // large that adding a step to them rounds it.
     const Index most = frame_.rows / 16 + 16;
     const std::vector<kernels::IrregularMove> irregular_moves =
         kernels::find_irregular_moves({previous_tree.samples.y, before, samples.y, after,

@@ -79,7 +79,8 @@ std::vector<Draft::Subtree> Draft::best_subtrees(const Rules& rules) const {
         double alpha() const { return saving / splits; }
         bool operator<(const Bundle& other) const { return alpha() < other.alpha(); }
     };
-    // A split takes in the bundles below it that would otherwise outlast it.
+    // A split cannot be pruned before the splits below it, so it absorbs each bundle below it whose
+    // alpha is at least its own.
     std::vector<std::priority_queue<Bundle>> below(entries_.size());
     for (Index i = std::ssize(entries_) - 1; i >= 0; --i) {
         const Entry& entry = entries_[i];
@@ -159,7 +160,7 @@ OrderlessSums Draft::gains(const Rules& rules) const {
 }
 
 void Draft::serialize(Archive& archive) {
-    // Only ever between the ranks of one job, so the entries can go as they lie in memory.
+    // A draft is only sent between the ranks of one job, so its entries can go as raw bytes.
     Array raw(Type::u8, {std::ssize(entries_) * Index{sizeof(Entry)}});
     const auto in_raw = [&] {
         return std::span(reinterpret_cast<Entry*>(raw.bytes().data()),

@@ -8,11 +8,11 @@
 
 namespace shoal::trees {
 
-/// A tree that is finished, with what it says of its columns and nodes.
+/// A finished tree, with statistics of its columns and nodes.
 struct GrownTree {
     Tree tree;
-    Vector gains;             ///< For each column
-    std::vector<Index> rows;  ///< In each node, if the draft was asked to keep its inner nodes
+    Vector gains;             ///< The total gain of the splits on each column
+    std::vector<Index> rows;  ///< The row count of each node, if the draft `keeps_inner`
 
     void serialize(Archive& archive);
 };
@@ -29,7 +29,7 @@ public:
     void set_leaf(const Rules& rules, const Node& node);
     void set_leaf_value(Index number, double value) { entries_[number].prediction = value; }
 
-    /// Numbers the two children.
+    /// Records a node's split, and gives `left` and `right` their numbers in the draft.
     void set_split(const Rules& rules, const Node& node, const Split& split, Node& left,
                    Node& right);
 
@@ -40,13 +40,15 @@ public:
     /// is the RSS in the units of the gains, or the fixed-point weight that is misclassified.
     void prune(const Rules& rules, double alpha);
 
-    /// A subtree that `prune` gives just below `alpha`, and its cost below a single leaf's.
+    /// The subtree that `prune` gives for a penalty just below `alpha`. `saving` is how much lower
+    /// its cost is than that of a single leaf.
     struct Subtree {
         double alpha;
         double leaves;
         double saving;
     };
-    /// One for each alpha above 0 at which `prune` changes its answer, the smallest tree first.
+    /// The cost-complexity sequence: a subtree for each alpha above 0 at which the result of
+    /// `prune` changes, the smallest tree first.
     std::vector<Subtree> best_subtrees(const Rules& rules) const;
 
     GrownTree finish(const Rules& rules) const;
@@ -81,7 +83,8 @@ private:
     Vector probabilities_;
 };
 
-/// Grows all that lies below a measured node whose samples are all on this rank, depth first.
+/// Grows the whole subtree below `root`, depth first. `root` must have its range and totals, and
+/// all its samples must be on this rank.
 Draft grow_subtree(const Frame& frame, const Rules& rules, Sample* samples, Node root,
                    bool keeps_inner);
 

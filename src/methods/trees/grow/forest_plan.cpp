@@ -11,19 +11,20 @@
 namespace shoal::trees {
 namespace {
 
-/// A batch waits for its slowest core, so a core takes several trees' worth where that delays a
-/// stop or a checkpoint little: while their roots read no more values than this.
+/// A batch waits for its slowest core, so several trees for each core balance the load better. But
+/// a long batch delays a stop or a checkpoint. So a core gets more trees only while the searches of
+/// their roots together read at most this many values (rows x mtry).
 constexpr Index most_batch_values = Index{1} << 23;
 constexpr Index most_trees_for_a_core = 4;
 constexpr Index most_trees_for_a_group = 64;
-/// Fewer would leave a small job no progress to show.
+/// With fewer batches, a small job would have no progress to show.
 constexpr Index least_batches = 4;
 
 /// Past these, larger messages gain nothing, and their fresh pages cost time.
 constexpr Index most_wave_bytes = Index{32} << 20;
 constexpr Index most_vote_bytes = Index{6} << 20;
 
-/// The memory that trees take, by the rows that a rank has of them.
+/// Estimates the memory of a tree on one rank, from the number of the tree's rows on that rank.
 class TreeSizes {
 public:
     TreeSizes(const Table& table, const Forest::Options& options)
@@ -34,15 +35,16 @@ public:
 
     /// A tree in its stored form.
     Index stored(Index rows) const { return nodes(rows) * 20 + probability_bytes(rows); }
-    /// The same as a draft, or while it is walked or cut into slices.
+    /// A tree as a draft, or while it is walked or cut into slices.
     Index working(Index rows) const { return nodes(rows) * 100 + 3 * probability_bytes(rows); }
 
-    /// Each tree that is grown together, with its samples.
+    /// A tree that a group grows together, including its samples.
     Index shared(Index rows) const { return bag_bytes(rows) / 3 + working(rows); }
-    /// A wave lies in its messages, out and in, and a part of it in the branches that grow.
+    /// A wave of samples is held up to three times: in the outgoing messages, in the incoming ones,
+    /// and in the branches that are growing.
     Index wave(Index samples) const { return 3 * samples * sample_bytes_; }
     Index samples_in(Index wave_bytes) const { return wave_bytes / wave(1); }
-    /// The least for growing together: one tree, in two waves.
+    /// The least memory for growing trees together: one tree, whose samples travel in two waves.
     Index least(Index rows) const { return shared(rows) + wave(rows / 3 + 64); }
 
 private:
@@ -62,7 +64,7 @@ private:
 
 class ForestPlanner {
 public:
-    /// `memory` is what a rank has for all that a plan deals out.
+    /// `memory` is the budget of one rank, which a plan divides among its uses.
     ForestPlanner(const Table& table, const Forest::Options& options, Index mtry, Index threads,
                   Index memory)
         : table_(table),
@@ -88,9 +90,9 @@ public:
     double time_of_whole_trees() const {
         return static_cast<double>(ceil_div(trees_, ranks_ * threads_)) + copy_time;
     }
-    /// Rows that travel to their branches add a fifth, and with their codes two. The top of a batch
-    /// costs some waits, and histograms for each core of the group, which are worth so many rows of
-    /// a tree.
+    /// Sending rows to their branches adds 20% to a tree's time, or 40% if their codes go with
+    /// them. Growing the tops of a batch adds a fixed wait, and histograms for each core of the
+    /// group. Those two costs are given as the number of a tree's rows that would take as long.
     double time_together(Index groups, bool shares_all_rows) const {
         const Index size = ranks_ / groups;
         const auto cores = static_cast<double>(size * threads_);
@@ -123,7 +125,8 @@ public:
 
     ForestPlan together(Index groups, bool shares_all_rows, Index copy_bytes) const {
         const Index rows = member_rows(groups);
-        // Of what the least leaves, half goes to more trees and as many more samples in a wave.
+        // Up to half of the memory beyond the minimum goes to more trees in a batch. Up to three
+        // quarters of the rest go to larger waves.
         const Index spare = std::max<Index>(0, memory_ - copy_bytes - sizes_.least(rows));
         const Index trees =
             std::min(trees_for_a_group(groups), 1 + spare / 2 / sizes_.shared(rows));
@@ -147,7 +150,7 @@ private:
             1, most_trees_for_a_group);
     }
 
-    /// Votes travel once the samples are gone, and so take their room.
+    /// Out-of-bag votes travel after the samples have been freed, and so can reuse their memory.
     ForestPlan finish(ForestPlan plan, Index sample_bytes, Index spare, Index copy_bytes) const {
         plan.vote_bytes = std::min(most_vote_bytes * threads_, sample_bytes + spare / 4);
         plan.store_bytes = spare / 2;
@@ -235,7 +238,8 @@ Footprint forest_footprint(const EncodedOutline& table, const Forest::Options& o
     if (options.importance == Forest::Importance::permutation)
         footprint.bytes += 3 * 2 * table.columns() * sample_rows(table, options.bins);
 
-    // Given room: a copy of the rows, more trees under way, and this rank's share of the finished.
+    // Optional memory: a copy of the rows, more trees in a batch, and this rank's share of the
+    // finished trees.
     const Index copy = ranks > 1 ? table.rows() * (table.columns() + 24) : 0;
     const Index whole_trees =
         copy + threads * (bag_bytes(table.rows()) +

@@ -10,15 +10,16 @@ inline Index default_forest_leaf(const Schema& schema) {
     return schema.classes() > 0 ? 1 : 2;
 }
 
-/// How a forest's trees are grown. None of it changes them.
+/// How the work on a forest is divided. No choice here changes the trees.
 struct ForestPlan {
-    Index groups = 1;              ///< Of ranks, each with all rows and some of the trees
-    bool shares_all_rows = false;  ///< Whether each machine has one copy, for all its ranks
+    Index groups = 1;              ///< Groups of ranks; each has all rows and grows some trees
+    bool shares_all_rows = false;  ///< Whether a machine's ranks share one copy of all rows
     bool whole_trees = false;      ///< Whether each core grows trees of its own
     Index batch = 1;               ///< The trees that all groups together grow at a time
-    Index wave_samples = 0;        ///< What a rank has in transit, if trees are grown together
+    /// The samples that a rank sends at a time, unless `whole_trees`.
+    Index wave_samples = 0;
 
-    // A rank's memory.
+    // How a rank's memory is divided.
     Index vote_bytes = 0;     ///< For out-of-bag rows and votes in transit
     Index store_bytes = 0;    ///< For finished trees
     Index restore_bytes = 0;  ///< For applying the trees of a checkpoint
@@ -32,8 +33,8 @@ struct ForestPlan {
 ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Rules& rules,
                        const Forest::Options& options);
 
-/// What a rank needs to grow one tree at a time on its own rows, and what it would take besides,
-/// given room.
+/// The least memory that a rank needs, which is for one tree at a time on its own rows, and how
+/// much more it could put to use.
 Footprint forest_footprint(const EncodedOutline& table, const Forest::Options& options);
 
 }  // namespace shoal::trees

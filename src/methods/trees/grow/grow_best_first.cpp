@@ -157,8 +157,9 @@ void BestFirstGrower::choose_splits(const Rules& rules,
     for (std::size_t i = 0; i < splits.size(); ++i) candidates[i]->split = std::move(splits[i]);
 }
 
-/// The best leaf, and then those that gain nearly as much as some split of the last tree, as long
-/// as there are splits left for them and for some of their children.
+/// The leaves to expand now: the best one, and then those whose gain is at least 3/4 of the
+/// smallest gain in the previous tree. The list is cut short so that some of the remaining splits
+/// are left for these leaves' children.
 std::vector<BestFirstGrower::Candidate*> BestFirstGrower::likely_splits(
     std::vector<Candidate>& open, Candidate& best, Index splits_left) const {
     std::vector<Candidate*> likely{&best};
@@ -179,7 +180,8 @@ std::vector<BestFirstGrower::Candidate*> BestFirstGrower::likely_splits(
     return likely;
 }
 
-/// Sorts the samples of each parent into two children, and measures those.
+/// Partitions each parent's samples between two children, and finds the children's ranges and
+/// totals.
 void BestFirstGrower::make_children(const Rules& rules, Samples samples,
                                     std::span<Candidate* const> parents) const {
     const Team& team = shard_.table().team();

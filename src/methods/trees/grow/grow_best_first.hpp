@@ -8,40 +8,44 @@ namespace shoal::trees {
 /// Grows one tree of few leaves on the sharded rows, always splitting the leaf that gains most.
 /// Each rank gets the summed histograms of its share of the columns, and searches only those.
 ///
-/// A split costs three collectives. So several ranks work out the children of all the leaves that
-/// are likely to be split in one go, ahead of their turn. That changes the time and never the tree.
+/// A split costs about three collectives. So with several ranks, all leaves that are likely to be
+/// split are expanded ahead of their turn, in one round of messages. That changes the time and
+/// never the tree.
 class BestFirstGrower {
 public:
-    /// The samples as the last tree left them. The y of each has since dropped by its leaf's step.
-    /// That tree's histograms then give the new root's, with no pass over the codes.
+    /// The samples of the previous boosting tree, in that tree's order and with their y at that
+    /// time. Each y has since dropped by its leaf's step. That tree's leaf histograms then give the
+    /// new root's, with no pass over the codes.
     struct PreviousTree {
         BareSamples samples;
-        std::span<const std::uint32_t> leaf_of_row;  ///< The count of leaves, for a row in none
-        Vector steps;                                ///< Empty before the first tree
+        std::span<const std::uint32_t> leaf_of_row;  ///< The number of leaves, for a row in no leaf
+        Vector steps;                                ///< For each leaf. Empty before the first tree
     };
 
-    /// Histograms are kept, within `spare_bytes`, so that a larger child's is its parent's less its
-    /// sibling's.
+    /// The leaves' histograms are kept as far as `spare_bytes` allows. In a regression, a larger
+    /// child's are then found by subtracting its sibling's from its parent's.
     BestFirstGrower(const CodedTable& shard, Index spare_bytes, bool uses_all_columns = true);
 
-    /// Limits the next trees to these columns, in rising order, unless it uses all.
+    /// Limits the next trees to these columns, which are in rising order. Only for a grower that
+    /// was constructed without `uses_all_columns`.
     void use_columns(std::vector<Index> columns);
 
-    /// Collective. Afterwards each leaf owns a run of the samples. A precedent changes only the
-    /// time that it takes.
+    /// Collective. Afterwards each of `leaves()` owns a run of the samples. `previous_tree` only
+    /// saves time, and never changes the tree.
     Draft grow(const Rules& rules, BareSamples samples, Index count, Index most_leaves,
                bool keeps_inner, const PreviousTree* previous_tree = nullptr);
     const std::vector<Node>& leaves() const { return leaves_; }
 
-    /// Whether the sums in the histograms are nearly as fine as a node's own, as in a large table
-    /// with equal weights. Only then is a precedent of use.
+    /// Whether the histograms' sums are at most 8 bits coarser than a node's totals, as in a large
+    /// regression with equal weights. Only then is a `PreviousTree` of use.
     bool has_fine_sums(const Rules& rules) const;
 
-    /// Rounds a step of a precedent to whole units of its leaf's histograms.
+    /// Rounds a leaf's step to whole fixed-point units of its histograms, so that nearly all its
+    /// rows shift by the same amount when this tree becomes the `PreviousTree`.
     double in_whole_units(const Node& leaf, double step) const;
 
 private:
-    /// Of this rank's columns, summed over all ranks' samples.
+    /// A node's histograms of this rank's columns, summed over the samples of all ranks.
     using Histograms = std::optional<std::vector<Index>>;
 
     struct Candidate {
@@ -61,7 +65,8 @@ private:
         Histograms* sums;
     };
 
-    /// The places in `columns_` of a rank's share of all columns.
+    /// The part of `columns_` that a rank searches. Shares are cut from all of the table's columns,
+    /// whether they are in use or not.
     Range columns_of(int rank) const;
     Request request_for(const Rules& rules, Samples samples, Candidate& candidate) const;
     void sum_over_ranks(const Rules& rules, std::span<const Request> requests);
@@ -77,17 +82,17 @@ private:
 
     const CodedTable& shard_;
     Index spare_bytes_;
-    Index histogram_bytes_ = 0;  // at most, for a node on any rank
+    Index histogram_bytes_ = 0;  // one node's histograms, on the rank with the most
     Frame frame_;
     Buffer<std::uint8_t> codes_by_rows_;
-    std::vector<Index> columns_;  // in use
+    std::vector<Index> columns_;  // those that the next tree may split on
     std::span<const Index> own_columns_;
     std::vector<std::vector<Index>> spent_;
-    Index most_at_once_ = 1;  // leaves that are expanded together
+    Index most_at_once_ = 1;  // the most leaves to expand in one round of messages
     std::optional<DealtSums> sums_;
 
-    // Of the last tree.
-    std::optional<double> least_gain_;  // among its splits
+    // What is kept of the tree that was grown last.
+    std::optional<double> least_gain_;  // the smallest gain among its splits
     Scale root_scale_;
     std::vector<Node> leaves_;
     std::vector<Histograms> leaf_histograms_;

@@ -8,15 +8,15 @@
 namespace shoal::trees {
 namespace {
 
-/// A sample of a shared frame, as it travels.
+/// A sample in a message, if the frame is shared and so the receiver has the rest of the row.
 struct DrawnRow {
     std::uint32_t row;
     std::uint32_t draws;
 };
 
-/// One rank's samples of one branch, where they lie in a message, after their count. Of a shared
-/// frame there are only `drawn` rows. Otherwise there are the samples, their weights if there are
-/// any, and their codes by columns.
+/// A view of one rank's samples of one branch within a message, where they follow their count. With
+/// a shared frame, only `drawn` is sent. Otherwise the samples are sent, then their weights if
+/// there are any, and then their codes by columns.
 template <class Byte>
 struct Parcel {
     template <class T>
@@ -27,7 +27,7 @@ struct Parcel {
     std::span<Like<Index>> weights;
     std::span<Byte> codes;
 
-    /// Takes it off the front of the message.
+    /// Views the parcel at the front of `message`, and advances `message` past it.
     Parcel(std::span<Byte>& message, Index count, const Shard& shard, const Rules& rules) {
         if (shard.is_shared) {
             drawn = take_values<Like<DrawnRow>>(message, count);
@@ -81,8 +81,9 @@ private:
         return tops_.samples_of(tops_.branches[branch]);
     }
 
-    /// Collective. Gives the branches of the next wave their holders: the largest first, each to
-    /// the rank with the fewest samples so far, if it fits there. The waves are of one size.
+    /// Collective. Chooses the branches of the next wave, and a rank for each: the largest branch
+    /// first, each to the rank with the fewest samples so far, if it fits there. The waves are of
+    /// about equal size.
     std::vector<Index> deal(const std::vector<Index>& waiting, Index wave_samples) {
         Index total = 0;
         for (const Index branch : waiting) total += count_of(branch);

@@ -5,11 +5,11 @@
 namespace shoal::trees {
 namespace {
 
-/// No branch has more than this part of a core's share of the samples. Smaller ones would spread
-/// more evenly, but each costs all ranks a histogram.
+/// A branch has at most a core's share of the samples divided by this. Smaller branches would
+/// balance better, but each further split in the top costs all ranks a histogram.
 constexpr Index branches_for_a_core = 3;
 
-/// Below this, a node's histograms are larger than its rows.
+/// With fewer samples, a node's histograms would be larger to send than its rows.
 constexpr Index fewest_samples_shared = 64;
 
 class TopGrower {
@@ -42,7 +42,7 @@ private:
         BinLayout layout;
         std::vector<Index> columns;
         std::vector<Index> starts;
-        Index offset = 0;  // among those of all nodes
+        Index offset = 0;  // where they begin among the histograms of all nodes
     };
 
     Sample* samples_of(const OpenNode& open) { return tops_.samples[open.tree].data(); }
@@ -55,8 +55,9 @@ private:
         add_up_together(team_, shard_.frame, rules_, shared);
     }
 
-    /// The splits of the first few nodes: as many as one message of histograms has room for. Each
-    /// rank gets the sums of some of those nodes, and searches them for all.
+    /// Collective. Finds the splits of the first few nodes: as many as one message of histograms
+    /// has room for. Each rank gets the summed histograms of some of those nodes, searches them,
+    /// and shares the splits with the other ranks.
     std::vector<Split> find_splits(std::span<OpenNode> nodes) {
         constexpr Index most_counters = Index{1} << 18;
         std::vector<Search> searches;
@@ -124,7 +125,7 @@ private:
                                        large[i].node);
         });
         std::vector<OpenNode> next;
-        std::vector<OpenNode> unsplit;  // they try their next columns
+        std::vector<OpenNode> unsplit;  // no split in the drawn columns, so they draw more
         for (std::size_t i = 0; i < large.size(); ++i) {
             if (!splits[i].found()) {
                 unsplit.push_back(std::move(large[i]));

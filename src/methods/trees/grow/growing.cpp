@@ -21,7 +21,8 @@ struct Graft {
     }
 };
 
-/// Collective. A wave has room for two branches on each thread.
+/// Collective. Grows the tops until the branches are so small that a wave has room for two on each
+/// thread.
 Tops grow_tops_for(const Team& team, const Shard& shard, const Rules& rules,
                    std::span<const Bag> bags, Index wave_samples, bool keeps_inner) {
     const Communicator& ranks = team.communicator();
@@ -89,7 +90,8 @@ std::vector<SpreadTree> grow_together(const Team& team, const Shard& shard, cons
     };
     for (std::size_t b = 0; b < grown.size(); ++b)
         attach(tops.branches[b], {holders[b], std::move(grown[b])});
-    // A leaf of the top is a branch of one node. It may have very many rows, so they stay at home.
+    // A leaf of the top becomes a branch of one node that every rank holds, so that its rows, which
+    // may be very many, never have to travel.
     for (const OpenNode& open : tops.leaves) {
         Node root = open.node;
         root.number = 0;

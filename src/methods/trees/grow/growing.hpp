@@ -4,11 +4,12 @@
 #include "methods/trees/model/spread_tree.hpp"
 #include "shoal/run/context.hpp"
 
-// Ways to grow the same trees to their full depth. `BestFirstGrower` grows those of few leaves.
+// Ways to grow trees to their full depth, which all give the same trees. For trees with a limit on
+// their leaves, see `BestFirstGrower`.
 
 namespace shoal::trees {
 
-/// What the memory plan of a single tree sets aside for its nodes, for each of a rank's rows.
+/// The bytes that the memory plan sets aside for a single tree's nodes, per row of a rank.
 constexpr Index single_tree_row_bytes = 64;
 
 /// Local. Each thread grows whole trees, on a shard that has all rows.
@@ -21,8 +22,8 @@ std::vector<SpreadTree> grow_whole_trees(const Team& team, const Shard& shard, c
 std::vector<SpreadTree> grow_together(const Team& team, const Shard& shard, const Rules& rules,
                                       std::span<const Bag> bags, Index wave_samples);
 
-/// Collective. One tree on all rows, grown the same way, of which every rank gets all. It keeps its
-/// inner nodes, for pruning.
+/// Collective. Grows one tree on all rows, by top and branches as in `grow_together`, and gives
+/// every rank the whole tree. The draft keeps its inner nodes' predictions, for pruning.
 Draft grow_single_tree(const Context& context, const CodedTable& coded, const Rules& rules);
 
 }  // namespace shoal::trees

@@ -10,7 +10,7 @@
 namespace shoal::trees {
 namespace {
 
-/// Adds the rows that a bag does not draw, counted from `origin`.
+/// Appends those of `rows` that the bag does not draw, as offsets from the row `origin`.
 void list_left_out(const Bag& bag, Range rows, Index origin, std::vector<std::uint32_t>& list) {
     std::size_t count = list.size();
     list.resize(count + rows.size());
@@ -66,7 +66,8 @@ std::vector<Probe> OutOfBag::probes_for(const Bag& bag, Turn turn) const {
     return probes;
 }
 
-/// A message has the votes alone, by tree and then by row. The bags tell the owner which rows.
+/// A message has only the votes, by tree and then by row. The owner works out from the bags which
+/// rows they belong to.
 void OutOfBag::send_votes(std::span<const std::vector<Probe>> probes,
                           std::span<const Vector> answers, Index answer_size, Turn turn) {
     const auto votes_for = [&](Index owner, Index tree) {
@@ -151,8 +152,8 @@ OutOfBag::Errors OutOfBag::add(std::span<const Bag> bags, std::span<const Spread
     std::optional<ErrorRises> rises;
     if (!donors_.empty()) rises.emplace(group_.team(), group_.shard(), rules_, mine.size());
 
-    // Over a third of the rows are out of a bag. A probe lies in four places on its way, and so
-    // does its answer.
+    // Sizes the turns to fit the buffer. About 3/8 of the rows are out of each bag, and up to four
+    // copies of a probe and of its answer exist at once.
     const Index answer_size = walker.answer_size(rises.has_value());
     const bool codes_travel = !group_.shard().is_shared && table.communicator().size() > 1;
     const Index code_bytes = codes_travel ? 2 * rules_.columns() * own_.frame.code_bytes : 0;

@@ -31,7 +31,8 @@ void ErrorRises::add(SpreadWalker& walker, std::span<const std::vector<Probe>> p
     const Index trees = std::ssize(probes);
     const Index width = walker.answer_size(false);
 
-    // A swap that turns a row aside in the top needs a walk of its own, to another branch.
+    // If a donor's value sends a row to another branch, the answer from the row's own branch does
+    // not apply. Such a swap needs a walk of its own.
     std::vector<std::vector<Probe>> turned(trees);
     team_.run_all(trees, [&](Index t) {
         for (const Probe& probe : probes[t]) {

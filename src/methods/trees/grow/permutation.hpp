@@ -9,16 +9,17 @@
 
 namespace shoal::trees {
 
-/// Collective. The codes of the sample's rows, one row after another.
+/// Collective. The donors' codes, row-major. The donors are the rows that were sampled for binning.
 std::vector<std::uint16_t> gather_donors(const CodedTable& coded);
 
-/// The rises of the trees that one group has grown.
+/// Accumulates, for the trees that one group has grown, how much the out-of-bag error rises when
+/// each column is permuted.
 class ErrorRises {
 public:
     ErrorRises(const Team& team, const Shard& shard, const Rules& rules, Index trees);
 
-    /// Collective over the group. Takes in some out-of-bag rows of each tree, with their answers
-    /// and swaps.
+    /// Collective over the group. Adds some out-of-bag rows of each tree. `answers` are those that
+    /// `walker.walk` gave for `probes`, with swaps.
     void add(SpreadWalker& walker, std::span<const std::vector<Probe>> probes,
              std::span<const Vector> answers);
 
@@ -33,7 +34,7 @@ private:
     const Shard& shard_;
     const Rules& rules_;
     std::vector<OrderlessSums> rises_;    // for each tree, by column
-    std::vector<OrderlessSums> weights_;  // for each tree, of its out-of-bag rows
+    std::vector<OrderlessSums> weights_;  // for each tree, the weight of its out-of-bag rows
 };
 
 }  // namespace shoal::trees

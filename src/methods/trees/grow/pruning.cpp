@@ -49,7 +49,7 @@ double test_error(const Table& table, const CodedTable& trained_on, Tree tree) {
     return sums[1] > 0 ? sums[0] / sums[1] : NAN;
 }
 
-/// Ten, or one for each row or group if there are fewer.
+/// Ten folds, or one for each row or group if there are fewer than ten of those.
 FoldOptions pruning_folds(const Table& table, const std::string& group) {
     const Schema& schema = table.schema();
     const Index groups =
@@ -70,7 +70,7 @@ Matrix fold_errors(Context& context, const Table& table, const Vector& alphas,
         const auto coded =
             code_table(context, tables.training(), options, {.group = options.group});
         const UnprunedTree tree(context, *coded, options);
-        // A cost is a sum over rows, and the fold has fewer of them.
+        // A cost is a sum over rows, so alpha is scaled down to the fold's training rows.
         const double share =
             static_cast<double>(tables.training().rows()) / static_cast<double>(table.rows());
         Vector row(alphas.size());

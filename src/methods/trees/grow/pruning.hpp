@@ -15,22 +15,22 @@ public:
     /// leaf.
     GrownTree pruned(std::optional<double> alpha) const;
 
-    /// An alpha for each subtree that is the best for some alpha, falling. Past the 32 smallest
-    /// subtrees, only some more.
+    /// The candidates for cross-validation, in falling order: one alpha for each subtree of the
+    /// cost-complexity sequence. Past the 32 smallest subtrees, they thin out geometrically.
     Vector telling_alphas() const;
 
-    /// Sets `pruning/sizes` and `pruning/saving`: the leaves of such subtrees, and how far their
-    /// cost lies below a single leaf's.
+    /// Sets `pruning/sizes` and `pruning/saving`: the leaf counts of subtrees in the
+    /// cost-complexity sequence, and how far the cost of each lies below that of a single leaf.
     void describe_subtrees(Record& metrics) const;
 
 private:
     Rules rules_;
-    int cost_exponent_;  // from the user's units to the draft's
+    int cost_exponent_;  // a cost in the user's units times 2^this is in the draft's
     Draft draft_;
 };
 
-/// Collective. The one of `whole`'s alphas with the least error in 10-fold cross-validation, and of
-/// equals the largest. The curve goes to `pruning` in the metrics.
+/// Collective. Returns the one of `whole.telling_alphas()` with the least error in 10-fold
+/// cross-validation. The largest alpha wins ties. The curve goes to `pruning` in the metrics.
 double cross_validated_alpha(Context& context, const Table& table, const UnprunedTree& whole,
                              const DecisionTree::Options& options, Record& metrics);
 

@@ -60,7 +60,7 @@ Footprint tree_footprint(const EncodedOutline& table, const TreeMethod::TreeOpti
         .bytes =
             CodedTable::bytes_for(table, options.bins) + rows * row_bytes + table.encoding_bytes() +
             std::max(binning_bytes(table, options.bins), (2 + table.team().threads()) * histograms),
-        .passes = 0,  // the codes are its copy
+        .passes = 0,  // the codes stay in memory, so caching the table gains little
         .advice = "Trees keep their rows in memory, at a byte a value, so more ranks help too"};
 }
 

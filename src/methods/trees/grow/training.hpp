@@ -8,7 +8,8 @@
 
 namespace shoal::trees {
 
-/// For planning: the most that the trees can get of a table, whose levels they may encode.
+/// The largest shape that a table can have once its categories are encoded. It serves the memory
+/// plan, and cannot be read.
 class EncodedOutline final : public Table {
 public:
     EncodedOutline(const Table& source, const TreeMethod::TreeOptions& options)
@@ -36,11 +37,12 @@ void require_columns_to_draw(const Table& table, std::optional<Index> mtry);
 std::unique_ptr<CodedTable> code_table(Context& context, const Table& table,
                                        const TreeMethod::TreeOptions& options, const RowUse& use);
 
-/// Collective. With all columns at each split, and no bootstrap.
+/// Collective. Rules for trees that try all columns at each split, and draw no bootstrap sample.
 Rules rules_for(const CodedTable& coded, const TreeMethod::TreeOptions& options,
                 Index default_min_leaf);
 
-/// The small trees of boosting so far, which every rank has: the state of its loop.
+/// The trees that boosting has grown so far. Every rank has them, and they are part of the
+/// checkpoint.
 class GrownTrees {
 public:
     GrownTrees(const Context& context, const Table& table, Index memory)
@@ -49,11 +51,12 @@ public:
 
     Index size() const { return spool_->size(); }
 
-    /// Collective, like the rest.
+    /// Collective, and so is `at`.
     void append(const GrownTree& grown) { spool_->append(pack(grown)); }
     GrownTree at(Index number) const;
 
-    /// Gives the ensemble its trees, which `count_tree` has counted.
+    /// Makes the ensemble's arrays read from these trees. `count_tree` must have been called for
+    /// each tree that the ensemble keeps.
     void serve(TreeEnsemble& ensemble) const;
 
     void serialize(Archive& archive) { spool_->serialize(archive); }
@@ -63,7 +66,8 @@ private:
     std::shared_ptr<Spool> spool_;
 };
 
-/// This rank's coded rows, with values that take them through a tree as their own would.
+/// Takes this rank's coded rows through a tree. Each code is replaced by a value from
+/// `ColumnBins::stand_ins`, which reaches the same leaf as the row's own value.
 class CodedRows {
 public:
     explicit CodedRows(const CodedTable& coded);
@@ -80,13 +84,14 @@ private:
 void keep_predictions(const CodedTable& coded, Vector predictions, const std::string& kind,
                       TreeEnsemble& ensemble, Record& metrics);
 
-/// Collective. The same for what the model predicts for its training rows, which `on_codes` has
-/// from the fit. That does not serve where levels are encoded, since the fit then saw other values.
+/// Collective. Calls `keep_predictions` with the model's predictions for its training rows.
+/// `on_codes` gives them cheaply from the fit. If levels are encoded, the fit saw out-of-fold means
+/// that the model does not have, so the model is applied to the table instead.
 void keep_training_predictions(const Context& context, const CodedTable& coded,
                                const std::function<Vector()>& on_codes, TreeEnsemble& ensemble,
                                Record& metrics);
 
-/// Shares that add up to 1, or zeros.
+/// The values divided by their sum, or zeros if the sum is not above 0.
 Vector normalized(Vector values);
 
 void summarize_importance(const Record& metrics, const Schema& schema, const std::string& heading,

@@ -12,8 +12,9 @@ namespace shoal {
 namespace trees {
 namespace {
 
-/// What the values of a slice point to in `subsets` and in `probabilities`, whose lengths in its
-/// tree these are. A damaged value widens neither range, and so shows later as pointing outside.
+/// The ranges of `subsets` and of `probabilities` that a slice's nodes point to. The last two
+/// arguments are the lengths of those arrays in the slice's tree. A pointer beyond them is ignored
+/// here, so that `is_sound` later rejects it.
 std::pair<Range, Range> pointed_to(const Tree& slice, const Schema& schema, Index classes,
                                    Index subset_bytes, Index probabilities) {
     Range subsets{subset_bytes, 0};
@@ -36,7 +37,7 @@ std::pair<Range, Range> pointed_to(const Tree& slice, const Schema& schema, Inde
     return {subsets.empty() ? Range() : subsets, shares.empty() ? Range() : shares};
 }
 
-/// The tree that was asked for last, since it is read in many slices.
+/// Caches the tree that was requested last, since one tree is read in many pieces.
 class LastTree {
 public:
     explicit LastTree(std::function<Tree(Index)> tree_at) : tree_at_(std::move(tree_at)) {}
@@ -190,8 +191,9 @@ bool TreeEnsemble::fits(const Schema& schema) const {
             return false;
     }
     if (trees() == 0 || arrays.at("feature").is_spread()) return true;
-    // The rest is checked as it is applied, so that no rank need read it all. A summary shows only
-    // a single tree.
+    // Only the top of the first tree is checked here. The rest is checked as it is applied, so that
+    // no rank has to read the whole model. A single decision tree is checked in full, because its
+    // summary walks it.
     constexpr Index checked_nodes = Index{1} << 16;
     const trees::NodeRun first{
         {0, 1}, {0, node_rows.empty() ? std::min(node_starts[1], checked_nodes) : node_starts[1]}};

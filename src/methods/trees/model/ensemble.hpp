@@ -23,9 +23,9 @@ struct NodeRun {
 
 using ArrayReader = std::function<Array(const LongArray&, Range)>;
 
-/// The arrays of the nodes, with the subsets and probabilities that they point to, into which a
-/// slice's values then count. It reads once from each array, by default locally, and checks
-/// nothing.
+/// Reads a run's nodes, with the subsets and probabilities that they point to. For a slice, the
+/// pointers in `value` are rebased to the parts that were read. Each array is read once, by `read`
+/// or else locally, and nothing is validated.
 Tree read_nodes(const TreeEnsemble& ensemble, const Schema& schema, const NodeRun& run,
                 const ArrayReader& read = {});
 
@@ -38,16 +38,17 @@ bool is_sound_in(const TreeEnsemble& ensemble, const Schema& schema, const Tree&
 
 Tree read_tree(const TreeEnsemble& ensemble, Index number);
 
-/// Notes the sizes of one more tree.
+/// Appends one more tree's sizes to the ensemble's `_starts` vectors.
 void count_tree(TreeEnsemble& ensemble, Index nodes, Index subset_bytes, Index probabilities);
 inline void count_tree(TreeEnsemble& ensemble, const Tree& tree) {
     count_tree(ensemble, tree.size(), std::ssize(tree.subsets), std::ssize(tree.probabilities));
 }
 
-/// Makes the arrays of an ensemble whose trees are counted read from `tree_at`, a tree at a time.
+/// Makes the ensemble's arrays read their data from `tree_at`, a tree at a time. `count_tree` must
+/// have been called for all trees.
 void serve_trees_from(TreeEnsemble& ensemble, std::function<Tree(Index)> tree_at);
 
-/// The classes that a leaf has shares of. The leaves of boosting are plain numbers.
+/// How many class probabilities a leaf has. It is 0 for boosting, whose leaves are plain numbers.
 inline Index leaf_classes(const TreeEnsemble& ensemble) {
     return ensemble.start.empty() ? ensemble.classes : 0;
 }
@@ -56,8 +57,8 @@ inline Index leaf_classes(const TreeEnsemble& ensemble) {
 /// log-odds of the second.
 void scores_to_probabilities(double* values, Index classes);
 
-/// A power of two near 1 / count. A sum of values times this cannot overflow, and rounds as their
-/// own would.
+/// A power of two that is at most 1 / count. A sum of `count` values that are each multiplied by it
+/// cannot overflow, and rounds just as the unscaled sum would.
 double averaging_share(Index count);
 
 }  // namespace shoal::trees

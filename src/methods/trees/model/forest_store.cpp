@@ -9,7 +9,7 @@
 namespace shoal::trees {
 namespace {
 
-/// How many of each there are in some nodes, or before them.
+/// The counts that give the size of a slice, or its position among other slices.
 enum Counted : std::uint8_t { of_nodes, of_splits, of_subsets, of_probabilities, counted_kinds };
 using Counts = std::array<Index, counted_kinds>;
 
@@ -27,8 +27,9 @@ Counted kind_in(std::string_view array) {
     return array == "probabilities" ? of_probabilities : of_nodes;
 }
 
-/// Makes a slice's numbers count from the start of its tree. In breadth-first order, the children
-/// of split s are the nodes 2 s + 1 and 2 s + 2.
+/// Fills in a slice's `child`, and makes its pointers count from the start of its tree. `before`
+/// counts what precedes the slice in that tree. In breadth-first order, the children of the split
+/// with index s among the splits are the nodes 2 s + 1 and 2 s + 2.
 void number_in_tree(Tree& slice, const Counts& before, Index classes) {
     slice.child.resize(slice.feature.size());
     for (Index node = 0, split = before[of_splits]; node < slice.size(); ++node)
@@ -50,7 +51,7 @@ void ForestStore::append(Index trees, std::vector<TreeSlice> slices) {
     const auto size_of = [&](Index tree) {
         return std::span(sizes).subspan(tree * counted_kinds, counted_kinds);
     };
-    Counts place{};  // of this rank's next slice, in the batch
+    Counts place{};  // where this rank's next slice begins in the batch
     for (const TreeSlice& slice : slices) {
         add_to(size_of(slice.tree), counts_of(slice.nodes));
         add_to(place, counts_of(slice.nodes));

@@ -7,7 +7,7 @@
 namespace shoal::trees {
 
 /// The finished trees of a forest, in their stored form. Each rank holds the slices that it was
-/// given, until it writes them to the result. It is part of its loop's state.
+/// given, until it writes them to the result. The store is part of the forest's checkpoint.
 class ForestStore {
 public:
     /// Slices past `memory` bytes wait in files.
@@ -15,11 +15,11 @@ public:
 
     Index size() const { return outline_.trees(); }
 
-    /// Collective. Adds so many trees, which the slices of all ranks make up, in rank order. A
-    /// slice's tree counts from the first of these.
+    /// Collective. Appends `trees` trees, which the slices of all ranks make up in rank order.
+    /// `TreeSlice::tree` is 0 for the first of the new trees.
     void append(Index trees, std::vector<TreeSlice> slices);
 
-    /// The trees so far. Its arrays are spread, if there are several ranks.
+    /// The trees so far. With several ranks, each rank holds only its own runs of the arrays.
     TreeEnsemble ensemble() const;
 
     SpreadSpool& spool() { return *spool_; }

@@ -42,7 +42,7 @@ void ModelPart::load(const NodeRun& run, const Communicator* ranks) {
     slice_.reset();
     run_ = run;
 
-    // From other ranks all comes at once, and from a file a tree at a time.
+    // Nodes that other ranks hold are fetched all at once. Others are read a tree at a time.
     std::optional<Tree> fetched;
     if (ranks != nullptr && ensemble.arrays.at("feature").is_spread()) {
         fetched = read_nodes(ensemble, schema, run, [&](const LongArray& array, Range wanted) {
@@ -57,7 +57,7 @@ void ModelPart::load(const NodeRun& run, const Communicator* ranks) {
     }
 }
 
-/// Null if the tree does not count for this row.
+/// The sums in a row's state that this tree adds to, or null if the tree has no vote on the row.
 double* ModelPart::sums_for(Index tree, double* state) const {
     const Voting& voting = application_.voting;
     if (voting.counts &&

@@ -8,25 +8,26 @@ namespace shoal::trees {
 struct Voting {
     double share = 1;
 
-    /// If set, only some trees count for a row. `first_row` numbers the rows of a block for it.
+    /// If set, says whether a tree votes on a row, as for out-of-bag votes. `first_row` then gives
+    /// the number of a block's first row.
     std::function<bool(Index tree, Index row)> counts;
     std::function<Index(const Block&)> first_row;
 };
 
-/// An ensemble that is to be applied to rows of one precision. It refers to the ensemble.
+/// An ensemble that is to be applied to rows of one precision. The ensemble must outlive it.
 struct Application {
     const TreeEnsemble& ensemble;
-    std::shared_ptr<const Schema> schema;  ///< Of the columns that its trees see
+    std::shared_ptr<const Schema> schema;  ///< The columns after encoding, as the trees see them
     Precision precision;
     Voting voting;
 
-    /// The sums of a row.
+    /// How many sums a row has.
     Index width() const { return std::max<Index>(ensemble.classes, 1); }
 
-    /// A row's state is its sums. Where it may meet a slice of a tree, or `Voting::counts`, these
-    /// follow them.
+    /// A row's state begins with its sums. These extra entries follow them if a tree may be cut
+    /// into slices, or if `Voting::counts` is set.
     enum Extra : std::uint8_t {
-        next_node,  ///< In the tree that it is on its way through, or -1 if it has found its leaf
+        next_node,  ///< Where the row's walk resumes in a sliced tree, or -1 after its leaf
         row_number,
         extras
     };
@@ -35,18 +36,18 @@ struct Application {
     void begin(const Block& block, double* states, Index state_size) const;
 };
 
-/// Some consecutive nodes of an ensemble, ready for rows. Rows that go through all parts in order
-/// get the same bits however the ensemble is cut. A walk only moves on in the stored order of the
-/// nodes, so even a tree can be cut anywhere.
+/// Some consecutive nodes of an ensemble, loaded for prediction. Rows that go through all parts in
+/// order get the same bits however the ensemble is cut. A child is always stored after its parent,
+/// so even a single tree can be cut anywhere.
 class ModelPart {
 public:
     explicit ModelPart(Application application) : application_(std::move(application)) {}
 
-    /// What a node takes while it is loaded and after.
+    /// The memory for one node, including the temporary copies that loading makes.
     static Index node_bytes(const TreeEnsemble& ensemble);
 
-    /// Takes the place of what it had. It is collective only if the ensemble's arrays are spread.
-    /// Throws an `Error` if the nodes do not hold together.
+    /// Replaces the loaded nodes with those of `run`. It is collective over `ranks` only if the
+    /// ensemble's arrays are spread. Throws an `Error` if the nodes are damaged.
     void load(const NodeRun& run, const Communicator* ranks = nullptr);
 
     void apply(const Rows& rows, double* states, Index state_size) const;

@@ -13,11 +13,11 @@ namespace shoal {
 namespace trees {
 namespace {
 
-/// Of rows that are relayed together. More would gain nothing.
+/// The size of a piece: the rows that a rank relays at a time. Larger pieces would be no faster.
 constexpr Index piece_bytes = Index{16} << 20;
 
-/// Each rank takes its own rows through these runs of whole trees, a sweep for each. `loaded` may
-/// have the first already.
+/// A map in which each rank takes its own rows through these runs of whole trees, with one sweep
+/// over the rows for each run. `loaded`, if given, already holds the first run.
 RowMap local_map(const Application& application, const std::vector<NodeRun>& runs,
                  std::optional<ModelPart> loaded = {}) {
     struct Loaded {
@@ -76,7 +76,7 @@ public:
             relay(ranks_, rows, done_.states, state_size_, shared_bytes_,
                   [&](const Rows& parcel, double* states) { apply(world, parcel, states); });
         }
-        held_.features = std::move(done_.features);  // for its memory
+        held_.features = std::move(done_.features);  // reuses the allocation
         held_.features.clear();
     }
 
@@ -118,7 +118,7 @@ private:
     Index state_size_;
     Communicator ranks_;
     std::vector<NodeRun> runs_;
-    Index shared_bytes_;  // what the parts leave
+    Index shared_bytes_;  // the memory that the parts leave for relaying rows
     ModelPart part_;
     Index loaded_ = -1;
     std::mutex mutex_;
@@ -140,7 +140,8 @@ RowMap finished(RowMap sums, const Application& application) {
     });
 }
 
-/// From the table's columns to predictions, around a map that sums the leaves.
+/// The whole predictor: encodes the table's columns, sums the leaves with the map that `sums`
+/// makes, and turns the sums into predictions.
 RowMap predictions_by(const TreeEnsemble& ensemble, const Schema& schema, Precision precision,
                       const std::function<RowMap(const Application&)>& sums) {
     const double share = ensemble.start.empty() ? averaging_share(ensemble.trees()) : 1;
@@ -176,12 +177,13 @@ RowMap summing_map(const Application& application, const Table& table, Index mem
     const auto apply = [relay](const Block& block, const RowOutputs& out) {
         out.sweep() == 0 ? relay->hold(block) : relay->finish(block, out.get<double>(0));
     };
-    // Parts that are loaded again for each piece of rows want large pieces.
+    // With more parts than ranks, the parts are loaded again for each piece of rows, so the pieces
+    // should be as large as memory allows.
     const bool reloads = std::ssize(runs) > world.size();
     return {.outputs = {raw_prediction(ensemble.classes)},
             .apply = apply,
             .sweeps = 2,
-            .held_bytes = 2 * relay->row_bytes(),  // as their memory grows
+            .held_bytes = 2 * relay->row_bytes(),  // doubled, for the growth of the vectors
             .exchange = [relay](const Team& team) { relay->run(team); },
             .holding_memory = std::min(memory - part_memory, reloads ? memory : piece_bytes)};
 }

@@ -41,7 +41,8 @@ std::vector<NodeRun> cut(const TreeEnsemble& ensemble, Index part_bytes, Index s
     return parts;
 }
 
-/// Even a job that is left no memory may take this much, which saves it thousands of slices.
+/// A slice may take this much even if the job has no memory to spare. Otherwise a tree could be cut
+/// into thousands of slices.
 constexpr Index least_slice_bytes = Index{64} << 10;
 
 }  // namespace

@@ -7,8 +7,8 @@
 namespace shoal::trees {
 namespace {
 
-/// Nodes that are neighbours both where they lie now and in the stored tree: a node of the top, or
-/// one level of a branch.
+/// A run of nodes that is contiguous both in its present array and in the stored tree: one node of
+/// the top, or one level of a branch.
 struct Fragment {
     Index tree;
     int holder;
@@ -31,10 +31,10 @@ std::vector<Index> level_starts(const Tree& tree) {
 /// The `level_starts` of each branch of each tree.
 using Levels = std::vector<std::vector<std::vector<Index>>>;
 
-/// Collective.
+/// Collective. Gives every rank the level starts of all branches.
 Levels share_levels(const Communicator& ranks, const std::vector<SpreadTree>& trees) {
     Levels levels(trees.size());
-    std::vector<std::int32_t> own;  // a tree, a branch, a count, and so many starts
+    std::vector<std::int32_t> own;  // for each branch: tree, branch, count, and `count` starts
     for (Index t = 0; t < std::ssize(trees); ++t) {
         levels[t].resize(trees[t].branches.size());
         for (Index b = 0; b < std::ssize(levels[t]); ++b) {

@@ -4,7 +4,7 @@
 
 namespace shoal::trees {
 
-/// All that lies below one node of a tree, on the rank of the group that grew it.
+/// The subtree below one node of a tree's top. It stays on the rank that grew it.
 struct Branch {
     static constexpr int everyone = -1;
 
@@ -14,13 +14,14 @@ struct Branch {
     bool is_held_by(int rank) const { return holder == everyone || holder == rank; }
 };
 
-/// A tree that lies on the ranks of a group. All have its top, and each has some of its branches.
+/// A tree that is spread over the ranks of a group. Every rank has its top, and each has some of
+/// its branches.
 struct SpreadTree {
     Tree top;  ///< A leaf's value is the number of the branch that stands there
     std::vector<Branch> branches;
-    OrderlessSums gains;  ///< By column. They add up over the group.
+    OrderlessSums gains;  ///< This rank's part of the gains by column
 
-    /// With no splits in its top.
+    /// A tree that is a single branch, with no splits in its top.
     static SpreadTree of_one(Branch branch, OrderlessSums gains);
 };
 
@@ -32,7 +33,8 @@ struct TreeSlice {
 };
 
 /// Collective over the group. Puts the nodes of all the trees in their stored order, and gives each
-/// rank an even run of them, in rank order. No rank sees a whole tree unless it is that small.
+/// rank a run of about equal length, in rank order. A tree is never gathered on one rank unless it
+/// falls within that rank's run.
 std::vector<TreeSlice> cut_into_slices(const Communicator& ranks, const Rules& rules,
                                        std::vector<SpreadTree> trees);
 

@@ -179,7 +179,8 @@ double* SpreadWalker::answers_of(const BranchOfTree& branch, Index answer_size) 
     return sorted.answers.data() + sorted.starts[branch.number] * answer_size;
 }
 
-/// A request has, for each branch of its rank: a count, the probes, and their codes by columns.
+/// The message to a rank has, for each branch that the rank holds: a count, the probes, and, unless
+/// the frame is shared, their codes by columns.
 void SpreadWalker::send_probes() {
     std::vector<Index> sizes(team_.communicator().size());
     std::vector<Index> offsets;
@@ -205,7 +206,8 @@ void SpreadWalker::send_probes() {
     requests_.run();
 }
 
-/// What each held branch has to answer, here and to other ranks.
+/// For each branch that this rank holds, the runs of probes to answer: first this rank's own, and
+/// then those from other ranks.
 std::vector<std::vector<SpreadWalker::ProbeRun>> SpreadWalker::receive_probes(Index answer_size) {
     const Communicator& ranks = team_.communicator();
     struct Request {

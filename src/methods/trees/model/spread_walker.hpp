@@ -15,16 +15,18 @@ struct Probe {
     std::int32_t swapped = no_column;  ///< The column whose value it takes from that donor
 };
 
-/// Takes a group's coded rows through its trees. A row goes through the top where it is, and then
-/// travels to the rank that has the branch.
+/// Takes a group's coded rows through its trees. A row goes through the top on the rank that has
+/// the row, and then travels to the rank that holds its branch.
 class SpreadWalker {
 public:
     /// `donors` has the codes of some rows, one row after another, and may be empty.
     SpreadWalker(const Team& team, const Shard& shard, const Rules& rules,
                  std::span<const SpreadTree> trees, std::span<const std::uint16_t> donors);
 
-    /// The numbers in an answer: the leaf's prediction, or its share of each class. `with_swaps`
-    /// adds one for each column: the `verdict` if the branch alone saw the donor's value there.
+    /// The length of an answer, which is the leaf's prediction or its share of each class.
+    /// `with_swaps` adds an entry for each column: the `verdict` that the row's branch gives when
+    /// that column has the donor's value. Swaps that lead to another branch are left to
+    /// `swaps_in_top`.
     Index answer_size(bool with_swaps) const {
         return width_ + (with_swaps ? rules_.columns() : 0);
     }
@@ -40,7 +42,7 @@ public:
     std::vector<std::int32_t> swaps_in_top(Index tree, const Probe& probe) const;
 
 private:
-    /// Some probes, and codes by columns in which `Probe::row` counts.
+    /// Some probes, and the frame that their `Probe::row` indexes.
     struct ProbeRun {
         std::span<const Probe> probes;
         Frame frame;
@@ -49,15 +51,15 @@ private:
     /// A tree's probes, sorted by the branch that they reach.
     struct Sorted {
         std::vector<Probe> probes;
-        std::vector<Index> starts;          // of each branch's, and then the end
-        std::vector<std::uint32_t> places;  // where each probe was before
+        std::vector<Index> starts;          // where each branch's probes begin, and then the end
+        std::vector<std::uint32_t> places;  // each probe's index before sorting
         Vector answers;
     };
     struct BranchOfTree {
         Index tree;
         Index number;
         int holder;
-        std::optional<Walker> walker;  // where it is held
+        std::optional<Walker> walker;  // only on a rank that holds the branch
     };
 
     double value(const Frame& frame, const Probe& probe, Index column, Index swapped) const;
@@ -76,7 +78,7 @@ private:
 
     const Team& team_;
     const Frame& frame_;
-    Index traveling_bytes_;  // of a row's codes: none if the frame is shared
+    Index traveling_bytes_;  // the codes sent with a probe: 0 bytes if the frame is shared
     const Rules& rules_;
     std::span<const SpreadTree> trees_;
     std::span<const std::uint16_t> donors_;

@@ -19,7 +19,7 @@ struct Tree {
     static constexpr unsigned by_subset = 2;
 
     std::vector<std::int32_t> feature;  ///< -1 for a leaf
-    std::vector<std::int32_t> child;    ///< The left one. The right one is next.
+    std::vector<std::int32_t> child;    ///< The left child; the right child follows it
     std::vector<std::uint8_t> flags;
 
     /// A split on a number: the largest value that goes left. On a category: where its bits begin
@@ -46,7 +46,7 @@ struct Tree {
     bool has_probabilities(Index node, Index classes) const {
         return feature[node] < 0 && classes > 0 && value[node] >= 0;
     }
-    /// Moves all such values on, by so many bytes and rows.
+    /// Adds these offsets to every `value` that points into `subsets` or `probabilities`.
     void shift_pointers(Index subset_bytes, Index probability_rows, Index classes);
 
     /// Whether a split with these flags and this value sends `x` to its left child.
@@ -85,8 +85,8 @@ struct Tree {
 };
 
 /// Whether every walk from the root ends in a leaf, and reads only within the arrays. `levels` has
-/// each column's count of them, and 0 for numbers. `tree` may be a slice of one with `all_nodes`:
-/// its nodes from `first` on, and what they point to.
+/// each column's number of levels, or 0 for a numeric column. `tree` may be a slice, beginning at
+/// node `first`, of a tree with `all_nodes` nodes.
 bool is_sound(const Tree& tree, std::span<const Index> levels, Index classes, Index first,
               Index all_nodes);
 

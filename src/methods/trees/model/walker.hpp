@@ -14,14 +14,15 @@ class Walker {
 public:
     explicit Walker(Tree tree);
 
-    /// Adds the form that vector code walks, if the tree has one.
+    /// Also builds a `PackedTree` for the vector kernel, unless the tree splits on a category or is
+    /// too large for one.
     void prepare_for(Precision precision);
 
     /// Finds the leaf of each row. `complete` says that no value is missing.
     void find_leaves(const Rows& rows, bool complete, std::int32_t* leaves) const;
 
-    /// The same for `count` rows, where `value_of(i, column)` is a value of row i. A group of rows
-    /// takes each step together, so that their waits for memory overlap.
+    /// Finds the leaves of `count` rows, where `value_of(i, column)` is a value of row i. A group
+    /// of rows takes each step together, so that their waits for memory overlap.
     template <class ValueOf>
     void find_leaves(Index count, ValueOf value_of, std::int32_t* leaves) const {
         constexpr Index group = 64;
@@ -78,7 +79,7 @@ private:
         return tree_.goes_left(step.flags, step.value, x);
     }
 
-    Tree tree_;  // only its values, in the order of the steps, and what they point to
+    Tree tree_;  // only `value`, in the order of `steps_`, and the arrays it points into
     std::vector<Step> steps_;
     std::optional<kernels::PackedTree> packed_;
 };

@@ -7,8 +7,8 @@
 namespace shoal::trees {
 namespace {
 
-/// A split as it travels. Its subset follows it. This happens at every step of a tree, where an
-/// archive would cost more than the message.
+/// A split in a message, followed there by the bytes of its subset. Splits are exchanged at every
+/// step of a tree, where an `Archive` would cost more than sending the message.
 struct Offer {
     Index node;
     Index column;

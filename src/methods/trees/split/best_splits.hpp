@@ -4,8 +4,8 @@
 
 namespace shoal::trees {
 
-/// Collective. Each rank has found splits for some of these nodes. Leaves every rank with the best
-/// of each node, and among equals with that of the lowest rank.
+/// Collective. `splits` has an entry for each node, with the best split that this rank found, if
+/// any. Afterwards every rank has each node's best split over all ranks. The lowest rank wins ties.
 void agree_on_splits(const Communicator& ranks, std::span<Split> splits);
 
 }  // namespace shoal::trees

@@ -9,8 +9,9 @@
 namespace shoal::trees {
 namespace {
 
-/// Two numbers for each sample: its class's slot and its weight; 1 and its scaled y; or that and
-/// its weight.
+/// Writes each sample's row, and the pair of numbers that the sample adds to a bin. For classes the
+/// pair is (the class's slot, weight), and with derivatives (slope, hessian). In any other
+/// regression it is (1, fixed-point y) if weights are equal, and else (fixed-point y, weight).
 void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale, Samples samples,
              Range range, std::uint32_t* rows, Index* amounts) {
     if (const BareSamples* bare = samples.bare(); bare != nullptr && bare->derivatives != nullptr) {
@@ -65,7 +66,7 @@ Pair amount_at(const Index* amounts, Index i) {
     return *reinterpret_cast<const Pair*>(amounts + 2 * i);
 }
 
-/// In a loop of its own, so that many of these loads are under way at once.
+/// Gathers the codes in a loop of its own, so that many cache misses are under way at once.
 template <class Code, class Out>
 void fetch_codes(const Code* column, const std::uint32_t* rows, Index count, Out* out) {
 #pragma GCC unroll 4
@@ -201,7 +202,8 @@ void SmallNodeHistograms::use_sparse(Index column, const std::uint16_t* codes, I
 void SmallNodeHistograms::for_each(std::span<const Index> columns, const Use& use) const {
     thread_local std::vector<Index> bins;  // zeros between uses
 
-    // The codes lie far apart in memory. Fetching several columns' first lets the misses overlap.
+    // The codes lie far apart in memory. Gathering several columns before counting any of them lets
+    // the cache misses overlap.
     const Index group = std::max<Index>(1, 2048 / count_);
     const Scratch<std::uint16_t> fetched(group * count_);
     for (Index first = 0; first < std::ssize(columns); first += group) {

@@ -14,25 +14,26 @@ struct BinLayout {
     bool is_regression = false;
     Index width = 0;
 
-    /// With equal weights, a bin's sum has this for each sample's: `coarseness` times less than the
-    /// frame's, which leaves room to pack a count beside it. Leaves take their values from the
-    /// finer totals.
+    /// With equal weights, the weight of one sample in a bin's sum. It is `coarseness` times
+    /// smaller than the frame's unit weight, which leaves room to pack a count into the same word.
     Index unit_weight = 0;
     Index coarseness = 1;
 
-    std::vector<Index> totals;  ///< The node's, as one bin
+    std::vector<Index> totals;  ///< The node's totals, laid out like one bin
     std::vector<std::uint32_t> slot_of_class;
 };
 
-/// Writes the codes whose bins are not empty, and returns how many. `filled` has room for one more.
+/// Writes the codes whose bins are not empty, and returns how many there are. `filled` needs room
+/// for one entry more than that.
 Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* filled);
 
 /// Where the histogram of each of these columns begins in one array, and then where it ends.
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns);
 
-/// Whether histograms are cleared first. Those of a wide table outgrow the caches, so each part is
-/// cleared just before it is filled.
+/// Whether to add to the histograms as they are (`onwards`), or to clear them first (`afresh`).
+/// Clearing is left to the code that fills them, because the histograms of a wide table outgrow the
+/// caches, and each part is best cleared just before it is filled.
 enum class Counting : std::uint8_t { onwards, afresh };
 
 /// Adds a range of the samples to the histograms of these columns, which begin at `bins +
@@ -42,8 +43,9 @@ void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale&
                        Samples samples, Range range, std::span<const Index> columns,
                        const Index* starts, Index* bins, Counting counting = Counting::onwards);
 
-/// For a node whose samples fit the cache: one column's histogram at a time, with the list of the
-/// bins that are not empty. So nothing costs more than the samples do, however few they are.
+/// Builds the histograms of a node whose samples fit the cache, one column at a time, each with a
+/// list of its bins that are not empty. The cost then follows the number of samples and not the
+/// number of bins. A column that is constant within the node is skipped.
 class SmallNodeHistograms {
 public:
     SmallNodeHistograms(const Frame& frame, const Rules& rules, const BinLayout& layout,

@@ -25,7 +25,8 @@ void Scale::narrow_to(double least, double most) {
     };
     const int needed = exponent_about(middle);
     if (needed + 10 > exponent) return;
-    // With a round centre, scales of one exponent differ by whole units.
+    // The centre is rounded, so that two scales with the same exponent differ by a whole number of
+    // fixed-point units. `carry_histograms` is fast only then.
     center = std::ldexp(std::trunc(std::ldexp(middle, 16 - needed)), needed - 16);
     exponent = exponent_about(center);
 }
@@ -66,7 +67,8 @@ void find_range(const Rules& rules, Samples samples, Node& node) {
     double least = HUGE_VAL;
     double most = -HUGE_VAL;
     samples.visit([&, range = node.samples](auto own) {
-        // One look at the range serves a few samples, since the root has to see them all.
+        // The range is tested after runs of doubling length, so the test costs little when all
+        // samples have to be read.
         for (Index i = range.begin; i < range.end && !(most - least > enough);) {
             for (const Index end = std::min(range.end, 2 * i - range.begin + 2); i < end; ++i) {
                 least = std::min(least, own[i].y);
@@ -150,8 +152,8 @@ void range_together(const Team& team, const Rules& rules, std::span<const Shared
 
 void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
                      std::span<const SharedNode> nodes, std::span<const Node* const> parents) {
-    // Of two children in their parent's units, the one with more rows here has what the other
-    // leaves.
+    // If two children keep their parent's scale, the one with more samples on this rank gets its
+    // local totals by subtracting its sibling's from the parent's.
     const auto is_remainder = [&](Index i) {
         if (parents.empty()) return false;
         const Node& parent = *parents[i / 2];
@@ -188,7 +190,8 @@ std::vector<Index> draw_columns(const Rules& rules, Node& node) {
     const Index first = node.columns_tried;
     node.columns_tried = std::min(p, first + rules.mtry);
 
-    // The first steps of a shuffle, which are then undone, so that a draw does not cost p.
+    // The first steps of a Fisher-Yates shuffle, which are then undone, so that a draw does not
+    // take O(p) time.
     thread_local std::vector<Index> deck;
     if (std::ssize(deck) != p) {
         deck.resize(p);

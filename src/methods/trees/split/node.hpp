@@ -14,8 +14,8 @@ struct Sample {
     double y;  ///< The target, its class, or a residual
 };
 
-/// A row's part in a Newton step, in fixed point. The step of a leaf is the sum of the first over
-/// the sum of the second, times 2.
+/// A row's terms in a Newton step, in fixed point. Without a ridge, a leaf's step is 2 sum(slope) /
+/// sum(hessian).
 struct Derivatives {
     Index slope;  ///< Half the negative gradient of the loss
     Index hessian;
@@ -25,9 +25,10 @@ struct Derivatives {
 /// the bytes.
 struct BareSamples {
     std::uint32_t* rows = nullptr;
-    const double* y = nullptr;  ///< By row
+    const double* y = nullptr;  ///< Indexed by row, not by sample
 
-    /// By row, if the rules have hessians. They then take the place of y and of the weights.
+    /// Indexed by row, and set only if `Rules::has_hessians`. Histograms then sum the slopes in
+    /// place of y, and the hessians in place of the weights.
     const Derivatives* derivatives = nullptr;
 
     Sample operator[](Index i) const { return {rows[i], 1, y[rows[i]]}; }
@@ -66,20 +67,20 @@ struct Rules {
     Criterion criterion = Criterion::gini;
     Index min_leaf = 1;
     Index max_depth = std::numeric_limits<Index>::max();
-    Index mtry = 0;  ///< Columns of the input to draw at a split
+    Index mtry = 0;  ///< How many input columns to draw at a split
 
     /// Whether all samples have the frame's unit weight, so that their count tells their weight.
     bool equal_weights = false;
 
-    /// Gains are in units of 4 to this power. It is 0 unless squared targets would leave double's
-    /// range.
+    /// Gains are in units of 4^gain_exponent. The exponent is 0 unless squared targets would leave
+    /// the range of a double.
     int gain_exponent = 0;
 
     /// Whether the tree is a regression that takes Newton steps. A node's weight is then the sum of
     /// its hessians.
     bool has_hessians = false;
 
-    // Of a regression, in the units of a node's weight.
+    // These two apply only to a regression, and are in the units of `Node::weight`.
     double ridge = 0;  ///< Each side of a split counts as if it also had this much weight at y = 0
     double least_weight = 0;
 
@@ -93,36 +94,38 @@ struct Scale {
     double center = 0;
     int exponent = std::numeric_limits<int>::max() / 2;  // none yet
 
-    /// Starts afresh if the range has shrunk a thousandfold, so that an outlier that has been split
-    /// off does not flatten the rest.
+    /// Picks a new centre and exponent if there is no scale yet, or if the range of y has shrunk
+    /// about a thousandfold. An outlier that has been split off then costs the other rows no
+    /// precision.
     void narrow_to(double least, double most);
 
     bool operator==(const Scale&) const = default;
 };
 
-/// A node that is being grown. The ranks that share it differ only in their `samples`.
+/// A node that is being grown. The ranks that share a node differ only in its `samples` and
+/// `own_totals`.
 struct Node {
     Range samples;
-    Index number = 0;  ///< In its draft
+    Index number = 0;  ///< Its index in the tree's `Draft`
     Index depth = 0;
-    std::uint64_t key = 0;  ///< Of its path from the root, for its random columns
+    std::uint64_t key = 0;  ///< A hash of its path from the root, which seeds its column draws
     Index columns_tried = 0;
 
-    /// Of y, as far as `find_range` looks. Where they are equal, or renew the scale, they are
-    /// exact.
+    /// The range of y among the samples that `find_range` looked at. It is the node's true range
+    /// whenever that matters: if the two are equal, or so close that the scale is renewed.
     double least = 0;
     double most = 0;
     Scale scale;
 
-    /// The count of its samples, and then the weight of each class, or the weight and the scaled
-    /// sum.
+    /// For classes: the sample count, and then each class's weight. For a regression: the sample
+    /// count, the weight, and the weighted sum of y in the fixed point of `scale`.
     std::vector<Index> totals;
-    std::vector<Index> own_totals;  ///< This rank's part, if the node is shared
+    std::vector<Index> own_totals;  ///< This rank's part of `totals`, if the node is shared
 
     Index count() const { return totals[0]; }
     Index weight(const Rules& rules) const;
 
-    /// Of a regression.
+    /// The weighted mean of y. Only for a regression.
     double mean() const;
     bool can_split(const Rules& rules) const;
 };
@@ -149,14 +152,15 @@ private:
 /// mixed and keeps its scale. That mostly takes two samples.
 void find_range(const Rules& rules, Samples samples, Node& node);
 
-/// A node with these samples and no others, before it is measured.
+/// A root that owns the first `count` samples. It has this rank's range of y, and no totals yet.
 Node root_node(const Rules& rules, Samples samples, Index count, std::uint64_t key);
 
-/// Fills `totals` from this rank's samples. `least` and `most` are those of all ranks.
+/// Fills `totals` from this rank's samples. `least` and `most` must already cover the samples of
+/// all ranks, since they decide the scale.
 void add_up(const Frame& frame, const Rules& rules, Samples samples, Node& node);
 
-/// The same for both children of a node whose samples are all on this rank. In their parent's
-/// units, the larger has what the smaller leaves.
+/// Fills the totals of both children of a node whose samples are all on this rank. If both keep the
+/// parent's scale, the larger child's totals are found by subtraction.
 void add_up_children(const Frame& frame, const Rules& rules, Samples samples, const Node& parent,
                      Node& left, Node& right);
 
@@ -169,12 +173,14 @@ struct SharedNode {
 /// Collective. Gives nodes whose samples are spread over the ranks their range and scale.
 void range_together(const Team& team, const Rules& rules, std::span<const SharedNode> nodes);
 
-/// Collective. Gives nodes whose samples are spread over the ranks their totals, once they have
-/// their scale. If they are the two children of each of `parents` in turn, that saves work.
+/// Collective. Sums the totals of nodes whose samples are spread over the ranks, after
+/// `range_together`. If `parents` is given, nodes 2 i and 2 i + 1 are the children of parent i, and
+/// one of each pair can be found by subtraction.
 void add_up_together(const Team& team, const Frame& frame, const Rules& rules,
                      std::span<const SharedNode> nodes, std::span<const Node* const> parents = {});
 
-/// The next columns that the node may split on, or none if it has tried all.
+/// Draws the node's next `mtry` input columns without replacement, and adds their columns of target
+/// means. Empty once the node has tried all columns.
 std::vector<Index> draw_columns(const Rules& rules, Node& node);
 
 }  // namespace shoal::trees

@@ -5,13 +5,14 @@
 namespace shoal::trees {
 namespace {
 
-/// A count and a sum share one word, for this many rows at most.
+/// A packed word has a count in its low `count_bits`, and a sum above them. It must be unpacked
+/// after at most `packed_rows` rows.
 constexpr int count_bits = 14;
 constexpr Index packed_rows = (Index{1} << count_bits) - 1;
 constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
 
-/// From one column's packed bins to the next's. Without the extra cache line, equal codes of all
-/// columns, such as an image's black pixels, would compete for one set of the cache.
+/// The stride between the packed histograms of two columns, in words. Without the extra cache line,
+/// equal codes of all columns, such as an image's black pixels, would compete for one cache set.
 template <int Words>
 constexpr Index column_words = 256 * Words + 8;
 
@@ -42,8 +43,8 @@ void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* ro
     for (; i < count; ++i) add(i);
 }
 
-/// Adds one column's packed words to its bins. Sums have the sign's bit on top, which a logical
-/// shift, the only one that every CPU has for pairs, moves down to be extended.
+/// Adds one column's packed words to its bins. Not every CPU has an arithmetic shift for pairs of
+/// 64-bit words, so a sum is shifted down logically and then sign-extended.
 void unpack_bins(const Index* words, Index codes, Index* bins) {
     using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
     constexpr Index sign = Index{1} << (63 - count_bits);
@@ -60,7 +61,7 @@ void unpack_bins(const Index* words, Index codes, Index* bins) {
             Pair{words[code] & packed_rows, words[code] >> count_bits};
 }
 
-/// The same for pairs of a packed word and a hessian.
+/// Like `unpack_bins`, where each code has two words: a packed count and slope, and a hessian.
 void unpack_with_hessians(const Index* pairs, Index codes, Index* bins) {
     using Words = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
     constexpr Index sign = Index{1} << (63 - count_bits);
@@ -80,8 +81,8 @@ void unpack_with_hessians(const Index* pairs, Index codes, Index* bins) {
     bins[2] += pairs[1];
 }
 
-/// `pack(rows, amounts)` writes so many words for each of some rows. They go to 16 columns at a
-/// time, whose bins stay in the nearest caches.
+/// `pack(rows, amounts)` writes `Words` words for each of the rows. These amounts are added to 16
+/// columns at a time, so that the bins stay in the nearest caches.
 template <int Words, class Pack>
 void add_by_rows(const Frame& frame, BareSamples samples, Range range,
                  std::span<const Index> columns, const Index* starts, Index* bins,

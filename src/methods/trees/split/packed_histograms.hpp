@@ -11,7 +11,8 @@ namespace shoal::trees {
 /// Two counters that one instruction adds to, on every CPU that shoal runs on.
 using Pair = Index __attribute__((vector_size(16), aligned(8), may_alias));
 
-/// The largest amount of one sample that leaves room for the count.
+/// The unit weight of a sample in a histogram: the frame's, or less if a packed word would
+/// otherwise have no room for the count.
 Index bin_unit_weight(const Frame& frame);
 
 /// For samples of equal weights, whose bins have a count and a sum.

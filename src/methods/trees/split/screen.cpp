@@ -5,14 +5,16 @@
 namespace shoal::trees {
 namespace {
 
-/// A histogram in which each side of a cut is one bin, at its code that is nearest to the cut.
+/// A histogram of just two bins, one for each side of a known cut. Each bin sits at its side's code
+/// nearest to the cut, so `SplitFinder` derives the same threshold as from the full histogram.
 class Sides {
 public:
     Sides(std::span<const kernels::LabelledRow> rows, const std::uint8_t* codes, Index cut,
           const BinLayout& layout, Index unit_weight)
         : bins_(256 * layout.width) {
         const Scratch<Index> left(layout.width, 0);
-        // With the cut as the origin, a byte's wrapping puts the left codes above the right ones.
+        // Subtracting the cut modulo 256 puts the left codes above the right ones. The maximum is
+        // then the last code on the left, and the minimum is the first on the right.
         std::uint8_t lowest = 255;
         std::uint8_t highest = 0;
         Index count = 0;
@@ -51,7 +53,8 @@ void screen_columns(const Frame& frame, const Rules& rules, const BinLayout& lay
     if (layout.is_regression || rules.criterion != Criterion::gini || rules.min_leaf > 1 ||
         frame.weights != nullptr || frame.code_bytes > 1)
         return;
-    // Levels and missing values have splits that are no cut between two codes.
+    // The estimate covers only cuts between two codes, so it cannot judge a category or a column
+    // with missing values.
     const auto has_only_cuts = [&](Index column) {
         const ColumnBins& bins = rules.binning->columns[column];
         return !bins.is_category && !bins.has_missing;
@@ -103,7 +106,8 @@ void screen_columns(const Frame& frame, const Rules& rules, const BinLayout& lay
 
     const Sides sides(rows.first(range.size()), codes[best - merits.data()], cuts.begin, layout,
                       frame.unit_weight);
-    // The first of equals wins. Otherwise the close cuts must all part the rows alike.
+    // With exact merits, the first of the tied cuts wins. With estimates, the winner is known only
+    // if all cuts within the margin divide the rows in the same way.
     if (!is_exact && sides.first_right() < cuts.end - 1) return;
     sides.show(columns.front(), finder);
     columns.clear();

@@ -4,10 +4,12 @@
 
 namespace shoal::trees {
 
-/// Drops columns that cannot hold a small node's best split, which is far quicker to estimate for
-/// each column than to find. If just one cut remains, `finder` is shown that, and no column is
-/// left. It never changes a tree, and does nothing unless the node has classes under the Gini
-/// index, no weights and no limit on its leaves.
+/// Removes from `columns` those that cannot hold a small node's best split, judged by a float
+/// estimate that is far quicker than the exact search. If only one cut remains, that cut is given
+/// to `finder` and `columns` is emptied.
+///
+/// Screening never changes a tree. It applies only to classes under the Gini index, with one-byte
+/// codes, no weights, and a `min_leaf` of 1.
 void screen_columns(const Frame& frame, const Rules& rules, const BinLayout& layout,
                     Samples samples, Range range, std::vector<Index>& columns, SplitFinder& finder);
 

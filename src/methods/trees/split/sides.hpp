@@ -11,8 +11,8 @@
 
 namespace shoal::trees {
 
-/// x log x in plain arithmetic. Every rank picks the split for itself, and the C library's
-/// logarithm differs in its last bit between CPUs.
+/// x log x in plain IEEE arithmetic. Any rank may search a node, and the C library's logarithm
+/// differs in its last bit between CPUs.
 inline double x_log_x(double x) {
     if (x <= 0) return 0;
     const auto bits = std::bit_cast<Index>(x);
@@ -31,14 +31,16 @@ struct Merit {
     double left_weight;
 };
 
-/// Only the quotient decides between two merits, so that the order in which columns are tried has
-/// no say. The test that spares most divisions therefore leaves room for its own rounding.
+/// A bound slightly under `score`. Merits are ranked by their rounded quotients alone, so that the
+/// order in which columns are tried cannot change the best score. A cheaper test by multiplication
+/// comes first, and uses this bound so that its own rounding never rejects a winner.
 inline double just_below(double score) {
     return score - std::abs(score) * 0x1p-50;
 }
 
-/// The two sides of a regression. A ridge is a weight at y = 0 on each side. The merit is the gain
-/// times the weight of both, plus a constant of the node that is 0 with no ridge.
+/// The running sums of a regression's split. The ridge acts as extra weight at y = 0 on each side.
+/// The merit is the gain times the total weight of both sides, plus a constant of the node that is
+/// 0 without a ridge.
 template <bool EqualWeights>
 class SumSides {
 public:
@@ -76,8 +78,9 @@ private:
     Index left_weight_ = 0;
 };
 
-/// The two sides of classes. The merit is the gain plus a constant of the node. `Classes` is 0 for
-/// any.
+/// The running class weights of a classification's split. The merit is the gain plus a constant of
+/// the node. `Classes` is the number of classes in the node, or 0 if that is known only at run
+/// time.
 template <Criterion Kind, int Classes>
 class ClassSides {
 public:

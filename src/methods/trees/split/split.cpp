@@ -27,7 +27,7 @@ SplitFinder::SplitFinder(const Rules& rules, const BinLayout& layout, const Scal
     const double zero = std::ldexp(-scale.center, -scale.exponent) *
                         static_cast<double>(layout.width == 2 ? layout.unit_weight : 1);
     cuts_.ridge_sum = cuts_.ridge * zero;
-    // A split brings a second ridge, which it has to earn.
+    // Two leaves pay the ridge penalty twice, so a split must gain more than that extra cost.
     const double weight = weight_of(layout.totals.data());
     const double sum = static_cast<double>(layout.totals[1]) - weight * zero;
     score_ = ridge_cost_ = sum * sum * (cuts_.ridge / (weight + cuts_.ridge));
@@ -83,8 +83,8 @@ void SplitFinder::consider_numbers(Index column, const Index* bins,
         last_left_ = filled[length - 1];
         first_right_ = filled[length];
     };
-    // The missing code is the last, so this has the missing on the right, at the end all by
-    // themselves.
+    // The missing code is the last, so this scan sends missing values right. Its final cut
+    // separates them from all known values.
     if (const Index length = scan(bins, filled, nullptr, std::ssize(filled) - 1); length > 0) {
         keep(length, !has_missing && left_is_heavier_);
     }
@@ -110,7 +110,8 @@ void SplitFinder::consider(Index column, const Index* bins, std::span<const std:
 
 void SplitFinder::consider_all(std::span<const Index> columns, const Index* starts,
                                const Index* bins) {
-    // Vector code rules out most columns of the plainest kind, which then need no scan.
+    // In a regression, a vector kernel finds the best merit of each numeric column without missing
+    // values. Of these columns, only the best then need the scalar scan.
     Vector bounds(columns.size(), HUGE_VAL);
     double bar = 0;
     for (std::size_t at = 0; at < columns.size() && layout_.is_regression; ++at) {

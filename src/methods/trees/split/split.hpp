@@ -9,15 +9,15 @@ namespace shoal::trees {
 struct Split {
     Index column = -1;  ///< -1: none was found
 
-    /// What it takes off the RSS, or off the weighted impurity, in the frame's fixed-point weights.
+    /// The decrease in the RSS, or in the weighted impurity, in the frame's fixed-point weights.
     double gain = 0;
     double threshold = 0;
-    double score = 0;  ///< What the finder compared: it orders the splits of one node
+    double score = 0;  ///< The merit, which is comparable only between splits of one node
     bool missing_left = false;
-    std::vector<std::uint8_t> subset;  ///< Of a category: a bit for each level that goes left
+    std::vector<std::uint8_t> subset;  ///< For a category: a set bit for each level that goes left
 
-    /// From `SplitFinder::consider_all` on a regression: the counters of a bin, summed over the
-    /// left side and over the right.
+    /// The sums of the bins that go left, and of those that go right. Only
+    /// `SplitFinder::consider_all` sets them, and only for a regression.
     using Sides = std::array<std::array<Index, 3>, 2>;
     Sides sides{};
 
@@ -25,8 +25,8 @@ struct Split {
     bool sends_left(const ColumnBins& bins, Index code) const;
 };
 
-/// Finds a node's best split among the histograms that it is shown. The first of equals wins. Where
-/// the node has no missing value, or no row of some level, those go with the heavier side.
+/// Finds a node's best split among the histograms that it is given. Of tied splits, the first wins.
+/// Missing values and levels that do not occur in the node are sent to the heavier child.
 class SplitFinder {
 public:
     SplitFinder(const Rules& rules, const BinLayout& layout, const Scale& scale);
@@ -34,14 +34,15 @@ public:
     /// `filled` lists the codes whose bins are not empty, rising.
     void consider(Index column, const Index* bins, std::span<const std::uint32_t> filled);
 
-    /// Whole histograms, at `bins + starts[i]`.
+    /// Considers several columns. The histogram of `columns[i]` begins at `bins + starts[i]`.
     void consider_all(std::span<const Index> columns, const Index* starts, const Index* bins);
 
     Split best() const;
 
 private:
-    /// Tries each way to send a first part of `order` left, with the bin `also_left` if there is
-    /// one. Returns the length of the part that beats all splits so far, or 0.
+    /// Tries sending each prefix of `order` left, up to the length `longest`, together with the bin
+    /// `also_left` unless that is null. Returns the length of the best prefix if it beats all
+    /// splits so far, and else 0.
     Index scan(const Index* bins, std::span<const std::uint32_t> order, const Index* also_left,
                Index longest);
     void sum_sides(const Index* bins);
@@ -68,8 +69,8 @@ private:
 /// split.
 Split find_split(const Frame& frame, const Rules& rules, Samples samples, Node& node);
 
-/// Sorts the node's samples on this rank into its two children, keeping their order. The children
-/// have this rank's range of y, and no totals yet.
+/// Partitions the node's samples on this rank between its two children, keeping their order. The
+/// children have this rank's range of y, and no totals yet.
 std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const Split& split,
                                   Samples samples, const Node& node);
 

@@ -1,4 +1,4 @@
-// The part of `SplitFinder` that parts a category's levels.
+// The part of `SplitFinder` that divides a category's levels into two subsets.
 
 #include <cmath>
 #include <utility>
@@ -8,9 +8,9 @@
 namespace shoal::trees {
 namespace {
 
-/// The entries of a bin by whose means the levels are put in order. For a regression or two
-/// classes, the best subset is a first part of that order (Breiman and others, 1984). With more
-/// classes, each class's order is tried.
+/// The slots of a bin by whose means the levels are sorted. For a regression or two classes, the
+/// best subset is a prefix of that order (Breiman and others, 1984). With more classes, the order
+/// by each class's share is tried.
 Range ordering_slots(const BinLayout& layout) {
     return {1, layout.is_regression || layout.width == 3 ? 2 : layout.width};
 }
@@ -74,8 +74,8 @@ void SplitFinder::consider_levels(Index column, const Index* bins,
     }
 }
 
-/// The groups of an encoded category go in the order of their shrunk means, and a subset keeps only
-/// the part of its gain that new rows would confirm.
+/// Splits an encoded category. Its groups are sorted by their shrunk means, and the best subset's
+/// gain is discounted to the part that new rows would be expected to confirm.
 void SplitFinder::consider_groups(Index column, const Index* bins,
                                   std::span<const std::uint32_t> filled) {
     const Index width = layout_.width;
@@ -122,7 +122,8 @@ void SplitFinder::consider_groups(Index column, const Index* bins,
         const double to_beat = std::exchange(score_, unsplit);
         const bool was_left_heavier = left_is_heavier_;
         const Index length = scan(merged.data(), order, nullptr, std::ssize(order) - 1);
-        // The true difference of the sides is that share of the seen one, and a gain is its square.
+        // `reliability` is the share of the observed difference between the sides that is not
+        // noise, and a gain grows as the square of that difference.
         score_ = unsplit + reliability * reliability * (score_ - unsplit);
         if (length > 0 && score_ > to_beat) {
             keep_subset(column, order, length);
