@@ -15,7 +15,8 @@ struct Eigenpairs {
     Matrix vectors;  ///< One a row
 };
 
-/// The matrix should be scaled to entries near 1.
+/// The eigenpairs of a symmetric tridiagonal matrix, which the caller should scale so that its
+/// entries are near 1.
 Eigenpairs tridiagonal_eigen(const Vector& diagonal, const Vector& off_diagonal, Want want);
 
 Matrix transposed(const Matrix& a);
@@ -33,8 +34,8 @@ Matrix orthonormal_rows(const Matrix& a);
 /// it.
 std::optional<Matrix> cholesky(const Matrix& a);
 
-/// The same for a matrix that is only semi-definite, or within rounding of that: its diagonal grows
-/// until it has a factor. Throws an `Error` if it is far from that.
+/// The Cholesky factor of a matrix that may be only semi-definite, or within rounding of that. The
+/// diagonal is increased until a factor exists. Throws an `Error` if A is clearly indefinite.
 Matrix damped_cholesky(Matrix a);
 
 Matrix inverse_of_lower(const Matrix& lower);
@@ -42,7 +43,7 @@ Matrix inverse_of_lower(const Matrix& lower);
 /// A B by the kernels, which use the CPU's widest vectors.
 Matrix product_in_lanes(const Matrix& a, const Matrix& b);
 
-/// The sign of an eigenvector is arbitrary. This settles it for each row.
+/// Fixes the arbitrary sign of eigenvectors, one a row, so that results are reproducible.
 void make_largest_entries_positive(Matrix& components);
 
 }  // namespace shoal

@@ -6,10 +6,11 @@
 
 namespace shoal {
 
-/// The chance that Student's t lies further from 0 than this. With infinite freedom it is normal.
+/// P(|T| > |t|) for Student's T with `freedom` degrees of freedom. Infinite `freedom` gives the
+/// normal distribution.
 double two_sided_p(double t, double freedom);
 
-/// The chance of at most so many heads in tosses of a fair coin.
+/// The probability of at most `heads` heads in `tosses` tosses of a fair coin.
 double chance_of_at_most(Index heads, Index tosses);
 
 }  // namespace shoal

@@ -52,7 +52,8 @@ Vector Minimizer::inverse_hessian_times(Vector vector, const Preconditioner& pre
 
 void Minimizer::advance(double value, Vector gradient, const Preconditioner& precondition) {
     const double slope = steps_ < 0 ? 0 : inner(gradient_, direction_);
-    // Near the minimum, rounding in the value outweighs the gain.
+    // Armijo's condition, with a little slack: near the minimum, rounding error in the value
+    // outweighs the true decrease.
     if (steps_ < 0 || value <= value_ + 1e-4 * length_ * slope + 1e-14 * std::abs(value_)) {
         if (steps_ >= 0) remember(gradient);
         ++steps_;
@@ -64,7 +65,7 @@ void Minimizer::advance(double value, Vector gradient, const Preconditioner& pre
             plus_scaled(Vector(point_.size()), -1, inverse_hessian_times(gradient_, precondition));
         length_ = 1;
     } else {
-        // To the least of the parabola through what is known, within reason.
+        // Backtrack to the minimum of the parabola that matches both values and the slope.
         const double least = -slope * length_ / (2 * (value - value_ - slope * length_));
         length_ *= std::isnan(least) ? 0.1 : std::clamp(least, 0.1, 0.5);
         if (length_ < 1e-12) {

@@ -11,7 +11,7 @@ namespace shoal {
 /// `Loop`. With no memory and the inverse Hessian as its preconditioner, it is Newton's method.
 class Minimizer {
 public:
-    /// Multiplies a vector by something like the inverse Hessian.
+    /// Multiplies a vector by an approximation of the inverse Hessian.
     using Preconditioner = std::function<Vector(Vector)>;
 
     Minimizer() = default;
@@ -23,14 +23,15 @@ public:
     /// Takes the value and the gradient at the trial point.
     void advance(double value, Vector gradient, const Preconditioner& precondition);
 
-    /// The best so far.
+    /// The last accepted point.
     const Vector& point() const { return point_; }
     double value() const { return value_; }
-    /// The whole step that it would take from there.
+    /// The full step from `point()`, before any backtracking.
     const Vector& direction() const { return direction_; }
     Index steps() const { return steps_; }
 
-    /// Whether the last step promised no more than this, or no step gains anything.
+    /// Whether the decrease predicted for the last accepted step was at most `gain`, or the line
+    /// search has failed to find any decrease.
     bool has_settled(double gain) const { return steps_ > 0 && promised_ <= gain; }
 
     void serialize(Archive& archive);
@@ -48,8 +49,8 @@ private:
     double value_ = 0;
     double length_ = 1;
     double promised_ = 0;
-    std::vector<Vector> moves_;    // of the point, the oldest first
-    std::vector<Vector> changes_;  // of the gradient
+    std::vector<Vector> moves_;    // L-BFGS's s: the steps of the point, oldest first
+    std::vector<Vector> changes_;  // L-BFGS's y: the matching changes of the gradient
 };
 
 }  // namespace shoal

@@ -29,8 +29,8 @@ SymmetricEigen eigen_of(const Matrix& nearly_symmetric) {
     return {std::move(packed), nearly_symmetric.rows()};
 }
 
-/// An orthonormal basis of what rows of length 1 add to `basis`. The second round removes the
-/// rounding that the first has magnified.
+/// An orthonormal basis for the part of `rows`, each of length 1, that is orthogonal to `basis`.
+/// The second round removes the rounding error that the first has magnified.
 Matrix new_directions(Matrix rows, const Matrix& basis) {
     for (int round = 0; round < 2 && !rows.empty(); ++round) {
         const Matrix known = product(inner_products(rows, basis), basis);

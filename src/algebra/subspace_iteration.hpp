@@ -16,8 +16,8 @@ public:
     SubspaceIteration() = default;
     SubspaceIteration(Index order, Index wanted, const Random& random);
 
-    /// How many vectors are tracked: spare ones keep a close neighbour from slowing the last
-    /// wanted.
+    /// How many vectors are tracked. The spare ones keep convergence fast when the last wanted
+    /// eigenvalue is close to the next.
     static Index width(Index wanted) { return wanted + 4 + wanted / 8; }
 
     /// Orthonormal rows, at most `width` of them.
@@ -36,7 +36,7 @@ public:
 private:
     Index wanted_ = 0;
     Matrix basis_;   // orthonormal rows; the first are the estimates
-    Matrix images_;  // A times each
+    Matrix images_;  // A times each row of `basis_`
     Matrix directions_;
     Vector values_;
     double residual_ = 1;

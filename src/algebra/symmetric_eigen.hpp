@@ -9,12 +9,12 @@
 namespace shoal {
 
 /// The eigenvalues of a symmetric matrix, and only as many eigenvectors as are asked for: at order
-/// 784, all of them would cost ten times the rest.
+/// 784, finding all eigenvectors would cost ten times as much as the rest of the work.
 class SymmetricEigen {
 public:
     /// Takes the rows of the lower triangle, one after another, and finds the `wanted` largest
-    /// eigenvalues, or all. With a team, whose ranks all give the same matrix, this and `vectors`
-    /// are collective, and have the same bits as without.
+    /// eigenvalues, or all. With a team, every rank must pass the same matrix. The constructor and
+    /// `vectors` are then collective, and give the same bits as without a team.
     SymmetricEigen(Vector packed, Index order, std::optional<Index> wanted = {},
                    const Team* team = nullptr);
     /// Reads only the lower triangle.
@@ -23,11 +23,12 @@ public:
     /// Largest first.
     const Vector& values() const { return values_; }
 
-    /// Orthonormal rows, for the first `count` of those.
+    /// The eigenvectors of the `count` largest eigenvalues, as orthonormal rows.
     Matrix vectors(Index count) const;
 
 private:
-    /// Runs `work` here or, with a team, on its root, so that no two ranks can decide otherwise.
+    /// With a team, runs `work` on the root and broadcasts the result, so that the ranks cannot
+    /// disagree. Without a team, just runs it.
     template <class Work>
     auto decided(Work work) const {
         return team_ != nullptr ? team_->communicator().from_root(work) : work();

@@ -11,14 +11,15 @@ namespace {
 
 using kernels::Sweep;
 
-/// Below this order, one core sweeps faster than several can agree.
+/// Below this order, communication costs more than sharing a sweep saves.
 constexpr Index least_shared_order = 448;
 
 /// A shared sweep does twice the arithmetic, so it takes this many cores to gain.
 constexpr Index fewest_sharing_cores = 4;
 
-/// Sweeps in which each rank takes its turn at the bands of the whole matrix, rows and columns. It
-/// then needs no other rank for those entries of y, and no sum crosses the ranks.
+/// Householder sweeps shared among ranks. The bands are dealt round-robin, and a rank updates both
+/// the rows and the columns of its bands. It can then compute their entries of y alone, so no sum
+/// crosses ranks and the bits do not depend on the number of ranks.
 class SharedSweeps {
 public:
     SharedSweeps(const Team& team, Vector& packed, Index order)
@@ -34,7 +35,7 @@ public:
 
     /// Collective. Gives every rank y, and the last of the swept rows, which is reflected next.
     void run(const Sweep& sweep, double* y) {
-        constexpr Index length = 2 * Sweep::band;  // a band's part of both
+        constexpr Index length = 2 * Sweep::band;  // a band's entries of y and of the last row
         const Index last = sweep.order - 1;
         double* const last_row = &packed_[kernels::packed_size(last)];
         starts_.assign(1, 0);
@@ -66,7 +67,8 @@ public:
         }
     }
 
-    /// Collective. Brings the first rows up to date on every rank. They are whole bands.
+    /// Collective. Brings the first `order` rows up to date on every rank. `order` must be a
+    /// multiple of `Sweep::band`.
     void share_rows(Index order) {
         const auto for_each_band = [&](int rank, auto use) {
             for (Index band = rank; band * Sweep::band < order; band += ranks_.size()) {
@@ -97,14 +99,14 @@ private:
     const Team& team_;
     const Communicator& ranks_;
     Vector& packed_;
-    std::vector<Vector> columns_;  // of each of this rank's bands, below its rows
+    std::vector<Vector> columns_;  // for each own band, its columns below its rows
     std::vector<Index> starts_;
     Vector mine_;
     Vector all_;
 };
 
-/// Turns a row, left of the diagonal, into the v of the reflection that clears all of it but its
-/// last entry. Returns what that entry becomes.
+/// Overwrites a row's entries left of the diagonal with the Householder vector v that zeroes all of
+/// them but the last. Returns the value of that last entry after the reflection.
 double make_reflector(double* v, Index length) {
     const double last = v[length - 1];
     const double rest = kernels::dot(v, v, length - 1);

@@ -11,14 +11,15 @@ struct Tridiagonal {
     Vector
         reflectors;  ///< A packed triangle. Row i holds v, of length i, for the reflection I - v v'
 
-    /// Takes the rows of the lower triangle, one after another. With a team it is collective, all
-    /// give the same matrix, and the team changes no bit.
+    /// Takes the rows of the lower triangle, one after another. With a team the call is collective,
+    /// every rank must pass the same matrix, and the result has the same bits as without a team.
     static Tridiagonal of(Vector packed, Index order, const Team* team = nullptr);
 
     /// How many of a team's ranks are worth taking for a matrix of this order.
     static int useful_ranks(const Team& team, Index order);
 
-    /// Turns these eigenvectors of the tridiagonal form, one a row, into those of the matrix.
+    /// Turns the given rows of `vectors` from eigenvectors of the tridiagonal form into
+    /// eigenvectors of the original matrix.
     void reflect_back(Matrix& vectors, Range rows) const;
 };
 

@@ -19,10 +19,12 @@ struct BeliefNetwork {
 
     Index size() const { return std::ssize(variables); }
     Index values_of(Index variable) const { return std::ssize(variables[variable].values); }
-    /// Throws an `Error` that lists the names.
+    /// The index of the variable with this name. If there is none, throws an `Error` that lists the
+    /// known names.
     Index find(const std::string& name) const;
 
-    /// The row of a variable's table, or -1 if one of its parents has the value -1.
+    /// The row of a variable's table that its parents' `values` select, or -1 if a parent is
+    /// unobserved (has the value -1).
     Index row_of(Index variable, std::span<const Index> values) const;
 
     /// Parents before their children. Variables on or below a cycle are left out.

@@ -5,7 +5,7 @@
 
 namespace shoal {
 
-/// A density that is constant on each of some equal bins, of one column or two.
+/// A density of one or two columns that is constant on each bin of an equally spaced grid.
 struct HistogramDensity {
     struct Options {
         std::optional<Index> bins;
@@ -14,9 +14,10 @@ struct HistogramDensity {
     };
     struct Model {
         Matrix edges;    // p x (bins + 1); stored as a vector for one column
-        Matrix density;  // 1 x bins, or bins x bins; likewise
-        double floor =
-            0;  ///< Half a row, spread over all bins: what the loss takes where there is none
+        Matrix density;  // 1 x bins (stored as a vector), or bins x bins
+        /// The density that the loss uses in an empty bin or outside the grid, so that it stays
+        /// finite: that of half a row spread over all bins.
+        double floor = 0;
 
         void serialize(Archive& archive);
         bool fits(const Schema& schema) const;
@@ -49,10 +50,11 @@ struct KernelDensity {
     struct Model {
         Kernel kernel = Kernel::gaussian;
         double bandwidth = 1;
-        double weight = 0;  // of all rows
+        double weight = 0;  // the total weight of the training rows
         double largest_weight = 1;
-        double log_floor =
-            0;  ///< Half a row, spread over all the data: what the loss takes in an empty box
+        /// The log-density that the loss uses where a box kernel holds no training row, so that it
+        /// stays finite: that of half a row spread over the extent of the data.
+        double log_floor = 0;
         StoredRows rows;
 
         void serialize(Archive& archive);
@@ -65,7 +67,8 @@ struct KernelDensity {
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
                             Index memory);
     static RowMap row_loss(const Model& model, Precision precision);
-    /// Only of a model that was loaded from a file, or fitted on one rank.
+    /// Needs all training rows on this rank: the model was loaded from a file, or fitted on one
+    /// rank.
     static RowMap sampler(const Model& model, Precision precision, const Random& random);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
                           Summary& summary);

@@ -68,13 +68,13 @@ struct GaussianBayes {
                      const RowSample& sample, Plots& plots);
 };
 
-/// The nearest class mean of the rows scaled to length 1.
+/// Scales each row to length 1, and predicts the class whose mean of such rows is nearest.
 struct Rocchio {
     struct Options {
         void describe(OptionList& /*options*/) {}
     };
     struct Model {
-        Vector priors;  // a class of 0 is never predicted
+        Vector priors;  // a class with a prior of 0 is never predicted
         Matrix means;
 
         void serialize(Archive& archive);

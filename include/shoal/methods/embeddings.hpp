@@ -5,8 +5,8 @@
 
 namespace shoal {
 
-/// What kernel PCA and classical scaling share: a row's scores are (s - center) projection, where s
-/// has its similarity to each landmark.
+/// What kernel PCA and classical scaling share. Landmarks are a sample of the training rows. A
+/// row's scores are (s - center) projection, where s holds its similarity to each landmark.
 struct LandmarkEmbedding {
     enum class Similarity : std::uint8_t { rbf, poly, linear, squared_distance };
 

@@ -28,11 +28,13 @@ struct GaussianMixture {
         Vector weights;  // k
         Matrix means;    // k x p
 
-        /// A row for each component, or one if they are tied, of p², p or 1 entries. A result file
-        /// has them in scikit-learn's shapes.
+        /// A row for each component, or a single row if the covariance is tied. A row has p²
+        /// entries (full, tied), p (diagonal) or 1 (spherical). A result file uses scikit-learn's
+        /// shapes.
         Matrix covariances;
 
-        /// Of a fresh fit, and not stored: a predictor with the factors that the fit has found.
+        /// Set by `fit` and never saved: a predictor whose covariances the ranks factorised
+        /// together, so that each rank need not factorise them all to score the training rows.
         std::optional<RowMap> training_predictor;
 
         /// With all covariances 0.

@@ -19,21 +19,22 @@ struct HierarchicalClustering {
     };
 
     struct Model {
-        /// SciPy's matrix: row i joins two nodes at a height into node `leaves` + i, of so many
-        /// leaves.
+        /// SciPy's linkage matrix. Row i has the two nodes that merge, the height, and the number
+        /// of leaves below the new node, which is numbered (number of leaves) + i.
         Matrix linkage;
         std::vector<std::int32_t> leaf_clusters;
         Matrix centers;  // k x p: the clusters' means
         Metric metric;
 
-        /// If the leaves are preclusters: their centres, of which a new row takes the nearest.
+        /// With --precluster, the centre of each leaf: a new row joins the cluster of the nearest.
+        /// With divisive linkage, the two centres of each split. Otherwise empty.
         Matrix anchors;
-        /// If it is divisive, there are two anchors for each split instead: a row of the cluster
-        /// that was split moves to the new one, which split i makes i + 1, if it is nearer to the
-        /// second.
+        /// Divisive linkage only: the cluster that each split divides. Split i moves a row of that
+        /// cluster to the new cluster i + 1 if it is nearer to anchor 2 i + 1 than to anchor 2 i.
         std::vector<std::int32_t> split_clusters;
 
-        /// Of a fresh fit, and not stored: the clusters that the tree gives its own rows.
+        /// Set by `fit` if the leaves are rows, and never saved. Gives each training row its
+        /// cluster in the cut tree, which need not be the cluster with the nearest mean.
         std::optional<RowMap> training_predictor;
 
         void serialize(Archive& archive);

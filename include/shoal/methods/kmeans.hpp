@@ -23,8 +23,8 @@ struct KMeans {
     struct Model {
         Matrix centers;  // k x p
 
-        /// Of a fresh constrained fit, and not stored: it keeps the labelled rows in their
-        /// clusters.
+        /// Set by a constrained `fit` and never saved: a predictor for the training rows that keeps
+        /// the labelled ones in their clusters.
         std::optional<RowMap> training_predictor;
 
         void serialize(Archive& archive) { archive("centers", centers); }

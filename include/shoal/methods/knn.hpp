@@ -13,7 +13,8 @@ struct NearestNeighbors {
         std::optional<Metric> metric;
 
         void describe(OptionList& options);
-        /// For documents the cosine: in the Euclidean metric an empty one is nearer than most.
+        /// The default for documents is the cosine, because in the Euclidean metric an empty
+        /// document is nearer to a query than most others are.
         Metric metric_for(const Schema& schema) const {
             return metric.value_or(
                 Metric{schema.has_terms ? Metric::Kind::cosine : Metric::Kind::euclidean});

@@ -17,8 +17,8 @@ struct LinearRegression {
 
     struct Model {
         double intercept = 0;
-        Vector coefficients;     ///< 0 for a term that depends on those before it
-        Vector standard_errors;  ///< The intercept's first. NaN for such a term.
+        Vector coefficients;     ///< 0 for a term that is linearly dependent on earlier terms
+        Vector standard_errors;  ///< The intercept's comes first. NaN for a dependent term.
         std::vector<std::string> terms;
         bool no_intercept = false;  ///< Then `intercept` is 0, and has no standard error
 
@@ -49,8 +49,9 @@ struct LogisticRegression {
         void describe(OptionList& options);
     };
 
-    /// The last classes have a score each, and a first class without one scores 0. A result file
-    /// has a single score's entries as a number and as vectors.
+    /// Each class has a linear score, except that the first may be a reference class, whose score
+    /// is 0 and is not stored. If there is only one score, a result file has its intercept as a
+    /// number and its two matrices as vectors.
     struct Model {
         Vector intercepts;       // scores
         Matrix coefficients;     // scores x terms

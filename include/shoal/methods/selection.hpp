@@ -6,7 +6,7 @@
 
 namespace shoal {
 
-/// Replaces each number by the number of its bin.
+/// Replaces each number by the index of its bin.
 struct Discretize {
     enum class By : std::uint8_t { width, frequency, entropy };
 
@@ -20,7 +20,7 @@ struct Discretize {
     /// A value's bin is the count of its column's cuts that are at or below it.
     struct Model {
         Vector cuts;
-        std::vector<Index> starts{0};  // of each column's cuts, and their end
+        std::vector<Index> starts{0};  // offsets into `cuts`: one a column, and then the end
 
         std::span<const double> cuts_of(Index column) const {
             return std::span(cuts).subspan(starts[column], starts[column + 1] - starts[column]);

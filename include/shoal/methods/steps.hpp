@@ -2,18 +2,18 @@
 
 #include "shoal/learn/learner.hpp"
 
-// Methods that make new features of the old. Each leaves categories and missing values as they
-// are, unless they are its business.
+// Preprocessing steps, which make new features from the old. A step passes categories and missing
+// values through unchanged, unless handling them is its purpose (dummies, impute).
 
 namespace shoal {
 
-/// For each column that is constant but for rounding, how far that reaches; for the others 0. Such
-/// a column must leave a step as exact zeros. Once it is centred, its rounding would look like
+/// The range of each column that is constant but for rounding error, and 0 for the other columns. A
+/// step must turn such a column into exact zeros: once centred, its rounding error would look like
 /// data.
 struct Rounding {
     Vector reach;  ///< Empty if there is no such column
 
-    /// `offset` is a value less its column's centre.
+    /// `offset` is a value minus its column's centre. Returns 0 if it is only rounding error.
     double without(Index column, double offset) const {
         return !reach.empty() && offset >= -reach[column] && offset <= reach[column] ? 0 : offset;
     }
@@ -149,10 +149,10 @@ struct Polynomial : FixedStep<PolynomialSettings> {
 /// A value for each column, and perhaps one for each column and group of rows.
 struct GroupValues {
     Vector overall;
-    Index key = -1;   ///< Among the schema's keys, or -1 for no groups
+    Index key = -1;   ///< The index of the grouping column in the schema's keys, or -1
     Matrix by_group;  ///< A group with no value of its own has the overall one
 
-    /// For row i of a block. A group that is missing or new gets the overall value too.
+    /// The value for the group of row i. A row whose group is missing or unseen gets `overall`.
     double at(const Block& block, Index i, Index column) const;
 
     void serialize(Archive& archive);
@@ -199,8 +199,8 @@ struct Impute {
     };
     struct Model {
         GroupValues values;
-        /// For a regression: the inverse of the correlations of the number columns, and their
-        /// deviations. `values` has their means.
+        /// Only for imputing by regression: the inverse of the number columns' correlation matrix,
+        /// and their standard deviations. Their means are in `values`.
         Matrix concentration;
         Vector deviations;
 

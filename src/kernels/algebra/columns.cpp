@@ -30,7 +30,7 @@ double column_moments_kernel(const Rows& rows, std::span<const double> weights, 
     const double total = weights.empty() ? static_cast<double>(n)
                                          : std::accumulate(weights.begin(), weights.end(), 0.0);
     if (total == 0) return 0;
-    // Sums start from a row that counts, so a large mean costs no digits.
+    // Values are summed relative to a row of positive weight, so a large mean costs no digits.
     const Index anchor = weights.empty() ? 0 : std::ranges::max_element(weights) - weights.begin();
     rows.visit([&](const auto* x) HWY_ATTR {
         for_each_vector<double>(p, [&](auto d, Index j) HWY_ATTR {

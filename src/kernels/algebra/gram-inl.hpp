@@ -18,7 +18,7 @@ namespace shoal::kernels::HWY_NAMESPACE {
 template <class T>
 class Panels {
 public:
-    static constexpr Index width = 192;  // whole tiles, both ways, on every target
+    static constexpr Index width = 192;  // a multiple of a tile's height and width on every target
 
     Panels(Index rows, Index columns)
         : rows_(rows),
@@ -66,7 +66,8 @@ private:
             const bool is_last = s + depth == rows_;
             for (Index top = rows.begin; top < rows.end; top += tile_rows) {
                 const Index bottom = std::min(top + tile_rows, rows.end);
-                // The tile's sums lie far away, and come in two rows at a time behind the products.
+                // The tile's place in `packed` is probably not in the cache. Prefetch two of its
+                // rows during each partial product, to hide the latency.
                 const Index awaited = top + 2 * (s / most_depth);
                 const auto fetch =
                     [first = packed + packed_size(std::min(awaited, bottom - 1)) + left,

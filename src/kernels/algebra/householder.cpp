@@ -15,15 +15,15 @@ namespace shoal::kernels::HWY_NAMESPACE {
 
 namespace {
 
-/// Sweeps go up and down in turn, so that each begins with the rows that are still in the cache.
-/// This is the band that comes at some place among those from `first` on.
+/// The band that a sweep visits `place`-th among the bands from `first` on. Sweeps alternate
+/// between going up and down, so that each begins with the rows that are still in the cache.
 HWY_INLINE Index band_at(const Sweep& sweep, Index first, Index place) {
     return sweep.order % 2 == 0 ? first + place : sweep.bands() - 1 - place;
 }
 
-/// The sweep over `Count` rows from `top`, which share their loads of the four vectors. An entry
-/// left of the diagonal stands for its mirror image too. Left of the band's own columns that adds
-/// to `mirrored`, and all else adds to `own`, which has the band's entries.
+/// Sweeps `Count` rows from `top` together, so that they share their vector loads. Only the lower
+/// triangle is stored, so entry (i, j) contributes to both y[i] and y[j]. Contributions to y[j]
+/// left of the band go to `mirrored`. All others go to `own`, the band's entries of y.
 template <int Count>
 HWY_INLINE void sweep_rows(const Sweep& sweep, double* packed, Index top, double* mirrored,
                            double* own) {
@@ -96,7 +96,8 @@ void update_and_multiply_band_kernel(const Sweep& sweep, Index band, double* pac
     const Scratch<double> unused(first, 0);
     sweep_band(sweep, packed, band, unused.data(), y);
 
-    // What the rows below would have added to `mirrored`, in their order.
+    // Sum what the rows below the band contribute to its entries of y, in the same order as
+    // `update_and_multiply_kernel`, so that the bits match.
     const Full<double> d;
     constexpr Index parts = Sweep::band / lanes<double>;
     hn::Vec<Full<double>> sums[parts];

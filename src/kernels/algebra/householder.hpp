@@ -21,8 +21,9 @@ struct Sweep {
 /// The whole sweep, on a packed lower triangle.
 void update_and_multiply(const Sweep& sweep, double* packed, double* y);
 
-/// One band's entries of y, with the same bits, from a band of the whole matrix: its rows of the
-/// packed triangle, and its columns below those, which are kept apart, `band` entries to a row.
+/// The sweep for one band alone. Writes the band's entries of y, with the same bits as
+/// `update_and_multiply`. Updates the band's rows in `packed`, and its columns below those rows in
+/// `columns`, a separate copy with `Sweep::band` entries to a row.
 void update_and_multiply_band(const Sweep& sweep, Index band, double* packed, double* columns,
                               double* y);
 

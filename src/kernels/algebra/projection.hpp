@@ -30,11 +30,12 @@ constexpr Index product_stride(Index columns) {
     return round_up(columns, line_length<double>);
 }
 
-/// Replaces the image of a row, which has no offset yet, by any other numbers.
+/// Gets a row's image (x - center) A, without the offset, and overwrites it with that row of F. See
+/// `add_reweighed_product`.
 using Reweigh = std::function<void(Index row, double* image)>;
 
-/// Adds Z' F, where Z is the rows less the map's centre, and F is what `reweigh` makes of Z A: a
-/// linear model's scores and its gradient in one visit.
+/// Adds Z' F to `sums`, where Z is the rows minus the map's centre, and F is what `reweigh` makes
+/// of Z A. This gives a linear model's scores and its gradient from one reading of the rows.
 void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
                            double* sums);
 

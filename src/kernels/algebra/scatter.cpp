@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Rows whose products are summed in the table's precision before they join the doubles.
+/// Products are summed in the table's precision over this many rows, and then added in double.
 constexpr Index strip_rows = 256;
 
 /// Whether squares of this size, and their sums, keep their digits in `T`.
@@ -82,7 +82,8 @@ bool add_strip(const Input* x, Index n, Index p, std::span<const double> weights
             return hn::Mul(hn::Sub(difference, load(d, shift + j)), hn::Set(d, root));
         });
     }
-    // One more row carries Chan's term for the step from the old mean to that of these rows.
+    // An extra row adds the between-groups term of Chan's update, which accounts for the distance
+    // from the old mean to the mean of these rows.
     centred.set_row(n, [&](auto d, Index j) HWY_ATTR { return load(d, &scaled_step[j]); });
     centred.add_gram_matrix(mean + p);
     return true;

@@ -27,8 +27,8 @@ inline Matrix unpacked(std::span<const double> packed, Index order) {
     return whole;
 }
 
-/// Scatter moments are the total weight, the p means, and the packed sum of w (x - mean)(x -
-/// mean)'.
+/// Scatter moments are one array: the total weight, the p means, and the packed triangle of the
+/// scatter matrix, which is the sum of w (x - mean)(x - mean)'.
 constexpr Index scatter_moments_size(Index columns) {
     return 1 + columns + packed_size(columns);
 }
@@ -37,8 +37,8 @@ constexpr Index scatter_moments_size(Index columns) {
 /// digits, and a constant column gives exact zeros. No weights mean ones.
 void add_to_scatter(const Rows& rows, std::span<const double> weights, std::span<double> moments);
 
-/// Chan's update: the moments of both sets of rows together. After the means, both may have only
-/// some whole rows of the triangle, from `first_row` on.
+/// Merges `more` into `moments` by Chan's update. To merge a slice of the matrix, both arrays may
+/// hold, after the weight and the means, only whole rows of the triangle from `first_row` on.
 void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more,
                    Index first_row = 0);
 

@@ -17,7 +17,7 @@ void add_row_times(const SparseRows& rows, Index row, const Padded<double>& a, d
     });
 }
 
-/// Some rows by column.
+/// The transpose of the rows `which`: an inverted index from each column to the rows that have it.
 SparseRows postings_of(const SparseRows& rows, Range which) {
     SparseRows postings{which.size(), std::vector<Index>(rows.columns + 2)};
     for (Index at = rows.starts[which.begin]; at < rows.starts[which.end]; ++at)

@@ -4,15 +4,16 @@
 #include "kernels/simd/padded.hpp"
 #include "shoal/core/sparse_rows.hpp"
 
-// Work on sparse rows, in time that follows their entries. No weights mean ones.
+// Kernels for sparse rows, whose cost grows with the stored entries. Empty weights mean ones.
 
 namespace shoal::kernels {
 
-/// Writes offset + x A for each row. A has a row for each column.
+/// Writes offset + x A for each row x. A has a row for each column of x.
 void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<const double> offset,
                     double* images);
 
-/// Adds w x' image for each row to sums that have a row of `stride` for each column.
+/// Adds X' W Y to `sums`, whose rows are `stride` apart. Y is `images`, with `width` values for
+/// each row of X.
 void add_sparse_cross_product(const SparseRows& rows, std::span<const double> weights,
                               const double* images, Index width, Index stride, double* sums);
 

@@ -9,7 +9,7 @@
 
 namespace shoal::kernels {
 
-/// Entry (i, j) of a packed R, with j >= i, is at this plus j.
+/// Entry (i, j) of a packed R, with j >= i, is at `triangle_row(order, i) + j`.
 constexpr Index triangle_row(Index order, Index i) {
     return i * order - i * (i + 1) / 2;
 }
@@ -25,7 +25,7 @@ struct RegressionRows {
 /// The order of R is 2 more than the number of columns.
 void add_to_triangle(const RegressionRows& rows, double* triangle);
 
-/// Makes it the R of the rows of both.
+/// Updates `triangle` to the R of its own data rows and those of `other` together.
 void merge_triangles(Index order, double* triangle, const double* other);
 
 }  // namespace shoal::kernels

@@ -1,4 +1,5 @@
-// What the searches share: a panel's units, and rounding that keeps a bound a bound.
+// Shared by the nearest-centre searches: conversion to a `CenterPanel`'s units, and directed
+// rounding, which keeps upper and lower bounds valid in float.
 
 #if defined(SHOAL_KERNELS_BOUNDS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHOAL_KERNELS_BOUNDS_INL
@@ -18,7 +19,8 @@ namespace shoal::kernels::HWY_NAMESPACE {
 
 constexpr float unbounded = std::numeric_limits<float>::infinity();
 
-// Factors that outweigh the rounding of a few float operations.
+// Multiplying an upper bound by `outward`, or a lower bound by `inward`, covers the rounding error
+// of a few float operations.
 constexpr float outward = 1 + 0x1p-21F;
 constexpr float inward = 1 - 0x1p-21F;
 
@@ -27,7 +29,7 @@ HWY_INLINE float float_above(double value) {
     return value < 0x1p120 ? static_cast<float>(value) * outward + 0x1p-120F : unbounded;
 }
 
-/// A float from 0 to `value`.
+/// A non-negative float no greater than `value`.
 HWY_INLINE float float_below(double value) {
     return value < 0x1p-120 ? 0 : static_cast<float>(std::min(value, 0x1p120)) * inward;
 }

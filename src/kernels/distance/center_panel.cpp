@@ -15,7 +15,8 @@ double median_of(Vector& values) {
     return *middle;
 }
 
-/// The median of a few centres: near most of them, however far a stray one lies.
+/// The column-wise median of a few centres. Unlike the mean, it stays near most centres however far
+/// an outlier lies.
 Vector typical_point(const Matrix& centers, Precision precision) {
     const Index count = std::min<Index>(centers.rows(), 15);
     Vector point(centers.columns());
@@ -57,8 +58,8 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
     const Index p = centers.columns();
     if (precision == Precision::float32) float_origin.assign(origin.begin(), origin.end());
 
-    // In units of 2^-24 (|x|² + |c|²): p for the dot product, p for |x|², and 16 for rounding the
-    // inputs, the last additions and the exact distance itself.
+    // The screen's error bound, in units of 2^-24 (|x|² + |c|²): p for the dot product, p for |x|²,
+    // and 16 for rounding the inputs, the last additions and the exact distance itself.
     const double roundings = std::min(0.5, static_cast<double>(2 * p + 16) * 0x1p-24);
     margin = static_cast<float>(roundings / (1 - roundings));
     constexpr double underflow = 0x1p-100;
@@ -70,7 +71,8 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
             norm += value * value;
         }
         if (norm > 0x1p100) {
-            // Too far for float, and so at least this far from every row that is screened.
+            // This centre could overflow a float. Screened rows have |x|² < 2^80, so 2^98 is a
+            // valid lower bound on their squared distance to it.
             bias[i] = 0x1p98F;
             slack[i] = infinity;
             continue;

@@ -6,8 +6,9 @@
 
 namespace shoal::kernels {
 
-/// Points, stored by column, to measure many at once against one other. A distance has the same
-/// bits wherever in a panel a point lies, and whichever of the two is in the panel.
+/// Points stored by column, so that the distances from one point to many are computed in SIMD
+/// lanes. A distance has the same bits wherever in the panel a point lies, and whichever of the two
+/// points is the one in the panel.
 class PointPanel {
 public:
     PointPanel(const Metric& metric, Index capacity, Index columns)
@@ -20,16 +21,17 @@ public:
     /// The room that an array of distances needs.
     Index room() const { return round_up(count_, line_length<double>); }
 
-    /// A row in the form that the functions below take, which has `columns() + 1` entries. For the
-    /// cosine it has the length 1, and a row of zeros is at the distance 1 from all others.
+    /// Converts a row to the point that `set` and `distances` take, with `columns() + 1` entries.
+    /// For the cosine it is scaled to length √½, so that the squared distance is 1 minus the
+    /// cosine. A row of zeros is at distance 1 from every non-zero row.
     void prepare(const Rows& rows, Index row, double* point) const;
 
     void set(Index place, const double* point);
-    /// Puts the last point in this one's place.
+    /// Removes a point by moving the last point into its place.
     void remove(Index place);
 
-    /// The reduced distances to the points from `places.begin`, a multiple of 8, on. They go to the
-    /// same places in `out`.
+    /// Writes the reduced distance (see `Metric`) from `point` to each point in `places`, at the
+    /// same index of `out`. `places.begin` must be a multiple of 8.
     void distances(const double* point, Range places, double* out) const;
     void distances(const double* point, double* out) const { distances(point, {0, count_}, out); }
 
@@ -44,17 +46,18 @@ private:
 /// The least of some values, or infinity if there are none.
 double least_of(const double* values, Index count);
 
-/// The sum of w exp(factor (value - shift)), with no exponent above 0. No weights mean ones.
+/// The sum of w exp(factor (value - shift)). No exponent may be above 0. Null weights mean ones.
 double sum_of_exponentials(const double* values, const double* weights, Index count, double shift,
                            double factor);
 
-/// Makes exp(factor value) of each value, in an array with room for whole cache lines.
+/// Replaces each value by exp(factor value). The array must be padded to whole cache lines.
 void exponentials(double* values, Index count, double factor);
 
-/// Makes true distances of reduced ones.
+/// Converts reduced distances to true distances, in place.
 void expand_distances(const Metric& metric, double* values, Index count);
 
-/// Divides the values at these places by the mean of `own` and each of `others`.
+/// Divides `values[i]` by (`own` + `others[i]`) / 2 for each i in `places`, as Ward's linkage
+/// needs.
 void divide_by_means(double* values, const double* others, double own, Range places);
 
 }  // namespace shoal::kernels

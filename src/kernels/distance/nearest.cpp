@@ -26,8 +26,9 @@ struct Verdict {
     float lower;
 };
 
-/// What the screen knows of a batch of rows. At first a row has a whole vector in each array, and a
-/// lane stands for some of the centres or columns. `fold` leaves one number a row.
+/// The two best scores, the best centre and the norm of each row in a batch. At first a row has a
+/// whole vector in each array, with a partial result in each lane. `fold` reduces that to one
+/// number a row.
 class Screen {
 public:
     HWY_INLINE void set_norm(Index row, hn::Vec<Full<float>> norm) {
@@ -120,7 +121,8 @@ HWY_INLINE void scores_to_bounds(const CenterPanel& panel, float* scores, float 
     }
 }
 
-/// Decides by exact distances among the centres that the bounds leave, and tightens theirs.
+/// Finds the nearest centre by exact distances among those that the bounds cannot rule out, and
+/// replaces their bounds by the tighter ones from those distances.
 template <class T>
 HWY_NOINLINE Verdict settle(const CenterPanel& panel, const T* x, float* bounds, float norm) {
     const Index k = panel.k();
@@ -181,7 +183,8 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
                         count, width);
 
         for (Index i = 0; i < count; ++i) {
-            // Skipped rows hide the pattern from the hardware, so ask for the next batch by hand.
+            // `which` skips rows, which defeats the hardware prefetcher, so prefetch the next
+            // batch.
             if (first + batch_rows + i < std::ssize(which)) {
                 prefetch(row_at(batch_rows + i), std::min<Index>(p, 128));
             }

@@ -6,7 +6,8 @@
 
 namespace shoal::kernels {
 
-/// What is known of each row of a block. Distances are in the panel's units, and not squared.
+/// Each row's nearest centre, and optionally its triangle-inequality bounds, for one block. The
+/// bounds are on distances in the panel's units, not on their squares.
 struct Assignment {
     std::int32_t* label = nullptr;
     float* upper = nullptr;  ///< At least the distance to the row's centre. Null: keep no bounds.
@@ -21,7 +22,7 @@ struct Assignment {
 void find_nearest(const CenterPanel& panel, const Rows& rows, std::span<const std::int32_t> which,
                   const Assignment& assignment);
 
-/// The same for all rows, with no bounds.
+/// Assigns every row to its nearest centre, and keeps no bounds.
 void find_nearest(const CenterPanel& panel, const Rows& rows, std::int32_t* labels);
 
 /// Each row's squared distance to the centre that its label names, or to centre 0 if `labels` is

@@ -39,8 +39,9 @@ void offer_measured_kernel(const Metric& metric, const Rows& queries, const Rows
     }
 }
 
-/// Rows as floats, (factor x - origin) scale, with the queries as the right factor of a product.
-/// The squared distance of two such is at least (1 - margin)(|x|² + |q|²) - 2 x·q.
+/// Rules out pairs of a row and a query by one matrix product in float. Both are converted to
+/// (factor x - origin) scale, after which their squared distance is at least (1 - margin)(|x|² +
+/// |q|²) - 2 x·q. Only the pairs that this bound leaves get an exact distance.
 class QueryScreen {
 public:
     QueryScreen(const Metric& metric, const Rows& queries)
@@ -108,7 +109,7 @@ public:
     }
 
 private:
-    /// What brings a row to the length √½, for the cosine.
+    /// For the cosine, the factor that scales a row to length √½. Otherwise 1.
     template <class T>
     double factor_of(const T* x) const {
         if (!is_cosine_) return 1;
@@ -116,7 +117,7 @@ private:
         return squares > 0 ? 1 / std::sqrt(2 * squares) : 0;
     }
 
-    /// Returns (1 - margin) |x|².
+    /// Writes the row's float form to `out`, and returns (1 - margin) times its squared length.
     template <class T>
     float narrowed(const T* x, double factor, float* out) const {
         const double* origin = origin_.data();
@@ -155,7 +156,7 @@ private:
     Vector origin_;
     double scale_ = 1;
     Padded<float> minus_twice_;
-    std::vector<float> bounds_;  // on a row's norm plus its product
+    std::vector<float> bounds_;  // a pair is ruled out if norm + product exceeds this
     std::vector<float> norms_;
 };
 
@@ -184,7 +185,7 @@ HWY_EXPORT(offer_measured_kernel);
 HWY_EXPORT(offer_screened_kernel);
 
 Index queries_at_a_time(const Metric& metric, Index columns) {
-    // They should stay in the second-level cache.
+    // A batch of queries should stay in the second-level cache.
     const Index fitting = (Index{800} << 10) / columns / (is_screened(metric, columns) ? 4 : 8);
     return std::clamp<Index>(fitting / 64 * 64, 64, 256);
 }

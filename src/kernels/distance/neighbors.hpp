@@ -6,14 +6,16 @@
 
 namespace shoal::kernels {
 
-/// Is told of a query, a row and their exact reduced distance. It may lower the query's limit.
+/// Receives a query, a row and their exact reduced distance. It may lower the query's entry in
+/// `limits`, and the search then skips more rows.
 using Offer = std::function<void(Index query, Index row, double distance)>;
 
 /// How many queries `offer_neighbors` should get at a time.
 Index queries_at_a_time(const Metric& metric, Index columns);
 
-/// Offers at least the pairs whose reduced distance is at most the query's limit. For long rows,
-/// the expanded form in float rules out the others by a proven margin.
+/// Calls `offer` for every pair whose reduced distance is at most the query's limit, and perhaps
+/// for some others. For the cosine, and for Euclidean rows of 8 columns or more, a proven lower
+/// bound from |x|² + |q|² - 2 x·q in float rules pairs out before the exact distance is taken.
 void offer_neighbors(const Metric& metric, const Rows& queries, const Rows& rows,
                      const double* limits, const Offer& offer);
 

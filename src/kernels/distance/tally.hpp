@@ -9,12 +9,12 @@ namespace shoal::kernels {
 /// A cluster's tally is these entries, and then the weighted sum of its rows.
 struct Tally {
     enum Entry : std::uint8_t {
-        rows,               ///< How many have a weight above 0
-        arrivals,           ///< How many of those joined
+        rows,               ///< The number of rows with a weight above 0
+        arrivals,           ///< The number of times that such a row was added
         weight,             ///< Sum of w
         magnitude,          ///< Sum of w |x|, in the 1-norm
-        weight_traffic,     ///< The same two, over all that came and went: the scale of the
-        magnitude_traffic,  ///< rounding that the sums have collected
+        weight_traffic,     ///< Sum of w over all additions and removals
+        magnitude_traffic,  ///< Sum of w |x| over those. Rounding error grows with both.
         sum
     };
     static constexpr Index length(Index columns) { return sum + columns; }

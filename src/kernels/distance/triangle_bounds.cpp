@@ -74,8 +74,9 @@ HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, floa
             std::sqrt(score + (1 + panel.margin) * norm + panel.slack[center]) * outward};
 }
 
-/// Tries to settle a row by its distances to the few centres that could be nearer. Fails on a near
-/// tie, and if they are so many that a matrix product with all centres is cheaper.
+/// Tries to find a row's nearest centre from its distances to its rivals, the centres that its
+/// bounds do not rule out. Fails on a near tie, or if there are so many rivals that a matrix
+/// product with all centres is cheaper.
 HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, float norm,
                                  const Assignment& known, Index i, std::int32_t* rivals) {
     if (!(norm < CenterPanel::largest_row_norm)) return false;
@@ -105,7 +106,7 @@ HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, flo
     return true;
 }
 
-/// Shortens the list to the rows that their rivals do not settle.
+/// Keeps in `doubtful` only the rows for which `settle_by_rivals` fails, and returns their number.
 template <class T>
 Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& known,
                       std::int32_t* doubtful, Index count) {

@@ -13,8 +13,9 @@ struct Drift {
     std::vector<float> others;  // k: the most that any other centre moved
 };
 
-/// Brings an assignment and its bounds up to date after the centres have drifted. By the triangle
-/// inequality most rows keep their centre unseen; the labels are those of `find_nearest`.
+/// Updates an assignment and its triangle-inequality bounds after the centres have moved. The
+/// bounds show that most rows keep their centre, so those rows are not read. The labels are exactly
+/// those that `find_nearest` would give.
 void reassign(const CenterPanel& panel, const Drift& drift, const Rows& rows,
               const Assignment& assignment);
 

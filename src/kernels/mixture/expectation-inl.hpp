@@ -19,7 +19,7 @@ namespace shoal::kernels::HWY_NAMESPACE {
 
 constexpr Index sheet_rows = 256;
 
-/// The distance between the columns of a sheet. The extra line spreads them over the cache.
+/// The stride between the columns of a sheet. The padding spreads them over the cache's sets.
 constexpr Index sheet_stride = sheet_rows + 16;
 
 /// Up to `sheet_rows` rows and their responsibilities, stored by columns. With rows across the
@@ -42,7 +42,7 @@ public:
         std::fill(out + p * sheet_stride, out + panel.width * sheet_stride, T{0});
     }
 
-    /// The rows, and then copies of the first up to a whole number of vectors.
+    /// The number of rows, padded with copies of the first to a whole number of vectors.
     Index length() const { return length_; }
     const T* column(Index j) const { return &columns_[j * sheet_stride]; }
 
@@ -50,8 +50,9 @@ public:
     /// `T` cannot tell their densities apart.
     bool find_likeliest() {
         const Scratch<T> centred(panel_.width * group_rows);
-        // What is read again and again must stay in the first-level cache: in short rows their
-        // values, and in long ones their differences from a mean, of fewer rows at a time.
+        // The loop order keeps the reused data in the first-level cache. For short rows that is a
+        // group of rows, reused by every component. For long rows it is their differences from one
+        // mean, so fewer rows are taken at a time.
         if (panel_.width <= 48) {
             for (Index first = 0; first < length_; first += group_rows) {
                 for (Index c = 0; c < panel_.k; ++c)
@@ -68,14 +69,16 @@ public:
         return std::is_same_v<T, double> || top - lowest < static_cast<T>(1000 + panel_.width);
     }
 
-    /// Turns the log-densities into shares of each row's largest, dropping those under e^`cutoff`.
+    /// Replaces each log-density by its share: the density divided by the row's largest. Shares
+    /// below e^`cutoff` become 0.
     void exponentiate(T cutoff) {
         std::fill_n(total_, length_, T{0});
         const Vec least = hn::Set(d, cutoff);
         HWY_ALIGN T gaps[sheet_rows];
         for (Index c = 0; c < panel_.k; ++c) {
             T* share = shares(c);
-            // Listing the vectors that count spares a branch that no CPU could predict.
+            // First list the vectors with a lane above the cutoff, to avoid an unpredictable
+            // branch.
             Index listed[sheet_rows / lanes<T> + 1];
             Index found = 0;
             for (Index i = 0; i < length_; i += lanes<T>) {
@@ -111,9 +114,9 @@ private:
     static constexpr Full<T> d{};
     static constexpr Index group_rows = tile_columns<T>;
 
-    /// Adds the squares of `column_group` rows of W (x - mean), the first of which is row `top`.
-    /// `centred` has the columns before `top`, and gets the next: their stores then hide behind the
-    /// multiplications.
+    /// Adds the squares of `column_group` entries of W (x - mean), from entry `top` on. `centred`
+    /// holds x - mean for the columns before `top`, and this call appends the next group, so that
+    /// the stores overlap with the multiplications.
     template <int Vectors, class Difference>
     HWY_INLINE static void add_squares(const T*& factor, const T* offset, Difference difference,
                                        T* centred, Index top, Vec (&squares)[Vectors]) {
@@ -136,7 +139,7 @@ private:
         for (Index j = 0; j < top; ++j)
             add_column(0, [](int, const T* place) HWY_ATTR { return hn::Load(d, place); });
 #pragma GCC unroll 4
-        for (int j = 0; j < column_group; ++j) {  // past the zeros above the diagonal
+        for (int j = 0; j < column_group; ++j) {  // skips the zeros above W's diagonal
             add_column(j, [=](int v, T* place) HWY_ATTR {
                 const Vec value = difference(top + j, v);
                 hn::Store(value, d, place);
@@ -181,7 +184,7 @@ private:
     }
 
     HWY_INLINE void keep(Index c, Index row, Vec squares) {
-        // An overflow, or the NaN that two of them make, counts as very far.
+        // Clamp infinity, and NaN from infinity minus infinity, to a very large distance.
         const Vec far = hn::Set(d, std::numeric_limits<T>::max() * T{0x1p-64});
         const Vec value = hn::MulAdd(hn::IfThenElse(hn::Lt(squares, far), squares, far),
                                      hn::Set(d, T{-0.5}), hn::Set(d, panel_.log_scales[c]));

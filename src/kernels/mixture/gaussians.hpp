@@ -16,7 +16,7 @@ struct Gaussians {
     bool diagonal = false;
     Vector log_scales;
 
-    /// Whether no W magnifies rounding so much that float would show it.
+    /// Whether every W is well enough conditioned for the E step to run in float.
     bool float_is_enough = false;
 
     void serialize(Archive& archive) {
@@ -41,11 +41,12 @@ struct GaussianPanel {
     Index k;
     Index width;
     bool diagonal;
-    std::vector<T> centers;  // k x width: the means, as near as T comes
-    std::vector<T> offsets;  // k x width: W (center - mean), which makes up for that
+    std::vector<T> centers;  // k x width: the means, rounded to T
+    std::vector<T> offsets;  // k x width: W (center - mean), to correct that rounding
     std::vector<T> log_scales;
 
-    /// A triangle is stored by groups of rows, and within a group by columns.
+    /// The whiteners W. A triangular W is stored in groups of `column_group` rows, and by columns
+    /// within a group.
     std::vector<T> factors;
     Index factor_stride = 0;
 };

@@ -26,8 +26,9 @@ struct Component {
 
 using Doubles = hn::Vec<Full<double>>;
 
-/// Adds the sums of r d d' for a group of columns from `top` with one from `left`. `upper(a, i)`
-/// gives d for column `top + a`, and `centred` has it for the columns before.
+/// Adds one block of the sum of r d d': the group of columns from `top` against the group from
+/// `left`. `upper(a, i)` gives d for column `top + a`. `centred` holds d for the columns before
+/// `top`.
 template <bool OnDiagonal, class Upper>
 HWY_INLINE void add_products(const Component& to, const double* centred, Index length, Index top,
                              Index left, Upper upper) {
@@ -64,7 +65,8 @@ HWY_INLINE void add_products(const Component& to, const double* centred, Index l
     }
 }
 
-/// With rows across the lanes, as in the sheet: best for few columns and many rows.
+/// Adds a component's moments with a row in each SIMD lane: fastest for few columns, and when most
+/// rows have a share in the component.
 template <class T>
 void add_full_by_columns(const Component& to, const Sheet<T>& sheet) {
     const Full<double> d;
@@ -106,7 +108,8 @@ void add_diagonal_by_columns(const Component& to, const Sheet<T>& sheet) {
     }
 }
 
-/// With columns across the lanes, for only the rows that have a share in the component.
+/// Adds a component's moments with a column in each SIMD lane, and skips the rows that have no
+/// share in the component.
 template <class Input>
 void add_by_rows(const Component& to, const Input* x, Index length) {
     std::int32_t members[sheet_rows];
@@ -139,7 +142,7 @@ void add_by_rows(const Component& to, const Input* x, Index length) {
     if (to.full) centred.add_gram_matrix(to.second);
 }
 
-/// Compares the two ways by their rough cost in vector operations.
+/// Whether `add_by_rows` is cheaper than adding by columns, by a rough count of vector operations.
 bool rows_are_cheaper(Index p, bool full, Index rows, Index members) {
     const Index for_all = rows * (full ? p * (p + 12) * 3 / 4 : 6 * p) / 8;
     const Index for_members = rows / 2 + members * (30 + p + (full ? p * (p + 16) / 16 : 0));

@@ -29,7 +29,7 @@ struct Activations {
     Scratch<T> values;
 };
 
-/// For one row of a layer. It uses up the gradient.
+/// One step of Adam for one row of a layer's weights. Clears `gradient`.
 template <class T>
 HWY_INLINE void adam_step(T rate, T decay, Index count, T* gradient, T* means, T* squares,
                           T* weights) {
@@ -47,7 +47,7 @@ HWY_INLINE void adam_step(T rate, T decay, Index count, T* gradient, T* means, T
                                hn::MulAdd(hn::Set(d, decay), old, hn::Load(d, gradient + j)));
         hn::Store(hn::Zero(d), d, gradient + j);
         const auto mean = blend(means + j, slope, AdamState::mean_memory);
-        // The floor keeps off a division by 0, and subnormal numbers.
+        // Adding 1e-12 prevents division by 0, and slow subnormal numbers.
         const auto square =
             blend(squares + j, hn::MulAdd(slope, slope, hn::Set(d, static_cast<T>(1e-12))),
                   AdamState::square_memory);
@@ -103,13 +103,13 @@ public:
         for (Index i = 0; i < count; ++i) {
             std::copy_n(outputs_.row(i), m_, exact.data());
             take(first + i, exact.data());
-            // Slopes that are all but 0 would go on as slow subnormal numbers.
+            // Flush tiny derivatives to 0, or back-propagation would make slow subnormal numbers.
             for (Index c = 0; c < m_; ++c)
                 outputs_.row(i)[c] = std::abs(exact[c]) < 1e-20 ? 0 : static_cast<T>(exact[c]);
         }
     }
 
-    /// Forward, and back if it learns.
+    /// The forward pass, and back-propagation if `learns_` is set.
     void run(const Rows& rows, const TakeOutputs& take) {
         for (Index first = 0; first < rows.rows(); first += network_rows) {
             const Index count = std::min(network_rows, rows.rows() - first);
@@ -134,7 +134,7 @@ public:
         add_transposed_times(inputs_, slopes_, first_sums_, count, p_ + 1, h_);
     }
 
-    /// Takes a step of Adam with the gradient so far, and clears that.
+    /// Takes a step of Adam with the accumulated gradient, and clears the gradient.
     void step(const Batch& batch, NetworkLayers<T>& weights, NetworkLayers<T>& means,
               NetworkLayers<T>& squares) const {
         const auto update = [&](Padded<T> NetworkLayers<T>::*layer, const Activations<T>& sums,

@@ -25,13 +25,13 @@ template <class T>
 struct NetworkLayers {
     NetworkLayers(const NetworkShape& shape, std::span<const double> weights);
 
-    /// The way back from the constructor.
+    /// Writes the weights back as one vector, in the layout of `NetworkShape`.
     void copy_to(std::span<double> weights);
     void transpose_outputs();
 
     Padded<T> to_hidden;
     Padded<T> to_outputs;
-    Padded<T> from_outputs;  // the same, transposed
+    Padded<T> from_outputs;  // `to_outputs` transposed, without the biases
 };
 
 struct Network {
@@ -45,10 +45,11 @@ struct Network {
     std::optional<NetworkLayers<double>> wide;
 };
 
-/// Gets a row's outputs. For a gradient, it replaces them by the slopes of the row's loss.
+/// Receives a row's outputs. When a gradient is wanted, it must replace them by the derivatives of
+/// the row's loss with respect to them.
 using TakeOutputs = std::function<void(Index row, double* outputs)>;
 
-/// The forward pass. With a `gradient`, also back-propagation, which adds to it.
+/// The forward pass. If `gradient` is not null, also back-propagates and adds to it.
 void run_network(const Network& network, const Rows& rows, const TakeOutputs& take,
                  double* gradient);
 
@@ -58,18 +59,19 @@ struct AdamState {
     static constexpr double square_memory = 0.99;
 
     Vector weights;
-    Vector means;  ///< Running ones of the gradient, and of its square
+    Vector means;  ///< Moving averages of the gradient; `squares` has those of its square
     Vector squares;
 };
 
 struct Batch {
     Rows rows;
-    double first_rate;  ///< For the hidden layer
+    double first_rate;  ///< The hidden layer's learning rate; `second_rate` is the outputs'
     double second_rate;
-    double decay;  ///< This times a weight, but not a bias, joins its gradient
+    double decay;  ///< Each weight's gradient gets `decay` times the weight. Biases do not.
 };
 
-/// A step of Adam for each of `count` batches, in turn. The network gives all but the weights.
+/// Takes a step of Adam for each of `count` batches, in turn. The weights are those of `state`:
+/// `network` gives only the shape, the input scaling and the precision.
 void take_adam_steps(const Network& network, Index count,
                      const std::function<Batch(Index)>& batch_of, const TakeOutputs& take,
                      AdamState& state);

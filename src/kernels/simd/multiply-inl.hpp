@@ -34,7 +34,7 @@ struct Product {
     bool add_to_c;
 };
 
-/// `meanwhile(s)` is called at each step, and may fetch what is needed next.
+/// `meanwhile(s)` is called at each step of the inner dimension, so that the caller can prefetch.
 template <int Vectors, class T, class... Meanwhile>
 HWY_NOINLINE void multiply_tile_of(const Product<T>& product, Meanwhile... meanwhile) {
     const Full<T> d;
@@ -67,7 +67,8 @@ HWY_NOINLINE void multiply_tile_of(const Product<T>& product, Meanwhile... meanw
     }
 }
 
-/// `tile_rows` rows of C, and its first `columns` (at most `tile_columns`) rounded up to vectors.
+/// Computes one tile of C: `tile_rows` rows by `columns` columns, rounded up to whole vectors.
+/// `columns` beyond `tile_columns` are left out.
 template <class T, int Vectors = tile_vectors, class... Meanwhile>
 HWY_INLINE void multiply_tile(const Product<T>& product, Index columns, Meanwhile... meanwhile) {
     if constexpr (Vectors > 1) {

@@ -20,9 +20,9 @@ namespace {
 
 constexpr Index remembered_steps = 10;
 
-/// What one start has led to so far.
+/// The progress of training from one random start.
 struct Training {
-    Vector weights;  // the best
+    Vector weights;  // those of the epoch with the least `merit`
     double merit = HUGE_VAL;
     Index best_epoch = 0;
     Vector training_curve;
@@ -39,11 +39,11 @@ struct Training {
     }
 };
 
-/// Only the root's counts.
+/// Only the root rank's copy is updated.
 struct TrainingState {
     Training so_far;
     Minimizer minimizer;
-    Vector descent;  // where plain gradient descent is
+    Vector descent;  // the current weights of plain gradient descent (--rate)
     bool has_ended = false;
 
     void serialize(Archive& archive) {
@@ -233,7 +233,8 @@ RowMap NeuralNetwork::predictor(const Model& model, const Schema& schema, Precis
     Vector weights(model.hidden_weights.values().begin(), model.hidden_weights.values().end());
     weights.insert(weights.end(), model.output_weights.values().begin(),
                    model.output_weights.values().end());
-    // A float would lose a regression's digits to a large mean, or overflow with its units.
+    // In a regression the target's offset and scale are applied in double, outside the network. In
+    // float, a large mean would cost digits and a large scale could overflow.
     double offset = 0;
     double unit = 1;
     if (classes == 0) {

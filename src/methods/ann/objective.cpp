@@ -11,7 +11,7 @@
 namespace shoal::ann {
 namespace {
 
-/// Past this the p-by-p matrix would cost more than it saves.
+/// With more inputs, the p-by-p preconditioner would cost more than it saves.
 constexpr Index most_whitened_inputs = 2048;
 
 enum LossSum : std::uint8_t {
@@ -22,8 +22,9 @@ enum LossSum : std::uint8_t {
     loss_sums
 };
 
-/// Whitening in full would learn the directions of least variance first, which are mostly noise.
-/// The gain makes up for the small slopes of sigmoids.
+/// The damping is added to the diagonal of the inputs' correlations. Undamped whitening would
+/// favour the directions of least variance, which are mostly noise. The gain enlarges the hidden
+/// layer's steps, to make up for the sigmoid's slope of at most ¼.
 constexpr double whitening_damping = 10;
 constexpr double first_layer_gain = 16;
 
@@ -52,7 +53,8 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
     scale_ = moments.scales(table.schema().precision);
     if (!options.rate && options.epochs > 0 && table.columns() <= most_whitened_inputs)
         prepare_whitener(random.stream("whitener"));
-    // Weights that add up to 1, say, must not leave the decay with the upper hand.
+    // The default decay shrinks with row weights that average below 1. Otherwise it would outweigh
+    // the loss when the weights sum to 1, say.
     decay_ = options.decay.value_or(
         static_cast<double>(table.columns()) / (table.schema().classes() > 0 ? 100 : 1000) *
         std::min(1.0, moments.weight / static_cast<double>(table.rows())));
@@ -65,7 +67,7 @@ Objective::Objective(const Table& table, const NeuralNetwork::Options& options,
 }
 
 void Objective::prepare_whitener(const Random& random) {
-    // Under such damping, a sample's correlations do as well as the table's.
+    // With this much damping, correlations from about 10,000 rows do as well as the whole table's.
     const double share = std::min(1.0, 10'000 / static_cast<double>(table_.rows()));
     const auto draws = [&](const Block& block, std::uint8_t* drawn) {
         for (Index i = 0; i < block.rows(); ++i)

@@ -7,7 +7,8 @@
 
 namespace shoal::ann {
 
-/// What training minimises: the rows' losses plus the decay, over the training rows' weight.
+/// What training minimises: the weighted sum of the rows' losses plus the weight decay, divided by
+/// the total weight of the training rows.
 class Objective {
 public:
     struct Value {
@@ -22,25 +23,29 @@ public:
 
     const kernels::NetworkShape& shape() const { return shape_; }
 
-    /// Uniform on ±0.7, and less where a unit has over ten inputs, so that it starts near linear.
+    /// Initial weights: uniform on ±0.7, and narrower where a unit has over ten inputs, so that
+    /// each sigmoid starts near its linear range.
     Vector start(const Random& random) const;
 
-    /// Collective, with the root's weights. Only the root gets the value.
+    /// Collective. Evaluates at the root rank's `weights`. Only the root gets the value.
     Value at(Vector weights) const;
 
-    /// On the root. Roughly the inverse Hessian: correlated inputs would otherwise slow every step.
+    /// Root only. Multiplies by a rough inverse Hessian that decorrelates the inputs, whose
+    /// correlations would otherwise slow convergence.
     Vector precondition(Vector gradient) const;
 
     NeuralNetwork::Model model_of(const Vector& weights) const;
 
-    // The parts of `at`, for a gradient over some of the rows.
+    // Pieces of `at`, which the warm-up uses to take gradients over mini-batches.
     kernels::Network network_of(const Vector& weights) const {
         return {shape_, weights, center_, scale_, table_.schema().precision};
     }
     const Holdout& holdout() const { return holdout_; }
-    /// Returns a row's loss, and replaces its outputs by the slopes of that times its weight.
+    /// Returns a row's loss, and replaces `outputs` by the loss's derivatives with respect to them,
+    /// times the row's weight relative to a typical row's.
     double loss_and_slopes(double y, double row_weight, double* outputs) const;
-    /// The share of so many rows in the decay's slope at a weight of 1, in the same units.
+    /// The part of the decay's gradient that falls to a batch of `rows` rows, for a network weight
+    /// of 1, in the units of `loss_and_slopes`.
     double decay_slope(Index rows) const {
         return 2 * decay_ / mean_weight_ * static_cast<double>(rows) /
                static_cast<double>(table_.rows());

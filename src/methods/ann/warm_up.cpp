@@ -7,19 +7,42 @@
 namespace shoal::ann {
 namespace {
 
+/// Smaller tables get no warm-up: an epoch of L-BFGS on them is cheap, and they would supply few
+/// batches. At this size the warm-up's four sweeps make about 250 steps. The exact threshold is a
+/// judgement.
 constexpr Index fewest_table_rows = 12'000;
+
+/// The root works alone during the warm-up, so its work must not grow with the table. This many
+/// rows make about 700 steps.
 constexpr Index most_sampled_rows = Index{1} << 17;
-constexpr Index most_rounds = 32;  // each is a pass over the table
+
+/// Each round costs a pass over the whole table to collect its rows. Wide rows make rounds small,
+/// so from about 1,000 inputs on this limit shortens the warm-up rather than add passes.
+constexpr Index most_rounds = 32;
+
+/// A compromise: smaller batches give more steps from the sample, and larger ones spread the cost
+/// of updating every weight over more rows. 192 is two of the network kernel's groups of 96 rows.
 constexpr Index batch_rows = 192;
 
-/// The first steps, for a unit with one input. They shrink with the root of its inputs, as its
-/// weights do, and fall evenly to 0 by the end.
+/// Adam's initial learning rates for the hidden and the output layer. Each is divided by the square
+/// root of a unit's number of inputs, counted as at least 10, and falls linearly to 0.
+///
+/// Both were chosen by trial on Fashion-MNIST. That they suit other tables rests on these
+/// arguments, not on measurement:
+///  - The inputs and a regression's target are standardised, so the table's units do not matter.
+///  - Adam divides the gradient by its running root mean square, so a step's size is set by the
+///    rate and not by the scale of the loss.
+///  - The initial weights shrink by the same square root, so at any width the rates are about 10%
+///    and 18% of the bound on those weights.
+///  - The warm-up only picks the starting point. L-BFGS then minimises the objective on all
+///    training rows, with a line search that does not use these rates.
 constexpr double first_layer_rate = 0.22;
 constexpr double second_layer_rate = 0.4;
 
-constexpr double most_decay_slope = 1e12;  // its square must fit a float
+/// Caps the gradient of a huge --decay. Adam squares the gradient, and the square must fit a float.
+constexpr double most_decay_slope = 1e12;
 
-/// What travels before a row's features.
+/// The header that precedes a row's features in a message to the root.
 struct RowLabel {
     std::pair<double, Index> order() const { return {key, row}; }
 
@@ -67,7 +90,8 @@ Index WarmUp::bytes_for(const Table& table, Index inputs) {
            (inputs * bytes_of(table.schema().precision) + 2 * Index{sizeof(RowLabel)});
 }
 
-/// Each sweep deals the rows into parts anew. The root gets those of this round's part.
+/// Collective. Each sweep over the table deals the rows into `parts_` random parts afresh. The root
+/// receives the rows of this round's part, without the validation rows.
 std::vector<Bytes> WarmUp::gather(Index round) const {
     const Random sweep = random_.stream(round / parts_);
     Bytes mine;
@@ -114,7 +138,7 @@ void WarmUp::descend(Index round, const std::vector<Bytes>& gathered, Index& ste
         for (Index i = 0; i < count; ++i)
             std::memcpy(&features[i * row_bytes_], rows[first + i].second, row_bytes_);
 
-        // The running means start from 0, which the first steps make up for.
+        // Adam's bias correction, for moving averages that start from 0.
         const auto filled = [taken = ++steps](double memory) {
             return 1 - std::pow(memory, static_cast<double>(taken));
         };

@@ -4,17 +4,18 @@
 
 namespace shoal::ann {
 
-/// Far from the minimum, a small batch's gradient is as good as the table's. So a large table's
-/// training begins with steps of Adam on a keyed sample of bounded size. A batch is too small to
-/// share out, so the rows go to the root, a round of a few megabytes at a time.
+/// Far from the minimum, a mini-batch's gradient is nearly as useful as the whole table's. So
+/// training on a large table begins with steps of Adam on a random sample of bounded size, keyed by
+/// row number so that it does not depend on the ranks. A batch is too small to share among ranks,
+/// so the rows are sent to the root, in rounds of bounded size.
 class WarmUp {
 public:
-    /// `table` is the objective's.
+    /// `table` must be the one that `objective` was made with.
     WarmUp(const Table& table, const Objective& objective, const Random& random);
 
     static Index bytes_for(const Table& table, Index inputs);
 
-    /// Collective. Only the root's weights count.
+    /// Collective. Returns the warmed-up weights on the root; ignore the result on other ranks.
     Vector run(Context& context, Vector start) const;
 
 private:
@@ -26,7 +27,7 @@ private:
     const Objective& objective_;
     Random random_;
     Index row_bytes_;
-    Index parts_;  // of the table. A round takes one
+    Index parts_;  // the table is dealt into this many parts, and a round takes one
     Index rounds_;
 };
 

@@ -42,7 +42,8 @@ std::vector<Index> table_starts(const BeliefNetwork& network) {
     return starts;
 }
 
-/// Complete rows need no tree, which a large graph may not have.
+/// Builds the cluster tree on first use. Rows without missing values never need it, and for a large
+/// graph it may be too big to build.
 class LazyInference {
 public:
     explicit LazyInference(const BeliefNetwork& network) : network_(network) {}
@@ -59,7 +60,8 @@ private:
     std::optional<bayesnet::Inference> inference_;
 };
 
-/// Of these variables' values given their parents', if all those are known.
+/// The log-probability of the values of `variables` given their parents' values. Nothing if any of
+/// those values is unobserved.
 std::optional<double> log_product(const BeliefNetwork& network, std::span<const Index> variables,
                                   std::span<const Index> values) {
     double sum = 0;
@@ -87,8 +89,8 @@ RowMap log_probabilities(const BeliefNetwork& network, const Schema& schema, con
             }};
 }
 
-/// From the variable's own family and its children's, if those are known. NaN if the row is
-/// impossible.
+/// The posterior of the variable `families[0]`, whose children are the rest of `families`. Needs no
+/// inference if its Markov blanket is observed. NaN if the row has probability 0.
 Vector belief_of(const BeliefNetwork& network, std::span<const Index> families,
                  std::span<Index> values, LazyInference& inference) {
     const Index target = families.front();

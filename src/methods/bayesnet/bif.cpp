@@ -13,10 +13,11 @@ namespace shoal::bayesnet {
 namespace {
 
 constexpr Index most_table_entries = Index{1} << 24;
-/// Files round to three or four digits.
+/// How far a row of probabilities may sum from 1: files round them to three or four digits.
 constexpr double sum_tolerance = 2e-3;
 
-/// Too many words are values with spaces in them, and then the commas part them.
+/// If there are more words than `wanted`, some values contain spaces, so the words are regrouped
+/// with only commas as separators.
 std::vector<Token> as_values(const std::vector<Token>& words, Index wanted) {
     if (std::ssize(words) <= wanted) return words;
     std::vector<Token> values;
@@ -27,7 +28,7 @@ std::vector<Token> as_values(const std::vector<Token>& words, Index wanted) {
             values.back().text += ' ' + word.text;
         }
     }
-    // Such a value could not be written back.
+    // A value that contains a quote could not be written back to BIF, so do not make one.
     return std::ranges::any_of(
                values, [](const Token& value) { return value.text.find('"') != std::string::npos; })
                ? words
@@ -161,8 +162,8 @@ private:
         return row;
     }
 
-    /// One row's probabilities, of `rows` that the entry has. In a whole table the variable itself
-    /// varies slowest.
+    /// The probabilities for `row`, of the `rows` rows that the entry holds. In a `table` entry,
+    /// the variable's own value varies slowest.
     Vector shares_of(const BeliefNetwork::Variable& variable, const TableText::Entry& entry,
                      Index row, Index rows) const {
         const Index values = std::ssize(variable.values);
@@ -241,7 +242,7 @@ private:
         for (const Index v : network_.causal_order()) is_ordered[v] = true;
         Index v = std::find(is_ordered.begin(), is_ordered.end(), false) - is_ordered.begin();
         if (v == network_.size()) return;
-        // Going up through the variables that are left must come round.
+        // Every unordered variable has an unordered parent, so following those leads into a cycle.
         const auto up = [&](Index child) {
             return *std::ranges::find_if(network_.variables[child].parents,
                                          [&](Index parent) { return !is_ordered[parent]; });

@@ -12,7 +12,7 @@ constexpr std::string_view bif_signs = "{}()[];|";
 constexpr std::string_view bif_spaces = " \t\r\n\f,";  // commas are optional everywhere
 
 struct Token {
-    std::string text;  // empty at the end
+    std::string text;  // empty at the end of the file
     Index line = 0;
     bool is_word = false;
     bool follows_comma = false;
@@ -32,7 +32,8 @@ public:
     Token word(std::string_view kind);
     std::vector<Token> words_until(std::string_view sign);
 
-    /// Its text is free, and ends with a semicolon.
+    /// Skips a `property` statement, which is free text up to a semicolon. False if none comes
+    /// next.
     bool skip_property();
     Error error(Index line, const std::string& fault) const;
     [[noreturn]] void refuse(std::string_view expected) const;

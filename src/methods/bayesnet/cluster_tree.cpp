@@ -17,7 +17,8 @@ std::vector<Index> family_of(const BeliefNetwork& network, Index variable) {
     return family;
 }
 
-/// Walks the graph of variables (0 to n - 1) and families (n to 2n - 1). False if it has a loop.
+/// Builds the tree from the factor graph, whose nodes are the variables (0 to n - 1) and their
+/// families (n to 2n - 1). Returns false if that graph has a loop, so the network is no polytree.
 bool lay_out_polytree(const BeliefNetwork& network, ClusterTree& tree) {
     const Index n = network.size();
     std::vector<std::vector<Index>> links(2 * n);
@@ -55,7 +56,8 @@ bool lay_out_polytree(const BeliefNetwork& network, ClusterTree& tree) {
     return true;
 }
 
-/// Takes variables out of the moral graph, first those that make the fewest new links.
+/// Variable elimination on the moral graph, in min-fill order: the variable that adds the fewest
+/// edges goes first.
 class Elimination {
 public:
     explicit Elimination(const BeliefNetwork& network)
@@ -64,7 +66,7 @@ public:
         for (Index v = 0; v < network.size(); ++v) queue_.insert(costs_[v] = cost_of(v));
     }
 
-    /// The variable, and then its neighbours.
+    /// Eliminates the next variable. Returns its clique: the variable, and then its neighbours.
     std::vector<Index> next_clique() {
         const Index v = std::get<2>(queue_.extract(queue_.begin()).value());
         std::vector<Index> clique(neighbors_[v].begin(), neighbors_[v].end());
@@ -107,7 +109,7 @@ private:
     Cost cost_of(Index v) const {
         const Index degree = std::ssize(neighbors_[v]);
         if (degree > 32)
-            return {degree * degree, HUGE_VAL, v};  // not worth counting: it cannot go yet
+            return {degree * degree, HUGE_VAL, v};  // too large a clique to count fill-in for
         Index missing = 0;
         for (const Index a : neighbors_[v])
             missing += std::ranges::count_if(
@@ -134,7 +136,7 @@ ClusterTree::ClusterTree(const BeliefNetwork& network) {
         clusters.push_back({clique, {clique.begin() + 1, clique.end()}});
         variable_homes[clique.front()] = i;
     }
-    // Whichever of some linked variables goes first has all the others in its clique.
+    // Of variables that are all adjacent, the first to be eliminated has the others in its clique.
     const auto first_home = [&](const std::vector<Index>& variables) {
         return variables.empty() ? -1
                                  : variable_homes[std::ranges::min(

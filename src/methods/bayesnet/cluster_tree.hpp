@@ -4,12 +4,13 @@
 
 namespace shoal::bayesnet {
 
-/// Sets of variables, joined in a forest such that those with any one variable are connected.
+/// A forest of clusters of variables with the running intersection property: the clusters that
+/// contain any one variable are connected.
 struct ClusterTree {
     struct Cluster {
         std::vector<Index> variables;
-        std::vector<Index> separator;  ///< Those that it shares with its parent
-        Index parent = -1;             ///< It comes later
+        std::vector<Index> separator;  ///< The variables shared with the parent
+        Index parent = -1;             ///< Later in `clusters` than its child; -1 for a root
     };
 
     /// A polytree gets a cluster for each variable and one for each family, in linear time.
@@ -19,8 +20,10 @@ struct ClusterTree {
 
     bool is_polytree = false;
     std::vector<Cluster> clusters;
-    std::vector<Index> family_homes;  ///< For each variable, a cluster that has it and its parents
-    std::vector<Index> variable_homes;  ///< A small one that has it
+    /// For each variable, a cluster that contains it and its parents.
+    std::vector<Index> family_homes;
+    /// For each variable, the cluster in which its evidence is entered and its belief is read.
+    std::vector<Index> variable_homes;
 };
 
 }  // namespace shoal::bayesnet

@@ -78,7 +78,7 @@ Inference::State Inference::collect(std::span<const Index> evidence) const {
         const ClusterTree::Cluster& cluster = tree_.clusters[c];
         Vector& message = state.sent_up.emplace_back(
             summed_to(cluster.variables, state.potentials[c], cluster.separator));
-        // Its size goes into the total, so that the messages keep their digits.
+        // Normalise the message, so that it keeps its digits. The factor goes into the total.
         const double top = std::ranges::max(message);
         state.log_probability += top;
         if (std::isinf(top)) break;
@@ -101,7 +101,7 @@ std::vector<Vector> Inference::beliefs(std::span<const Index> evidence) const {
     for (Index c = std::ssize(tree_.clusters) - 1; c >= 0; --c) {
         const ClusterTree::Cluster& cluster = tree_.clusters[c];
         if (cluster.parent < 0) continue;
-        // What the parent knows, less what it heard from here.
+        // The downward message is the parent's marginal, divided by this cluster's upward message.
         const Vector known = summed_to(tree_.clusters[cluster.parent].variables,
                                        state.potentials[cluster.parent], cluster.separator);
         const double top = std::ranges::max(known);

@@ -12,7 +12,8 @@ public:
 
     bool is_polytree() const { return tree_.is_polytree; }
 
-    /// `evidence` has each variable's value, or -1. Minus infinity if it is impossible.
+    /// The log-probability of `evidence`, which has each variable's value, or -1 if it is
+    /// unobserved. Minus infinity if the evidence is impossible.
     double log_probability(std::span<const Index> evidence) const;
 
     /// Each variable's probabilities, or none if the evidence is impossible.

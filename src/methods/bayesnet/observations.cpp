@@ -22,7 +22,8 @@ std::map<double, Index> values_by_code(const BeliefNetwork::Variable& variable,
     std::map<std::string, Index> by_name;
     for (Index value = 0; value < std::ssize(values); ++value) {
         by_name[values[value]] = value;
-        by_name.emplace('\'' + values[value], value);  // as CSV guards +ve from a spreadsheet
+        // CSV output writes a value like +ve as '+ve, so that spreadsheets see no formula.
+        by_name.emplace('\'' + values[value], value);
         const auto number = number_spelled(values[value]);
         if (number && !by_number.emplace(*number, value).second && levels.empty())
             throw input_error(fmt::format(

@@ -13,7 +13,8 @@ public:
     /// The variables that have no column.
     const std::vector<std::string>& absent() const { return absent_; }
 
-    /// -1 where a variable is not observed. A value that it does not have is a `row_error`.
+    /// Writes the index of each variable's value, or -1 where it is unobserved. Throws a
+    /// `row_error` for a value that the network does not list.
     void read(const Block& block, Index row, std::span<Index> values) const;
 
 private:

@@ -16,7 +16,8 @@ namespace {
 
 constexpr Index most_histogram_cells = Index{1} << 20;
 
-/// As in NumPy, a bin has its lower edge, and the last also its upper one. -1 is outside.
+/// The cell of row i, or -1 outside the grid. As in NumPy, a bin includes its lower edge, and the
+/// last bin also its upper edge.
 Index cell_of(const Matrix& edges, const Rows& rows, Index i) {
     const Index bins = edges.columns() - 1;
     Index cell = 0;

@@ -34,7 +34,7 @@ double floored(const KernelDensity::Model& model, double log_density) {
                                                                                  : log_density;
 }
 
-/// Over a box of three deviations each way.
+/// The log-density of half a row, spread over a box of ±3 standard deviations in each column.
 double log_floor_of(const ColumnMoments& moments, Index rows) {
     double floor = std::log(0.5 / static_cast<double>(rows));
     for (const double squares : moments.squares)
@@ -42,7 +42,7 @@ double log_floor_of(const ColumnMoments& moments, Index rows) {
     return floor;
 }
 
-/// Collective. The mean log-density of the rows of `held`, each without its own kernel.
+/// Collective. For each bandwidth, the mean leave-one-out log-density of the rows of `held`.
 Vector held_out_likelihoods(const Table& held, const KernelDensity::Model& model,
                             const Vector& bandwidths) {
     const Index count = std::ssize(bandwidths);
@@ -89,7 +89,8 @@ struct BandwidthSearch {
     }
 };
 
-/// From 1/256 to 16 times Scott's bandwidth, and then six times finer around the best.
+/// Tries powers of 2 from 1/256 to 16 times Scott's bandwidth, and then steps of 2^(1/7) around the
+/// best.
 double bandwidth_by_cv(Context& context, const Table& table, const KernelDensity::Model& model,
                        Record& metrics) {
     if (model.rows.size() < 2) throw input_error("--bandwidth cv needs at least 2 rows");
@@ -232,7 +233,7 @@ RowMap KernelDensity::sampler(const Model& model, Precision precision, const Ran
                 for (Index i = 0; i < block.rows(); ++i) {
                     const Random own = random.stream(block.global_row(i));
                     const Random choice = own.stream("row");
-                    // A row is accepted in proportion to its weight.
+                    // Rejection sampling: a training row is drawn in proportion to its weight.
                     Index row = 0;
                     for (Index attempt = 0;; attempt += 2) {
                         row = choice.below(model.rows.size(), attempt);

@@ -13,14 +13,15 @@ constexpr int digit_bits = 24;
 constexpr double log_of_place = digit_bits * std::numbers::ln2;
 constexpr double place_value = 1 << digit_bits;
 
-/// Adds one chunk of rows, whose reduced distances these are.
+/// Adds the kernels of one chunk of training rows to a query's sums, one for each bandwidth.
+/// `distances` are the reduced distances from the query to those rows.
 void add_chunk(KernelDensity::Kernel kernel, const Vector& bandwidths,
                std::span<const double> distances, const double* weights, double* sums) {
     const Index count = std::ssize(distances);
     const double least = kernels::least_of(distances.data(), count);
     for (const double bandwidth : bandwidths) {
         if (kernel == KernelDensity::Kernel::gaussian) {
-            // From the nearest row, so that a far query's terms do not all vanish.
+            // Factor out the nearest row's term, so that a far query's terms do not all underflow.
             const double factor = -0.5 / bandwidth / bandwidth;
             if (std::isfinite(least))
                 OrderlessSum::add(

@@ -18,9 +18,9 @@ struct OrderlessSum {
     static double log_of(const double* sum);
 };
 
-/// Sums the weighted kernels of all rows at each query, for each bandwidth. A state is the tag of a
-/// row to leave out, or NaN, and then an `OrderlessSum` for each. The caller adds the outputs and
-/// `finish`.
+/// Sums the weighted kernels of all training rows at each query. A query's state is the tag of a
+/// row to leave out (NaN for none), and then an `OrderlessSum` for each bandwidth. The caller sets
+/// the task's `outputs` and `finish`.
 QueryTask kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths);
 
 /// The log of what a kernel is divided by to make it a density.

@@ -30,8 +30,8 @@ GaussianBayes::Model class_densities(const ClassMoments& moments,
         const double weight = moments.weights[c];
         for (double& value : model.covariances.row(c))
             value = weight > 0 ? value / (is_full ? variance_divisor(weight) : weight) : 0;
-        // Rounding can leave a singular covariance below 0, and then it needs more than was asked
-        // for.
+        // Rounding can make a singular covariance indefinite. Then raise the regularisation above
+        // --reg until a Cholesky factor exists.
         double share = options.reg;
         do {
             for (Index j = 0; j < p; ++j)

@@ -10,7 +10,8 @@
 namespace shoal::embeddings {
 namespace {
 
-/// The noise is `least_noise` + exp(point). Also gives the gradient.
+/// The best loadings and their discrepancy for the noise variances `least_noise` + exp(`point`).
+/// Writes the discrepancy's gradient with respect to `point`.
 Factors factors_at(const Matrix& correlation, Index count, const Vector& point, Vector& gradient) {
     const Index p = correlation.rows();
     Factors factors{.noise = point};
@@ -37,7 +38,7 @@ Factors factors_at(const Matrix& correlation, Index count, const Vector& point, 
     return factors;
 }
 
-/// Turns two factors by the best angle, and returns that.
+/// Rotates two factors by the angle that maximises the varimax criterion, and returns the angle.
 double rotate_pair(std::span<double> first, std::span<double> second, const Vector& lengths) {
     std::complex<double> sum;
     std::complex<double> squares;

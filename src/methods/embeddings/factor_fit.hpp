@@ -4,7 +4,7 @@
 
 namespace shoal::embeddings {
 
-/// In the units of the standardised columns.
+/// A fitted factor model, in the units of the standardised columns.
 struct Factors {
     Matrix loadings;
     Vector noise;
@@ -20,8 +20,8 @@ constexpr double least_noise = 1e-5;
 /// eigenproblem (Jöreskog), so L-BFGS has only the noise to find.
 Factors fit_factors(const Matrix& correlation, Index count, Index most_iterations);
 
-/// Kaiser's rotation towards loadings that are either large or near 0, with each column counting
-/// alike. The factors come in the order of their variance.
+/// Rotates towards loadings that are either large or near 0, with Kaiser's normalisation, so that
+/// each column counts equally. The factors are returned by decreasing variance.
 Matrix varimax(Matrix loadings);
 
 }  // namespace shoal::embeddings

@@ -33,8 +33,8 @@ void scale_landmarks(Index components, Scaled& scaled) {
     for (const double value : eigen.values()) (value > 0 ? positive : negative) += std::abs(value);
     Vector shares;
     for (Index c = 0; c < components; ++c) {
-        const double value =
-            eigen.values()[c] > 1e-12 * positive ? eigen.values()[c] : 0;  // or it is only rounding
+        // Smaller is rounding error.
+        const double value = eigen.values()[c] > 1e-12 * positive ? eigen.values()[c] : 0;
         for (double& entry : vectors.row(c))
             entry = value > 0 ? -entry / (2 * std::sqrt(value)) : 0;
         model.eigenvalues.push_back(value / static_cast<double>(m - 1));

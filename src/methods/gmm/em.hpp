@@ -4,7 +4,7 @@
 
 namespace shoal::gmm {
 
-/// EM on its way.
+/// The state of an unfinished run of EM, as a checkpoint saves it.
 struct EmState {
     std::optional<Estimate> estimate;
     Vector curve;  ///< The log-likelihood before each step
@@ -14,7 +14,7 @@ struct EmState {
     void serialize(Archive& archive);
 };
 
-/// Where one start has led.
+/// The result of EM from one start.
 struct Solution {
     Mixture mixture;
     Vector curve;  ///< The log-likelihood of the start, and after each step
@@ -33,12 +33,12 @@ public:
 
     EmState from_means(const Matrix& means) const;
 
-    /// From the clusters around the centres of k-means, in which the columns had one scale or each
-    /// its own.
+    /// Starts from the moments of the clusters around k-means centres. `one_scale` says whether
+    /// k-means scaled all columns alike, rather than standardising each.
     EmState from_centers(const Matrix& centers, bool one_scale) const;
 
-    /// Goes on to convergence, or until there have been `steps` in all. `start` is not called if a
-    /// checkpoint has the loop of this name.
+    /// Runs until convergence, or until there have been `steps` steps in all. `start` is not called
+    /// if the loop called `name` resumes from a checkpoint.
     EmState run(Context& context, const std::string& name, Index steps,
                 const std::function<EmState()>& start) const;
 

@@ -33,7 +33,8 @@ struct MixtureRestarts {
     }
 };
 
-/// A collapsed component can reach any likelihood, so fewer of them comes first.
+/// A collapsed component can inflate the likelihood without bound, so the solution with fewer of
+/// them wins, and the likelihood only breaks ties.
 bool is_better(const gmm::Solution& a, const gmm::Solution& b) {
     if (a.collapsed.size() != b.collapsed.size()) return a.collapsed.size() < b.collapsed.size();
     return a.log_likelihood() > b.log_likelihood();
@@ -114,8 +115,8 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
     const Index p = table.columns();
     const Footprint start = KMeans::footprint(table, {.k = k, .init = options.init});
     const Index sums = gmm::sums_for(options).size(k, p);
-    // A rank holds the parameters in several forms, and a thread a few hundred rows by k and by
-    // p.
+    // A rank holds the parameters in several forms. A thread holds a few hundred rows, with their k
+    // responsibilities and up to three copies of their p values.
     const Index steps = reduction_bytes(table, sums) + 22 * sums * 8 +
                         table.team().threads() * 300 * (k + 3 * p) * 8;
     return {.bytes = std::max(start.bytes, steps),

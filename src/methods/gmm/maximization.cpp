@@ -8,7 +8,7 @@
 namespace shoal::gmm {
 namespace {
 
-/// A component with less than this of one row is empty.
+/// A component is empty if its total responsibility is below this fraction of one row's weight.
 constexpr double least_rows = 1e-9;
 
 /// The sum of r (x - mean)(x - mean)' about the new mean, from the sums about the old one: p by p,
@@ -42,7 +42,8 @@ void revive(Mixture& mixture, Index empty, const Vector& units) {
     if (mixture.covariance != Covariance::tied)
         mixture.covariances.set_row(empty, mixture.covariances.row(row));
 
-    // Along the regression on that column, so that both halves stay where the rows are.
+    // Move the halves apart along the regression of the other columns on the widest, so that both
+    // stay where the rows are.
     const Index p = mixture.means.columns();
     const double variance = mixture.variance(donor, widest);
     for (Index j = 0; j < p && variance > 0; ++j) {
@@ -86,7 +87,8 @@ void Maximizer::add_to_diagonal(Mixture& mixture, Index row,
     }
 }
 
-/// Adds the regularisation, and then as much more as rounding may need to leave a factor.
+/// Regularises one covariance and returns its Cholesky factor. If rounding leaves it singular, adds
+/// growing jitter to the diagonal and sets `was_singular`.
 Matrix Maximizer::regularized_root(Mixture& mixture, Index row, bool& was_singular) const {
     add_to_diagonal(mixture, row, [&](Index j) { return reg_ * units_[j]; });
     double jitter = 1e-15;
@@ -137,8 +139,9 @@ Index Maximizer::count_flat_directions(const Mixture& mixture, const Matrix& roo
     return flat;
 }
 
-/// Columns that repeat each other, or are constant within a cluster, leave flat directions in a
-/// sound component. It has collapsed if all directions are flat, or if some are for want of rows.
+/// Flat directions, which have almost no variance, do not prove a collapse: a sound component has
+/// them if columns are collinear or constant within its cluster. A component has collapsed if all
+/// its directions are flat, or if it has too few rows to estimate its own covariance.
 bool Maximizer::is_collapsed(const Mixture& mixture, Index component, Index flat) const {
     const Index varying = std::ssize(variances_) - std::ranges::count(variances_, 0.0);
     const double rows = mixture.weights[component] * columns_.weight / row_weight_;
@@ -149,7 +152,8 @@ bool Maximizer::is_collapsed(const Mixture& mixture, Index component, Index flat
 
 /// Regularises the covariances, and finds the densities and the components that have collapsed.
 void Maximizer::factorize(Estimate& estimate) const {
-    // A rank sends these, then the new diagonal, and then the density's terms.
+    // The layout of what is shared for each covariance: two findings, the regularised diagonal, and
+    // then its `density_terms`.
     enum Finding : std::uint8_t { is_singular, flat_directions, diagonal };
     Mixture& mixture = estimate.mixture;
     const Index p = mixture.means.columns();
@@ -200,7 +204,8 @@ Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& k
         for (Index j = 0; j < p; ++j) {
             mixture.means(c, j) += own[1 + j] / own[0];
             if (columns_.squares[j] > 0) continue;
-            // Beside a constant column's tiny variance, even rounding would count.
+            // A constant column gets its exact mean and no scatter. Its variance is only the tiny
+            // regularisation, against which rounding error would look like data.
             mixture.means(c, j) = columns_.mean[j];
             for (Index i = 0; i < scatter.rows(); ++i) scatter(i, j) = 0;
             if (!mixture.is_diagonal()) std::ranges::fill(scatter.row(j), 0.0);
@@ -210,7 +215,7 @@ Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& k
     const double total = std::accumulate(mixture.weights.begin(), mixture.weights.end(), 0.0);
     for (double& weight : mixture.weights) weight /= total;
 
-    // One that empties again and again is left empty, and reported.
+    // Revivals are limited, so a component that keeps emptying is left empty and reported.
     for (const Index c : empty) {
         if (estimate.revivals >= 2 * k) break;
         revive(mixture, c, units_);

@@ -11,8 +11,8 @@ struct Estimate {
     Mixture mixture;
     kernels::Gaussians gaussians;
 
-    /// Components with no rows, or with too few or too alike for their covariance. The likelihood
-    /// would have no bound but for the regularisation.
+    /// Components whose rows are too few, or too alike, to determine a covariance. Without the
+    /// regularisation the likelihood would be unbounded.
     std::vector<Index> collapsed;
 
     /// How often an empty component has been given a new start.
@@ -21,14 +21,15 @@ struct Estimate {
     void serialize(Archive& archive);
 };
 
-/// The M step. Every scale in it is a column's own, so units do not matter. Its calls are
-/// collective: the ranks share the factorisations, and the rest is plain arithmetic that each
-/// repeats, with the same bits.
+/// The M step. Regularisation and thresholds are relative to the columns' variances, so units do
+/// not matter. Its calls are collective: the ranks share out the factorisations, and each repeats
+/// the remaining arithmetic, with the same bits.
 class Maximizer {
 public:
     Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance, double reg);
 
-    /// Equal weights, and the columns' variances as every diagonal.
+    /// A mixture at these means, with equal weights and the columns' variances as every
+    /// covariance's diagonal.
     Estimate around(const Matrix& means) const;
 
     /// `sums` are the moments about the means of `previous`.
@@ -49,9 +50,9 @@ private:
     const ColumnMoments& columns_;
     Covariance covariance_;
     double reg_;
-    double row_weight_;  // what counts as one row
+    double row_weight_;  // the weight that counts as one row
     Vector variances_;   // of the columns
-    Vector units_;       // the same, but never 0
+    Vector units_;       // `variances_`, with 1 in place of 0
 };
 
 }  // namespace shoal::gmm

@@ -19,7 +19,8 @@ Shape stored_shape(Covariance covariance, Index k, Index p) {
     return shapes[static_cast<std::size_t>(covariance)];
 }
 
-/// Whether float holds W, and its rounding of x - mean stays small after W, for a typical row.
+/// Whether the whitener W is within float's range, and does not magnify the rounding error of a
+/// typical x - mean too much.
 bool suits_float(const Mixture& mixture, Index row, const Matrix& whitener) {
     for (Index i = 0; i < whitener.rows(); ++i) {
         double magnification = 0;

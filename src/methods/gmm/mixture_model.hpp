@@ -15,22 +15,24 @@ OptionList::Words covariance_names();
 /// if it is singular.
 std::optional<Matrix> covariance_root(const Mixture& mixture, Index row);
 
-/// Of a sound mixture.
+/// The Cholesky factors of all covariances, none of which may be singular.
 std::vector<Matrix> covariance_roots(const Mixture& mixture);
 
-/// All that the densities need of one row of `covariances`, as numbers that can be sent.
+/// What the kernels need of one row of `covariances`, flattened for sending between ranks: the log
+/// of the normalising constant, whether float is accurate enough, and the whitener.
 Vector density_terms(const Mixture& mixture, Index row, const Matrix& root);
 
-/// The densities in the kernels' terms. Each row of `terms` ends with its `density_terms`, from
-/// column `first` on.
+/// The densities in the form that the kernels take. Each row of `terms` holds one covariance's
+/// `density_terms`, from column `first` on.
 kernels::Gaussians gaussians_of(const Mixture& mixture, const Matrix& terms, Index first = 0);
 
-/// Collective. A row for each row of `covariances`, which `work` makes on one thread of one rank.
-/// That is for the factorisations, which cost p³.
+/// Collective. Calls `work` once for each row of `covariances`, spread over the ranks and threads,
+/// and gives every rank all the results, one a row. It is meant for factorisations, which cost p³.
 Matrix share_covariances(const Team& team, const Mixture& mixture,
                          const std::function<Vector(Index row)>& work);
 
-/// Of a sound mixture: on this rank alone, or collectively.
+/// Factorises the covariances, none of which may be singular. The overload with a team is
+/// collective, and shares the work.
 kernels::Gaussians gaussians_of(const Mixture& mixture);
 kernels::Gaussians gaussians_of(const Team& team, const Mixture& mixture);
 

@@ -12,11 +12,12 @@
 namespace shoal::gmm {
 namespace {
 
-/// A good start shows within this many, and a poor one takes far longer to catch up.
+/// The EM steps that each candidate start gets. A good start shows within this many, and a poor one
+/// takes far longer to catch up.
 constexpr Index trial_steps = 5;
 
-/// In the log-likelihood of a row. Within it the standardised start wins, which is the same in any
-/// units.
+/// The lead in mean log-likelihood that the unstandardised start needs to win. Near ties go to the
+/// standardised start, because it does not depend on the columns' units.
 constexpr double clear_lead = 1e-3;
 
 Vector scales_of(const ColumnMoments& columns, bool one_scale, Precision precision) {
@@ -62,9 +63,9 @@ Vector rounding_variances(const Matrix& sample, const ColumnMoments& columns) {
     return variances;
 }
 
-/// Collective. What starts are compared by: the log-likelihood of a row, as if discrete values were
-/// spread out over their spacing. Otherwise components that each sit on one value of an idle column
-/// of 0 and 1 would beat any true clusters, since their variance there is next to nothing.
+/// Collective. The score by which starts are compared: the mean log-likelihood, as if discrete
+/// values were spread out over their spacing. Otherwise components that each sit on one value of an
+/// irrelevant 0/1 column would beat any true clusters, since their variance there is almost 0.
 double merit_of(const Em& em, const EmState& trial, const Table& table,
                 const ColumnMoments& columns, const Vector& rounding) {
     if (std::ranges::max(rounding) == 0) return trial.objective;
@@ -83,7 +84,8 @@ double merit_of(const Em& em, const EmState& trial, const Table& table,
         for (Index j = 0; j < p && narrow && wide; ++j) {
             const Index i = mixture.is_diagonal() ? 0 : j;
             const double widening = (*wide)(i, j) / (*narrow)(i, j);
-            // Rows with no spread in a direction also lack the 1/2 that it costs any others.
+            // Each direction normally costs a row 1/2 in the exponent, on average. In a flat
+            // direction the rows sit on the mean and have not paid it, so charge it here.
             constexpr double of_a_flat_direction = 30;
             cost += std::log(widening) + (widening > of_a_flat_direction ? 0.5 : 0);
         }
@@ -95,7 +97,8 @@ double merit_of(const Em& em, const EmState& trial, const Table& table,
     return merit;
 }
 
-/// A collapsed component can reach any likelihood, so fewer of them comes first.
+/// A collapsed component can inflate the likelihood without bound, so the start with fewer of them
+/// wins, and the merit only breaks ties.
 bool leads_clearly(const EmState& trial, double merit, const StartState& state) {
     if (!state.leader) return true;
     const std::size_t collapsed = trial.estimate.value().collapsed.size();
@@ -108,7 +111,7 @@ bool leads_clearly(const EmState& trial, double merit, const StartState& state) 
 void StartState::serialize(Archive& archive) {
     archive("seeds", seeds);
     archive("means", means);
-    if (archive.loading() && !archive.has("tried")) return;  // in version 1
+    if (archive.loading() && !archive.has("tried")) return;  // version 1 lacks the rest
     archive("tried", tried);
     archive("leader", leader);
     archive("leader_merit", leader_merit);
@@ -117,7 +120,7 @@ void StartState::serialize(Archive& archive) {
 EmState find_start(Context& context, const Table& table, const ColumnMoments& columns,
                    const Matrix& sample, const GaussianMixture::Options& options,
                    const Random& random, StartState& state) {
-    // Round components depend on the units by nature.
+    // Spherical components assume one scale for all columns, so k-means must not standardise.
     const bool is_round = options.covariance == Covariance::spherical;
     const bool tries_both = !is_round && options.init.text != "standardized" &&
                             options.components() > 1 && table.columns() > 1 && options.max_iter > 0;

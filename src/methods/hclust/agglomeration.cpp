@@ -8,7 +8,8 @@
 namespace shoal::hclust {
 namespace {
 
-/// A resumed job repeats the merges, which needs no search.
+/// The merges so far, as a checkpoint saves them. A resumed job replays them, without searching for
+/// neighbours again.
 struct Merges {
     std::vector<Index> kept;
     std::vector<Index> gone;
@@ -34,7 +35,8 @@ public:
     Agglomeration(Context& context, Index leaves)
         : leaves_(leaves), loop_(context, "merge", merges_, leaves - 1) {}
 
-    /// Prim's order of the leaves gives the dendrogram by itself: each joins the one before it.
+    /// Single linkage by Prim's algorithm. Joining each leaf to the one taken just before it, at
+    /// its distance from the tree, gives the same dendrogram as the spanning tree's own edges.
     void by_spanning_tree(GrowingTree& tree, const Metric& metric) {
         tree.take(0);
         for (const Index leaf : merges_.gone) tree.take(leaf);
@@ -46,20 +48,22 @@ public:
         }
     }
 
-    /// Follows nearest neighbours until two are each other's. That is right for every linkage under
-    /// which a merge brings no cluster nearer.
+    /// The nearest-neighbour chain algorithm: follows nearest neighbours until two clusters are
+    /// each other's, and merges them. It is valid for reducible linkages, under which a merged
+    /// cluster is no nearer to a third than the nearer of its parts was.
     void by_chains(Clusters& clusters) {
         repeat_merges(clusters);
         std::vector<Index>& chain = merges_.chain;
         Vector& links = merges_.links;
         while (!is_done()) {
             if (chain.empty()) {
-                chain = {0};  // the lower of two is kept, so 0 is always there
+                chain = {0};  // a merge keeps the lower number, so cluster 0 always exists
                 links = {HUGE_VAL};
             }
             const Neighbor next = checked(clusters.nearest(chain.back()));
-            const bool is_in_chain =
-                std::ranges::count(chain, next.cluster) > 0;  // only by rounding, if not the last
+            // Only rounding can make the neighbour a member of the chain other than the previous
+            // one.
+            const bool is_in_chain = std::ranges::count(chain, next.cluster) > 0;
             if (next.distance < links.back() && !is_in_chain) {
                 chain.push_back(next.cluster);
                 links.push_back(next.distance);
@@ -75,9 +79,10 @@ public:
         }
     }
 
-    /// Always merges the closest two. Of those, the younger had the older in view when it looked
-    /// for its neighbour, so an entry need only be renewed when it comes first and its neighbour
-    /// has changed.
+    /// Always merges the closest pair, for centroid linkage, which is not reducible. The queue has
+    /// each cluster's nearest neighbour at the time it searched. The newer cluster of the closest
+    /// pair searched when the older already existed, so a stale entry need only be renewed when it
+    /// reaches the front.
     void by_closest_pairs(Clusters& clusters) {
         repeat_merges(clusters);
         std::vector<Index> changed_at(leaves_);  // -1 once it is gone

@@ -44,7 +44,7 @@ public:
         panel.set(places_[cluster], point_.data());
     }
 
-    /// `beside` has an entry for each place, which moves along.
+    /// `beside` is an array indexed by place, and is compacted in step with the panel.
     void remove(Index cluster, Vector& beside) {
         const Index place = places_[cluster];
         if (place < 0) return;
@@ -67,7 +67,7 @@ public:
         });
     }
 
-    /// Collective. `values` has one for each place.
+    /// Collective. The cluster with the least value over all ranks. `values` is indexed by place.
     Neighbor least(const double* values) const {
         Neighbor best{kernels::least_of(values, panel.size())};
         const double* end = values + panel.size();
@@ -101,7 +101,7 @@ public:
 
     Neighbor nearest(Index cluster) override {
         own_.measure(all_.points, cluster, [&, own = 1 / all_.weights[cluster]](Range places) {
-            // Ward's is twice the growth of the SSE.
+            // Ward's squared distance is twice the growth of the SSE that the merge would cause.
             if (is_ward_)
                 kernels::divide_by_means(own_.distances.data(), inverse_weights_.data(), own,
                                          places);
@@ -130,8 +130,9 @@ private:
     bool is_ward_;
 };
 
-/// Column c of this rank's matrix is cluster c P + rank. A merge rewrites a row on every rank, and
-/// a column on one, which gathers it.
+/// The matrix of all distances, with its columns dealt over P ranks: column c here is cluster c P +
+/// rank. A merge rewrites the kept cluster's row on every rank. The rank that owns its column
+/// gathers that row, and copies it into the column.
 class DistanceMatrix final : public Clusters {
 public:
     DistanceMatrix(const Team& team, const Leaves& leaves, const Metric& metric, bool is_average)
@@ -173,7 +174,8 @@ public:
         const double share = weights_[gone] / weights_[kept];
         double* joint = row(kept);
         const double* other = row(gone);
-        // Rounding must not take a mean below both, or the chain of neighbours could close.
+        // Rounding must not take the average below both distances, or the nearest-neighbour chain
+        // could form a cycle.
         for (Index c = 0; c < width_ && is_average_; ++c)
             joint[c] =
                 std::max((1 - share) * joint[c] + share * other[c], std::min(joint[c], other[c]));
@@ -187,7 +189,7 @@ public:
         const auto ranks = static_cast<std::uint32_t>(ranks_.size());
         double* column = values_.data() + kept / ranks;
         for (const Index i : left_) {
-            const auto narrow = static_cast<std::uint32_t>(i);  // whose division is much faster
+            const auto narrow = static_cast<std::uint32_t>(i);  // 32-bit division is much faster
             column[i * stride_] = scratch_[narrow % ranks * width_ + narrow / ranks];
         }
     }

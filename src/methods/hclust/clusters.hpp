@@ -8,7 +8,7 @@ namespace shoal::hclust {
 
 using Linkage = HierarchicalClustering::Linkage;
 
-/// What is agglomerated, on every rank.
+/// The weighted points to agglomerate: rows or preclusters. Every rank has all of them.
 struct Leaves {
     Matrix points;
     Vector weights;
@@ -23,8 +23,8 @@ struct Neighbor {
     }
 };
 
-/// The clusters that are left, each under the number of one of its leaves. A rank measures to every
-/// P-th of them. All functions are collective.
+/// The clusters not yet merged away, each numbered after one of its leaves. With P ranks, each rank
+/// computes the distances to every P-th cluster. `nearest` and `merge` are collective.
 class Clusters {
 public:
     Clusters() = default;
@@ -32,7 +32,7 @@ public:
     Clusters& operator=(const Clusters&) = delete;
     virtual ~Clusters() = default;
 
-    /// The lowest among equals.
+    /// The nearest other cluster. Ties go to the lowest number.
     virtual Neighbor nearest(Index cluster) = 0;
     virtual void merge(Index kept, Index gone) = 0;
     /// The height in the dendrogram of a distance that `nearest` gave.

@@ -93,7 +93,7 @@ private:
 
     const Matrix& linkage_;
     Index leaves_;
-    std::vector<Index> groups_;  // of each node, if all its leaves are in one cluster
+    std::vector<Index> groups_;  // each node's cluster, or `no_group` if it spans several
     double next_place_ = 0;
 };
 

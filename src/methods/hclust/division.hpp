@@ -9,7 +9,7 @@ namespace shoal::hclust {
 HierarchicalClustering::Model divide(Context& context, const Table& table,
                                      const HierarchicalClustering::Options& options);
 
-/// Takes each row down the splits.
+/// Finds each row's cluster by applying the model's splits in order.
 void follow_splits(const HierarchicalClustering::Model& model, const Rows& rows,
                    std::int32_t* clusters);
 

@@ -14,7 +14,8 @@ Index lower_bounds_per_row(Assigner::Memory memory, Index k) {
 
 Assigner::Memory Assigner::choose(const Table& table, Index k, Index spare_bytes) {
     const Index words = spare_bytes / 4 / std::max<Index>(1, table.partition().most_rows());
-    // Updating k bounds moves 8 k bytes through memory. In short rows, k distances cost no more.
+    // Updating Elkan's k bounds moves 8 k bytes a row through memory. For short rows, computing all
+    // k distances costs no more.
     const bool long_rows = table.columns() >= 96 && k >= 12;
     if (long_rows && words >= 2 + lower_bounds_per_row(Memory::center_bounds, k)) {
         return Memory::center_bounds;

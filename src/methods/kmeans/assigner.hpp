@@ -19,7 +19,7 @@ public:
 
     /// The fastest choice that fits.
     static Memory choose(const Table& table, Index k, Index spare_bytes);
-    /// What it takes with all the room that it wants.
+    /// The bytes that an assigner takes on a rank when memory is no constraint.
     static Index most_bytes(const Table& table, Index k);
 
     /// The rows that `pinned` labels keep their clusters.

@@ -27,7 +27,8 @@ std::vector<std::int32_t> label_points(const Team& team, const Matrix& points,
     return team.communicator().concatenate_values(labels);
 }
 
-/// Collective. Returns the SSE.
+/// Collective. Runs Lloyd's iterations on the weighted points, and then moves each centre to the
+/// nearest of its points. Returns the SSE before that last move.
 double polish(const Team& team, const Matrix& points, const Vector& weights, Matrix& centers) {
     using kernels::Tally;
     constexpr int most_iterations = 20;

@@ -1,8 +1,9 @@
-// Choosing k centres one after another would take k steps, each with its messages. So a round draws
-// many proposals at once, by the distances as they stand. The ranks each take some of the points,
-// and list those that a proposal would bring nearer. The lists are short, and let the root choose
-// many centres in a row. It drops a proposal in the measure that its distance has fallen since the
-// draw, so the centres are exactly as likely as if each had been drawn afresh.
+// Choosing k centres one after another would take k rounds of messages. So a round draws many
+// proposals at once, by the distances at its start. Each rank lists those of its points that are
+// nearer to a proposal than to any centre. The lists are short, and let the root choose many
+// centres in a row. Rejection sampling corrects for the stale distances: the root keeps a proposal
+// with probability (its squared distance now) / (that at the draw), so the centres are exactly as
+// likely as if each had been drawn afresh.
 
 #include "methods/kmeans/greedy.hpp"
 
@@ -14,14 +15,16 @@
 namespace shoal::kmeans {
 namespace {
 
-/// A round chooses about one centre for so many that there are, and then drops few proposals.
+/// A round adds at most one centre for every this many already chosen, so that the distances change
+/// little within it and few proposals are rejected.
 constexpr Index centers_for_a_new_one = 3;
 
-/// So few take little time at one a round. A seed then gives the centres that it gave in the first
-/// release, which chose all of them so.
+/// Up to this k, a round chooses one centre. That is fast enough for so few, and a seed then gives
+/// the same centres as in the first release, which always chose them one by one.
 constexpr Index most_centers_one_by_one = 128;
 
-/// A point that a proposal would bring nearer, and its squared distance. Doubles, for the message.
+/// A point that is nearer to a proposal than to any centre, and its squared distance to that
+/// proposal. Both fields are doubles, so that a list can be sent as an array of doubles.
 struct Gain {
     double pair;  // the proposal times the number of points, plus the point
     double distance;
@@ -88,7 +91,7 @@ private:
             proposals[i] = random.weighted(cumulative, i);
     }
 
-    /// For this rank's points. Those of one proposal come in rising order.
+    /// The gains of this rank's points. Each proposal's gains are in the order of the points.
     std::vector<Gain> find_gains(std::span<const Index> proposals) const {
         Matrix proposed(std::ssize(proposals), points_.columns());
         for (Index i = 0; i < proposed.rows(); ++i) proposed.set_row(i, points_.row(proposals[i]));
@@ -123,7 +126,8 @@ private:
         return all;
     }
 
-    /// On the root, which keeps the distances of all points.
+    /// Root only. Goes through the proposals in order, and chooses from each `trials()` that
+    /// survive rejection the one that lowers the SSE most.
     void judge(std::span<const Index> proposals, std::span<const Gain> all, const Random& random,
                std::span<std::uint8_t> is_chosen) {
         struct Nearer {
@@ -163,7 +167,9 @@ private:
     const Vector& weights_;
     Index k_;
     Index trials_;
-    Vector nearest_;  // squared; on other ranks than the root, only of their own points
+    // Each point's squared distance to its nearest centre. Ranks other than the root keep only
+    // their own share up to date.
+    Vector nearest_;
     std::vector<Index> centers_;
 };
 

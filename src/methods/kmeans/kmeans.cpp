@@ -44,8 +44,8 @@ double least_shift(const Table& table, double tol) {
     return tol * squares / moments.weight / static_cast<double>(table.columns());
 }
 
-/// Finds nearest centres for dense blocks and for sparse ones, and prepares only for those that
-/// come.
+/// Finds nearest centres for a dense table or a sparse one. The first block decides which layout of
+/// the centres is built.
 class NearestCenters {
 public:
     NearestCenters(Matrix centers, Precision precision)

@@ -13,7 +13,7 @@ public:
 
     const std::vector<std::string>& labels() const { return labels_; }
 
-    /// Gives the labelled rows their own clusters, and leaves the others.
+    /// Overwrites the cluster of each labelled row with that of its label. Other rows keep theirs.
     void pin(const Block& block, std::int32_t* clusters) const;
 
     /// Collective. The labels' means, and then rows that are drawn as by k-means++ until there are

@@ -20,8 +20,8 @@ using kernels::Tally;
 struct LloydState {
     Matrix centers;
 
-    // Only rows that move change the tallies, so their last bits depend on the path so far. They
-    // are saved, with the centres whose clusters they describe.
+    // The tallies are updated only for rows that change cluster, so their last bits depend on the
+    // history. A checkpoint therefore saves them, with the centres whose clusters they describe.
     Matrix tallies;
     Matrix tallied_centers;
 
@@ -42,8 +42,8 @@ Error overflow_error() {
         "the values are so large that their squared distances overflow. Rescale them");
 }
 
-/// Whether so much has passed through a cluster that its rounding could show in what is left, as
-/// when a huge row has come and gone.
+/// Whether so much has been added to and removed from a tally that rounding error could show in
+/// what is left, as when a huge row has come and gone. The tallies are then summed afresh.
 bool is_worn(std::span<const double> tally) {
     constexpr double most_turnover = 64;
     return tally[Tally::rows] > 0 &&

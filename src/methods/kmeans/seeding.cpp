@@ -37,7 +37,7 @@ public:
         });
     }
 
-    /// Starts a pass. The candidates begin with those of the last one.
+    /// Starts a pass. `candidates` must begin with the candidates of the previous pass.
     void extend(const Matrix& candidates) {
         first_new_ = remembers_ ? seen_ : 0;
         seen_ = candidates.rows();
@@ -78,8 +78,9 @@ private:
     Buffer<double> distances_;
 };
 
-/// Up to `count` distinct rows, each about as likely as its share of the SSE. Taking the least of
-/// uniform / (w d²) needs no total, so it is one pass where the paper has two.
+/// Up to `count` distinct rows, each about as likely as its share of the SSE. Taking the rows with
+/// the least uniform / (w d²) needs no total, so it takes one pass where the published k-means||
+/// takes two.
 Matrix draw_candidates(const Table& table, const NearestCandidate& nearest, Index count,
                        const Random& random) {
     const Matrix drawn = fetch_rows(

@@ -17,7 +17,8 @@ Index count_starts(Index restarts, const WordOrDataset& init, Log& log);
 /// Throws an `Error` if the table has fewer than k distinct rows.
 void require_distinct_rows(const Table& table, Index k);
 
-/// The centres that `init` gives, or those of its word: "random", "partition", or else k-means||.
+/// The centres that `init` holds, or else a start by the method that it names: "random",
+/// "partition", or by default k-means||.
 Matrix draw_start(Context& context, const Table& table, Index k, const WordOrDataset& init,
                   const Random& random);
 

@@ -10,7 +10,7 @@
 namespace shoal::kmeans {
 namespace {
 
-/// The sampled rows, and what each cluster has of them.
+/// The cluster and weight of each sampled row, and each cluster's count and weight in the sample.
 struct SampledClusters {
     std::vector<std::int32_t> labels;
     Vector weights;

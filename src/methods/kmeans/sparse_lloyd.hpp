@@ -7,7 +7,8 @@
 
 namespace shoal::kmeans {
 
-/// As `draw_start`, but with greedy k-means++ for k-means||, whose many candidates would be dense.
+/// As `draw_start`, but with greedy k-means++ in place of k-means||, whose many candidates would
+/// have to be stored as dense rows.
 Matrix draw_sparse_start(const Table& table, Index k, const WordOrDataset& init,
                          const Random& random);
 

@@ -17,7 +17,7 @@ namespace {
 
 using knn::Neighbors;
 
-/// The states of this rank's rows, by block.
+/// The `Neighbors` states of this rank's rows, by block number.
 using FoundNeighbors = std::map<Index, Vector>;
 
 std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context, const Table& table,
@@ -48,7 +48,8 @@ std::shared_ptr<const FoundNeighbors> search_other_parts(const Context& context,
     for (Index block = table.partition().my_blocks().begin;
          block < table.partition().my_blocks().end; ++block)
         (*found)[block] = {};
-    // A grid over a step's options brings several tables.
+    // The checkpoint's name has the table's fingerprint, because a grid over a step's options
+    // searches several tables in one run.
     ResumablePass pass(
         context.checkpoints, table,
         fmt::format("neighbors-{:x}-{}-{}", fingerprint(table), metric.name(), repeat));

@@ -59,7 +59,8 @@ void Factor::remove(Index term) {
     const Index order = terms_ + 2;
     const Index own = 1 + term;
     for (Index i = 0; i <= own; ++i) at(i, own) = 0;
-    // What the row says of later columns is rotated into their rows.
+    // Givens rotations move the rest of the term's row into the later rows, so that R stays the
+    // factor of the remaining columns.
     for (Index j = own + 1; j < order; ++j) {
         if (at(own, j) == 0) continue;
         const double length = std::hypot(at(j, j), at(own, j));

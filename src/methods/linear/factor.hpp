@@ -9,7 +9,7 @@ namespace shoal::linear {
 class Factor {
 public:
     Factor() = default;
-    /// No values stand for no rows.
+    /// With empty `values`, the factor of no rows.
     explicit Factor(Index terms, std::span<const double> values = {});
 
     static Index size_for(Index terms) { return (terms + 2) * (terms + 3) / 2; }
@@ -19,15 +19,15 @@ public:
 
     /// The sum of the weights.
     double weight() const { return (*this)(0, 0) * (*this)(0, 0); }
-    /// Of a term, or with `terms()` of the target.
+    /// The weighted mean of a term, or of the target if `term` is `terms()`.
     double mean(Index term) const { return (*this)(0, 1 + term) / (*this)(0, 0); }
-    /// The sum of squares of that, about its mean or about 0.
+    /// The weighted sum of squares of a term or the target, about its mean or about 0.
     double squares(Index term, bool centred) const;
 
     double rss(double intercept, std::span<const double> coefficients) const;
 
     void merge(const Factor& other);
-    /// Adds the rows that make a ridge of least squares.
+    /// Adds a row with √penalty for each term, which turns least squares into ridge regression.
     void add_ridge(double penalty);
     /// Takes a term out, or with -1 the constant, which leaves zeros in its row and its column.
     void remove(Index term);
@@ -41,21 +41,22 @@ private:
     Vector values_;
 };
 
-/// Says which of some factors each row of a block belongs to.
+/// Writes the part that each row of a block belongs to. Each part gets its own factor.
 using FindParts = std::function<void(const Block&, std::int32_t* parts)>;
 
-/// Collective. The factors of so many parts of a table's rows, from one pass. Throws an `Error` if
-/// no row has weight, or a column's squares overflow.
+/// Collective. One factor for each of `parts` parts of the rows, from one pass. Throws an `Error`
+/// if no row has weight, or a column's squares overflow.
 std::vector<Factor> factors_of(const Table& table, Index parts = 1,
                                const FindParts& find_parts = {});
 
-/// The centred problem, with its ridge, on the terms that do not depend on those before them. With
-/// no intercept nothing is centred, and `means` are zeros.
+/// The least-squares or ridge solution on centred terms. Terms that are linearly dependent on
+/// earlier ones are dropped. With no intercept nothing is centred, and `means` are zeros.
 struct LeastSquares {
-    /// `precision` is that of the rows, whose rounding must not pass for information.
+    /// `precision` is that of the rows. It sets the threshold for dependence, so that their
+    /// rounding error does not make a term look independent.
     LeastSquares(Factor factor, double ridge, Precision precision, bool no_intercept);
 
-    /// With zeros for the terms that are not kept.
+    /// Expands a vector over the kept terms to one over all terms, with zeros for the dropped ones.
     Vector spread(const Vector& on_kept) const;
     /// The inverse of `r`, as terms by kept terms.
     Matrix inverse() const;

@@ -8,16 +8,17 @@
 namespace shoal::linear {
 namespace {
 
-/// A partial has these, the intercepts' gradients, the coefficients' as padded terms by scores, and
-/// for the Hessian the scatter moments of each pair of scores.
+/// The layout of a partial: these sums, the intercepts' gradients, the coefficients' gradients as a
+/// padded terms-by-scores matrix, and for the Hessian the scatter moments of each pair of scores.
 enum LikelihoodSum : std::uint8_t { log_loss_sum, missed_weight, first_gradient };
 
 Index plain_sums(Index terms, Index scores) {
     return first_gradient + scores + kernels::product_rows(terms) * kernels::product_stride(scores);
 }
 
-/// Turns a row's scores into pairs in `shares`: each one's probability, and 1 less it, which for
-/// the likeliest is summed from the others so that it keeps its digits. Returns the row's loss.
+/// Writes the pair p, 1 - p to `shares` for each of a row's scores. For the likeliest class, 1 - p
+/// is summed from the other classes, to avoid cancellation. `own` is the score of the row's class,
+/// or -1 for the reference class. Returns the row's loss.
 double row_shares(const double* scores, Index count, bool has_reference, Index own,
                   double* shares) {
     Index top = std::max_element(scores, scores + count) - scores;

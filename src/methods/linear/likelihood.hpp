@@ -18,15 +18,15 @@ public:
     struct Derivatives {
         double value = 0;
         double deviance = 0;  ///< Without the penalty
-        double misses = 0;    ///< The weight of the rows whose class is not clearly the likeliest
+        double misses = 0;    ///< The weight of the rows whose own class gets about ½ or less
         Vector gradient;
         Matrix hessian;
     };
 
-    /// Collective. Only the root gets them.
+    /// Collective. Only the root gets the result.
     Derivatives at(const Vector& point, bool with_hessian) const;
 
-    /// The numbers in a partial.
+    /// The length of the partial sums that `at` reduces.
     static Index partial_size(Index terms, Index scores, bool with_hessian);
 
 private:

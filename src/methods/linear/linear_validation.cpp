@@ -1,4 +1,5 @@
-// Cross-validation of linear regression with no fit on any fold's rows.
+// Cross-validation of linear regression without a pass over the rows for each fold: from merged QR
+// factors of the folds, or for leave-one-out from the leverages.
 
 #include <atomic>
 #include <cmath>
@@ -20,8 +21,9 @@ using RidgeCandidates = std::span<const LinearRegression::Options>;
 /// Past this many numbers in a partial, or in the folds' coefficients, each fold is fitted alone.
 constexpr Index most_shortcut_values = Index{1} << 22;
 
-/// Calls `use` with the training rows of each wanted fold in a range, given those that all folds of
-/// the range share. Halving takes K log K merges in place of K².
+/// Calls `use` with the factor of the training rows of each `wanted` fold in `folds`. `shared` is
+/// the factor of the rows that all of `folds` train on. Recursive halving takes K log K merges in
+/// place of K².
 void for_each_training(const std::vector<Factor>& parts, bool ordered, Range folds,
                        const Factor& shared, Range wanted,
                        const std::function<void(Index fold, const Factor&)>& use) {
@@ -170,7 +172,8 @@ std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> can
                                                     Context& context, const Table& table,
                                                     const Folds& folds) {
     footprint(table, {});
-    // The terms of a category depend on it.
+    // Candidates can share factors only if they agree on the intercept, which changes how
+    // categories are coded as terms.
     const bool no_intercept = candidates.front().no_intercept;
     if (std::ranges::count(candidates, !no_intercept, &Options::no_intercept) > 0) return {};
     const linear::TermTable terms(table, no_intercept);

@@ -28,7 +28,7 @@ bool gets_standard_errors(Index terms, Index scores) {
     return scores <= 32 && scores * (1 + terms) <= 2048;
 }
 
-/// Only the root's minimizer counts.
+/// Only the root rank updates `minimizer`, `deviance` and `misses`.
 struct LogisticState {
     std::optional<Factor> factor;
     Vector class_weights;
@@ -45,7 +45,7 @@ struct LogisticState {
     }
 };
 
-/// The root's answer to a pass.
+/// What the root broadcasts after each pass: where to evaluate next, and whether to stop.
 struct NextPass {
     Vector point;
     Index steps = 0;
@@ -72,7 +72,8 @@ public:
           design_(*state.factor, options.ridge / most_curvature, terms.schema().precision,
                   options.no_intercept) {}
 
-    /// The classes' shares, with no slopes.
+    /// Starts with zero slopes, and with intercepts, if any, that reproduce the classes'
+    /// frequencies.
     Minimizer start(const Vector& class_weights) const {
         Vector point(scores_ * (1 + p_));
         double base = 0;  // the score of the reference class, or else the mean of all
@@ -144,7 +145,8 @@ private:
         return std::ranges::binary_search(design_.kept, parameter % (1 + p_) - 1);
     }
 
-    /// The lower Cholesky factor, with the parameters of dependent terms cut loose.
+    /// The Hessian's lower Cholesky factor. Parameters that are held at 0, such as those of
+    /// dependent terms, get the row and column of the identity matrix.
     Matrix root_of(Matrix hessian) const {
         for (Index a = 0; a < hessian.rows(); ++a) {
             for (Index b = 0; b < hessian.rows() && !is_free(a); ++b)
@@ -190,15 +192,15 @@ private:
             std::sqrt(kernels::dot(of_intercept.data(), of_intercept.data(), n));
     }
 
-    /// At a true minimum Newton's step is nothing. Where some rows are separated, it goes on moving
-    /// their scores by about 1 each time, although the deviance has settled.
+    /// Detects separation. At a finite minimum Newton's step vanishes. If some rows are separated,
+    /// each step still moves their scores by about 1, although the deviance has settled.
     void find_separation(const LogisticState& state, LogisticSolution& solution) const {
         solution.separated = state.misses == 0;
         if (!takes_newton_steps(p_, scores_) || !next_pass(state.minimizer).settled ||
             options_.tol > 1e-6)
             return;
         double moved = 0;
-        Vector reach(design_.kept.size());  // of each term, in its own deviations
+        Vector reach(design_.kept.size());  // each term's step, scaled by its spread
         for (Index score = 0; score < scores_; ++score) {
             const Vector step = kept_slopes(state.minimizer.direction(), score);
             for (Index a = 0; a < std::ssize(step); ++a) {
@@ -225,7 +227,8 @@ private:
     LeastSquares design_;
 };
 
-/// Each class that has rows gets a score, but for the first if it is the reference.
+/// Numbers the scores of the classes that have rows. The others get -1, and so does the first with
+/// rows if it is the reference class.
 std::vector<Index> number_scores(const Vector& class_weights, bool has_reference) {
     std::vector<Index> score_of;
     Index next = has_reference ? -1 : 0;

@@ -12,7 +12,7 @@ namespace shoal::linear {
 
 std::vector<std::string> term_names(const Schema& schema, bool no_intercept = false);
 
-/// The table with its categories as dummies. It must outlive this.
+/// A view of a table with its categories coded as dummies. The table must outlive the view.
 class TermTable {
 public:
     explicit TermTable(const Table& table, bool no_intercept = false);
@@ -25,10 +25,10 @@ private:
     std::unique_ptr<Table> coded_;
 };
 
-/// Makes a map on terms take the schema's own columns.
+/// Wraps a map that takes terms, so that it takes the schema's columns and codes the dummies first.
 RowMap on_columns(RowMap map, const Schema& schema, Precision precision, bool no_intercept = false);
 
-/// What a rank's threads need for blocks of terms.
+/// The bytes that a rank's threads need for blocks of terms.
 Index term_block_bytes(const Table& table, Index terms);
 
 /// Warns of the terms that are not `kept`, and lists them as `dependent`.
@@ -38,16 +38,16 @@ void report_dependent(const std::vector<std::string>& terms, const std::vector<I
 /// Stores the flag only where it is set.
 void serialize_no_intercept(Archive& archive, bool& no_intercept);
 
-/// Each of these has the intercept's entry first. The last two are empty for a ridge, whose
-/// coefficients are shrunk on purpose.
+/// Each vector has the intercept's entry first. `statistics` and `p_values` are empty for a ridge
+/// fit, whose coefficients are biased on purpose.
 struct CoefficientTable {
     Vector estimates;
     Vector standard_errors;
     Vector statistics;
     Vector p_values;
-    bool no_intercept = false;  ///< Then its entry is not shown
+    bool no_intercept = false;  ///< If set, the intercept's entry is not shown
 
-    /// Fills the last two.
+    /// Fills `statistics` and `p_values`, by t-tests with `freedom` degrees of freedom.
     void test_against_zero(double freedom);
     /// `statistic` is "t" or "z".
     void summarize(const std::vector<std::string>& terms, const std::string& statistic,

@@ -34,8 +34,8 @@ bool wants_subspace_iteration(const Table& table, const Pca::Options& options) {
            16 * *count <= table.columns();
 }
 
-/// Weights are a list, or have the axes of a row. With the same count in another shape, as in a
-/// transposed map, each would go to the wrong column.
+/// Column weights must be a flat list, or have the shape of one input row. With the same count in
+/// another shape, such as a transposed grid, they would go to the wrong columns.
 void require_shape_of_a_row(const WordOrDataset& weights, Shape of_row) {
     Shape given = weights.shape.empty() ? Shape{weights.values.rows(), weights.values.columns()}
                                         : weights.shape;

@@ -1,4 +1,4 @@
-// What PCA shows people.
+// PCA's text summary and plots.
 
 #include <fmt/format.h>
 

@@ -30,7 +30,7 @@ Spectrum describe_columns(const ColumnMoments& moments, const Scaling& scaling,
     return spectrum;
 }
 
-/// Collective. All the solvers have the scatter matrix.
+/// Collective over `solvers`, each of whose ranks must pass the same scatter moments.
 Spectrum decompose(const Team& solvers, Vector scatter, const Schema& schema,
                    const Scaling& scaling, const CountRule& count) {
     const Index p = schema.width();
@@ -64,8 +64,8 @@ Matrix covariance_times(const Table& table, const Spectrum& columns, double divi
     table.communicator().broadcast(factor);
     const kernels::AffineMap map(factor, columns.mean);
     const Index stride = kernels::product_stride(factor.columns());
-    // Sparse rows stay uncentred. The images of the centred rows add up to 0, so the mean need only
-    // be taken from those.
+    // Centring would make sparse rows dense, so only their images are centred, by `offset`. That is
+    // enough: the weighted centred images sum to 0, so X' W Y equals (X - mean)' W Y.
     Vector offset(factor.columns());
     kernels::apply_map_in_double(map, {Vector(p).data(), 1, p}, offset.data());
     const Vector sums = reduce_to_root(
@@ -90,7 +90,7 @@ Matrix covariance_times(const Table& table, const Spectrum& columns, double divi
 
 struct SubspaceState {
     Index passes = 0;
-    SubspaceIteration solver;  // only the root's counts
+    SubspaceIteration solver;  // used only on the root rank
 
     void serialize(Archive& archive) {
         archive("passes", passes);

@@ -7,24 +7,25 @@ namespace shoal::pca {
 
 struct Scaling {
     bool standardize = false;
-    Vector weights;  ///< Each column is then multiplied by the square root of its own
+    Vector weights;  ///< Each column is multiplied by the square root of its weight
 };
 
 /// The leading eigenpairs of the covariance of a table's scaled columns.
 struct Spectrum {
     Vector mean;
     Vector scale;      ///< What each column was divided by
-    Vector deviation;  ///< Each column's standard deviation, after that
+    Vector deviation;  ///< Each column's standard deviation after scaling
     Vector variances;  ///< Largest first
     Matrix components;
-    bool weights_too_small = false;  ///< For the divisor n - 1 to mean anything
+    /// The rows' weights sum to under 2, too little to divide by n - 1.
+    bool weights_too_small = false;
 
     double total_variance() const;
     void serialize(Archive& archive);
 };
 
-/// How many components are wanted: a number, or else what follows from all variances and their
-/// total.
+/// How many components to keep: `fixed` if it is set, or else what `choose` picks from all the
+/// eigenvalues and their total.
 struct CountRule {
     std::optional<Index> fixed;
     std::function<Index(const Vector& variances, double total)> choose;

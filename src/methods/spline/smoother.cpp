@@ -70,8 +70,8 @@ Smoother::Smoother(Vector knots, std::span<const double> sums) : knots_(std::mov
     for (Index i = 0; i <= last; ++i) {
         const std::array<Four, 4> cubics = cubics_of(i);
         add_data(i, cubics, &sums[i * IntervalSums::size]);
-        // The second derivative is linear, so its integrated square is that of its mean and its
-        // slope.
+        // The second derivative is linear on an interval, so its integrated square is a sum of two
+        // squares, one from its mean and one from its slope. Each becomes a penalty equation.
         const double unit = std::pow(knots_[i + 1] - knots_[i], -1.5);
         Equation mean{.first = i, .is_penalty = true};
         Equation slope = mean;

@@ -6,8 +6,9 @@
 
 namespace shoal::spline {
 
-/// What the rows from one knot up to the next add up to, with t their share of the way: the sums of
-/// w t^0 ... w t^6, of w y t^0 ... w y t^3, and of w y². The last knot's own rows have t = 0.
+/// The sufficient statistics of the rows between two knots, with t in [0, 1) a row's position
+/// between them: the sums of w t^0 ... w t^6, of w y t^0 ... w y t^3, and of w y². Rows at the last
+/// knot have an entry of their own, with t = 0.
 struct IntervalSums {
     enum Entry : std::uint8_t { powers = 0, products = 7, squares = 11, size = 12 };
 
@@ -34,7 +35,8 @@ public:
 
 private:
     using Four = std::array<double, 4>;
-    /// Four coefficients from `first` on, and what they should give.
+    /// One row of the banded least-squares system: `entries` times the four B-spline coefficients
+    /// from `first` on should equal `value`.
     struct Equation {
         Index first;
         Four entries;

@@ -23,8 +23,8 @@ using spline::Smoother;
 
 constexpr Index most_knots = 4096;
 
-/// The distinct values as shares of the way from the least to the most: all, or a keyed sample.
-/// Those within rounding of each other share a knot.
+/// The knots, rescaled to [0, 1]: the distinct values of x, or a sample chosen by their hashes if
+/// there are too many. Values within rounding of each other share a knot.
 Vector choose_knots(const Table& table, const ColumnSummary& x) {
     const auto hashes = [](const Block& block, double* keys) {
         for (Index i = 0; i < block.rows(); ++i)
@@ -45,8 +45,8 @@ Vector choose_knots(const Table& table, const ColumnSummary& x) {
     return knots;
 }
 
-/// Penalties as powers of ten, on the knots' scale and for rows of a total weight of 1: from all
-/// but interpolating to all but straight.
+/// The range of log10(penalty) to search, for knots on [0, 1] and a total weight of 1. It runs from
+/// a curve that nearly interpolates to one that is nearly straight.
 constexpr double least_exponent = -24;
 constexpr double most_exponent = 5;
 
@@ -115,9 +115,11 @@ SplineState smooth(const Table& table, const SmoothingSpline::Options& options) 
         });
     return table.communicator().from_root([&] {
         const Smoother smoother(knots, sums);
-        // Repeats of a row would vouch for each other, so here a weight is no count.
+        // GCV counts rows, not weights. If a weight counted as repeats of a row, each copy would
+        // predict the others, and GCV would favour interpolation.
         const auto rows = static_cast<double>(x.count);
-        const double unit = std::log10(y.weight) + 3 * std::log10(span);  // of the user's penalty
+        // The log10 of the factor from the rescaled problem's penalty to the user's.
+        const double unit = std::log10(y.weight) + 3 * std::log10(span);
         const double exponent = options.penalty ? std::clamp(std::log10(*options.penalty) - unit,
                                                              least_exponent, most_exponent + 4)
                                 : options.df    ? exponent_for_df(smoother, *options.df)

@@ -41,7 +41,8 @@ Index bin_of(std::span<const double> cuts, double value) {
     return std::ranges::upper_bound(cuts, value) - cuts.begin();
 }
 
-/// Less what chance would give so many rows (Miller and Madow), or many levels would always win.
+/// The mutual information of a contingency table, with the Miller-Madow bias correction for `rows`
+/// rows. Without the correction, columns with many levels would always win.
 double mutual_information(std::span<const double> joint, Index across, Index rows) {
     const Index down = std::ssize(joint) / across;
     Vector by_row(down);
@@ -85,7 +86,8 @@ Vector correlations_with_target(const Table& table) {
     const std::vector<ColumnSummary> figures = column_summaries(table, {.needs_weight = true});
     const double target_mean = classes > 0 ? 0 : column_moments(TargetTable(table)).mean[0];
 
-    // For each column, over the rows that have it: w and w x in each class, or w x y, w y and w y².
+    // For each column, sums over the rows where it is not missing: w and w x for each class, or in
+    // a regression w x y, w y and w y².
     const Index entry = std::max<Index>(2 * classes, 3);
     const Vector sums = reduce(table, p * entry, [&](const Block& block, Partial partial) {
         for (Index i = 0; i < block.rows(); ++i) {

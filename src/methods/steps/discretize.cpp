@@ -40,7 +40,7 @@ Vector cuts_by_entropy(Context context, const Table& table, Index column,
     return cuts;
 }
 
-/// Collective. Quantiles of repeated values leave some.
+/// Collective. Drops the cuts that begin an empty bin, as quantiles of repeated values can.
 Discretize::Model without_empty_bins(const Table& table, const Discretize::Model& model) {
     const std::vector<Index> counts =
         count_over(table, std::ssize(model.cuts), [&](const Block& block, std::span<Index> above) {
@@ -132,7 +132,7 @@ Discretize::Model Discretize::fit(Context& context, const Table& table, const Op
             double cut = options.by == By::width ? std::lerp(own.least, own.most, shares[i])
                                                  : quantiles(j, i);
             if (cut == own.least)
-                cut = std::nextafter(cut, HUGE_VAL);  // a common least value gets its own bin
+                cut = std::nextafter(cut, HUGE_VAL);  // a frequent minimum gets its own bin
             if (cuts.empty() || cut > cuts.back()) cuts.push_back(cut);
         }
         model.cuts.insert(model.cuts.end(), cuts.begin(), cuts.end());

@@ -45,8 +45,8 @@ Matrix fill_values(const Context& context, const Table& table, Impute::With with
     return values;
 }
 
-/// Collective. The scatter moments of the number columns: over the complete rows, or with `means`
-/// over all, with those in the gaps.
+/// Collective. The scatter moments of the number columns. Uses only the complete rows or, if
+/// `means` is given, all rows with their missing values replaced by those means.
 Vector scatter_of_numbers(const Table& table, const std::vector<Index>& numbers,
                           const Vector* means) {
     const Index q = std::ssize(numbers);
@@ -99,14 +99,15 @@ void fit_regression(Context& context, const Table& table, Impute::Model& model) 
                 correlations(a, b) = correlations(b, a) = scatter[kernels::packed_size(a) + b] /
                                                           moments[0] / model.deviations[a] /
                                                           model.deviations[b];
-            correlations(a, a) = 1 + 1e-9;  // so that columns may depend on each other
+            correlations(a, a) = 1 + 1e-9;  // keeps the matrix invertible if columns are collinear
         }
         const Matrix root = transposed(inverse_of_lower(damped_cholesky(correlations)));
         return inner_products(root, root);
     });
 }
 
-/// In standard units, the gaps G get -inverse(C[G, G]) C[G, others] z[others].
+/// Fills the missing columns G with their conditional means. In standard units these are
+/// -inverse(C[G, G]) C[G, others] z[others], where C is the model's `concentration`.
 void fill_by_regression(const Impute::Model& model, const std::vector<Index>& numbers,
                         Vector& row) {
     std::vector<Index> gaps;

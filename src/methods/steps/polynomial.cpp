@@ -22,7 +22,7 @@ struct Term {
 std::vector<Term> higher_terms(const PolynomialSettings& settings, const Schema& schema) {
     const std::vector<Index> numbers = number_columns(schema);
     std::vector<Term> terms;
-    std::vector<Term> latest;  // each one's place in the output, and its last factor
+    std::vector<Term> latest;  // the last degree's terms: output place and last factor
     latest.reserve(numbers.size());
     for (const Index j : numbers) latest.push_back({j, j});
     for (Index degree = 2; degree <= settings.degree; ++degree) {

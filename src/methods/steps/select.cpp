@@ -200,7 +200,8 @@ RowMap Select::predictor(const Model& model, const Schema& /*schema*/, Precision
     return pick_columns(model.columns(), precision);
 }
 
-/// Which it will be, only a fit can tell. For a plan, those with the most levels cost most.
+/// Only a fit can tell which columns are kept. For planning memory, assume the costliest: those
+/// with the most levels.
 std::vector<Column> Select::step_columns(const Options& options, const Schema& schema) {
     std::vector<Column> columns = schema.features;
     std::ranges::stable_sort(columns, {},

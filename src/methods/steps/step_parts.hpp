@@ -10,8 +10,8 @@ namespace shoal::steps {
 Traits step_traits(std::string_view name, std::string_view purpose, std::string_view example,
                    Traits::Step kind);
 
-/// Rows with weight, as one group or by the key of that name. Throws an `Error` for too many
-/// groups.
+/// Groups the rows of positive weight by the key column `key`, or as one group if `key` is empty.
+/// Throws an `Error` for too many groups.
 Grouping grouping_by(const Schema& schema, const std::string& key);
 
 /// The memory of `column_summaries`.
@@ -25,18 +25,18 @@ std::vector<ColumnSummary> weighted_figures(const Table& table, const Grouping& 
 GroupValues group_values(const Schema& schema, const std::string& key,
                          const std::function<Matrix(const Grouping&)>& statistic);
 
-/// Of the number columns. Categories get NaN.
+/// A row of column means for each group. NaN for a category, or where a group has no values.
 Matrix means_of(const std::vector<ColumnSummary>& figures, const Schema& schema);
 
 /// Refuses a table of another width as the input of `--inverse`.
 void require_width(Index columns, Index expected);
 
-/// A line for each column, with a number from each list. A category has only the level that fills
-/// it.
+/// Prints a line for each column, with its value from each list. For a category only the "filled
+/// with" list is shown, as the name of a level.
 void summarize_columns(const Schema& schema,
                        const std::vector<std::pair<std::string, Vector>>& lists, Summary& summary);
 
-/// From the figures of all rows.
+/// Finds the columns that are constant but for rounding, from their ungrouped summaries.
 Rounding rounding_of(const std::vector<ColumnSummary>& figures, const Schema& schema);
 
 }  // namespace shoal::steps
