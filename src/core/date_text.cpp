@@ -58,7 +58,8 @@ public:
         return digits;
     }
 
-    /// A name, or its first three or more letters. Returns its number from 1, or 0.
+    /// Takes one of `names`, or a prefix of three or more letters. Returns its 1-based number, or
+    /// 0.
     Index take_name(std::span<const std::string_view> names) {
         std::size_t letters = 0;
         while (letters < rest_.size() && (rest_[letters] | 0x20) >= 'a' &&
@@ -70,7 +71,7 @@ public:
         return 0;
     }
 
-    /// The rest: nothing, or a time of day with an optional zone.
+    /// Takes an optional time of day and zone. Returns false if they are invalid or text remains.
     bool take_time(WrittenDate& date) {
         skip(", ");
         if (take_one_of("Tt") != 0 || (!at_end() && rest_[0] >= '0' && rest_[0] <= '9')) {
@@ -143,7 +144,7 @@ std::optional<WrittenDate> take_after_month(DateScanner& scanner, Index month) {
     return with_named_month(scanner.take_digits(), month, day);
 }
 
-/// What follows the first number and its separator, where the month is a number too.
+/// Parses the rest of an all-numeric date, after its first number and separator.
 std::optional<WrittenDate> take_numbers(DateScanner& scanner, Digits first, char separator) {
     const Digits second = scanner.take_digits();
     if (!second.is_day_or_month()) return std::nullopt;

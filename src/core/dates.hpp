@@ -28,8 +28,8 @@ constexpr Index floor_div(Index count, Index divisor) {
     return count / divisor - (count % divisor < 0 ? 1 : 0);
 }
 
-/// A point in time, counted from 1970-01-01 00:00 UTC without leap seconds. Every reader makes its
-/// dates of this, so that one date is one number in all formats.
+/// A point in time, counted from 1970-01-01 00:00 UTC without leap seconds. Every reader converts
+/// dates through this type, so that a date gives the same number in all file formats.
 struct Instant {
     Index seconds = 0;
     Index nanoseconds = 0;  ///< Under a second
@@ -39,14 +39,14 @@ struct Instant {
     /// Whether its year has four digits, as ISO 8601 asks.
     bool is_in_range() const;
 
-    /// Its value as a feature.
+    /// Days since 1970-01-01, which is a date's value as a feature.
     double days() const;
 
     /// The shortest ISO 8601 text: 2024-01-31, 2024-01-31T12:00:00 or 2024-01-31T12:00:00.250.
     std::string iso_text() const;
 };
 
-/// The nearest second to a date's value as a feature, as ISO text.
+/// ISO text for a number of days since 1970-01-01, rounded to the second.
 std::string iso_text_of_days(double days);
 
 /// Spells ISO text out to `width` bytes with zeros, so that a column has one form throughout.

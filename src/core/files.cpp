@@ -53,7 +53,7 @@ Index File::size() const {
 }
 
 void File::read_ahead(Range read) const {
-    // Linux cuts longer requests short, and its own guess does not last through several threads.
+    // Linux truncates longer requests, and its own readahead breaks down when several threads read.
     constexpr Index piece = Index{1} << 20;
     constexpr Index lead = 16 * piece;
     for (Index mark = round_up(read.begin, piece); mark < read.end; mark += piece)
@@ -101,7 +101,7 @@ void File::sync() const {
 PendingFile::PendingFile(std::string final_path)
     : final_path_(std::move(final_path)),
       path_(fmt::format("{}.{:x}.partial", final_path_,
-                        std::random_device()())) {  // nodes share process numbers
+                        std::random_device()())) {  // a pid is not unique across nodes
     pending_path = path_.c_str();
 }
 
@@ -115,7 +115,7 @@ void PendingFile::commit() {
     if (rename(path_.c_str(), final_path_.c_str()) != 0) {
         throw system_error("cannot write " + final_path_);
     }
-    // The new name lasts only once its folder is on the disk. A drop box cannot be opened for that.
+    // The rename is durable only once the folder is synced. A write-only folder cannot be synced.
     const std::string folder = folder_of(final_path_);
     if (access(folder.c_str(), R_OK) == 0) File::for_reading(folder).sync();
 }

@@ -25,11 +25,10 @@ public:
     void read_at(Index offset, std::span<std::byte> bytes) const;
     void write_at(Index offset, std::span<const std::byte> bytes) const;
 
-    /// So many bytes from `offset` on, or as many as there are.
+    /// Reads `count` bytes from `offset`, or fewer if the file ends first.
     std::string bytes_at(Index offset, Index count) const;
 
-    /// In a pass through the file: has the system fetch what comes some way after these bytes,
-    /// while they are worked on.
+    /// For sequential reading: asks the kernel to prefetch the bytes that lie 16 MiB past `read`.
     void read_ahead(Range read) const;
 
     /// Claims disk space for the whole file, so that a full disk shows now and not in mid-write.
@@ -43,8 +42,8 @@ private:
     int descriptor_;
 };
 
-/// A file that appears under its name whole or not at all. Until `commit` it has a temporary name
-/// beside the final one, and it is removed if the object goes first, or a signal ends the program.
+/// A file that is written atomically. Until `commit` it has a temporary name beside the final one,
+/// and it is removed if the object is destroyed or a signal ends the program.
 class PendingFile {
 public:
     explicit PendingFile(std::string final_path);
@@ -55,7 +54,7 @@ public:
     const std::string& path() const { return path_; }
     void commit();
 
-    /// Safe in a signal handler.
+    /// Removes the temporary file that is being written, if any. Safe in a signal handler.
     static void remove_current();
 
 private:
@@ -63,7 +62,7 @@ private:
     std::string path_;
 };
 
-/// It appears whole or not at all.
+/// Writes atomically: the file appears whole or not at all.
 void write_whole_file(const std::string& path, std::string_view text);
 
 /// Refuses an output that would replace an input, that exists (unless `force`), or that cannot be

@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-/// Integers in the order of the doubles, -0 and 0 alike. NaN lies beyond them all.
+/// Maps doubles to integers of the same order. -0 and 0 map to 0, and NaNs beyond the infinities.
 inline Index ordered_bits(double value) {
     const auto bits = std::bit_cast<Index>(value + 0.0);
     return bits < 0 ? bits ^ std::numeric_limits<Index>::max() : bits;

@@ -12,7 +12,7 @@
 namespace shoal {
 namespace {
 
-/// Unsigned, so that the digits of the negative numbers come first.
+/// Flips the sign bit, so that negative numbers come first in unsigned order.
 std::uint64_t key_of(double value) {
     return std::bit_cast<std::uint64_t>(ordered_bits(value)) ^ (std::uint64_t{1} << 63);
 }
@@ -23,7 +23,7 @@ void radix_sort(std::span<double> values) {
     constexpr int digit_bits = 9;
     constexpr std::uint64_t digits = 1U << digit_bits;
 
-    // Numbers that were once floats end in zeros, which need no pass.
+    // Low bits that are zero in every value, as in doubles widened from floats, need no pass.
     std::uint64_t used = 0;
     for (const double value : values) used |= std::bit_cast<std::uint64_t>(value);
 

@@ -13,7 +13,7 @@ bool is_ascii(std::string_view text);
 /// NFC, in which an é is one character however it was typed.
 std::string composed(std::string_view text);
 
-/// NFC without the differences of letter case.
+/// NFC with case folding, for comparisons that ignore letter case.
 std::string case_folded(std::string_view text);
 
 /// NFKC, which also takes ligatures apart, and without soft hyphens and the like.

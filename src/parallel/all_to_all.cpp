@@ -7,7 +7,8 @@ void AllToAll::Messages::lay_out(std::vector<Index> sizes) {
     starts_.assign(1, 0);
     for (const Index size : sizes_) starts_.push_back(starts_.back() + round_up(size, 8));
     if (starts_.back() <= capacity_) return;
-    capacity_ = starts_.back() + starts_.back() / 8;  // the next time is seldom much larger
+    // Headroom: the next exchange is seldom much larger.
+    capacity_ = starts_.back() + starts_.back() / 8;
     memory_.reserve(capacity_);
 }
 

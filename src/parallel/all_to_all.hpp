@@ -5,13 +5,13 @@
 
 namespace shoal {
 
-/// `Communicator::exchange` for bulk that moves again and again. Messages are written and read in
-/// place, and the memory is kept for the next time, since fresh pages cost as much as the network.
+/// Like `Communicator::exchange`, for large exchanges that repeat. Messages are written and read in
+/// place, and the buffers are reused, since page faults on new memory cost as much as the network.
 class AllToAll {
 public:
     explicit AllToAll(Communicator ranks) : ranks_(std::move(ranks)) {}
 
-    /// Makes room for so many bytes to each rank. Every message begins at a multiple of 8.
+    /// Makes room for `sizes[r]` bytes to rank r. Every message is aligned to 8 bytes.
     void prepare(std::vector<Index> sizes);
     std::span<std::byte> outgoing(int to) const { return outgoing_.message(to); }
 

@@ -7,7 +7,7 @@
 namespace shoal {
 namespace {
 
-/// With fewer on a node, messages are as fast.
+/// With fewer ranks on a node, messages are as fast as shared memory.
 constexpr int fewest_sharing_ranks = 3;
 
 std::vector<Index> starts_of(std::span<const Index> lengths) {
@@ -65,7 +65,7 @@ void DealtSums::sum_on_node(int rank, Index* sums) const {
         std::transform(sums, sums + length, slot(rank, from), sums, std::plus());
 }
 
-/// MPI's own way would first copy all terms, and then the sums.
+/// For exactly two ranks. MPI's reduce-scatter would make extra copies of the terms and the sums.
 void DealtSums::swap_with_other_rank(std::span<Index> mine) const {
     const int other = 1 - ranks_.rank();
     const std::span theirs(terms_for(other), lengths_[other]);

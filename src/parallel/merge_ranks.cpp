@@ -63,7 +63,7 @@ std::vector<Range> subtrees_of(Range leaves) {
 
 /// Merges in stages. Before a stage, each run of `span` ranks holds the subtrees of its leaves, a
 /// panel on each rank. The stage joins `radix` such runs into one, with narrower panels. Two stages
-/// serve 1,024 ranks, and the second moves little.
+/// are enough for 1,024 ranks, and the second sends little data.
 class PanelMerger {
 public:
     static constexpr int radix = 32;
@@ -88,16 +88,16 @@ public:
         return {start(even.begin), start(even.end)};
     }
 
-    /// The header and this rank's last panel of the total. Empty if that panel is.
+    /// Returns the header and this rank's panel of the total, or nothing if that panel is empty.
     Vector run() {
         for (Index span = 1; span < ranks_.size(); span *= radix) join_runs(span);
         return nodes_.empty() ? Vector() : std::move(nodes_.front().partial);
     }
 
 private:
-    /// What one rank's panel before a stage has of another's after it.
+    /// The entries common to a sender's panel before a stage and a receiver's panel after it.
     struct Overlap {
-        int rank;  // the other of the two
+        int rank;  // the peer of this rank
         Range entries;
         bool brings_header;
     };
@@ -106,7 +106,7 @@ private:
         return {rank / span * span, std::min<Index>(ranks_.size(), (rank / span + 1) * span)};
     }
 
-    /// Of this rank's panel with those of some others, at their span.
+    /// Where this rank's panel `own` overlaps the panels that the ranks `others` have at `span`.
     std::vector<Overlap> overlaps(Range own, Range others, Index span, bool sends) const {
         std::vector<Overlap> found;
         for (Index rank = others.begin; rank < others.end; ++rank) {
@@ -128,8 +128,9 @@ private:
                     merge_.header + overlap.entries.begin - held.begin, overlap.entries.size()))};
     }
 
-    /// Merges each subtree as it comes, so that few are held at once. Each rank begins with its own
-    /// run and goes down, while the senders go up, so that no two wait for the same one.
+    /// Merges each subtree as it arrives, so that few are held at once. A receiver starts with its
+    /// own run and counts down, while senders count up, so that no two ranks wait for the same
+    /// peer.
     void receive_subtrees(Range joined, Index span, Range panel, MergeTree& tree) const {
         const Index runs = ceil_div(joined.size(), span);
         const Index own = (ranks_.rank() - joined.begin) / span;
@@ -239,7 +240,7 @@ Merged merge_in_panels(const Communicator& ranks, Range leaves, std::vector<Merg
     const Vector panel = merger.run();
     if (receivers == Team::Receivers::all || ranks.is_root()) merged.total = pool.take();
 
-    // The first panel that has entries brings the header.
+    // The header is sent by the first rank whose panel is not empty.
     std::vector<Index> starts{0};
     for (int rank = 0; rank < ranks.size(); ++rank) {
         const Index end = merger.panel_of(rank, ranks.size()).end;

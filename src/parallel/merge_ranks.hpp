@@ -2,8 +2,8 @@
 
 #include "parallel/merge_tree.hpp"
 
-// The part of a reduction that lies between the ranks. Both ways follow the one tree over the leaf
-// numbers, and so give the same bits.
+// The inter-rank part of `Team::reduce`. `merge_whole` and `merge_in_panels` follow the same tree
+// over the leaf numbers, and so give the same bits.
 
 namespace shoal {
 
@@ -20,7 +20,7 @@ struct Merged {
 Merged merge_whole(const Communicator& ranks, MergeTree& tree, Index size, Index signals,
                    Team::Receivers receivers);
 
-/// Whether a partial is so large that its bytes cost more than the further messages of panels.
+/// Whether a partial is large enough that panels save more in bytes than they add in messages.
 bool is_worth_panels(Index size, int ranks);
 
 /// Collective. Each rank merges one panel of all ranks' subtrees, so that what a rank sends and

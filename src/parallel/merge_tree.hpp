@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-/// Spent partials, kept for the next leaf: fresh pages cost far more than clearing old ones.
+/// Recycles partials between leaves: faulting in new pages costs far more than clearing old ones.
 class PartialPool {
 public:
     explicit PartialPool(Index size) : size_(size) {}

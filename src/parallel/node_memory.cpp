@@ -49,10 +49,11 @@ NodeMemory::~NodeMemory() {
 }
 
 Index NodeMemory::capacity(const Communicator& communicator, Index spare_bytes) {
-    // The kernel counts all of it for every rank that touches it, so it must fit one rank's budget.
+    // The kernel charges shared memory in full to each rank that touches it, so it must fit one
+    // rank's budget.
     Index bytes = spare_bytes;
     if (communicator.on_this_node().size() > 1) {
-        std::error_code unknown;  // then Open MPI uses another folder
+        std::error_code unknown;  // without /dev/shm, Open MPI uses another folder
         const std::filesystem::space_info room = std::filesystem::space("/dev/shm", unknown);
         if (!unknown) bytes = std::min(bytes, static_cast<Index>(room.available / 10 * 9));
     }

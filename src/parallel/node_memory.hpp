@@ -18,7 +18,7 @@ public:
     NodeMemory& operator=(const NodeMemory&) = delete;
     ~NodeMemory();
 
-    /// The most that every node has room for, if each rank can spare this much.
+    /// The largest size that fits on every node, if each rank can spare `spare_bytes`.
     static Index capacity(const Communicator& communicator, Index spare_bytes);
 
     std::byte* data() const;
@@ -26,7 +26,8 @@ public:
     /// Waits for the node's ranks, each of which then sees what the others have written.
     void synchronize() const;
 
-    /// Once every rank has written a part of its own among zeros, gives each node all the parts.
+    /// Gives every node's copy what all ranks have written. The memory must have started as zeros,
+    /// and the ranks must have written disjoint parts.
     void merge_nodes() const;
 
 private:

@@ -21,7 +21,7 @@ public:
         return values_.try_emplace(std::this_thread::get_id(), initial_).first->second;
     }
 
-    /// Once the threads are done.
+    /// Combines the threads' values. Call it only after the threads have finished.
     T total(const std::function<void(T&, const T&)>& add) && {
         if (values_.empty()) return std::move(initial_);
         T sum = std::move(values_.extract(values_.begin()).mapped());

@@ -11,14 +11,13 @@
 namespace shoal {
 namespace {
 
-/// A rank waits for the first parcel to reach it, and for the last to pass the others. That is
-/// about this part of the time.
+/// Ranks idle while the pipeline fills and drains, for about 1 / parcels_for_a_rank of the time.
 constexpr Index parcels_for_a_rank = 8;
 constexpr Index fewest_parcel_rows = 256;
 
 struct RowParcel {
     int home;
-    Range rows;  // among those of its home
+    Range rows;  // local row numbers on the `home` rank
 };
 
 Index parcel_rows(Index rows, Index ranks) {
@@ -36,13 +35,13 @@ std::vector<RowParcel> list_parcels(std::span<const Index> counts) {
     return parcels;
 }
 
-/// A parcel on the rank that has it now.
+/// The storage for a parcel that is passing through this rank.
 struct Visitor {
     Buffer<std::byte> memory;
     Rows rows;
     std::span<double> states;
 
-    /// Returns the room for the rows, which are like those of `shape`.
+    /// Returns the buffer for `count` rows with the width and precision of `shape`.
     std::span<std::byte> make_room(Index count, const Rows& shape, Index state_size) {
         const Index row_bytes = shape.columns() * bytes_of(shape.precision());
         std::byte* const start = memory.reserve(count * (8 * state_size + row_bytes));
@@ -97,7 +96,7 @@ void relay_by_messages(const Communicator& ranks, std::span<const Index> counts,
     }
 }
 
-/// Takes rows that all ranks see through their stages. Only word that a parcel is free travels.
+/// The pipeline for rows in shared memory. Ranks send only a token, when they finish a parcel.
 void take_turns(const Communicator& ranks, const Rows& rows, double* states, Index state_size,
                 const RelayStage& stage) {
     const Index length = parcel_rows(rows.rows(), ranks.size());
@@ -112,7 +111,7 @@ void take_turns(const Communicator& ranks, const Rows& rows, double* states, Ind
     }
 }
 
-/// In each round, every rank puts some of its rows into memory that has `room` for so many.
+/// Works in rounds, as the shared memory holds only `room` rows. Each rank adds some to each round.
 void relay_in_shared_memory(const Communicator& ranks, std::span<const Index> counts, Index room,
                             const Rows& rows, std::span<double> states, Index state_size,
                             const RelayStage& stage) {

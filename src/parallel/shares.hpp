@@ -4,12 +4,12 @@
 
 namespace shoal {
 
-/// One of `parts` even runs of `count` things, such as the ranks of one of several groups.
+/// Range number `part` when [0, count) is cut into `parts` nearly equal ranges.
 constexpr Range even_share(Index part, Index parts, Index count) {
     return {ceil_div(count * part, parts), ceil_div(count * (part + 1), parts)};
 }
 
-/// The part whose `even_share` holds this one of the things.
+/// The inverse of `even_share`: the part whose range contains `thing`.
 constexpr int part_with(Index thing, Index parts, Index count) {
     return static_cast<int>(thing * parts / count);
 }

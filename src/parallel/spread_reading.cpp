@@ -7,7 +7,7 @@
 namespace shoal {
 namespace {
 
-/// `runs` are rising.
+/// The parts of `runs` that lie in `wanted`. `runs` must be in ascending order.
 std::vector<Range> overlaps(std::span<const Range> runs, Range wanted) {
     std::vector<Range> parts;
     for (auto run = std::ranges::upper_bound(runs, wanted.begin, {}, &Range::end);

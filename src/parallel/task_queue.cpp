@@ -36,7 +36,7 @@ void TaskQueue::answer(int leader) {
 }
 
 void TaskQueue::answer_all_waiting() {
-    // A probe that finds nothing may only just have fetched a message, so it takes two to be sure.
+    // A failed MPI_Iprobe may itself have brought a message in, so stop only after two misses.
     for (int misses = 0; misses < 2;) {
         int waiting = 0;
         MPI_Status status;
@@ -48,7 +48,7 @@ void TaskQueue::answer_all_waiting() {
 }
 
 std::optional<Index> TaskQueue::next() {
-    Index task = leaders_.rank();  // each group's first needs no message
+    Index task = leaders_.rank();  // a group's first task is its own number
     if (has_begun_ && is_dealer()) {
         answer_all_waiting();
         task = next_++;

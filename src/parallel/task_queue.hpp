@@ -6,9 +6,9 @@
 
 namespace shoal {
 
-/// Hands the numbers 0, 1, 2 ... to groups of ranks as they become free. The world's root works
-/// like any rank, and answers between two of its team's tasks. That needs no thread and no
-/// one-sided communication, which some networks lack.
+/// Hands the task numbers 0, 1, 2 ... to groups of ranks as they become free. The world's root is
+/// the dealer: it works like any rank, and answers requests from its team's poll. That needs no
+/// extra thread, and no one-sided communication, which some networks lack.
 class TaskQueue {
 public:
     /// Collective over the world, whose root is in group 0.
@@ -20,8 +20,8 @@ public:
     /// Collective over the group. Nothing when all tasks are taken.
     std::optional<Index> next();
 
-    /// Every rank calls it once its group takes no more, whatever the cause. From then on no group
-    /// gets another task.
+    /// Every rank must call this when its group stops taking tasks, for any reason. Once the dealer
+    /// hears of it, no group gets another task.
     void close();
 
 private:
@@ -34,7 +34,7 @@ private:
     Communicator leaders_;  // the groups' roots
     Index tasks_;
     bool has_begun_ = false;
-    // The dealer's.
+    // Used only on the dealer.
     Index next_;
     Index closed_ = 0;
     std::chrono::steady_clock::time_point last_look_;

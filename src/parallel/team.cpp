@@ -152,8 +152,8 @@ Index Team::partials_held(Index leaves, Index threads) {
     const auto depth = [](Index count) -> Index {
         return std::bit_width(static_cast<std::uint64_t>(count));
     };
-    // The rank's own run has a subtree a level at either end; each thread has one a level of its
-    // task.
+    // The rank's tree holds up to two subtrees on each level, and each thread one on each level of
+    // its task.
     return std::min(leaves + 1, 2 * depth(leaves) + threads * (2 + depth(leaves / 32 / threads)));
 }
 

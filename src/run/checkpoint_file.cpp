@@ -16,8 +16,7 @@ namespace {
 /// checksum are checked before it sees a byte.
 struct FileHeader {
     std::array<char, 16> magic{"shoal checkpnt\n"};
-    std::uint64_t version =
-        2;  // since 2, ranks may write parts of their own, and trees encode levels
+    std::uint64_t version = 2;  // 2 added per-rank parts, and level encoding in trees
     std::uint64_t size = 0;
     std::uint64_t checksum = 0;
 };

@@ -24,7 +24,7 @@ Index Checkpoints::Shared::save_reasons() const {
     Index save_reasons = stop_was_signalled() ? signalled : 0;
     if (seconds_since(last_save) >= settings.every) save_reasons |= save_now;
     if (settings.time_limit) {
-        // Going on means finishing this step, taking another, hashing the data and saving.
+        // Leave time to finish this step, take another, hash the data and save.
         const double step = std::max(longest_step, seconds_since(last_step));
         const double reserve = 3 * step + std::min(30.0, 0.2 + 0.05 * *settings.time_limit);
         if (seconds_since(settings.job_start) + reserve >= *settings.time_limit)
@@ -54,7 +54,7 @@ Checkpoints::Checkpoints(Checkpoints& parent, Team& team, const std::string& nam
 void Checkpoints::load() {
     const std::optional<Record> stored = team_.communicator().from_root([&] {
         std::optional<Record> record = read_checkpoint_file(path_);
-        if (!record) remove_parts();  // of a checkpoint that has been removed
+        if (!record) remove_parts();  // leftovers of a deleted checkpoint
         return record;
     });
     if (stored) {
@@ -125,7 +125,7 @@ std::uint64_t Checkpoints::data_fingerprint() {
 }
 
 std::string Checkpoints::open_folder() {
-    data_fingerprint();  // no group could compute it alone
+    data_fingerprint();  // collective over all ranks, so a branch could not compute it later
     team_.communicator().on_root([&] {
         std::error_code failure;
         std::filesystem::create_directory(folder(), failure);
@@ -177,7 +177,7 @@ void Checkpoints::step() {
 }
 
 void Checkpoints::finish_branch() {
-    // The branch's file may go only once its result is saved in its place.
+    // Delete the branch's checkpoint only after the task's result has been saved.
     attend_to(team_.take_signals() | (resumed_ || has_saved_ ? save_now : 0), [&] {
         parent_->write();
         save_finished_();
@@ -186,7 +186,7 @@ void Checkpoints::finish_branch() {
 }
 
 void Checkpoints::write() const {
-    // Once the loops have ended, their last checkpoint is worth more than an empty one.
+    // After the loops have ended, do not replace their last checkpoint with an empty one.
     if (loops_.empty() && (resumed_ || has_saved_)) return;
     if (parent_ != nullptr) {
         parent_->write();

@@ -7,11 +7,11 @@
 
 namespace shoal {
 
-/// Decides when a job saves and when it stops, and brings its loops back from an earlier run.
+/// Decides when a job saves and when it stops, and restores its loops from an earlier run.
 ///
-/// Tasks that groups of ranks do side by side each get a branch: a checkpoint of their own in a
-/// folder beside the job's. A branch saves without the other groups, and whichever group takes its
-/// task in a later run goes on from it.
+/// When groups of ranks run tasks side by side, each task gets a branch: a checkpoint of its own,
+/// in a folder beside the job's checkpoint. A branch saves without waiting for the other groups,
+/// and whichever group takes the task in a later run resumes from it.
 class Checkpoints {
 public:
     struct Settings {
@@ -19,16 +19,16 @@ public:
         double every = 600;
         std::optional<double> time_limit;
         Clock::time_point job_start = Clock::now();
-        /// The options that shape the result, as text. A checkpoint with others is refused.
+        /// The options that affect the result, as text. A checkpoint with other values is refused.
         std::map<std::string, std::string> identity;
     };
 
     /// Collective. Loads the checkpoint, if there is one, and checks that it belongs to this job.
     Checkpoints(const Table& table, Settings settings, Log& log);
 
-    /// Collective over `team`. A branch, once `open_folder` has been called. Its root also writes
-    /// the parent's file, so the parent's running loops must be the same on all ranks.
-    /// `save_finished` stores the tasks that the group has done.
+    /// Collective over `team`. Makes a branch of `parent`, whose `open_folder` must have been
+    /// called. The team's root also writes the parent's file, so the parent's running loops must be
+    /// the same on all ranks. `save_finished` stores the tasks that the group has done.
     Checkpoints(Checkpoints& parent, Team& team, const std::string& name,
                 std::function<void()> save_finished);
 
@@ -38,27 +38,27 @@ public:
 
     bool resumed() const { return resumed_; }
 
-    /// Call it once the result is safe.
+    /// Deletes the checkpoint. Call it only once the result has been written.
     void remove() const;
-    /// Collective, once nothing reads the folder any more. It may hold a file for each rank, which
-    /// the root would take long to remove alone.
+    /// Collective, once nothing reads `folder()` any more. The ranks share the deleting, since
+    /// there may be a file for each rank.
     void empty_folder() const;
 
     /// The file in which a `Spool` keeps what belongs to the checkpoint.
     std::string spool_path() const { return path_ + ".parts"; }
 
-    /// Whatever is put here goes with the checkpoint.
+    /// A folder for further files of the checkpoint. It is deleted with the checkpoint.
     std::string folder() const { return path_ + ".tasks"; }
 
-    /// Collective. Makes that folder, prepares for branches, and returns it.
+    /// Collective. Creates `folder()`, prepares for branches, and returns the folder's path.
     std::string open_folder();
 
-    /// Collective. Ends a branch whose task is done and known to `save_finished`. It may save, and
-    /// may throw, as a step does.
+    /// Collective. Ends a branch whose task is done, and whose result `save_finished` can store.
+    /// Like `Loop::step`, it may save, and may throw to stop the job.
     void finish_branch();
 
-    /// For the length of a scope, all ranks call `prepare` together before each save. That is when
-    /// they put their own parts of the checkpoint on the disk.
+    /// While this object lives, all ranks call `prepare` together before each save, so that each
+    /// can write its own part of the checkpoint.
     class BeforeSaving {
     public:
         /// `checkpoints` may be null.

@@ -56,7 +56,7 @@ Index node_memory() {
     return bytes;
 }
 
-/// A container may see all cores and have the time of only a few.
+/// The cgroup's CPU quota, in cores. A container may see all cores but have time on only a few.
 Index cores_in_quota() {
     Index cores = unlimited;
     for (const fs::path& folder : cgroup_folders("cpu")) {
@@ -69,7 +69,8 @@ Index cores_in_quota() {
     return cores;
 }
 
-/// Each core counts for the ranks that may run on it in equal parts.
+/// This rank's share of the node's cores. Each core is split equally among the ranks whose affinity
+/// masks include it.
 double share_of_cores(const Communicator& node) {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);

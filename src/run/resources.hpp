@@ -6,8 +6,8 @@ namespace shoal {
 
 /// What the machine, the cgroup and SLURM leave to this rank.
 struct Resources {
-    Index threads = 1;  ///< Its share of the cores that it may run on
-    double cores = 1;   ///< The same, before it is rounded and made at least 1
+    Index threads = 1;  ///< This rank's share of the cores that it may run on
+    double cores = 1;   ///< That share, before it is rounded down and raised to at least 1
     Index memory = 0;   ///< In bytes: the least over all ranks, so that all make the same plan
 };
 

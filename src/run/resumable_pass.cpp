@@ -24,7 +24,7 @@ void restore_outputs(const Bytes& bytes, const std::vector<RowOutput>& outputs,
     }
 }
 
-/// Never 0, so that a hole in the file is no block.
+/// Never 0, so that a hole in the file cannot pass for a stored block.
 std::uint64_t block_checksum(Index block, const Bytes& bytes) {
     return hash_bytes(bytes, block) | 1;
 }
@@ -47,7 +47,7 @@ RowMap ResumablePass::around(RowMap map) {
         finished_[block.number] = joined_outputs(outputs, out, block.rows());
     };
     map.exchange = [this, exchange = std::move(map.exchange)](const Team& team) {
-        // The pass goes through its remaining pieces after a stop, and must not work on them.
+        // After a stop, the pass still visits its remaining pieces. Rethrowing skips their work.
         if (!stop_) stop_ = failure_of([&] { step(); });
         if (stop_) throw Error(*stop_);
         exchange(team);

@@ -16,12 +16,13 @@ namespace shoal {
 /// one that a kill has torn is simply computed again. A pass of one piece writes nothing.
 class ResumablePass {
 public:
-    /// `name` tells it from the job's other passes. With no checkpoints it changes nothing.
+    /// `name` must be unique among the job's passes. If `checkpoints` is null, this does nothing.
     ResumablePass(Checkpoints* checkpoints, const Table& table, std::string name)
         : checkpoints_(checkpoints), table_(table), name_(std::move(name)) {}
 
-    /// The same map, which computes no block twice, in this run or a later one, and may throw as
-    /// `Loop::step` does. This must outlive it. A map that is not slow comes back as it is.
+    /// Wraps `map` so that it computes no block twice, in this run or a later one. The result may
+    /// throw as `Loop::step` does, and must not outlive this object. A map without `is_slow` is
+    /// returned unchanged.
     RowMap around(RowMap map);
 
     /// Collective. Stores the finished blocks, if there are any, and then may save or stop.
@@ -40,8 +41,8 @@ private:
     std::optional<Error> stop_;
 
     std::mutex mutex_;
-    std::map<Index, Bytes> recalled_;  // by block, from the first sweep to the last
-    std::map<Index, Bytes> finished_;  // until the next step
+    std::map<Index, Bytes> recalled_;  // outputs computed earlier, held between a piece's sweeps
+    std::map<Index, Bytes> finished_;  // new outputs, held until `step` writes them
 };
 
 }  // namespace shoal

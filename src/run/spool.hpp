@@ -5,9 +5,10 @@
 
 namespace shoal {
 
-/// The results of finished tasks, such as boosting's trees, which every rank appends alike. They
-/// stay in memory while they fit. Past that, and at a checkpoint, the root adds them to a file
-/// beside the checkpoint, so nothing is written twice. It is part of its loop's state.
+/// A list of the results of finished tasks, such as boosting's trees. Every rank appends the same
+/// entries. They stay in memory while they fit. Past that, and at a checkpoint, the root appends
+/// the new ones to a file beside the checkpoint, so none is written twice. Serialize the spool as
+/// part of its loop's state.
 class Spool {
 public:
     /// With no checkpoints there is no place for a file, and all stays in memory.
@@ -18,7 +19,7 @@ public:
     /// Collective.
     void append(Bytes bytes);
 
-    /// The same on every rank.
+    /// The answer is the same on every rank.
     bool is_in_memory(Index i) const { return !entries_[i].bytes.empty(); }
 
     /// Local. Throws an `Error` if the file has been damaged.

@@ -115,7 +115,7 @@ void SpreadSpool::prepare_to_save() {
         write_new_chunks();
         if (files_.front().size == 0) return;
         File::for_writing(path_of(files_.front())).sync();
-        File::for_reading(folder_).sync();  // for the file's name
+        File::for_reading(folder_).sync();  // makes the file's directory entry durable
     });
     std::vector<Index> own;
     for (const SpoolFile& file : files_) {

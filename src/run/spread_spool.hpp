@@ -7,23 +7,23 @@
 
 namespace shoal {
 
-/// Long vectors whose runs are made by many ranks, such as the arrays of a forest. A run stays with
-/// the rank that made it: in memory while that lasts, and past that, or at a checkpoint, in a file
-/// of the rank's own in the checkpoint's folder. It is part of its loop's state.
+/// Long vectors that many ranks fill a range at a time, such as the arrays of a forest. A range
+/// stays with the rank that made it: in memory while it fits, and past that, or at a checkpoint, in
+/// the rank's own file in the checkpoint's folder. Serialize the spool as part of its loop's state.
 class SpreadSpool {
 public:
     /// With no checkpoints there is no place for files, and all stays in memory.
     SpreadSpool(const Context& context, Communicator ranks, Index most_bytes);
 
-    /// Local. These bytes of a vector, from `first` on. It may throw an `Error`.
+    /// Local. Stores `bytes` at the byte offset `first` of a vector. It may throw an `Error`.
     void add(Index vector, Index first, std::span<const std::byte> bytes);
 
-    /// Local. Bytes that this rank holds. Throws an `Error` if their file has been damaged.
+    /// Local. Reads bytes that this rank holds. Throws an `Error` if their file has been damaged.
     void read(Index vector, Index first, std::span<std::byte> bytes) const;
-    /// The bytes that this rank holds, rising.
+    /// The byte ranges of a vector that this rank holds, in ascending order.
     std::vector<Range> runs(Index vector) const;
 
-    /// Collective. Puts all on the disk, for a checkpoint.
+    /// Collective. Writes and syncs every chunk, for a checkpoint.
     void prepare_to_save();
     void serialize(Archive& archive) { archive("files", saved_files_); }
     /// Collective. Deals the files of a checkpoint that has been loaded to the present ranks.
@@ -38,7 +38,7 @@ private:
         std::uint64_t checksum = 0;
     };
     struct SpoolFile {
-        Index run = 0;  // of the job: each resume begins new files
+        Index run = 0;  // which run of the job wrote it: each resume begins new files
         Index rank = 0;
         Index size = 0;
     };
@@ -61,7 +61,7 @@ private:
     Index held_bytes_ = 0;
     std::map<std::pair<Index, Index>, Chunk> chunks_;  // by vector and first byte
     std::vector<SpoolFile> files_;    // this rank's; the first is the one that it writes
-    std::vector<Index> saved_files_;  // of all ranks, as the three numbers of each
+    std::vector<Index> saved_files_;  // (run, rank, size) of the files of all ranks
 };
 
 }  // namespace shoal

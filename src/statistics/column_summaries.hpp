@@ -18,24 +18,24 @@ struct Grouping {
         const std::function<void(Index group, std::span<const std::int32_t> rows)>& use) const;
 };
 
-/// Of a column's values that are not missing.
+/// Statistics of a column's non-missing values.
 struct ColumnSummary {
-    static constexpr Index size = 6;  ///< In a partial
+    static constexpr Index size = 6;  ///< Doubles that a summary takes in a partial
 
     Index count = 0;
     double weight = 0;
     double mean = 0;
-    double squares = 0;  ///< About the mean
+    double squares = 0;  ///< The weighted sum of squared deviations from the mean
     double least = 0;
     double most = 0;
 
-    /// But for rounding. It is true too if there are no values.
+    /// Whether the values differ only by rounding. Also true if there are none.
     bool is_constant(Precision precision) const {
         return shoal::is_constant(least, (most - least) / 4, precision);
     }
 };
 
-/// Collective. Those of each column in the first group, then in the second, and so on.
+/// Collective. The summary of column j in group g is at `g * table.columns() + j`.
 std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& grouping = {});
 
 }  // namespace shoal

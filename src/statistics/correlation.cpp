@@ -8,9 +8,9 @@
 namespace shoal {
 namespace {
 
-/// One scatter matrix has every sum that pairs need, if each row is widened to: z, its standardised
-/// values with 0 for a gap; and, if there are gaps at all, z² and a 1 for each gappy column that it
-/// has.
+/// Widens rows so that one scatter matrix has every sum that pairwise deletion needs. A wide row
+/// holds z, the standardised values with 0 for a missing one. If any value is missing, it also
+/// holds z², and a presence indicator for each column that has missing values.
 class WidenedRows {
 public:
     WidenedRows(const Vector& mean, const Vector& deviation, const std::vector<Index>& missing)
@@ -29,7 +29,7 @@ public:
     Index column(Index a) const { return columns_[a]; }
     Index width() const { return width_; }
 
-    /// The place of the 1 for column a, or -1 if every row has it.
+    /// The position of column a's presence indicator, or -1 if that column is never missing.
     Index presence(Index a) const { return presence_[a]; }
 
     void widen(const Block& block, double* out) const {

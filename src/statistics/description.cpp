@@ -49,8 +49,8 @@ void add_levels_and_outliers(const Table& table, const Matrix& quartiles, Record
     metrics.set("level_counts", std::vector(counts.begin() + p, counts.end()));
 }
 
-/// Equal bins over each column's values, less those so far out that the rest would share one bin.
-/// Whole numbers get bins of a whole width.
+/// Equal-width bins over each column's values, leaving out those beyond 10 IQR of the quartiles,
+/// which would squeeze the rest into one bin. A short range of integers gets integer widths.
 void add_histograms(const Table& table, const std::vector<ColumnSummary>& columns,
                     const Matrix& quartiles, Record& metrics) {
     constexpr Index bins = 24;

@@ -12,12 +12,12 @@ namespace shoal {
 namespace {
 
 struct ValueCount {
-    Index place;  // the group and the column
+    Index place;  // group * columns + column
     Index value;  // as ordered bits
     Index count;
 };
 
-/// Counts of values, which it sorts and joins whenever they have doubled.
+/// Counts of values. Entries are appended, then sorted and merged whenever the list has doubled.
 class ValueCounts {
 public:
     void add(const ValueCount& entry) {
@@ -48,7 +48,7 @@ private:
     std::size_t joined_ = 0;
 };
 
-/// Collective. The whole counts of the values whose hash falls to this rank.
+/// Collective. The counts over all ranks, for the values whose hash assigns them to this rank.
 ValueCounts count_values(const Table& table, std::span<const Index> columns,
                          const Grouping& grouping) {
     PerThread<ValueCounts> seen({});

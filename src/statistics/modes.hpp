@@ -10,7 +10,7 @@ namespace shoal {
 Matrix column_modes(const Table& table, std::span<const Index> columns, const Grouping& grouping,
                     Index spare_bytes);
 
-/// What one column may take on a rank, if all its values differ.
+/// The memory that counting one column may take on a rank, if all its values differ.
 Index mode_bytes(const Table& table);
 
 }  // namespace shoal

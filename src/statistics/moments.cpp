@@ -14,7 +14,7 @@
 namespace shoal {
 namespace {
 
-/// On partials of the weight, p means and p sums of squares.
+/// Each partial holds the weight, then p means, then p sums of squares.
 void merge_column_moments(Partial moments, std::span<const double> more) {
     if (more[0] == 0) return;
     const std::size_t p = moments.size() / 2;

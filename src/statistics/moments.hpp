@@ -31,7 +31,7 @@ struct ColumnMoments {
     /// What standardises each column: its deviation, unless it is constant but for rounding.
     Vector scales(Precision precision) const;
 
-    /// The same, with squares of 0 for the columns that are constant but for rounding.
+    /// A copy with `squares` set to 0 for the columns that are constant but for rounding.
     ColumnMoments without_rounding(Precision precision) const;
 
     void serialize(Archive& archive) {
@@ -47,13 +47,13 @@ constexpr double variance_divisor(double weight) {
     return weight >= 2 ? weight - 1 : weight;
 }
 
-/// Of one block, dense or sparse. Returns its weight.
+/// The column moments of one block, dense or sparse. Returns the block's total weight.
 double block_moments(const Block& block, double* mean, double* squares);
 
 /// Collective. Throws an `Error` if all weights are 0, or if a column's squares overflow.
 ColumnMoments column_moments(const Table& table);
 
-/// The same checks, for moments from another source.
+/// The checks of `column_moments`, for moments that were computed another way.
 void require_usable(const ColumnMoments& moments, const Schema& schema);
 
 /// Collective. A hash of every value and its place, the same however the table is stored or dealt.
@@ -69,7 +69,7 @@ Scatter scatter_of(const Table& table);
 
 /// Collective. The receivers get the moments as `kernels/scatter.hpp` packs them.
 Vector packed_scatter(const Table& table, Team::Receivers receivers = Team::Receivers::root);
-/// Their weight, means and diagonal, with the checks of `column_moments`.
+/// The column moments in a result of `packed_scatter`, with the checks of `column_moments`.
 ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema);
 
 }  // namespace shoal

@@ -14,7 +14,7 @@ constexpr Index largest_key = std::numeric_limits<Index>::max();
 
 /// Keys from `low` to `high` of one column, cut into buckets of 2^shift.
 struct Window {
-    Index column;  // counted on through the groups
+    Index column;  // group * columns + column
     Index low;
     Index high;
     int shift = 0;
@@ -83,7 +83,7 @@ WindowCounts count_in_windows(const Table& table, const Grouping& grouping,
     return total;
 }
 
-/// One pass. Returns false if there was nothing left to do.
+/// Narrows every search in one pass over the table. Returns false if all were done already.
 bool narrow(const Table& table, const Grouping& grouping, std::vector<Search>& searches) {
     std::vector<Window> windows;
     std::vector<std::size_t> window_of;
@@ -114,7 +114,7 @@ bool narrow(const Table& table, const Grouping& grouping, std::vector<Search>& s
             return static_cast<Index>(static_cast<std::uint64_t>(old.low) +
                                       std::min(distance, old.distance_to(old.high)));
         };
-        // The ends of what the window really holds finish a search among equal values at once.
+        // Clamping to the least and largest key seen ends a search among equal values at once.
         search.window.high =
             std::min(at_distance(((bucket + 1) << old.shift) - 1), ~counts.ends[2 * w + 1]);
         search.window.low = std::min(

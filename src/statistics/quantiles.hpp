@@ -10,7 +10,7 @@ namespace shoal {
 Matrix exact_quantiles(const Table& table, const std::vector<ColumnSummary>& columns,
                        const Vector& shares, const Grouping& grouping = {});
 
-/// The memory that it takes on a rank.
+/// The memory that `exact_quantiles` takes on a rank, for `shares` quantiles of each column.
 Index quantile_bytes(const Table& table, Index shares);
 
 }  // namespace shoal

@@ -37,7 +37,8 @@ ColumnMoments without_wild_values(const Table& table, ColumnMoments moments, con
     ranges.reserve(p);
     for (Index j = 0; j < p; ++j) ranges.push_back(tame_range(sample, j));
 
-    // The weight of each column's wild values, and the two sums of the others about the median.
+    // For each column: the weight of the wild values, then the weighted sum and sum of squares of
+    // the other values' offsets from the median.
     const Vector sums = reduce(table, 3 * p, [&](const Block& block, Partial partial) {
         block.features.visit([&](const auto* x) {
             for (Index i = 0; i < block.rows(); ++i) {

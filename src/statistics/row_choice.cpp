@@ -53,8 +53,8 @@ ChosenRows first_of_equal_rows(const Table& table) {
         for (Index i = 0; i < block.rows(); ++i) {
             block.features.copy_row(i, row.data());
             if (!block.target.empty()) row.back() = block.target[i];
-            for (double& value : row)
-                value = std::isnan(value) ? NAN : value + 0.0;  // one NaN, and one 0
+            // All NaNs must hash alike, as must -0 and 0.
+            for (double& value : row) value = std::isnan(value) ? NAN : value + 0.0;
             const auto bytes = std::as_bytes(std::span(row));
             by_block[block.number - blocks.begin].push_back(
                 {hash_bytes(bytes, 1), hash_bytes(bytes, 2),

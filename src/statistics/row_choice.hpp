@@ -14,15 +14,15 @@ using ChosenRows = std::vector<Index>;
 ChosenRows rows_where(const Table& table,
                       const std::function<void(const Block&, std::uint8_t*)>& keep);
 
-/// Those whose numbers are all within `reach` IQR of their columns' quartiles. A column with no
-/// IQR, such as a rare flag, has no outliers.
+/// The rows whose numbers all lie within `reach` IQR of their columns' quartiles. A column with an
+/// IQR of 0, such as a rare flag, has no outliers.
 ChosenRows rows_without_outliers(const Table& table, double reach);
 
 /// The first of each set of rows with the same features and target. Rows are compared by a hash of
 /// 128 bits, each on the rank that its hash names.
 ChosenRows first_of_equal_rows(const Table& table);
 
-/// So many independent draws. A row comes as often as it was drawn.
+/// `count` independent draws. A row is listed as often as it was drawn.
 ChosenRows rows_with_replacement(const Table& table, Index count, const Random& random);
 
 }  // namespace shoal

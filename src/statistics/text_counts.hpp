@@ -7,8 +7,8 @@
 
 namespace shoal {
 
-/// How often each of a bounded number of texts occurs. Past the bound it forgets them all, so that
-/// what it holds never depends on the order in which they came.
+/// How often each text occurs. With more than `most` distinct texts it drops all counts and sets
+/// `overflowed`, so that the result never depends on the order of the texts.
 class TextCounts {
 public:
     explicit TextCounts(Index most = 0) : most_(most) {}

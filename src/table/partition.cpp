@@ -18,7 +18,7 @@ Index rows_in_leaf(Index rows, Index columns) {
     return std::min(wanted, std::max<Index>(4, power_of_two_below(rows / 24)));
 }
 
-/// What fits the second-level cache, but enough rows for a matrix product while memory allows.
+/// As many rows as fit the L2 cache, but at least 256 for matrix products, if memory allows.
 Index rows_in_block(Index columns) {
     const Index in_cache = power_of_two_below((Index{1} << 18) / std::max<Index>(columns, 1));
     const Index in_memory = power_of_two_below((Index{1} << 21) / std::max<Index>(columns, 1));
@@ -52,7 +52,7 @@ Partition Partition::dealt_to(int ranks, int rank) const {
 }
 
 Index Partition::boundary(int rank) const {
-    // Boundaries on large subtrees mean few partials to send, for 3% of imbalance at most.
+    // Aligning boundaries to large subtrees leaves few partials to send, for at most 3% imbalance.
     const Index granule = power_of_two_below(leaves() / ranks_ / 32);
     return std::min(leaves(), ceil_div(ceil_div(leaves(), granule) * rank, ranks_) * granule);
 }

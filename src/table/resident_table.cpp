@@ -5,7 +5,7 @@
 namespace shoal {
 namespace {
 
-/// Moves values to their lasting place, unless the source has put them there already.
+/// Copies values to their place in the table, unless the source has written them there already.
 template <class T>
 std::span<const T> settled(std::span<const T> values, T* place) {
     if (values.empty()) return {};

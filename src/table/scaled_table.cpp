@@ -14,7 +14,7 @@ Block ScaledTable::read(Index number, const BlockSpace& space) const {
     const Index p = columns();
     block.features.visit([&](const auto* x) {
         using T = Pointee<decltype(x)>;
-        T* out = static_cast<T*>(space.features);  // perhaps x itself
+        T* out = static_cast<T*>(space.features);  // may alias x
         for (Index i = 0; i < block.rows(); ++i, x += p, out += p) {
             for (Index j = 0; j < p; ++j) out[j] = static_cast<T>((x[j] - center_[j]) * factor_[j]);
         }

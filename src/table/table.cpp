@@ -16,7 +16,7 @@ Block copy_rows(const Block& block, std::span<const std::int32_t> rows, const Bl
     const Index n = std::ssize(rows);
     const auto matrix = [&](const Rows& from, void* to) {
         const std::size_t bytes = from.columns() * bytes_of(from.precision());
-        // A run of neighbours moves at once.
+        // Consecutive rows are moved with one memmove.
         for (Index first = 0, end = 1; first < n && bytes > 0; first = end++) {
             while (end < n && rows[end] == rows[end - 1] + 1) ++end;
             std::byte* const place = static_cast<std::byte*>(to) + first * bytes;

@@ -4,7 +4,7 @@
 
 #include "shoal/table/row_map.hpp"
 
-// Tables that make their blocks from another's, when asked. The other must outlive them.
+// Views: tables that compute their blocks on demand from a source table, which must outlive them.
 
 namespace shoal {
 
@@ -32,7 +32,7 @@ public:
     /// Writes how often each row of a block is drawn. 0 leaves it out.
     using Draws = std::function<void(const Block&, std::uint8_t*)>;
 
-    /// `rows` is how many are drawn at all. With `repeats`, the draws multiply a row's weight.
+    /// `rows` counts the rows drawn at least once. With `repeats`, draws multiply a row's weight.
     SubsetTable(const Table& source, Draws draws, Index rows, bool repeats);
 
     Block read(Index number, const BlockSpace& space) const override;
@@ -58,7 +58,7 @@ private:
     const Table& source_;
 };
 
-/// A table that is still to be made, for planning. It has no blocks.
+/// A table's schema and partition without its data, for planning before the table exists.
 class TableOutline final : public Table {
 public:
     using Table::Table;

@@ -8,8 +8,8 @@
 
 namespace shoal {
 
-/// Uninitialised memory on a cache line. Large buffers ask for huge pages, since the first touch
-/// of small ones costs more than reading the file.
+/// Uninitialised memory, aligned to a cache line. Large buffers ask for huge pages, since faulting
+/// in small pages costs more than reading the file.
 class RawBuffer {
 public:
     RawBuffer() = default;

@@ -12,18 +12,18 @@ namespace shoal {
 /// from wherever it lies.
 struct LongArray {
     Type type = Type::f64;
-    Index size = 0;  ///< Its rows
+    Index size = 0;  ///< The number of rows
 
-    /// Local. It may throw an `Error`.
+    /// Reads a range of rows, without communicating. It may throw an `Error`.
     std::function<Array(Range)> read;
 
-    Index columns = 0;  ///< None for a vector
+    Index columns = 0;  ///< 0 for a vector
 
-    /// If it lies in the memory of many ranks: the rows that this one can read.
+    /// Set if each rank holds one range of the rows: this rank's range.
     std::optional<Range> held;
     std::shared_ptr<const Array> held_values;
 
-    /// If it is scattered over the ranks in many runs: those that this one can read, rising.
+    /// Set if each rank holds several ranges of the rows: this rank's, in ascending order.
     std::optional<std::vector<Range>> held_runs;
 
     static LongArray of(Array whole);
@@ -32,11 +32,11 @@ struct LongArray {
 
     Shape shape_of(Index rows) const;
 
-    /// Whether it takes all ranks to read all of it, and then what this one can read.
+    /// Whether each rank can read only some of the rows, its `own_runs`.
     bool is_spread() const { return held || held_runs; }
     std::vector<Range> own_runs() const;
 
-    /// Like `read`, but with no copy of the rows that it holds.
+    /// Like `read`, but makes no copy if `range` is exactly the `held` rows.
     std::shared_ptr<const Array> share(Range range) const;
 };
 

@@ -26,9 +26,9 @@ public:
     /// What the option does with a column that it names. Blocks then carry that column as a key.
     enum class ColumnUse : std::uint8_t {
         none,
-        reads,  ///< It may be a feature too
-        takes,  ///< It is no feature, unless the user picks it as one
-        folds   ///< The same, and new rows need not have it
+        reads,  ///< The column may also be a feature
+        takes,  ///< The column is not a feature, unless the user selects it as one
+        folds   ///< Like `takes`, and rows to predict need not have the column
     };
 
     const std::string& key() const { return key_; }
@@ -38,7 +38,7 @@ public:
     WordOrDataset* dataset() const { return dataset_; }
 
     ColumnUse column_use() const { return column_use_; }
-    /// Whether no allowed number lies beyond this one.
+    /// Whether `value` is an end of the option's allowed range.
     bool is_at_limit(double value) const { return value == lowest_ || value == highest_; }
 
     /// The present value as text. Empty if the option is off or unset.
@@ -60,15 +60,15 @@ public:
 
     enum class Task : std::uint8_t { any, regression };
 
-    /// The value that gives what the first release did by default. A checkpoint of that release
-    /// goes on with it.
+    /// Records the first release's default, so that a checkpoint of that release resumes with it.
     Option& formerly(std::string value, Task task = Task::any);
-    /// That value, unless the default has not changed or another value has been set.
+    /// The value given to `formerly`. Nothing if there is none for this task, or if the option has
+    /// been set to something other than its present default.
     std::optional<std::string> former_default(bool is_regression) const;
 
     Option& called(std::string placeholder);
 
-    /// Its value is an input, which must not be overwritten.
+    /// Marks the value as the path of an input file, which no output may overwrite.
     Option& names_a_file() {
         is_file_ = true;
         return *this;

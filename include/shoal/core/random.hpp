@@ -15,7 +15,7 @@ constexpr std::uint64_t mix(std::uint64_t bits) {
     return bits ^ (bits >> 31);
 }
 
-/// Finds accidents, such as changed data or a damaged file. It does not resist an attacker.
+/// A checksum against accidents, such as changed data or a damaged file. It is not cryptographic.
 std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 
 /// Counter-based random numbers: draw `i` of a stream is a pure function of the stream's key and
@@ -64,7 +64,7 @@ public:
 
 private:
     static constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    /// The chance of at most 0, 1, 2 ... draws, in 2^-64ths.
+    /// The Poisson(1) distribution function at 0, 1, 2 ..., times 2^64.
     static constexpr auto poisson_limits = [] {
         std::array<std::uint64_t, most_draws> limits{};
         double term = 0.36787944117144233;  // 1 / e

@@ -25,7 +25,7 @@ public:
     template <class T>
     T get(std::string_view path) const;
 
-    /// A vector that has this length unless its file is damaged.
+    /// Gets a vector, and throws an `Error` unless it has this length, as in a damaged file.
     template <class List>
     List list(std::string_view path, Index length) const {
         auto values = get<List>(path);
@@ -49,7 +49,7 @@ public:
 
     const Entries& entries() const { return entries_; }
 
-    /// These stay where they are until a result file takes them. They are not packed.
+    /// Long arrays are not read until a result file is written. `pack_record` leaves them out.
     using LongEntries = std::map<std::string, LongArray, std::less<>>;
     const LongEntries& long_entries() const { return long_entries_; }
     void put(std::string path, LongArray array) {

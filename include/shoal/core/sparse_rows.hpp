@@ -4,7 +4,7 @@
 
 namespace shoal {
 
-/// Compressed sparse rows. A row's columns rise, and no stored value is 0.
+/// Compressed sparse rows (CSR). Column indices ascend within a row, and no stored value is 0.
 struct SparseRows {
     Index columns = 0;
     std::vector<Index> starts{0};
@@ -25,17 +25,17 @@ struct SparseRows {
     double squared_length(Index row) const;
     void copy_row(Index row, double* dense) const;
 
-    /// To the row under way.
+    /// Adds an entry to the row being built.
     void add(Index column, double value) {
         if (value == 0) return;
         indices.push_back(static_cast<std::int32_t>(column));
         values.push_back(value);
     }
-    /// Its entries may have come in any order. Those of one column add up.
+    /// Finishes the row being built: sorts its entries by column, and sums duplicates.
     void end_row();
     void append(const SparseRows& other, Range rows);
 
-    /// Whether its arrays fit together.
+    /// Whether `starts`, `indices` and `values` are consistent, and every index is in range.
     bool is_sound() const;
     void serialize(Archive& archive);
 };

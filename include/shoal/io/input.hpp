@@ -32,7 +32,7 @@ struct FormatOptions {
     void describe(OptionList& options);
 };
 
-/// Which of its columns and rows to use, and as what. An entry of a list may be "a,b".
+/// Which of a table's columns and rows to use, and as what. An entry of a list may be "a,b".
 struct DataOptions {
     enum class Task : std::uint8_t { classification, regression };
     enum class Missing : std::uint8_t { error, drop, drop_columns };
@@ -50,7 +50,7 @@ struct DataOptions {
     std::vector<std::string> carry;
     std::optional<Precision> precision;
 
-    /// All but `format`.
+    /// Adds every option but those of `format`.
     void describe(OptionList& options);
 };
 
@@ -77,7 +77,7 @@ struct DataUse {
     /// gaps.
     const Schema* model = nullptr;
 
-    std::vector<KeyUse> keys;  ///< With a model, its own are read
+    std::vector<KeyUse> keys;  ///< Ignored with a `model`, whose keys are read instead
     /// Whether a category with too many levels is left out with a warning, and not refused.
     bool skips_identifiers = false;
     Partition::Blocks blocks = Partition::Blocks::usual;
@@ -88,11 +88,11 @@ struct DataUse {
     /// With a model: whether a level that it does not know is an error, and not a missing value.
     bool refuses_new_levels = false;
 
-    /// If set, it stands in the place of the files.
+    /// If set, the table is read from this source and not from files.
     std::shared_ptr<const Source> source;
 
-    /// Whether rows of weight 0 have no say in the levels, the classes or the columns that stay.
-    /// Such a row is left out if the method could not predict it.
+    /// Whether rows of weight 0 are ignored in finding the levels, the classes and the columns to
+    /// keep. Such a row is left out if the method could not predict it.
     bool ignores_weightless = false;
 };
 
@@ -112,8 +112,8 @@ struct Input {
     Index cache_bytes() const;
 };
 
-/// Collective. The files that the words stand for: a folder or a pattern gives its own in natural
-/// order. On the root, `warnings` gets one for each folder of which something is left out.
+/// Collective. Expands paths, folders and glob patterns into files, each expansion in natural
+/// order. On the root, `warnings` gets an entry for each folder in which files were skipped.
 std::vector<std::string> find_files(const Communicator& communicator,
                                     const std::vector<std::string>& words,
                                     std::vector<std::string>* warnings = nullptr);
@@ -122,12 +122,12 @@ std::vector<std::string> find_files(const Communicator& communicator,
 Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,
                  const DataUse& use);
 
-/// Collective. The row labels as `id`, and the carried columns, for all rows. Where `outputs` has
-/// taken a name, the column's gets "input_" in front.
+/// Collective. A map that copies the row labels, as `id`, and the carried columns, for all rows. A
+/// name that `outputs` already uses gets the prefix "input_".
 RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs);
 
-/// Collective. A small dataset of numbers, whole, on every rank. A vector is one column, and
-/// further axes are flattened into the columns. `shape`, if given, gets them all.
+/// Collective. Reads a small numeric dataset whole, on every rank. A vector is one column, and
+/// further axes are flattened into the columns. `shape`, if given, gets the original shape.
 Matrix read_matrix(Team& team, const DatasetName& name, Shape* shape = nullptr);
 
 }  // namespace shoal

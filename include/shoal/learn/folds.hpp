@@ -22,11 +22,12 @@ struct FoldOptions {
     Index count_for(const Table& table) const;
 };
 
-/// Says which rows each fold trains on and tests. It keeps nothing for each row: a row's part is
-/// computed from the seed and the row's place within its class, so it is the same on any ranks.
+/// Says which rows each fold trains on and tests. Nothing is stored per row: a row's part is
+/// computed from the seed and the row's position within its class, so it does not depend on the
+/// number of ranks.
 ///
-/// A repeat cuts the rows into parts, and each fold of it tests one part. The functions take whole
-/// blocks of the table that it was made from, or of one with other features.
+/// A repeat cuts the rows into parts, and each fold of the repeat tests one part. The functions
+/// take whole blocks of the table given to the constructor, or of a view of it with other features.
 class Folds {
 public:
     /// Collective.
@@ -40,9 +41,10 @@ public:
     /// Whether a fold trains only on the parts before its own.
     bool is_ordered() const { return options_.ordered; }
     bool tests_single_rows() const { return options_.leave_one_out && !key_ && !is_ordered(); }
-    /// Whether each fold tests one row or one group, by `--folds loo` or by their number.
+    /// Whether this is leave-one-out: by `--folds loo`, or because there is a part for each row.
     bool leaves_one_out() const { return options_.leave_one_out || parts_ >= rows_; }
-    /// Collective. If each fold tests one row of a weighted table, that row's weight. Else nothing.
+    /// Collective. The weight of each fold's test row, for leave-one-out on a weighted table.
+    /// Otherwise empty.
     Vector weights_of_single_rows(const Table& table) const;
     /// Such as "10 stratified folds".
     std::string name() const;
@@ -54,7 +56,7 @@ public:
     /// For each row: `tested`, or how often the fold trains on it.
     void assign(Index fold, const Block& block, std::uint8_t* uses) const;
 
-    /// The first fold that tests each row, or -1. It is one of the first `shown()`.
+    /// The first fold that tests each row, which is below `shown()`, or -1 if there is none.
     void find_first_folds(const Block& block, std::int32_t* folds) const;
     Index shown() const { return is_bootstrap() ? count() : parts_; }
 
@@ -85,10 +87,10 @@ private:
 
     Index first_block_;
     std::vector<std::vector<Start>> starts_;  // for each of this rank's blocks
-    std::vector<Index> stratum_begins_;       // and then where the last ends
+    std::vector<Index> stratum_begins_;       // each stratum's start, then the end of the last
 
     std::optional<Index> key_;
-    std::vector<std::vector<std::int32_t>> part_of_level_;  // for each repeat; none if it is hashed
+    std::vector<std::vector<std::int32_t>> part_of_level_;  // by repeat; empty for a hashed key
 };
 
 }  // namespace shoal

@@ -7,12 +7,12 @@ namespace shoal {
 /// A learner whose first output becomes the features of the next.
 struct Step {
     std::unique_ptr<Learner> learner;
-    std::string columns;  ///< Those that it acts on, as "a+b". Empty: all
+    std::string columns;  ///< The columns that the step acts on, as "a+b". Empty: all
 };
 
-/// A learner that fits each step on what the steps before make of the rows, and then the method.
-/// Its options are the method's, and the steps' under keys such as `poly.degree`. The second step
-/// of one kind is `poly2`.
+/// A pipeline: a learner that fits each step on the output of the steps before it, and then the
+/// method. Its options are the method's, plus the steps' under keys such as `poly.degree`. A second
+/// step of the same kind has the prefix `poly2`.
 std::unique_ptr<Learner> with_steps(std::vector<Step> steps, std::unique_ptr<Learner> method);
 
 /// Whether a saved model has steps, and so needs `load_pipeline`.

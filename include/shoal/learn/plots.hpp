@@ -16,14 +16,14 @@ struct Axis {
 
     std::string title;
     Kind kind = Kind::linear;
-    std::vector<std::string> names;  ///< If there are any, they stand at 0, 1, 2 ...
+    std::vector<std::string> names;  ///< For a categorical axis: the labels at 0, 1, 2 ...
 };
 
 struct Series {
     enum class Mark : std::uint8_t {
         points,
-        line,     ///< NaN breaks it
-        outline,  ///< The same, but its corners are no values to look at
+        line,     ///< A NaN leaves a gap in the line
+        outline,  ///< A line without markers or hover text at its points
         guide,    ///< Dashed, such as a diagonal to compare with
         bins,     ///< A histogram: `x` has the edges
         box,      ///< `x` has a whisker, the three quartiles and a whisker. It lies below the rest
@@ -61,7 +61,7 @@ struct Bars {
     std::vector<List> lists;
 };
 
-/// A large one is drawn with the strongest value of each patch of cells.
+/// A large heat map is pooled into patches, each drawn with its value of largest magnitude.
 struct HeatMap {
     Matrix values;
     Axis down;
@@ -77,7 +77,7 @@ struct Diagram {
         std::string heading;
         std::string detail;
         Index group = Series::no_group;
-        std::vector<Index> parents;  ///< They come earlier in the list
+        std::vector<Index> parents;  ///< Indices of earlier boxes
     };
 
     std::vector<Box> boxes;

@@ -10,12 +10,12 @@ namespace shoal {
 struct RowSample {
     std::vector<Index> rows;  ///< Their numbers in the input
     Matrix features;          ///< Only for a method whose traits say `plots_features`
-    SparseRows sparse;        ///< In their place, of a sparse table
+    SparseRows sparse;        ///< Replaces `features` if the table is sparse
     Matrix keys;
     Vector target;  ///< A number, or a class's position among the levels
     Vector prediction;
     Vector cluster;
-    Matrix scores;  ///< The first two
+    Matrix scores;  ///< The first two columns of the `scores` output
 
     Index size() const { return std::ssize(rows); }
 

@@ -11,9 +11,9 @@ struct StoredRows {
     LongArray weights;   // n, or none
     LongArray tags;      // n, or none. They are not saved.
 
-    /// If the table was sparse, `features` has only a shape, and these have the rows.
+    /// The rows of a sparse table, in CSR form. `features` then has only a shape.
     struct Sparse {
-        LongArray ends;  // of each row's entries
+        LongArray ends;  // where each row's entries end
         LongArray starts;
         LongArray indices;
         LongArray values;
@@ -29,11 +29,11 @@ struct StoredRows {
     static Index bytes_for(const Table& table);
 
     bool is_sparse() const { return sparse.ends.size > 0; }
-    /// Local. Throws an `Error` if they are damaged.
+    /// Local. Throws an `Error` if the sparse arrays are damaged.
     SparseRows read_sparse(Range rows) const;
 
     Index size() const { return features.size; }
-    /// Which of them each rank of a team has.
+    /// How the stored rows are divided among a team's ranks.
     Partition partition(const Team& team) const { return partition_for(team, size(), 1); }
 
     void serialize(Archive& archive);

@@ -8,7 +8,7 @@
 
 namespace shoal {
 
-/// Text for a person to read: lines and aligned tables. What it is given stays text on a terminal.
+/// Text for a person to read: lines and aligned tables. Control characters are escaped.
 class Summary {
 public:
     using Cells = std::vector<std::string>;
@@ -17,11 +17,11 @@ public:
 
     void line(const std::string& text = "");
 
-    /// `alignment` has a '<' or '>' for each column, and its last goes for the rest.
+    /// `alignment` has a '<' or '>' for each column. The last one applies to any further columns.
     void table(const std::vector<Cells>& rows, std::string_view alignment = "<>");
 
-    /// A table with a line for each row of `values`, such as a cluster's centre, after some figures
-    /// about it. What is too much for a screen is left to the result file, at `path`.
+    /// `profiles` prints a line for each row of `values`, such as a cluster's centre, with that
+    /// row's `figures` in front. If not all fit a screen, it refers to `path` in the result file.
     using Figures = std::vector<std::pair<std::string, Array>>;
     void profiles(const std::string& kind, const Figures& figures, const Matrix& values,
                   const Cells& column_names, std::string_view path);

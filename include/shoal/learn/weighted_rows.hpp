@@ -18,8 +18,8 @@ public:
     /// The rows of weight 0, or null if there are none.
     const Table* others() const { return others_.get(); }
 
-    /// Collective. Joins two supervised maps into one for the whole table. `own` recalls what a fit
-    /// has predicted for each block of the rows with weight, and `predictor` serves the others.
+    /// Collective. Joins two supervised maps into one for the whole table. `own` returns the
+    /// predictions that the fit stored for the rows with weight, and `predictor` predicts the rest.
     RowMap on_all_rows(RowMap own, const RowMap& predictor) const;
 
 private:

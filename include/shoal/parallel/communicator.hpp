@@ -24,7 +24,7 @@ public:
     bool is_root() const { return rank_ == 0; }
     const Handle& handle() const { return *handle_; }
 
-    /// What this rank has handed to MPI so far, here and in the groups that were split off. A
+    /// What this rank has handed to MPI so far, on this communicator and those split from it. A
     /// collective counts once, however MPI routes it.
     Index bytes_sent() const;
     Index messages_sent() const;
@@ -57,16 +57,17 @@ public:
     /// Two ranks list their messages in the same order. An empty one costs nothing.
     void transfer(std::span<const Outgoing> outgoing, std::span<const Incoming> incoming) const;
 
-    /// Not collective. Sends these while `work` runs, which may receive.
+    /// Not collective. Sends the messages while `work` runs. `work` may receive.
     void send_during(std::span<const Outgoing> outgoing, const std::function<void()>& work) const;
 
-    /// Sends each rank its number, and returns the one from each.
+    /// An all-to-all of one number: sends `counts[r]` to rank r, and returns what each rank sent.
     std::vector<Index> exchange_counts(std::span<const Index> counts) const;
 
     enum class Receivers : std::uint8_t { root, all };
 
-    /// Joins the ranks' runs of numbers, whose places all know: rank r's lies from `starts[r]` to
-    /// `starts[r + 1]`. Only the receivers need room in `all`, which holds under 2^31 numbers.
+    /// Gathers the ranks' numbers, with rank r's going to `all` from `starts[r]` to `starts[r +
+    /// 1]`. Every rank gives the same `starts`. Only the receivers need room in `all`, which holds
+    /// under 2^31 numbers.
     void gather_runs(std::span<const double> mine, std::span<double> all,
                      std::span<const Index> starts, Receivers receivers) const;
 
@@ -75,17 +76,17 @@ public:
     void combine(std::span<Index> values, Operation operation) const;
     Index combined(Index value, Operation operation) const;
 
-    /// Sums the values over the ranks, cuts them into runs of these lengths, and gives each rank
-    /// its run. `values` is used up.
+    /// A reduce-scatter: sums `values` over the ranks, and gives rank r the next `lengths[r]` sums
+    /// in `mine`. It may overwrite `values`.
     void sum_and_deal(std::span<Index> values, std::span<const Index> lengths,
                       std::span<Index> mine) const;
-    /// The least of all ranks' values, and its number. Among equal values, the least number.
+    /// The minimum over the ranks, and the `number` that came with it. Ties go to the least number.
     std::pair<double, std::int32_t> least(double value, std::int32_t number) const;
 
     /// Joins lists of one length, in rank order, on one rank.
     void gather_equal(std::span<const double> mine, std::span<double> all, int to) const;
 
-    /// The sum over the lower ranks.
+    /// An exclusive prefix sum: the total over the lower ranks.
     Index sum_before(Index value) const;
     void sum_before(std::span<Index> values) const;
 
@@ -160,7 +161,7 @@ public:
         return all;
     }
 
-    /// The same for one value from each rank, in a single step.
+    /// Every rank's one value, in rank order, on every rank. It takes a single collective.
     template <class T>
     requires std::is_trivially_copyable_v<T> std::vector<T> gather_each(const T& mine)
     const {

@@ -38,7 +38,7 @@ public:
     const Communicator& communicator() const { return communicator_; }
     Index threads() const { return threads_; }
 
-    /// Collective. The ranks that give the same colour, with this team's threads and chore.
+    /// Collective. The ranks that give the same colour, with this team's thread count and poll.
     Team split(int color) const;
 
     /// Calls `work(i)` for every i in the range, on this rank's threads. It does not communicate,
@@ -46,8 +46,8 @@ public:
     [[nodiscard]] std::optional<Error> for_each(Range range,
                                                 const std::function<void(Index)>& work) const;
 
-    /// The same for short tasks from 0 to `count` that bad input cannot fail. An error is thrown
-    /// here alone.
+    /// Like `for_each` over [0, count), for short tasks that bad input cannot fail. An error is
+    /// thrown on this rank only.
     void run_all(Index count, const std::function<void(Index)>& work) const;
 
     /// Collective. Merges the partials of all ranks' leaves along one fixed binary tree over the
@@ -80,7 +80,7 @@ public:
     using Observer = std::function<void(double share)>;
     Observer exchange_observer(Observer observer);
 
-    /// Something for the calling thread to attend to between any two tasks, such as messages.
+    /// The calling thread runs `poll` between tasks, for example to answer messages.
     void set_poll(std::function<void()> poll) { poll_ = std::move(poll); }
 
 private:

@@ -63,8 +63,8 @@ private:
     bool bar_drawn_ = false;
 };
 
-/// For the length of a scope, a log drops its notes and hands its warnings over, so that what many
-/// like tasks have to say can be said once.
+/// While this object lives, the log drops notes and collects warnings in `warnings`, so that a
+/// warning from many similar tasks can be printed once.
 class HeldWarnings {
 public:
     HeldWarnings(Log& log, std::vector<std::string>& warnings)

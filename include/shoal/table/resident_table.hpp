@@ -10,10 +10,11 @@ public:
     /// Collective. `source` is not needed afterwards.
     explicit ResidentTable(const Table& source);
 
-    /// Collective. Room for the blocks of `source` as they are dealt to another team, still empty.
+    /// Collective. An empty table with room for the blocks of `source`, partitioned over `team`.
     ResidentTable(const Table& source, Team& team);
 
-    /// The memory that it takes on the fullest rank: of the source's own, or of so many.
+    /// The memory that a resident copy takes on the fullest of `ranks` ranks, by default the
+    /// source's.
     static Index bytes_for(const Table& source, std::optional<int> ranks = {});
 
     /// Where a block lies. Whoever writes there must `put` the block again before it is read.

@@ -20,7 +20,7 @@ struct Column {
 
 /// What a supervised method predicts: classes if it has levels, and otherwise a number.
 struct Target : Column {
-    /// The type in which the input had the classes, and a result gives them back.
+    /// The type of the class labels in the input. Results use the same type.
     Type label_type = Type::text;
 
     /// The levels in that type.
@@ -38,12 +38,12 @@ struct Origin {
     Shape shape;                   ///< Of one row, such as a map's latitudes by longitudes
     std::vector<Index> positions;  ///< Of each feature, in the flattened row
 
-    /// The input's own columns, and each feature's number among them, to match rows with no names.
-    /// None if a feature came from elsewhere in the file.
+    /// The input's column count, and each feature's column number, for matching new data that has
+    /// no names. 0 and empty if a feature came from elsewhere in the file.
     Index columns = 0;
     std::vector<Index> places;
 
-    /// The values that meant "missing". They still do for new rows.
+    /// The texts that meant "missing" in the training data. They apply to new rows too.
     std::vector<std::string> missing_values;
 
     /// The names of the features, and of the target, that were dates and are days since 1970.
@@ -62,10 +62,10 @@ struct Schema {
     Precision precision = Precision::float64;
     Origin origin;
 
-    /// If its blocks are sparse: about how many entries a row has.
+    /// Set if the blocks are sparse: roughly how many entries a row has.
     std::optional<Index> sparse_entries;
     bool has_terms = false;             ///< Whether the rows are documents
-    bool may_have_zero_weights = true;  ///< Where that is ruled out, a fit spares a pass
+    bool may_have_zero_weights = true;  ///< If false, a fit can skip a pass
 
     /// Unnamed number columns.
     static Schema numbers(Index count, Precision precision);
@@ -77,9 +77,9 @@ struct Schema {
     std::vector<std::string> names() const;
     bool has_categories() const { return std::ranges::any_of(features, &Column::is_category); }
     Index classes() const { return target ? std::ssize(target->levels) : 0; }
-    /// Its position among the keys. Throws an `Error` if the table was opened without it.
+    /// The position of the named key in `keys`. Throws an `Error` if there is no such key.
     Index key_named(const std::string& name) const;
-    /// The same rows with other features, which are dense unless they stay as they are.
+    /// This schema with other features. The result is dense unless `stays_sparse`.
     Schema with_features(std::vector<Column> columns, Precision held_in,
                          bool stays_sparse = false) const;
 

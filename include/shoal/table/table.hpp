@@ -50,7 +50,7 @@ struct BlockSpace {
     std::int32_t* offsets = nullptr;
     double* keys = nullptr;
 
-    /// What is left of it after some rows.
+    /// The space that remains after the first `rows` rows.
     BlockSpace after(Index rows, const Schema& schema) const;
 };
 
@@ -62,7 +62,8 @@ Block copy_rows(const Block& block, std::span<const std::int32_t> rows, const Bl
 /// memory, come from a file or are computed from another table.
 class Table {
 public:
-    /// `rows` is needed if the blocks leave some of the partition's out.
+    /// `rows` is the number of rows in the blocks. Give it if they leave some of the partition's
+    /// out.
     Table(Team& team, Schema schema, const Partition& partition, std::optional<Index> rows = {})
         : team_(team),
           schema_(std::move(schema)),
@@ -130,12 +131,13 @@ Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumula
 Vector reduce_to_root(const Table& table, Index size, const Accumulate& accumulate,
                       const PanelMerge& merge = PanelMerge::sum());
 
-/// Collective. The same for partials that are there already: a row for each of this rank's blocks.
+/// Collective. Like `reduce`, for partials that are already computed: `partials` has a row for each
+/// of this rank's blocks.
 Vector reduce_block_partials(const Table& table, const Matrix& partials,
                              const Merge& merge = add_partials);
 
-/// Collective. One pass that adds to `size` integers, whose order needs no care. Every rank gets
-/// them.
+/// Collective. One pass that adds to `size` integer counters, so the order of the blocks does not
+/// matter. Every rank gets the totals.
 std::vector<Index> count_over(const Table& table, Index size,
                               const std::function<void(const Block&, std::span<Index>)>& count);
 

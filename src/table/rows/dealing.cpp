@@ -54,14 +54,14 @@ Index packed_block_bytes(const Table& table) {
                                                   8 * std::ssize(schema.keys));
 }
 
-/// A rank's new blocks come from about as many ranks as there are groups, and at either end from
-/// one more.
+/// A bound on how many ranks send blocks to one rank: about one for each group, plus one at either
+/// end of the receiver's range.
 Index senders_to_a_rank(const Table& table, Index groups) {
     const Index ranks = table.partition().ranks();
     return std::min(ranks, ceil_div(ranks, ranks / groups) + 2);
 }
 
-/// What each rank sends in one round: so much that a rank gets about 4 MiB.
+/// How many blocks each rank sends in a round, chosen so that a rank receives about 4 MiB.
 Index blocks_in_round(const Table& table, Index groups) {
     const Index own = ceil_div(table.partition().most_rows(), table.partition().block_rows());
     return std::max<Index>(1, std::min(own, (Index{4} << 20) / senders_to_a_rank(table, groups) /

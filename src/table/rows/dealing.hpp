@@ -6,11 +6,11 @@
 
 namespace shoal {
 
-/// Collective over the source's ranks, which fall into even runs. Gives each such group a whole
-/// copy of the table. `group` is this rank's.
+/// Collective over the source's ranks, which are split into `groups` by `even_share`. Gives each
+/// group a whole copy of the table. `group` is this rank's team.
 std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups, Team& group);
 
-/// The memory of its messages on a rank.
+/// The memory that the messages of `deal_to_groups` take on a rank.
 Index dealing_bytes(const Table& source, Index groups);
 
 /// Collective. `values` has an entry of `entry_bytes` for each of the `held` rows. `place` gets

@@ -39,8 +39,8 @@ void add_picks(Partial partial, const std::vector<Pick>& more) {
 }  // namespace
 
 std::vector<Index> least_rows(const Table& table, Index count, const RowKeys& keys) {
-    // Past the last key of any full partial, no row is among the least of all. Skipping those rows
-    // saves sorting them, and cannot change the result.
+    // A key above the largest of any full partial cannot be among the `count` least. Skipping such
+    // rows saves sorting them, and cannot change the result.
     std::atomic<double> bound = never;
     const auto keep = [&](Partial partial, const std::vector<Pick>& picks) {
         add_picks(partial, picks);
@@ -84,7 +84,7 @@ Matrix fetch_rows(const Table& table, const std::vector<Index>& rows) {
         wanted_by_block[rows[place] / table.partition().block_rows()].push_back(place);
     }
 
-    // Each row travels behind its place in the result.
+    // Each row is sent with its position in the result as a prefix.
     Matrix mine;
     Vector entry(1 + p);
     table.communicator().agree([&] {
