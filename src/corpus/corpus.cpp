@@ -14,7 +14,7 @@ namespace {
 
 constexpr Index opening_bytes = 80;
 
-/// Terms in the order of their bytes, and the documents that have each.
+/// Terms in byte order, and how many documents have each.
 struct TermCounts {
     std::vector<std::string> terms;
     std::vector<Index> documents;
@@ -38,7 +38,7 @@ struct TermCounts {
     }
 };
 
-/// The counts of the words of a run of documents, under numbers of its own.
+/// Word counts for consecutive documents. Its term numbers are local, not the vocabulary's.
 struct CountedRun {
     void add(const std::string& document) {
         const Index first = counts.starts.back();
@@ -148,7 +148,7 @@ Corpus::Corpus(const Table& rows, const Documents& documents, const IndexSetting
 }
 
 Index Corpus::bytes_per_document(const Communicator& ranks, const Documents& documents) {
-    // The counts and the weights lie side by side, in lists that grow by doubling.
+    // Counts and weights are in memory at the same time, in vectors that grow by doubling.
     constexpr Index entry_bytes = 44;
     constexpr Index enough_entries = 20'000;
     return ranks.from_root([&] {

@@ -11,24 +11,25 @@ struct IndexSettings {
     Weighting weighting = Weighting::tfidf;
 };
 
-/// Collective. Each rank has the rows of its own blocks of `rows`, a table with one for each
-/// document.
+/// A document-term matrix. Construction is collective. `rows` is a table with a row for each
+/// document, and each rank gets the matrix rows of its own blocks.
 struct Corpus {
     Corpus(const Table& rows, const Documents& documents, const IndexSettings& settings);
 
-    /// Collective. About what a rank needs for each of its documents, judging by the first few.
+    /// Collective. Estimates the memory that a document takes, from the first few documents.
     static Index bytes_per_document(const Communicator& ranks, const Documents& documents);
 
-    /// Collective. `/X`, `/model/vocabulary`, `/rows` and `/obs`.
+    /// Collective. Writes `/X`, `/model/vocabulary`, `/obs` and, if `with_rows`, `/rows`.
     void write(ResultWriter& writer, const Table& rows, const Documents& documents,
                bool with_rows) const;
 
     Vocabulary vocabulary;
-    std::vector<Index> document_counts;  ///< Of each term
+    std::vector<Index> document_counts;  ///< How many documents have each term
     SparseRows mine;
 };
 
-/// Collective. That of a corpus, or of a model that was fitted on one. Nothing for any other file.
+/// Collective. The vocabulary in a corpus file, or in a model that was fitted on a corpus. Nothing
+/// for any other file.
 std::optional<Vocabulary> vocabulary_in(const Communicator& ranks, const std::string& path);
 
 }  // namespace shoal::words

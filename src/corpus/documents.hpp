@@ -6,10 +6,10 @@
 
 namespace shoal::words {
 
-/// A whole file as UTF-8. An empty `encoding` is that already.
+/// Reads a whole file and converts it to UTF-8. An empty `encoding` means UTF-8.
 std::string whole_text(const std::string& path, const std::string& encoding);
 
-/// Texts, as one field of a source. Its other fields say something about them.
+/// A source with a document in each row's `text_field`. Its other fields are metadata.
 struct Documents {
     std::shared_ptr<const Source> source;
     Index text_field = 0;
@@ -17,8 +17,9 @@ struct Documents {
     std::vector<std::string> read(Range rows) const;
 };
 
-/// Collective. With a `column`, the files are a table. Without, one file has a document on each
-/// line, and of several files, or a folder, each is a document.
+/// Collective. With a `column`, the files are a table, and that column has the documents. Otherwise
+/// a single file has a document on each line, and with several files or a folder each file is a
+/// document.
 Documents open_documents(Team& team, const std::vector<std::string>& operands,
                          const std::string& column, const FormatOptions& format);
 
@@ -27,8 +28,8 @@ std::vector<std::string> document_files(const Communicator& ranks,
                                         const std::vector<std::string>& operands,
                                         const std::string& column);
 
-/// A corpus of the documents, which is made as it is read. Its columns are named as the model
-/// has them, and their other fields lie beside it.
+/// A source that vectorises the documents as they are read. Its term columns are named as in
+/// `model`, and the documents' own fields follow them.
 std::shared_ptr<const Source> as_corpus(Documents documents, Vocabulary vocabulary,
                                         const Schema& model);
 

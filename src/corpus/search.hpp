@@ -9,8 +9,8 @@ struct Hit {
     double score;
 };
 
-/// Collective. The rows with the largest cosines above 0 with the query, the lower row among
-/// equals.
+/// Collective. The `count` rows most similar to the query, among those with a positive cosine. Ties
+/// go to the lower row.
 std::vector<Hit> best_hits(const Table& table, std::span<const double> query, Index count);
 
 }  // namespace shoal::words

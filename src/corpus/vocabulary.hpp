@@ -6,14 +6,14 @@
 
 namespace shoal::words {
 
-/// Numbers texts in the order in which they come.
+/// A hash table that numbers terms 0, 1, 2 ... in the order of their first `add`.
 class TermNumbers {
 public:
     TermNumbers() = default;
     explicit TermNumbers(const std::vector<std::string>& terms);
 
     std::int32_t add(std::string_view term);
-    /// -1 if it has none.
+    /// The term's number, or -1 if it was never added.
     std::int32_t find(std::string_view term) const;
     const std::vector<std::string>& terms() const { return terms_; }
 
@@ -32,7 +32,8 @@ struct Vocabulary {
     Vector idf;                      ///< ln(N / df)
     Weighting weighting = Weighting::tfidf;
 
-    /// Ends a row of `rows` whose entries are counts of terms, and weighs it in single precision.
+    /// Finishes the row being built in `rows`, and turns its term counts into weights, rounded to
+    /// single precision.
     void end_document(SparseRows& rows) const;
 
     void serialize(Archive& archive);
@@ -47,7 +48,7 @@ public:
         : vocabulary_(std::move(vocabulary)), numbers_(vocabulary_.terms) {}
 
     const Vocabulary& vocabulary() const { return vocabulary_; }
-    /// Words that are no terms are left out.
+    /// Words outside the vocabulary are left out.
     SparseRows rows_of(std::span<const std::string> documents) const;
 
 private:

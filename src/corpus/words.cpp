@@ -13,7 +13,7 @@
 namespace shoal::words {
 namespace {
 
-/// Longer runs are no words, but encoded data, and would widen every stored term.
+/// Anything longer is probably encoded data, and would widen every stored term.
 constexpr std::size_t longest_word = 64;
 
 bool is_ascii_part(unsigned char byte) {
@@ -43,7 +43,7 @@ std::string in_lower_case(const std::vector<utf8proc_int32_t>& letters) {
     return word;
 }
 
-/// Splits a run that has other letters than ASCII's.
+/// Splits text that has non-ASCII characters into words.
 void for_each_wide_word(std::string_view run, const std::function<void(std::string_view)>& use) {
     std::vector<utf8proc_int32_t> letters;
     const auto end_word = [&] {
@@ -75,8 +75,9 @@ void for_each_word(std::string_view text, const std::function<void(std::string_v
         if (bits >= 0x80) {
             for_each_wide_word(compatibly_composed(text.substr(first, end - first)), use);
         } else if (end > first && end - first <= longest_word) {
+            // Setting 0x20 lowers a letter, and digits have that bit already.
             for (std::size_t i = first; i < end; ++i)
-                lower[i - first] = static_cast<char>(text[i] | 0x20);  // digits have that bit
+                lower[i - first] = static_cast<char>(text[i] | 0x20);
             use({lower.data(), end - first});
         }
     }

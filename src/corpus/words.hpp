@@ -10,7 +10,7 @@ namespace shoal::words {
 /// is a run of letters, marks and digits. A Chinese character is a word by itself.
 void for_each_word(std::string_view text, const std::function<void(std::string_view)>& use);
 
-/// The first words of a text, on one line and in at most so many bytes.
+/// The first words of a text, on one line and in at most `most_bytes`.
 std::string opening_of(std::string_view text, std::size_t most_bytes);
 
 /// Articles, pronouns, auxiliaries, prepositions and conjunctions.

@@ -6,8 +6,8 @@
 
 namespace shoal {
 
-/// Turns the weights of some rows into integers, which add up to the same in any order. Their total
-/// gets 61 bits, and whole weights stay exact.
+/// Converts weights to fixed-point integers, whose sum does not depend on the order. The `total` is
+/// scaled to 61 bits, and whole weights stay exact.
 class WeightUnit {
 public:
     /// For rows that all have the weight 1.
@@ -22,8 +22,8 @@ private:
     double factor_ = 1;
 };
 
-/// A unit for each class's rows, and one for all rows but that class's. So a class of tiny weights
-/// is counted as finely as any.
+/// A fixed-point unit for each class's rows, and one for all rows outside that class, so that a
+/// class with tiny weights is counted as precisely as any other.
 struct ClassUnits {
     /// Collective. It reads the table if that has classes and weights.
     explicit ClassUnits(const Table& table);

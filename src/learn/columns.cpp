@@ -148,7 +148,7 @@ RowMap dummy_map(const Schema& schema, DummyCoding coding, Precision precision) 
 RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map) {
     const auto shared = std::make_shared<kernels::AffineMap>(std::move(map));
     const Index width = shared->matrix.columns();
-    // Centring would fill sparse rows, so the centre goes through the map instead.
+    // Centring would make sparse rows dense, so they get the image of 0 as an offset instead.
     Vector offset(width);
     const Vector zeros(shared->matrix.rows());
     kernels::apply_map_in_double(*shared, {zeros.data(), 1, std::ssize(zeros)}, offset.data());

@@ -3,13 +3,13 @@
 #include "kernels/algebra/projection.hpp"
 #include "shoal/table/row_map.hpp"
 
-// Maps from features to features.
+// Helpers for row maps that turn features into other features.
 
 namespace shoal {
 
 RowOutput features_output(Index columns, Precision precision);
 
-/// Makes `change(block, i, j, x)` of each value x, in the same precision.
+/// A map that replaces each value x by `change(block, i, j, x)`, in the same precision.
 template <class Change>
 RowMap map_values(Index columns, Precision precision, Change change) {
     return {{features_output(columns, precision)}, [=](const Block& block, const RowOutputs& out) {
@@ -24,29 +24,30 @@ RowMap map_values(Index columns, Precision precision, Change change) {
             }};
 }
 
-/// The columns that are no categories.
+/// The indices of the non-categorical columns.
 std::vector<Index> number_columns(const Schema& schema);
 
 RowMap pick_columns(const std::vector<Index>& chosen, Precision precision);
 
-/// Puts the columns that a step makes of some chosen ones among the others: in the places of the
-/// chosen if there are as many, and else all in the place of the first.
+/// Merges the output of a step that acts on some columns with the columns that it leaves alone. If
+/// the step makes as many columns as it takes, each replaces its input. Otherwise they all go where
+/// the first chosen column was.
 class Splice {
 public:
     Splice(Index columns, std::vector<Index> chosen, Index made);
 
     std::vector<Column> columns(const Schema& input, const std::vector<Column>& made) const;
-    /// `step` takes the chosen columns alone.
+    /// Extends `step`, which sees only the chosen columns, to a map of whole rows.
     RowMap around(RowMap step, Precision input) const;
 
 private:
     Index columns_;
     std::vector<Index> chosen_;
-    std::vector<Index> sources_;  // an input column, or the complement of a made one
+    std::vector<Index> sources_;  // for each output: input column j, or ~j for the step's column j
 };
 
-/// Refuses infinity in what the map makes, and NaN unless `allows_missing`. `maker` and `taker`
-/// name the methods on both sides.
+/// Wraps `map` to throw on an infinite output, and on NaN unless `allows_missing`. For the message,
+/// `maker` names the method that produces the values and `taker` the one that gets them.
 RowMap checked(RowMap map, const std::vector<Column>& columns, std::string_view maker,
                std::string_view taker, bool allows_missing);
 
@@ -56,18 +57,19 @@ enum class DummyCoding : std::uint8_t {
     one_category_whole  ///< The first category keeps its first level, and the others lose theirs
 };
 
-/// A category becomes a column of 0 and 1 for each of its levels, named `column=level`. Where it
-/// is missing, all of those are.
+/// One-hot coding: a category becomes a 0/1 column for each level that `coding` keeps, named
+/// `column=level`. A missing category is NaN in all of them.
 std::vector<Column> dummy_columns(const Schema& schema, DummyCoding coding);
 RowMap dummy_map(const Schema& schema, DummyCoding coding, Precision precision);
 
-/// A map with one output of this name.
+/// Wraps an affine map as a `RowMap` whose one output is named `output`.
 RowMap affine_row_map(std::string output, Precision precision, kernels::AffineMap map);
 
 /// pc0, pc1 and so on.
 std::vector<Column> numbered_columns(const std::string& prefix, Index count);
 
-/// For `RowMap::keep_sparse`: makes `change(i, j, x)` of each entry, in the block's precision.
+/// For `RowMap::keep_sparse`: replaces each stored entry x by `change(i, j, x)`, rounded to the
+/// block's precision.
 template <class Change>
 SparseRows changed_entries(const Block& block, Change change) {
     SparseRows rows{block.sparse->columns};

@@ -19,7 +19,7 @@ struct PairedCounts {
 /// Sets `table`, and the exact sign test's `p_one_sided` (B is better) and `p_two_sided`.
 Record sign_test(const PairedCounts& counts);
 
-/// Needs those, and `a`, `b`, `a_scored_on` and `b_scored_on`.
+/// `metrics` holds the result of `sign_test`, and `a`, `b`, `a_scored_on` and `b_scored_on`.
 void summarize_comparison(const Record& metrics, Summary& summary);
 
 void plot_comparison(const Record& metrics, Plots& plots);

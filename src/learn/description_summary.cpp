@@ -24,7 +24,8 @@ std::string shortened(const std::string& text) {
     return text.substr(0, end) + "...";
 }
 
-/// Six, or more where the values differ only in later digits, as timestamps do.
+/// Significant digits to print: six, or more if the values differ only in later digits, as
+/// timestamps do.
 int digits_for(double mean, double deviation) {
     const double ratio = std::abs(mean) / deviation;
     return ratio > 1e3 && std::isfinite(ratio)

@@ -7,8 +7,8 @@ namespace shoal {
 /// The chosen columns of a schema, as a step sees them.
 Schema chosen_schema(const Schema& schema, const std::vector<Index>& chosen);
 
-/// What a method takes once a step runs before it. Which columns may be categories is left to each
-/// step to say.
+/// The traits of a method with `step` in front of it. The result accepts categories, since each
+/// step checks its own columns for them.
 Traits with_step_before(Traits method, const Traits& step, bool on_all_columns);
 
 /// The models of some steps, in their order.
@@ -18,18 +18,19 @@ public:
 
     Index size() const { return std::ssize(stages_); }
     const Schema& input() const { return input_; }
-    /// What the last step makes.
+    /// The schema of the last step's output.
     const Schema& output() const { return output_; }
     std::vector<std::string> names() const;
     Traits traits_before(Traits method) const;
 
-    /// `chosen` are the columns of `output()` that the model takes, in rising order. Throws an
-    /// `Error` if they are not the model's.
+    /// Appends a step. `chosen` are the columns of `output()` that the model takes, in ascending
+    /// order. Throws an `Error` if they do not match the model's schema.
     void add(std::unique_ptr<Model> model, std::vector<Index> chosen, const Traits& next);
 
-    /// From the input to the output. There is at least one step.
+    /// The map that applies all steps. There must be at least one.
     RowMap transform(Precision precision) const;
-    /// `made` gives rows like the output. The result takes them back to the input.
+    /// Follows `made`, whose rows have the output schema, with the inverse of each step, last
+    /// first.
     RowMap undo(RowMap made) const;
 
     /// Each step's model and columns, as `steps/0/...`.

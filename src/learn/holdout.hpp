@@ -4,8 +4,8 @@
 
 namespace shoal {
 
-/// The rows that a method sets aside to know when to stop. With a group column, a group's rows go
-/// together: a row's twin among the training rows would make the error look far too good.
+/// The validation rows that a method sets aside for early stopping. With a group column, a group is
+/// held out whole: a near-duplicate among the training rows would make the error look far too good.
 class Holdout {
 public:
     /// Collective. With no `share`, no row is held out.

@@ -6,7 +6,7 @@
 namespace shoal {
 namespace {
 
-/// The classes as entries of an output, and after them the entry for no class.
+/// The class labels, encoded as output values. A last entry stands for "no class".
 class Labels {
 public:
     explicit Labels(const Target& target) : classes_(std::ssize(target.levels)) {

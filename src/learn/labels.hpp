@@ -4,7 +4,7 @@
 
 namespace shoal {
 
-/// For the columns of `probability` in CSV.
+/// The CSV column names for the `probability` output.
 std::vector<std::string> probability_names(std::vector<std::string> classes);
 
 /// Adds the predicted labels to a supervised map, and the target if the table has it. `scores` may

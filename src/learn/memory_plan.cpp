@@ -62,7 +62,7 @@ MemoryPlan MemoryDemand::plan(const Table& table, Index budget) const {
         ranks.combined(on_ranks(table, ranks.size(), budget).working, Communicator::Operation::max);
     const MemoryPlan plan = plan_with(table, footprint(table), working, writes_rows, budget);
     if (plan.spare >= 0) return plan;
-    // The output's buffer grows with the budget, and a rounded figure must still be enough.
+    // The output buffer grows with the budget, so allow for that in the budget that is suggested.
     const Index output = writes_rows ? ResultWriter::buffer_bytes : 0;
     const Index rest = working - std::min(output, budget / 4);
     const Index needed = rest + std::min(output, rest / 3);

@@ -11,7 +11,7 @@ struct MemoryPlan {
     bool resident = false;
     bool streams_again = false;  ///< Whether the table is read more than once, for want of room
     Index spare = 0;   ///< What is left for optional caches. Negative if the job does not fit.
-    Index caches = 0;  ///< What they take of that
+    Index caches = 0;  ///< How much of `spare` those caches take
     std::string_view advice;
 
     Index total() const { return working + (resident ? table : 0) + caches; }
@@ -27,7 +27,7 @@ struct MemoryDemand {
     /// streams it.
     MemoryPlan on_ranks(const Table& table, int ranks, Index budget) const;
 
-    /// Local. About the fewest ranks whose plan passes the test, if any do.
+    /// Local. Roughly the fewest ranks whose plan passes `test`, or nothing if no count does.
     std::optional<int> fewest_ranks(const Table& table, Index budget,
                                     const std::function<bool(const MemoryPlan&)>& test) const;
 

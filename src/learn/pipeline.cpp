@@ -120,8 +120,7 @@ public:
     std::unique_ptr<Model> fit(Context& outer, const Table& table, Record& metrics) const override {
         footprint(table);
         Context context = outer;
-        std::vector<Record>
-            saved;  // so that a resumed job goes straight to the loops that were running
+        std::vector<Record> saved;  // lets a resumed job skip the steps already fitted
         const Loop loop(context, "steps", saved, 1);
         FittedSteps steps = fit_steps(context, table, saved);
 
@@ -188,7 +187,7 @@ private:
         return values;
     }
 
-    /// Collective. `saved` has the models of the first steps, and gets the rest.
+    /// Collective. `saved` has the models of any steps fitted already. The others are appended.
     FittedSteps fit_steps(Context& context, const Table& table, std::vector<Record>& saved) const {
         FittedSteps fitted(table.schema());
         const Precision precision = table.schema().precision;
@@ -213,7 +212,7 @@ private:
                 Record metrics;
                 saved.push_back(learner.fit(own, input, metrics)->save());
             }
-            // The next step checks its own columns, if it takes only some.
+            // A later step checks its own columns for NaN, since it may take only some of them.
             const bool is_last = i + 1 == steps_.size();
             Traits next = is_last ? method_->traits() : steps_[i + 1].learner->traits();
             next.takes_missing = next.takes_missing || !is_last;
@@ -238,7 +237,7 @@ private:
     std::vector<Step> steps_;
     std::unique_ptr<Learner> method_;
     OptionList list_;
-    std::size_t step_options_ = 0;  // they come first in the list
+    std::size_t step_options_ = 0;  // how many entries at the front of `list_` are the steps'
 };
 
 }  // namespace

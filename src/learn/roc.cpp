@@ -9,7 +9,7 @@
 namespace shoal {
 namespace {
 
-/// The first bins thin out towards 0 and 1 as doubles do, for this many halvings.
+/// The first pass's bins halve in width towards 0 and towards 1, this many times.
 constexpr Index octaves = 16;
 constexpr Index curve_points = 101;
 
@@ -42,7 +42,8 @@ Vector RocCounter::Curve::error_bounds() const {
     return error_bounds;
 }
 
-/// Returns the area, or NaN if a side has no rows.
+/// Writes the curve's true positive rates. Returns the area, or NaN if there are no positives or no
+/// negatives.
 double RocCounter::Curve::trace(std::span<double> rates) const {
     const auto [negatives, positives] = totals();
     std::ranges::fill(rates, negatives == 0 || positives == 0 ? NAN : 1);
@@ -88,7 +89,7 @@ Index RocCounter::first_bin_of(double probability) const {
     return probability <= 0.5 ? from_end : first_bins_ - 1 - from_end;
 }
 
-/// -1 if the present pass has no use for the row.
+/// The index in `parts_` that counts this probability, or -1 if this pass does not refine its bin.
 Index RocCounter::part_of(const Curve& curve, double probability) const {
     if (is_first_pass_) return curve.parts.begin + first_bin_of(probability);
     const Index bits = ordered_bits(probability);
@@ -142,8 +143,8 @@ RocCounter::Bins RocCounter::sum_parts(const Communicator& ranks) {
     return parts;
 }
 
-/// A bin with the error bound d that is cut into n parts keeps about d / n. So parts in proportion
-/// to the root of d reach the tolerance with the fewest, which are about 1 / tolerance for a curve.
+/// Cutting a bin with error bound d into n parts leaves about d / n. So n proportional to sqrt(d)
+/// reaches the tolerance with the fewest parts, about 1 / tolerance for a curve.
 void RocCounter::plan_cuts() {
     Index parts = 0;
     for (Curve& curve : curves_) {

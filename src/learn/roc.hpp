@@ -7,14 +7,14 @@
 
 namespace shoal {
 
-/// ROC curves from the weight of the predicted probabilities in bins, so that nothing is sorted or
-/// gathered. Each class stands against the rest; of two classes, only the second.
+/// ROC curves from weighted histograms of the predicted probabilities, so that no rows are sorted
+/// or gathered. Curves are one-vs-rest; with two classes, only the second has one.
 ///
-/// Rows that share a bin count as ties. Where that could move the AUC by more than `tolerance`, the
-/// crowded bins are cut finer, and the rows are shown again.
+/// Rows that share a bin count as ties. If that could move the AUC by more than `tolerance`, the
+/// crowded bins are subdivided, and the rows must be added again.
 class RocCounter {
 public:
-    /// Past this there are no curves.
+    /// With more classes, no curves are computed.
     static constexpr Index most_classes = 128;
     static constexpr double tolerance = 5e-4;
 
@@ -26,8 +26,9 @@ public:
     /// Collective, once all rows have been added. Returns whether they must be added again.
     bool end_pass(const Communicator& ranks);
 
-    /// Sets `auc`, the mean area of the curves that have rows on both sides, and `roc`, with a row
-    /// for each curve: the true positive rate at the false positive rates 0, 0.01, ... 1.
+    /// Sets `auc`, the mean area of the curves that have both positive and negative rows, and
+    /// `roc`, with a row for each curve: the true positive rate at the false positive rates 0,
+    /// 0.01, ... 1.
     void finish(Record& metrics) const;
 
 private:
@@ -45,11 +46,11 @@ private:
         Index least;
         Index most;
         Index width;
-        Index first_part;  // among those of all curves
+        Index first_part;  // an index into `parts_`, which serves all curves
     };
 
     struct Curve {
-        Bins bins;  // those with rows, rising
+        Bins bins;  // the non-empty bins, in ascending order
         std::vector<Cut> cuts;
         Range parts;
 

@@ -20,7 +20,7 @@ Index rows_to_sample(const Schema& schema, bool keeps_features) {
                              schema.sparse_entries ? most_sparse_rows : most_sampled_rows);
 }
 
-/// A sparse row goes as its length, and then its columns and values in turn.
+/// A sparse row is appended as its entry count, then (column, value) pairs.
 void append_features(const Block& block, Index i, Vector& entry) {
     for (Index j = 0; j < block.features.columns(); ++j) entry.push_back(block.features(i, j));
     if (!block.sparse) return;

@@ -8,13 +8,13 @@
 
 namespace shoal {
 
-/// Takes a `RowSample` while a table's rows are written, so that it costs no pass. The input is cut
-/// into equal runs, and the seed picks one row of each.
+/// Takes a `RowSample` while a table's rows are written, so that it costs no extra pass. It cuts
+/// the rows into equal ranges, and picks one at random from each.
 class RowSampler {
 public:
     RowSampler(const Table& table, const Random& random, bool keeps_features);
 
-    /// The same map, which also hands its picked rows to this.
+    /// Wraps `map` so that this sampler records the outputs of the picked rows.
     RowMap watching(RowMap map);
 
     /// Collective, once the map has seen all rows. The contents of `/sample`.
@@ -28,7 +28,8 @@ private:
     Random random_;
     bool keeps_features_;
     Index stride_;
-    std::vector<std::pair<Index, RowOutput>> watched_;  // with its place among the outputs
+    // Each plotted output, with its index in the map.
+    std::vector<std::pair<Index, RowOutput>> watched_;
     std::mutex mutex_;
     std::map<Index, Vector> entries_;  // by row
 };

@@ -22,11 +22,12 @@ enum ScoreSum : std::uint8_t {
     target_squares,
     log_loss,
     brier_loss,
-    target_unit,  // of a regression's sums: a power of two, so that no square overflows or vanishes
+    // Scales a regression's sums: a power of two, so that no square overflows or underflows.
+    target_unit,
     score_sums
 };
 
-/// A confusion table grows as the square of this.
+/// The confusion table is left out for more classes, since its size is quadratic in them.
 constexpr Index most_tabulated_classes = 2048;
 
 void merge_scores(Partial into, std::span<const double> more) {
@@ -37,7 +38,7 @@ void merge_scores(Partial into, std::span<const double> more) {
         into[sum] += more[sum];
 }
 
-/// Takes the sums to this unit, if it is larger than theirs.
+/// Rescales the sums to `unit`, if that is larger than their present unit.
 void raise_unit(Partial sums, double unit) {
     if (unit <= sums[target_unit]) return;
     const double ratio = std::exchange(sums[target_unit], unit) / unit;
@@ -62,7 +63,7 @@ void add_squared_error(double y, double predicted, double weight, Partial sums) 
     merge_scores(sums, std::array{1.0, weight, weight * miss * miss, target, 0.0, 0.0, 0.0});
 }
 
-/// `actual` is past the last class if it is a new one.
+/// `actual` equals `classes` for a class that the model does not know.
 void add_class_losses(const double* shares, Index classes, Index actual, double weight,
                       Partial sums) {
     double squares = actual < classes ? 0 : 1;
@@ -73,7 +74,7 @@ void add_class_losses(const double* shares, Index classes, Index actual, double 
     sums[scored_rows] += 1;
     sums[scored_weight] += weight;
     sums[loss] += likeliest_class(shares, classes) == actual ? 0 : weight;
-    // Both as in scikit-learn, which clips the one and halves the other for two classes.
+    // As in scikit-learn: the log loss clips probabilities, and a two-class Brier loss is halved.
     sums[log_loss] -= weight * std::log(std::max(actual < classes ? shares[actual] : 0, 0x1p-52));
     sums[brier_loss] += weight * (classes == 2 ? squares / 2 : squares);
 }

@@ -7,8 +7,8 @@
 #include "shoal/learn/summary.hpp"
 #include "shoal/table/row_map.hpp"
 
-// A supervised method's map has a first output of doubles: `probability`, or for a regression
-// `prediction`. It is NaN for a row that has none. This file makes metrics of that.
+// The first output of a supervised method's map, in doubles: `probability`, or `prediction` for a
+// regression. It is NaN for a row with no prediction. The metrics below are computed from it.
 
 namespace shoal {
 
@@ -20,7 +20,7 @@ Index likeliest_class(const double* probabilities, Index classes);
 /// Turns scores into probabilities in place.
 void softmax(double* values, Index classes);
 
-/// One row's squared error or, for classes, 1 if the likeliest is not its own.
+/// One row's squared error or, for classes, its 0-1 loss.
 inline double usual_loss(const double* raw, Index classes, double y) {
     if (classes == 0) return (*raw - y) * (*raw - y);
     return likeliest_class(raw, classes) == static_cast<Index>(y) ? 0 : 1;
@@ -29,17 +29,17 @@ inline double usual_loss(const double* raw, Index classes, double y) {
 struct ScoreOptions {
     bool with_curves = true;
 
-    /// For R² of a constant target, and the precision, recall or F1 of a class with no rows to
-    /// judge it by. Otherwise they are 0 or 1, as in scikit-learn.
+    /// Whether undefined metrics are NaN: R² of a constant target, and a precision, recall or F1
+    /// that is 0/0. Otherwise they are 0 or 1, as in scikit-learn.
     bool undefined_is_nan = false;
 };
 
-/// Adds up a table's metrics while its blocks go by, in any order, and gives the same bits
-/// regardless. A row counts by its weight.
+/// Accumulates a table's metrics block by block. The order of the blocks does not change a bit of
+/// the result. A row counts by its weight.
 class Scores {
 public:
-    /// Collective. `predictor` gives what `add` will be shown. It is applied again only if the
-    /// probabilities lie too close together for the AUC to be right after one pass.
+    /// Collective. `predictor` must give the predictions that `add` receives. It is applied only if
+    /// the probabilities lie too close together for the AUC to be accurate after one pass.
     Scores(const Table& table, RowMap predictor, const ScoreOptions& options = {});
     Scores(const Scores&) = delete;
     Scores& operator=(const Scores&) = delete;
@@ -63,7 +63,7 @@ private:
     Matrix block_sums_;
     RocCounter roc_;
     Index confusion_size_;
-    PerThread<std::vector<Index>> confusion_;  // its last row is of classes that the model lacks
+    PerThread<std::vector<Index>> confusion_;  // the last row counts classes unknown to the model
 };
 
 /// Collective. Applies a supervised map, and hands each block with its predictions to `use`, on

@@ -67,7 +67,7 @@ StoredRows StoredRows::of(const Table& table, const Tag& tag) {
     const Index p = table.schema().dense_width();
     const Precision precision = table.schema().precision;
 
-    // Each block's kept rows follow those of the blocks before it.
+    // Where each block's kept rows start among this rank's.
     std::vector<Index> starts(blocks.size() + 1);
     const auto kept_rows = [](const Block& block) {
         std::vector<std::int32_t> kept;
@@ -130,7 +130,7 @@ StoredRows StoredRows::of(const Table& table, const Tag& tag) {
 }
 
 Index StoredRows::bytes_for(const Table& table) {
-    return 3 * ResidentTable::bytes_for(table);  // while they move to their ranks
+    return 3 * ResidentTable::bytes_for(table);  // the peak, while rows move between ranks
 }
 
 void StoredRows::serialize(Archive& archive) {

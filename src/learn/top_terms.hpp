@@ -13,13 +13,13 @@ namespace shoal {
 /// From a row of weights for each cluster.
 void set_top_terms(const Matrix& weights, const Schema& schema, Record& metrics);
 
-/// Finds them while the rows are written, for a clustering that has no centres in terms, as after a
-/// `pca` step.
+/// Finds the top terms while the rows are written, for a clustering whose centres are not in term
+/// space, as after a `pca` step.
 class TermCounter {
 public:
     explicit TermCounter(const Table& corpus);
 
-    /// The same map, which also hands its clusters to this, if it has any.
+    /// Wraps `map` so that this counter sees its `cluster` output, if it has one.
     RowMap watching(RowMap map);
 
     /// Collective, once the map has seen all rows.
@@ -33,7 +33,7 @@ private:
     std::vector<Index> sums_;  // clusters x terms, in fixed point, so that any order will do
 };
 
-/// Returns whether the metrics have any.
+/// Returns false if the metrics have no `top_terms`.
 bool summarize_top_terms(const Record& metrics, Summary& summary);
 void plot_top_terms(const Record& metrics, Plots& plots);
 

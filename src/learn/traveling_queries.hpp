@@ -7,7 +7,7 @@ namespace shoal {
 
 /// One rank's share of some stored rows.
 struct RowShare {
-    Index first;  ///< The first one's place among all
+    Index first;  ///< The index of the share's first row among all stored rows
     Index chunk;  ///< Shares begin at multiples of this, at any number of ranks
     Rows features;
     std::span<const double> target;
@@ -16,11 +16,11 @@ struct RowShare {
     const SparseRows* sparse = nullptr;  ///< If it is set, `features` has no columns
 };
 
-/// Some queries, and for each a state of a fixed length.
+/// A batch of query rows, each with a state of `QueryTask::state_size` doubles.
 struct Queries {
     Rows features;
     std::span<double> states;
-    const SparseRows* sparse;  ///< Likewise, if the stored rows are sparse
+    const SparseRows* sparse;  ///< Replaces `features` if the stored rows are sparse
 };
 
 /// What to find out about each query from all stored rows.
@@ -28,17 +28,17 @@ struct QueryTask {
     std::vector<RowOutput> outputs;
     Index state_size;
     std::function<void(const Block&, double* states)> begin;
-    /// Updates the states by one share. They must end the same whichever shares come in whatever
-    /// order.
+    /// Updates the states with one share of the stored rows. The final states must not depend on
+    /// how the rows are divided into shares, or on the order of the shares.
     std::function<void(const Team&, const RowShare&, const Queries&)> visit;
     std::function<void(const Block&, const double* states, const RowOutputs&)> finish;
 };
 
-/// A collective map. The rows stay where they are, and each rank's queries go once around the
-/// ranks, a bounded piece at a time.
+/// A collective map. The stored rows stay on their ranks, and each rank's queries pass once around
+/// the ring of ranks, a bounded piece at a time.
 RowMap traveling_queries(const StoredRows& rows, QueryTask task, Precision precision);
 
-/// What its queries take on a rank.
+/// The memory that the queries of `traveling_queries` take on a rank.
 Index traveling_bytes(const Table& table, Index state_size);
 
 }  // namespace shoal

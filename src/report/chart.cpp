@@ -240,7 +240,7 @@ private:
     Scale x_;
     Scale y_;
     Markup out_;
-    std::vector<std::array<double, 3>> labels_;  // middle and half width
+    std::vector<std::array<double, 3>> labels_;  // x, y and half width of each placed label
 };
 
 }  // namespace

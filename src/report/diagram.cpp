@@ -12,9 +12,10 @@ constexpr double box_height = 36;
 constexpr double line_pitch = 44;
 constexpr Index most_box_letters = 30;
 
-/// Each box goes one layer past its last parent, and as near to the middle of its children as there
-/// is room. For a tree, no lines cross. An arrow that skips layers gets a lane through each, where
-/// it would else seem to end at a box in its way. Lanes are numbered after the boxes.
+/// A layered layout. Each box goes one layer past its deepest parent, as near to the middle of its
+/// children as there is room, so no lines cross in a tree. An arrow that skips layers gets a dummy
+/// node, a lane, in each of them, so that it does not run into a box. Lanes are numbered after the
+/// boxes.
 class Layers {
 public:
     explicit Layers(const Diagram& diagram)

@@ -3,7 +3,7 @@
 #include "report/markup.hpp"
 #include "shoal/learn/plots.hpp"
 
-// Each kind of plot as SVG, in a file of its own.
+// Draws each kind of plot as SVG. Each kind has its own source file.
 
 namespace shoal::report {
 

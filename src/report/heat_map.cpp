@@ -7,7 +7,7 @@
 namespace shoal::report {
 namespace {
 
-/// Up to this many cells a side are drawn one by one. Past it, half as many patches.
+/// A side with more cells than this is pooled into at most half this many patches.
 constexpr Index most_cells = 100;
 constexpr Index most_label_letters = 24;
 
@@ -42,7 +42,7 @@ Matrix pooled(const Matrix& values, const Side& down, const Side& across) {
     return strongest;
 }
 
-/// From values to the strengths of their shades.
+/// Maps a value to the strength that `shade_of` takes.
 struct Shading {
     Shading(const Matrix& values, bool has_sign) : is_signed(has_sign) {
         for (const double value : values.values()) {
@@ -108,7 +108,8 @@ public:
 
 private:
     void paint_cells() {
-        const bool names_fit = down_.count * across_.count <= 1600;  // in the page's bytes
+        // A name on every cell makes the page large.
+        const bool names_fit = down_.count * across_.count <= 1600;
         Markup numbers;
         out_.add(
             R"svg(<g class="cells" transform="translate({})scale({} {})"><path fill="{}" d="M0 0h{}v{}H0"/>)svg",
@@ -170,7 +171,7 @@ private:
     double left_;
     double width_;  // of a cell
     double height_;
-    bool is_turned_;  // the labels below
+    bool is_turned_;  // whether the labels below the map are rotated
     Markup out_;
 };
 

@@ -47,7 +47,7 @@ constexpr double letter_width = 7;
 
 Index letters_in(std::string_view text);
 
-/// Names often differ only at their start or their end, so it is the middle that goes.
+/// Cuts a text to `letters` by eliding the middle, since names often differ only at an end.
 std::string shortened(const std::string& text, Index letters);
 
 }  // namespace shoal::report

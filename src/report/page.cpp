@@ -10,7 +10,7 @@ namespace {
 using report::Markup;
 using report::Size;
 
-/// A gallery's later plots are sketches, and are folded away.
+/// A gallery's plots past this many are drawn as sketches, in a collapsed section.
 constexpr std::size_t plots_in_view = 48;
 
 struct Content {
@@ -36,7 +36,7 @@ Content content_of(const Listing& listing, Size /*size*/, const std::string& /*t
         listing.rows.size() > most_rows + 1 ? fmt::format("The first {} rows.", most_rows) : ""};
 }
 
-/// It shrinks with the window while its text stays legible, and then scrolls.
+/// The drawing shrinks with the window as long as its text stays legible, and then scrolls.
 template <class Kind>
 Content content_of(const Kind& kind, Size size, const std::string& title) {
     const report::Drawing drawing = report::draw(kind, size);

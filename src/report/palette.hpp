@@ -6,11 +6,11 @@
 
 namespace shoal::report {
 
-/// Okabe and Ito's colours, in turn. No group is dark grey.
+/// Cycles through the Okabe-Ito palette. `Series::no_group` gets dark grey.
 std::string color_of(Index group);
 
-/// The rest of a path that starts at a point's middle. Neighbouring groups differ in both shape and
-/// colour, and no pair comes again within 28 groups.
+/// SVG path commands for a group's marker, relative to the point's centre. Neighbouring groups
+/// differ in both shape and colour, and no combination repeats within 28 groups.
 std::string symbol_of(Index group);
 
 /// From white at 0 to blue at 1, and to orange-brown at -1.

@@ -18,7 +18,7 @@ double round_step(double rough) {
     return 10 * power;
 }
 
-/// With just the digits that tell it from the next tick.
+/// A tick's label, with just enough digits to tell it from the next.
 std::string tick_text(double value, double step, double largest) {
     if (value == 0) return "0";
     const auto magnitude = [](double x) {

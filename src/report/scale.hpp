@@ -17,11 +17,11 @@ struct Extent {
         most = std::max(most, value);
     }
     bool empty() const { return least > most; }
-    /// Half, since the whole may overflow.
+    /// Half the length, since the whole length may overflow.
     double half_length() const { return most / 2 - least / 2; }
     double share_at(double value) const { return (value / 2 - least / 2) / half_length(); }
 
-    /// Longer by a factor, about its middle. It has a length afterwards, even if it had none.
+    /// This extent, scaled by `factor` about its middle. The result always has a positive length.
     Extent widened(double factor) const;
 };
 
@@ -42,10 +42,10 @@ public:
         return axis.kind == Axis::Kind::logarithmic ? std::log10(value) : value;
     }
 
-    /// Rounded to a tenth, which keeps a page small.
+    /// The value's position, rounded to a tenth to keep the page small.
     double operator()(double value) const;
 
-    /// At most so many round values within the extent.
+    /// About `most` ticks or fewer, at round values within the extent.
     std::vector<Tick> ticks(Index most) const;
 
 private:

@@ -12,7 +12,7 @@ namespace shoal::fits {
 /// An open FITS file, for one thread at a time. Its errors name the file.
 class FitsFile {
 public:
-    /// `unit` counts the file's headers from 0, as astropy does.
+    /// `unit` is the HDU number, counted from 0 as astropy does.
     FitsFile(std::string path, int unit);
 
     const std::string& path() const { return path_; }
@@ -42,7 +42,8 @@ private:
     std::unique_ptr<fitsfile, Close> file_;
 };
 
-/// The unit of the binary table that `dataset` names or numbers. With none, of the only one.
+/// The HDU of the binary table that `dataset` names or numbers. If `dataset` is empty, the file
+/// must have exactly one.
 int find_table(const std::string& path, const std::string& dataset);
 
 /// A unit's EXTNAME, or else its number.

@@ -24,7 +24,7 @@ struct StoredColumn {
     Type type = Type::f64;
 };
 
-/// The type that holds the values of CFITSIO's, if they are numbers.
+/// The `Type` for a CFITSIO type code, or nothing if the code is not a real or integer type.
 std::optional<Type> type_for_code(int code) {
     static const std::map<int, Type> types{
         {TBIT, Type::u8},       {TLOGICAL, Type::u8},    {TBYTE, Type::u8},   {TSBYTE, Type::i8},
@@ -66,7 +66,7 @@ public:
     Index cache_bytes() const override { return threads_ * (Index{1} << 18); }
 
 private:
-    /// CFITSIO keeps so many rows in its buffers. Past those, each column would read them again.
+    /// As many rows as CFITSIO buffers. With more, each column would read them from the file again.
     Index rows_at_a_time() const override { return buffered_rows_; }
 
     Array read_column(Index number, Range rows, bool as_numbers) const override {
@@ -78,7 +78,7 @@ private:
         if (column.code == TBIT) return read_bits(column, rows);
         if (column.code == TLOGICAL) return read_with_nulls<std::int8_t>(TLOGICAL, column, rows);
         if (column.code == TFLOAT || column.code == TDOUBLE) {
-            // Their null is NaN. A search for nulls would take infinities for such too.
+            // Nulls are NaN already, and CFITSIO's null check would also flag infinities.
             Array values(Type::f64, {rows.size() * column.count});
             own_file().call(fits_read_col, TDOUBLE, column.number, rows.begin + 1, 1, values.size(),
                             nullptr, values.bytes().data(), nullptr);
@@ -118,7 +118,7 @@ private:
         column.count = repeat;
         Field field{.name = name, .units = file.keyword(fmt::format("TUNIT{}", number))};
         if (column.code == TSTRING) {
-            // The first of several axes runs along the letters.
+            // In a TDIM with several axes, the first is the length of each string.
             std::array<LONGLONG, 1> lengths{};
             int axes = 0;
             file.call(fits_read_tdimll, number, 1, &axes, lengths.data());
@@ -147,7 +147,7 @@ private:
         return true;
     }
 
-    /// With nulls among them, integers come as text.
+    /// If any value is null, integers are returned as text, with "" for the nulls.
     template <class T>
     Array read_with_nulls(int code, const StoredColumn& column, Range rows) const {
         Array values(type_of<T>(), {rows.size() * column.count});
@@ -179,7 +179,7 @@ private:
         return bits;
     }
 
-    /// As bytes, since CFITSIO's own texts know no TDIM, and make a space of an empty one.
+    /// Reads raw bytes, since CFITSIO's string reader ignores TDIM and turns "" into a space.
     Array read_texts(const StoredColumn& column, Range rows) const {
         Array texts(Type::text, {rows.size() * column.count});
         std::string letters(texts.size() * column.letters, '\0');

@@ -71,7 +71,7 @@ GzipFiles::Page GzipFiles::page_of(Index file, Index page) const {
 
 Index GzipFiles::cache_bytes() const {
     if (indexes_.empty()) return 0;
-    // One more page stands for a decoder's own buffers.
+    // The extra page allows for a decoder's own buffers.
     Index bytes = threads_ * (StreamPages<Page>::window_for(threads_) + 1) * page_bytes;
     for (const FileIndex& index : indexes_) {
         for (const AccessPoint& point : index.points) bytes += std::ssize(point.window);

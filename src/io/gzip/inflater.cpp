@@ -90,7 +90,7 @@ bool Inflater::has_input() {
 }
 
 void Inflater::end_member() {
-    // Zeros may follow, which a tape or a block device has added.
+    // Skip the trailer of a raw stream, and any zero padding from a tape or a block device.
     Index trailer = std::exchange(is_raw_, false) ? trailer_bytes : 0;
     for (; has_input() && (trailer-- > 0 || *stream_.next_in == 0); --stream_.avail_in)
         ++stream_.next_in;

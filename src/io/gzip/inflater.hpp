@@ -11,8 +11,8 @@ namespace shoal::gzip {
 struct AccessPoint {
     Index packed = 0;                  ///< The next byte of the file
     Index bits = 0;                    ///< How many bits of the byte before it are still unread
-    Index unpacked = 0;                ///< The bytes of text before it
-    std::vector<std::uint8_t> window;  ///< The last 32 KiB of those
+    Index unpacked = 0;                ///< The offset in the unpacked data
+    std::vector<std::uint8_t> window;  ///< The 32 KiB of unpacked data before that offset
 
     void serialize(Archive& archive);
 };
@@ -31,7 +31,7 @@ public:
     /// Returns how many bytes it has filled in. That is fewer than all only at the end.
     Index read(std::span<std::byte> out);
 
-    /// The same, but it also stops after a block. There `access_point` may have a value.
+    /// Like `read`, but also stops at the end of a deflate block, where `access_point` may succeed.
     Index read_in_block(std::span<std::byte> out);
     std::optional<AccessPoint> access_point();
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index not_a_time = std::numeric_limits<Index>::min();
 
-/// The marks may have another type than the values, and are compared as the values would hold them.
+/// Missing-value marks may have another type than the values, so they are converted to that type.
 void add_missing_marks(const Array& marks, Coding& coding) {
     if (marks.type() == Type::text) {
         Vector numbers;
@@ -49,8 +49,9 @@ void make_unsigned(Coding& coding) {
     });
 }
 
-/// What netCDF writes where there is no value and no `_FillValue`. Bytes have so few values that
-/// theirs counts only where the variable is filled with it, as in netCDF4-python.
+/// Marks netCDF's default fill value as missing, for a variable with no `_FillValue`. For bytes,
+/// any of which may be data, it counts only if the variable was filled with it, as in
+/// netCDF4-python.
 void add_default_fill(const Dataset& dataset, Coding& coding) {
     H5D_fill_value_t fill{};
     H5Pfill_value_defined(Id(H5Dget_create_plist(dataset.id)), &fill);
@@ -90,7 +91,7 @@ void add_valid_range(const Dataset& dataset, bool was_signed, Coding& coding) {
     limit("valid_range", 2, 1, false);
 }
 
-/// The bounds of a coordinate's cells have its units and calendar without saying so.
+/// The variable whose units and calendar apply. In CF, a bounds variable inherits its coordinate's.
 std::string holder_of_units(const Dataset& dataset) {
     const InputFile& file = dataset.file;
     if (!file.from_netcdf || dataset.shape.size() != 2 || dataset.shape[1] != 2 ||
@@ -109,7 +110,7 @@ void add_units(const Dataset& dataset, Coding& coding) {
     const std::string holder = holder_of_units(dataset);
     coding.units = file.text(holder, "units");
     if (!coding.levels) coding.time = TimeUnits::of_cf(coding.units, file.text(holder, "calendar"));
-    // xarray writes NaT as it is, in durations too.
+    // xarray writes NaT as the least int64, in durations as well as dates.
     const bool is_duration = TimeUnits::of_cf(coding.units + " since 1970", "").has_value();
     if (coding.stored == Type::i64 && (coding.time || (file.from_netcdf && is_duration)))
         coding.missing_integers.push_back(not_a_time);
@@ -158,7 +159,7 @@ void apply_attributes(const Dataset& dataset, Coding& coding) {
         return;
     }
     apply_cf_attributes(dataset, coding);
-    // pandas has the first on a block, and the second on an index.
+    // pandas names the NumPy type in `value_type` for a block, and in `kind` for an index.
     for (const char* name : {"value_type", "kind"}) apply_numpy_type(file.text(path, name), coding);
 
     const bool r_logical = file.text(path, "storage.mode") == "logical";

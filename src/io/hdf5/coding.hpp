@@ -40,26 +40,26 @@ struct Coding {
     std::string units;
     std::optional<TimeUnits> time;  ///< If the numbers are dates
 
-    /// The texts that integers stand for.
+    /// Set for a categorical column: the level that each integer code stands for.
     std::optional<std::map<Index, std::string>> levels;
 
-    /// The field of such values, without a name.
+    /// A `Field` that describes these values. Its name is empty.
     Field field() const;
 
-    /// Whether the bytes are values of this type as they are.
+    /// Whether the stored bytes can be used as values of `type` with no decoding.
     bool is_native(Type type) const;
 
     /// For numbers. `T` is float or double, and the rows of `out` lie `stride` values apart.
     template <class T>
     void decode_reals(const Cells& cells, T* out, Index stride) const;
 
-    /// For integers as they are stored. An unsigned one past 2^63 wraps around.
+    /// The stored integer, unscaled. An unsigned one past 2^63 wraps around.
     Index integer_at(const std::byte* cell) const;
 
-    /// For dates. Nothing, if it is missing.
+    /// The date in a cell, or nothing if it is missing.
     std::optional<Instant> instant_at(const std::byte* cell) const;
 
-    /// For any value.
+    /// A cell of any type as text. A missing value is empty.
     std::string text_at(const std::byte* cell) const;
 
     bool is_scaled() const { return scale != 1 || offset != 0; }
@@ -69,20 +69,20 @@ private:
     bool is_missing_integer(Index value) const;
 };
 
-/// The type in which to ask HDF5 for numbers, text or arrays of them: the stored type itself,
-/// unless it is too unusual for `Coding`. Not valid, if such values cannot be columns.
+/// The memory type in which to read numbers, text or arrays of them: the stored type itself, unless
+/// `Coding` cannot decode that. The `Id` is invalid if such values cannot be columns.
 Id readable_type(hid_t stored);
 
 /// Whether values of a type lie in the file just as they do in memory.
 bool has_fixed_size(hid_t type);
 
-/// For a readable type that is no array.
+/// `type` comes from `readable_type`, and is not an array type.
 Coding coding_of(hid_t type);
 
 /// Adds what a dataset's attributes say by the conventions of netCDF, pandas, MATLAB and rhdf5.
 void apply_attributes(const Dataset& dataset, Coding& coding);
 
-/// Adds what the name of a NumPy type says of 64-bit integers: that they are times or durations.
+/// Marks 64-bit integers as dates or durations, if `type` is NumPy's datetime64 or timedelta64.
 void apply_numpy_type(const std::string& type, Coding& coding);
 
 }  // namespace shoal::h5

@@ -9,7 +9,7 @@ namespace shoal::h5 {
 /// so call it once MPI has started.
 void explain_crashes();
 
-/// The file that the message names.
+/// Records the file to name in the crash message.
 void note_opened_file(const std::string& path);
 
 }  // namespace shoal::h5

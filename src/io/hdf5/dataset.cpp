@@ -18,7 +18,7 @@ H5I_type_t kind_of_object(hid_t file, const std::string& path) {
     return object.valid() ? H5Iget_type(object) : H5I_BADID;
 }
 
-/// In floating point, which does not overflow. A negative length is one past 2^63.
+/// The product of the lengths, as a double so that it cannot overflow. They count as unsigned.
 double claimed_count(std::span<const Index> lengths) {
     double count = 1;
     for (const Index length : lengths) count *= static_cast<double>(static_cast<hsize_t>(length));
@@ -158,7 +158,7 @@ void Dataset::check_size(bool transposed) const {
     if (lengths[0] < 0 || lengths[0] > most_rows) {
         throw refuse(fmt::format("past the limit of {}", counted(most_rows, "row")));
     }
-    // With an empty axis the product is small, whatever the other axes claim.
+    // Count an empty axis as 1, or it would hide a huge length on another axis.
     Shape further(lengths.begin() + 1, lengths.end());
     std::ranges::replace(further, 0, 1);
     if (claimed_count(further) > most_columns) {

@@ -7,11 +7,11 @@
 
 namespace shoal::h5 {
 
-/// Who reads a file.
+/// The threads, ranks and memory that a file is read with.
 struct ReadingResources {
     Index threads = 1;
-    Index ranks = 1;         ///< That share its rows
-    Index cache_budget = 0;  ///< On each of them
+    Index ranks = 1;         ///< How many ranks share the file's rows
+    Index cache_budget = 0;  ///< Bytes on each rank
 };
 
 struct InputFile {
@@ -20,10 +20,10 @@ struct InputFile {
     /// "data.h5:/X"
     std::string name_of(const std::string& object) const { return path + ':' + object; }
 
-    /// If a link of that name leads to nothing that can be opened: a message that says why.
+    /// Why the object cannot be opened, if a link to it exists but is dangling or damaged.
     std::optional<std::string> obstacle_at(const std::string& object) const;
 
-    /// Throws that message as an `Error`.
+    /// Throws the message of `obstacle_at`, if there is one, as an `Error`.
     void require_no_obstacle(const std::string& object) const;
 
     bool has_dataset(const std::string& object) const;
@@ -55,13 +55,13 @@ struct Dataset {
 
     std::string name() const { return file.name_of(path); }
 
-    /// Whether it has axes, of which at most one is not 1 long.
+    /// Whether it is not a scalar, and all its axes but at most one have length 1.
     bool is_vector() const;
 
     /// Whether it is a vector that runs along its last axis, as a column of MATLAB's does.
     bool lies_flat() const { return is_vector() && shape.size() > 1 && shape.back() != 1; }
 
-    /// Whether netCDF made it only to stand for an axis.
+    /// Whether it is netCDF's placeholder for a dimension that has no coordinate variable.
     bool is_bare_dimension() const;
 
     /// The shape with the rows first. Transposing reverses all axes.

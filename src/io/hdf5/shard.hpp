@@ -8,7 +8,7 @@ namespace shoal::h5 {
 /// Columns of one coding that lie side by side in the rows of a store.
 struct Part {
     std::string path;
-    std::shared_ptr<const RowStore> store;  ///< None, if reading is refused with the field's doubt
+    std::shared_ptr<const RowStore> store;  ///< Null if unreadable; `Field::doubt` says why
     Coding coding;
     Index offset = 0;                  ///< In bytes, within a row
     Shape row_shape;                   ///< No axes, for one column
@@ -17,7 +17,7 @@ struct Part {
     Index columns() const { return element_count(row_shape); }
 };
 
-/// All its values as text, row after row. For a part that is small enough.
+/// All of a part's values as text, row after row. It reads the whole part into memory.
 std::vector<std::string> texts_of(const Part& part);
 
 /// The table of one file: its fields, and where each lies.
@@ -29,23 +29,23 @@ public:
     const InputFile& file() const { return file_; }
     const Part& part_of(Index field) const { return parts_[places_[field].part]; }
 
-    /// Returns the part's number. It must have the table's rows.
+    /// Returns the part's number. Throws an `Error` unless it has as many rows as the table.
     Index add_part(Part part);
 
-    /// Columns that cannot be read. Their fields need a doubt that says why.
+    /// Adds a part for columns that cannot be read. The caller must set their `Field::doubt`.
     Index add_unreadable_part(const std::string& path, Index columns);
 
     /// Makes a field of a part's column.
     Field& add_field(std::string name, Index part, Index column = 0);
 
-    /// Makes fields of all its columns: NAME, or NAME[0], NAME[1] and so on.
+    /// Adds the part, and a field for each of its columns: NAME, or NAME[0], NAME[1] and so on.
     void add_member(const std::string& name, Part part, Field::Role role = Field::Role::value);
 
     /// Keeps pandas' index, to be added as the last field.
     void set_index(std::optional<Part> index) { index_ = std::move(index); }
     std::optional<Part> take_index() { return std::exchange(index_, std::nullopt); }
 
-    /// Makes a field of dates one of the numbers that stand for them.
+    /// Makes a date field yield the numbers in the file instead of decoded dates.
     void use_stored_numbers(Index field);
 
     void read(const ReadRequest& request, std::span<Array> singles, Index at) const override;
@@ -55,11 +55,11 @@ public:
     bool states_kinds() const override { return is_import_with_kinds; }
     bool may_grow() const override { return is_being_written_; }
 
-    std::string table;          ///< Its path
+    std::string table;          ///< The table's path in the file
     std::string row_dimension;  ///< In netCDF, the path of the dimension along its rows
     bool is_import_with_kinds = false;
 
-    /// Whether the last field is an index of pandas', which is no label if it only counts the rows.
+    /// Whether the last field is a pandas index, which is dropped if it is just 0, 1, 2 ...
     bool ends_with_index = false;
 
 private:
@@ -68,7 +68,7 @@ private:
         Index column;
     };
 
-    /// Neighbouring columns of a part, which go to neighbouring places.
+    /// Consecutive columns of a part that go to consecutive columns of the output.
     struct Run {
         const Part* part;
         Index column;

@@ -4,10 +4,10 @@
 
 namespace shoal::h5 {
 
-/// Some rows of some neighbouring columns of a part, which it decodes.
+/// Decodes a range of rows and columns of a part.
 class Slice {
 public:
-    /// `stored` are those rows of the part's store.
+    /// `stored` points to the bytes of `rows`, as read from the part's store.
     Slice(const InputFile& file, const Part& part, Range rows, Range columns,
           const std::byte* stored);
 
@@ -15,7 +15,7 @@ public:
     template <class T>
     void to_reals(T* out, Index stride) const;
 
-    /// Of one column, into `out` from the position `at` on.
+    /// Decodes a one-column slice into `out`, starting at the position `at`.
     void to_array(Array& out, Index at) const;
 
 private:
@@ -25,7 +25,7 @@ private:
     }
     double number_at(Index i, Index j) const;
 
-    /// Calls `use(i, j)` for each cell. Its errors get their place.
+    /// Calls `use(i, j)` for each cell, and adds the dataset and the row to any `Error`.
     template <class Use>
     void for_each_cell(Use use) const;
 

@@ -2,8 +2,8 @@
 
 namespace shoal::h5 {
 
-/// For a program to call before it starts MPI. HDF5 then leaves out its own clean-up, at exit and
-/// in `MPI_Finalize`, which crashes on a file that a full disk has kept from closing.
+/// Call this before MPI starts. HDF5 then skips its clean-up at exit and in `MPI_Finalize`, which
+/// crashes on a file that could not be closed because the disk was full.
 void start_without_cleanup();
 
 }  // namespace shoal::h5

@@ -14,7 +14,7 @@ public:
 
     bool has(const std::string& text) const;
 
-    /// A float32 column holds -999.9 as the nearest float, and that is what is looked for there.
+    /// For a float32 column, a mark such as -999.9 also matches its nearest float.
     bool has(double number, Type stored) const;
     bool has_numbers() const { return !numbers_.empty(); }
 

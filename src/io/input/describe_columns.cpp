@@ -55,8 +55,8 @@ void note_places(const SourceLayout& layout, const Selection& selection, Origin&
     origin.places = places;
 }
 
-/// Gives the features their names and levels, and takes those that cannot stay out of the
-/// selection.
+/// Gives the features their names and levels. Removes from `selection` those with too many levels,
+/// and those that `--missing drop-columns` drops.
 Schema describe_features(const SourceLayout& layout, Selection& selection, const Survey& survey,
                          const DataOptions& options, const DataUse& use, Input& input) {
     const bool is_array = !layout.row_shape.empty() &&

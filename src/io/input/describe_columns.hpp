@@ -7,11 +7,11 @@
 
 namespace shoal {
 
-/// Collective. Takes the features that cannot stay out of the selection.
+/// Collective. Builds the schema, and removes the features that must be dropped from `selection`.
 Schema describe_columns(const Team& team, Selection& selection, const Survey& survey,
                         const DataOptions& options, const DataUse& use, Input& input);
 
-/// For the new rows of `use.model`.
+/// The schema for new rows that are to be predicted by `use.model`.
 Schema columns_of_model(const Selection& selection, const Survey& survey, const DataUse& use,
                         Input& input);
 

@@ -6,21 +6,21 @@
 
 namespace shoal {
 
-/// A table that is read from its files a block at a time. It codes the categories, leaves out the
-/// rows that are to go, and refuses a value that may not stay.
+/// A table that is read from its files a block at a time. It codes the categories, leaves out
+/// filtered rows, and throws on a value that `Rules` does not allow.
 class FileTable final : public Table {
 public:
     struct Rules {
         bool keeps_missing = false;
         bool drops_incomplete = false;
-        bool is_training =
-            true;  ///< Then rows need a target. Otherwise a new class gets the code past the last.
+        /// Training drops rows with no target. Otherwise a new class gets the code past the last.
+        bool is_training = true;
         Partition::Blocks blocks = Partition::Blocks::usual;
         bool refuses_new_levels = false;
         bool drops_bad_weightless = false;  ///< Rows of weight 0 that would otherwise be refused
     };
 
-    /// `kept_rows` is how many will be left.
+    /// `kept_rows` is the number of rows that remain after filtering and dropping.
     FileTable(Team& team, const Schema& schema, RowReader reader, Rules rules, Index kept_rows);
 
     Block read(Index number, const BlockSpace& space) const override;

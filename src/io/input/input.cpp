@@ -24,7 +24,7 @@ Precision default_precision(const SourceLayout& layout, const Selection& selecti
     return any_number ? Precision::float32 : Precision::float64;
 }
 
-/// Narrow or full rows are faster as dense ones.
+/// Rows that are narrow, or over a quarter non-zero, are faster in dense form.
 bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
     const auto cells =
         static_cast<double>(layout.rows) * static_cast<double>(element_count(layout.row_shape));
@@ -52,7 +52,8 @@ Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const Da
     if (dropped == layout.rows)
         throw input_error(fmt::format("no row of {} is left: {}", layout.name, listed(reasons)));
     if (dropped > 0) {
-        // The options ask for the other reasons.
+        // Only a missing target deserves a warning: the user asked for the other rows to be
+        // dropped.
         (survey.without_target > 0 ? input.warnings : input.notes)
             .push_back(fmt::format("left out {}: {}", counted(dropped, "row"), listed(reasons)));
     }
@@ -124,7 +125,7 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
     input.table = std::make_unique<FileTable>(team, schema, reader, rules, rows);
     if (ignored == 0) return input;
 
-    // Only now that the levels are known can it be told which of those rows the method can take.
+    // Which rows of weight 0 can stay depends on the levels, so they can be counted only now.
     const auto count = [](const Block& block, std::span<Index> sum) { sum[0] += block.rows(); };
     const Index kept = count_over(*input.table, 1, count).front();
     if (kept < rows) {

@@ -9,7 +9,7 @@ namespace shoal {
 /// are numbers or Booleans, and otherwise by their bytes.
 std::vector<std::string> sorted_levels(const TextCounts& counts);
 
-/// Empty, unless some levels differ only in letter case.
+/// A warning if some levels differ only in letter case, and otherwise empty.
 std::string warning_of_letter_case(const std::string& column,
                                    const std::vector<std::string>& levels);
 

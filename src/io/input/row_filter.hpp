@@ -15,8 +15,7 @@ public:
     /// Throws an `Error` if the value cannot be compared with this field's.
     void bind(const Field& field);
 
-    /// Empty unless it asks whether a text is or is not its value. Then, a warning for a table in
-    /// which no cell is.
+    /// The warning to give if no cell equals the value. Empty unless this is == or != on text.
     std::string warning_if_unmatched() const;
 
     /// Clears `kept` for the rows that fail. Returns whether any text equals the value.

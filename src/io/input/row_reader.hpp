@@ -6,16 +6,16 @@ namespace shoal {
 
 /// The selected fields of some rows, as the source has them, and which rows pass the filters.
 struct RawRows {
-    Rows numbers;                   ///< The features that are no categories; NaN where missing
-    std::vector<Array> categories;  ///< The others
+    Rows numbers;                   ///< The numeric features; NaN where missing
+    std::vector<Array> categories;  ///< The categorical features
     std::vector<Array> keys;
     Array target;
     Vector weights;
     std::vector<std::uint8_t> kept;     ///< Empty if there is nothing but `numbers`
-    std::vector<bool> filters_matched;  ///< As `RowFilter::apply` says
+    std::vector<bool> filters_matched;  ///< For each filter, what `RowFilter::apply` returned
 };
 
-/// The first half of reading a block, which the survey of a table and the table itself share.
+/// Reads the selected fields and applies the filters, for both `survey_rows` and `FileTable`.
 class RowReader {
 public:
     RowReader(std::shared_ptr<const Source> source, Selection selection,
@@ -28,7 +28,7 @@ public:
 
     std::vector<Index> fields_in_use() const;
 
-    /// Of a sparse source whose features are all numbers of its matrix.
+    /// Requires a sparse source, and features that are all numeric columns of its matrix.
     SparseRows read_sparse(Range rows, Precision precision) const;
 
     /// With no `matrix`, the numbers are not read.
@@ -41,7 +41,8 @@ private:
     Selection selection_;
     MissingValues missing_;
     std::vector<Index> number_fields_;
-    std::vector<Index> feature_of_field_;  // or -1. Only for a sparse source.
+    // -1 for a non-feature; empty unless the source is sparse.
+    std::vector<Index> feature_of_field_;
     std::vector<Index>
         single_fields_;  // the categories, the keys, the target, the weights, the filters
 };

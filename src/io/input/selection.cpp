@@ -33,7 +33,7 @@ public:
                bundles_.contains(name);
     }
 
-    /// The column of that name, or all of an N-by-3 member.
+    /// The field with this name, or all fields of the bundle with this name.
     const std::vector<Index>& find(const std::string& name, std::string_view option) const {
         if (const auto found = fields_.find(name); found != fields_.end()) return found->second;
         if (const auto found = fields_.find(composed(name)); found != fields_.end())
@@ -106,8 +106,8 @@ std::vector<Index> match_model(const SourceLayout& layout, const FieldNames& nam
             fields.push_back(names.find_one(column.name, "the model needs a column"));
         return fields;
     }
-    // A table like the one that was fitted on gives the same columns. What the user picks is taken
-    // as it is.
+    // A table as wide as the training table supplies the same columns, unless the user has chosen
+    // columns.
     std::vector<Index> values;
     for (Index i = 0; i < std::ssize(layout.fields); ++i) {
         if (layout.fields[i].role == Field::Role::value) values.push_back(i);
@@ -136,7 +136,7 @@ void require_numbers(const SourceLayout& layout, const Selection& selection,
         user, layout.name, listed(categories)));
 }
 
-/// For a column that the model has, under `name`, as a number or a date.
+/// Checks that the field is of the kind, number or date, that the model's column `name` was.
 void require_model_kind(const SourceLayout& layout, const Field& field, const Schema& model,
                         const std::string& name) {
     const bool was_date = model.origin.is_date(name);
@@ -184,7 +184,7 @@ void select_keys(const FieldNames& names, const DataOptions& options, const Data
     }
 }
 
-/// For new rows, the model's own target serves if they have it.
+/// For new rows, the target defaults to the model's.
 std::string target_name(const DataOptions& options, const DataUse& use) {
     return options.target.empty() && use.model != nullptr && use.model->target
                ? use.model->target->name
@@ -207,7 +207,7 @@ Names names_to_look_for(const DataOptions& options, const DataUse& use) {
     return names;
 }
 
-/// A model that took a column of dates as text, or as the numbers in the file, gets it so again.
+/// Asks for date-like columns in the form that the model was fitted on: text, or stored numbers.
 void ask_as_fitted(const Schema& model, ColumnRequests& requests) {
     const auto ask = [&](const Column& column, bool is_feature) {
         if (model.origin.is_date(column.name)) return;

@@ -7,12 +7,11 @@ namespace shoal {
 
 constexpr Index most_levels = Index{1} << 18;
 
-/// Whole numbers with more distinct values than this are a quantity, unless the user says
-/// otherwise.
+/// An integer target with more distinct values than this is a regression target by default.
 constexpr Index most_implied_classes = 20;
 
-/// What only a pass over the rows can tell. Rows that fail a filter, or lack a needed target, count
-/// for nothing else.
+/// What only a pass over the rows can tell. A row that fails a filter, or lacks a needed target,
+/// adds nothing to the levels or gaps.
 struct Survey {
     std::vector<TextCounts> levels;  ///< For each category among the features
     std::vector<TextCounts> key_levels;
@@ -25,10 +24,10 @@ struct Survey {
     Index without_target = 0;
     Index incomplete = 0;             ///< Rows that `--missing drop` takes out
     std::optional<Index> weightless;  ///< Rows of weight 0, if they were counted
-    bool is_sample = false;           ///< Then only some rows were seen, and none counts as dropped
+    bool is_sample = false;           ///< Only some rows were seen, so none counts as dropped
 };
 
-/// Collective. Reads nothing if the options and the columns raise no question.
+/// Collective. Makes no pass if there are no levels, filters, target, weights or gaps to examine.
 Survey survey_rows(const Team& team, const RowReader& reader, Precision precision,
                    const DataOptions& options, const DataUse& use);
 

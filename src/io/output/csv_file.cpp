@@ -18,7 +18,7 @@
 namespace shoal {
 namespace {
 
-/// A spreadsheet runs a cell that starts with one of these, unless an apostrophe stands before it.
+/// A spreadsheet runs a cell that starts with = + - @, tab or CR, unless an apostrophe precedes it.
 bool could_be_formula(std::string_view text) {
     const std::size_t first = text.find_first_not_of(' ');
     if (first == std::string_view::npos ||
@@ -145,7 +145,8 @@ void write_csv(const std::string& path, const Table& table, const std::vector<Ro
         return pending->path();
     });
 
-    // No rank's place depends on the last one's length, but a collective map needs all ranks.
+    // The last rank need not measure its text, unless a collective map needs all ranks to take
+    // part.
     const bool is_collective =
         std::ranges::any_of(maps, [](const RowMap& map) { return map.exchange != nullptr; });
     const bool measures =

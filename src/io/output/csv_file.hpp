@@ -11,8 +11,8 @@ enum class ColumnOrder : std::uint8_t {
     by_name  ///< `id` first: the order in which a result file lists its /rows
 };
 
-/// Collective. Writes the maps' outputs as CSV with a header, whole or not at all. Each rank
-/// formats its own rows twice: once to learn where in the file the next rank's begin.
+/// Collective. Writes the maps' outputs as CSV with a header, atomically. Each rank formats its
+/// rows twice: the first time only to find the file offset of the next rank's rows.
 void write_csv(const std::string& path, const Table& table, const std::vector<RowMap>& maps,
                ColumnOrder order);
 

@@ -112,8 +112,8 @@ void write_imported_table(ResultWriter& writer, const Table& rows, const Source&
             map.outputs.push_back(column);
             continue;
         }
-        // A number that means missing becomes NaN, which takes a double. The text reader has seen
-        // to that.
+        // A number given to --na becomes NaN, so its column must be of doubles. In a text table,
+        // 64-bit integer columns with such values have been converted already.
         const bool may_need_nan =
             missing.has_numbers() && (is_real(column.type) || bytes_of(column.type) < 8);
         const Type type = may_need_nan ? Type::f64 : column.type;

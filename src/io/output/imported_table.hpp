@@ -14,7 +14,7 @@ namespace shoal {
 void write_imported_table(ResultWriter& writer, const Table& rows, const Source& source,
                           const std::vector<std::string>& missing_values);
 
-/// All, but a dataset beside the table only once, if it was asked for as both "y" and "/y".
+/// All fields, but a side dataset only once even if it was asked for as both "y" and "/y".
 std::vector<Index> distinct_fields(const SourceLayout& layout);
 
 }  // namespace shoal

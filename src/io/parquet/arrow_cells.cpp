@@ -56,7 +56,7 @@ public:
         } else if constexpr (requires { +values.Value(0); }) {
             store(values, [&](Index i) { return +values.Value(i); });
         } else {
-            store(values, [](Index) { return NAN; });  // Arrow's type null
+            store(values, [](Index) { return NAN; });  // Arrow's null type
         }
         return arrow::Status::OK();
     }

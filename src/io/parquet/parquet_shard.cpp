@@ -45,7 +45,7 @@ struct Leaf {
     std::unique_ptr<StreamPages<Batch>> batches;
 };
 
-/// What the row groups say of a leaf.
+/// A leaf's metadata, combined over all row groups.
 struct LeafTotals {
     Index values = 0;
     Index largest_chunk = 0;
@@ -148,7 +148,8 @@ private:
     }
 
     void open_reader(const std::string& path) {
-        // Arrow's own pool keeps what is freed, and its default is to fetch a row group whole.
+        // Arrow's default pool never returns freed memory, and by default it reads a row group
+        // whole.
         parquet::ReaderProperties file_properties(arrow::system_memory_pool());
         file_properties.enable_buffered_stream();
         file_properties.set_buffer_size(file_buffer_bytes);
@@ -280,7 +281,7 @@ private:
     Index batch_rows_ = 4096;
     std::unique_ptr<parquet::arrow::FileReader> reader_;
     std::shared_ptr<parquet::FileMetaData> metadata_;
-    std::vector<Index> starts_{0};  // each row group's first row, and the number of rows
+    std::vector<Index> starts_{0};  // each row group's first row, then the total row count
     std::vector<Leaf> leaves_;
     mutable std::mutex mutex_;  // for the reader
 };

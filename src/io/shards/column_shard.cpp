@@ -99,7 +99,7 @@ void ColumnShard::read(const ReadRequest& request, std::span<Array> singles, Ind
 }
 
 void ColumnShard::read_rows(const ReadRequest& request, std::span<Array> singles, Index at) const {
-    // The fields of one column mostly follow each other, and then it is read once.
+    // Fields of one stored column are usually adjacent, so keep the last column read.
     Array cells;
     Index column_read = -1;
     const auto fetch = [&](Index field, bool as_numbers) {

@@ -22,7 +22,7 @@ protected:
     /// do.
     virtual Array read_column(Index column, Range rows, bool as_numbers) const = 0;
 
-    /// All columns are read for so many rows before the next rows are.
+    /// How many rows to read of all columns before moving on to the next rows.
     virtual Index rows_at_a_time() const { return most_rows; }
 
 private:

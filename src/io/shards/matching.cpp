@@ -19,7 +19,7 @@ constexpr Index type_bit(Type type) {
     return Index{1} << static_cast<int>(type);
 }
 
-/// The first type that holds all the others.
+/// The narrowest type that holds every type in the bit set.
 Type common_type(Index types) {
     using enum Type;
     constexpr Index small = type_bit(i8) | type_bit(u8) | type_bit(i16);

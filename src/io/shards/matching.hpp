@@ -9,7 +9,7 @@ namespace shoal {
 /// Throws an `Error` that names the first difference in columns, kinds or units.
 void require_same_columns(const SourceLayout& first, const SourceLayout& shard);
 
-/// The same for the coordinates of the columns.
+/// Throws an `Error` that names the first difference in the coordinates of the columns.
 void require_same_grid(const SourceLayout& first, std::span<const Coordinate> first_grid,
                        const Shard& shard);
 
@@ -17,7 +17,7 @@ void require_same_grid(const SourceLayout& first, std::span<const Coordinate> fi
 /// shards cannot matter.
 Index type_bits(const Field& field);
 
-/// Gives the field the first type that holds all those.
+/// Gives the field the narrowest type that holds every type in `bits`, from `type_bits`.
 void widen(Field& field, Index bits);
 
 }  // namespace shoal

@@ -38,8 +38,8 @@ public:
     virtual Index cache_bytes() const { return 0; }
     virtual std::vector<Coordinate> grid() const { return {}; }
 
-    /// The layout for a table of so many files, of which this is the first with rows. It may take
-    /// longer to find than `layout`, and may lack its last field.
+    /// The layout for a table of `files` shards, of which this is the first with rows. It may be
+    /// slower than `layout`, and may omit the last field, a pandas index that only counts the rows.
     virtual SourceLayout table_layout(Index /*files*/) const { return layout_; }
 
     /// Whether the file says which of its texts are dates or Booleans, and which are only text.

@@ -50,7 +50,7 @@ private:
     Index most_open_;
     std::mutex opening_;
     std::mutex mutex_;
-    std::vector<Entry> open_;  // the latest in use last
+    std::vector<Entry> open_;  // most recently used last
 };
 
 class ShardedSource final : public Source {
@@ -98,7 +98,7 @@ public:
 
     Index cache_bytes() const override { return cache_bytes_; }
 
-    /// Takes the fields as their values have shown them to be.
+    /// Replaces the fields by those from `fields_by_values`.
     void refine(std::vector<Field> fields) {
         for (Index j = 0; j < std::ssize(fields); ++j) {
             if (fields[j].date && !layout().fields[j].date) written_dates_.insert(j);
@@ -124,7 +124,7 @@ private:
     }
 
     std::unique_ptr<OpenShards> shards_;
-    std::vector<Index> starts_;  // each shard's first row, and the number of rows
+    std::vector<Index> starts_;  // each shard's first row, then the total row count
     Index cache_bytes_;
     std::set<Index> written_dates_;      // stored as text, in any of the forms of ISO 8601
     std::shared_ptr<const Shard> only_;  // spares a single file the search and its mutex
@@ -169,7 +169,7 @@ FirstShard first_shard(const Communicator& communicator, OpenShards& shards, Ran
     return first;
 }
 
-/// What some shards have, in a form that merges in any order.
+/// Row counts, types and cache sizes of some shards, in a form that merges in any order.
 class ShardTotals {
 public:
     ShardTotals(Index shards, Index fields)
@@ -197,8 +197,8 @@ public:
         if (rows_.size() > 1) ranks.fold(warnings_, add_warnings);
     }
 
-    /// Completes the first shard's layout, and returns each shard's first row and the number of
-    /// rows.
+    /// Completes the first shard's layout. Returns each shard's first row, then the total row
+    /// count.
     std::vector<Index> apply_to(SourceLayout& layout, Index open_shards) const {
         layout.sparse_entries = sparse_[1] == 0 ? std::optional(sparse_[0]) : std::nullopt;
         add_warnings(layout.warnings, warnings_);
@@ -261,7 +261,7 @@ std::unique_ptr<Source> join_shards(Team& team, const std::vector<std::string>& 
             totals.add(number, *shard);
         }
     });
-    // Without a row the lowest rank speaks, and it has the first of the faulty files.
+    // Drop the error's row, so that the lowest rank's error wins: it has the first faulty file.
     if (failure) failure = Error(failure->status(), failure->what());
     ranks.agree_on(failure);
     totals.merge(ranks);

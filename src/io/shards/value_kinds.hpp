@@ -4,14 +4,14 @@
 
 namespace shoal {
 
-/// Collective. The source's fields, with what only their values can tell:
+/// Collective. The source's fields, refined by their values:
 ///
 /// - Text that is all ISO dates, or all `true` and `false`, becomes that kind. Without
-///   `finds_kinds`, only in the datasets beside the table.
-/// - Integers that an option names, and that could be missing but never are, get their type back.
-///   If they have gaps, but a double holds them all, they are doubles.
+///   `finds_kinds`, this applies only to side datasets.
+/// - Nullable integers that an option names get their integer type back if none is missing. If some
+///   are, they become doubles, provided that doubles hold them exactly.
 ///
-/// It makes a pass over those columns, unless their first rows settle it.
+/// It makes a pass over those columns, unless their first rows settle the question.
 std::vector<Field> fields_by_values(const Team& team, const Source& source,
                                     const SourceOptions& options, bool finds_kinds);
 

@@ -5,8 +5,8 @@
 
 namespace shoal {
 
-/// Some rows of another source, which must outlive it. It serves only single fields, and a rank can
-/// read only its own rows of `partition`.
+/// A subset of the rows of another source, which must outlive it. It serves only `single_fields`,
+/// and a rank can read only its own rows of the subset's partition.
 class ChosenSource final : public Source {
 public:
     /// Collective. Each rank gives some rows of `whole` in rising order. They are joined in rank

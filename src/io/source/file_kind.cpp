@@ -83,7 +83,7 @@ bool is_control(std::uint32_t code) {
     return code < ' ' && "\t\n\v\f\r\x1a\x1b"sv.find(static_cast<char>(code)) == std::string::npos;
 }
 
-/// Whether, read in units of so many bytes, it is mostly ASCII and has no control character.
+/// Whether it reads as mostly ASCII, with no control characters, in code units of `unit` bytes.
 bool is_wide_text(std::string_view start, std::size_t unit, bool big_endian) {
     std::size_t plain = 0;
     for (std::size_t at = 0; at + unit <= start.size(); at += unit) {
@@ -96,7 +96,7 @@ bool is_wide_text(std::string_view start, std::size_t unit, bool big_endian) {
     return 2 * plain >= start.size();
 }
 
-/// Random bytes are a tenth control characters. A few of them are only damage to a text.
+/// A tenth of random bytes are control characters. Just a few suggest a damaged text file.
 bool looks_binary(std::string_view start) {
     const Index controls =
         std::ranges::count_if(start, [](char byte) { return is_control(byte & 0xff); });
@@ -160,7 +160,7 @@ FileKind kind_of_file(const std::string& path) {
             return FileKind::hdf5;
     }
     refuse_known_format(path, start);
-    // The reader of that format then says that the file is damaged.
+    // Trust a binary format's extension, so that its reader reports the file as damaged.
     if (const auto named = kind_by_name(path); named && named != FileKind::text) return *named;
     require_text_file(path, start);
     return FileKind::text;

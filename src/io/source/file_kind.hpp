@@ -20,13 +20,14 @@ FileKind kind_of_file(const std::string& path);
 
 constexpr Index sniffed_bytes = 4096;
 
-/// The same check for a file that has to be text. `start` is its first `sniffed_bytes`, unpacked.
+/// Throws an `Error` that names the format unless the file is text. `start` is its first
+/// `sniffed_bytes`, unpacked.
 void require_text_file(const std::string& path, std::string_view start);
 
 /// ".csv" for both a.CSV and a.csv.gz.
 std::string ending_of(const std::string& path);
 
-/// What the ending of a name promises, if it is a usual one for a table.
+/// The format that a file name's extension implies, if it is a usual one for a table.
 std::optional<FileKind> kind_by_name(const std::string& path);
 
 /// Local. Whether the file is HDF5. Throws as `kind_of_file` does.

@@ -20,7 +20,8 @@ bool is_marker(const std::string& name) {
            strncasecmp(name.c_str(), "readme", 6) == 0;
 }
 
-/// The files of the first format that any of the names promises, or else all.
+/// The files of one format, by extension: HDF5 if any, else Parquet, FITS or text. All files if no
+/// extension is known.
 Paths of_one_format(const Paths& files) {
     for (const FileKind kind :
          {FileKind::hdf5, FileKind::parquet, FileKind::fits, FileKind::text}) {

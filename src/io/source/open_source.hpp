@@ -20,9 +20,8 @@ std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& 
 
 std::vector<Index> all_fields(const SourceLayout& layout);
 
-/// Collective. For each of these fields an output of its name and type, which the map copies from
-/// the source for all rows. `cut` is a partition of the source's rows, to find the longest texts
-/// over.
+/// Collective. A map that copies `fields` from the source for all rows, each to an output of its
+/// name and type. `cut` partitions the source's rows for the pass that finds the longest texts.
 RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
                    const std::vector<Index>& fields);
 

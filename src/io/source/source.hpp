@@ -11,7 +11,7 @@
 
 namespace shoal {
 
-// Past these an input is refused at once.
+// An input beyond these limits is refused.
 constexpr Index most_columns = Index{1} << 21;
 constexpr Index most_rows = Index{1} << 44;
 constexpr Index longest_text = Index{1} << 20;
@@ -32,8 +32,9 @@ struct Field {
     /// a real type. Coded categories (enums, AnnData's) are the text that the codes stand for.
     Type type = Type::f64;
 
-    /// Whether it can be read as numbers. With `Type::text`, these are numbers that only their text
-    /// keeps whole, such as 007, or 64-bit identifiers with gaps; or dates, or `true` and `false`.
+    /// Whether it can be read as numbers. A numeric field of `Type::text` holds dates, `true` and
+    /// `false`, or numbers that no numeric type keeps intact, such as 007 or 64-bit identifiers
+    /// with gaps.
     bool numeric = true;
     bool boolean = false;  ///< Numbers 0 and 1 that stand for false and true
     bool date = false;     ///< ISO text, whose number is the days since 1970-01-01
@@ -44,16 +45,15 @@ struct Field {
     /// The bytes of its longest text, or 0 if the source does not know without reading it.
     Index text_width = 0;
 
-    /// Why it should not be used unasked, as a whole error message with the place and the way out:
-    /// a stray word among numbers, say. Such a field is text, which `--categorical` accepts as it
-    /// is.
+    /// If not empty, the error to raise when the field is used: a full message with the place and
+    /// the remedy, such as for a stray word among numbers. Such a field is text, which
+    /// `--categorical` accepts as it is.
     std::string doubt;
 
-    /// As the file states them. Shards must agree.
+    /// The units that the file states. Shards must agree on them.
     std::string units;
 
-    /// Of integers that have their type only because some may be missing: the type without that.
-    /// Of any other field, text.
+    /// The integer type that the field had before `allow_gaps` widened it. `Type::text` means none.
     Type whole_type = Type::text;
 
     /// What the reader's caches take on a rank if this field is read.
@@ -68,7 +68,7 @@ struct Field {
     bool operator==(const Field&) const = default;
 };
 
-/// The same on every rank.
+/// The fields and shape of a source. It is the same on every rank.
 struct SourceLayout {
     std::string name;  ///< For messages: "data.csv", "data.h5:/X", "part-0.h5:/X and 11 more files"
     Index rows = 0;
@@ -86,7 +86,8 @@ struct SourceLayout {
     std::vector<std::string> notes;
     std::vector<std::string> warnings;  ///< Of what it has left out, or may have misread
 
-    /// If its values are one matrix of sparse rows, which come first among the fields: its entries.
+    /// Set if the values are one sparse matrix, whose columns are the first fields: its entry
+    /// count.
     std::optional<Index> sparse_entries;
     bool has_terms = false;  ///< Whether it is a corpus
 
@@ -103,7 +104,7 @@ std::optional<double> number_in(std::string_view text);
 /// "a.csv", or "a.csv and 11 more files".
 std::string name_of_shards(const std::string& first, Index count);
 
-/// The name of a term's column in a corpus where something else about the documents has its name.
+/// The column name for a term that clashes with the name of one of the documents' own fields.
 inline std::string quoted_term(const std::string& term) {
     return '"' + term + '"';
 }
@@ -121,7 +122,7 @@ struct SourceOptions {
     /// Columns whose times, if an HDF5 file stores them as numbers, are wanted as those numbers.
     std::set<std::string> raw_times;
 
-    /// What a reader may keep on a rank where it has the choice.
+    /// Bytes that a reader may use on a rank for optional caches.
     Index cache_budget = Index{1} << 30;
 
     // HDF5 and FITS
@@ -153,10 +154,10 @@ struct ReadRequest {
     /// Fields to return one by one, each in its own `type`. A missing value is NaN or empty text.
     std::span<const Index> single_fields;
 
-    /// Of a sparse source: gets the rows appended, with all their columns.
+    /// For a sparse source: if set, the rows are appended here, with all their columns.
     SparseRows* sparse = nullptr;
 
-    /// The request for some of its rows, which count from its first.
+    /// The request for some of these rows. `some` is relative to `rows.begin`.
     ReadRequest part(Range some) const;
 };
 
@@ -178,10 +179,10 @@ public:
     /// Where a user finds a row: "part-3.h5:/X, row 17" (from 0) or "data.csv, line 19" (from 1).
     virtual std::string place(Index row) const = 0;
 
-    /// The most memory that its caches take on a rank, beside what each field says of itself.
+    /// The most memory that the source's caches take on a rank, apart from `Field::cache_bytes`.
     virtual Index cache_bytes() const = 0;
 
-    /// With that of these fields.
+    /// `cache_bytes()` plus the caches of these fields.
     Index cache_bytes_for(std::span<const Index> fields) const;
 
 protected:
@@ -192,7 +193,7 @@ private:
     SourceLayout layout_;
 };
 
-/// Whether this build has Arrow. Without it, `open_parquet_source` only says how to get one.
+/// Whether this build has Arrow. Without it, `open_parquet_source` throws build instructions.
 bool reads_parquet();
 
 // Collective. The files are shards of one table, in order. A table with no rows is an `Error`.

@@ -56,8 +56,8 @@ private:
     };
 
     struct Slot {
-        Position
-            planned;  // once the threads that wait for it are served. `mutex_` guards these two
+        // `mutex_` guards `planned` and `last_use`. The slot's own `mutex` guards the rest.
+        Position planned;  // where the decoder will be once waiting threads are served
         Index last_use = 0;
 
         std::mutex mutex;
@@ -66,14 +66,14 @@ private:
         std::deque<Page> pages;
     };
 
-    /// Whether the page is still kept, or going on to it costs no more than a new start.
+    /// Whether the page is still kept, or decoding on to it costs no more than a new start.
     static bool can_serve(Position position, const Request& request, Index kept) {
         return position.stream == request.stream && position.next_page >= request.start &&
                position.next_page - kept <= request.page;
     }
 
-    /// The decoder that is furthest on its way to the page. A free one, if that way is long: the
-    /// thread that left the decoder there is likely to come back to it.
+    /// Picks the decoder nearest to the page. If none is near, it takes the least recently used,
+    /// since the thread that left a distant decoder is likely to come back to it.
     Slot& slot_for(const Request& request) const {
         const std::lock_guard lock(mutex_);
         Slot* best = nullptr;

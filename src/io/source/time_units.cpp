@@ -14,10 +14,10 @@ namespace {
 /// Longer than from the year -9999 to 9999, and short enough that nothing overflows.
 constexpr double longest_span_seconds = 7e11;
 
-/// The Julian calendar's 1970-01-01 was so many days after the Gregorian one's.
+/// The Julian calendar's 1970-01-01 fell this many days after the Gregorian one's.
 constexpr Index julian_lag_days = 13;
 
-/// By UDUNITS' names and symbols.
+/// The length of a time unit, given by its UDUNITS name or symbol.
 std::optional<Index> nanoseconds_in(std::string unit) {
     constexpr Index second = nanoseconds_per_second;
     static const std::map<std::string, Index> lengths{{"ns", 1},
@@ -154,7 +154,8 @@ std::optional<Instant> TimeUnits::instant(Index steps) const {
 std::optional<Instant> TimeUnits::instant(double steps) const {
     const long double microseconds = static_cast<long double>(steps) * step_nanoseconds_ / 1000;
     if (std::abs(microseconds) > longest_span_seconds * 1e6) return std::nullopt;
-    // 1/24 of a day is no double. What its rounding alone sets apart from a whole second is one.
+    // A step such as 1/24 day is inexact as a double, so snap to a whole second within rounding
+    // error.
     const long double seconds = std::round(microseconds / 1'000'000);
     const bool is_whole =
         std::abs(microseconds - seconds * 1'000'000) <= std::abs(microseconds) * 0x1p-52L;

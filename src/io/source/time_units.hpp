@@ -14,8 +14,9 @@ public:
     /// them months and years, whose length CF leaves to each reader.
     static std::optional<TimeUnits> of_cf(std::string_view units, std::string_view calendar);
 
-    /// Nothing, outside the years 0 to 9999. A date of a model's calendar keeps its year, month and
-    /// day. One that does not exist, such as February 30, becomes its month's last.
+    /// The time `steps` after the origin, or nothing outside the years 0 to 9999. A date in a
+    /// climate model's calendar keeps its year, month and day. One that does not exist, such as
+    /// February 30, becomes the last of its month.
     std::optional<Instant> instant(Index steps) const;
 
     /// The same, to the nearest microsecond.

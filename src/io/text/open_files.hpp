@@ -10,7 +10,7 @@ namespace shoal::text {
 TextFiles open_files(const Team& team, const std::vector<std::string>& paths,
                      const std::string& encoding, bool only_start);
 
-/// Empty, unless a gzip file is so large that all else has waited for it.
+/// A note for the log if a gzip file is large enough to slow the job. Otherwise empty.
 std::string note_on_gzip(const Team& team, const TextFiles& files);
 
 }  // namespace shoal::text

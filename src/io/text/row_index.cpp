@@ -31,7 +31,7 @@ Index piece_bytes(Index total) {
     return std::max(std::clamp<Index>(total / 64, 8, 1 << 18), ceil_div(total, most_pieces));
 }
 
-/// Collective. Only the first piece of a file knows its line.
+/// Collective. `line` is right only for each file's first piece, until `find_starts` runs.
 std::vector<Piece> cut_into_pieces(Team& team, const RowIndex& index) {
     const auto shards = gather_each<3>(team, index.files.count(), [&](Index i) {
         const TextFile file = index.files.open(i);
@@ -69,7 +69,8 @@ void keep_start(RowIndex& index) {
     if (kept < all) index.share_read = static_cast<double>(kept) / static_cast<double>(all);
 }
 
-/// Collective. Scans each piece from both states, and then follows the true one through the file.
+/// Collective. Finds each piece's first line and quote state. It scans every piece as if from
+/// inside and from outside quotes, and then chains the results through the file.
 void find_starts(Team& team, RowIndex& index) {
     const auto passages = gather_each<3>(team, std::ssize(index.pieces), [&](Index i) {
         const Piece& piece = index.pieces[i];

@@ -5,14 +5,15 @@
 
 namespace shoal::text {
 
-/// Where the rows of a table are. The same on every rank, and at any number of them.
+/// Where the rows of a text table lie in its files. It is the same on every rank, and for any
+/// number of ranks.
 struct RowIndex {
     TextFiles files;
     Format format;
     std::vector<Piece> pieces;  ///< In order. At most 65,536, and one more for each file
     Index rows = 0;
     Index empty_rows = 0;
-    double share_read = 1;  ///< Of the bytes
+    double share_read = 1;  ///< The fraction of the bytes that was indexed
 
     Index piece_of(Index row) const;
     Index row_at(Index census_position) const;
@@ -33,7 +34,7 @@ public:
 
     const RowReader& move_to(Index row);
 
-    /// The last one read, or -1.
+    /// The last row read, or -1.
     Index row() const { return row_; }
 
 private:

@@ -14,7 +14,7 @@
 namespace shoal::text {
 namespace {
 
-/// Every cell was checked when the table was opened.
+/// Every cell was checked when the table was opened, so a failure now means that the file changed.
 template <class T>
 T as_before(std::optional<T> value, const RowReader& reader) {
     if (!value) reader.fail_as_changed();
@@ -64,7 +64,8 @@ public:
     }
 
 private:
-    /// The one that stopped just before `row`, which is mostly this thread's last, or a new one.
+    /// The idle cursor nearest before `row` in its piece, usually this thread's last. Else a new
+    /// one.
     std::list<Cursor> borrow_cursor(Index row) const {
         std::list<Cursor> borrowed;
         const std::lock_guard lock(mutex_);
@@ -128,7 +129,8 @@ private:
         const Field& field = layout().fields[column];
         const Cell& cell = reader.cells()[column];
         if (field.role == Field::Role::label) return cell.text();
-        // Among words, quotes make a text of NA. The user's own marks hold in quotes too.
+        // In a text column, a quoted "NA" is a value. The words given to --na are missing even in
+        // quotes.
         const bool is_spelled_out =
             cell.quoted && !field.numeric && !trimmed(cell.raw).empty() &&
             std::ranges::count(index_.format.missing, trimmed(cell.raw)) == 0;

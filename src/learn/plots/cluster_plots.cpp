@@ -16,7 +16,7 @@ namespace {
 
 constexpr Index most_tagged_clusters = 40;
 
-/// Around 95% of a normal density in the plane.
+/// The ellipse that holds 95% of component c's normal density, projected on the plane.
 Series ellipse(const ClusterView& view, Index c, const Plane& plane,
                std::span<const double> center) {
     constexpr int corners = 48;
@@ -63,8 +63,8 @@ void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& 
                caption});
 }
 
-/// Each column in units of its spread, so that one scale of colours serves all. Of many columns,
-/// those in which the centres differ most.
+/// A heat map of the centres, with each column standardised so that one colour scale serves all. Of
+/// a wide table it shows the columns in which the centres differ most.
 Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sampled) {
     constexpr Index most_columns = 30;
     const Matrix& rows = sampled.rows() > 1 ? sampled : view.centers;

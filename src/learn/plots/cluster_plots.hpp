@@ -15,7 +15,7 @@ struct ClusterView {
     std::function<double(Index, std::span<const double> u, std::span<const double> v)> covariance;
 };
 
-/// The sampled rows on their first two principal components, the sizes, and the centres.
+/// Plots the sample on its first two principal components, the clusters' sizes, and the centres.
 void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
                    Plots& plots);
 

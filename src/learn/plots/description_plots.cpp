@@ -12,7 +12,7 @@ namespace {
 
 using ColumnNames = std::vector<std::string>;
 
-/// A page stays small enough to mail.
+/// These limits keep a page small enough to mail.
 constexpr Index most_drawn_columns = 800;
 constexpr Index most_drawn_categories = 60;
 
@@ -72,7 +72,7 @@ Gallery category_gallery(const Record& metrics, const ColumnNames& names) {
     return gallery;
 }
 
-/// Without the categories and the constant columns, which have none.
+/// Leaves out categorical and constant columns, which have no correlation.
 void plot_correlation(const Matrix& all, const ColumnNames& names, Plots& plots) {
     std::vector<Index> kept;
     for (Index j = 0; j < std::min({all.rows(), all.columns(), std::ssize(names)}); ++j) {

@@ -35,7 +35,8 @@ double sparse_dot(const SparseRows& rows, Index i, std::span<const double> dense
     return sum;
 }
 
-/// Centring would fill the rows in, so it is done on their inner products.
+/// The two leading principal directions. Centring would make the rows dense, so it is applied to
+/// their Gram matrix instead.
 Eigenpairs sparse_directions(const SparseRows& rows, const Vector& center) {
     const Index n = rows.rows();
     const double center_squared =
@@ -52,7 +53,7 @@ Eigenpairs sparse_directions(const SparseRows& rows, const Vector& center) {
         rows.for_each(i, [&](Index j, double /*value*/) { dense[j] = 0; });
     }
     const SymmetricEigen eigen(products);
-    const Matrix shares = eigen.vectors(2);  // each adds up to 0, so the centre drops out
+    const Matrix shares = eigen.vectors(2);  // each sums to 0, so the centre cancels
     Matrix axes(2, rows.columns);
     for (Index c = 0; c < 2; ++c) {
         for (Index i = 0; i < n; ++i)

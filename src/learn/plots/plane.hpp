@@ -4,8 +4,8 @@
 
 namespace shoal {
 
-/// The first two principal components of the sampled rows, or the columns themselves if there are
-/// no more.
+/// The plane for a scatter plot: the first two principal components of the sampled rows, or the
+/// columns themselves if there are at most two.
 struct Plane {
     /// The sample has the schema's features, and two rows or more.
     Plane(const RowSample& sample, const Schema& schema);
@@ -15,7 +15,7 @@ struct Plane {
     Vector center;
     Matrix axes;
     std::vector<std::string> titles;
-    Matrix sampled;  ///< The places of the sample's rows
+    Matrix sampled;  ///< The coordinates of the sample's rows
 };
 
 }  // namespace shoal

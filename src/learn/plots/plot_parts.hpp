@@ -11,7 +11,7 @@ namespace shoal {
 Vector counting_from(double first, Index count);
 std::vector<std::string> numbered(const std::string& prefix, Index count);
 
-/// Four significant digits, and a percentage with one decimal.
+/// `brief` gives about four significant digits, and `percent` one decimal, or two below 1%.
 std::string brief(double value);
 std::string percent(double share);
 
@@ -22,11 +22,11 @@ Series curve(Vector values, double first, std::string name = "", Index group = 0
 Plot ranked_bars(std::string title, std::string axis, const std::vector<std::string>& names,
                  const Vector& values, std::size_t most_bars = 20);
 
-/// `training_curve` from step 0 on, and `validation_curve` with its least value if there is one.
+/// Plots `training_curve` from step 0, and any `validation_curve` with a ring at its minimum.
 Plot learning_curves(std::string title, std::string steps, std::string loss, const Record& metrics);
 
-/// The sampled rows at the first two columns of `places`, a series for each group that has any.
-/// With no groups, they are one series.
+/// A scatter series for each non-empty group, with the first two columns of `places` as
+/// coordinates. If `groups` is empty, all rows form one series.
 std::vector<Series> sampled_points(const RowSample& sample, const Matrix& places,
                                    const Vector& groups, const std::vector<std::string>& names);
 
@@ -37,10 +37,11 @@ std::string sample_caption(const RowSample& sample);
 void plot_sampled_scores(const RowSample& sample, const Schema& schema, const std::string& prefix,
                          Plots& plots);
 
-/// A heat map of the first rows of `loadings`, which has a column for each of the schema's.
+/// A heat map of the first rows of `loadings`, which has a column for each feature.
 Plot loading_map(const Matrix& loadings, const Schema& schema, const std::string& prefix);
 
-/// A density on the bins of the first two columns: a row for each bin of the first.
+/// A heat map of a density over the first two features. `density` has a row for each bin of the
+/// first feature.
 HeatMap density_map(const Matrix& density, const Matrix& edges, const Schema& schema);
 
 }  // namespace shoal

@@ -42,7 +42,7 @@ private:
 Block FoldTables::unsorted(Index number, const BlockSpace& space) const {
     Block block = whole_.read(number, space);
     if (sorted_ == nullptr) return block;
-    // The parts lie one after another, so together they are a block of rows out of order.
+    // The three parts are contiguous, so they read as one block of permuted rows. Undo that order.
     const Index n = block.rows();
     const Scratch<std::int32_t> order(n);
     std::iota(order.data(), order.data() + n, 0);

@@ -16,13 +16,13 @@ namespace shoal {
 class FoldTables {
 public:
     FoldTables(const Table& whole, const Folds& folds) : whole_(whole), folds_(folds) {}
-    /// Nothing else may read the table until `restore`.
+    /// Reorders the rows of `whole` in place, so nothing else may read it until `restore`.
     FoldTables(ResidentTable& whole, const Folds& folds)
         : whole_(whole),
           folds_(folds),
           sorted_(folds.is_bootstrap() || whole.schema().sparse_entries ? nullptr : &whole) {}
 
-    /// Collective. The tables of the fold before are gone afterwards.
+    /// Collective. Switches to `fold`, which invalidates the previous `training` and `testing`.
     void turn_to(Index fold);
     void restore();
 

@@ -14,8 +14,8 @@
 namespace shoal {
 namespace {
 
-/// Where a keyed shuffle of 0 ... count - 1 puts `index`. Each round is a bijection on the next
-/// power of two, and a value past the end goes round again.
+/// A keyed permutation of 0 ... count - 1, applied to `index`. Each round is a bijection on a
+/// power-of-two range, and a result past `count` is permuted again (cycle walking).
 Index shuffled(Index index, Index count, std::uint64_t key) {
     const int bits =
         std::max(6, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))));
@@ -30,7 +30,7 @@ Index shuffled(Index index, Index count, std::uint64_t key) {
     return static_cast<Index>(value);
 }
 
-/// So many of `count`, rounded up, but not all.
+/// The rows to hold out: `share` of `count`, rounded up, but at least 1 and never all.
 Index held_of(double share, Index count) {
     return std::clamp<Index>(
         static_cast<Index>(std::ceil(share * static_cast<double>(count) * (1 - 1e-14))), 1,
@@ -145,8 +145,8 @@ void Folds::deal_groups(const Table& table) {
             }
             continue;
         }
-        // Each goes to the fold with the fewest rows. The largest first balances best, but would
-        // make all repeats alike.
+        // Each group goes to the fold with the fewest rows so far. Taking the largest groups first
+        // balances best, but would make all repeats alike.
         if (repeats_ == 1)
             std::ranges::stable_sort(order, {}, [&](Index group) { return -sizes[group]; });
         using Load = std::pair<Index, std::int32_t>;
@@ -161,7 +161,7 @@ void Folds::deal_groups(const Table& table) {
     }
 }
 
-/// A row's place in a line of all rows, in which each stratum is together and shuffled.
+/// Each row's position when all rows are ordered by stratum, and shuffled within each stratum.
 void Folds::find_places(Index repeat, const Block& block, Index* places) const {
     std::vector<Start> next = starts_[block.number - first_block_];
     const bool shuffles = !options_.ordered && !options_.leave_one_out;
@@ -180,7 +180,7 @@ void Folds::find_places(Index repeat, const Block& block, Index* places) const {
 
 std::int32_t Folds::part_at(Index place) const {
     if (options_.ordered) {
-        // As in scikit-learn, equal runs at the end are tested, and what is left comes first.
+        // As in scikit-learn's TimeSeriesSplit: equal test ranges at the end, after the remainder.
         const Index length = options_.holdout ? held_rows_ : rows_ / (parts_ + 1);
         const Index first = rows_ - parts_ * length;
         return static_cast<std::int32_t>(

@@ -16,8 +16,8 @@ public:
     /// Such as "mtry=2, trees=100".
     std::string name(Index candidate) const;
 
-    /// The settings of a candidate that lie at an end of their list of numbers, and could go
-    /// further.
+    /// The candidate's numeric settings that are the least or largest in their list, though the
+    /// option allows values beyond.
     std::vector<std::string> edges_at(Index candidate) const;
 
     /// Sets `candidates`, and `grid/0/key`, `grid/0/values` and so on.

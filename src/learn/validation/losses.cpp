@@ -11,7 +11,7 @@ namespace {
 struct LossTraits {
     std::string_view name;
     const char* metric;
-    bool is_merit;  // the loss is 1 less it
+    bool is_merit;  // higher is better, and the loss is 1 - metric
 };
 
 constexpr std::array<LossTraits, 9> all_losses{{{"MSE", "mse", false},

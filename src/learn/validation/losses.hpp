@@ -14,14 +14,14 @@ std::optional<Loss> loss_for(const Traits& traits, const Schema& schema, std::op
 /// Such as "MSE" or "1 - AUC".
 std::string_view name_of(Loss loss);
 
-/// Whether it is no mean over rows, so that one row alone does not have it.
+/// Whether the loss is not a mean over rows, like the AUC, and so is undefined for a single row.
 bool needs_many_rows(Loss loss);
 
-/// For the scores that `loss_in` takes.
+/// The options that make `Scores` compute what `loss_in` needs.
 ScoreOptions score_options_for(Loss loss);
 
-/// NaN where it is undefined. Of a score for each class it takes the second of two, or else the
-/// mean of those that are defined.
+/// The loss from the metrics of `Scores`, or NaN if it is undefined. A per-class score is taken for
+/// the second of two classes, and otherwise averaged over the classes where it is defined.
 double loss_in(const Record& scores, Loss loss);
 
 }  // namespace shoal

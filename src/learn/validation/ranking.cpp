@@ -7,7 +7,7 @@
 namespace shoal {
 namespace {
 
-/// The first of the least, or -1 if all are NaN.
+/// The index of the first minimum, or -1 if all values are NaN.
 Index least_of(const Vector& values) {
     Index least = -1;
     for (Index i = 0; i < std::ssize(values); ++i) {
@@ -16,7 +16,7 @@ Index least_of(const Vector& values) {
     return least;
 }
 
-/// Returns the name of the figure that decides, if one does.
+/// Stores each criterion's values. Returns the name of the criterion that decides, if any.
 std::string store_figures(const std::vector<CandidateScore>& candidate_scores, Record& metrics) {
     std::map<std::string, Vector> lists;
     std::vector<std::string> names;
@@ -168,7 +168,7 @@ Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candi
             "--rule one-se needs more than one fold with a loss of its own. The least error "
             "decides");
     }
-    // The rule goes to an edge on purpose, and only the least error can lie beyond one.
+    // The one-SE rule may pick an edge of the grid on purpose, so test the least error instead.
     const Index least = chosen_by == "one-se" ? least_of(means) : best;
     if (const auto edges = grid.edges_at(least); !edges.empty())
         log.warn(fmt::format(

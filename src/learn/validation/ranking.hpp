@@ -9,11 +9,11 @@ namespace shoal {
 struct CandidateScore {
     Vector errors;  ///< NaN where a fold has no loss
     std::string failure;
-    std::vector<Criterion> figures;  ///< Their means
+    std::vector<Criterion> figures;  ///< Each criterion's mean over the folds
     std::optional<double> pooled;  ///< The loss of all folds' rows together, if that is what counts
 };
 
-/// The mean of the values that are not NaN, and its standard error. No `weights` are equal ones.
+/// The mean of the values that are not NaN, and its standard error. Empty `weights` are equal.
 struct FoldMean {
     explicit FoldMean(std::span<const double> values, std::span<const double> weights = {});
 
@@ -21,12 +21,12 @@ struct FoldMean {
     double standard_error = NAN;
 };
 
-/// Also says, once, what the fits had to warn of.
+/// Groups the outcomes by candidate, and logs each distinct warning of the fits once.
 std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds,
                                              Log& log);
 
-/// Chooses the best, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the figures.
-/// `fold_weights` may be empty. Throws an `Error` if no candidate could be fitted.
+/// Returns the best candidate, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the
+/// criteria. `fold_weights` may be empty. Throws an `Error` if no candidate could be fitted.
 Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
                       Record& metrics);

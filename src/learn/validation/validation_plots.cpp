@@ -10,7 +10,7 @@
 namespace shoal {
 namespace {
 
-/// One option's values along an axis: at their own places if they are numbers.
+/// One option's values along a plot's axis: to scale if they are numbers, else evenly spaced.
 struct GridAxis {
     GridAxis(std::string key, std::vector<std::string> texts)
         : values(std::move(texts)), axis{std::move(key)} {
@@ -152,7 +152,8 @@ void plot_validation(const Model& model, const Record& metrics, const RowSample&
          brief(errors[best]) + (std::isnan(spreads[best]) ? "" : " ± " + brief(spreads[best]))});
     if (count > 1) plots.headlines.insert(plots.headlines.begin(), {"chosen", grid.names[best]});
 
-    // The refitted model's own figures are of training rows, and must not pass for these.
+    // The refitted model's headlines describe training rows, and would be mistaken for test
+    // results. Keep only its plots.
     Plots own;
     model.plot(metrics.group("fit"), sample, own);
     for (Plot& plot : own.plots) {

@@ -67,7 +67,8 @@ std::vector<std::pair<std::string, Part>> compound_parts(const Dataset& dataset,
         members.push_back({name.get(), std::move(type), static_cast<Index>(offset)});
     }
 
-    // Members of a fixed size share their rows. Each of the others is fetched only when it is used.
+    // Fixed-size members share one row store. Each variable-size member has its own, so that it is
+    // read only when it is used.
     const auto open = [&](hid_t type) { return open_rows(dataset, type, dataset.lies_flat()); };
     std::vector<CompoundMember*> fixed;
     for (CompoundMember& member : members) {

@@ -25,13 +25,14 @@ void describe_values(hid_t type, Part& part);
 /// A dataset of numbers or text. Nothing, if it holds anything else.
 std::optional<Part> array_part(const Dataset& dataset, bool transposed);
 
-/// The same, or one of AnnData's coded or masked columns. A vector may lie either way.
+/// Like `array_part`, but also opens AnnData's categorical and nullable columns. A vector may be N
+/// x 1 or 1 x N.
 std::optional<Part> member_part(const InputFile& file, const std::string& path, bool transposed);
 
 /// Makes integers the codes of these levels, with -1 for a missing value.
 void add_levels(const InputFile& file, std::vector<std::string> levels, Part& part);
 
-/// Members can be columns of one table if these are equal.
+/// The axis along which a dataset's rows run. Datasets can be columns of one table if theirs match.
 struct RowAxis {
     Index length = 0;
     std::string dimension;  ///< Only in netCDF
@@ -51,7 +52,7 @@ bool is_one_column(const InputFile& file, const std::string& path);
 /// Whether it is a group that AnnData has written for one categorical or nullable column.
 bool is_coded_column(const InputFile& file, const std::string& path);
 
-/// A vector of names or numbers, of which there are no more than a table has columns.
+/// Reads a vector of names or numbers as text. It may be no longer than the limit on columns.
 std::vector<std::string> read_names(const InputFile& file, const std::string& path);
 
 // compound.cpp
@@ -88,7 +89,8 @@ public:
     void add_fields(Hdf5Shard& shard, const std::vector<std::string>& order);
 
 private:
-    std::multimap<std::string, std::pair<Index, Index>> places_;  // a part, and a column of it
+    // Column name -> part, and column within it.
+    std::multimap<std::string, std::pair<Index, Index>> places_;
 };
 
 void lay_out_pandas(Hdf5Shard& shard, const std::string& group);
@@ -107,7 +109,8 @@ bool is_cell_ranger(const InputFile& file, const std::string& path);
 std::pair<std::string, std::string> cell_ranger_names(const InputFile& file,
                                                       const std::string& group);
 
-/// Antibodies and guides are counted on other scales than genes.
+/// Warns if a Cell Ranger matrix mixes feature types: antibodies and guides are counted on other
+/// scales than genes.
 void warn_of_feature_types(Hdf5Shard& shard, const std::string& group);
 
 // anndata.cpp

@@ -18,7 +18,8 @@ bool is_letters(const Dataset& dataset) {
     return H5Tget_class(dataset.type) == H5T_STRING && H5Tget_size(dataset.type) == 1;
 }
 
-/// Whether a variable of numbers lies along it, or it has coordinates.
+/// Whether the dimension counts rows and not letters: it is the first axis of some variable other
+/// than a `char` vector.
 bool counts_rows(const InputFile& file, const std::string& dimension) {
     const std::string group = parent_path(dimension);
     return std::ranges::any_of(file.members(group), [&](const std::string& name) {
@@ -76,7 +77,8 @@ std::vector<std::string> dimensions_of(const Dataset& dataset) {
 bool spells_texts(const Dataset& dataset) {
     if (!dataset.file.from_netcdf || dataset.shape.empty() || !is_letters(dataset)) return false;
     if (dataset.shape.size() > 1) return true;
-    // A vector is one text, unless its dimension is that of other things: a flag for each station.
+    // A `char` vector is one text, unless its dimension counts rows, as with a flag for each
+    // station.
     const std::string dimension = dimensions_of(dataset)[0];
     return !dimension.empty() && !counts_rows(dataset.file, dimension);
 }

@@ -9,13 +9,13 @@ namespace shoal::h5 {
 /// The path of the dimension along each axis. Empty outside netCDF.
 std::vector<std::string> dimensions_of(const Dataset& dataset);
 
-/// Whether its last axis runs along the letters of a text, as netCDF's `char` variables have it.
+/// Whether the dataset is a netCDF `char` variable, whose last axis holds the letters of a text.
 bool spells_texts(const Dataset& dataset);
 
 /// The variables that only describe this one's cells: its bounds and its auxiliary coordinates.
 std::vector<std::string> describing_variables(const InputFile& file, const std::string& path);
 
-/// The dimensions of a variable but that of its rows, and the coordinates that lie along those.
+/// A variable's dimensions other than `row_dimension`, and the coordinates along them.
 std::vector<Coordinate> grid_of(const Dataset& dataset, const std::string& row_dimension);
 
 }  // namespace shoal::h5

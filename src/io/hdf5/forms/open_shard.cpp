@@ -18,7 +18,7 @@ bool lies_along_rows(const Hdf5Shard& shard, const std::string& dimension) {
     return dimension.empty() || shard.row_dimension.empty() || dimension == shard.row_dimension;
 }
 
-/// Where a dataset beside the table may be, in the order of the search.
+/// The groups to search, in order, for a side dataset such as a target beside the table.
 std::vector<std::string> side_groups(const InputFile& file, const std::string& table) {
     std::vector<std::string> groups;
     for (const std::string& group : {std::string("/"), parent_path(table), std::string("/obs")}) {
@@ -142,7 +142,8 @@ private:
         });
     }
 
-    /// Gives back the stored numbers where those are wanted, and warns of odd calendars.
+    /// Turns the date fields in `raw_times` back into their stored numbers, and warns of calendars
+    /// with days that do not exist.
     void settle_times() {
         std::vector<std::string> as_numbers;
         std::vector<std::string> unreal;
@@ -178,7 +179,7 @@ private:
         }
         if (!part || part->columns() != 1) return;
         std::string name = from_pandas ? "index" : last_name(label_);
-        // Asking for the label by its name has made a side field of it.
+        // If the user named the label column, it is a side field already and only changes its role.
         for (Index j = 0; j < std::ssize(layout_.fields); ++j) {
             if (layout_.fields[j].name != name || shard_.part_of(j).path != label_) continue;
             layout_.fields[j].role = Field::Role::label;
@@ -253,7 +254,7 @@ private:
     std::string table_;
     bool transposed_;
     std::string label_;      // the path of row names that lie outside the table
-    Index other_axis_ = -1;  // the rows that it would have the other way round
+    Index other_axis_ = -1;  // the row count if the matrix were transposed
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ void add_pandas_blocks(Hdf5Shard& shard, const std::string& group) {
     columns.add_fields(shard, read_names(file, child_path(group, "axis0")));
 }
 
-/// For a frame whose index does not say: the rows of any block that is not pickled.
+/// The row count of a frame whose index is unreadable, from any block that is not pickled.
 Index rows_of_blocks(const InputFile& file, const std::string& group) {
     for (const std::string& name : file.members(group)) {
         if (!name.ends_with("values") && !name.ends_with("_label0")) continue;

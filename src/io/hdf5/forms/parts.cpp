@@ -7,7 +7,7 @@
 namespace shoal::h5 {
 namespace {
 
-/// MATLAB keeps text, objects and the shapes of empty arrays as integers.
+/// MATLAB stores text, objects and the shapes of empty arrays as integers.
 bool only_looks_numeric(const Dataset& dataset) {
     const InputFile& file = dataset.file;
     return file.from_matlab && (file.text(dataset.path, "MATLAB_class") == "char" ||

@@ -73,7 +73,7 @@ private:
         } else if (operation == 'p' && !stack_.empty()) {
             memo_[take_line()] = stack_.back();
         } else if (operation == 'g') {
-            // Only a text may come twice, so that no list can hold itself.
+            // Only a scalar may be fetched from the memo, so that no list can contain itself.
             stack_.push_back(memo_[take_line()]);
             return stack_.back() && stack_.back()->text && stack_.back()->items.empty();
         } else {

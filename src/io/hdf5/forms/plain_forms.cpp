@@ -111,7 +111,8 @@ void lay_out_import(Hdf5Shard& shard) {
     const auto label = list("/layout/label");
     const auto boolean = list("/layout/boolean");
     const auto narrow = list("/layout/narrow");
-    // The first release knew no dates, and its text is looked through for them.
+    // An import from the first release has no date flags, so its text columns are scanned for
+    // dates.
     shard.is_import_with_kinds = file.has_dataset("/layout/date");
     const auto date =
         shard.is_import_with_kinds ? list("/layout/date") : std::vector<std::string>(names.size());

@@ -15,7 +15,8 @@ namespace shoal::h5 {
 template <class Band>
 class BandCache {
 public:
-    /// The band of these `rows`, of which the caller takes `served`.
+    /// The band for `rows`, decoded unless it is cached. `served` is how many of its rows the
+    /// caller uses, and `capacity` is the most bands to keep.
     std::shared_ptr<const Band> at(Range rows, Index served, Index capacity,
                                    const std::function<std::shared_ptr<const Band>()>& decode) {
         const std::shared_ptr<Entry> entry = entry_for(rows, served, capacity);
@@ -31,7 +32,7 @@ private:
         std::mutex mutex;
         std::shared_ptr<const Band> band;
 
-        /// Whether this pass is done with it.
+        /// Whether all of the band's rows have been served in this pass.
         bool used_up() const { return rows_served % rows.size() == 0; }
     };
 
@@ -42,7 +43,8 @@ private:
             std::rotate(found, found + 1, entries_.end());
         } else {
             if (std::ssize(entries_) >= capacity) {
-                // By age alone, a fast thread would push out the band of a slow one.
+                // Prefer a used-up band: plain LRU would let a fast thread evict a slow thread's
+                // band.
                 const auto done = std::ranges::find_if(entries_, &Entry::used_up);
                 entries_.erase(done == entries_.end() ? entries_.begin() : done);
             }
@@ -54,7 +56,7 @@ private:
     }
 
     std::mutex mutex_;
-    std::vector<std::shared_ptr<Entry>> entries_;  // the latest in use last
+    std::vector<std::shared_ptr<Entry>> entries_;  // most recently used last
 };
 
 }  // namespace shoal::h5

@@ -10,7 +10,8 @@
 namespace shoal::h5 {
 namespace {
 
-/// HDF5 1.10 finds a chunk's address by going through all chunks. That pays for a few large ones.
+/// Whether to read chunks by file address. HDF5 1.10 scans all chunks to find one address, so that
+/// pays only for a few large chunks.
 bool are_worth_addresses(const Dataset& dataset, const Shape& chunk, Index chunk_bytes) {
     double count = 1;
     for (std::size_t axis = 0; axis < chunk.size(); ++axis)
@@ -103,7 +104,7 @@ bool ChunkReader::read(const Box& box, std::byte* out) const {
 }
 
 bool ChunkReader::read_chunk(const Corner& corner, const Box& box, std::byte* out) const {
-    thread_local Box source;  // spares a chunk of one row two allocations
+    thread_local Box source;  // reused, since one-row chunks would be dominated by allocation
     source.start.assign(corner.begin(), corner.end());
     source.lengths = chunk_;
     if (reads_rows_alone_) return read_rows(corner, source, box, out);

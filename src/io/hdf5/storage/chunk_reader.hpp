@@ -13,8 +13,8 @@ struct Box {
     Shape lengths;
 };
 
-/// Takes chunks as the file has them, and unpacks and arranges their values itself. HDF5 does that
-/// under its one lock, and a value at a time where chunks are narrow.
+/// Reads raw chunks, and does the decompressing and copying itself. HDF5 would do that under its
+/// global lock, and a value at a time where chunks are narrow.
 class ChunkReader {
 public:
     /// Null unless the dataset has chunks of `type`, with no filters but gzip, lzf, shuffle and a
@@ -25,14 +25,14 @@ public:
     ChunkReader(const Dataset& dataset, Shape chunk, std::vector<H5Z_filter_t> filters,
                 bool by_rows);
 
-    /// Whether some rows of a chunk can be read for less than the whole.
+    /// Whether some rows of a chunk can be read without reading the whole chunk.
     bool reads_rows_alone() const { return reads_rows_alone_; }
 
     /// Whether its chunks are cut along the first axis only.
     bool has_whole_rows() const;
 
     /// Threads may call it at the same time. Returns false if a chunk was never written or does not
-    /// decode. HDF5 then has the fill value, or the reason.
+    /// decode. The caller should then read through HDF5, which gives the fill value or the error.
     bool read(const Box& box, std::byte* out) const;
 
 private:

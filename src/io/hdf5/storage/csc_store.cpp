@@ -75,7 +75,7 @@ private:
         }
     }
 
-    /// Each band's first row, and the number of rows. The first call counts the entries.
+    /// Each band's first row, then the total row count. The first call may scan all entries.
     const std::vector<Index>& band_starts() const {
         const std::lock_guard lock(mutex_);
         if (!band_starts_.empty()) return band_starts_;
@@ -95,10 +95,11 @@ private:
         return band_starts_ = std::move(cuts);
     }
 
-    /// Its rows may have zeros, and a column twice.
+    /// Collects a band's entries. Its rows may have explicit zeros and duplicate columns.
     std::shared_ptr<const SparseRows> gather(Range rows) const {
         auto band = std::make_shared<SparseRows>();
-        // Shifted by one, each start moves on to the next row's as its entries are placed.
+        // Counts are stored two places on, so that starts[row + 1] serves as the row's write cursor
+        // and ends up as the next row's start.
         std::vector<Index>& starts = band->starts;
         starts.resize(rows.size() + 2);
         scan(false, [&](Index row, Index, double) {

@@ -12,15 +12,15 @@ void register_lzf();
 /// The first filter of a dataset that is neither built in nor a plugin: "blosc (32001)".
 std::optional<std::string> missing_filter(hid_t dataset);
 
-/// The filters in a dataset's creation properties, in their order, if these functions undo them
-/// all.
+/// The filters in a dataset's creation properties, in order. Nothing unless `undo_filter` and
+/// `without_checksum` can undo them all.
 std::optional<std::vector<H5Z_filter_t>> own_filters(hid_t creation, Index value_bytes);
 
-/// Undoes the filter Fletcher32. Empty, if the checksum is wrong.
+/// Verifies and strips the Fletcher32 checksum. Empty if the checksum is wrong.
 std::span<std::byte> without_checksum(std::span<std::byte> stored);
 
-/// For the other filters. Needs no lock. Returns whether the bytes decode, and to just as many as
-/// `out` has.
+/// Undoes gzip, lzf or shuffle, and needs no lock. Returns whether `stored` decodes to exactly the
+/// size of `out`.
 bool undo_filter(H5Z_filter_t filter, Index value_bytes, std::span<const std::byte> stored,
                  std::span<std::byte> out);
 

@@ -51,7 +51,7 @@ void* allocate_band_text(std::size_t bytes, void* owner) noexcept {
     }
 }
 
-/// For each column of a transposed array, its place among the stored axes but the last.
+/// For each column of a transposed array, its row-major index over all stored axes but the last.
 std::vector<Index> transposed_order(const Shape& shape) {
     std::vector<Index> order{0};
     Index step = 1;
@@ -80,13 +80,13 @@ public:
         if (transposed) order_ = transposed_order(dataset.shape);
         const Shape& chunk = reader_.chunk();
         const bool cuts_chunks = chunks_ && chunks_->reads_rows_alone();
-        // Of a narrow chunk, it still takes many rows to be worth a system call.
+        // When reading parts of chunks, take about 1 MiB of rows, to be worth the system calls.
         const Index chunk_rows =
             chunk.empty() ? 1
             : cuts_chunks
                 ? std::min(chunk[0], ceil_div(Index{1} << 20, std::max<Index>(row_bytes, 1)))
                 : chunk[transposed ? chunk.size() - 1 : 0];
-        // A chunk is held as stored and as decoded: by each thread, or else by HDF5.
+        // A chunk is in memory both packed and decoded: once for each thread, or once inside HDF5.
         if (!chunk.empty() && !cuts_chunks)
             decoding_bytes_ = 2 * element_count(chunk) * value_bytes_ *
                               (chunks_ ? dataset.file.resources.threads : 1);
@@ -115,12 +115,13 @@ public:
 private:
     Index band_bytes() const { return std::min(most_bands_ * band_rows_, rows()) * row_bytes(); }
 
-    /// A thread needs the band that it is in, and leaves the one that it began in to its neighbour.
-    /// Where that takes too much, fewer bands are kept, and at last they are cut below a chunk.
+    /// Keeps two bands for each thread: its present one, and its first, which the neighbouring
+    /// thread will end in. If that takes too much memory, it keeps fewer, and then makes bands
+    /// shorter than a chunk.
     void size_bands(Index chunk_rows) {
         const Index threads = dataset_.file.resources.threads;
         const Index bytes = std::max<Index>(row_bytes(), 1);
-        const Index least = reader_.is_virtual() ? 1 << 22 : 1 << 15;  // each call opens files
+        const Index least = reader_.is_virtual() ? 1 << 22 : 1 << 15;  // a virtual read opens files
         const Index worth_a_call = std::clamp<Index>(1024 * bytes, least, 1 << 22);
         band_rows_ = round_up(ceil_div(worth_a_call, bytes), chunk_rows);
         most_bands_ = 2 * threads + 1;

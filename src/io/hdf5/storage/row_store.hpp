@@ -24,7 +24,7 @@ public:
     virtual void read(Range rows, std::byte* out, Leases& leases) const = 0;
     virtual Index cache_bytes() const { return 0; }
 
-    /// If it keeps sparse rows: their entries, and a way to append some as they are.
+    /// For a sparse store only: the number of entries, and a read that appends rows in sparse form.
     virtual std::optional<Index> sparse_entries() const { return std::nullopt; }
     virtual void read_sparse(Range /*rows*/, SparseRows& /*out*/) const {}
 

@@ -26,7 +26,7 @@ std::optional<std::string> mapped_name(Get get, hid_t creation, std::size_t mapp
     return name;
 }
 
-/// Looks where HDF5 does, in its order.
+/// Finds a virtual dataset's source file, searching the same places in the same order as HDF5.
 std::optional<std::string> find_source_file(std::filesystem::path name, const std::string& home) {
     if (name == ".") return home;
     std::error_code absent;
@@ -79,7 +79,7 @@ void require_external_storage(hid_t dataset, hid_t creation, const std::string& 
     }
 }
 
-/// Gives what no mapping covers the dataset's fill value.
+/// Writes the dataset's fill value, for the elements that no mapping covers.
 void fill_unmapped(hid_t dataset, hid_t memory, hid_t type, void* values, const Checker& check) {
     const Id creation = check.own(H5Dget_create_plist(dataset));
     H5D_fill_value_t kind{};

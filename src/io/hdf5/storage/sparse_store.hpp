@@ -14,7 +14,7 @@ public:
     const Coding& coding() const { return coding_; }
     Index cache_bytes() const { return store_->cache_bytes(); }
 
-    /// Positions are read as doubles too, which hold them exactly.
+    /// Reads as doubles, which hold indices and offsets exactly too.
     void read(Range range, Scratch<double>& out) const;
 
 private:
@@ -27,7 +27,7 @@ struct CompressedMatrix {
     CompressedMatrix(const InputFile& file, const std::string& group, Shape table_shape,
                      bool by_rows);
 
-    /// That of its rows, once they are made dense.
+    /// The coding of the matrix's rows once they are made dense.
     Coding dense_coding() const;
 
     /// Where the entries of these lines begin, and where the last ends.

@@ -116,7 +116,7 @@ bool is_styled(std::string_view text) {
     return text.empty();
 }
 
-/// Words that people type for "no value", and that so are no grade.
+/// Words that people type for "no value", and that therefore do not count as codes.
 constexpr std::array absence_words{"na"sv,  "nd"sv,  "nan"sv, "nil"sv, "none"sv, "null"sv, "miss"sv,
                                    "unk"sv, "err"sv, "bdl"sv, "lod"sv, "tbd"sv,  "error"sv};
 
@@ -132,7 +132,7 @@ bool is_code(std::string_view word) {
            std::ranges::all_of(word, is_part) && std::ranges::none_of(absence_words, means_absent);
 }
 
-/// Nothing, if it names no day in any order.
+/// The date's traits, or nothing if it is invalid in every order of day, month and year.
 std::optional<Index> traits_of_date(const WrittenDate& date) {
     using Form = WrittenDate::Form;
     Index traits = date.has_short_year        ? trait::short_year
@@ -197,7 +197,7 @@ std::optional<double> to_unusual_real(std::string_view cell, std::span<const std
     double value = 0;
     const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
     if (end != plain.data() + plain.size()) return std::nullopt;
-    // Zero or infinity, of which `from_chars` does not say which.
+    // `from_chars` does not say whether it was underflow or overflow.
     if (error == std::errc::result_out_of_range) return std::strtod(plain.c_str(), nullptr);
     return error == std::errc() ? std::optional(value) : std::nullopt;
 }

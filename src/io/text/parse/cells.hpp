@@ -32,16 +32,16 @@ enum class Kind : std::uint8_t {
 };
 constexpr Index kind_count = 12;
 
-/// What keeps a cell from some way of reading its column, as bits.
+/// Bits that record what in a cell restricts how its column can be read.
 namespace trait {
-// Of a whole number.
+// Traits of a whole number.
 constexpr Index negative = 1;
 constexpr Index past_f64 = 2;
 constexpr Index past_i64 = 4;
 constexpr Index only_text = 8;  ///< Leading zeros, or more than 64 bits
-constexpr Index large = 16;     ///< Past 39, and so no grade or chromosome
+constexpr Index large = 16;     ///< Above 39, so not a grade or a chromosome number
 
-// Of a date.
+// Traits of a date.
 constexpr Index unclear = 32;  ///< Its order must come from the other dates, or the user
 constexpr Index short_year = 64;
 constexpr Index whole_date = 128;  ///< It has a day, and a year of four digits
@@ -49,8 +49,8 @@ constexpr Index rules_out(DateOrder order) {
     return Index{256} << static_cast<int>(order);
 }
 
-// Of a code.
-constexpr Index loose_code = 2048;  ///< It is more than one or two capitals, and may be a slip
+// A trait of a code.
+constexpr Index loose_code = 2048;  ///< Not just one or two capitals, so perhaps a typo
 }  // namespace trait
 
 struct Reading {
@@ -69,7 +69,7 @@ Reading classify(std::string_view cell, std::span<const std::string> further);
 /// For a cell that `classify` calls a word.
 Reading classify_word(std::string_view cell);
 
-/// As `classify`. Plain numbers, which most cells are, are told from their marks alone.
+/// Like `classify`, with a fast path that recognises plain numbers from `Cell::non_digits`.
 inline Reading classify_cell(const Cell& cell, std::span<const std::string> further) {
     if (cell.non_digits == Cell::unmarked || !further.empty()) return classify(cell.raw, further);
     const int sign = static_cast<int>(cell.raw.front() == '-');

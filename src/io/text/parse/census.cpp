@@ -29,7 +29,8 @@ void Census::add(std::span<const Cell> row, Index position, std::span<const std:
         if (-std::ssize(row[j].raw) < least[negated_width]) {
             lower_to(least[negated_width], -row[j].text_size());
         }
-        // Two different words settle it, so most columns of text are hardly hashed.
+        // Stop hashing once two different words have been seen, which is early in most text
+        // columns.
         if (plain.kind == Kind::word && least[word_hash] >= -least[negated_word_hash]) {
             const auto hash = static_cast<Index>(std::hash<std::string_view>()(row[j].raw) >> 2);
             lower_to(least[word_hash], hash);

@@ -4,8 +4,8 @@
 
 namespace shoal::text {
 
-/// What the cells of each column are, over some rows. Its parts are whole numbers that merge by
-/// sum, minimum or bitwise or, so the order of merging does not matter.
+/// Counts of the kinds of cell in each column, over some rows. All its data are integers that merge
+/// by sum, minimum or bitwise or, so the order of merging does not matter.
 class Census {
 public:
     explicit Census(Index columns);
@@ -62,13 +62,15 @@ struct ColumnCensus {
     Index words() const;  ///< With dates, Booleans and codes
     Index values() const { return numbers() + (*this)[Kind::styled] + words(); }
 
-    /// However often it comes, one word among numbers is likely to mean "missing".
+    /// Whether at most half the values are words, or there are numbers and just one distinct word,
+    /// which is likely to mean "missing".
     bool looks_numeric() const;
 
-    /// Whether it holds small whole numbers and codes such as K, too many of those to be slips.
+    /// Whether it holds small whole numbers and codes such as K, with too many codes to be typos.
     bool holds_grades() const;
 
-    /// Months and years of two digits count only if there is nothing else: 2011-12 may be a season.
+    /// Whether all values are dates, or most are and one has a day and a four-digit year. Partial
+    /// dates are weak evidence: 2011-12 may be a season.
     bool looks_like_dates() const;
 };
 

@@ -65,7 +65,7 @@ Type type_of_numbers(const ColumnCensus& column) {
     return column.has(trait::negative) ? Type::text : Type::u64;
 }
 
-/// The orders that all dates of a column allow, of which custom prefers the first.
+/// The date orders that fit every date in a column, the most customary first.
 std::vector<DateOrder> possible_orders(const ColumnCensus& column) {
     std::vector<DateOrder> orders{DateOrder::day_first, DateOrder::month_first,
                                   DateOrder::year_first};
@@ -73,7 +73,7 @@ std::vector<DateOrder> possible_orders(const ColumnCensus& column) {
     return orders;
 }
 
-/// The user's order, or else the one on which all columns agree that leave no choice.
+/// The user's date order, or else the one that all unambiguous columns share, if they do.
 std::optional<DateOrder> order_of_table(const Format& format, const Census& census) {
     if (format.date_order) return format.date_order;
     std::set<DateOrder> certain;

@@ -30,8 +30,8 @@ struct Verdict {
     std::vector<std::string> warnings;
 };
 
-/// Names and types. Columns at the end with no name and no value were trailing delimiters. Those
-/// named in `verbatim` keep their spelling.
+/// Decides the columns' names and types. Columns at the end with no name and no value are dropped,
+/// as trailing delimiters. Columns named in `verbatim` keep their values' spelling.
 Verdict judge_columns(const Format& format, const Census& census,
                       const std::set<std::string>& verbatim = {});
 

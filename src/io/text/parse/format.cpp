@@ -33,7 +33,7 @@ char decimal_option(const std::string& word) {
     throw input_error(fmt::format("--decimal takes . or , and not '{}'", printable(word)));
 }
 
-/// A comment that serves as the header loses its mark: "# x,y" names x and y.
+/// The column names in a header line. A comment that serves as one loses its mark: "# x,y".
 std::vector<std::string> names_in(const SampleRow& row) {
     std::vector<std::string> names;
     for (const Cell& cell : row.cells) names.emplace_back(trimmed(cell.text()));
@@ -50,7 +50,7 @@ bool is_followed_closely(SampleRows rows) {
     return rows.size() > 1 && rows[0].lines.end == rows[1].lines.begin;
 }
 
-// These judge the first of `rows` by what comes after it.
+// The next three functions judge `rows[0]` by the rows that follow it.
 
 /// Not every # starts a comment: "#,name", "#CHROM", "#N/A", or the header that NumPy writes.
 bool is_comment(SampleRows rows, const Fit& fit, char delimiter) {
@@ -82,7 +82,8 @@ bool is_short_header(SampleRows rows, const Fit& fit, char delimiter) {
     });
 }
 
-/// In doubt a line belongs to the table, where it causes an error if it does not fit.
+/// Whether the line is a title above the table. In doubt it counts as part of the table, where it
+/// causes an error if it does not fit.
 bool is_title(SampleRows rows, const Fit& fit) {
     const SampleRow& row = rows[0];
     const auto fills_table = [&](const SampleRow& other) {
@@ -104,7 +105,8 @@ bool is_title(SampleRows rows, const Fit& fit) {
     const bool stands_out = table->lines.begin - row.lines.begin > table - rows.begin();
     const bool is_one_text = extent_of(row.cells) <= 1;
     if (table->numbers == 0 && !table->is_numeric()) {
-        // That may be a header, but among nothing but words it may as well be a row.
+        // The table's first line has no numbers. It is a header if numbers follow, but in a table
+        // of words it may as well be a row.
         const auto has_numbers = [](const SampleRow& other) { return other.numbers > 0; };
         return stands_out || is_one_text || std::any_of(table, rows.end(), has_numbers);
     }
@@ -112,7 +114,7 @@ bool is_title(SampleRows rows, const Fit& fit) {
     return stands_out || (is_one_text && row.size() > 1);
 }
 
-/// The first line such as 1,5, if all that have a comma are like it: two columns, or one.
+/// If every line with a comma looks like 1,5, which may be one number or two, returns the first.
 const SampleRow* lone_comma_in(SampleRows rows) {
     const SampleRow* example = nullptr;
     for (const SampleRow& row : rows) {
@@ -233,8 +235,8 @@ std::string header_mismatch(const TextFile& file, const SampleRow& row, const Fo
                        file.path(), row.lines.begin + 1, difference);
 }
 
-/// The line after the header, which is the first of `rows`, and after its units. A shard may lack
-/// those, but must not have others.
+/// The first line after the header, which is `rows[0]`, and any lines of units. A shard may omit
+/// the units, but must not have different ones.
 Index end_of_heading(const TextFile& file, SampleRows rows, const Format& format) {
     Index end = rows[0].lines.end;
     rows = rows.subspan(1);

@@ -56,8 +56,8 @@ FirstLine judge_numbered_line(SampleRows rows, Missing missing) {
             goes_on || width == 1};
 }
 
-/// A row's dates and Booleans stand above their like, and its words come again below it. Names do
-/// neither.
+/// Whether the first line looks like data: its dates and Booleans head columns of the same kind,
+/// and its words recur below. Column names do neither.
 bool is_like_other_rows(SampleRows rows, Missing missing) {
     const SampleRows rest = rows.subspan(1);
     bool has_value = false;

@@ -2,7 +2,7 @@
 
 #include "io/text/parse/sample.hpp"
 
-// Which of a table's first lines are no rows. `missing` are the user's words for a missing value.
+// Finds the header and the lines of units. `missing` are the user's words for a missing value.
 
 namespace shoal::text {
 

@@ -37,7 +37,8 @@ RowReader::RowReader(TextFile file, const Format& format, const Piece& piece)
       unread_{file_.line_start_in(piece.bytes), piece.bytes.end},
       next_line_(piece.line) {
     if (!piece.in_quotes || unread_.empty()) return;
-    // The end of an earlier piece's row reads like a row of its own, once its quote is reopened.
+    // The piece starts inside a quoted cell of the previous piece's row. Reopen the quote and skip
+    // the rest of that row.
     text_ += '"';
     load_until(unread_.end);
     split_next();
@@ -83,7 +84,8 @@ bool RowReader::split_next() {
             next_line_ += split.lines;
             return true;
         }
-        // Even if it is all doubled quotes, a cell within the limit ends sooner.
+        // Load more text only while the open cell could still be within `longest_text`, even if it
+        // were all doubled quotes.
         const bool may_close = split.fault == Fault::open_quote && unread_.begin < file_.size() &&
                                std::ssize(rest) - split.bytes <= 2 * longest_text + 2;
         if (!may_close) {

@@ -15,10 +15,10 @@ struct Piece {
     Index row = 0;           ///< Its first row in the whole table
 };
 
-/// What a piece does to the state of a reader, found without knowing that state.
+/// How a piece changes the parser's line count and quote state, for either starting state.
 struct Passage {
     Index lines = 0;
-    std::array<bool, 2> ends_in_quotes{false, true};  ///< If it starts outside them, and inside
+    std::array<bool, 2> ends_in_quotes{false, true};  ///< Indexed by whether it starts in quotes
 };
 
 Passage passage_through(const TextFile& file, Range bytes, char delimiter);
@@ -31,7 +31,7 @@ public:
     /// Moves to the next row, if there is one.
     bool next();
 
-    /// One for each column. They last until the next move.
+    /// The row's cells, one for each column. They are valid until `next` is called again.
     std::span<const Cell> cells() const { return cells_; }
 
     /// "data.csv, line 19".

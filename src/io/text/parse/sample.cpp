@@ -8,7 +8,8 @@
 namespace shoal::text {
 namespace {
 
-// A sample ends at whichever comes first. Comments do not count, since there may be thousands.
+// A sample ends at the row limit or the byte limit. Comment lines do not count as rows, since there
+// may be thousands.
 constexpr Index sampled_rows = 200;
 constexpr Index sampled_bytes = Index{1} << 22;
 constexpr Index fewest_sampled_rows = 3;
@@ -35,7 +36,7 @@ bool is_prose(std::span<const SampleRow> rows) {
            tabular == 0;
 }
 
-/// A column of 31 Jan 2024 is not three.
+/// Keeps a column of dates such as 31 Jan 2024 from being split into three at the spaces.
 bool are_dates(std::span<const SampleRow> lines) {
     const auto is_date = [](const SampleRow& line) {
         return line.size() == 1 && !line.broken && WrittenDate::parse(line.cells[0].raw);
@@ -105,8 +106,8 @@ std::vector<SampleRow> Sample::rows(char delimiter) const {
 std::optional<char> Sample::likeliest_delimiter() const {
     std::optional<char> best;
     Fit best_fit;
-    // The rarer a letter is in ordinary text, the earlier it comes. A later one must be better in
-    // one way and no worse in the other.
+    // Delimiters that are rare in ordinary text come first. A later one wins only if it is better
+    // in one share and no worse in the other.
     for (const char delimiter : {'\t', ';', '|', ',', blanks}) {
         const std::vector<SampleRow> split = rows(delimiter);
         const Fit fit = fit_of(split);

@@ -37,10 +37,10 @@ public:
     /// The delimiter that Excel's `sep=;` line gives.
     std::optional<char> declared_delimiter() const { return declared_; }
 
-    /// From 0: the first that was not skipped, nor declares the delimiter.
+    /// The 0-based number of the first line after the skipped ones and any `sep=` line.
     Index first_line() const { return first_line_; }
 
-    /// Without empty rows. They refer to the sample's text.
+    /// The non-empty rows, split at `delimiter`. Their cells point into this sample.
     std::vector<SampleRow> rows(char delimiter) const;
 
     /// Nothing if the rows have one column.

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
-/// The quote that ends a cell whose inside goes on at `from`.
+/// The position of the quote that closes a cell, searching from `from` inside the cell.
 std::size_t closing_quote(std::string_view text, std::size_t from) {
     std::size_t at = text.find('"', from);
     while (at != nowhere && text[at + 1] == '"') at = text.find('"', at + 2);
@@ -49,7 +49,7 @@ Letters letters_at(const char* at) {
     return letters;
 }
 
-/// A bit for each true answer.
+/// Packs the lanes of a vector comparison into a bit mask.
 std::uint32_t marks_of(Answers answers) {
     constexpr Answers bits{1, 2, 4, 8, 16, 32, 64, -128, 1, 2, 4, 8, 16, 32, 64, -128};
     constexpr std::uint64_t sum_of_bytes = 0x0101010101010101;

@@ -31,7 +31,7 @@ struct Cell {
     std::string_view raw;  ///< Without padding and outer quotes. Inner quotes are still doubled
     bool quoted = false;
     bool escaped = false;  ///< Whether it has inner quotes
-    /// A bit for each byte of a short, bare cell that is no digit. It is `unmarked` for any other.
+    /// For a short unquoted cell, a bit for each byte that is not a digit. Otherwise `unmarked`.
     static constexpr std::uint32_t unmarked = ~std::uint32_t{0};
     std::uint32_t non_digits = unmarked;
 

@@ -65,7 +65,8 @@ TextFile::TextFile(std::string path, const std::string& encoding,
 
     const Converter encoder = converter(std::string(utf8), encoding_);
     std::string breaks;
-    append_converted(encoder.get(), "\n", 1, breaks);  // with any mark that iconv puts first
+    // Discarded: iconv may emit a byte order mark first.
+    append_converted(encoder.get(), "\n", 1, breaks);
     breaks.clear();
     append_converted(encoder.get(), "\n\r", 1, breaks);
     line_feed_ = breaks.substr(0, breaks.size() / 2);

@@ -8,7 +8,7 @@
 
 namespace shoal::text {
 
-/// The bytes of a row, or of a line. The most columns fit, at full precision.
+/// The most bytes in a row or a line. `most_columns` numbers fit at full precision.
 constexpr Index longest_row = Index{1} << 26;
 
 /// A file in any encoding, as whole lines of UTF-8. Offsets count the bytes of the file itself,
