@@ -13,7 +13,7 @@ std::vector<std::string> sorted_levels(const TextCounts& counts);
 std::string warning_of_unread_dates(const std::string& column,
                                     const std::vector<std::string>& levels);
 
-/// Empty, unless some levels differ only in letter case.
+/// A warning if some levels differ only in letter case, and otherwise empty.
 std::string warning_of_letter_case(const std::string& column,
                                    const std::vector<std::string>& levels);
 

@@ -16,13 +16,13 @@ Index records_along(const Dataset& dataset);
 /// Gives a part so many rows, of which those that it did not have are missing.
 void pad_with_gaps(Part& part, Index rows);
 
-/// Whether its last axis runs along the letters of a text, as netCDF's `char` variables have it.
+/// Whether the dataset is a netCDF `char` variable, whose last axis holds the letters of a text.
 bool spells_texts(const Dataset& dataset);
 
 /// The variables that only describe this one's cells: its bounds and its auxiliary coordinates.
 std::vector<std::string> describing_variables(const InputFile& file, const std::string& path);
 
-/// The dimensions of a variable but that of its rows, and the coordinates that lie along those.
+/// A variable's dimensions other than `row_dimension`, and the coordinates along them.
 std::vector<Coordinate> grid_of(const Dataset& dataset, const std::string& row_dimension);
 
 }  // namespace shoal::h5

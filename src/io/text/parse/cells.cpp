@@ -129,7 +129,7 @@ bool is_code(std::string_view word) {
            std::ranges::all_of(word, is_part) && !stands_for_no_value(word);
 }
 
-/// Nothing, if it names no day in any order.
+/// The date's traits, or nothing if it is invalid in every order of day, month and year.
 std::optional<Index> traits_of_date(const WrittenDate& date) {
     using Form = WrittenDate::Form;
     Index traits = date.has_short_year        ? trait::short_year
@@ -206,7 +206,7 @@ std::optional<double> to_unusual_real(std::string_view cell, std::span<const std
     double value = 0;
     const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
     if (end != plain.data() + plain.size()) return std::nullopt;
-    // Zero or infinity, of which `from_chars` does not say which.
+    // `from_chars` does not say whether it was underflow or overflow.
     if (error == std::errc::result_out_of_range) return std::strtod(plain.c_str(), nullptr);
     return error == std::errc() ? std::optional(value) : std::nullopt;
 }

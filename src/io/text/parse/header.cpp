@@ -72,8 +72,8 @@ bool is_rising_scale(SampleRows rows, Missing missing) {
     return rows[0].size() >= 3 && 2 * standing_out > rows[0].size();
 }
 
-/// A row's dates and Booleans stand above their like, and its words come again below it. Names do
-/// neither.
+/// Whether the first line looks like data: its dates and Booleans head columns of the same kind,
+/// and its words recur below. Column names do neither.
 bool is_like_other_rows(SampleRows rows, Missing missing) {
     const SampleRows rest = rows.subspan(1);
     bool has_value = false;
