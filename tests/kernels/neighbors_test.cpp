@@ -147,4 +147,13 @@ TEST_P(NeighborKernels, LongRowsComeInFewerQueriesAtATime) {
     EXPECT_EQ(kernels::queries_at_a_time({}, 1000001), 64);
 }
 
+TEST_P(NeighborKernels, TheCosineIgnoresUnits) {
+    const double large = precision() == Precision::float32 ? 1e30 : 1e170;
+    for (const double unit : {large, 1 / large}) {
+        Matrix x(2, 2, {3 * unit, 4 * unit, 4 * unit, 3 * unit});
+        EXPECT_NEAR(offered({Metric::Kind::cosine}, stored(x), {2})(0, 0), 0.04, tolerance())
+            << unit;
+    }
+}
+
 }  // namespace shoal::test

@@ -188,4 +188,28 @@ TEST_P(SparseKernels, TheNearestCentreIsTheFirstAmongEquals) {
     }
 }
 
+TEST_P(SparseKernels, AConstantColumnGetsExactlyItsValueAndZero) {
+    Matrix x(1001, 1, Vector(1001, 0.1));
+    const SparseRows rows = SparseRows::of(stored(x));
+    double mean = -7;
+    double squares = -7;
+    kernels::sparse_column_moments(rows, {}, &mean, &squares);
+    EXPECT_EQ(mean, x(0, 0));
+    EXPECT_EQ(squares, 0);
+}
+
+TEST_P(SparseKernels, TheCosineIgnoresUnits) {
+    const double large = precision() == Precision::float32 ? 1e30 : 1e170;
+    for (const double unit : {large, 1 / large}) {
+        Matrix x(2, 2, {3 * unit, 4 * unit, 4 * unit, 3 * unit});
+        const SparseRows rows = SparseRows::of(stored(x));
+        const double limit = 2;
+        Vector got(2, -1);
+        kernels::offer_sparse_neighbors(
+            {Metric::Kind::cosine}, rows, {0, 1}, rows, &limit,
+            [&](Index, Index row, double distance) { got[row] = distance; });
+        EXPECT_NEAR(got[1], 0.04, tolerance()) << unit;
+    }
+}
+
 }  // namespace shoal::test
