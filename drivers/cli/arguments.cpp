@@ -15,8 +15,7 @@ void add_arguments(const Words& words, const Call& call, Request& request) {
     std::vector<std::pair<const Option*, const CLI::Option*>> parsed;
     for (const OptionGroup& group : call.option_groups()) {
         for (const Option& option : group.options->all()) {
-            if (&call.option(option.key()) != &option)
-                continue;  // as a forest's --layout in cv
+            if (&call.option(option.key()) != &option) continue;  // as a forest's --layout in cv
             const std::string names = (option.key() == "output" ? "-o,--" : "--") + option.key();
             CLI::Option* entry = option.arity() == Option::Arity::flag ? parser.add_flag(names)
                                                                        : parser.add_option(names);

@@ -105,7 +105,8 @@ std::string command_help(const CommandInfo& info, const std::string& method) {
                                    info.operands, purpose, example_lines(examples));
     if (info.takes_method && method.empty()) text += method_entries();
     const Call call(std::string(info.name), info.takes_method ? method : "");
-    for (const OptionGroup& group : call.option_groups()) text += option_entries(group.title, *group.options);
+    for (const OptionGroup& group : call.option_groups())
+        text += option_entries(group.title, *group.options);
     return text;
 }
 

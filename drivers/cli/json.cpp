@@ -33,7 +33,8 @@ Json hits_of(const Result& result) {
                         {"score", result.at("hits/score").data<double>()[i]},
                         {"name", result.at("hits/name").text_at(i)},
                         {"opening", result.at("hits/opening").text_at(i)}});
-        if (result.contains("hits/cluster")) list.back()["cluster"] = result.at("hits/cluster").data<Index>()[i];
+        if (result.contains("hits/cluster"))
+            list.back()["cluster"] = result.at("hits/cluster").data<Index>()[i];
     }
     return list;
 }
@@ -42,7 +43,8 @@ Json beliefs_of(const Result& result) {
     Json object = Json::object();
     const Array& probabilities = result.at("beliefs/probability");
     for (Index i = 0; i < probabilities.size(); ++i)
-        object[result.at("beliefs/variable").text_at(i)][result.at("beliefs/value").text_at(i)] = probabilities.data<double>()[i];
+        object[result.at("beliefs/variable").text_at(i)][result.at("beliefs/value").text_at(i)] =
+            probabilities.data<double>()[i];
     return object;
 }
 
@@ -54,10 +56,12 @@ std::string json_report(const Call& call, const Result& result) {
                 {"most_bytes_sent", result.costs().bytes_sent},
                 {"metrics", scalars_of(result.metrics())},
                 {"warnings", result.warnings()}};
-    if (!call.common().output.empty() && !call.common().dry_run) report["output"] = call.common().output;
+    if (!call.common().output.empty() && !call.common().dry_run)
+        report["output"] = call.common().output;
     for (const auto& [phase, seconds] : result.costs().seconds) report["seconds"][phase] = seconds;
     // show gives a stored search again, whose file has no list of hits.
-    if (result.kind() == ResultKind::search && call.info().name == "search") report["results"] = hits_of(result);
+    if (result.kind() == ResultKind::search && call.info().name == "search")
+        report["results"] = hits_of(result);
     if (result.kind() == ResultKind::beliefs) report["beliefs"] = beliefs_of(result);
     return report.dump(2, ' ', false, Json::error_handler_t::replace);
 }

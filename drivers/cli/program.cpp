@@ -72,19 +72,22 @@ void print_costs(const Costs& costs, const std::string& output) {
     for (const auto& [phase, seconds] : costs.seconds) total += seconds;
     std::vector<Summary::Cells> rows{{"phase", "time", "share"}};
     for (const auto& [phase, seconds] : costs.seconds)
-        rows.push_back({phase, format_duration(seconds), fmt::format("{:.0f}%", 100 * seconds / total)});
+        rows.push_back(
+            {phase, format_duration(seconds), fmt::format("{:.0f}%", 100 * seconds / total)});
     rows.push_back({"total", format_duration(total)});
     Summary times;
     times.table(rows);
     fmt::print(stderr, "\n{}{}with at most {} on a rank\n", times.text(),
-               output.empty() ? "" : "wrote " + printable(output) + ", ", format_size(costs.peak_bytes));
+               output.empty() ? "" : "wrote " + printable(output) + ", ",
+               format_size(costs.peak_bytes));
 }
 
 void print_result(const Call& call, const Result& result) {
     const CommonOptions& options = call.common();
     fmt::print("{}", options.json ? json_report(call, result) + '\n' : result.summary());
     std::fflush(stdout);
-    if (!options.quiet && !options.dry_run && !result.costs().seconds.empty()) print_costs(result.costs(), options.output);
+    if (!options.quiet && !options.dry_run && !result.costs().seconds.empty())
+        print_costs(result.costs(), options.output);
 }
 
 }  // namespace
@@ -112,8 +115,12 @@ void run_program(const Session& session, const Words& all_words, Clock::time_poi
     call.require_method();
     add_arguments(words, call, request);
     set_options(call, request);
-    const Result result = call.run(session, {Data(request.leading_operands), Data(request.operands)},
-                                   {.command_line = quoted_command(all_words), .job_file = request.job_file, .start = start, .needs_file = true});
+    const Result result =
+        call.run(session, {Data(request.leading_operands), Data(request.operands)},
+                 {.command_line = quoted_command(all_words),
+                  .job_file = request.job_file,
+                  .start = start,
+                  .needs_file = true});
     if (world.is_root()) print_result(call, result);
 }
 

@@ -11,7 +11,8 @@ namespace shoal {
 
 /// A view of any matrix, vector, block or map that lies in memory, by rows or by columns.
 template <class Derived>
-ColumnsView columns_of(const Eigen::DenseBase<Derived>& matrix, std::vector<std::string> names = {}) {
+ColumnsView columns_of(const Eigen::DenseBase<Derived>& matrix,
+                       std::vector<std::string> names = {}) {
     static_assert((Derived::Flags & Eigen::DirectAccessBit) != 0,
                   "an expression has no values in memory: assign it to a matrix first");
     return {.values = matrix.derived().data(),
@@ -39,7 +40,8 @@ Data data_of(const Eigen::DenseBase<Derived>& matrix, const std::string& name,
 }
 
 template <class T>
-using EigenView = Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+using EigenView =
+    Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
 /// An array as a matrix with a row for each entry of its first axis. `T` must be its own type.
 template <Number T = double>

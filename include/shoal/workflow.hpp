@@ -2,15 +2,16 @@
 
 #include "shoal/workflow/call.hpp"
 
-// The commands of the program, as calls. Each takes files or rows in memory, and gives its result in
-// memory or, with the option `output`, in that file. The options are those of the program:
+// The commands of the program, as calls. Each takes files or rows in memory, and gives its result
+// in memory or, with the option `output`, in that file. The options are those of the program:
 //
 //     shoal::Session session;
 //     auto forest = shoal::cross_validate(session, "forest", shoal::Data(x).with("y", y),
 //                                         {{"target", "y"}, {"grid", "mtry=2,4"}});
 //     auto predicted = shoal::predict(session, forest, new_x);
 //
-// All calls are collective over the session's ranks, and throw an `Error` on all of them or on none.
+// All calls are collective over the session's ranks, and throw an `Error` on all of them or on
+// none.
 
 namespace shoal {
 

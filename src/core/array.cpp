@@ -7,7 +7,8 @@
 namespace shoal {
 
 std::string_view name_of(Type type) {
-    constexpr std::array names{"int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64", "text"};
+    constexpr std::array names{"int8",  "uint8",  "int16",   "uint16",  "int32", "uint32",
+                               "int64", "uint64", "float32", "float64", "text"};
     return names.at(static_cast<std::size_t>(type));
 }
 

@@ -26,10 +26,14 @@ const Array& Record::at(std::string_view path) const {
 Record Record::group(std::string_view path) const {
     const std::string prefix = std::string(path) + '/';
     Record group;
-    for (auto entry = entries_.lower_bound(prefix);
-         entry != entries_.end() && entry->first.starts_with(prefix); ++entry) {
-        group.put(entry->first.substr(prefix.size()), entry->second);
-    }
+    const auto take_from = [&](const auto& entries) {
+        for (auto entry = entries.lower_bound(prefix);
+             entry != entries.end() && entry->first.starts_with(prefix); ++entry) {
+            group.put(entry->first.substr(prefix.size()), entry->second);
+        }
+    };
+    take_from(entries_);
+    take_from(long_entries_);
     return group;
 }
 

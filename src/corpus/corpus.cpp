@@ -151,9 +151,10 @@ Index Corpus::bytes_per_document(const Communicator& ranks, const Documents& doc
     // Counts and weights are in memory at the same time, in vectors that grow by doubling.
     constexpr Index entry_bytes = 44;
     constexpr Index enough_entries = 20'000;
+    const Index most = std::min<Index>(documents.source->layout().rows, 255);
+    documents.source->fetch_start(ranks, most);
     return ranks.from_root([&] {
         CountedRun run;
-        const Index most = std::min<Index>(documents.source->layout().rows, 255);
         while (run.counts.rows() < most && run.counts.starts.back() < enough_entries) {
             const Index done = run.counts.rows();
             for (const std::string& document : documents.read({done, std::min(most, 2 * done + 1)}))

@@ -189,7 +189,9 @@ public:
     }
 
     std::string place(Index row) const override { return documents_.source->place(row); }
-    void fetch(const Communicator& ranks, Range rows) const override { documents_.source->fetch(ranks, rows); }
+    void fetch(const Communicator& ranks, Range rows) const override {
+        documents_.source->fetch(ranks, rows);
+    }
     Index cache_bytes() const override { return documents_.source->cache_bytes(); }
 
 private:
@@ -259,25 +261,26 @@ std::vector<std::string> document_files(const Communicator& ranks,
 }
 
 Documents documents_in(std::shared_ptr<const Source> table, const std::string& column) {
-        Documents documents{std::move(table)};
-        const std::vector<Field>& fields = documents.source->layout().fields;
-        documents.text_field = std::ranges::find(fields, column, &Field::name) - fields.begin();
-        if (documents.text_field < std::ssize(fields) &&
-            fields[documents.text_field].type == Type::text)
-            return documents;
-        std::vector<std::string> texts;
-        for (const Field& field : fields) {
-            if (field.type == Type::text) texts.push_back(field.name);
-        }
-        throw input_error(fmt::format("--text: {} has no text column '{}'. Its text columns are {}",
-                                      documents.source->layout().name, column,
-                                      texts.empty() ? "none" : listed(texts)));
+    Documents documents{std::move(table)};
+    const std::vector<Field>& fields = documents.source->layout().fields;
+    documents.text_field = std::ranges::find(fields, column, &Field::name) - fields.begin();
+    if (documents.text_field < std::ssize(fields) &&
+        fields[documents.text_field].type == Type::text)
+        return documents;
+    std::vector<std::string> texts;
+    for (const Field& field : fields) {
+        if (field.type == Type::text) texts.push_back(field.name);
+    }
+    throw input_error(fmt::format("--text: {} has no text column '{}'. Its text columns are {}",
+                                  documents.source->layout().name, column,
+                                  texts.empty() ? "none" : listed(texts)));
 }
 
 Documents open_documents(Team& team, const std::vector<std::string>& operands,
                          const std::string& column, const FormatOptions& format) {
     const std::vector<std::string> files = document_files(team.communicator(), operands, column);
-    if (!column.empty()) return documents_in(open_source(team, files, format, {{column}, {column}}), column);
+    if (!column.empty())
+        return documents_in(open_source(team, files, format, {{column}, {column}}), column);
     if (const std::string ending = ending_of(files[0]);
         ending == ".csv" || ending == ".tsv" ||
         kind_by_name(files[0]).value_or(FileKind::text) != FileKind::text)

@@ -80,8 +80,8 @@ void score_table(const Table& table, const RowMap& map, const std::string& kind,
 void summarize_scores(const Record& metrics, const std::vector<std::string>& classes,
                       Summary& summary);
 
-/// Which rows the scores among the metrics are of: "training", "test", "out-of-bag" or "out-of-fold".
-/// Nothing, if no rows have been scored.
+/// Which rows the scores among the metrics are of: "training", "test", "out-of-bag" or
+/// "out-of-fold". Nothing, if no rows have been scored.
 std::optional<std::string> scored_on(const Record& metrics);
 
 }  // namespace shoal

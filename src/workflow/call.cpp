@@ -44,8 +44,10 @@ struct Call::Parts {
     /// Each option as "key = value", but for the one in which ranks may differ.
     std::vector<std::string> entries() const {
         std::vector<std::string> all;
-        for (const OptionGroup& group : groups) std::ranges::move(group.options->entries(), std::back_inserter(all));
-        std::erase_if(all, [](const std::string& entry) { return entry.starts_with("threads = "); });
+        for (const OptionGroup& group : groups)
+            std::ranges::move(group.options->entries(), std::back_inserter(all));
+        std::erase_if(all,
+                      [](const std::string& entry) { return entry.starts_with("threads = "); });
         return all;
     }
 
@@ -62,7 +64,8 @@ struct Call::Parts {
     }
 };
 
-Call::Call(const std::string& command, const std::string& method) : parts_(std::make_unique<Parts>()) {
+Call::Call(const std::string& command, const std::string& method)
+    : parts_(std::make_unique<Parts>()) {
     const workflow::CommandEntry& entry = workflow::command_named(command);
     if (!entry.info.takes_method && !method.empty())
         throw input_error(fmt::format("{} takes no method, and was given '{}'", command, method));
@@ -91,8 +94,8 @@ const std::vector<OptionGroup>& Call::option_groups() const {
 
 void Call::require_method() const {
     if (!info().takes_method || !parts_->method.empty()) return;
-    throw input_error(fmt::format("name a method first: shoal {} {}. The methods are {}", info().name,
-                                  info().operands, listed(method_names(), 100)));
+    throw input_error(fmt::format("name a method first: shoal {} {}. The methods are {}",
+                                  info().name, info().operands, listed(method_names(), 100)));
 }
 
 const Option& Call::option(const std::string& key) const {
@@ -112,18 +115,19 @@ Result Call::run(const Session& session, const std::vector<Data>& given, Invocat
     for (const Data& operand : operands) {
         entries.push_back(workflow::name_of(operand));
         // Two results in memory differ in their times, if in nothing else.
-        if (operand.result() != nullptr) entries.push_back(workflow::identity_of(*operand.result()));
+        if (operand.result() != nullptr)
+            entries.push_back(workflow::identity_of(*operand.result()));
     }
     session.ranks.require_same(entries);
 
     require_method();
     const bool is_short = std::ssize(operands) < info().least_operands;
     if (is_short || std::ssize(operands) > info().most_operands) {
-        throw input_error(fmt::format(
-            "{}. Usage: shoal {} {}",
-            is_short ? "an argument is missing"
-                     : fmt::format("'{}' is one argument too many", workflow::name_of(operands.back())),
-            info().name, info().operands));
+        throw input_error(fmt::format("{}. Usage: shoal {} {}",
+                                      is_short ? "an argument is missing"
+                                               : fmt::format("'{}' is one argument too many",
+                                                             workflow::name_of(operands.back())),
+                                      info().name, info().operands));
     }
     if (invocation.command_line.empty()) invocation.command_line = parts_->in_words(operands);
     workflow::Job job(session, std::string(info().name), parts_->common, std::move(invocation),

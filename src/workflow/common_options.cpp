@@ -21,7 +21,9 @@ void CommonOptions::describe(OptionList& options) {
     options.duration("time-limit", time_limit,
                      "Stop with a checkpoint before this time, such as 90s, 10m or 1:30:00. "
                      "Default: the end of the SLURM job");
-    options.text("checkpoint", checkpoint, "Where to keep the checkpoint. Default: beside the output").called("FILE");
+    options
+        .text("checkpoint", checkpoint, "Where to keep the checkpoint. Default: beside the output")
+        .called("FILE");
     options.duration("checkpoint-every", checkpoint_every, "The time between checkpoints");
     options.flag("dry-run", dry_run,
                  "Check options and files, print the memory needed, write nothing");

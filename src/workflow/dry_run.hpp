@@ -1,7 +1,7 @@
 #pragma once
 
-#include "workflow/job.hpp"
 #include "learn/memory_plan.hpp"
+#include "workflow/job.hpp"
 
 namespace shoal::workflow {
 

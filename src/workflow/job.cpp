@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <utility>
 
-#include "workflow/result_report.hpp"
 #include "core/files.hpp"
 #include "io/output/csv_file.hpp"
 #include "kernels/simd/targets.hpp"
@@ -14,6 +13,7 @@
 #include "shoal/core/text.hpp"
 #include "shoal/run/context.hpp"
 #include "table/rows/row_pieces.hpp"
+#include "workflow/result_report.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -33,14 +33,16 @@ std::string identity_of(const Result& result) {
                        state.memory ? hash_bytes(pack(state.memory->stored().run)) : 0);
 }
 
-Job::Job(const Session& session, std::string command, CommonOptions options, Invocation invocation, RowShares shares)
+Job::Job(const Session& session, std::string command, CommonOptions options, Invocation invocation,
+         RowShares shares)
     : session_(session),
       command_(std::move(command)),
       options_(std::move(options)),
       invocation_(std::move(invocation)),
       team_(session.ranks, 1),
       log_(make_log(session, options_.quiet)),
-      result_(std::make_shared<Result::State>(Result::State{.ranks = session.ranks, .shares = shares})) {
+      result_(std::make_shared<Result::State>(
+          Result::State{.ranks = session.ranks, .shares = shares})) {
     const Resources resources = find_resources(session.ranks);
     team_ = Team(session.ranks, options_.threads.value_or(resources.threads));
     cores_ = resources.cores;
@@ -52,7 +54,8 @@ void Job::require_output(Words inputs, Output kind) {
     inputs.push_back(invocation_.job_file);
     if (!options_.checkpoint.empty()) {
         world().on_root([&] { check_output(options_.checkpoint, inputs, true, "--checkpoint"); });
-        if (options_.checkpoint == options_.output) throw input_error("-o and --checkpoint name the same file");
+        if (options_.checkpoint == options_.output)
+            throw input_error("-o and --checkpoint name the same file");
     }
     if (!options_.report.empty()) {
         world().on_root([&] {
@@ -65,7 +68,8 @@ void Job::require_output(Words inputs, Output kind) {
         require_fitting_name(options_.report, Output::page, "--report");
     }
     if (options_.output.empty()) {
-        const bool fits_in_memory = !invocation_.needs_file && kind != Output::text && kind != Output::page;
+        const bool fits_in_memory =
+            !invocation_.needs_file && kind != Output::text && kind != Output::page;
         if (options_.dry_run || kind == Output::optional || fits_in_memory) return;
         throw input_error(
             fmt::format("name the file to write with -o, such as -o {}", usual_name(kind)));
@@ -102,7 +106,8 @@ std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
     auto checkpoints = std::make_unique<Checkpoints>(
         table,
         Checkpoints::Settings{checkpoint_path(), *options_.checkpoint_every, time_limit(),
-                              invocation_.start, std::move(identity), session_.should_stop, session_.stop_cause},
+                              invocation_.start, std::move(identity), session_.should_stop,
+                              session_.stop_cause},
         log_);
     resumed_ = checkpoints->resumed();
     return checkpoints;
@@ -145,8 +150,10 @@ void Job::announce(Index rows, Index columns, std::optional<Precision> precision
 
 void Job::end_phase() {
     if (phase_.empty()) return;
-    auto entry = std::ranges::find(result_->costs.seconds, phase_, &std::pair<std::string, double>::first);
-    if (entry == result_->costs.seconds.end()) entry = result_->costs.seconds.insert(entry, {phase_, 0});
+    auto entry =
+        std::ranges::find(result_->costs.seconds, phase_, &std::pair<std::string, double>::first);
+    if (entry == result_->costs.seconds.end())
+        entry = result_->costs.seconds.insert(entry, {phase_, 0});
     const auto now = Clock::now();
     entry->second += std::chrono::duration<double>(now - std::exchange(phase_start_, now)).count();
 }
@@ -171,7 +178,8 @@ Record Job::run_record() const {
     run.set("peak_bytes", peak_bytes());
     for (const char* phase : {"read", "fit", "write"})
         run.set(fmt::format("seconds/{}", phase), 0.0);
-    for (const auto& [phase, seconds] : result_->costs.seconds) run.set("seconds/" + phase, seconds);
+    for (const auto& [phase, seconds] : result_->costs.seconds)
+        run.set("seconds/" + phase, seconds);
     return run;
 }
 
@@ -211,7 +219,8 @@ void Job::adopt(const Data& result, ResultKind kind) {
 
 void Job::write_report(const Summary& summary, const Record& metrics) const {
     const bool is_stored = result_->memory || result_->has_file();
-    const StoredResult result = is_stored ? result_->stored() : StoredResult{.metrics = metrics, .run = run_record()};
+    const StoredResult result =
+        is_stored ? result_->stored() : StoredResult{.metrics = metrics, .run = run_record()};
     world().on_root([&] {
         Page page = page_of(result, result_->has_file() ? result_->path : "this run");
         if (!is_stored) page.summary = summary.text();
@@ -219,8 +228,8 @@ void Job::write_report(const Summary& summary, const Record& metrics) const {
     });
 }
 
-void Job::write_rows(ResultKind kind, const std::string& group, const Table& table, const std::vector<RowMap>& maps,
-                     const std::function<Record()>& metrics,
+void Job::write_rows(ResultKind kind, const std::string& group, const Table& table,
+                     const std::vector<RowMap>& maps, const std::function<Record()>& metrics,
                      const std::function<Record()>& sample) {
     begin_phase("write");
     const PassProgress progress(log_, team_, "writing rows");
@@ -245,14 +254,16 @@ void Job::finish(const Summary& summary, const Record& metrics, Record further) 
     end_phase();
     if (!options_.report.empty() && !options_.dry_run) write_report(summary, metrics);
     result_->costs.peak_bytes = peak_bytes();
-    result_->costs.bytes_sent = world().combined(world().bytes_sent(), Communicator::Operation::max);
+    result_->costs.bytes_sent =
+        world().combined(world().bytes_sent(), Communicator::Operation::max);
     result_->summary = summary.text();
     result_->warnings = log_.warnings();
     result_->metrics = metrics;
     result_->at_hand = std::move(further);
     // The program prints on the root, and spares the others what only the root knows.
     if (!invocation_.needs_file) world().broadcast(*result_);
-    if (!result_->memory && !result_->has_file()) result_->at_hand.put_group("metrics", result_->metrics);
+    if (!result_->memory && !result_->has_file())
+        result_->at_hand.put_group("metrics", result_->metrics);
 }
 
 }  // namespace shoal::workflow

@@ -16,7 +16,8 @@ std::string identity_of(const Result& result);
 class Job {
 public:
     /// Collective, like the functions below.
-    Job(const Session& session, std::string command, CommonOptions options, Invocation invocation, RowShares shares);
+    Job(const Session& session, std::string command, CommonOptions options, Invocation invocation,
+        RowShares shares);
 
     const CommonOptions& options() const { return options_; }
     const Communicator& world() const { return team_.communicator(); }
@@ -62,8 +63,8 @@ public:
 
     /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
     /// `metrics` is called once the maps have seen all rows.
-    void write_rows(ResultKind kind, const std::string& group, const Table& table, const std::vector<RowMap>& maps,
-                    const std::function<Record()>& metrics,
+    void write_rows(ResultKind kind, const std::string& group, const Table& table,
+                    const std::vector<RowMap>& maps, const std::function<Record()>& metrics,
                     const std::function<Record()>& sample = {});
 
     /// Begins the result, in the output file or else in memory.
@@ -78,7 +79,8 @@ public:
     /// For a command that gives an earlier result again.
     void adopt(const Data& result, ResultKind kind);
 
-    /// Ends the job, and writes any --report. `further` are arrays for the caller that go in no file.
+    /// Ends the job, and writes any --report. `further` are arrays for the caller that go in no
+    /// file.
     void finish(const Summary& summary, const Record& metrics, Record further = {});
 
     Result result() const { return Result(result_); }

@@ -9,8 +9,9 @@
 namespace shoal {
 
 Data::Data(const Rows& matrix, std::vector<std::string> names)
-    : content_(LocalTable{.parts = {{matrix.bytes().data(), type_of(matrix.precision()), matrix.rows(),
-                                     matrix.columns(), matrix.columns(), 1, std::move(names)}}}) {}
+    : content_(
+          LocalTable{.parts = {{matrix.bytes().data(), type_of(matrix.precision()), matrix.rows(),
+                                matrix.columns(), matrix.columns(), 1, std::move(names)}}}) {}
 
 Data Data::joined(ColumnsView columns) const {
     if (table() == nullptr) throw input_error("only rows in memory can be given further columns");
@@ -48,7 +49,8 @@ std::string name_of(const Data& operand) {
 }
 
 std::string word_of(const Data& operand) {
-    if (operand.paths() == nullptr) throw input_error(name_of(operand) + " stands where a word or a path must");
+    if (operand.paths() == nullptr)
+        throw input_error(name_of(operand) + " stands where a word or a path must");
     return operand.paths()->front();
 }
 
@@ -56,7 +58,8 @@ Words paths_among(Operands operands) {
     Words paths;
     for (const Data& operand : operands) {
         if (operand.paths() != nullptr) paths.push_back(operand.paths()->front());
-        if (operand.result() != nullptr && !operand.result()->path().empty()) paths.push_back(operand.result()->path());
+        if (operand.result() != nullptr && !operand.result()->path().empty())
+            paths.push_back(operand.result()->path());
     }
     return paths;
 }
@@ -73,7 +76,8 @@ TableOperand::TableOperand(const Communicator& ranks, Operands operands, Words* 
         files_ = find_files(ranks, paths, warnings);
         return;
     }
-    if (operands.size() > 1) throw input_error("a table in memory cannot be joined with other data");
+    if (operands.size() > 1)
+        throw input_error("a table in memory cannot be joined with other data");
     rows_ = operands[0].table();
     if (rows_ != nullptr) return;
     const Result::State& result = operands[0].result()->state();
@@ -83,11 +87,14 @@ TableOperand::TableOperand(const Communicator& ranks, Operands operands, Words* 
     ranks.agree([&] { result.memory->save(Communicator::alone(), files_[0]); });
 }
 
-std::unique_ptr<Source> TableOperand::open(Team& team, const FormatOptions& format, ColumnRequests columns) const {
+std::unique_ptr<Source> TableOperand::open(Team& team, const FormatOptions& format,
+                                           ColumnRequests columns) const {
     if (rows_ == nullptr) return open_source(team, files_, format, std::move(columns));
     if (!format.dataset.empty() || format.transpose)
         throw input_error("--dataset and --transpose are for files, and the table is in memory");
-    return open_memory_source(team, *rows_, {.wanted = std::move(columns.wanted), .verbatim = std::move(columns.verbatim)});
+    return open_memory_source(
+        team, *rows_,
+        {.wanted = std::move(columns.wanted), .verbatim = std::move(columns.verbatim)});
 }
 
 std::optional<StoredResult> TableOperand::as_result(const Communicator& ranks) const {

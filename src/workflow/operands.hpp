@@ -27,15 +27,17 @@ StoredResult read_operand(const Communicator& ranks, const Data& operand);
 /// Operands that together are one table: files, a result, or rows in memory.
 class TableOperand {
 public:
-    /// A result in memory is copied to a temporary file on each rank, since only the readers of files
-    /// know all the forms that a result's table can have. `warnings` are those of `find_files`.
+    /// A result in memory is copied to a temporary file on each rank, since only the readers of
+    /// files know all the forms that a result's table can have. `warnings` are those of
+    /// `find_files`.
     TableOperand(const Communicator& ranks, Operands operands, Words* warnings = nullptr);
 
     /// Empty for rows in memory.
     const Words& files() const { return files_; }
     const LocalTable* rows_in_memory() const { return rows_; }
 
-    std::unique_ptr<Source> open(Team& team, const FormatOptions& format, ColumnRequests columns = {}) const;
+    std::unique_ptr<Source> open(Team& team, const FormatOptions& format,
+                                 ColumnRequests columns = {}) const;
 
     /// Nothing, unless it is a file that shoal has written.
     std::optional<StoredResult> as_result(const Communicator& ranks) const;

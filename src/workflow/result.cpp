@@ -64,7 +64,8 @@ const Costs& Result::costs() const {
 
 bool Result::contains(const std::string& path) const {
     const std::string name = without_slash(path);
-    return state_->at_hand.contains(name) || (state_->memory && state_->memory->find(name) != nullptr) ||
+    return state_->at_hand.contains(name) ||
+           (state_->memory && state_->memory->find(name) != nullptr) ||
            (state_->has_file() && shape_in_result(state_->path, name));
 }
 
@@ -74,7 +75,9 @@ const Array& Result::at(const std::string& path) const {
     if (state_->at_hand.contains(name)) return state_->at_hand.at(name);
     if (state_->memory) return *state_->memory->find(name);
     const std::optional<Index> total = total_rows(*state_, name);
-    state_->at_hand.put(name, read_from_result(state_->path, name, total ? std::optional(rows_at(name)) : std::nullopt));
+    state_->at_hand.put(
+        name,
+        read_from_result(state_->path, name, total ? std::optional(rows_at(name)) : std::nullopt));
     return state_->at_hand.at(name);
 }
 
@@ -107,7 +110,8 @@ std::unique_ptr<Model> Result::model() const {
 
 std::string Result::page() const {
     const StoredResult stored = state_->stored();
-    return state_->ranks.from_root([&] { return to_html(workflow::page_of(stored, name_in_errors(*state_))); });
+    return state_->ranks.from_root(
+        [&] { return to_html(workflow::page_of(stored, name_in_errors(*state_))); });
 }
 
 void Result::save(const std::string& path, bool replace) const {
@@ -121,7 +125,8 @@ void Result::save(const std::string& path, bool replace) const {
         PendingFile copy(path);
         std::error_code failure;
         if (!std::filesystem::copy_file(state_->path, copy.path(), failure))
-            throw Error(ErrorKind::file, Status::failed, "cannot write " + path + ": " + failure.message());
+            throw Error(ErrorKind::file, Status::failed,
+                        "cannot write " + path + ": " + failure.message());
         copy.commit();
     });
 }

@@ -12,19 +12,23 @@ Result run_command(const Session& session, const std::string& command, const std
     return call->run(session, operands);
 }
 
-Result fit(const Session& session, const std::string& method, const Data& data, const OptionValues& options) {
+Result fit(const Session& session, const std::string& method, const Data& data,
+           const OptionValues& options) {
     return run_command(session, "fit", method, {data}, options);
 }
 
-Result cross_validate(const Session& session, const std::string& method, const Data& data, const OptionValues& options) {
+Result cross_validate(const Session& session, const std::string& method, const Data& data,
+                      const OptionValues& options) {
     return run_command(session, "cv", method, {data}, options);
 }
 
-Result predict(const Session& session, const Data& model, const Data& data, const OptionValues& options) {
+Result predict(const Session& session, const Data& model, const Data& data,
+               const OptionValues& options) {
     return run_command(session, "predict", "", {model, data}, options);
 }
 
-Result compare(const Session& session, const Data& first, const Data& second, const OptionValues& options) {
+Result compare(const Session& session, const Data& first, const Data& second,
+               const OptionValues& options) {
     return run_command(session, "compare", "", {first, second}, options);
 }
 
@@ -56,7 +60,8 @@ Result index_documents(const Session& session, const Data& documents, const Opti
     return run_command(session, "index", "", {documents}, options);
 }
 
-Result search(const Session& session, const Data& corpus, const std::string& words, const OptionValues& options) {
+Result search(const Session& session, const Data& corpus, const std::string& words,
+              const OptionValues& options) {
     return run_command(session, "search", "", {corpus, Data(words)}, options);
 }
 

@@ -22,8 +22,8 @@ enum class ResultKind : std::uint8_t {
     search,
 
     // No result file is of these kinds.
-    beliefs,   ///< From query
-    plan       ///< From a dry run
+    beliefs,  ///< From query
+    plan      ///< From a dry run
 };
 
 std::string_view name_of(ResultKind kind);
@@ -41,7 +41,8 @@ public:
     virtual void write(const std::string& group, const Record& record) = 0;
 
     /// Writes an array below `group` for each output, with an entry for every row of the input.
-    virtual void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps) = 0;
+    virtual void write_rows(const std::string& group, const Table& table,
+                            const std::vector<RowMap>& maps) = 0;
 
     virtual void commit() = 0;
 };
@@ -58,7 +59,8 @@ public:
     ~ResultWriter() override;
 
     void write(const std::string& group, const Record& record) override;
-    void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps) override;
+    void write_rows(const std::string& group, const Table& table,
+                    const std::vector<RowMap>& maps) override;
     void commit() override;
 
     /// The memory that `write_rows` takes on a rank.
@@ -80,7 +82,9 @@ struct StoredResult {
     std::vector<std::string> row_outputs;  ///< As "/rows/scores (150 x 2)"
 
     ResultKind kind() const;
-    bool has_model() const { return kind() == ResultKind::fit || kind() == ResultKind::cross_validation; }
+    bool has_model() const {
+        return kind() == ResultKind::fit || kind() == ResultKind::cross_validation;
+    }
 
     /// Whether it has a per-row array at this path or, if that ends in a slash, any below it.
     bool has_rows(const std::string& path) const;

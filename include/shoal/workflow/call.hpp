@@ -11,9 +11,11 @@ namespace shoal {
 
 /// An option's key, without dashes, and its value as the command line would have it.
 struct OptionValue {
-    OptionValue(std::string name, std::string text) : key(std::move(name)), value(std::move(text)) {}
+    OptionValue(std::string name, std::string text)
+        : key(std::move(name)), value(std::move(text)) {}
     OptionValue(std::string name, const char* text) : key(std::move(name)), value(text) {}
-    OptionValue(std::string name, bool truth) : key(std::move(name)), value(truth ? "true" : "false") {}
+    OptionValue(std::string name, bool truth)
+        : key(std::move(name)), value(truth ? "true" : "false") {}
     template <Number T>
     OptionValue(std::string name, T number)
         : key(std::move(name)), value(Array(std::span<const T>(&number, 1), {}).text_at(0)) {}
@@ -104,7 +106,8 @@ public:
 
     /// Collective. Throws an `Error` if the ranks have not all made the same call. Only `threads`
     /// and the rows in memory may differ.
-    Result run(const Session& session, const std::vector<Data>& operands, Invocation invocation = {});
+    Result run(const Session& session, const std::vector<Data>& operands,
+               Invocation invocation = {});
 
 private:
     struct Parts;

@@ -10,12 +10,12 @@ namespace shoal {
 
 /// A `std::vector` or a span of numbers or of `std::string`s.
 template <class Values>
-concept ColumnValues =
-    std::ranges::contiguous_range<Values> && (Number<std::ranges::range_value_t<Values>> ||
-                                              std::same_as<std::ranges::range_value_t<Values>, std::string>);
+concept ColumnValues = std::ranges::contiguous_range<Values> &&
+    (Number<std::ranges::range_value_t<Values>> ||
+     std::same_as<std::ranges::range_value_t<Values>, std::string>);
 
-/// What a call works on: files, an earlier result, or rows in memory. Rows in memory are not copied,
-/// and must outlive the call. Each rank gives its own, and gets their outputs back.
+/// What a call works on: files, an earlier result, or rows in memory. Rows in memory are not
+/// copied, and must outlive the call. Each rank gives its own, and gets their outputs back.
 class Data {
 public:
     using Paths = std::vector<std::string>;

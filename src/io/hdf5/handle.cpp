@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "io/hdf5/crashes.hpp"
+#include "io/hdf5/signature.hpp"
 
 namespace shoal::h5 {
 namespace {
@@ -23,13 +24,6 @@ int writer_marks(const std::string& path) {
 }
 
 }  // namespace
-
-std::optional<Index> find_superblock(const File& file) {
-    for (Index offset = 0; offset < file.size(); offset = std::max<Index>(512, 2 * offset)) {
-        if (file.bytes_at(offset, std::ssize(signature)) == signature) return offset;
-    }
-    return std::nullopt;
-}
 
 std::string last_reason() {
     std::string reason = "HDF5 gives no reason";

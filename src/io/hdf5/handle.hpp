@@ -83,11 +83,6 @@ Checker writing(std::string_view what);
 /// systems have no locks at all.
 Id file_access();
 
-constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-
-/// Where the signature stands: at the start, or after a user block of any power of two.
-std::optional<Index> find_superblock(const File& file);
-
 /// Opens a file for this rank alone, with an error for each usual reason why that fails.
 Id open_file(const std::string& path);
 

@@ -66,7 +66,8 @@ Index Input::cache_bytes() const {
     return source->cache_bytes_for(fields_in_use);
 }
 
-Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options, const DataUse& use) {
+Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,
+                 const DataUse& use) {
     const auto open_files = [&](const FormatOptions& format, ColumnRequests columns) {
         return open_source(team, files, format, std::move(columns));
     };
@@ -77,9 +78,7 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     FormatOptions format = options.format;
     if (use.model != nullptr)
         std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
-    Input input{.source = use.source
-                              ? use.source
-                              : open(format, column_requests(options, use))};
+    Input input{.source = use.source ? use.source : open(format, column_requests(options, use))};
     if (!options.within.empty()) {
         input.source = with_cluster_filter(team, input.source, options.within);
         options.where.push_back(fmt::format("{}==1", cluster_filter_field));

@@ -39,7 +39,8 @@ Array gathered(const Communicator& ranks, const LongArray& array) {
 }
 
 /// Copies entries as a map writes them into `array`, from the row `at` on.
-void take_entries(const RowOutput& output, const void* entries, Index at, Index rows, Array& array) {
+void take_entries(const RowOutput& output, const void* entries, Index at, Index rows,
+                  Array& array) {
     if (output.type != Type::text) {
         std::copy_n(static_cast<const std::byte*>(entries), rows * output.row_bytes(),
                     array.bytes().begin() + at * output.row_bytes());
@@ -82,7 +83,8 @@ void MemoryResult::write(const std::string& group, const Record& record) {
         whole_.put(path_below(group, name), LongArray::of(gathered(ranks_, array)));
 }
 
-void MemoryResult::write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps) {
+void MemoryResult::write_rows(const std::string& group, const Table& table,
+                              const std::vector<RowMap>& maps) {
     const Index total = table.partition().rows();
     const Range held = table.partition().my_rows();
     const std::vector<RowOutput> outputs = outputs_of(maps);
@@ -94,16 +96,19 @@ void MemoryResult::write_rows(const std::string& group, const Table& table, cons
             arrays.emplace_back(output.type, shape);
         }
     });
-    ranks_.agree_on(for_each_piece(table, maps, ResultWriter::buffer_bytes, [&](const RowPiece& piece) {
-        for (std::size_t i = 0; i < outputs.size() && !piece.rows.empty(); ++i)
-            take_entries(outputs[i], piece.arrays[i], piece.rows.begin - held.begin, piece.rows.size(), arrays[i]);
-        return std::optional<Error>();
-    }));
+    ranks_.agree_on(
+        for_each_piece(table, maps, ResultWriter::buffer_bytes, [&](const RowPiece& piece) {
+            for (std::size_t i = 0; i < outputs.size() && !piece.rows.empty(); ++i)
+                take_entries(outputs[i], piece.arrays[i], piece.rows.begin - held.begin,
+                             piece.rows.size(), arrays[i]);
+            return std::optional<Error>();
+        }));
     const Range wanted = shares_.of(ranks_, total);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         Array mine = std::move(arrays[i]);
         if (ranks_.size() > 1) mine = moved_to(ranks_, mine, held, wanted);
-        rows_[path_below(group, h5::escaped_name(outputs[i].name))] = {group, outputs[i], total, wanted, std::move(mine)};
+        rows_[path_below(group, h5::escaped_name(outputs[i].name))] = {group, outputs[i], total,
+                                                                       wanted, std::move(mine)};
     }
 }
 
@@ -120,7 +125,8 @@ const Array* MemoryResult::find(const std::string& path) const {
 }
 
 StoredResult MemoryResult::stored() const {
-    StoredResult result{whole_.group("model"), whole_.group("metrics"), whole_.group("run"), whole_.group("sample")};
+    StoredResult result{whole_.group("model"), whole_.group("metrics"), whole_.group("run"),
+                        whole_.group("sample")};
     for (const auto& [path, rows] : rows_) {
         Shape shape = rows.mine.shape();
         shape.front() = rows.total;

@@ -28,10 +28,12 @@ public:
         Array mine;
     };
 
-    MemoryResult(Communicator ranks, RowShares shares) : ranks_(std::move(ranks)), shares_(shares) {}
+    MemoryResult(Communicator ranks, RowShares shares)
+        : ranks_(std::move(ranks)), shares_(shares) {}
 
     void write(const std::string& group, const Record& record) override;
-    void write_rows(const std::string& group, const Table& table, const std::vector<RowMap>& maps) override;
+    void write_rows(const std::string& group, const Table& table,
+                    const std::vector<RowMap>& maps) override;
     void commit() override {}
 
     /// Null, if there is no such array.

@@ -41,7 +41,8 @@ Array copy_of(const ColumnsView& view, Range rows, Range columns) {
 }
 
 /// Collective.
-SparseRows move_sparse_rows(const Communicator& ranks, Range held, const SparseRows& mine, Range wanted) {
+SparseRows move_sparse_rows(const Communicator& ranks, Range held, const SparseRows& mine,
+                            Range wanted) {
     const std::vector<Range> all_wanted = ranks.gather_each(wanted);
     SparseRows rows{mine.columns};
     for (const Bytes& bytes : ranks.exchange([&](int to) {
@@ -66,9 +67,14 @@ public:
         Index column;
     };
 
-    MemorySource(SourceLayout layout, std::vector<Place> places, LocalTable table, Range own, Index share_bytes)
-        : Source(std::move(layout)), places_(std::move(places)), given_(std::move(table)), own_(own),
-          share_bytes_(share_bytes), at_hand_{given_, own} {}
+    MemorySource(SourceLayout layout, std::vector<Place> places, LocalTable table, Range own,
+                 Index share_bytes)
+        : Source(std::move(layout)),
+          places_(std::move(places)),
+          given_(std::move(table)),
+          own_(own),
+          share_bytes_(share_bytes),
+          at_hand_{given_, own} {}
 
     void fetch(const Communicator& ranks, Range rows) const override {
         const auto all_have = [&](Range held) {
@@ -81,11 +87,20 @@ public:
         at_hand_.rows = rows;
         at_hand_.copies.reserve(given_.parts.size());
         for (ColumnsView& view : at_hand_.table.parts) {
-            const Array& copy = at_hand_.copies.emplace_back(move_rows(ranks, own_, [&](Range some) {
-                return copy_of(view, {some.begin - own_.begin, some.end - own_.begin}, {0, view.columns});
-            }, rows));
-            view = {copy.type() == Type::text ? static_cast<const void*>(copy.texts().data()) : copy.bytes().data(),
-                    view.type, rows.size(), view.columns, view.columns, 1};
+            const Array& copy = at_hand_.copies.emplace_back(move_rows(
+                ranks, own_,
+                [&](Range some) {
+                    return copy_of(view, {some.begin - own_.begin, some.end - own_.begin},
+                                   {0, view.columns});
+                },
+                rows));
+            view = {copy.type() == Type::text ? static_cast<const void*>(copy.texts().data())
+                                              : copy.bytes().data(),
+                    view.type,
+                    rows.size(),
+                    view.columns,
+                    view.columns,
+                    1};
         }
         if (given_.sparse == nullptr) return;
         at_hand_.sparse = move_sparse_rows(ranks, own_, *given_.sparse, rows);
@@ -93,7 +108,8 @@ public:
     }
 
     std::vector<Array> read(const ReadRequest& request) const override {
-        const Range rows{request.rows.begin - at_hand_.rows.begin, request.rows.end - at_hand_.rows.begin};
+        const Range rows{request.rows.begin - at_hand_.rows.begin,
+                         request.rows.end - at_hand_.rows.begin};
         if (rows.begin < 0 || rows.end > at_hand_.rows.size())
             throw std::logic_error("rows in memory were read before they were fetched");
         if (request.sparse != nullptr) request.sparse->append(*at_hand_.table.sparse, rows);
@@ -107,7 +123,9 @@ public:
         return singles;
     }
 
-    std::string place(Index row) const override { return fmt::format("{}, row {}", table_name, row); }
+    std::string place(Index row) const override {
+        return fmt::format("{}, row {}", table_name, row);
+    }
     Index cache_bytes() const override { return share_bytes_; }
     void refine(std::vector<Field> fields) { own_fields() = std::move(fields); }
 
@@ -124,8 +142,11 @@ private:
         const Index width = std::ssize(fields);
         for (Index slot = 0, count = 0; slot < width; slot += count) {
             const Place first = places_[fields[slot]];
-            const auto follows = [&](Place next) { return next.view == first.view && next.column == first.column + count; };
-            for (count = 1; slot + count < width && follows(places_[fields[slot + count]]);) ++count;
+            const auto follows = [&](Place next) {
+                return next.view == first.view && next.column == first.column + count;
+            };
+            for (count = 1; slot + count < width && follows(places_[fields[slot + count]]);)
+                ++count;
             read_run(first, count, rows, out + slot, width);
         }
     }
@@ -137,7 +158,8 @@ private:
             for (Index i = rows.begin; i < rows.end; ++i, out += stride) {
                 std::fill_n(out, count, T{0});
                 at_hand_.table.sparse->for_each(i, [&](Index j, double value) {
-                    if (Range{0, count}.contains(j - first.column)) out[j - first.column] = static_cast<T>(value);
+                    if (Range{0, count}.contains(j - first.column))
+                        out[j - first.column] = static_cast<T>(value);
                 });
             }
             return;
@@ -145,12 +167,14 @@ private:
         const ColumnsView& view = at_hand_.table.parts[first.view];
         visit_view(view, [&]<class Stored>(const Stored* values) {
             for (Index i = rows.begin; i < rows.end; ++i, out += stride) {
-                const Stored* row = values + i * view.row_stride + first.column * view.column_stride;
+                const Stored* row =
+                    values + i * view.row_stride + first.column * view.column_stride;
                 for (Index j = 0; j < count; ++j) {
                     if constexpr (Number<Stored>) {
                         out[j] = static_cast<T>(row[j * view.column_stride]);
                     } else {
-                        out[j] = static_cast<T>(number_in(row[j * view.column_stride]).value_or(NAN));
+                        out[j] =
+                            static_cast<T>(number_in(row[j * view.column_stride]).value_or(NAN));
                     }
                 }
             }
@@ -164,7 +188,8 @@ private:
             read_run(place, 1, rows, values.data<double>(), 1);
             return values;
         }
-        Array copy = copy_of(at_hand_.table.parts[place.view], rows, {place.column, place.column + 1});
+        Array copy =
+            copy_of(at_hand_.table.parts[place.view], rows, {place.column, place.column + 1});
         std::ranges::copy(copy.bytes(), values.bytes().begin());
         std::ranges::move(copy.texts(), values.texts().begin());
         if (layout().fields[field].date) respell_dates(values.texts());
@@ -193,24 +218,27 @@ void check_view(const ColumnsView& view, Index rows, int rank) {
                                       counted(std::ssize(view.names), "name")));
     if (view.rows < 0 || view.columns < 0 || view.columns > most_columns ||
         (view.values == nullptr && view.rows * view.columns > 0))
-        throw input_error(fmt::format("on rank {}, {} has no values, or a shape past the limits", rank, name));
+        throw input_error(
+            fmt::format("on rank {}, {} has no values, or a shape past the limits", rank, name));
 }
 
 /// Adds the fields of a view that the options use.
-void add_view(const ColumnsView& view, Index number, const SourceOptions& options, SourceLayout& layout,
-              std::vector<MemorySource::Place>& places) {
+void add_view(const ColumnsView& view, Index number, const SourceOptions& options,
+              SourceLayout& layout, std::vector<MemorySource::Place>& places) {
     for (Index j = 0; j < view.columns; ++j) {
-        const std::string name = view.names.empty() ? fmt::format("x{}", places.size()) : view.names[j];
+        const std::string name =
+            view.names.empty() ? fmt::format("x{}", places.size()) : view.names[j];
         if (view.are_beside && std::ranges::count(options.wanted, name) == 0) {
             layout.others.push_back(name);
             continue;
         }
         const bool is_number = view.type != Type::text;
-        layout.fields.push_back({.name = name,
-                                 .role = view.are_beside ? Field::Role::side : Field::Role::value,
-                                 .type = view.type,
-                                 .numeric = is_number,
-                                 .narrow = view.type == Type::f32 || (is_number && bytes_of(view.type) <= 2)});
+        layout.fields.push_back(
+            {.name = name,
+             .role = view.are_beside ? Field::Role::side : Field::Role::value,
+             .type = view.type,
+             .numeric = is_number,
+             .narrow = view.type == Type::f32 || (is_number && bytes_of(view.type) <= 2)});
         layout.named = layout.named || (!view.are_beside && !view.names.empty());
         places.push_back({number, j});
     }
@@ -223,13 +251,16 @@ Index check_local_table(const Communicator& ranks, const LocalTable& table) {
     if (table.sparse != nullptr) columns.push_back(counted(table.sparse->columns, "sparse column"));
     for (const ColumnsView& view : table.parts) {
         columns.push_back(fmt::format("{} of the type {}{}", counted(view.columns, "column"),
-                                      name_of(view.type), view.are_beside ? " beside the table" : ""));
+                                      name_of(view.type),
+                                      view.are_beside ? " beside the table" : ""));
         for (const std::string& name : view.names) columns.push_back("the column " + name);
     }
     ranks.require_same(columns);
     ranks.agree([&] {
-        if (table.sparse != nullptr && (!table.sparse->is_sound() || table.sparse->columns > most_columns))
-            throw input_error(fmt::format("the sparse rows of rank {} do not fit together", ranks.rank()));
+        if (table.sparse != nullptr &&
+            (!table.sparse->is_sound() || table.sparse->columns > most_columns))
+            throw input_error(
+                fmt::format("the sparse rows of rank {} do not fit together", ranks.rank()));
         for (const ColumnsView& view : table.parts) check_view(view, rows_of(table), ranks.rank());
     });
     return rows_of(table);
@@ -257,11 +288,13 @@ std::unique_ptr<Source> open_memory_source(Team& team, const LocalTable& table,
         const ColumnsView& view = table.parts[number];
         add_view(view, number, options, layout, places);
         matrices += view.are_beside ? 0 : 1;
-        bytes += layout.rows * view.columns * (view.type == Type::text ? Index{sizeof(std::string)} : bytes_of(view.type));
+        bytes += layout.rows * view.columns *
+                 (view.type == Type::text ? Index{sizeof(std::string)} : bytes_of(view.type));
     }
     const Index features = std::ranges::count(layout.fields, Field::Role::value, &Field::role);
     if (layout.rows == 0 || layout.fields.empty()) throw input_error(layout.name + " is empty");
-    if (matrices == 1 && (table.sparse != nullptr || !table.parts.front().are_beside)) layout.row_shape = {features};
+    if (matrices == 1 && (table.sparse != nullptr || !table.parts.front().are_beside))
+        layout.row_shape = {features};
     if (matrices > 1) layout.sparse_entries.reset();
     number_repeated_names(layout);
 

@@ -114,8 +114,7 @@ void write_imported_table(ResultSink& writer, const Table& rows, const Source& s
             missing.has_numbers() && (is_real(column.type) || bytes_of(column.type) < 8);
         const Type type = may_need_nan ? Type::f64 : column.type;
         const auto [matrix, is_new] = matrices.try_emplace(type, std::ssize(map.outputs));
-        if (is_new)
-            map.outputs.push_back({std::string(name_of(type)), type, {0}});
+        if (is_new) map.outputs.push_back({std::string(name_of(type)), type, {0}});
         places.push_back({matrix->second, map.outputs[matrix->second].shape[0]++});
     }
     map.apply = [&, outputs = map.outputs](const Block& block, const RowOutputs& out) {

@@ -6,8 +6,8 @@ namespace shoal {
 namespace {
 
 constexpr std::array<std::string_view, 11> kind_names{
-    "none", "fit", "cross-validation", "prediction", "description", "comparison",
-    "table", "corpus", "search", "beliefs", "plan"};
+    "none",  "fit",    "cross-validation", "prediction", "description", "comparison",
+    "table", "corpus", "search",           "beliefs",    "plan"};
 
 /// The first release stored no kind, and nor does a program that writes with `ResultWriter` itself.
 ResultKind kind_by_contents(const StoredResult& result) {
@@ -30,7 +30,8 @@ std::string_view name_of(ResultKind kind) {
 ResultKind StoredResult::kind() const {
     if (!run.contains("kind")) return kind_by_contents(*this);
     const auto* const found = std::ranges::find(kind_names, run.get<std::string>("kind"));
-    return found == kind_names.end() ? ResultKind::none : static_cast<ResultKind>(found - kind_names.begin());
+    return found == kind_names.end() ? ResultKind::none
+                                     : static_cast<ResultKind>(found - kind_names.begin());
 }
 
 }  // namespace shoal

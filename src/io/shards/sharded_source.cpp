@@ -83,7 +83,8 @@ public:
             row += piece.rows.size();
         }
         for (std::size_t k = 0; k < singles.size(); ++k) {
-            if (written_dates_.contains(request.single_fields[k])) respell_dates(singles[k].texts());
+            if (written_dates_.contains(request.single_fields[k]))
+                respell_dates(singles[k].texts());
         }
         return singles;
     }

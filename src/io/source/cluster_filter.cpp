@@ -46,7 +46,9 @@ public:
         return columns;
     }
 
-    void fetch(const Communicator& ranks, Range rows) const override { source_->fetch(ranks, rows); }
+    void fetch(const Communicator& ranks, Range rows) const override {
+        source_->fetch(ranks, rows);
+    }
     std::string place(Index row) const override { return source_->place(row); }
     Index cache_bytes() const override { return source_->cache_bytes(); }
 

@@ -9,7 +9,7 @@
 
 #include "core/unicode.hpp"
 #include "io/gzip/inflater.hpp"
-#include "io/hdf5/handle.hpp"
+#include "io/hdf5/signature.hpp"
 
 namespace shoal {
 namespace {

@@ -180,8 +180,8 @@ public:
     /// blocks of some thousand rows, pass after pass. An `Error` carries the row at fault.
     virtual std::vector<Array> read(const ReadRequest& request) const = 0;
 
-    /// Collective, before a pass: until the next call, this rank reads only these rows. A source whose
-    /// rows lie in the ranks' memory brings them here. Files need nothing.
+    /// Collective, before a pass: until the next call, this rank reads only these rows. A source
+    /// whose rows lie in the ranks' memory brings them here. Files need nothing.
     virtual void fetch(const Communicator& /*ranks*/, Range /*rows*/) const {}
 
     /// The same, before the root alone looks at the first few rows.

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/distance/length.hpp"
 #include "shoal/core/buffer.hpp"
 
 namespace shoal::kernels {
@@ -36,6 +37,16 @@ SparseRows postings_of(const SparseRows& rows, Range which) {
     return postings;
 }
 
+/// Scales each query to a length near 1, so that its products with a row neither overflow nor
+/// underflow. The factor is a power of two, which changes no digit.
+void scale_to_near_one(SparseRows& postings, Vector& inverse_lengths) {
+    std::vector<int> exponents(inverse_lengths.size());
+    for (std::size_t query = 0; query < exponents.size(); ++query)
+        inverse_lengths[query] = std::frexp(inverse_lengths[query], &exponents[query]);
+    for (std::size_t at = 0; at < postings.values.size(); ++at)
+        postings.values[at] = std::ldexp(postings.values[at], exponents[postings.indices[at]]);
+}
+
 }  // namespace
 
 void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<const double> offset,
@@ -61,18 +72,21 @@ double sparse_column_moments(const SparseRows& rows, std::span<const double> wei
                              double* squares) {
     std::fill_n(mean, rows.columns, 0.0);
     std::fill_n(squares, rows.columns, 0.0);
-    const Scratch<double> filled(rows.columns, 0);  // the weight of each column's entries
+    const Scratch<double> filled(rows.columns, 0);      // the weight of each column's entries
+    const Scratch<double> only_value(rows.columns, 0);  // NaN once two of them differ
     const auto weight_of = [&](Index row) { return weights.empty() ? 1 : weights[row]; };
     double total = 0;
     for (Index row = 0; row < rows.rows(); ++row) {
         total += weight_of(row);
         rows.for_each(row, [&](Index j, double x) {
+            only_value[j] = filled[j] == 0 || only_value[j] == x ? x : NAN;
             mean[j] += weight_of(row) * x;
             filled[j] += weight_of(row);
         });
     }
     for (Index j = 0; j < rows.columns && total > 0; ++j) {
-        mean[j] /= total;
+        const bool is_constant = filled[j] == total && !std::isnan(only_value[j]);
+        mean[j] = is_constant ? only_value[j] : mean[j] / total;
         squares[j] = (total - filled[j]) * mean[j] * mean[j];
     }
     for (Index row = 0; row < rows.rows(); ++row)
@@ -85,19 +99,22 @@ double sparse_column_moments(const SparseRows& rows, std::span<const double> wei
 void offer_sparse_neighbors(const Metric& metric, const SparseRows& queries, Range which,
                             const SparseRows& rows, const double* limits, const Offer& offer) {
     const bool is_cosine = metric.kind == Metric::Kind::cosine;
-    const auto size_of = [is_cosine](double squares) {
-        return !is_cosine ? squares : squares > 0 ? 1 / std::sqrt(squares) : 0;
+    const auto size_of = [is_cosine](const SparseRows& all, Index row) {
+        const auto values = std::span(all.values).subspan(all.starts[row], all.entries(row).size());
+        const double squares = all.squared_length(row);
+        return is_cosine ? inverse_length(values, squares) : squares;
     };
-    const SparseRows postings = postings_of(queries, which);
+    SparseRows postings = postings_of(queries, which);
     Vector sizes(which.size());
     for (Index query = 0; query < which.size(); ++query)
-        sizes[query] = size_of(queries.squared_length(which.begin + query));
+        sizes[query] = size_of(queries, which.begin + query);
+    if (is_cosine) scale_to_near_one(postings, sizes);
     Vector products(which.size());
     for (Index row = 0; row < rows.rows(); ++row) {
         rows.for_each(row, [&](Index column, double x) {
             postings.for_each(column, [&](Index query, double q) { products[query] += x * q; });
         });
-        const double size = size_of(rows.squared_length(row));
+        const double size = size_of(rows, row);
         for (Index query = 0; query < which.size(); ++query) {
             const double product = std::exchange(products[query], 0.0);
             const double distance = std::max(0.0, is_cosine ? 1 - product * size * sizes[query]

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/distance/distances.hpp"
+#include "kernels/distance/length.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/distance/neighbors.cpp"
@@ -113,8 +114,7 @@ private:
     template <class T>
     double factor_of(const T* x) const {
         if (!is_cosine_) return 1;
-        const double squares = exact_squared_distance(x, origin_.data(), p_);
-        return squares > 0 ? 1 / std::sqrt(2 * squares) : 0;
+        return inverse_length(std::span(x, p_), exact_squared_distance(x, origin_.data(), p_), 2);
     }
 
     /// Writes the row's float form to `out`, and returns (1 - margin) times its squared length.

@@ -59,7 +59,7 @@ template <class T, class Body>
 HWY_INLINE void for_each_vector(Index count, Body body) {
     Index i = 0;
     for (; i + lanes<T> <= count; i += lanes<T>) body(Full<T>(), i);
-    if constexpr (lanes < T >> 4) {
+    if constexpr (4 < lanes<T>) {
         for (; i + 4 <= count; i += 4) body(hn::CappedTag<T, 4>(), i);
     }
     for (; i < count; ++i) body(hn::CappedTag<T, 1>(), i);

@@ -82,14 +82,14 @@ QueryTask kernel_sums(KernelDensity::Kernel kernel, const Vector& bandwidths) {
         }
     };
     task.visit = [=](const Team& team, const RowShare& share, const Queries& queries) {
-        team.run_all(ceil_div(queries.features.rows(), batch), [&](Index task) {
+        team.run_all(ceil_div(queries.features.rows(), batch), [&](Index number) {
             const Scratch<double> point(share.features.columns() + 1);
             for (Index first = 0; first < share.features.rows(); first += share.chunk) {
                 const Index count = std::min(share.chunk, share.features.rows() - first);
                 const kernels::PointPanel panel(metric, share.features.slice(first, count));
                 const Scratch<double> distances(panel.room());
-                for (Index query = task * batch;
-                     query < std::min((task + 1) * batch, queries.features.rows()); ++query) {
+                for (Index query = number * batch;
+                     query < std::min((number + 1) * batch, queries.features.rows()); ++query) {
                     double* state = &queries.states[query * size];
                     panel.prepare(queries.features, query, point.data());
                     panel.distances(point.data(), distances.data());

@@ -55,9 +55,9 @@ QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits) {
         const Index batch = share.sparse != nullptr
                                 ? 1024
                                 : kernels::queries_at_a_time(metric, share.features.columns());
-        team.run_all(ceil_div(queries.features.rows(), batch), [&](Index task) {
-            const Index count = std::min(batch, queries.features.rows() - task * batch);
-            double* states = &queries.states[task * batch * size];
+        team.run_all(ceil_div(queries.features.rows(), batch), [&](Index number) {
+            const Index count = std::min(batch, queries.features.rows() - number * batch);
+            double* states = &queries.states[number * batch * size];
             const auto limit_of = [&](Index query) {
                 return states[(query + 1) * size - Neighbors::fields + Neighbors::distance];
             };
@@ -73,9 +73,9 @@ QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits) {
             };
             if (share.sparse != nullptr)
                 return kernels::offer_sparse_neighbors(metric, *queries.sparse,
-                                                       {task * batch, task * batch + count},
+                                                       {number * batch, number * batch + count},
                                                        *share.sparse, limits.data(), offer);
-            kernels::offer_neighbors(metric, queries.features.slice(task * batch, count),
+            kernels::offer_neighbors(metric, queries.features.slice(number * batch, count),
                                      share.features, limits.data(), offer);
         });
     };

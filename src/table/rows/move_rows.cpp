@@ -26,8 +26,9 @@ Array slice_rows(const Array& array, Range rows) {
     if (array.type() == Type::text) {
         std::ranges::copy(array.texts().subspan(first, slice.size()), slice.texts().begin());
     } else {
-        std::ranges::copy(array.bytes().subspan(first * bytes_of(array.type()), slice.bytes().size()),
-                          slice.bytes().begin());
+        std::ranges::copy(
+            array.bytes().subspan(first * bytes_of(array.type()), slice.bytes().size()),
+            slice.bytes().begin());
     }
     return slice;
 }
@@ -60,7 +61,8 @@ Array move_rows(const Communicator& ranks, Range held, const std::function<Array
         if (const Range rows = common_rows(held, all[other][1]); !rows.empty())
             outgoing.push_back({other, (sent[other] = rows_in(rows)).bytes()});
         if (const Range rows = common_rows(all[other][0], wanted); !rows.empty())
-            incoming.push_back({other, mine.bytes().subspan(place_of(other) * size, rows.size() * width * size)});
+            incoming.push_back(
+                {other, mine.bytes().subspan(place_of(other) * size, rows.size() * width * size)});
     }
     ranks.transfer(outgoing, incoming);
     return mine;

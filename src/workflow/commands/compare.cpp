@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "workflow/command.hpp"
-#include "workflow/dry_run.hpp"
 #include "io/source/open_source.hpp"
 #include "learn/comparison.hpp"
 #include "learn/scores.hpp"
 #include "shoal/core/text.hpp"
 #include "table/rows/synthetic.hpp"
+#include "workflow/command.hpp"
+#include "workflow/dry_run.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -26,10 +26,13 @@ struct Verdicts {
 /// The per-row predictions in a result file.
 class Predictions {
 public:
-    Predictions(Job& job, const Data& operand) : path_(name_of(operand)), table_(job.world(), {&operand, 1}) {
+    Predictions(Job& job, const Data& operand)
+        : path_(name_of(operand)), table_(job.world(), {&operand, 1}) {
         const std::string& path = path_;
         const StoredResult result = read_operand(job.world(), operand);
-        const auto has_rows = [&](const std::string& name) { return result.has_rows("/rows/" + name); };
+        const auto has_rows = [&](const std::string& name) {
+            return result.has_rows("/rows/" + name);
+        };
         scored_on_ = shoal::scored_on(result.metrics).value_or("");
         if (scored_on_ == "training") {
             throw input_error(
@@ -46,8 +49,9 @@ public:
         is_regression_ = !has_rows("probability");
         Words wanted{"/rows/prediction", "/rows/target"};
         if (has_rows("id")) wanted.emplace_back("/rows/id");
-        source_ = table_.open(job.team(),
-            {.dataset = is_regression_ ? "/rows/prediction" : "/rows/probability"}, {wanted});
+        source_ = table_.open(
+            job.team(), {.dataset = is_regression_ ? "/rows/prediction" : "/rows/probability"},
+            {wanted});
         const std::vector<Field>& fields = source_->layout().fields;
         fields_.push_back(std::ranges::find(fields, Field::Role::value, &Field::role) -
                           fields.begin());
@@ -179,11 +183,12 @@ public:
 
 CommandEntry compare_command() {
     return {{.name = "compare",
-            .operands = "A B [-o OUT]",
-            .purpose = "Tests whether B's predictions beat A's on the same rows",
-            .examples = "shoal compare tree.h5 forest.h5",
-            .least_operands = 2,
-            .most_operands = 2}, make_plain<Compare>};
+             .operands = "A B [-o OUT]",
+             .purpose = "Tests whether B's predictions beat A's on the same rows",
+             .examples = "shoal compare tree.h5 forest.h5",
+             .least_operands = 2,
+             .most_operands = 2},
+            make_plain<Compare>};
 }
 
 }  // namespace shoal::workflow

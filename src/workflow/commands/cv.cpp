@@ -25,12 +25,13 @@ private:
 
 CommandEntry cv_command() {
     return {{.name = "cv",
-            .operands = "METHOD DATA... -o RESULT",
-            .purpose = "Estimates the test error of each candidate, and fits the best on all rows",
-            .examples =
-                "mpirun -n 8 shoal cv forest data.h5 --target y --grid mtry=2,4,8 -o forest.h5\n"
-                "shoal cv kmeans data.h5 --step standardize --grid k=2..10 -o clusters.h5",
-            .takes_method = true}, make_with_method<CrossValidate>};
+             .operands = "METHOD DATA... -o RESULT",
+             .purpose = "Estimates the test error of each candidate, and fits the best on all rows",
+             .examples =
+                 "mpirun -n 8 shoal cv forest data.h5 --target y --grid mtry=2,4,8 -o forest.h5\n"
+                 "shoal cv kmeans data.h5 --step standardize --grid k=2..10 -o clusters.h5",
+             .takes_method = true},
+            make_with_method<CrossValidate>};
 }
 
 }  // namespace shoal::workflow

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "workflow/dry_run.hpp"
 #include "io/input/selection.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/table/resident_table.hpp"
 #include "table/rows/synthetic.hpp"
+#include "workflow/dry_run.hpp"
 
 namespace shoal::workflow {
 
@@ -21,7 +21,8 @@ std::vector<OptionGroup> DataCommand::option_groups() const {
     return groups;
 }
 
-Input DataCommand::open_quietly(Job& job, const TableOperand& table, DataOptions options, const DataUse& use) {
+Input DataCommand::open_quietly(Job& job, const TableOperand& table, DataOptions options,
+                                const DataUse& use) {
     const PassProgress progress(job.log(), job.team(), "scanning");
     options.format.only_sample = job.options().dry_run;
     options.format.memory = job.memory();
@@ -67,7 +68,9 @@ void DataCommand::naming_places(const Input& input, const std::function<void()>&
         work();
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::row) throw;
-        throw input_error(fmt::format("{}: {}", input.source->place(error.row()), fault_of_row(error)), error.row());
+        throw input_error(
+            fmt::format("{}: {}", input.source->place(error.row()), fault_of_row(error)),
+            error.row());
     }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "workflow/command.hpp"
 #include "learn/memory_plan.hpp"
 #include "shoal/io/input.hpp"
+#include "workflow/command.hpp"
 
 namespace shoal::workflow {
 
@@ -17,7 +17,8 @@ protected:
     /// Opens the table, and logs the header line and what the reader has to say.
     Input open(Job& job, const TableOperand& table, const DataUse& use) const;
 
-    static Input open_quietly(Job& job, const TableOperand& table, DataOptions options, const DataUse& use);
+    static Input open_quietly(Job& job, const TableOperand& table, DataOptions options,
+                              const DataUse& use);
 
     /// Plans the memory and, where that pays, replaces the table by one in memory. For a dry run it
     /// reports the plan, and returns nothing.

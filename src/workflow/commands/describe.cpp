@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "workflow/commands/data_command.hpp"
 #include "learn/description_summary.hpp"
 #include "shoal/core/text.hpp"
 #include "statistics/description.hpp"
+#include "workflow/commands/data_command.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -60,10 +60,15 @@ private:
     /// description.
     std::unique_ptr<Table> open_pair(Job& job, const TableOperand& rows) const {
         if (crosstab_.empty()) return nullptr;
-        Input pair = open_quietly(job, rows,
-            {.format = data().format, .columns = crosstab_, .categorical = crosstab_, .where = data().where},
+        Input pair = open_quietly(
+            job, rows,
+            {.format = data().format,
+             .columns = crosstab_,
+             .categorical = crosstab_,
+             .where = data().where},
             {.takes_missing = true, .takes_categories = true, .categorical_option = "--crosstab"});
-        if (pair.table->columns() != 2) throw input_error("--crosstab: name two columns, as in --crosstab a,b");
+        if (pair.table->columns() != 2)
+            throw input_error("--crosstab: name two columns, as in --crosstab a,b");
         return std::move(pair.table);
     }
 
@@ -73,12 +78,13 @@ private:
 }  // namespace
 
 CommandEntry describe_command() {
-    return {{.name = "describe",
-            .operands = "DATA... [-o OUT]",
-            .purpose = "Summarises each column, the missing values and the correlations",
-            .examples =
-                "shoal describe penguins.csv --crosstab species,island\n"
-                "mpirun -n 8 shoal describe 'sky-*.h5' --dataset /stars -o description.h5"}, make_plain<Describe>};
+    return {
+        {.name = "describe",
+         .operands = "DATA... [-o OUT]",
+         .purpose = "Summarises each column, the missing values and the correlations",
+         .examples = "shoal describe penguins.csv --crosstab species,island\n"
+                     "mpirun -n 8 shoal describe 'sky-*.h5' --dataset /stars -o description.h5"},
+        make_plain<Describe>};
 }
 
 }  // namespace shoal::workflow

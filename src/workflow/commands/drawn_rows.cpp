@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "workflow/dry_run.hpp"
 #include "io/output/csv_file.hpp"
 #include "shoal/core/text.hpp"
 #include "table/rows/synthetic.hpp"
+#include "workflow/dry_run.hpp"
 
 namespace shoal::workflow {
 

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "workflow/commands/data_command.hpp"
-#include "workflow/commands/network_file.hpp"
 #include "core/files.hpp"
 #include "io/output/csv_file.hpp"
 #include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "shoal/methods/learners.hpp"
+#include "workflow/commands/data_command.hpp"
+#include "workflow/commands/network_file.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -33,8 +33,7 @@ void name_entries(std::vector<RowOutput>& columns, const StoredResult& result) {
         }
     };
     rename("probability", [&] { return probability_names(result.classes()); });
-    if (result.has_model())
-        rename("features", [&] { return step_names(result.model); });
+    if (result.has_model()) rename("features", [&] { return step_names(result.model); });
 }
 
 /// A matrix of the model has a column for each feature, and any other takes its dataset's name.
@@ -68,7 +67,8 @@ public:
         job.set_kind(ResultKind::table);
         job.begin_phase("read");
         if (is_bif_name(job.options().output)) {
-            if (operands.size() > 1) throw input_error("a .bif file holds one network. Name one result");
+            if (operands.size() > 1)
+                throw input_error("a .bif file holds one network. Name one result");
             const BeliefNetwork network = read_network(job.world(), operands.front());
             if (!job.options().dry_run)
                 job.world().on_root(
@@ -77,9 +77,11 @@ public:
         }
         const std::optional<StoredResult> result = table.as_result(job.world());
         FormatOptions options = format(job);
-        if (options.dataset.empty() && result && result->has_rows("/rows/")) options.dataset = "/rows";
+        if (options.dataset.empty() && result && result->has_rows("/rows/"))
+            options.dataset = "/rows";
         if (options.dataset.empty() && result && result->row_outputs.empty()) {
-            throw input_error(name_of(operands.front()) + " has no /rows. Name one of its datasets with --dataset" +
+            throw input_error(name_of(operands.front()) +
+                              " has no /rows. Name one of its datasets with --dataset" +
                               (result->has_model() ? ", or run its job without --no-rows" : ""));
         }
 
@@ -105,11 +107,11 @@ public:
 
 CommandEntry export_command() {
     return {{.name = "export",
-            .operands = "RESULT|DATA... -o OUT.csv",
-            .purpose = "Writes a result's /rows, or any one table, as CSV; or a network as .bif",
-            .examples =
-                "mpirun -n 8 shoal export clusters.h5 -o clusters.csv\n"
-                "shoal export clusters.h5 --dataset /model/centers -o centers.csv"}, make_plain<Export>};
+             .operands = "RESULT|DATA... -o OUT.csv",
+             .purpose = "Writes a result's /rows, or any one table, as CSV; or a network as .bif",
+             .examples = "mpirun -n 8 shoal export clusters.h5 -o clusters.csv\n"
+                         "shoal export clusters.h5 --dataset /model/centers -o centers.csv"},
+            make_plain<Export>};
 }
 
 }  // namespace shoal::workflow

@@ -80,8 +80,9 @@ FittingCommand::FittingCommand(const std::string& method)
 
 std::vector<OptionGroup> FittingCommand::option_groups() const {
     std::vector<OptionGroup> groups = DataCommand::option_groups();
-    const auto place = groups.insert(groups.begin() + (groups.front().title == OptionGroup::own ? 1 : 0),
-                                     {"Steps", &step_list_});
+    const auto place =
+        groups.insert(groups.begin() + (groups.front().title == OptionGroup::own ? 1 : 0),
+                      {"Steps", &step_list_});
     if (method_ && !method_->options().all().empty())
         groups.insert(place,
                       {fmt::format("Options of {}", method_->traits().name), &method_->options()});
@@ -137,7 +138,7 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
                     .spare_memory = plan->spare,
                     .checkpoints = checkpoints.get(),
                     .spreads_model = true,
-.is_agreed = true};
+                    .is_agreed = true};
     Record metrics;
     const std::unique_ptr<Model> model = learner.fit(context, table, metrics);
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "workflow/command.hpp"
-#include "workflow/commands/drawn_rows.hpp"
 #include "shoal/core/text.hpp"
 #include "table/rows/synthetic.hpp"
+#include "workflow/command.hpp"
+#include "workflow/commands/drawn_rows.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -53,12 +53,13 @@ private:
 }  // namespace
 
 CommandEntry generate_command() {
-    return {{
-        .name = "generate",
-        .operands = "blobs|classes|regression -o OUT",
-        .purpose = "Writes synthetic data of any size, as /X and /y",
-        .examples = "mpirun -n 8 shoal generate blobs --rows 100000000 --features 32 -o data.h5",
-        .most_operands = 1}, make_plain<Generate>};
+    return {
+        {.name = "generate",
+         .operands = "blobs|classes|regression -o OUT",
+         .purpose = "Writes synthetic data of any size, as /X and /y",
+         .examples = "mpirun -n 8 shoal generate blobs --rows 100000000 --features 32 -o data.h5",
+         .most_operands = 1},
+        make_plain<Generate>};
 }
 
 }  // namespace shoal::workflow

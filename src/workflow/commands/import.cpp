@@ -1,7 +1,7 @@
-#include "workflow/commands/data_command.hpp"
 #include "io/input/selection.hpp"
 #include "io/output/imported_table.hpp"
 #include "io/source/open_source.hpp"
+#include "workflow/commands/data_command.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -23,7 +23,8 @@ public:
         job.begin_phase("read");
         const TableOperand table = job.table_of(operands);
         job.require_output(table.files());
-        const std::unique_ptr<Source> source = table.open(job.team(), format(job), {.verbatim = categorical_});
+        const std::unique_ptr<Source> source =
+            table.open(job.team(), format(job), {.verbatim = categorical_});
         // A stray word must not pass into a file whose columns are then taken on trust.
         select_fields(source->layout(), {.categorical = categorical_}, {.takes_categories = true});
         copy(job, *source, [&](const Table& rows) {
@@ -45,9 +46,10 @@ private:
 
 CommandEntry import_command() {
     return {{.name = "import",
-            .operands = "FILE... -o OUT",
-            .purpose = "Turns tables into one HDF5 table, which is much faster to read than text",
-            .examples = "mpirun -n 8 shoal import 'survey-*.csv' --na -9999 -o survey.h5"}, make_plain<Import>};
+             .operands = "FILE... -o OUT",
+             .purpose = "Turns tables into one HDF5 table, which is much faster to read than text",
+             .examples = "mpirun -n 8 shoal import 'survey-*.csv' --na -9999 -o survey.h5"},
+            make_plain<Import>};
 }
 
 }  // namespace shoal::workflow

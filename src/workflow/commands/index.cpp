@@ -2,13 +2,13 @@
 
 #include <filesystem>
 
-#include "workflow/dry_run.hpp"
-#include "workflow/commands/data_command.hpp"
-#include "workflow/commands/document_operands.hpp"
 #include "corpus/corpus.hpp"
 #include "corpus/words.hpp"
 #include "shoal/core/text.hpp"
 #include "table/rows/synthetic.hpp"
+#include "workflow/commands/data_command.hpp"
+#include "workflow/commands/document_operands.hpp"
+#include "workflow/dry_run.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -35,12 +35,12 @@ public:
     void run(Job& job, Operands operands) override {
         job.begin_phase("read");
         const Words paths = paths_among(operands);
-        Words inputs = column_.empty() ? words::document_files(job.world(), paths, column_) : job.table_of(operands).files();
+        Words inputs = column_.empty() ? words::document_files(job.world(), paths, column_)
+                                       : job.table_of(operands).files();
         if (stop_words_ != "english" && stop_words_ != "none") inputs.push_back(stop_words_);
         job.require_output(inputs);
         settings_.stop_words = job.world().from_root([&] { return read_stop_words(); });
-        const words::Documents documents =
-            open_documents(job, operands, column_, format(job));
+        const words::Documents documents = open_documents(job, operands, column_, format(job));
         const SourceLayout& layout = documents.source->layout();
         job.announce(layout.rows, std::ssize(layout.fields), std::nullopt, layout.name);
         job.log_reading(layout.notes, layout.warnings);
@@ -116,11 +116,11 @@ private:
 
 CommandEntry index_command() {
     return {{.name = "index",
-            .operands = "DOCUMENTS... -o CORPUS",
-            .purpose = "Turns documents into a sparse table of their terms' weights",
-            .examples =
-                "mpirun -n 8 shoal index abstracts/ --min-df 2 -o corpus.h5\n"
-                "shoal index reviews.csv --text body -o corpus.h5"}, make_plain<IndexDocuments>};
+             .operands = "DOCUMENTS... -o CORPUS",
+             .purpose = "Turns documents into a sparse table of their terms' weights",
+             .examples = "mpirun -n 8 shoal index abstracts/ --min-df 2 -o corpus.h5\n"
+                         "shoal index reviews.csv --text body -o corpus.h5"},
+            make_plain<IndexDocuments>};
 }
 
 }  // namespace shoal::workflow

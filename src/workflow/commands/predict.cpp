@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include "workflow/commands/data_command.hpp"
-#include "workflow/commands/document_operands.hpp"
 #include "corpus/corpus.hpp"
 #include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
@@ -10,6 +8,8 @@
 #include "run/resumable_pass.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
+#include "workflow/commands/data_command.hpp"
+#include "workflow/commands/document_operands.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -75,17 +75,17 @@ public:
         const std::optional<TargetedPredictor> targeted = targeted_predictor(job, *model, rows);
         if (targeted) known = targeted->schema;
         // The scores of a dropped row are NaN, and so is what they stand for.
-        Input input = open(
-            job, rows,
-            {.user = traits.name,
-             .takes_missing = traits.takes_missing || inverse_,
-             .takes_categories = traits.takes_categories,
-             .model = inverse_ ? nullptr : &known,
-             .blocks = traits.predicts_in,
-             .takes_sparse = traits.takes_sparse && !inverse_,
-             .refuses_new_levels = targeted.has_value(),
-             .source = inverse_ ? nullptr
-                                : new_documents(job, stored.model, known, operands.subspan(1), rows)});
+        Input input = open(job, rows,
+                           {.user = traits.name,
+                            .takes_missing = traits.takes_missing || inverse_,
+                            .takes_categories = traits.takes_categories,
+                            .model = inverse_ ? nullptr : &known,
+                            .blocks = traits.predicts_in,
+                            .takes_sparse = traits.takes_sparse && !inverse_,
+                            .refuses_new_levels = targeted.has_value(),
+                            .source = inverse_ ? nullptr
+                                               : new_documents(job, stored.model, known,
+                                                               operands.subspan(1), rows)});
         const std::optional<MemoryPlan> plan = load(
             job, input, [&](const Table& table) { return applying_footprint(*model, table); },
             true);
@@ -120,7 +120,8 @@ public:
             return metrics;
         };
         naming_places(input, [&] {
-            job.write_rows(ResultKind::prediction, "/rows", table, with_carried(input, std::move(map)), finish_metrics,
+            job.write_rows(ResultKind::prediction, "/rows", table,
+                           with_carried(input, std::move(map)), finish_metrics,
                            [&] { return sampler.finish(); });
         });
         if (checkpoints) checkpoints->remove();
@@ -133,7 +134,8 @@ public:
     }
 
 private:
-    std::optional<TargetedPredictor> targeted_predictor(Job& job, const Model& model, const TableOperand& rows) {
+    std::optional<TargetedPredictor> targeted_predictor(Job& job, const Model& model,
+                                                        const TableOperand& rows) {
         if (!model.traits().takes_any_columns) return std::nullopt;
         FormatOptions format = data().format;
         format.only_sample = true;
@@ -153,15 +155,16 @@ private:
             return nullptr;
         }
         const auto vocabulary = model.get<words::Vocabulary>("vocabulary");
-        const auto own = rows.files().empty() ? std::nullopt : words::vocabulary_in(job.world(), rows.files().front());
+        const auto own = rows.files().empty()
+                             ? std::nullopt
+                             : words::vocabulary_in(job.world(), rows.files().front());
         if (own == vocabulary) return nullptr;
         if (own)
             throw input_error(
                 name_of(operands.front()) +
                 " has another vocabulary than the model. Give predict the documents themselves");
-        return words::as_corpus(
-            open_documents(job, operands, text_column_, data().format), vocabulary,
-            schema);
+        return words::as_corpus(open_documents(job, operands, text_column_, data().format),
+                                vocabulary, schema);
     }
 
     std::string text_column_;
@@ -171,14 +174,15 @@ private:
 }  // namespace
 
 CommandEntry predict_command() {
-    return {{.name = "predict",
-            .alias = "transform",
-            .operands = "RESULT DATA... -o OUT",
-            .purpose = "Applies a fitted model to rows",
-            .examples =
-                "mpirun -n 8 shoal predict clusters.h5 new.h5 -o labels.h5\n"
-                "shoal transform pca.h5 pca.h5 --dataset /rows/scores --inverse -o back.h5",
-            .least_operands = 2}, make_plain<Predict>};
+    return {
+        {.name = "predict",
+         .alias = "transform",
+         .operands = "RESULT DATA... -o OUT",
+         .purpose = "Applies a fitted model to rows",
+         .examples = "mpirun -n 8 shoal predict clusters.h5 new.h5 -o labels.h5\n"
+                     "shoal transform pca.h5 pca.h5 --dataset /rows/scores --inverse -o back.h5",
+         .least_operands = 2},
+        make_plain<Predict>};
 }
 
 }  // namespace shoal::workflow

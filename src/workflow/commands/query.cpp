@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "workflow/command.hpp"
-#include "workflow/commands/network_file.hpp"
 #include "methods/bayesnet/inference.hpp"
 #include "shoal/core/text.hpp"
+#include "workflow/command.hpp"
+#include "workflow/commands/network_file.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -103,11 +103,13 @@ private:
 }  // namespace
 
 CommandEntry query_command() {
-    return {{.name = "query",
-            .operands = "NETWORK",
-            .purpose = "Gives the exact beliefs of a Bayesian network, from a BIF file or a result",
-            .examples = "shoal query alarm.bif --given JohnCalls=True --given MaryCalls=True",
-            .most_operands = 1}, make_plain<Query>};
+    return {
+        {.name = "query",
+         .operands = "NETWORK",
+         .purpose = "Gives the exact beliefs of a Bayesian network, from a BIF file or a result",
+         .examples = "shoal query alarm.bif --given JohnCalls=True --given MaryCalls=True",
+         .most_operands = 1},
+        make_plain<Query>};
 }
 
 }  // namespace shoal::workflow

@@ -1,6 +1,6 @@
+#include "core/files.hpp"
 #include "workflow/command.hpp"
 #include "workflow/result_report.hpp"
-#include "core/files.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -26,10 +26,11 @@ public:
 
 CommandEntry report_command() {
     return {{.name = "report",
-            .operands = "RESULT -o PAGE.html",
-            .purpose = "Draws a result as one page of plots, which opens offline",
-            .examples = "shoal report clusters.h5 -o clusters.html",
-            .most_operands = 1}, make_plain<Report>};
+             .operands = "RESULT -o PAGE.html",
+             .purpose = "Draws a result as one page of plots, which opens offline",
+             .examples = "shoal report clusters.h5 -o clusters.html",
+             .most_operands = 1},
+            make_plain<Report>};
 }
 
 }  // namespace shoal::workflow

@@ -1,7 +1,7 @@
+#include "shoal/methods/learners.hpp"
 #include "workflow/command.hpp"
 #include "workflow/commands/drawn_rows.hpp"
 #include "workflow/commands/network_file.hpp"
-#include "shoal/methods/learners.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -21,8 +21,9 @@ public:
         const std::string source = name_of(operands.front());
         const Random random = Random(job.options().seed).stream("sample");
         const std::unique_ptr<Model> model =
-            is_bif_name(source) ? nullptr
-                                : load_model(read_operand(job.world(), operands.front()).model, source);
+            is_bif_name(source)
+                ? nullptr
+                : load_model(read_operand(job.world(), operands.front()).model, source);
         if (!model || model->method() == BayesNet::traits().name) {
             const BayesNet::Model network{read_network(job.world(), operands.front())};
             return write_drawn_rows(job, rows_, network.network.size(), precision_,
@@ -43,10 +44,11 @@ private:
 
 CommandEntry sample_command() {
     return {{.name = "sample",
-            .operands = "RESULT -o OUT",
-            .purpose = "Draws rows from a mixture, a density or a Bayesian network, as /X",
-            .examples = "mpirun -n 8 shoal sample mixture.h5 --rows 1000000 -o drawn.h5",
-            .most_operands = 1}, make_plain<Sample>};
+             .operands = "RESULT -o OUT",
+             .purpose = "Draws rows from a mixture, a density or a Bayesian network, as /X",
+             .examples = "mpirun -n 8 shoal sample mixture.h5 --rows 1000000 -o drawn.h5",
+             .most_operands = 1},
+            make_plain<Sample>};
 }
 
 }  // namespace shoal::workflow

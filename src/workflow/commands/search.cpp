@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "workflow/commands/data_command.hpp"
 #include "corpus/corpus.hpp"
 #include "io/source/open_source.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/methods/kmeans.hpp"
 #include "table/rows/sampling.hpp"
 #include "table/views.hpp"
+#include "workflow/commands/data_command.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -64,7 +64,8 @@ public:
         job.require_output(corpus.files(), Output::optional);
         const StoredResult stored = read_operand(job.world(), operands.front());
         if (stored.kind() != ResultKind::corpus)
-            throw input_error(name_of(operands.front()) + " is no corpus. Make one with 'shoal index'");
+            throw input_error(name_of(operands.front()) +
+                              " is no corpus. Make one with 'shoal index'");
         const auto vocabulary = stored.model.get<words::Vocabulary>("vocabulary");
         Input input = open(job, corpus, {.user = "search", .takes_sparse = true});
         if (input.table->columns() != std::ssize(vocabulary.terms))
@@ -102,7 +103,8 @@ public:
         if (is_grouped) group(job, found, place_of, results, metrics);
         job.set_kind(ResultKind::search);
         if (job.keeps_result()) write(job, found, place_of, results, metrics);
-        job.finish(summary_of(results, metrics, is_grouped), metrics, record_of(results, is_grouped));
+        job.finish(summary_of(results, metrics, is_grouped), metrics,
+                   record_of(results, is_grouped));
     }
 
 private:
@@ -163,11 +165,11 @@ private:
         job.write_rows(ResultKind::search, "/rows", found, {map}, [&] { return metrics; });
     }
 
-    static Summary summary_of(const std::vector<SearchResult>& results, const Record& metrics, bool is_grouped) {
+    static Summary summary_of(const std::vector<SearchResult>& results, const Record& metrics,
+                              bool is_grouped) {
         Summary summary;
         if (results.empty()) summary.line("No hit.");
-        const Words headings =
-            is_grouped ? metrics.get<Words>("top_terms") : Words(1);
+        const Words headings = is_grouped ? metrics.get<Words>("top_terms") : Words(1);
         for (Index cluster = 0; cluster < std::ssize(headings); ++cluster) {
             std::vector<Summary::Cells> rows;
             for (const SearchResult& result : results) {
@@ -193,12 +195,12 @@ private:
 
 CommandEntry search_command() {
     return {{.name = "search",
-            .operands = "CORPUS QUERY...",
-            .purpose = "Ranks the documents of a corpus by their cosine with a query",
-            .examples =
-                "shoal search corpus.h5 'dark matter halo' --top 5\n"
-                "shoal search corpus.h5 galaxy --clusters 4 --within topics.h5:2,5",
-            .least_operands = 2}, make_plain<Search>};
+             .operands = "CORPUS QUERY...",
+             .purpose = "Ranks the documents of a corpus by their cosine with a query",
+             .examples = "shoal search corpus.h5 'dark matter halo' --top 5\n"
+                         "shoal search corpus.h5 galaxy --clusters 4 --within topics.h5:2,5",
+             .least_operands = 2},
+            make_plain<Search>};
 }
 
 }  // namespace shoal::workflow

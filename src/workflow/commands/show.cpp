@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "shoal/core/text.hpp"
 #include "workflow/command.hpp"
 #include "workflow/result_report.hpp"
-#include "shoal/core/text.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -36,10 +36,11 @@ public:
 
 CommandEntry show_command() {
     return {{.name = "show",
-            .operands = "RESULT",
-            .purpose = "Prints a result's summary again",
-            .examples = "shoal show clusters.h5\nshoal show clusters.h5 --json",
-            .most_operands = 1}, make_plain<Show>};
+             .operands = "RESULT",
+             .purpose = "Prints a result's summary again",
+             .examples = "shoal show clusters.h5\nshoal show clusters.h5 --json",
+             .most_operands = 1},
+            make_plain<Show>};
 }
 
 }  // namespace shoal::workflow

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "workflow/commands/data_command.hpp"
 #include "io/output/csv_file.hpp"
 #include "io/output/imported_table.hpp"
 #include "io/source/chosen_source.hpp"
@@ -11,6 +10,7 @@
 #include "statistics/row_choice.hpp"
 #include "table/rows/synthetic.hpp"
 #include "table/views.hpp"
+#include "workflow/commands/data_command.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -158,11 +158,12 @@ private:
 
 CommandEntry subset_command() {
     return {{.name = "subset",
-            .operands = "DATA... -o OUT",
-            .purpose = "Writes a sample of the rows, or the rows without duplicates or outliers",
-            .examples =
-                "mpirun -n 8 shoal subset sky.h5 --share 0.01 -o small.h5\n"
-                "shoal subset heart.csv --unique --rows 100 --stratify --target AHD -o some.csv"}, make_plain<Subset>};
+             .operands = "DATA... -o OUT",
+             .purpose = "Writes a sample of the rows, or the rows without duplicates or outliers",
+             .examples =
+                 "mpirun -n 8 shoal subset sky.h5 --share 0.01 -o small.h5\n"
+                 "shoal subset heart.csv --unique --rows 100 --stratify --target AHD -o some.csv"},
+            make_plain<Subset>};
 }
 
 }  // namespace shoal::workflow
