@@ -101,7 +101,8 @@ if(PROJECT_IS_TOP_LEVEL)
     include(cmake/debian-package.cmake)
 endif()
 if(SHOAL_UNIT STREQUAL "target")
-    add_subdirectory(examples/embed)  # for the linter: the tests build it against an installation
+    add_subdirectory(examples/embed)  # for the linter: the tests build them against an installation
+    add_subdirectory(examples/workflow)
 endif()
 if(SHOAL_TESTS)
     enable_testing()

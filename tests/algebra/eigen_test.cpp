@@ -49,6 +49,19 @@ std::vector<Vector> hard_spectra(Index n) {
 
 }  // namespace
 
+TEST(SymmetricEigen, VectorsThatLeaveAResidualAreFoundAgainByEigen) {
+    const Index order = 90;
+    Vector diagonal;
+    for (Index i = 0; i < order; ++i) diagonal.push_back(static_cast<double>(i));
+    const Vector off_diagonal(order - 1, 0.4);
+    const auto right = tridiagonal_eigen(diagonal, off_diagonal, Want::vectors);
+    // Half-way between two eigenvalues, inverse iteration settles on neither vector.
+    const Vector wrong{(right.values[0] + right.values[1]) / 2, right.values[1]};
+    const Matrix found = tridiagonal_eigenvectors(diagonal, off_diagonal, wrong);
+    ASSERT_EQ(found.rows(), 2);
+    for (const Index i : {0, 1}) EXPECT_EQ(largest_difference(found.row(i), right.vectors.row(i)), 0);
+}
+
 TEST(SymmetricEigen, SolvesHardSpectra) {
     for (const auto& [n, count] : {std::pair<Index, Index>{1, 1},
                                    {2, 2},

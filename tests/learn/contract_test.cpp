@@ -294,10 +294,11 @@ TEST_P(ParallelContract, RoundingInAConstantColumnIsNoSignal) {
             << path;
 }
 
-TEST_P(ParallelContract, OneRowIsFittedOrRefused) {
-    const auto failure =
-        failure_of([] { expect_finite(fit(GetParam(), settings(1), {normal_rows(1, 3)}).all); });
-    EXPECT_TRUE(!failure || failure->status() == Status::bad_input);
+TEST_P(ParallelContract, OneRowIsFittedIfTheMethodCan) {
+    const bool is_refused = is_one_of({"ONE"});
+    const std::string refusal =
+        refusal_of([] { expect_finite(fit(GetParam(), settings(1), {normal_rows(1, 3)}).all); });
+    EXPECT_EQ(refusal != "nothing was refused", is_refused) << refusal;
 }
 
 TEST_P(ParallelContract, OneColumnAndConstantColumnsStayFinite) {
@@ -320,11 +321,30 @@ TEST_P(ParallelContract, BadValuesAreRefusedWithTheirPlace) {
     EXPECT_THAT(refusal(command("d.h5") + " --weights w"), HasSubstr("weight"));
 }
 
-TEST_P(ParallelContract, HugeValuesAreFittedOrRefused) {
+TEST_P(ParallelContract, HugeValuesAreFittedUnlessTheirSquaresAreNeeded) {
     Data data = sample();
     for (double& value : data.x.values()) value = std::abs(value) * 1e200;
+    const bool is_fitted = is_one_of({"HUGE"});
     EXPECT_THAT(refusal_of([&] { expect_finite(fit(GetParam(), settings(), data).all); }),
-                testing::AnyOf(HasSubstr("overflow"), "nothing was refused"));
+                HasSubstr(is_fitted ? "nothing was refused" : "overflow"));
+}
+
+TEST_P(ParallelContract, ThePredictorWorksOnOneBlockOutsideAnyPass) {
+    const Fitted fitted = fit(GetParam(), settings(), sample());
+    const Matrix x = narrowed(sample().x);
+    const RowMap map = fitted.model->predictor(Precision::float64, 0);
+    const Index first = 1000;
+    const Index rows = 40;
+    std::vector<Bytes> found;
+    std::vector<void*> arrays;
+    for (const RowOutput& output : map.outputs)
+        arrays.push_back(found.emplace_back(rows * output.row_bytes(), std::byte{0x55}).data());
+    map.apply({.first_row = first, .features = x.view().slice(first, rows)}, RowOutputs(arrays));
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        const auto all = fitted.all.at("rows/" + map.outputs[i].name).bytes();
+        EXPECT_TRUE(std::ranges::equal(found[i], all.subspan(first * map.outputs[i].row_bytes(), found[i].size())))
+            << map.outputs[i].name;
+    }
 }
 
 }  // namespace shoal::test

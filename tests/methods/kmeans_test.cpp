@@ -155,13 +155,24 @@ TEST(ParallelKMeans, TooFewDistinctRowsIsAnErrorFromEveryStart) {
 TEST(ParallelKMeans, AnIterationIsOneReduction) {
     const Matrix x = blobs(3000, 4, 2, 0.2);
     const auto sent_in = [&](const char* iterations) {
-        const Index before = world().bytes_sent();
+        const Index bytes = world().bytes_sent();
+        const Index messages = world().messages_sent();
         fit("kmeans", {{"max-iter", iterations}, {"tol", "0"}}, {x}, every_nth_row(x, 300));
-        return world().bytes_sent() - before;
+        return std::pair(world().bytes_sent() - bytes, world().messages_sent() - messages);
     };
+    const auto [bytes_of_four, messages_of_four] = sent_in("4");
+    const auto [bytes_of_five, messages_of_five] = sent_in("5");
     const Index tallies_bytes = 10 * (4 + 6) * 8;
     const Index most_subtrees = 8;
-    EXPECT_LE(sent_in("5") - sent_in("4"), most_subtrees * tallies_bytes);
+    EXPECT_LE(bytes_of_five - bytes_of_four, most_subtrees * tallies_bytes);
+
+    Team team(world(), 1);
+    const auto table = table_of(team, {x});
+    const Index before = world().messages_sent();
+    sum_over(*table, 1, [](const Block&, std::span<double>) {});
+    const Index one_reduction = world().messages_sent() - before;
+    EXPECT_EQ(messages_of_five - messages_of_four, one_reduction);
+    EXPECT_EQ(world().combined(one_reduction, Communicator::Operation::max) > 0, world().size() > 1);
 }
 
 }  // namespace shoal::test

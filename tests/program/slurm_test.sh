@@ -89,6 +89,13 @@ submit no_mpi --ntasks=2 --wrap "srun --mpi=none shoal ${short[*]} -o no_mpi.h5"
 STRONG_ROWS=4000 WEAK_ROWS=2000 FEATURES=4 REPEATS=1 \
     submit scaling --nodes=2 --ntasks-per-node=1 "$templates/scaling.sh"
 
+# What is typed in an interactive allocation is one plain process, whatever the step's size.
+cat >typed <<END
+[ "\$SLURM_PROCID" != 0 ] || { shoal --version && shoal ${short[*]} -o typed.h5; }
+END
+expect 0 script -qec "srun --ntasks=2 --pty bash typed" /dev/null
+expect_same_result short.h5 typed.h5
+
 await limited ExitCode=75:0 Restarts=0
 expect_printed 1 "Not done after 0 requeues"
 

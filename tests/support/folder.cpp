@@ -13,6 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+}  // namespace
+
 Record without_run(const Record& whole) {
     Record rest;
     for (const auto& [path, array] : whole.entries()) {
@@ -20,8 +22,6 @@ Record without_run(const Record& whole) {
     }
     return rest;
 }
-
-}  // namespace
 
 InFolder::InFolder()
     : folder_(world().from_root([] {

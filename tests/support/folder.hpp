@@ -39,6 +39,9 @@ private:
     std::string folder_;
 };
 
+/// All of a result but `/run`, which has its times.
+Record without_run(const Record& whole);
+
 template <class T>
 Record with(Record record, std::string_view path, const T& value) {
     record.set(path, value);
