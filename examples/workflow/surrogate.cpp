@@ -49,8 +49,10 @@ void build_surrogate(const shoal::Session& session) {
     const shoal::Data table = shoal::data_of(old_runs.parameters, "outcome", old_runs.outcome);
     const shoal::Result forest = tune_forest(session, table);
 
-    const Runs new_runs = simulate({3000 + 2 * session.ranks.rank(), 3002 + 2 * session.ranks.rank()});
-    const shoal::Result predicted = shoal::predict(session, forest, shoal::data_of(new_runs.parameters));
+    const Runs new_runs =
+        simulate({3000 + 2 * session.ranks.rank(), 3002 + 2 * session.ranks.rank()});
+    const shoal::Result predicted =
+        shoal::predict(session, forest, shoal::data_of(new_runs.parameters));
     const Eigen::VectorXd mine = shoal::as_eigen(predicted.at("rows/prediction"));
     if (session.ranks.is_root())
         std::printf("run 3000 gives %.17g, and the forest %.17g\n", new_runs.outcome(0), mine(0));

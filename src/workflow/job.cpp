@@ -261,7 +261,12 @@ void Job::finish(const Summary& summary, const Record& metrics, Record further) 
     result_->metrics = metrics;
     result_->at_hand = std::move(further);
     // The program prints on the root, and spares the others what only the root knows.
-    if (!invocation_.needs_file) world().broadcast(*result_);
+    if (!invocation_.needs_file) {
+        world().broadcast(result_->summary);
+        world().broadcast(result_->warnings);
+        world().broadcast(result_->metrics);
+        world().broadcast(result_->at_hand);
+    }
     if (!result_->memory && !result_->has_file())
         result_->at_hand.put_group("metrics", result_->metrics);
 }

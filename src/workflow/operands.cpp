@@ -87,6 +87,15 @@ TableOperand::TableOperand(const Communicator& ranks, Operands operands, Words* 
     ranks.agree([&] { result.memory->save(Communicator::alone(), files_[0]); });
 }
 
+Words TableOperand::columns_beside() const {
+    Words names;
+    if (rows_ == nullptr) return names;
+    for (const ColumnsView& view : rows_->parts) {
+        if (view.are_beside) names.insert(names.end(), view.names.begin(), view.names.end());
+    }
+    return names;
+}
+
 std::unique_ptr<Source> TableOperand::open(Team& team, const FormatOptions& format,
                                            ColumnRequests columns) const {
     if (rows_ == nullptr) return open_source(team, files_, format, std::move(columns));

@@ -36,6 +36,9 @@ public:
     const Words& files() const { return files_; }
     const LocalTable* rows_in_memory() const { return rows_; }
 
+    /// The columns beside a table in memory. A copy of the table takes them along.
+    Words columns_beside() const;
+
     std::unique_ptr<Source> open(Team& team, const FormatOptions& format,
                                  ColumnRequests columns = {}) const;
 

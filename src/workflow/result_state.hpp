@@ -28,14 +28,6 @@ struct Result::State {
 
     /// Collective. All but the rows.
     StoredResult stored() const;
-
-    /// What the root may know better than the other ranks.
-    void serialize(Archive& archive) {
-        archive("summary", summary);
-        archive("warnings", warnings);
-        archive("metrics", metrics);
-        archive("at_hand", at_hand);
-    }
 };
 
 }  // namespace shoal

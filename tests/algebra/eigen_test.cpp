@@ -59,7 +59,8 @@ TEST(SymmetricEigen, VectorsThatLeaveAResidualAreFoundAgainByEigen) {
     const Vector wrong{(right.values[0] + right.values[1]) / 2, right.values[1]};
     const Matrix found = tridiagonal_eigenvectors(diagonal, off_diagonal, wrong);
     ASSERT_EQ(found.rows(), 2);
-    for (const Index i : {0, 1}) EXPECT_EQ(largest_difference(found.row(i), right.vectors.row(i)), 0);
+    for (const Index i : {0, 1})
+        EXPECT_EQ(largest_difference(found.row(i), right.vectors.row(i)), 0);
 }
 
 TEST(SymmetricEigen, SolvesHardSpectra) {

@@ -118,7 +118,8 @@ TEST_F(Hdf5Storage, LzfChunksAreDecoded) {
     // 7 and 8 as they are, 3 bytes from 2 back, and 10 bytes from 1 back.
     const std::vector<std::uint8_t> stream{1, 7, 8, 0x20, 1, 0xE0, 1, 0};
     write("d.h5", [&](const Hdf5Writer& file) {
-        H5Zunregister(32000);  // HDF5 would refuse to write with a filter that cannot encode
+        // HDF5 would refuse to write with a filter that cannot encode.
+        if (H5Zfilter_avail(32000) > 0) H5Zunregister(32000);
         const h5::Id creation = chunked({15});
         H5Pset_filter(creation, 32000, H5Z_FLAG_OPTIONAL, 0, nullptr);
         file.put("X", H5T_NATIVE_UINT8, {15}, nullptr, creation);

@@ -295,7 +295,7 @@ TEST_P(ParallelContract, RoundingInAConstantColumnIsNoSignal) {
 }
 
 TEST_P(ParallelContract, OneRowIsFittedIfTheMethodCan) {
-    const bool is_refused = is_one_of({"ONE"});
+    const bool is_refused = is_one_of({"pca", "kpca", "mds"});
     const std::string refusal =
         refusal_of([] { expect_finite(fit(GetParam(), settings(1), {normal_rows(1, 3)}).all); });
     EXPECT_EQ(refusal != "nothing was refused", is_refused) << refusal;
@@ -324,7 +324,9 @@ TEST_P(ParallelContract, BadValuesAreRefusedWithTheirPlace) {
 TEST_P(ParallelContract, HugeValuesAreFittedUnlessTheirSquaresAreNeeded) {
     Data data = sample();
     for (double& value : data.x.values()) value = std::abs(value) * 1e200;
-    const bool is_fitted = is_one_of({"HUGE"});
+    const bool is_fitted =
+        is_one_of({"tree", "bagging", "forest", "boosting", "center", "decimal", "discretize",
+                   "dummies", "impute", "log", "minmax", "normalize"});
     EXPECT_THAT(refusal_of([&] { expect_finite(fit(GetParam(), settings(), data).all); }),
                 HasSubstr(is_fitted ? "nothing was refused" : "overflow"));
 }
@@ -342,7 +344,8 @@ TEST_P(ParallelContract, ThePredictorWorksOnOneBlockOutsideAnyPass) {
     map.apply({.first_row = first, .features = x.view().slice(first, rows)}, RowOutputs(arrays));
     for (std::size_t i = 0; i < found.size(); ++i) {
         const auto all = fitted.all.at("rows/" + map.outputs[i].name).bytes();
-        EXPECT_TRUE(std::ranges::equal(found[i], all.subspan(first * map.outputs[i].row_bytes(), found[i].size())))
+        EXPECT_TRUE(std::ranges::equal(
+            found[i], all.subspan(first * map.outputs[i].row_bytes(), found[i].size())))
             << map.outputs[i].name;
     }
 }

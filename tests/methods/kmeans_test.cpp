@@ -167,12 +167,14 @@ TEST(ParallelKMeans, AnIterationIsOneReduction) {
     EXPECT_LE(bytes_of_five - bytes_of_four, most_subtrees * tallies_bytes);
 
     Team team(world(), 1);
-    const auto table = table_of(team, {x});
+    const Data data{x};
+    const auto table = table_of(team, data);
     const Index before = world().messages_sent();
-    sum_over(*table, 1, [](const Block&, std::span<double>) {});
+    reduce(*table, 1, [](const Block&, Partial) {});
     const Index one_reduction = world().messages_sent() - before;
     EXPECT_EQ(messages_of_five - messages_of_four, one_reduction);
-    EXPECT_EQ(world().combined(one_reduction, Communicator::Operation::max) > 0, world().size() > 1);
+    EXPECT_EQ(world().combined(one_reduction, Communicator::Operation::max) > 0,
+              world().size() > 1);
 }
 
 }  // namespace shoal::test

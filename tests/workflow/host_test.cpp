@@ -38,14 +38,19 @@ TEST_F(Host, KeepsItsOwnSettingsOfEigenHdf5AndSignals) {
     void* outer_data = nullptr;
     H5Eget_auto2(H5E_DEFAULT, &outer_handler, &outer_data);
     int errors = 0;
-    const H5E_auto2_t count = [](hid_t, void* counter) -> herr_t { return ++*static_cast<int*>(counter); };
+    const H5E_auto2_t count = [](hid_t, void* counter) -> herr_t {
+        return ++*static_cast<int*>(counter);
+    };
     H5Eset_auto2(H5E_DEFAULT, count, &errors);
     const std::array caches{Eigen::l1CacheSize(), Eigen::l2CacheSize(), Eigen::l3CacheSize()};
     Eigen::setCpuCacheSizes(11'000, 222'000, 3'333'000);
 
     const Session session;
     shoal::fit(session, "gmm", "d.h5", {{"k", 2}, {"threads", 2}, {"output", "r.h5"}});
-    EXPECT_THAT(refusal_of([&] { shoal::fit(session, "pca", "d.h5", {{"dataset", "/no"}}); }), HasSubstr("/no"));
+    EXPECT_THAT(refusal_of([&] {
+                    shoal::fit(session, "pca", "d.h5", {{"dataset", "/no"}});
+                }),
+                HasSubstr("/no"));
 
     EXPECT_EQ(errors, 0);
     EXPECT_LT(H5Fopen("absent.h5", H5F_ACC_RDONLY, H5P_DEFAULT), 0);

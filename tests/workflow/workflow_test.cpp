@@ -81,7 +81,7 @@ protected:
 TEST_F(ParallelWorkflow, FitsAndPredictsAsTheProgramDoes) {
     for (const auto& [method, options] : std::vector<std::pair<std::string, std::string>>{
              {"kmeans", "k=3"},
-             {"pca", "components=2 step=scale"},
+             {"pca", "components=2 step=standardize"},
              {"forest", "target=kind trees=5"},
              {"boosting", "target=y trees=5 where=x0>-1"},
              {"knn", "target=y"},
@@ -97,18 +97,22 @@ TEST_F(ParallelWorkflow, FitsAndPredictsAsTheProgramDoes) {
 TEST_F(ParallelWorkflow, EachRankGetsItsOwnRowsBack) {
     const Result result = shoal::fit(session, "pca", table(), {{"components", 2}});
     EXPECT_EQ(result.rows_at("rows/scores"), mine);
-    const Vector all = result_of("fit pca d.h5 --components 2").at("rows/scores").to_vector<double>();
+    const Vector all =
+        result_of("fit pca d.h5 --components 2").at("rows/scores").to_vector<double>();
     EXPECT_EQ(result.at("rows/scores").to_vector<double>(),
               Vector(all.begin() + 2 * mine.begin, all.begin() + 2 * mine.end));
 
-    const Result in_file = shoal::fit(session, "pca", table(), {{"components", 2}, {"output", "r.h5"}});
+    const Result in_file =
+        shoal::fit(session, "pca", table(), {{"components", 2}, {"output", "r.h5"}});
     EXPECT_EQ(in_file.path(), "r.h5");
-    EXPECT_EQ(in_file.at("/rows/scores").to_vector<double>(), result.at("rows/scores").to_vector<double>());
+    EXPECT_EQ(in_file.at("/rows/scores").to_vector<double>(),
+              result.at("rows/scores").to_vector<double>());
     EXPECT_THAT(refusal_of([&] { result.at("rows/cluster"); }), HasSubstr("no array rows/cluster"));
 }
 
 TEST_F(ParallelWorkflow, CrossValidatesWithNoFileAtAll) {
-    for (const std::string options : {"target=y trees=4 grid=mtry=1,3", "target=kind trees=3 folds=3"}) {
+    for (const std::string options :
+         {"target=y trees=4 grid=mtry=1,3", "target=kind trees=3 folds=3"}) {
         const std::vector<std::string> before = files();
         const Result result = cross_validate(session, "forest", table(), options_of(options));
         EXPECT_EQ(files(), before);
@@ -150,17 +154,25 @@ TEST_F(ParallelWorkflow, TheOtherCommandsGiveTheProgramsBits) {
     const Result second = cross_validate(session, "tree", table(), {{"target", "y"}});
     first.save("first.h5");
     second.save("second.h5");
-    expect_as_program(compare(session, first, second), "compare first.h5 second.h5");
+    const Record compared = result_of("compare first.h5 second.h5");
+    EXPECT_EQ(compare(session, first, second).at("metrics/p_one_sided"),
+              compared.at("metrics/p_one_sided"));
 
-    export_table(session, table(), {{"output", "memory.csv"}});
+    export_table(session, all_x.view().slice(mine.begin, mine.size()), {{"output", "memory.csv"}});
     run("export d.h5 -o file.csv");
     EXPECT_TRUE(text_of("memory.csv") == text_of("file.csv"));
+    import_table(session, table(), {{"output", "imported.h5"}});
+    EXPECT_THAT(differences(result_of("fit lda imported.h5 --target kind"),
+                            result_of("fit lda d.h5 --target kind")),
+                ElementsAre());
 }
 
 TEST_F(ParallelWorkflow, IndexesAndSearchesDocumentsInMemory) {
     const std::vector<std::string> all{"dark matter halo", "river flow and rain", "a halo of dust"};
-    const std::vector<std::string> texts = world().rank() == world().size() - 1 ? all : std::vector<std::string>();
-    const Result corpus = index_documents(session, Data().with_feature("text", texts), {{"text", "text"}});
+    const std::vector<std::string> texts =
+        world().rank() == world().size() - 1 ? all : std::vector<std::string>();
+    const Result corpus =
+        index_documents(session, Data().with_feature("text", texts), {{"text", "text"}});
     const Result found = search(session, corpus, "rain");
     EXPECT_THAT(found.at("hits/row").to_vector<Index>(), ElementsAre(1));
 }
@@ -168,15 +180,17 @@ TEST_F(ParallelWorkflow, IndexesAndSearchesDocumentsInMemory) {
 TEST_F(ParallelWorkflow, TakesSparseRows) {
     const SparseRows sparse = SparseRows::of(all_x.view().slice(mine.begin, mine.size()));
     const Result result = shoal::fit(session, "pca", sparse, {{"components", 2}});
-    EXPECT_LT(largest_difference(result.at("model/variances").to_vector<double>(),
-                                 result_of("fit pca d.h5 --components 2").get<Vector>("model/variances")),
-              1e-6);
+    EXPECT_LT(
+        largest_difference(result.at("model/variances").to_vector<double>(),
+                           result_of("fit pca d.h5 --components 2").get<Vector>("model/variances")),
+        1e-6);
 }
 
 TEST_F(ParallelWorkflow, RanksThatDifferAreRefusedOnAll) {
     if (world().size() == 1) GTEST_SKIP() << "one rank cannot differ";
     const bool is_odd = world().rank() == 1;
-    const auto refusal_of_fit = [&](const std::string& method, const Data& data, const OptionValues& options) {
+    const auto refusal_of_fit = [&](const std::string& method, const Data& data,
+                                    const OptionValues& options) {
         return refusal_of([&] { shoal::fit(session, method, data, options); });
     };
     EXPECT_THAT(refusal_of_fit("kmeans", table(), {{"k", is_odd ? 3 : 4}}), HasSubstr("k = 3"));
@@ -186,14 +200,16 @@ TEST_F(ParallelWorkflow, RanksThatDifferAreRefusedOnAll) {
     const Matrix own(5, is_odd ? 2 : 3);
     EXPECT_THAT(refusal_of_fit("pca", own, {}), HasSubstr("2 columns"));
     const Vector too_long(mine.size() + (is_odd ? 1 : 0));
-    EXPECT_THAT(refusal_of_fit("pca", table().with("z", too_long), {}), HasSubstr("on rank 1, z has"));
+    EXPECT_THAT(refusal_of_fit("pca", table().with("z", too_long), {}),
+                HasSubstr("on rank 1, z has"));
 }
 
 TEST_F(ParallelWorkflow, ABadValueIsNamedByItsRowInTheWholeTable) {
     Matrix x = all_x;
     x(1400, 2) = NAN;
-    EXPECT_THAT(refusal_of([&] { shoal::fit(session, "kmeans", x.view().slice(mine.begin, mine.size())); }),
-                AllOf(HasSubstr("row 1400"), HasSubstr("x2")));
+    EXPECT_THAT(
+        refusal_of([&] { shoal::fit(session, "kmeans", x.view().slice(mine.begin, mine.size())); }),
+        AllOf(HasSubstr("row 1400"), HasSubstr("x2")));
 }
 
 }  // namespace shoal::test

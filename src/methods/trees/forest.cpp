@@ -218,7 +218,7 @@ Forest::Model Forest::fit(Context& context, const Table& table, const Options& o
                           Record& metrics) {
     const auto coded = code_table(context, table, options, {.draws_bags = true});
     Rules rules = rules_for(*coded, options, default_forest_leaf(table.schema()));
-    rules.criterion = static_cast<trees::Criterion>(options.criterion);
+    rules.criterion = static_cast<trees::Impurity>(options.criterion);
     rules.mtry = options.mtry.value_or(default_mtry(table));
     rules.equal_weights = false;
     Model model = ForestGrower(context, *coded, rules, options).grow(metrics);

@@ -85,7 +85,8 @@ public:
                               (result->has_model() ? ", or run its job without --no-rows" : ""));
         }
 
-        const std::unique_ptr<Source> source = table.open(job.team(), options);
+        const std::unique_ptr<Source> source =
+            table.open(job.team(), options, {.wanted = table.columns_beside()});
         const SourceLayout& layout = source->layout();
         std::vector<Index> fields = all_fields(layout);
         std::stable_partition(fields.begin(), fields.end(),

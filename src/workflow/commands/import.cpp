@@ -23,8 +23,8 @@ public:
         job.begin_phase("read");
         const TableOperand table = job.table_of(operands);
         job.require_output(table.files());
-        const std::unique_ptr<Source> source =
-            table.open(job.team(), format(job), {.verbatim = categorical_});
+        const std::unique_ptr<Source> source = table.open(
+            job.team(), format(job), {.wanted = table.columns_beside(), .verbatim = categorical_});
         // A stray word must not pass into a file whose columns are then taken on trust.
         select_fields(source->layout(), {.categorical = categorical_}, {.takes_categories = true});
         copy(job, *source, [&](const Table& rows) {

@@ -89,7 +89,7 @@ UnprunedTree::UnprunedTree(const Context& context, const CodedTable& coded,
     : rules_(rules_for(coded, options, coded.table().schema().classes() > 0 ? 1 : 5)),
       cost_exponent_(-coded.frame().weight_exponent -
                      (rules_.classes == 0 ? 2 * rules_.gain_exponent : 0)) {
-    rules_.criterion = static_cast<Criterion>(options.criterion);
+    rules_.criterion = static_cast<Impurity>(options.criterion);
     draft_ = grow_whole(context, coded, rules_, options.max_leaves);
 }
 

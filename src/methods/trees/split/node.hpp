@@ -58,13 +58,13 @@ private:
     bool is_bare_ = false;  // both pointers are null on a rank with no rows
 };
 
-enum class Criterion : std::uint8_t { gini, entropy };
+enum class Impurity : std::uint8_t { gini, entropy };
 
 /// All that decides the shape of a tree, besides its rows.
 struct Rules {
     const Binning* binning = nullptr;
     Index classes = 0;  ///< 0 for a regression
-    Criterion criterion = Criterion::gini;
+    Impurity criterion = Impurity::gini;
     Index min_leaf = 1;
     Index max_depth = std::numeric_limits<Index>::max();
     Index mtry = 0;  ///< How many input columns to draw at a split

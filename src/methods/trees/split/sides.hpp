@@ -81,7 +81,7 @@ private:
 /// The running class weights of a classification's split. The merit is the gain plus a constant of
 /// the node. `Classes` is the number of classes in the node, or 0 if that is known only at run
 /// time.
-template <Criterion Kind, int Classes>
+template <Impurity Kind, int Classes>
 class ClassSides {
 public:
     explicit ClassSides(const BinLayout& layout)
@@ -109,11 +109,11 @@ public:
             const auto right = static_cast<double>(totals_[c] - left_[c]);
             left_weight += left;
             right_weight += right;
-            left_purity += Kind == Criterion::gini ? left * left : x_log_x(left);
-            right_purity += Kind == Criterion::gini ? right * right : x_log_x(right);
+            left_purity += Kind == Impurity::gini ? left * left : x_log_x(left);
+            right_purity += Kind == Impurity::gini ? right * right : x_log_x(right);
         }
         const double lean = left_weight >= right_weight ? 1 : 0;
-        if constexpr (Kind == Criterion::gini) {
+        if constexpr (Kind == Impurity::gini) {
             return {left_purity * right_weight + right_purity * left_weight,
                     left_weight * right_weight, lean};
         } else {
@@ -136,13 +136,12 @@ Index with_sides(const Rules& rules, const BinLayout& layout, const kernels::Cut
     if (layout.is_regression)
         return layout.width == 2 ? use(SumSides<true>(layout, cuts))
                                  : use(SumSides<false>(layout, cuts));
-    if (rules.criterion == Criterion::entropy)
-        return use(ClassSides<Criterion::entropy, 0>(layout));
-    if (layout.width == 3) return use(ClassSides<Criterion::gini, 2>(layout));
-    if (layout.width == 4) return use(ClassSides<Criterion::gini, 3>(layout));
-    if (layout.width == 5) return use(ClassSides<Criterion::gini, 4>(layout));
-    if (layout.width == 6) return use(ClassSides<Criterion::gini, 5>(layout));
-    return use(ClassSides<Criterion::gini, 0>(layout));
+    if (rules.criterion == Impurity::entropy) return use(ClassSides<Impurity::entropy, 0>(layout));
+    if (layout.width == 3) return use(ClassSides<Impurity::gini, 2>(layout));
+    if (layout.width == 4) return use(ClassSides<Impurity::gini, 3>(layout));
+    if (layout.width == 5) return use(ClassSides<Impurity::gini, 4>(layout));
+    if (layout.width == 6) return use(ClassSides<Impurity::gini, 5>(layout));
+    return use(ClassSides<Impurity::gini, 0>(layout));
 }
 
 }  // namespace shoal::trees

@@ -36,10 +36,10 @@ SplitFinder::SplitFinder(const Rules& rules, const BinLayout& layout, const Scal
 double SplitFinder::unsplit_score() const {
     if (layout_.is_regression) return ridge_cost_;
     const double weight = weight_of(layout_.totals.data());
-    double score = rules_.criterion == Criterion::gini ? 0 : -x_log_x(weight);
+    double score = rules_.criterion == Impurity::gini ? 0 : -x_log_x(weight);
     for (const Index total : std::span(layout_.totals).subspan(1)) {
         const auto own = static_cast<double>(total);
-        score += rules_.criterion == Criterion::gini ? own * own / weight : x_log_x(own);
+        score += rules_.criterion == Impurity::gini ? own * own / weight : x_log_x(own);
     }
     return score;
 }
