@@ -63,7 +63,8 @@ std::string json_report(const Call& call, const Result& result) {
     if (result.kind() == ResultKind::search && call.info().name == "search")
         report["results"] = hits_of(result);
     if (result.kind() == ResultKind::beliefs) report["beliefs"] = beliefs_of(result);
-    return report.dump(2, ' ', false, Json::error_handler_t::replace);
+    // In ASCII, so that no name can drive the terminal.
+    return report.dump(2, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace shoal::cli

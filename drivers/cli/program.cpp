@@ -77,25 +77,31 @@ void print_costs(const Costs& costs, const std::string& output) {
     rows.push_back({"total", format_duration(total)});
     Summary times;
     times.table(rows);
-    fmt::print(stderr, "\n{}{}with at most {} on a rank\n", times.text(),
-               output.empty() ? "" : "wrote " + printable(output) + ", ",
-               format_size(costs.peak_bytes));
+    print_to(stderr, fmt::format("\n{}{}with at most {} on a rank\n", times.text(),
+                                 output.empty() ? "" : "wrote " + printable(output) + ", ",
+                                 format_size(costs.peak_bytes)));
 }
 
 void print_result(const Call& call, const Result& result) {
     const CommonOptions& options = call.common();
-    fmt::print("{}", options.json ? json_report(call, result) + '\n' : result.summary());
-    std::fflush(stdout);
+    if (!print_to(stdout, options.json ? json_report(call, result) + '\n' : result.summary())) {
+        const bool has_written = !options.output.empty() && !options.dry_run;
+        throw system_error((has_written ? options.output + " is written, but " : "") +
+                           "the summary cannot be printed");
+    }
     if (!options.quiet && !options.dry_run && !result.costs().seconds.empty())
         print_costs(result.costs(), options.output);
 }
 
 }  // namespace
 
-void run_program(const Session& session, const Words& all_words, Clock::time_point start) {
+void run_program(const Session& session, const Words& all_words, Clock::time_point start,
+                 bool may_exit) {
     const Communicator& world = session.ranks;
     const auto print = [&](const std::string& text) {
-        if (world.is_root()) fmt::print("{}", text);
+        world.on_root([&] {
+            if (!print_to(stdout, text)) throw system_error("cannot print to standard output");
+        });
     };
     Words words = all_words;
     if (words.empty()) {
@@ -120,8 +126,9 @@ void run_program(const Session& session, const Words& all_words, Clock::time_poi
                  {.command_line = quoted_command(all_words),
                   .job_file = request.job_file,
                   .start = start,
-                  .needs_file = true});
-    if (world.is_root()) print_result(call, result);
+                  .needs_file = true,
+                  .may_exit = may_exit});
+    world.on_root([&] { print_result(call, result); });
 }
 
 }  // namespace shoal::cli

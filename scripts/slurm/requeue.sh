@@ -42,5 +42,8 @@ if [ "$requeues" -ge "${SHOAL_MAX_REQUEUES:-50}" ]; then
     echo "Not done after $requeues requeues. The checkpoint is kept: submit the job again to go on." >&2
     exit 75
 fi
-echo "Requeueing job $SLURM_JOB_ID" >&2
-scontrol requeue "$SLURM_JOB_ID"
+# The last element of an array has the array's own number, which would requeue all of them.
+job=$SLURM_JOB_ID
+[ -z "${SLURM_ARRAY_TASK_ID:-}" ] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+echo "Requeueing job $job" >&2
+scontrol requeue "$job"

@@ -6,26 +6,42 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <filesystem>
 #include <random>
 #include <utility>
 
 #include "shoal/core/error.hpp"
+#include "shoal/core/random.hpp"
 
 namespace shoal {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::atomic<const char*> pending_path = nullptr;
+// A signal handler can take no lock, so the list has a fixed size. A job uses three places.
+std::array<std::atomic<const char*>, 16> paths_to_remove;
+
+constexpr std::string_view pending_ending = ".partial";
 
 fs::path folder_of(const std::string& path) {
     return fs::absolute(path).parent_path();
 }
 
 }  // namespace
+
+FileStamp FileStamp::of(const std::string& path) {
+    // NFS would otherwise answer from what it learned up to a minute ago.
+    struct statx status {};
+    if (statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) != 0)
+        return {};
+    if (!S_ISREG(status.stx_mode)) return {status.stx_ino, 0};
+    return {status.stx_ino, static_cast<Index>(status.stx_size),
+            status.stx_mtime.tv_sec * 1'000'000'000 + status.stx_mtime.tv_nsec};
+}
 
 File File::for_reading(const std::string& path) {
     const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -37,6 +53,13 @@ File File::for_writing(const std::string& path) {
     const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor < 0) throw system_error("cannot write " + path);
     return {path, descriptor};
+}
+
+std::optional<File> File::if_new(const std::string& path) {
+    const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor >= 0) return File(path, descriptor);
+    if (errno == EEXIST) return std::nullopt;
+    throw system_error("cannot write " + path);
 }
 
 File::File(File&& other) noexcept
@@ -100,21 +123,47 @@ void File::sync() const {
     if (fsync(descriptor_) != 0 && errno != EINVAL) throw system_error("cannot write " + path_);
 }
 
-PendingFile::PendingFile(std::string final_path)
-    : final_path_(std::move(final_path)),
-      path_(fmt::format("{}.{:x}.partial", final_path_,
-                        std::random_device()())) {  // a pid is not unique across nodes
-    pending_path = path_.c_str();
+std::string sibling_path(const std::string& path, std::string_view suffix) {
+    constexpr std::size_t room_for_more = 6;
+    const std::string name = fs::path(path).filename();
+    if (name.size() + suffix.size() + room_for_more <= NAME_MAX) return path + std::string(suffix);
+    std::size_t kept = 128;
+    while ((name[kept] & 0xc0) == 0x80 && kept > 0) --kept;  // not within a character
+    return fmt::format("{}-{:x}{}", path.substr(0, path.size() - name.size() + kept),
+                       hash_bytes(std::as_bytes(std::span(name))), suffix);
 }
 
+RemovedOnExit::RemovedOnExit(std::string path) : path_(std::move(path)) {
+    for (std::atomic<const char*>& place : paths_to_remove) {
+        if (const char* free = nullptr; place.compare_exchange_strong(free, path_.c_str())) break;
+    }
+}
+
+RemovedOnExit::~RemovedOnExit() {
+    for (std::atomic<const char*>& place : paths_to_remove) {
+        if (place == path_.c_str()) place = nullptr;
+    }
+}
+
+void RemovedOnExit::remove_all() {
+    for (const std::atomic<const char*>& place : paths_to_remove) {
+        if (const char* path = place) unlink(path);
+    }
+}
+
+// The name is random, since a pid is not unique across nodes.
+PendingFile::PendingFile(std::string final_path)
+    : final_path_(std::move(final_path)),
+      temporary_(sibling_path(final_path_,
+                              fmt::format(".{:08x}{}", std::random_device()(), pending_ending))) {}
+
 PendingFile::~PendingFile() {
-    unlink(path_.c_str());
-    pending_path = nullptr;
+    unlink(path().c_str());
 }
 
 void PendingFile::commit() {
-    File::for_writing(path_).sync();
-    if (rename(path_.c_str(), final_path_.c_str()) != 0) {
+    File::for_writing(path()).sync();
+    if (rename(path().c_str(), final_path_.c_str()) != 0) {
         throw system_error("cannot write " + final_path_);
     }
     // The rename is durable only once the folder is synced. A write-only folder cannot be synced.
@@ -122,8 +171,17 @@ void PendingFile::commit() {
     if (access(folder.c_str(), R_OK) == 0) File::for_reading(folder).sync();
 }
 
-void PendingFile::remove_current() {
-    if (const char* path = pending_path) unlink(path);
+void PendingFile::remove_leftovers(const std::string& final_path) {
+    const fs::path model = sibling_path(final_path, fmt::format(".00000000{}", pending_ending));
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(folder_of(final_path), ignored)) {
+        const fs::path stem = entry.path().stem();
+        const std::string number = stem.extension();
+        if (entry.path().extension() == pending_ending && stem.stem() == model.stem().stem() &&
+            number.size() > 6 &&
+            number.find_first_not_of("0123456789abcdef", 1) == std::string::npos)
+            fs::remove(entry.path(), ignored);
+    }
 }
 
 void write_whole_file(const std::string& path, std::string_view text) {
@@ -151,6 +209,8 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
             throw input_error(fmt::format("{} exists. Give --force to replace it", output));
         }
     }
+    if (absent == std::errc::filename_too_long)
+        throw input_error(fmt::format("cannot write {}: {}", output, absent.message()));
     if (access((folder_of(output) / ".").c_str(), W_OK | X_OK) != 0) {
         throw system_error("cannot write " + output, Status::bad_input);
     }

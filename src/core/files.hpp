@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,11 +9,23 @@
 
 namespace shoal {
 
+/// Which file a path leads to, and in which state. Any write changes it.
+struct FileStamp {
+    std::uint64_t inode = 0;
+    Index size = -1;  ///< -1, if there is no such file
+    Index nanoseconds = 0;
+
+    static FileStamp of(const std::string& path);
+    bool operator==(const FileStamp&) const = default;
+};
+
 /// An open file descriptor. Its errors name the file.
 class File {
 public:
     static File for_reading(const std::string& path);
     static File for_writing(const std::string& path);
+    /// Makes the file for writing. Nothing, if it exists: of several that try, one succeeds.
+    static std::optional<File> if_new(const std::string& path);
     File(File&& other) noexcept;
     File& operator=(File&&) = delete;
     File(const File&) = delete;
@@ -42,6 +55,27 @@ private:
     int descriptor_;
 };
 
+/// The name of a file that belongs with `path`: `path` and then `suffix`. A long name is shortened
+/// first, so that the result can take further suffixes.
+std::string sibling_path(const std::string& path, std::string_view suffix);
+
+/// While this object lives, a signal that ends the program removes the file.
+class RemovedOnExit {
+public:
+    explicit RemovedOnExit(std::string path);
+    RemovedOnExit(const RemovedOnExit&) = delete;
+    RemovedOnExit& operator=(const RemovedOnExit&) = delete;
+    ~RemovedOnExit();
+
+    const std::string& path() const { return path_; }
+
+    /// Safe in a signal handler.
+    static void remove_all();
+
+private:
+    std::string path_;
+};
+
 /// A file that is written atomically. Until `commit` it has a temporary name beside the final one,
 /// and it is removed if the object is destroyed or a signal ends the program.
 class PendingFile {
@@ -51,15 +85,15 @@ public:
     PendingFile& operator=(const PendingFile&) = delete;
     ~PendingFile();
 
-    const std::string& path() const { return path_; }
+    const std::string& path() const { return temporary_.path(); }
     void commit();
 
-    /// Removes the temporary file that is being written, if any. Safe in a signal handler.
-    static void remove_current();
+    /// Removes the temporary files for this path that killed jobs have left.
+    static void remove_leftovers(const std::string& final_path);
 
 private:
     std::string final_path_;
-    std::string path_;
+    RemovedOnExit temporary_;
 };
 
 /// Writes atomically: the file appears whole or not at all.

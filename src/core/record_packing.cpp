@@ -64,6 +64,9 @@ Record unpack_record(std::span<const std::byte> bytes) {
         std::uint8_t type = 0;
         Shape shape;
         archive >> path >> type >> shape;
+        const auto is_absurd = [&](Index length) { return length < 0 || length > Index{1} << 44; };
+        if (type > static_cast<std::uint8_t>(Type::text) || std::ranges::any_of(shape, is_absurd))
+            throw std::runtime_error("a packed record has an unknown layout");
         Array array(static_cast<Type>(type), std::move(shape));
         archive.load_binary(array.bytes().data(), array.bytes().size());
         for (std::string& text : array.texts()) archive >> text;

@@ -11,6 +11,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/unicode.hpp"
+
 namespace shoal {
 namespace {
 
@@ -201,16 +203,19 @@ std::string suggestion(std::string_view typed, std::span<const std::string> name
 }
 
 std::string printable(std::string_view text, bool keep_lines) {
-    std::string shown;
-    for (const char letter : text) {
-        const auto code = static_cast<unsigned char>(letter);
-        if ((code >= 0x20 && code != 0x7f) || (letter == '\n' && keep_lines)) {
-            shown += letter;
-        } else {
-            shown += letter == '\n' ? "\\n" : fmt::format("\\x{:02x}", code);
-        }
-    }
-    return shown;
+    return with_escapes(text, [keep_lines](char32_t code) {
+        const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+        // The separators of lines and paragraphs, and what embeds, overrides or isolates a
+        // direction.
+        const bool moves_text =
+            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+        return (is_control && !(code == '\n' && keep_lines)) || moves_text;
+    });
+}
+
+bool print_to(std::FILE* stream, std::string_view text) {
+    const bool is_taken = std::fwrite(text.data(), 1, text.size(), stream) == text.size();
+    return std::fflush(stream) == 0 && is_taken;
 }
 
 std::string top_names(std::span<const std::string> names, std::span<const double> values,

@@ -1,5 +1,6 @@
 #include "core/unicode.hpp"
 
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <cstdlib>
@@ -27,6 +28,25 @@ bool is_ascii(std::string_view text) {
 
 std::string composed(std::string_view text) {
     return is_ascii(text) ? std::string(text) : composed_with(0, text);
+}
+
+std::string with_escapes(std::string_view text, const std::function<bool(char32_t)>& is_escaped) {
+    std::string shown;
+    while (!text.empty()) {
+        utf8proc_int32_t code = 0;
+        const utf8proc_ssize_t length = utf8proc_iterate(
+            reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+        if (length > 0 && !is_escaped(static_cast<char32_t>(code))) {
+            shown += text.substr(0, length);
+        } else if (length > 1) {
+            shown += fmt::format("\\u{:04x}", code);
+        } else {
+            const auto byte = static_cast<unsigned char>(text.front());
+            shown += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
+        }
+        text.remove_prefix(std::max<utf8proc_ssize_t>(length, 1));
+    }
+    return shown;
 }
 
 std::string case_folded(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "corpus/words.hpp"
+#include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
 #include "shoal/core/text.hpp"
 

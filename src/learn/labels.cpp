@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "table/rows/text_outputs.hpp"
+
 namespace shoal {
 namespace {
 
@@ -18,10 +20,16 @@ public:
         if (output_.type == Type::text) {
             for (const std::string& level : target.levels)
                 output_.text_width = std::max(output_.text_width, std::ssize(level));
-            entries_.resize((classes_ + 1) * output_.text_width);
-            for (Index c = 0; c < classes_; ++c)
-                std::memcpy(&entries_[c * output_.text_width], target.levels[c].data(),
-                            target.levels[c].size());
+            output_.is_varying = output_.text_width > widest_always_padded;
+            if (output_.is_varying) output_.text_width = 0;  // the rows share the levels' text
+            levels_ = std::make_shared<const std::vector<std::string>>(target.levels);
+            entries_.resize((classes_ + 1) * output_.row_bytes());
+            for (Index c = 0; c < classes_; ++c) {
+                const std::string_view level = (*levels_)[c];
+                std::ranges::copy(output_.is_varying ? std::as_bytes(std::span(&level, 1))
+                                                     : std::as_bytes(std::span(level)),
+                                  entries_.begin() + c * output_.row_bytes());
+            }
             return;
         }
         signed_target.levels.emplace_back(is_real(output_.type) ? "nan" : "-1");
@@ -30,7 +38,9 @@ public:
     }
 
     RowOutput output(std::string name) const {
-        return {std::move(name), output_.type, {}, output_.text_width};
+        RowOutput named = output_;
+        named.name = std::move(name);
+        return named;
     }
 
     void write(Index code, void* array, Index row) const {
@@ -42,6 +52,7 @@ public:
 private:
     Index classes_;
     RowOutput output_;
+    std::shared_ptr<const std::vector<std::string>> levels_;
     Bytes entries_;
 };
 

@@ -29,13 +29,19 @@ bool all_ranks_arrive(const Communicator& meeting) {
     return false;
 }
 
+}  // namespace
+
 void print_failure(const Error& failure) {
-    fmt::print(stderr, "shoal: {}{}\n",
-               failure.kind() == ErrorKind::stop ? "" : "error: ", printable(failure.what(), true));
+    print_to(stderr,
+             fmt::format("shoal: {}{}\n", failure.kind() == ErrorKind::stop ? "" : "error: ",
+                         printable(failure.what(), true)));
 }
 
+namespace {
+
 void abort_job(const Communicator& world, const char* cause, Status status) {
-    fmt::print(stderr, "shoal: error: on rank {}: {}\n", world.rank(), printable(cause, true));
+    print_to(stderr,
+             fmt::format("shoal: error: on rank {}: {}\n", world.rank(), printable(cause, true)));
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
 }
 

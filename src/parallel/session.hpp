@@ -9,6 +9,9 @@ namespace shoal {
 /// Initialises MPI for a process that is all shoal's.
 void start_mpi();
 
+/// Prints the error as the program's last word.
+void print_failure(const Error& failure);
+
 /// Runs `program` between the start and the end of MPI, and returns the exit status.
 ///
 /// An `Error` that all ranks throw is printed once. Anything else that escapes, and an `Error` that

@@ -69,6 +69,7 @@ PanelMerge PanelMerge::sum() {
 Team Team::split(int color) const {
     Team part(communicator_.split(color), threads_);
     part.poll_ = poll_;
+    part.interruption_ = interruption_;
     return part;
 }
 
@@ -79,6 +80,7 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
         work(i);
         if (std::this_thread::get_id() != caller) return;
         if (poll_) poll_();
+        if (const auto cause = interruption_ ? interruption_() : std::nullopt) throw Error(*cause);
         if (observer_)
             observer_(static_cast<double>(i + 1 - range.begin) / static_cast<double>(range.size()));
     };

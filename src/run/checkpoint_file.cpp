@@ -48,14 +48,30 @@ std::optional<Record> read_checkpoint_file(const std::string& path) {
     if (file.size() < header_bytes) throw refuse("is damaged: it is cut short");
     file.read_at(0, std::as_writable_bytes(std::span(&header, 1)));
     if (header.magic != FileHeader().magic) throw refuse("is damaged, or is some other file");
-    if (header.version > FileHeader().version) throw refuse("is damaged, or is from a newer shoal");
+    if (header.version > FileHeader().version)
+        throw of_another_build(
+            path, fmt::format("its format has version {}, and this build reads up to {}",
+                              header.version, FileHeader().version));
     if (header.size != static_cast<std::uint64_t>(file.size() - header_bytes)) {
         throw refuse("is damaged: its size is wrong");
     }
     Bytes bytes(header.size);
     file.read_at(header_bytes, bytes);
     if (hash_bytes(bytes) != header.checksum) throw refuse("is damaged: its checksum is wrong");
-    return unpack_record(bytes);
+    try {
+        return unpack_record(bytes);
+    } catch (const std::exception&) {  // the checksum is right, so these bytes were meant
+        throw of_another_build(path, "its layout is unknown");
+    }
+}
+
+Error of_another_build(const std::string& path, const std::string& sign) {
+    return input_error(
+               fmt::format(
+                   "the checkpoint {} is from another build of shoal: {}. Finish the job with "
+                   "that build, or remove the checkpoint to start afresh",
+                   path, sign))
+        .as(ErrorKind::checkpoint);
 }
 
 }  // namespace shoal

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "shoal/core/error.hpp"
 #include "shoal/core/record.hpp"
 
 namespace shoal {
@@ -12,5 +13,8 @@ void write_checkpoint_file(const std::string& path, const Record& record);
 
 /// Nothing if there is no such file, and an `Error` if it is damaged.
 std::optional<Record> read_checkpoint_file(const std::string& path);
+
+/// For a checkpoint that is whole, but that this build cannot use. `sign` says how that shows.
+Error of_another_build(const std::string& path, const std::string& sign);
 
 }  // namespace shoal

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <filesystem>
 
 #include "run/checkpoint_file.hpp"
@@ -11,7 +12,7 @@
 namespace shoal {
 namespace {
 
-enum SaveReason : std::uint8_t { save_now = 1, out_of_time = 2, signalled = 4 };
+enum SaveReason : std::uint8_t { save_now = 1, out_of_time = 2, signalled = 4, save_if_last = 8 };
 
 std::string shown_option(const std::string& value) {
     return value.empty() ? "not given" : value;
@@ -19,14 +20,22 @@ std::string shown_option(const std::string& value) {
 
 }  // namespace
 
-Index Checkpoints::Shared::save_reasons() const {
+Index Checkpoints::Shared::save_reasons(bool watches_limit) const {
     Index save_reasons = settings.should_stop && settings.should_stop() ? signalled : 0;
-    if (seconds_since(last_save) >= settings.every) save_reasons |= save_now;
-    if (settings.time_limit) {
+    const double unsaved = seconds_since(last_save);
+    if (unsaved >= settings.every) save_reasons |= save_now;
+
+    // A step may turn out too long for the time that is left, and all since the last save is then
+    // lost. So a job with a limit saves more often, as long as that costs little.
+    const double limit = settings.time_limit ? settings.time_limit->seconds() : HUGE_VAL;
+    const double interval = std::min(settings.every, limit / 10);
+    if (unsaved >= std::max(interval, 10 * seconds_to_save)) save_reasons |= save_now;
+    if (unsaved >= std::max(interval / 10, 10 * seconds_to_save)) save_reasons |= save_if_last;
+
+    if (settings.time_limit && watches_limit) {
         // Leave time to finish this step, take another, hash the data and save.
         const double step = std::max(longest_step, seconds_since(last_step));
-        const double reserve = 3 * step + std::min(30.0, 0.2 + 0.05 * *settings.time_limit);
-        if (seconds_since(settings.job_start) + reserve >= *settings.time_limit)
+        if (settings.time_limit->comes_within(3 * step + std::min(30.0, 0.2 + 0.05 * limit)))
             save_reasons |= out_of_time;
     }
     return save_reasons;
@@ -53,29 +62,25 @@ Checkpoints::Checkpoints(Checkpoints& parent, Team& team, const std::string& nam
 void Checkpoints::load() {
     const std::optional<Record> stored = team_.communicator().from_root([&] {
         std::optional<Record> record = read_checkpoint_file(path_);
-        if (!record) remove_parts();  // leftovers of a deleted checkpoint
+        if (!record) remove_orphaned_parts(path_);
         return record;
     });
     if (stored) {
+        if (!stored->contains("paths") || !stored->contains("data"))
+            throw of_another_build(path_, "its layout is unknown");
         require_same_job(*stored);
         const auto paths = stored->get<std::vector<std::string>>("paths");
         for (std::size_t depth = 0; depth < paths.size(); ++depth)
             waiting_[paths[depth]] = stored->group(fmt::format("loops/{}", depth));
         resumed_ = true;
     }
-    outer_source_ = team_.exchange_signal_source([this] { return job_->save_reasons(); });
+    outer_source_ = team_.exchange_signal_source(
+        [this] { return job_->save_reasons(team_.communicator().is_root()); });
 }
 
 Checkpoints::~Checkpoints() {
     team_.exchange_signal_source(std::move(outer_source_));
-    std::error_code ignored;
-    if (team_.communicator().is_root() && !std::filesystem::exists(path_, ignored)) remove_parts();
-}
-
-void Checkpoints::remove_parts() const {
-    std::error_code ignored;
-    std::filesystem::remove(spool_path(), ignored);
-    std::filesystem::remove_all(folder(), ignored);
+    if (team_.communicator().is_root()) remove_orphaned_parts(path_);
 }
 
 void Checkpoints::remove() const {
@@ -116,6 +121,10 @@ void Checkpoints::require_same_job(const Record& stored) {
         throw refuse(fmt::format("{} was {} and is now {}", key, shown_option(earlier),
                                  shown_option(value)));
     }
+    for (const auto& [key, value] : options.entries()) {
+        if (!job_->settings.identity.contains(key))
+            throw of_another_build(path_, fmt::format("it has {}, which this build lacks", key));
+    }
     if (stored.get<std::uint64_t>("data") != data_fingerprint())
         throw refuse("the data, or the options that select from it, have changed");
 }
@@ -150,7 +159,9 @@ void Checkpoints::enter(const std::string& name, std::function<void(Archive&)> s
     const std::string path = loops_.empty() ? name : fmt::format("{}/{}", loops_.back().path, name);
     if (const auto saved = waiting_.extract(path)) {
         Archive archive = Archive::loading_from(saved.mapped());
-        serialize(archive);
+        if (const auto misfit = failure_of([&] { serialize(archive); }))
+            throw misfit->kind() == ErrorKind::request ? of_another_build(path_, misfit->what())
+                                                       : *misfit;
     }
     loops_.push_back({path, std::move(serialize)});
 }
@@ -158,11 +169,17 @@ void Checkpoints::enter(const std::string& name, std::function<void(Archive&)> s
 void Checkpoints::attend_to(Index save_reasons, const std::function<void()>& save) {
     job_->longest_step = std::max(job_->longest_step, seconds_since(job_->last_step));
     if (save_reasons != 0) {
+        const TimeLimit::Saving saving(job_->settings.time_limit.get());
         data_fingerprint();
+        const Clock::time_point began = Clock::now();
         for (const auto& prepare : before_saving_) prepare();
-        team_.communicator().on_root(save);
+        team_.communicator().on_root([&] {
+            if (job_->settings.verify) job_->settings.verify();
+            save();
+        });
         has_saved_ = true;
         job_->last_save = Clock::now();
+        job_->seconds_to_save = seconds_since(began);
     }
     job_->last_step = Clock::now();
     if ((save_reasons & (out_of_time | signalled)) == 0) return;
@@ -173,17 +190,19 @@ void Checkpoints::attend_to(Index save_reasons, const std::function<void()>& sav
                             job_->settings.path));
 }
 
-void Checkpoints::step() {
-    attend_to(team_.take_signals(), [&] { write(); });
+void Checkpoints::step(bool is_last) {
+    attend_to(team_.take_signals() & ~Index{is_last ? 0 : save_if_last}, [&] { write(); });
 }
 
 void Checkpoints::finish_branch() {
     // Delete the branch's checkpoint only after the task's result has been saved.
-    attend_to(team_.take_signals() | (resumed_ || has_saved_ ? save_now : 0), [&] {
-        parent_->write();
-        save_finished_();
-        remove();
-    });
+    attend_to(
+        (team_.take_signals() & ~Index{save_if_last}) | (resumed_ || has_saved_ ? save_now : 0),
+        [&] {
+            parent_->write();
+            save_finished_();
+            remove();
+        });
 }
 
 void Checkpoints::write() const {
@@ -206,6 +225,13 @@ void Checkpoints::write() const {
     }
     record.set("paths", paths);
     write_checkpoint_file(path_, record);
+}
+
+void remove_orphaned_parts(const std::string& path) {
+    std::error_code ignored;
+    if (std::filesystem::exists(path, ignored)) return;
+    std::filesystem::remove(path + Checkpoints::spool_ending, ignored);
+    std::filesystem::remove_all(path + Checkpoints::folder_ending, ignored);
 }
 
 std::optional<Record> stored_identity(const Communicator& ranks, const std::string& path) {

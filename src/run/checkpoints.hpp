@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "run/time_limit.hpp"
 #include "shoal/run/log.hpp"
 #include "shoal/table/table.hpp"
 
@@ -14,16 +15,20 @@ namespace shoal {
 /// and whichever group takes the task in a later run resumes from it.
 class Checkpoints {
 public:
+    static constexpr const char* spool_ending = ".parts";
+    static constexpr const char* folder_ending = ".tasks";
+
     struct Settings {
         std::string path;
         double every = 600;
-        std::optional<double> time_limit;
-        Clock::time_point job_start = Clock::now();
+        std::shared_ptr<TimeLimit> time_limit;  ///< Null, if there is none
         /// The options that affect the result, as text. A checkpoint with other values is refused.
         std::map<std::string, std::string> identity;
         /// Asked at each step. If it says yes on any rank, the job saves and stops.
         std::function<bool()> should_stop;
         std::string stop_cause = "on request";  ///< For the message: "stopped by SIGUSR1"
+        /// Called on the rank that is about to write a checkpoint. It throws if that must not be.
+        std::function<void()> verify;
     };
 
     /// Collective. Loads the checkpoint, if there is one, and checks that it belongs to this job.
@@ -48,10 +53,10 @@ public:
     void empty_folder() const;
 
     /// The file in which a `Spool` keeps what belongs to the checkpoint.
-    std::string spool_path() const { return path_ + ".parts"; }
+    std::string spool_path() const { return path_ + spool_ending; }
 
     /// A folder for further files of the checkpoint. It is deleted with the checkpoint.
-    std::string folder() const { return path_ + ".tasks"; }
+    std::string folder() const { return path_ + folder_ending; }
 
     /// Collective. Creates `folder()`, prepares for branches, and returns the folder's path.
     std::string open_folder();
@@ -77,7 +82,8 @@ public:
     // For `Loop` and `ResumablePass`.
     void enter(const std::string& name, std::function<void(Archive&)> serialize);
     void leave() { loops_.pop_back(); }
-    void step();
+    /// After a loop's last step, work of an unknown length follows, so it saves more readily.
+    void step(bool is_last = false);
 
 private:
     struct RunningLoop {
@@ -93,12 +99,13 @@ private:
         Clock::time_point last_save = Clock::now();
         Clock::time_point last_step = Clock::now();
         double longest_step = 0;
+        double seconds_to_save = 0;
 
-        Index save_reasons() const;
+        /// Of the ranks of a team, only one need watch the time limit.
+        Index save_reasons(bool watches_limit) const;
     };
 
     void load();
-    void remove_parts() const;
     std::uint64_t data_fingerprint();
     void require_same_job(const Record& stored);
     void write() const;
@@ -116,6 +123,9 @@ private:
     bool resumed_ = false;
     bool has_saved_ = false;
 };
+
+/// Removes the further files of a checkpoint that does not exist.
+void remove_orphaned_parts(const std::string& path);
 
 /// Collective. The `Settings::identity` of the checkpoint at this path, if there is one.
 std::optional<Record> stored_identity(const Communicator& ranks, const std::string& path);

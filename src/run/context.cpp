@@ -6,7 +6,7 @@ namespace shoal {
 
 Loop::Loop(Context& context, const std::string& name, std::function<void(Archive&)> serialize,
            Index rounds, Progress::Length length)
-    : checkpoints_(context.checkpoints) {
+    : checkpoints_(context.checkpoints), rounds_(rounds) {
     if (checkpoints_ != nullptr) {
         checkpoints_->enter(name, [this, state = std::move(serialize)](Archive& archive) {
             archive("rounds_done", rounds_done_);
@@ -24,7 +24,7 @@ Loop::~Loop() {
 void Loop::step(Index rounds_done, std::string detail) {
     rounds_done_ = rounds_done;
     progress_->update(static_cast<double>(rounds_done), std::move(detail));
-    if (checkpoints_ != nullptr) checkpoints_->step();
+    if (checkpoints_ != nullptr) checkpoints_->step(rounds_done >= rounds_);
 }
 
 PassProgress::PassProgress(Log& log, Team& team, std::string label)

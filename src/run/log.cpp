@@ -15,7 +15,7 @@ void Log::note(const std::string& text) {
 void Log::print_line(const std::string& text) {
     if (stream_ == nullptr || style_ == Style::quiet) return;
     erase_bar();
-    fmt::print(stream_, "{}\n", printable(text, true));
+    print_to(stream_, printable(text, true) + '\n');  // a log that is full or closed ends no job
 }
 
 void Log::warn(const std::string& text) {
@@ -24,24 +24,27 @@ void Log::warn(const std::string& text) {
     given.push_back(text);
     if (stream_ == nullptr || held_ != nullptr) return;
     erase_bar();
-    fmt::print(stream_, "shoal: warning: {}\n", printable(text));
+    print_to(stream_, fmt::format("shoal: warning: {}\n", printable(text)));
 }
 
 void Log::erase_bar() {
-    if (bar_drawn_) fmt::print(stream_, "\r\x1b[K");
+    if (bar_drawn_) print_to(stream_, "\r\x1b[K");
     bar_drawn_ = false;
 }
 
-double Log::share_done() const {
-    double share = 0;
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-        share = level->is_prelude ? 0 : std::min(1.0, (level->done + share) / level->total);
-    }
-    return share;
+std::optional<std::string> Log::Level::outlook() const {
+    if (done <= done_before || done >= total) return std::nullopt;
+    const double pace =
+        std::chrono::duration<double>(updated - began).count() / (done - done_before);
+    // Most loops that may end early do so long before their limit, which so says nothing of the
+    // time.
+    if (!is_exact) return format_duration(pace) + " each";
+    const double left = pace * (total - done) - seconds_since(updated);
+    return left > 0 ? std::optional("ETA " + format_duration(left)) : std::nullopt;
 }
 
 void Log::show_progress() {
-    if (stream_ == nullptr || style_ == Style::quiet) return;
+    if (stream_ == nullptr || style_ == Style::quiet || levels_.empty()) return;
     // Lines thin out as a job goes on, so that a day's log stays short.
     const double elapsed = seconds_since(began_);
     const double interval = style_ == Style::bar ? 0.1 : std::clamp(elapsed / 4, 2.0, 300.0);
@@ -49,41 +52,43 @@ void Log::show_progress() {
     shown_ = Clock::now();
 
     std::vector<std::string> parts;
-    bool may_end_early = false;
+    const Level* outermost = nullptr;
     for (const Level& level : levels_) {
-        may_end_early = may_end_early || level.may_end_early;
         if (level.label.empty()) continue;
+        if (outermost == nullptr) outermost = &level;
         parts.push_back(level.total > 1
                             ? fmt::format("{} {:.0f}/{:.0f}", level.label,
                                           std::min(level.done + 1, level.total), level.total)
                             : level.label);
         if (!level.detail.empty()) parts.push_back(level.detail);
     }
-    const double share = share_done();
-    if (share > share_at_start_) {
-        parts.push_back(
-            fmt::format("ETA {}{}", may_end_early ? "within " : "",
-                        format_duration(elapsed * (1 - share) / (share - share_at_start_))));
+    if (outermost == nullptr) {
+        parts.push_back(format_duration(elapsed) + " so far");
+    } else if (const auto outlook = outermost->outlook()) {
+        parts.push_back(*outlook);
     }
-    const std::string text = fmt::format("{:3.0f}% {}", 100 * share, join(parts, ", "));
+    const bool is_known = outermost != nullptr && outermost->is_exact;
+    const double share = is_known ? std::min(1.0, outermost->done / outermost->total) : 0;
+    const std::string text = fmt::format(
+        "{:>4} {}", is_known ? fmt::format("{:.0f}%", 100 * share) : "...", join(parts, ", "));
     if (style_ == Style::lines) return print_line(text);
 
     // Wrapping is off while the bar is drawn, or a narrow terminal would fill with copies of it.
     constexpr int bar_width = 16;
     const auto filled = static_cast<int>(share * bar_width);
-    fmt::print(stream_, "\r\x1b[?7l[{:#<{}}{:<{}}] {}\x1b[K\x1b[?7h", "", filled, "",
-               bar_width - filled, printable(text));
-    std::fflush(stream_);
+    print_to(stream_, fmt::format("\r\x1b[?7l[{:#<{}}{:<{}}] {}\x1b[K\x1b[?7h", "", filled, "",
+                                  bar_width - filled, printable(text)));
     bar_drawn_ = true;
 }
 
 Progress::Progress(Log& log, std::string label, Index total, Length length, Index done)
     : log_(log), level_(log.levels_.size()) {
-    log.levels_.push_back({std::move(label), static_cast<double>(std::max<Index>(total, 1)),
-                           length == Length::at_most, length == Length::unknown,
-                           static_cast<double>(done)});
+    log.levels_.push_back({.label = std::move(label),
+                           .total = static_cast<double>(std::max<Index>(total, 1)),
+                           .is_exact = length == Length::exact,
+                           .done = static_cast<double>(done),
+                           .done_before = static_cast<double>(done)});
     if (level_ == 0) log.began_ = log.shown_ = Clock::now();
-    if (level_ == 0 || done > 0) log.share_at_start_ = log.share_done();
 }
 
 Progress::~Progress() {
@@ -92,8 +97,15 @@ Progress::~Progress() {
 }
 
 void Progress::update(double done, std::string detail) {
-    log_.levels_[level_].done = done;
-    log_.levels_[level_].detail = std::move(detail);
+    if (log_.stream_ == nullptr) return;
+    Log::Level& level = log_.levels_[level_];
+    level.updated = Clock::now();
+    if (done < level.done) {  // another pass has begun
+        level.began = level.updated;
+        level.done_before = done;
+    }
+    level.done = done;
+    level.detail = std::move(detail);
     log_.show_progress();
 }
 

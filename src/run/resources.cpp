@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "run/cgroup.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal {
@@ -17,23 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr Index unlimited = Index{1} << 62;
 
-/// The folders of this process's control group and its parents, in which `controller` sets limits.
-std::vector<fs::path> cgroup_folders(const std::string& controller) {
-    std::vector<fs::path> folders;
-    std::ifstream memberships("/proc/self/cgroup");
-    for (std::string line; std::getline(memberships, line);) {
-        const std::vector<std::string> fields = split(line, ':');  // number:controllers:path
-        if (fields.size() < 3) continue;
-        if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0)
-            continue;
-        folders.push_back(fs::path("/sys/fs/cgroup") / fields[1]);
-        for (const fs::path& part : fs::path(fields[2]).relative_path()) {
-            folders.push_back(folders.back() / part);
-        }
-    }
-    return folders;
-}
-
 Index node_memory() {
     Index bytes = unlimited;
     std::ifstream meminfo("/proc/meminfo");
@@ -41,12 +25,7 @@ Index node_memory() {
         if (Index kilobytes = 0; word == "MemAvailable:" && meminfo >> kilobytes)
             bytes = kilobytes << 10;
     }
-    for (const fs::path& folder : cgroup_folders("memory")) {
-        for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
-            if (Index limit = 0; std::ifstream(folder / name) >> limit)
-                bytes = std::min(bytes, limit);
-        }
-    }
+    bytes = std::min(bytes, Cgroup().free_memory().value_or(unlimited));
     const auto per_cpu = positive_variable("SLURM_MEM_PER_CPU");
     const auto cpus = positive_variable("SLURM_CPUS_ON_NODE");
     if (per_cpu && cpus) bytes = std::min(bytes, (*per_cpu * *cpus) << 20);
@@ -54,19 +33,6 @@ Index node_memory() {
         bytes = std::min(bytes, *per_node << 20);
     }
     return bytes;
-}
-
-/// The cgroup's CPU quota, in cores. A container may see all cores but have time on only a few.
-Index cores_in_quota() {
-    Index cores = unlimited;
-    for (const fs::path& folder : cgroup_folders("cpu")) {
-        Index quota = 0;
-        Index period = 0;
-        if (std::ifstream(folder / "cpu.max") >> quota >> period && period > 0) {
-            cores = std::min(cores, ceil_div(quota, period));
-        }
-    }
-    return cores;
 }
 
 /// This rank's share of the node's cores. Each core is split equally among the ranks whose affinity
@@ -82,7 +48,7 @@ double share_of_cores(const Communicator& node) {
     for (int core = 0; core < CPU_SETSIZE; ++core) {
         if (CPU_ISSET(core, &allowed)) share += 1 / static_cast<double>(claims[core]);
     }
-    return std::min(share, static_cast<double>(cores_in_quota()) / node.size());
+    return std::min(share, static_cast<double>(Cgroup().cores().value_or(unlimited)) / node.size());
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "run/resumable_pass.hpp"
 
-#include "core/files.hpp"
+#include "parallel/shared_file.hpp"
 #include "shoal/core/random.hpp"
 
 namespace shoal {
@@ -67,12 +67,17 @@ void ResumablePass::step() {
             file.write_at(place_of(block), std::as_bytes(std::span(&checksum, 1)));
             file.write_at(place_of(block) + Index{sizeof checksum}, bytes);
         }
+        file.sync();
     });
     checkpoints_->step();
 }
 
 Index ResumablePass::place_of(Index block) const {
-    return block * (Index{sizeof(std::uint64_t)} + table_.partition().block_rows() * row_bytes_);
+    return block * round_up(stored_block_bytes(), shared_page_bytes);
+}
+
+Index ResumablePass::stored_block_bytes() const {
+    return Index{sizeof(std::uint64_t)} + table_.partition().block_rows() * row_bytes_;
 }
 
 bool ResumablePass::recall(const Block& block, Index bytes) {
@@ -83,14 +88,20 @@ bool ResumablePass::recall(const Block& block, Index bytes) {
             return true;
         }
     }
-    std::uint64_t checksum = 0;
     Bytes stored(bytes);
-    const auto absent = failure_of([&] {
-        const File file = File::for_reading(path());
-        file.read_at(place_of(block.number), std::as_writable_bytes(std::span(&checksum, 1)));
-        file.read_at(place_of(block.number) + Index{sizeof checksum}, stored);
-    });
-    if (absent || checksum != block_checksum(block.number, stored)) return false;
+    const auto is_at = [&](const std::string& file_path, Index place) {
+        std::uint64_t checksum = 0;
+        const auto absent = failure_of([&] {
+            const File file = File::for_reading(file_path);
+            file.read_at(place, std::as_writable_bytes(std::span(&checksum, 1)));
+            file.read_at(place + Index{sizeof checksum}, stored);
+        });
+        return !absent && checksum == block_checksum(block.number, stored);
+    };
+    // The first release kept the blocks side by side, in a file without the ending.
+    if (!is_at(path(), place_of(block.number)) &&
+        !is_at(checkpoints_->folder() + '/' + name_, block.number * stored_block_bytes()))
+        return false;
     const std::lock_guard lock(mutex_);
     recalled_[block.number] = std::move(stored);
     return true;

@@ -12,8 +12,9 @@ namespace shoal {
 /// rows of its model, which may take far longer than the fit did.
 ///
 /// Between two pieces of rows, the ranks put the outputs of their finished blocks into one file
-/// beside the checkpoint. A block has a fixed place there and a checksum, so any rank finds it, and
-/// one that a kill has torn is simply computed again. A pass of one piece writes nothing.
+/// beside the checkpoint. A block has fixed pages of its own there, so any rank finds it and no two
+/// write to one page. It has a checksum, so one that a kill has torn is simply computed again. A
+/// pass of one piece writes nothing.
 class ResumablePass {
 public:
     /// `name` must be unique among the job's passes. If `checkpoints` is null, this does nothing.
@@ -31,8 +32,9 @@ public:
 private:
     bool recall(const Block& block, Index bytes);
     Bytes take_recalled(Index block);
-    std::string path() const { return checkpoints_->folder() + '/' + name_; }
+    std::string path() const { return checkpoints_->folder() + '/' + name_ + ".pages"; }
     Index place_of(Index block) const;
+    Index stored_block_bytes() const;
 
     Checkpoints* checkpoints_;
     const Table& table_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -16,7 +17,6 @@
 namespace shoal {
 namespace {
 
-/// SLURM before 23.02 does not put the end in the environment.
 std::optional<double> ask_squeue(Index job) {
     // The last job of an array has the array's own number, and then its other jobs are listed too.
     const std::string command =
@@ -28,7 +28,7 @@ std::optional<double> ask_squeue(Index job) {
     while (answer && std::fgets(line.data(), line.size(), answer.get()) != nullptr) {
         const std::vector<std::string> words = split(split(line.data(), '\n').front(), ' ');
         if (words.size() == 2 && parse_integer(words[0]) == job)
-            return parse_duration(words[1]);  // not UNLIMITED
+            return words[1] == "UNLIMITED" ? HUGE_VAL : parse_duration(words[1]);
     }
     return std::nullopt;
 }
@@ -36,10 +36,13 @@ std::optional<double> ask_squeue(Index job) {
 }  // namespace
 
 std::optional<double> seconds_left_in_slurm_job() {
-    if (const auto end = positive_variable("SLURM_JOB_END_TIME"))
-        return std::max(0.0, std::difftime(*end, std::time(nullptr)));
     const auto job = positive_variable("SLURM_JOB_ID");
-    return job ? ask_squeue(*job) : std::nullopt;
+    if (const auto left = job ? ask_squeue(*job) : std::nullopt) return left;
+    // From 23.02 on, the environment has the end as it stood when the job began. It serves where
+    // there is no squeue, as in a container.
+    const auto end = positive_variable("SLURM_JOB_END_TIME");
+    return end ? std::optional(std::max(0.0, std::difftime(*end, std::time(nullptr))))
+               : std::nullopt;
 }
 
 }  // namespace shoal

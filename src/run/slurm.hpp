@@ -6,7 +6,7 @@
 
 namespace shoal {
 
-/// It may ask the controller, so one rank should call it.
+/// Infinite, if the job has no limit. It asks the controller, so one rank should call it.
 std::optional<double> seconds_left_in_slurm_job();
 
 }  // namespace shoal

@@ -85,7 +85,12 @@ std::uint64_t fingerprint(const Table& table) {
     table.communicator().combine(halves, Communicator::Operation::sum);
     const std::uint64_t values =
         static_cast<std::uint64_t>(halves[0]) + (static_cast<std::uint64_t>(halves[1]) << 32);
-    return hash_bytes(pack(table.schema()), values);
+    // Whether numbers stand for dates or Booleans changes no fit, and the first release did not
+    // know.
+    Schema schema = table.schema();
+    for (Column& column : schema.features) column.kind = Column::Kind::plain;
+    if (schema.target) schema.target->kind = Column::Kind::plain;
+    return hash_bytes(pack(schema), values);
 }
 
 Vector packed_scatter(const Table& table, Team::Receivers receivers) {

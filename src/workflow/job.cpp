@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
+#include <cmath>
 #include <utility>
 
 #include "core/files.hpp"
-#include "io/output/csv_file.hpp"
 #include "kernels/simd/targets.hpp"
 #include "run/resources.hpp"
 #include "run/slurm.hpp"
@@ -41,59 +40,48 @@ Job::Job(const Session& session, std::string command, CommonOptions options, Inv
       invocation_(std::move(invocation)),
       team_(session.ranks, 1),
       log_(make_log(session, options_.quiet)),
+      progress_(std::in_place, log_, "", 1),
+      files_(session.ranks, options_),
       result_(std::make_shared<Result::State>(
           Result::State{.ranks = session.ranks, .shares = shares})) {
     const Resources resources = find_resources(session.ranks);
     team_ = Team(session.ranks, options_.threads.value_or(resources.threads));
     cores_ = resources.cores;
     memory_ = options_.memory.value_or(resources.memory);
+    team_.exchange_observer([this](double /*share*/) { log_.show_progress(); });
 }
 
 void Job::require_output(Words inputs, Output kind) {
     if (!inputs.empty()) facts_.set("inputs", listed(inputs, 8));
-    inputs.push_back(invocation_.job_file);
-    if (!options_.checkpoint.empty()) {
-        world().on_root([&] { check_output(options_.checkpoint, inputs, true, "--checkpoint"); });
-        if (options_.checkpoint == options_.output)
-            throw input_error("-o and --checkpoint name the same file");
-    }
-    if (!options_.report.empty()) {
-        world().on_root([&] {
-            check_output(options_.report, inputs, options_.force, "--report");
-            if (!options_.output.empty() &&
-                std::filesystem::absolute(options_.report).lexically_normal() ==
-                    std::filesystem::absolute(options_.output).lexically_normal())
-                throw input_error("-o and --report name the same file");
-        });
-        require_fitting_name(options_.report, Output::page, "--report");
-    }
-    if (options_.output.empty()) {
-        const bool fits_in_memory =
-            !invocation_.needs_file && kind != Output::text && kind != Output::page;
-        if (options_.dry_run || kind == Output::optional || fits_in_memory) return;
+    if (!options_.report.empty()) require_fitting_name(options_.report, Output::page, "--report");
+    const bool fits_in_memory =
+        !invocation_.needs_file && kind != Output::text && kind != Output::page;
+    if (options_.output.empty() && !options_.dry_run && kind != Output::optional && !fits_in_memory)
         throw input_error(
             fmt::format("name the file to write with -o, such as -o {}", usual_name(kind)));
-    }
-    world().on_root([&] { check_output(options_.output, inputs, options_.force, "-o"); });
-    require_fitting_name(options_.output, kind, command_);
+    files_.watch(inputs);
+    inputs.push_back(invocation_.job_file);
+    files_.claim_outputs(inputs, log_);
+    if (!options_.output.empty()) require_fitting_name(options_.output, kind, command_);
+    if (options_.time_limit) set_time_limit(*options_.time_limit);
 }
 
-void Job::protect(const std::string& input) const {
+void Job::protect(const std::string& input) {
     if (!options_.output.empty())
         world().on_root([&] { check_output(options_.output, {input}, true, "-o"); });
+    files_.watch(Words{input});
 }
 
-std::optional<double> Job::time_limit() {
-    if (options_.time_limit) return options_.time_limit;
+void Job::set_time_limit(double seconds, TimeLimit::Renewal renewal) {
+    time_limit_ = std::make_shared<TimeLimit>(invocation_.start, seconds, std::move(renewal));
+    overrun_guard_.emplace(team_, time_limit_, checkpoint_path(), invocation_.may_exit);
+}
+
+void Job::adopt_limit_of_slurm() {
     const std::optional<double> left = world().from_root(seconds_left_in_slurm_job);
-    if (!left) return std::nullopt;
+    if (!left || std::isinf(*left)) return;
     log_.note(fmt::format("the SLURM job ends in {}", format_duration(*left)));
-    return seconds_since(invocation_.start) + *left;
-}
-
-std::string Job::checkpoint_path() const {
-    if (!options_.checkpoint.empty() || options_.output.empty()) return options_.checkpoint;
-    return options_.output + ".checkpoint";
+    set_time_limit(seconds_since(invocation_.start) + *left, seconds_left_in_slurm_job);
 }
 
 std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
@@ -103,11 +91,16 @@ std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
         throw input_error("--time-limit needs a file to stop into. Give --checkpoint or --output");
     }
     identity["the command"] = command_;
+    if (!time_limit_) adopt_limit_of_slurm();
     auto checkpoints = std::make_unique<Checkpoints>(
         table,
-        Checkpoints::Settings{checkpoint_path(), *options_.checkpoint_every, time_limit(),
-                              invocation_.start, std::move(identity), session_.should_stop,
-                              session_.stop_cause},
+        Checkpoints::Settings{.path = checkpoint_path(),
+                              .every = *options_.checkpoint_every,
+                              .time_limit = time_limit_,
+                              .identity = std::move(identity),
+                              .should_stop = session_.should_stop,
+                              .stop_cause = session_.stop_cause,
+                              .verify = [this] { files_.verify_state(); }},
         log_);
     resumed_ = checkpoints->resumed();
     return checkpoints;
@@ -198,7 +191,25 @@ void Job::commit(ResultKind kind) {
     end_phase();
     set_kind(kind);
     sink_->write("/run", run_record());
+    approve_output();
     sink_->commit();
+}
+
+void Job::approve_output() {
+    overrun_guard_.reset();
+    files_.verify_output();
+}
+
+void Job::write_csv(const Table& table, const std::vector<RowMap>& maps, ColumnOrder order) {
+    shoal::write_csv(options_.output, table, maps, order, [this] { approve_output(); });
+}
+
+void Job::write_text(const std::function<std::string()>& text) {
+    std::string whole;
+    world().on_root([&] { whole = text(); });
+    if (options_.dry_run) return;
+    approve_output();
+    world().on_root([&] { write_whole_file(options_.output, whole); });
 }
 
 void Job::set_kind(ResultKind kind) {
@@ -224,6 +235,7 @@ void Job::write_report(const Summary& summary, const Record& metrics) const {
     world().on_root([&] {
         Page page = page_of(result, result_->has_file() ? result_->path : "this run");
         if (!is_stored) page.summary = summary.text();
+        check_output(options_.report, {}, options_.force, "--report");
         write_whole_file(options_.report, to_html(page));
     });
 }
@@ -234,7 +246,7 @@ void Job::write_rows(ResultKind kind, const std::string& group, const Table& tab
     begin_phase("write");
     const PassProgress progress(log_, team_, "writing rows");
     if (is_csv_name(options_.output)) {
-        write_csv(options_.output, table, maps, ColumnOrder::by_name);
+        write_csv(table, maps, ColumnOrder::by_name);
         metrics();
         return set_kind(kind);
     }
@@ -252,6 +264,9 @@ void Job::write_rows(ResultKind kind, const std::string& group, const Table& tab
 
 void Job::finish(const Summary& summary, const Record& metrics, Record further) {
     end_phase();
+    overrun_guard_.reset();
+    if (result_->path.empty() && !sink_) files_.end_watch();  // a summary is all that it gives
+    progress_.reset();
     if (!options_.report.empty() && !options_.dry_run) write_report(summary, metrics);
     result_->costs.peak_bytes = peak_bytes();
     result_->costs.bytes_sent =

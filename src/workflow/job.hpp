@@ -1,10 +1,13 @@
 #pragma once
 
+#include "io/output/csv_file.hpp"
 #include "run/checkpoints.hpp"
 #include "shoal/learn/summary.hpp"
 #include "shoal/workflow/call.hpp"
+#include "workflow/job_files.hpp"
 #include "workflow/operands.hpp"
 #include "workflow/output_names.hpp"
+#include "workflow/overrun_guard.hpp"
 #include "workflow/result_state.hpp"
 
 namespace shoal::workflow {
@@ -18,24 +21,27 @@ public:
     /// Collective, like the functions below.
     Job(const Session& session, std::string command, CommonOptions options, Invocation invocation,
         RowShares shares);
+    Job(const Job&) = delete;
+    Job& operator=(const Job&) = delete;
 
     const CommonOptions& options() const { return options_; }
     const Communicator& world() const { return team_.communicator(); }
     Team& team() { return team_; }
     Log& log() { return log_; }
+    JobFiles& files() { return files_; }
     Index memory() const { return memory_; }
 
     /// Makes sure, before any work, that the output can be written and would replace nothing.
+    /// From then on it is this job's, and the inputs must not change.
     void require_output(Words inputs, Output kind = Output::hdf5);
 
     /// Refuses an output that would replace this further input.
-    void protect(const std::string& input) const;
+    void protect(const std::string& input);
 
     /// Whether a result is kept at all. The program only prints, if it has no optional output.
     bool keeps_result() const { return !options_.output.empty() || !invocation_.needs_file; }
 
-    /// Empty for a result in memory, unless the options name one.
-    std::string checkpoint_path() const;
+    std::string checkpoint_path() const { return files_.checkpoint_path(); }
 
     /// Loads the job's checkpoint, if there is one. `identity` has what shapes the result, besides
     /// the command and the table. Null, if the job has no path for a checkpoint.
@@ -67,6 +73,10 @@ public:
                     const std::vector<RowMap>& maps, const std::function<Record()>& metrics,
                     const std::function<Record()>& sample = {});
 
+    /// For an output that is text. `text` is called on the root alone.
+    void write_csv(const Table& table, const std::vector<RowMap>& maps, ColumnOrder order);
+    void write_text(const std::function<std::string()>& text);
+
     /// Begins the result, in the output file or else in memory.
     ResultSink& begin_result();
 
@@ -87,8 +97,10 @@ public:
 
 private:
     void end_phase();
-    /// --time-limit, or else the end of the SLURM job, in seconds from the start.
-    std::optional<double> time_limit();
+    void set_time_limit(double seconds, TimeLimit::Renewal renewal = {});
+    void adopt_limit_of_slurm();
+    /// The last checks before the output gets its name. The time limit ends no job after them.
+    void approve_output();
     Record run_record() const;
     void write_report(const Summary& summary, const Record& metrics) const;
 
@@ -98,6 +110,11 @@ private:
     Invocation invocation_;
     Team team_;
     Log log_;
+    std::optional<Progress>
+        progress_;  // around all other, so that any long pass shows a sign of life
+    JobFiles files_;
+    std::shared_ptr<TimeLimit> time_limit_;
+    std::optional<OverrunGuard> overrun_guard_;
     double cores_ = 1;
     Index memory_ = 0;
     bool resumed_ = false;

@@ -9,6 +9,7 @@
 namespace shoal {
 
 int run_as_program(const std::function<void(const Session&)>& program) {
+    occupy_standard_streams();
     h5::start_without_cleanup();
     install_signal_handlers();
     const auto run_on = [&](const Communicator& world) {

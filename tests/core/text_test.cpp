@@ -30,6 +30,9 @@ TEST(Text, FormatsForPeople) {
     EXPECT_EQ(format_size(Index{3} << 29), "1.5 GiB");
     EXPECT_EQ(format_duration(3723), "1:02:03");
     EXPECT_EQ(printable("a\x1b[2J\nb"), "a\\x1b[2J\\nb");
+    // NOLINTNEXTLINE(misc-misleading-bidirectional): that is what it tests
+    EXPECT_EQ(printable("é\u009b2J\u202ex\u2066"), "é\\u009b2J\\u202ex\\u2066");
+    EXPECT_EQ(printable("caf\xe9 \x9b \xed\xa0\x80 水"), "caf\\xe9 \\x9b \\xed\\xa0\\x80 水");
 }
 
 TEST(Text, SuggestsOnlyCloseNames) {

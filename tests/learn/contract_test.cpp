@@ -169,6 +169,21 @@ TEST_P(ParallelContract, ResumesOnOtherRanks) {
     EXPECT_THAT(files(), ElementsAre("d.h5", "result.h5"));
 }
 
+TEST_P(ParallelContract, GivesUpInAnyPassOnAllRanksAndResumes) {
+    const Record expected = serial_fit(settings(), sample());
+    // The last rank alone finds its time gone, ever later.
+    Index asked = 0;
+    Index last = 0;
+    const auto interruption = [&]() -> std::optional<Error> {
+        if (world().rank() != world().size() - 1 || asked++ < last) return std::nullopt;
+        asked = 0;
+        last += 1 + last / 2;
+        return Error(Status::stopped, "out of time");
+    };
+    const Fitted resumed = fit(GetParam(), settings(), sample(), {}, {.checkpoint = "checkpoint", .interruption = interruption});
+    EXPECT_THAT(differences(resumed.all, expected), ElementsAre());
+}
+
 TEST_P(ParallelContract, RanksMayHaveNoRows) {
     const Data data{blobs(7, 2, 2)};
     EXPECT_THAT(differences(fit(GetParam(), settings(2), data).all, serial_fit(settings(2), data)),

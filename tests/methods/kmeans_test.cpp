@@ -3,7 +3,7 @@
 
 #include "methods/kmeans/assigner.hpp"
 #include "methods/kmeans/greedy.hpp"
-#include "support/data.hpp"
+#include "support/folder.hpp"
 #include "support/reference.hpp"
 
 namespace shoal::test {
@@ -80,12 +80,14 @@ TEST(GreedyStart, IsAsGoodAsChoosingOneCentreAtATime) {
         return nearest;
     };
     const auto sum = [](const Vector& values) { return std::reduce(values.begin(), values.end()); };
+    Log log;
+    Context context{.log = log};
     double in_rounds = 0;
     double one_by_one = 0;
     for (Index seed = 0; seed < 25; ++seed) {
         Vector nearest(600, HUGE_VAL);
         const std::vector<Index> centers =
-            kmeans::greedy_centers({alone(), 1}, x, weights, 140, Random(seed));
+            kmeans::greedy_centers(context, {alone(), 1}, x, weights, 140, Random(seed));
         EXPECT_EQ(std::set(centers.begin(), centers.end()).size(), 140);
         for (const Index center : centers) nearest = lower(nearest, center);
         in_rounds += sum(nearest);
@@ -150,6 +152,16 @@ TEST(ParallelKMeans, TooFewDistinctRowsIsAnErrorFromEveryStart) {
         EXPECT_LT(fit("kmeans", {{"k", "3"}, {"init", init}}, {x}).all.get<double>("metrics/sse"),
                   1e-25);
     }
+}
+
+using ParallelKMeansStart = InFolder;
+
+TEST_F(ParallelKMeansStart, ALargeOneStopsAndResumesWithinItsReduction) {
+    const Data data{normal_rows(4000, 48)};
+    const Settings settings{{"k", "400"}, {"max-iter", "0"}};
+    const Fitted resumed = fit("kmeans", settings, data, {}, {.checkpoint = "checkpoint"});
+    EXPECT_GT(resumed.stops, 20);  // the five rounds of drawing, and those of the reduction
+    EXPECT_THAT(differences(resumed.all, fit("kmeans", settings, data).all), ElementsAre());
 }
 
 TEST(ParallelKMeans, AnIterationIsOneReduction) {

@@ -38,9 +38,9 @@ check_results() {
 
 # A checkpoint goes on with the defaults that it began with. See docs/upgrading.md.
 declare -A former_defaults=(
-    [forest]="--cuts quantile --exact-levels 65535"
-    [cv]="--cuts quantile --exact-levels 65535 --min-leaf 5"
-    [boosting]="--cuts quantile --exact-levels 65535 --min-leaf 20 --splits 6 --ridge 0"
+    [forest]="--categorical flag,day --cuts quantile --exact-levels 65535"
+    [cv]="--categorical flag,day --cuts quantile --exact-levels 65535 --min-leaf 5"
+    [boosting]="--categorical flag,day --cuts quantile --exact-levels 65535 --min-leaf 20 --splits 6 --ridge 0"
 )
 
 check_checkpoints() {

@@ -96,6 +96,14 @@ END
 expect 0 script -qec "srun --ntasks=2 --pty bash typed" /dev/null
 expect_same_result short.h5 typed.h5
 
+# The last element of an array has the array's own number, and must requeue only itself.
+mkdir mock
+printf '#!/bin/sh\nexit 75\n' >mock/srun
+printf '#!/bin/sh\necho "scontrol $*"\n' >mock/scontrol
+chmod +x mock/*
+expect 0 env PATH="$PWD/mock:$PATH" SLURM_JOB_ID=70 SLURM_ARRAY_JOB_ID=70 SLURM_ARRAY_TASK_ID=3 "$templates/requeue.sh"
+expect_printed 1 "scontrol requeue 70_3"
+
 await limited ExitCode=75:0 Restarts=0
 expect_printed 1 "Not done after 0 requeues"
 

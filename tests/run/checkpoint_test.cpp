@@ -1,3 +1,4 @@
+#include "run/checkpoint_file.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {
@@ -28,10 +29,29 @@ TEST_F(ParallelCheckpoint, ChangedDataIsRefused) {
     EXPECT_THAT(refusal(job), AllOf(HasSubstr("data"), HasSubstr("remove the checkpoint")));
 }
 
+TEST_F(ParallelCheckpoint, OneOfAnotherBuildIsRefusedByNameAndStays) {
+    const std::string path = "r.h5.checkpoint";
+    const Record sound = world().from_root([&] { return read_checkpoint_file(path).value(); });
+    const auto expect_refused = [&](const std::string& sign) {
+        const std::string before = text_of(path);
+        EXPECT_THAT(refusal(job), AllOf(HasSubstr(path), HasSubstr("another build"), HasSubstr(sign)));
+        EXPECT_EQ(text_of(path), before);
+    };
+    std::string newer = text_of(path);
+    newer[16] = 99;
+    save_text(path, newer);
+    expect_refused("version 99");
+
+    world().on_root([&] { write_checkpoint_file(path, with(sound, "identity/--novel", std::string("1"))); });
+    expect_refused("--novel");
+    world().on_root([&] { write_checkpoint_file(path, with(sound, "loops/0/state/done", std::string("no"))); });
+    expect_refused("done");
+}
+
 TEST_F(ParallelCheckpoint, AnyDamageIsRefused) {
     const std::string sound = text_of("r.h5.checkpoint");
     for (const std::size_t at :
-         {std::size_t{0}, std::size_t{17}, std::size_t{25}, sound.size() / 2}) {
+         {std::size_t{0}, std::size_t{25}, sound.size() / 2}) {
         std::string damaged = sound;
         damaged[at] = static_cast<char>(damaged[at] ^ 0x40);
         save_text("r.h5.checkpoint", damaged);

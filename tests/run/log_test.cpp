@@ -11,7 +11,7 @@ std::string logged_by(Log::Style style) {
     {
         Log log(stderr, style);
         log.note("a note");
-        const Progress outer(log, "restart", 2);
+        const Progress outer(log, "restart", 4, Progress::Length::exact, 1);
         Progress inner(log, "iteration", 1000, Progress::Length::at_most);
         std::this_thread::sleep_for(
             std::chrono::milliseconds(style == Log::Style::lines ? 2050 : 120));
@@ -25,15 +25,35 @@ std::string logged_by(Log::Style style) {
 }  // namespace
 
 TEST(Log, AFileGetsFewPlainLines) {
-    EXPECT_THAT(
-        logged_by(Log::Style::lines),
-        testing::MatchesRegex("a note\n 25% restart 1/2, iteration 501/1000, detail, ETA within "
-                              "[0-9.]+ s\nshoal: warning: twice\n"));
+    EXPECT_EQ(logged_by(Log::Style::lines),
+              "a note\n 25% restart 2/4, iteration 501/1000, detail\nshoal: warning: twice\n");
 }
 
 TEST(Log, ATerminalGetsABarThatMakesWayForWarnings) {
     EXPECT_THAT(logged_by(Log::Style::bar),
                 AllOf(HasSubstr("[####   "), HasSubstr("\r\x1b[Kshoal: warning")));
+}
+
+TEST(Log, TheTimeLeftFollowsFromALoopsOwnPaceAndOnlyIfItsLengthIsKnown) {
+    const auto shown_for = [](Progress::Length length) {
+        testing::internal::CaptureStderr();
+        Log log(stderr, Log::Style::bar);
+        const Progress job(log, "", 1);
+        std::this_thread::sleep_for(std::chrono::milliseconds(300));  // a start that says nothing of the pace
+        Progress(log, "iteration", 300, length).update(1);
+        return testing::internal::GetCapturedStderr();
+    };
+    EXPECT_THAT(shown_for(Progress::Length::exact), testing::ContainsRegex("iteration 2/300, ETA [0-9]\\.[0-9]+ s"));
+    EXPECT_THAT(shown_for(Progress::Length::at_most), AllOf(HasSubstr(" s each"), Not(HasSubstr("ETA"))));
+}
+
+TEST(Log, AFullStreamIsNoError) {
+    std::FILE* full = std::fopen("/dev/full", "w");
+    Log log(full, Log::Style::lines);
+    log.note("lost");
+    log.warn("kept");
+    std::fclose(full);
+    EXPECT_THAT(log.warnings(), ElementsAre("kept"));
 }
 
 TEST(Log, QuietLeavesOnlyWarnings) {

@@ -31,7 +31,10 @@ TEST_F(ParallelResumablePass, StoppedAtEveryStepItComputesEachRowOnce) {
     Index stops = 0;
     while (const auto stop = failure_of([&] {
                Log log;
-               Checkpoints checkpoints(*table, {.path = "checkpoint", .time_limit = 0}, log);
+               Checkpoints checkpoints(*table,
+                                       {.path = "checkpoint",
+                                        .time_limit = std::make_shared<TimeLimit>(Clock::now(), 0)},
+                                       log);
                ResumablePass pass(&checkpoints, *table, "rows");
                for_each_prediction(*table, pass.around(map), check);
            })) {

@@ -1,5 +1,6 @@
 #include "run/slurm.hpp"
 
+#include <cmath>
 #include <ctime>
 
 #include "run/launcher.hpp"
@@ -40,14 +41,14 @@ TEST_F(Slurm, TheEndOfTheJobIsTheDefaultTimeLimit) {
     EXPECT_THAT(run("fit kmeans d.h5 --k 2 -o r.h5 --time-limit 1h"), HasSubstr("resuming"));
 }
 
-TEST_F(Slurm, AnOlderSlurmIsAskedForThisJobOfItsArray) {
+TEST_F(Slurm, TheControllerIsAskedForThisJobOfItsArray) {
     save_text("squeue", "#!/bin/sh\necho '41 5:00'; echo '40 1-02:00:03'; echo '42 UNLIMITED'\n");
     std::filesystem::permissions("squeue", std::filesystem::perms::owner_all);
     const Variable path("PATH",
                         (std::filesystem::current_path().string() + ":/usr/bin:/bin").c_str());
-    const Variable end("SLURM_JOB_END_TIME", nullptr);
+    const Variable stale("SLURM_JOB_END_TIME", "1");
     for (const auto& [job, left] : {std::pair("40", 93603.0), std::pair("41", 300.0),
-                                    std::pair("42", -1.0), std::pair("40; exit", -1.0)}) {
+                                    std::pair("42", HUGE_VAL), std::pair("40; exit", 0.0)}) {
         const Variable id("SLURM_JOB_ID", job);
         EXPECT_EQ(seconds_left_in_slurm_job().value_or(-1), left) << job;
     }

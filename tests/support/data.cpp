@@ -55,15 +55,20 @@ Fitted fit(const std::string& method, const Settings& settings, const Data& data
 
     Fitted fitted;
     while (!fitted.model) {
+        team.set_interruption({});
         Log log;
         std::optional<Checkpoints> checkpoints;
         if (!conditions.checkpoint.empty()) {
             checkpoints.emplace(
-                *table, Checkpoints::Settings{.path = conditions.checkpoint, .time_limit = 0}, log);
+                *table,
+                Checkpoints::Settings{.path = conditions.checkpoint,
+                                      .time_limit = std::make_shared<TimeLimit>(Clock::now(), 0)},
+                log);
         }
         Context context{log, Random(7), conditions.spare_memory,
                         checkpoints ? &*checkpoints : nullptr};
         Record metrics;
+        team.set_interruption(conditions.interruption);
         try {
             fitted.model = learner->fit(context, *table, metrics);
         } catch (const Error& error) {

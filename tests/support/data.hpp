@@ -41,6 +41,8 @@ struct Conditions {
 
     /// If set, the fit stops at every step, and resumes from this file.
     std::string checkpoint;
+
+    Team::Interruption interruption;
 };
 
 struct Fitted {

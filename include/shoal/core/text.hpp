@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <optional>
 #include <span>
 #include <string>
@@ -47,9 +48,14 @@ std::string listed(std::span<const std::string> names, Index most = 20);
 std::string suggestion(std::string_view typed, std::span<const std::string> names,
                        std::string_view prefix = "");
 
-/// The text with control characters spelled out, so that a name from a file cannot drive the
-/// terminal. Line breaks stay if `keep_lines`.
+/// The text with control characters, overrides of the writing direction and bytes that are not
+/// UTF-8 spelled out, so that a name from a file cannot drive a terminal or reorder a page. Line
+/// breaks stay if `keep_lines`.
 std::string printable(std::string_view text, bool keep_lines = false);
+
+/// Writes and flushes, and never throws. Returns false, with `errno` set, if the stream is full or
+/// closed.
+bool print_to(std::FILE* stream, std::string_view text);
 
 /// "a, b, c": the names with the largest values above 0.
 std::string top_names(std::span<const std::string> names, std::span<const double> values,

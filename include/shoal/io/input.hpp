@@ -126,8 +126,10 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
                  const DataUse& use);
 
 /// Collective. A map that copies the row labels, as `id`, and the carried columns, for all rows. A
-/// name that `outputs` already uses gets the prefix "input_".
-RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs);
+/// name that `outputs` already uses gets the prefix "input_". With `may_vary`, text
+/// that padding would inflate is varying, and the map then serves only for a `ResultSink`.
+RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs,
+                       bool may_vary = false);
 
 /// Collective. Reads a small numeric dataset whole, on every rank. A vector is one column, and
 /// further axes are flattened into the columns. `shape`, if given, gets the original shape.

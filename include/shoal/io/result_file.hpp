@@ -50,7 +50,7 @@ public:
 /// An HDF5 output, which appears under its name only when it is whole.
 ///
 /// The root lays the file out and writes the small things. The ranks then fill the per-row datasets
-/// together through MPI-IO, a bounded piece at a time.
+/// together, a bounded piece at a time.
 class ResultWriter final : public ResultSink {
 public:
     ResultWriter(Communicator communicator, std::string path);

@@ -38,7 +38,8 @@ public:
     const Communicator& communicator() const { return communicator_; }
     Index threads() const { return threads_; }
 
-    /// Collective. The ranks that give the same colour, with this team's thread count and poll.
+    /// Collective. The ranks that give the same colour, with this team's thread count, poll and
+    /// interruption.
     Team split(int color) const;
 
     /// Calls `work(i)` for every i in the range, on this rank's threads. It does not communicate,
@@ -83,6 +84,11 @@ public:
     /// The calling thread runs `poll` between tasks, for example to answer messages.
     void set_poll(std::function<void()> poll) { poll_ = std::move(poll); }
 
+    /// `for_each` asks it between tasks, on the calling thread. An error that it gives ends the
+    /// pass as a task's own would. It lets a job give up in the middle of a long step.
+    using Interruption = std::function<std::optional<Error>()>;
+    void set_interruption(Interruption interruption) { interruption_ = std::move(interruption); }
+
 private:
     Index my_signals() const { return signal_source_ ? signal_source_() : 0; }
     /// With no `panels`, partials travel whole.
@@ -95,6 +101,7 @@ private:
     std::optional<Index> signals_;
     Observer observer_;
     std::function<void()> poll_;
+    Interruption interruption_;
 };
 
 }  // namespace shoal

@@ -58,11 +58,16 @@ public:
     /// `Error` with `Status::stopped` after saving, if it is time to stop.
     void step(Index rounds_done, std::string detail = "");
 
+    /// For a loop that ends before its `rounds`: says that the next `step` is the last. A finished
+    /// fit is then saved before its result is written.
+    void mark_last() { rounds_ = 0; }
+
 private:
     Loop(Context& context, const std::string& name, std::function<void(Archive&)> serialize,
          Index rounds, Progress::Length length);
 
     Checkpoints* checkpoints_;
+    Index rounds_;
     Index rounds_done_ = 0;
     std::optional<Progress> progress_;
 };

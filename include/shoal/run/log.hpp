@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +35,9 @@ public:
     void warn(const std::string& text);
     const std::vector<std::string>& warnings() const { return warnings_; }
 
+    /// Shows the progress again if it is time to, so that a long step is not silent.
+    void show_progress();
+
 private:
     friend class Progress;
     friend class HeldWarnings;
@@ -41,15 +45,19 @@ private:
     struct Level {
         std::string label;
         double total;
-        bool may_end_early;
-        bool is_prelude;
+        bool is_exact;
         double done = 0;
         std::string detail;
+
+        // The pace is that from `began`, when `done_before` was done, to the last update.
+        double done_before = 0;
+        Clock::time_point began = Clock::now();
+        Clock::time_point updated = began;
+
+        std::optional<std::string> outlook() const;
     };
 
-    double share_done() const;
     void print_line(const std::string& text);
-    void show_progress();
     void erase_bar();
 
     std::FILE* stream_ = nullptr;
@@ -59,7 +67,6 @@ private:
     std::vector<Level> levels_;
     Clock::time_point began_;
     Clock::time_point shown_;
-    double share_at_start_ = 0;
     bool bar_drawn_ = false;
 };
 
@@ -79,7 +86,7 @@ private:
 };
 
 /// One level of progress, for the length of a scope. Levels nest, as iterations do within a
-/// restart, and the time left is estimated for the outermost.
+/// restart. The time left is estimated for the outermost that has a label, if its length is exact.
 class Progress {
 public:
     enum class Length : std::uint8_t {

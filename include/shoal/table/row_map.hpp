@@ -12,7 +12,12 @@ struct RowOutput {
     Index text_width = 0;              ///< Text has this many bytes, padded with zeros
     std::vector<std::string> columns;  ///< Names for its entries in CSV, if they have any
 
+    /// For text whose lengths differ too much to be padded. An entry is then a `std::string_view`,
+    /// and `text_width` is the most bytes that the rows of a block have on average.
+    bool is_varying = false;
+
     Index row_bytes() const {
+        if (is_varying) return element_count(shape) * Index{sizeof(std::string_view)};
         return element_count(shape) * (type == Type::text ? text_width : bytes_of(type));
     }
 };
@@ -24,11 +29,16 @@ public:
     explicit RowOutputs(std::span<void* const> arrays) : arrays_(arrays) {}
 
     /// For one of the sweeps of a pass over a table. See `RowMap::sweeps`.
-    RowOutputs(std::span<void* const> arrays, Index sweep) : arrays_(arrays), sweep_(sweep) {}
+    using Keeper = std::function<void(std::shared_ptr<const void>)>;
+    RowOutputs(std::span<void* const> arrays, Index sweep, const Keeper* keeper = nullptr)
+        : arrays_(arrays), sweep_(sweep), keeper_(keeper) {}
 
     bool is_in_pass() const { return sweep_.has_value(); }
     Index sweep() const { return sweep_.value_or(0); }
-    RowOutputs for_sweep(Index sweep) const { return {arrays_, sweep}; }
+    RowOutputs for_sweep(Index sweep) const { return {arrays_, sweep, keeper_}; }
+
+    /// In a pass: keeps what varying text refers to, until the outputs have been used.
+    void keep(std::shared_ptr<const void> owner) const { (*keeper_)(std::move(owner)); }
 
     template <class T = void>
     T* get(Index output) const {
@@ -38,6 +48,7 @@ public:
 private:
     std::span<void* const> arrays_;
     std::optional<Index> sweep_;
+    const Keeper* keeper_ = nullptr;
 };
 
 /// A function from blocks to per-row outputs. `apply` is local, and may run on many threads at

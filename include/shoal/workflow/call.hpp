@@ -81,6 +81,8 @@ struct Invocation {
     std::string job_file;      ///< It must not be overwritten
     Clock::time_point start = Clock::now();  ///< The time limit counts from here
     bool needs_file = false;  ///< Whether a result in memory would be lost, as in the program
+    bool may_exit =
+        false;  ///< Whether to end the process if work that cannot stop overruns the time limit
 };
 
 /// One run of a command. Its options are set, and then it runs once.

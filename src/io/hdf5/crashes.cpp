@@ -34,7 +34,7 @@ bool is_inside_hdf5() {
 
 void on_crash(int signal) {
     if (crash_message_length > 0 && is_inside_hdf5()) {
-        PendingFile::remove_current();
+        RemovedOnExit::remove_all();
         const bool told = write(STDERR_FILENO, crash_message.data(), crash_message_length) > 0;
         _exit(static_cast<int>(told ? Status::bad_input : Status::failed));
     }

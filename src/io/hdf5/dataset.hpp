@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/files.hpp"
 #include "io/hdf5/objects.hpp"
 
@@ -44,6 +46,8 @@ struct InputFile {
     bool from_matlab = false;
     bool from_shoal = false;
     bool from_netcdf = false;
+    mutable std::set<std::string>
+        linked_files;  ///< Other files in which its readers have found values
     mutable std::map<std::string, Index> record_counts;  ///< A cache of `records_along`
 };
 

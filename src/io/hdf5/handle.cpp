@@ -135,6 +135,12 @@ Id text_type(Index bytes) {
     return type;
 }
 
+Id varying_text_type() {
+    Id type = text_type(1);
+    H5Tset_size(type, H5T_VARIABLE);
+    return type;
+}
+
 Id make_space(const Shape& shape) {
     const std::vector<hsize_t> lengths(shape.begin(), shape.end());
     return Id(H5Screate_simple(static_cast<int>(lengths.size()), lengths.data(), nullptr));

@@ -97,8 +97,11 @@ Shape chunk_shape(hid_t creation);
 
 hid_t native_type(Type type);
 
-/// Fixed-length UTF-8, which every reader takes and MPI-IO can write.
+/// Fixed-length UTF-8, which any rank can write at a place that it computes.
 Id text_type(Index bytes);
+
+/// UTF-8 of any length, which only HDF5 can write, and so only one rank.
+Id varying_text_type();
 
 Id make_space(const Shape& shape);
 Shape shape_of_space(hid_t space);

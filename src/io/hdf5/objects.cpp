@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 
+#include "table/rows/text_outputs.hpp"
+
 namespace shoal::h5 {
 namespace {
 
@@ -41,25 +43,35 @@ Array read_values(hid_t stored, Type type, const Shape& shape, const Read& read)
     return array;
 }
 
+Index longest_of(const Array& texts) {
+    Index longest = 1;
+    for (const std::string& text : texts.texts()) longest = std::max(longest, std::ssize(text));
+    return longest;
+}
+
 /// An array as HDF5 takes it.
 struct Encoded {
-    explicit Encoded(const Array& array) {
+    Encoded(const Array& array, bool has_varying_texts) {
         if (array.type() != Type::text) {
             type = Id(H5Tcopy(native_type(array.type())));
             data = array.bytes().data();
-            return;
+        } else if (has_varying_texts) {
+            for (const std::string& text : array.texts()) pointers.push_back(text.c_str());
+            type = varying_text_type();
+            data = static_cast<const void*>(pointers.data());
+        } else {
+            const Index width = longest_of(array);
+            padded.reserve(array.size() * width);
+            for (const std::string& text : array.texts())
+                padded.append(text).append(width - text.size(), '\0');
+            type = text_type(width);
+            data = padded.data();
         }
-        std::size_t width = 1;
-        for (const std::string& text : array.texts()) width = std::max(width, text.size());
-        for (const std::string& text : array.texts()) {
-            padded.append(text).append(width - text.size(), '\0');
-        }
-        type = text_type(static_cast<Index>(width));
-        data = padded.data();
     }
 
     Id type;
     std::string padded;
+    std::vector<const char*> pointers;
     const void* data;
 };
 
@@ -152,34 +164,37 @@ Id create_dataset(hid_t file, const std::string& path, hid_t type, const Shape& 
     H5Pset_char_encoding(links, H5T_CSET_UTF8);
     const Id layout(H5Pcreate(H5P_DATASET_CREATE));
     H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
-    H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
+    if (H5Tis_variable_str(type) <= 0)
+        H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);  // HDF5 insists for those
     H5Pset_obj_track_times(layout, false);
     return check.own(
         H5Dcreate2(file, path.c_str(), type, make_space(shape), links, layout, H5P_DEFAULT));
 }
 
 void write_array(hid_t file, const std::string& path, const Array& array, const Checker& check) {
-    const Encoded encoded(array);
+    Index total = 0;
+    for (const std::string& text : array.texts()) total += std::ssize(text);
+    const Encoded encoded(array, padding_is_wasteful(longest_of(array), total, array.size()));
     const Id dataset = create_dataset(file, path, encoded.type, array.shape(), check);
     if (array.size() == 0) return;
     check(H5Dwrite(dataset, encoded.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, encoded.data));
 }
 
+void write_varying_texts(hid_t dataset, Index first_row, const Array& texts, const Checker& check) {
+    const Encoded encoded(texts, true);
+    const Id space = check.own(H5Dget_space(dataset));
+    select_rows(space, {first_row, first_row + texts.shape().front()});
+    check(H5Dwrite(dataset, encoded.type, make_space(texts.shape()), space, H5P_DEFAULT,
+                   encoded.data));
+}
+
 void write_attribute(hid_t object, const std::string& name, const Array& array,
                      const Checker& check) {
-    const Encoded encoded(array);
-    Id type(H5Tcopy(encoded.type));
-    const void* data = encoded.data;
     // h5py shows a text attribute as `str` only if its length is variable.
-    std::vector<const char*> pointers;
-    if (array.type() == Type::text) {
-        for (const std::string& text : array.texts()) pointers.push_back(text.c_str());
-        H5Tset_size(type, H5T_VARIABLE);
-        data = static_cast<const void*>(pointers.data());
-    }
-    const Id attribute = check.own(H5Acreate2(object, name.c_str(), type, make_space(array.shape()),
-                                              H5P_DEFAULT, H5P_DEFAULT));
-    check(H5Awrite(attribute, type, data));
+    const Encoded encoded(array, true);
+    const Id attribute = check.own(H5Acreate2(object, name.c_str(), encoded.type,
+                                              make_space(array.shape()), H5P_DEFAULT, H5P_DEFAULT));
+    check(H5Awrite(attribute, encoded.type, encoded.data));
 }
 
 }  // namespace shoal::h5

@@ -32,6 +32,7 @@ std::optional<Array> read_attribute(hid_t object, const std::string& name);
 Id create_dataset(hid_t file, const std::string& path, hid_t type, const Shape& shape,
                   const Checker& check);
 void write_array(hid_t file, const std::string& path, const Array& array, const Checker& check);
+void write_varying_texts(hid_t dataset, Index first_row, const Array& texts, const Checker& check);
 void write_attribute(hid_t object, const std::string& name, const Array& array,
                      const Checker& check);
 

@@ -50,6 +50,7 @@ public:
 
     void read(const ReadRequest& request, std::span<Array> singles, Index at) const override;
     Index cache_bytes() const override;
+    std::set<std::string> linked_files() const override { return file_.linked_files; }
     std::vector<Coordinate> grid() const override;
     SourceLayout table_layout(Index files) const override;
     bool states_kinds() const override { return is_import_with_kinds; }

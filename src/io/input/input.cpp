@@ -8,6 +8,7 @@
 #include "io/input/file_table.hpp"
 #include "io/input/survey.hpp"
 #include "io/source/cluster_filter.hpp"
+#include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
 #include "shoal/core/text.hpp"
 
@@ -142,9 +143,9 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     return input;
 }
 
-RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs) {
-    RowMap map =
-        copy_fields(input.table->team(), input.table->partition(), *input.source, input.carried);
+RowMap carried_columns(const Input& input, const std::vector<RowOutput>& outputs, bool may_vary) {
+    RowMap map = copy_fields(input.table->team(), input.table->partition(), *input.source,
+                             input.carried, may_vary ? Padding::unless_wasteful : Padding::always);
     std::set<std::string> taken;
     for (const RowOutput& output : outputs) taken.insert(output.name);
     for (std::size_t j = 0; j < input.carried.size(); ++j) {

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "io/hdf5/forms/forms.hpp"
 #include "shoal/core/text.hpp"
 #include "table/rows/move_rows.hpp"
 #include "table/rows/row_pieces.hpp"
 #include "table/rows/synthetic.hpp"
+#include "table/rows/text_outputs.hpp"
 
 namespace shoal {
 namespace {
@@ -47,21 +46,17 @@ void take_entries(const RowOutput& output, const void* entries, Index at, Index 
         return;
     }
     const Index width = element_count(output.shape);
-    const char* text = static_cast<const char*>(entries);
-    for (std::string& out : array.texts().subspan(at * width, rows * width)) {
-        out.assign(text, strnlen(text, output.text_width));
-        text += output.text_width;
-    }
+    for (Index i = 0; i < rows * width; ++i)
+        array.texts()[at * width + i] = text_entry(output, entries, i);
 }
 
 /// The other way round. `first` is the row with which the array begins.
 RowMap map_of(const RowOutput& output, const Array& array, Index first) {
     return {{output}, [&, first](const Block& block, const RowOutputs& out) {
                 const Index at = block.first_row - first;
-                const Array rows = slice_rows(array, {at, at + block.rows()});
+                Array rows = slice_rows(array, {at, at + block.rows()});
                 std::ranges::copy(rows.bytes(), out.get<std::byte>(0));
-                for (Index i = 0; i < std::ssize(rows.texts()); ++i)
-                    store_text(rows.texts()[i], output.text_width, out.get(0), i);
+                if (output.type == Type::text) store_texts(std::move(rows), output, out, 0);
             }};
 }
 

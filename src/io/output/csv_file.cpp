@@ -10,10 +10,13 @@
 #include <numeric>
 
 #include "core/files.hpp"
+#include "core/unicode.hpp"
 #include "io/text/parse/cells.hpp"
+#include "parallel/shared_file.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/io/result_file.hpp"
 #include "table/rows/row_pieces.hpp"
+#include "table/rows/text_outputs.hpp"
 
 namespace shoal {
 namespace {
@@ -28,6 +31,9 @@ bool could_be_formula(std::string_view text) {
 }
 
 void append_text(std::string_view text, std::string& line) {
+    // One byte that is not UTF-8 would make readers misread or refuse the whole file.
+    std::string mended;
+    if (!is_ascii(text)) text = mended = with_escapes(text, [](char32_t) { return false; });
     const bool quoted = text.find_first_of(",;\t\"\r\n") != std::string_view::npos ||
                         text.starts_with(' ') || text.ends_with(' ') || text.starts_with('#') ||
                         (!text.empty() && text::is_missing(text, {}));
@@ -40,9 +46,8 @@ void append_text(std::string_view text, std::string& line) {
 void append_entry(const RowOutput& output, const std::byte* entry, std::string& line) {
     const Index count = element_count(output.shape);
     if (output.type == Type::text) {
-        const auto* text = reinterpret_cast<const char*>(entry);
-        for (Index j = 0; j < count; ++j, text += output.text_width) {
-            append_text({text, strnlen(text, output.text_width)}, line);
+        for (Index j = 0; j < count; ++j) {
+            append_text(text_entry(output, entry, j), line);
             line += ',';
         }
         return;
@@ -134,7 +139,7 @@ bool is_csv_name(const std::string& path) {
 }
 
 void write_csv(const std::string& path, const Table& table, const std::vector<RowMap>& maps,
-               ColumnOrder order) {
+               ColumnOrder order, const std::function<void()>& approve) {
     const Communicator& communicator = table.communicator();
     const CsvFormat format(maps, order);
     const std::string header = format.header();
@@ -156,13 +161,13 @@ void write_csv(const std::string& path, const Table& table, const std::vector<Ro
                   [&](const std::string& text) { bytes += std::ssize(text); });
     Index offset = std::ssize(header) + communicator.sum_before(bytes);
 
-    std::optional<File> file;
-    communicator.agree([&] { file.emplace(File::for_writing(temporary)); });
+    SharedFile file(communicator, temporary);
     for_each_text(table, maps, format, true, [&](const std::string& text) {
-        file->write_at(offset, std::as_bytes(std::span(text)));
+        file.write(offset, std::as_bytes(std::span(text)));
         offset += std::ssize(text);
     });
-    communicator.agree([&] { file->sync(); });
+    communicator.agree_on(file.finish());
+    approve();
     communicator.on_root([&] { pending->commit(); });
 }
 

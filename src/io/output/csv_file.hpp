@@ -12,8 +12,9 @@ enum class ColumnOrder : std::uint8_t {
 };
 
 /// Collective. Writes the maps' outputs as CSV with a header, atomically. Each rank formats its
-/// rows twice: the first time only to find the file offset of the next rank's rows.
+/// rows twice: the first time only to find the file offset of the next rank's rows. All ranks call
+/// `approve` just before the file gets its name.
 void write_csv(const std::string& path, const Table& table, const std::vector<RowMap>& maps,
-               ColumnOrder order);
+               ColumnOrder order, const std::function<void()>& approve);
 
 }  // namespace shoal

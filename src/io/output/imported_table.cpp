@@ -6,7 +6,8 @@
 #include <set>
 
 #include "io/input/cells.hpp"
-#include "io/source/open_source.hpp"
+#include "io/source/copy_fields.hpp"
+#include "table/rows/text_outputs.hpp"
 
 namespace shoal {
 namespace {
@@ -45,14 +46,16 @@ Record layout_record(const SourceLayout& layout, const std::vector<Index>& field
     return record;
 }
 
-void store_column(const Array& cells, const MissingValues& missing, const RowOutput& output,
-                  Index position, void* array) {
+void store_column(Array cells, const MissingValues& missing, const RowOutput& output, Place place,
+                  const RowOutputs& out) {
     if (output.type == Type::text) {
-        for (Index i = 0; i < cells.size(); ++i)
-            store_text(missing.has(cells.texts()[i]) ? "" : cells.texts()[i], output.text_width,
-                       array, i);
-        return;
+        for (std::string& text : cells.texts()) {
+            if (missing.has(text)) text.clear();
+        }
+        return store_texts(std::move(cells), output, out, place.output);
     }
+    void* const array = out.get(place.output);
+    const Index position = place.position;
     const Index stride = output.shape[0];
     if (missing.has_numbers() && output.type == Type::f64) {
         const Vector numbers = cells_as_numbers(cells, missing);
@@ -118,11 +121,10 @@ void write_imported_table(ResultSink& writer, const Table& rows, const Source& s
         places.push_back({matrix->second, map.outputs[matrix->second].shape[0]++});
     }
     map.apply = [&, outputs = map.outputs](const Block& block, const RowOutputs& out) {
-        const std::vector<Array> columns = source.read(
+        std::vector<Array> columns = source.read(
             {.rows = {block.first_row, block.first_row + block.rows()}, .single_fields = fields});
         for (std::size_t j = 0; j < columns.size(); ++j) {
-            store_column(columns[j], missing, outputs[places[j].output], places[j].position,
-                         out.get(places[j].output));
+            store_column(std::move(columns[j]), missing, outputs[places[j].output], places[j], out);
         }
     };
     writer.write("/layout", layout_record(source.layout(), fields, map.outputs, places));

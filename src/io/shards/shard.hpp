@@ -36,6 +36,7 @@ public:
     virtual void read(const ReadRequest& request, std::span<Array> singles, Index at) const = 0;
 
     virtual Index cache_bytes() const { return 0; }
+    virtual std::set<std::string> linked_files() const { return {}; }
     virtual std::vector<Coordinate> grid() const { return {}; }
 
     /// The layout for a table of `files` shards, of which this is the first with rows. It may be

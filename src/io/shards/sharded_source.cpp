@@ -20,6 +20,7 @@ public:
           most_open_(most_open) {}
 
     Index count() const { return std::ssize(files_); }
+    const std::string& file(Index number) const { return files_[number]; }
     std::string name_of(Index number) const { return files_[number] + suffix_; }
 
     std::shared_ptr<const Shard> at(Index number) {
@@ -173,7 +174,7 @@ public:
     ShardTotals(Index shards, Index fields)
         : rows_(shards), types_(fields), cache_bytes_(fields + 1) {}
 
-    void add(Index number, const Shard& shard) {
+    void add(Index number, const std::string& file, const Shard& shard) {
         const SourceLayout& layout = shard.layout();
         rows_[number] = layout.rows;
         sparse_[layout.sparse_entries ? 0 : 1] += layout.sparse_entries.value_or(1);
@@ -183,6 +184,8 @@ public:
         }
         cache_bytes_.back() = std::max(cache_bytes_.back(), shard.cache_bytes());
         add_warnings(warnings_, layout.warnings);
+        std::ranges::copy(shard.linked_files(), std::back_inserter(linked_files_));
+        if (shard.may_grow()) growing_files_.push_back(file);
     }
 
     /// Collective.
@@ -193,6 +196,11 @@ public:
         ranks.combine(types_, Operation::bit_or);
         ranks.combine(cache_bytes_, Operation::max);
         if (rows_.size() > 1) ranks.fold(warnings_, add_warnings);
+        if (ranks.combined(std::ssize(linked_files_) + std::ssize(growing_files_),
+                           Operation::max) == 0)
+            return;
+        linked_files_ = ranks.gather_lists(std::move(linked_files_));
+        growing_files_ = ranks.gather_lists(std::move(growing_files_));
     }
 
     /// Completes the first shard's layout. Returns each shard's first row, then the total row
@@ -200,6 +208,8 @@ public:
     std::vector<Index> apply_to(SourceLayout& layout, Index open_shards) const {
         layout.sparse_entries = sparse_[1] == 0 ? std::optional(sparse_[0]) : std::nullopt;
         add_warnings(layout.warnings, warnings_);
+        layout.linked_files = linked_files_;
+        layout.growing_files = growing_files_;
         for (std::size_t j = 0; j < types_.size(); ++j) {
             widen(layout.fields[j], types_[j]);
             layout.fields[j].cache_bytes = open_shards * cache_bytes_[j];
@@ -232,6 +242,8 @@ private:
     std::vector<Index> types_;
     std::vector<Index> cache_bytes_;  // of each field, and then of the rest of a shard
     std::vector<std::string> warnings_;
+    std::vector<std::string> linked_files_;
+    std::vector<std::string> growing_files_;
 };
 
 }  // namespace
@@ -256,7 +268,7 @@ std::unique_ptr<Source> join_shards(Team& team, const std::vector<std::string>& 
                 require_same_columns(layout, shard->layout());
                 require_same_grid(layout, first.grid, *shard);
             }
-            totals.add(number, *shard);
+            totals.add(number, shards->file(number), *shard);
         }
     });
     // Drop the error's row, so that the lowest rank's error wins: it has the first faulty file.

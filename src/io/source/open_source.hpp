@@ -3,7 +3,6 @@
 #include "io/source/file_kind.hpp"
 #include "io/source/source.hpp"
 #include "shoal/io/input.hpp"
-#include "shoal/table/row_map.hpp"
 
 namespace shoal {
 
@@ -19,10 +18,5 @@ std::unique_ptr<Source> open_source(Team& team, const std::vector<std::string>& 
                                     const FormatOptions& format, ColumnRequests columns = {});
 
 std::vector<Index> all_fields(const SourceLayout& layout);
-
-/// Collective. A map that copies `fields` from the source for all rows, each to an output of its
-/// name and type. `cut` partitions the source's rows for the pass that finds the longest texts.
-RowMap copy_fields(const Team& team, const Partition& cut, const Source& source,
-                   const std::vector<Index>& fields);
 
 }  // namespace shoal

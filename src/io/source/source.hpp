@@ -87,6 +87,12 @@ struct SourceLayout {
     std::vector<std::string> notes;
     std::vector<std::string> warnings;  ///< Of what it has left out, or may have misread
 
+    /// Files besides the given ones that hold some of its values, as those of a virtual dataset do.
+    std::vector<std::string> linked_files;
+
+    /// Files to which a writer is adding rows, in a way that leaves the earlier ones sound.
+    std::vector<std::string> growing_files;
+
     /// Of a text table with dates such as 01/02/2024: the order in which they were read.
     std::optional<DateOrder> date_order;
 

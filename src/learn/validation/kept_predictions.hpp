@@ -4,7 +4,7 @@
 
 // Until the best candidate is known, the test predictions of all must be kept, and they may outgrow
 // memory or outlast the job. So they go to files beside the checkpoint. Each rank writes its own,
-// since not every shared file system keeps apart what two nodes write to one page. A job without
+// so that no two write to one page. A job without
 // checkpoints keeps them in the memory of the ranks that made them.
 
 namespace shoal {

@@ -41,9 +41,16 @@ public:
           trials_(2 + static_cast<Index>(std::log(static_cast<double>(k)))),
           nearest_(points.rows(), HUGE_VAL) {}
 
-    std::vector<Index> choose(const Random& random) {
-        for (Index round = 0; std::ssize(centers_) < k_; ++round) {
-            const Random draws = random.stream(round);
+    void serialize(Archive& archive) {
+        archive("round", round_);
+        archive("centers", centers_);
+        archive("nearest", nearest_);
+    }
+
+    std::vector<Index> choose(Context& context, const Random& random) {
+        Loop loop(context, "first centre", *this, k_);
+        while (std::ssize(centers_) < k_) {
+            const Random draws = random.stream(round_++);
             std::vector<Index> proposals(proposal_count());
             if (ranks_.is_root()) draw(draws, proposals);
             ranks_.broadcast_bytes(std::as_writable_bytes(std::span(proposals)));
@@ -60,6 +67,7 @@ public:
             for (std::size_t i = 0; i < proposals.size(); ++i) {
                 if (is_chosen[i] != 0) centers_.push_back(proposals[i]);
             }
+            loop.step(std::ssize(centers_));
         }
         return centers_;
     }
@@ -98,7 +106,7 @@ private:
         const Range mine = ranks_.share_of(points_.rows());
         const Index length = kernels::queries_at_a_time({}, points_.columns());
         std::vector<std::vector<Gain>> parts(ceil_div(mine.size(), length));
-        team_.run_all(std::ssize(parts), [&](Index part) {
+        ranks_.agree_on(team_.for_each({0, std::ssize(parts)}, [&](Index part) {
             const Index first = mine.begin + part * length;
             kernels::offer_neighbors(
                 {}, points_.view().slice(first, std::min(length, mine.end - first)),
@@ -108,7 +116,7 @@ private:
                             {static_cast<double>(proposal * points_.rows() + first + at),
                              distance});
                 });
-        });
+        }));
         std::vector<Gain> gains;
         for (const std::vector<Gain>& part : parts)
             gains.insert(gains.end(), part.begin(), part.end());
@@ -167,6 +175,7 @@ private:
     const Vector& weights_;
     Index k_;
     Index trials_;
+    Index round_ = 0;
     // Each point's squared distance to its nearest centre. Ranks other than the root keep only
     // their own share up to date.
     Vector nearest_;
@@ -175,9 +184,9 @@ private:
 
 }  // namespace
 
-std::vector<Index> greedy_centers(const Team& team, const Matrix& points, const Vector& weights,
-                                  Index k, const Random& random) {
-    return GreedyChooser(team, points, weights, k).choose(random);
+std::vector<Index> greedy_centers(Context& context, const Team& team, const Matrix& points,
+                                  const Vector& weights, Index k, const Random& random) {
+    return GreedyChooser(team, points, weights, k).choose(context, random);
 }
 
 }  // namespace shoal::kmeans

@@ -104,10 +104,12 @@ Matrix draw_candidates(const Table& table, const NearestCandidate& nearest, Inde
 struct Seeding {
     Index rounds = 0;
     Matrix candidates;
+    Vector weights;  // of the rows nearest to each candidate, once the rounds have ended
 
     void serialize(Archive& archive) {
         archive("rounds", rounds);
         archive("candidates", candidates);
+        archive.optional("weights", weights);
     }
 };
 
@@ -170,16 +172,9 @@ Matrix random_partition(const Table& table, Index k, const Random& random) {
     return centers;
 }
 
-/// k-means|| (Bahmani and others, 2012): a few rounds draw 2k candidates each, favouring rows far
-/// from the earlier ones. The candidates, weighted by the rows nearest to them, are then reduced to
-/// k.
-Matrix parallel_start(Context& context, const Table& table, Index k, const Random& random) {
-    Seeding state;
-    Loop loop(context, "seeding round", state, seeding_rounds + 1, Progress::Length::unknown);
-    if (state.candidates.empty())
-        state.candidates = start_from_rows(table, 1, random.stream("first"));
-    if (k == 1) return state.candidates;
-
+/// Draws the rest of the candidates, and finds their weights.
+void draw_weighted_candidates(const Context& context, Loop& loop, const Table& table, Index k,
+                              const Random& random, Seeding& state) {
     NearestCandidate nearest(table, context.spare_memory);
     while (state.rounds < seeding_rounds || state.candidates.rows() < k) {
         nearest.extend(state.candidates);
@@ -191,13 +186,25 @@ Matrix parallel_start(Context& context, const Table& table, Index k, const Rando
     if (state.candidates.rows() < k) throw too_few_rows(state.candidates.rows(), k);
 
     nearest.extend(state.candidates);
-    const Vector weights =
-        reduce(table, state.candidates.rows(), [&](const Block& block, Partial sums) {
-            nearest.measure(block, [&](const std::int32_t* labels, const double* /*distances*/) {
-                for (Index i = 0; i < block.rows(); ++i) sums[labels[i]] += block.weight(i);
-            });
+    state.weights = reduce(table, state.candidates.rows(), [&](const Block& block, Partial sums) {
+        nearest.measure(block, [&](const std::int32_t* labels, const double* /*distances*/) {
+            for (Index i = 0; i < block.rows(); ++i) sums[labels[i]] += block.weight(i);
         });
-    return reduce_candidates(table.team(), state.candidates, weights, k, random.stream("reduce"));
+    });
+}
+
+/// k-means|| (Bahmani and others, 2012): a few rounds draw 2k candidates each, favouring rows far
+/// from the earlier ones. The candidates, weighted by the rows nearest to them, are then reduced to
+/// k.
+Matrix parallel_start(Context& context, const Table& table, Index k, const Random& random) {
+    Seeding state;
+    Loop loop(context, "seeding round", state, seeding_rounds + 1, Progress::Length::unknown);
+    if (state.candidates.empty())
+        state.candidates = start_from_rows(table, 1, random.stream("first"));
+    if (k == 1) return state.candidates;
+    if (state.weights.empty()) draw_weighted_candidates(context, loop, table, k, random, state);
+    return reduce_candidates(context, table.team(), state.candidates, state.weights, k,
+                             random.stream("reduce"));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "methods/knn/neighbor_search.hpp"
 
 #include <cmath>
+#include <deque>
+#include <utility>
 
 #include "kernels/algebra/sparse.hpp"
 #include "kernels/distance/neighbors.hpp"
@@ -8,21 +10,45 @@
 namespace shoal::knn {
 namespace {
 
-using Entry = std::array<double, Neighbors::fields>;
+/// As `Neighbors::Field` lays it out.
+struct Neighbor {
+    double distance;
+    double row;
+    double target;
+    double weight;
 
-void insert_neighbor(const Entry& entry, double* list, Index k) {
-    const auto precedes = [&](Index place) {
-        const double* other = list + place * Neighbors::fields;
-        return std::pair(entry[Neighbors::distance], entry[Neighbors::row]) <
-               std::pair(other[Neighbors::distance], other[Neighbors::row]);
-    };
-    Index place = k;
-    while (place > 0 && precedes(place - 1)) --place;
-    if (place == k) return;
-    std::copy_backward(list + place * Neighbors::fields, list + (k - 1) * Neighbors::fields,
-                       list + k * Neighbors::fields);
-    std::ranges::copy(entry, list + place * Neighbors::fields);
-}
+    bool operator<(const Neighbor& other) const {
+        return std::pair(distance, row) < std::pair(other.distance, other.row);
+    }
+};
+static_assert(sizeof(Neighbor) == Neighbors::fields * sizeof(double));
+
+/// A query's nearest rows while a share is searched: a heap with the farthest on top, so that a new
+/// neighbour costs log k. The list is in order again once this object is gone.
+class NeighborHeap {
+public:
+    NeighborHeap(double* state, Index k) : list_(reinterpret_cast<Neighbor*>(state + 1), k) {}
+    NeighborHeap(const NeighborHeap&) = delete;
+    NeighborHeap& operator=(const NeighborHeap&) = delete;
+    ~NeighborHeap() {
+        if (is_heap_) std::sort(list_.begin(), list_.end());
+    }
+
+    const Neighbor& farthest() const { return is_heap_ ? list_.front() : list_.back(); }
+
+    void offer(const Neighbor& neighbor) {
+        if (!(neighbor < farthest())) return;
+        if (!std::exchange(is_heap_, true))
+            std::reverse(list_.begin(), list_.end());  // falling order is a heap
+        std::pop_heap(list_.begin(), list_.end());
+        list_.back() = neighbor;
+        std::push_heap(list_.begin(), list_.end());
+    }
+
+private:
+    std::span<Neighbor> list_;
+    bool is_heap_ = false;
+};
 
 }  // namespace
 
@@ -55,29 +81,30 @@ QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits) {
         const Index batch = share.sparse != nullptr
                                 ? 1024
                                 : kernels::queries_at_a_time(metric, share.features.columns());
-        team.run_all(ceil_div(queries.features.rows(), batch), [&](Index number) {
-            const Index count = std::min(batch, queries.features.rows() - number * batch);
-            double* states = &queries.states[number * batch * size];
-            const auto limit_of = [&](Index query) {
-                return states[(query + 1) * size - Neighbors::fields + Neighbors::distance];
-            };
-            Vector limits(count);
-            for (Index query = 0; query < count; ++query) limits[query] = limit_of(query);
-            const auto offer = [&](Index query, Index row, double distance) {
-                double* state = states + query * size;
-                if (admits && !admits(state[0], share.tags[row])) return;
-                insert_neighbor({distance, static_cast<double>(share.first + row),
-                                 share.target[row], share.weights.empty() ? 1 : share.weights[row]},
-                                state + 1, k);
-                limits[query] = limit_of(query);
-            };
-            if (share.sparse != nullptr)
-                return kernels::offer_sparse_neighbors(metric, *queries.sparse,
-                                                       {number * batch, number * batch + count},
-                                                       *share.sparse, limits.data(), offer);
-            kernels::offer_neighbors(metric, queries.features.slice(number * batch, count),
-                                     share.features, limits.data(), offer);
-        });
+        const auto failure =
+            team.for_each({0, ceil_div(queries.features.rows(), batch)}, [&](Index number) {
+                const Index count = std::min(batch, queries.features.rows() - number * batch);
+                double* states = &queries.states[number * batch * size];
+                std::deque<NeighborHeap> nearest;
+                Vector limits(count);
+                for (Index query = 0; query < count; ++query)
+                    limits[query] =
+                        nearest.emplace_back(states + query * size, k).farthest().distance;
+                const auto offer = [&](Index query, Index row, double distance) {
+                    if (admits && !admits(states[query * size], share.tags[row])) return;
+                    nearest[query].offer({distance, static_cast<double>(share.first + row),
+                                          share.target[row],
+                                          share.weights.empty() ? 1 : share.weights[row]});
+                    limits[query] = nearest[query].farthest().distance;
+                };
+                if (share.sparse != nullptr)
+                    return kernels::offer_sparse_neighbors(metric, *queries.sparse,
+                                                           {number * batch, number * batch + count},
+                                                           *share.sparse, limits.data(), offer);
+                kernels::offer_neighbors(metric, queries.features.slice(number * batch, count),
+                                         share.features, limits.data(), offer);
+            });
+        if (failure) throw Error(*failure);
     };
     return task;
 }

@@ -282,6 +282,7 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
             solver->advance(std::move(found), state);
             return solver->next_pass(state.minimizer);
         });
+        if (next.settled) loop.mark_last();
         loop.step(next.steps, fmt::format("deviance {:.8g}", state.deviance));
     }
 

@@ -157,6 +157,7 @@ Spectrum by_subspace_iteration(Context& context, const Table& table, const Scali
             state.solver.advance(images);
             return state.solver.converged();
         });
+        if (converged) loop.mark_last();
         loop.step(++state.passes, fmt::format("residual {:.1e}", state.solver.residual()));
     }
     if (!converged) {

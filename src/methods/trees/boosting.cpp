@@ -132,12 +132,15 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
     const Booster::Losses first = booster.update_residuals();
     if (state.training_curve.empty()) state.note(first, validates);
 
-    while (state.rounds() < options.trees &&
-           state.rounds() - state.best_round() < options.patience) {
+    const auto has_patience = [&] {
+        return state.rounds() - state.best_round() < options.patience;
+    };
+    while (state.rounds() < options.trees && has_patience()) {
         for (Index score = 0; score < width; ++score)
             state.trees.append(booster.add_new_tree(state.rounds(), score));
         state.note(booster.update_residuals(), validates);
         if (validates && state.best_round() == state.rounds()) best_scores = booster.scores();
+        if (!has_patience()) loop.mark_last();
         loop.step(
             state.rounds(),
             fmt::format(

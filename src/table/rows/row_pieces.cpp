@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <limits>
+#include <mutex>
 
 namespace shoal {
 namespace {
@@ -36,20 +37,22 @@ void spread_out(const Block& block, Index all_rows, const RowOutput& output, voi
 }
 
 void apply_to_block(const RowMap& map, Index sweep, const Block& block, Range rows,
-                    Index piece_start, std::span<void* const> arrays) {
+                    Index piece_start, std::span<void* const> arrays,
+                    const RowOutputs::Keeper& keeper) {
     std::vector<void*> places;
     for (std::size_t i = 0; i < map.outputs.size(); ++i) {
         places.push_back(static_cast<std::byte*>(arrays[i]) +
                          (rows.begin - piece_start) * map.outputs[i].row_bytes());
     }
-    if (block.rows() > 0) map.apply(block, RowOutputs(places, sweep));
+    if (block.rows() > 0) map.apply(block, RowOutputs(places, sweep, &keeper));
     for (std::size_t i = 0; i < places.size() && sweep + 1 == map.sweeps; ++i)
         spread_out(block, rows.size(), map.outputs[i], places[i]);
 }
 
 /// A rank that has no blocks, or has failed, still takes part in a map's exchange.
 void compute_piece(const Table& table, const std::vector<RowMap>& maps, Range blocks,
-                   std::span<void* const> arrays, std::optional<Error>& failure) {
+                   std::span<void* const> arrays, const RowOutputs::Keeper& keeper,
+                   std::optional<Error>& failure) {
     const Index piece_start = table.partition().rows_in(blocks).begin;
     for (const RowMap& map : maps) {
         for (Index sweep = 0; sweep < map.sweeps; ++sweep) {
@@ -63,7 +66,7 @@ void compute_piece(const Table& table, const std::vector<RowMap>& maps, Range bl
             failure = table.team().for_each(blocks, [&](Index number) {
                 const Range rows = table.partition().rows_in(number);
                 const auto apply = [&](const Block& block) {
-                    apply_to_block(map, sweep, block, rows, piece_start, arrays);
+                    apply_to_block(map, sweep, block, rows, piece_start, arrays, keeper);
                 };
                 if (map.sees_dropped_rows)
                     return apply(
@@ -83,7 +86,9 @@ std::optional<Error> for_each_piece(
     const Partition& partition = table.partition();
     const std::vector<RowOutput> outputs = outputs_of(maps);
     Index row_bytes = 1;
-    for (const RowOutput& output : outputs) row_bytes += output.row_bytes();
+    for (const RowOutput& output : outputs)
+        row_bytes += output.row_bytes() +
+                     (output.is_varying ? output.text_width + 2 * Index{sizeof(std::string)} : 0);
     Index fitting_rows = buffer_bytes / row_bytes;
     for (const RowMap& map : maps) {
         row_bytes += map.held_bytes;
@@ -110,7 +115,13 @@ std::optional<Error> for_each_piece(
         const Index first = std::min(mine.end, mine.begin + piece * piece_blocks);
         const Range blocks{first, std::min(mine.end, first + piece_blocks)};
         const Range rows = partition.rows_in(blocks);
-        compute_piece(table, maps, blocks, arrays, failure);
+        std::mutex mutex;
+        std::vector<std::shared_ptr<const void>> kept;
+        const RowOutputs::Keeper keeper = [&](std::shared_ptr<const void> owner) {
+            const std::lock_guard lock(mutex);
+            kept.push_back(std::move(owner));
+        };
+        compute_piece(table, maps, blocks, arrays, keeper, failure);
         const auto refusal = take({failure ? Range{} : rows, arrays});
         if (!failure) failure = refusal;
         if (observer) observer(static_cast<double>(piece + 1) / static_cast<double>(pieces));

@@ -35,6 +35,7 @@ Input DataCommand::open_quietly(Job& job, const TableOperand& table, DataOptions
 Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use) const {
     if (!data_.within.empty()) job.protect(data_.within.substr(0, data_.within.rfind(':')));
     Input input = open_quietly(job, table, data_, use);
+    job.files().watch(input.source->layout());
     job.announce(input.table->partition().rows(), input.table->columns(),
                  input.table->schema().precision, input.source->layout().name);
     job.log_reading(input.notes, input.warnings);
@@ -75,7 +76,7 @@ void DataCommand::naming_places(const Input& input, const std::function<void()>&
 }
 
 std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
-    RowMap carried = carried_columns(input, map.outputs);
+    RowMap carried = carried_columns(input, map.outputs, /*may_vary=*/true);
     return {std::move(map), std::move(carried)};
 }
 
@@ -90,6 +91,7 @@ void CopyCommand::copy(Job& job, const Source& source,
                        const std::function<Words(const Table&)>& write) {
     const SourceLayout& layout = source.layout();
     const Index columns = std::ssize(layout.fields);
+    job.files().watch(layout);
     job.announce(layout.rows, columns, std::nullopt, layout.name);
     job.log_reading(layout.notes, layout.warnings);
     const RowNumbers rows(job.team(), layout.rows, columns);

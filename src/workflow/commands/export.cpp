@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "core/files.hpp"
 #include "io/output/csv_file.hpp"
+#include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
 #include "methods/bayesnet/bif.hpp"
@@ -70,9 +70,7 @@ public:
             if (operands.size() > 1)
                 throw input_error("a .bif file holds one network. Name one result");
             const BeliefNetwork network = read_network(job.world(), operands.front());
-            if (!job.options().dry_run)
-                job.world().on_root(
-                    [&] { write_whole_file(job.options().output, bayesnet::to_bif(network)); });
+            job.write_text([&] { return bayesnet::to_bif(network); });
             return job.finish({}, {});
         }
         const std::optional<StoredResult> result = table.as_result(job.world());
@@ -96,7 +94,7 @@ public:
             if (result && !layout.named && !options.dataset.empty())
                 name_columns(map.outputs, options.dataset, result->model);
             if (result) name_entries(map.outputs, *result);
-            write_csv(job.options().output, rows, {map}, ColumnOrder::given);
+            job.write_csv(rows, {map}, ColumnOrder::given);
             Words names;
             for (const RowOutput& column : map.outputs) names.push_back(column.name);
             return names;

@@ -9,6 +9,7 @@
 #include "learn/top_terms.hpp"
 #include "run/resumable_pass.hpp"
 #include "shoal/methods/learners.hpp"
+#include "workflow/commands/first_release.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -25,29 +26,6 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
 }
 
 using Identity = std::map<std::string, std::string>;
-
-/// Collective. A job that the first release began goes on with that release's defaults, so the same
-/// command still resumes it. Sets the learner's options, and keeps their entries in `identity` as
-/// the checkpoint has them.
-void adopt_defaults_of_checkpoint(const Job& job, const Learner& learner, const Schema& schema,
-                                  Identity& identity) {
-    const std::string release_key = "the release of the defaults";
-    const std::optional<Record> stored = stored_identity(job.world(), job.checkpoint_path());
-    const auto entry = [&](const std::string& key) {
-        return stored && stored->contains(key) ? stored->get<std::string>(key) : "";
-    };
-    const bool is_of_first_release =
-        stored && (entry(release_key).empty() || entry(release_key) == "1");
-    identity[release_key] = is_of_first_release ? "1" : "2";
-    if (!is_of_first_release) return;
-    for (const Option& option : learner.options().all()) {
-        const std::string key = "--" + option.key();
-        const std::optional<std::string> former = option.former_default(schema.classes() == 0);
-        if (!former || !(entry(key).empty() || entry(key) == *former)) continue;
-        option.set(*former);
-        identity[key] = entry(key);
-    }
-}
 
 Identity identity_of_fit(const Learner& learner, const Words& steps, Index seed) {
     Identity identity;
@@ -108,28 +86,35 @@ void FittingCommand::run(Job& job, Operands operands) {
 
     const Traits traits = learner->traits();
     if (traits.always_regresses && !data().task) data().task = DataOptions::Task::regression;
-    Input input = open(
-        job, table,
-        {.user = traits.name,
-         .takes_missing = traits.takes_missing,
-         .takes_categories = traits.takes_categories,
-         .needs_target = traits.needs_target || (traits.reads_target && !data().target.empty()),
-         .keys = keys_named_by(learner->options()),
-         .takes_sparse = traits.takes_sparse,
-         .ignores_weightless = true});
+    const DataUse use{
+        .user = traits.name,
+        .takes_missing = traits.takes_missing,
+        .takes_categories = traits.takes_categories,
+        .needs_target = traits.needs_target || (traits.reads_target && !data().target.empty()),
+        .keys = keys_named_by(learner->options()),
+        .takes_sparse = traits.takes_sparse,
+        .ignores_weightless = true};
+    Input input = open(job, table, use);
+    const FirstReleaseJob begun(job);
+    if (const Words names = begun.former_categories(input); !names.empty()) {
+        std::ranges::copy(names, std::back_inserter(data().categorical));
+        input = open_quietly(job, table, data(), use);
+    }
+    Identity identity = identity_of_fit(*learner, steps_, job.options().seed);
+    begun.adopt_defaults(*learner, input.table->schema(), identity);
     if (input.table->schema().has_terms)
         from_input_.set("vocabulary", words::vocabulary_in(job.world(), table.files().front()));
-    naming_places(input, [&] { fit_and_write(job, *learner, input); });
+    naming_places(input, [&] { fit_and_write(job, *learner, input, std::move(identity)); });
 }
 
-void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& input) const {
+void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& input,
+                                   Identity identity) const {
     const bool writes_rows = !job.options().no_rows;
-    Identity identity = identity_of_fit(learner, steps_, job.options().seed);
-    adopt_defaults_of_checkpoint(job, learner, input.table->schema(), identity);
     const std::optional<MemoryPlan> plan = load(
         job, input, [&](const Table& table) { return learner.footprint(table); }, writes_rows);
     if (!plan) return;
     const Table& table = *input.table;
+    if (plan->resident && (input.carried.empty() || !writes_rows)) job.files().end_watch();
 
     job.begin_phase("fit");
     const auto checkpoints = job.open_checkpoints(table, std::move(identity));

@@ -21,7 +21,8 @@ private:
         return learner;
     }
 
-    void fit_and_write(Job& job, const Learner& learner, Input& input) const;
+    void fit_and_write(Job& job, const Learner& learner, Input& input,
+                       std::map<std::string, std::string> identity) const;
 
     std::unique_ptr<Learner> method_;
     Record from_input_;  // what new rows must be read with

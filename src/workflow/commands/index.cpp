@@ -42,6 +42,7 @@ public:
         settings_.stop_words = job.world().from_root([&] { return read_stop_words(); });
         const words::Documents documents = open_documents(job, operands, column_, format(job));
         const SourceLayout& layout = documents.source->layout();
+        job.files().watch(layout);
         job.announce(layout.rows, std::ssize(layout.fields), std::nullopt, layout.name);
         job.log_reading(layout.notes, layout.warnings);
         const RowNumbers rows(job.team(), layout.rows, 1);

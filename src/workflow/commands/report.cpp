@@ -1,4 +1,3 @@
-#include "core/files.hpp"
 #include "workflow/command.hpp"
 #include "workflow/result_report.hpp"
 
@@ -12,10 +11,7 @@ public:
         const std::string path = name_of(operands.front());
         const StoredResult result = read_operand(job.world(), operands.front());
         job.adopt(operands.front(), result.kind());
-        job.world().on_root([&] {
-            const Page page = page_of(result, path);
-            if (!job.options().dry_run) write_whole_file(job.options().output, to_html(page));
-        });
+        job.write_text([&] { return to_html(page_of(result, path)); });
         Summary summary;
         if (!job.options().dry_run) summary.line("Wrote " + job.options().output);
         job.finish(summary, result.metrics);

@@ -3,6 +3,7 @@
 #include "io/output/csv_file.hpp"
 #include "io/output/imported_table.hpp"
 #include "io/source/chosen_source.hpp"
+#include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/learn/folds.hpp"
@@ -136,10 +137,10 @@ private:
         const RowNumbers rows(job.team(), source.layout().rows, std::ssize(source.layout().fields));
         job.set_kind(ResultKind::table);
         if (is_csv_name(job.options().output))
-            return write_csv(job.options().output, rows,
-                             {copy_fields(job.team(), rows.partition(), source,
-                                          distinct_fields(source.layout()))},
-                             ColumnOrder::given);
+            return job.write_csv(rows,
+                                 {copy_fields(job.team(), rows.partition(), source,
+                                              distinct_fields(source.layout()))},
+                                 ColumnOrder::given);
         ResultSink& writer = job.begin_result();
         write_imported_table(writer, rows, source, data().format.na);
         job.commit(ResultKind::table);

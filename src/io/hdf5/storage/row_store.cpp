@@ -77,6 +77,9 @@ public:
           type_(H5Tcopy(type)),
           value_bytes_(static_cast<Index>(H5Tget_size(type))),
           transposed_(transposed) {
+        for (const std::string& path : reader_.files()) {
+            if (path != dataset.file.path) dataset.file.linked_files.insert(path);
+        }
         if (transposed) order_ = transposed_order(dataset.shape);
         const Shape& chunk = reader_.chunk();
         const bool cuts_chunks = chunks_ && chunks_->reads_rows_alone();

@@ -48,10 +48,12 @@ std::optional<std::string> find_source_file(std::filesystem::path name, const st
     return std::nullopt;
 }
 
-/// A dataset may keep its values in plain files. HDF5 reads zeros past the end of those.
-void require_external_storage(hid_t dataset, hid_t creation, const std::string& name) {
+/// A dataset may keep its values in plain files. HDF5 reads zeros past the end of those, so
+/// this refuses one that is lost or cut short.
+std::vector<std::string> external_files(hid_t dataset, hid_t creation, const std::string& name) {
+    std::vector<std::string> files;
     const int count = H5Pget_external_count(creation);
-    if (count <= 0) return;
+    if (count <= 0) return files;
     std::array<char, PATH_MAX> text{};
     H5Pget_efile_prefix(Id(H5Dget_access_plist(dataset)), text.data(), text.size() - 1);
     const std::filesystem::path folder = text.data();
@@ -63,7 +65,7 @@ void require_external_storage(hid_t dataset, hid_t creation, const std::string& 
         reading(name)(H5Pget_external(creation, i, text.size() - 1, text.data(), &offset, &size));
         size = std::min(size, unplaced);
         unplaced -= size;
-        const std::string path = folder / text.data();
+        const std::string& path = files.emplace_back(folder / text.data());
         std::error_code failure;
         const std::uintmax_t found = std::filesystem::file_size(path, failure);
         if (failure) {
@@ -77,6 +79,7 @@ void require_external_storage(hid_t dataset, hid_t creation, const std::string& 
                         path, format_count(static_cast<Index>(found)),
                         counted(static_cast<Index>(offset + size), "byte")));
     }
+    return files;
 }
 
 /// Writes the dataset's fill value, for the elements that no mapping covers.
@@ -97,7 +100,8 @@ SelectionReader::SelectionReader(hid_t dataset, std::string name, Index depth)
     const Checker check = reading(name_);
     const Id creation = check.own(H5Dget_create_plist(dataset));
     chunk_ = chunk_shape(creation);
-    require_external_storage(dataset, creation, name_);
+    files_ = external_files(dataset, creation, name_);
+    files_.push_back(file_of(dataset));
     virtual_ = H5Pget_layout(creation) == H5D_VIRTUAL;
     if (!virtual_) return;
     if (depth > 16) throw input_error(name_ + " is a virtual dataset that draws on itself");
@@ -141,6 +145,7 @@ void SelectionReader::add_mapping(hid_t dataset, hid_t creation, std::size_t num
     const Id source = open_source(mapping);
     const SelectionReader inner(source, mapping.file + ':' + mapping.path, depth_ + 1);
     if (chunk_.empty()) chunk_ = inner.chunk();
+    files_.insert(files_.end(), inner.files_.begin(), inner.files_.end());
     // A mapping records its selection, but not the source's shape.
     Id whole = check.own(H5Dget_space(source));
     if (H5Sget_select_type(mapping.from) == H5S_SEL_ALL) {

@@ -22,6 +22,9 @@ public:
 
     bool is_virtual() const { return virtual_; }
 
+    /// The files that hold its values, apart from the growing sources of an open-ended mapping.
+    const std::vector<std::string>& files() const { return files_; }
+
     /// The shape of its chunks, or of its first source's. Empty, if there are none.
     const Shape& chunk() const { return chunk_; }
 
@@ -42,6 +45,7 @@ private:
     bool virtual_ = false;
     bool open_ended_ = false;  // a mapping grows with its sources, which only HDF5 can follow
     Shape chunk_;
+    std::vector<std::string> files_;
     std::vector<Mapping> mappings_;
 };
 

@@ -157,26 +157,35 @@ void BestFirstGrower::choose_splits(const Rules& rules,
     for (std::size_t i = 0; i < splits.size(); ++i) candidates[i]->split = std::move(splits[i]);
 }
 
+void BestFirstGrower::OpenLeaves::add(Candidate leaf) {
+    if (leaf.split.found()) {
+        splittable.emplace(-leaf.split.gain, made);
+        unexpanded.emplace(-leaf.split.gain, made);
+    }
+    by_number.emplace(made++, std::move(leaf));
+}
+
+BestFirstGrower::Candidate BestFirstGrower::OpenLeaves::take_best() {
+    return std::move(
+        by_number.extract(splittable.extract(splittable.begin()).value().second).mapped());
+}
+
 /// The leaves to expand now: the best one, and then those whose gain is at least 3/4 of the
 /// smallest gain in the previous tree. The list is cut short so that some of the remaining splits
 /// are left for these leaves' children.
-std::vector<BestFirstGrower::Candidate*> BestFirstGrower::likely_splits(
-    std::vector<Candidate>& open, Candidate& best, Index splits_left) const {
-    std::vector<Candidate*> likely{&best};
-    if (most_at_once_ == 1) return likely;
-    Index room = least_gain_ ? splits_left - splits_left / 8 : splits_left / 2;
-    for (Candidate& leaf : open) {
-        if (!leaf.children.empty()) {
-            --room;
-        } else if (&leaf != &best && leaf.split.found() &&
-                   leaf.split.gain >= least_gain_.value_or(0) * 0.75) {
-            likely.push_back(&leaf);
-        }
-    }
-    std::stable_sort(likely.begin() + 1, likely.end(), [](const Candidate* a, const Candidate* b) {
-        return a->split.gain > b->split.gain;
-    });
-    likely.resize(std::clamp<Index>(std::min(room, most_at_once_), 1, std::ssize(likely)));
+std::vector<BestFirstGrower::Candidate*> BestFirstGrower::take_likely_splits(
+    OpenLeaves& open, Index splits_left) const {
+    const Index expanded = std::ssize(open.splittable) - std::ssize(open.unexpanded);
+    const Index room = (least_gain_ ? splits_left - splits_left / 8 : splits_left / 2) - expanded;
+    const auto next_is_likely = [&] {
+        return !open.unexpanded.empty() &&
+               -open.unexpanded.begin()->first >= least_gain_.value_or(0) * 0.75;
+    };
+    std::vector<Candidate*> likely;
+    while (likely.empty() ||
+           (std::ssize(likely) < std::min(room, most_at_once_) && next_is_likely()))
+        likely.push_back(
+            &open.by_number.at(open.unexpanded.extract(open.unexpanded.begin()).value().second));
     return likely;
 }
 
@@ -263,51 +272,48 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
     const Frame& frame = frame_;
 
     Draft draft(keeps_inner);
-    std::vector<Candidate> open(1);
-    open[0].node = root_node(rules, samples, count, 0);
-    const std::array root{SharedNode{&open[0].node, samples}};
+    Candidate first;
+    first.node = root_node(rules, samples, count, 0);
+    const std::array root{SharedNode{&first.node, samples}};
     range_together(team, rules, root);
     add_up_together(team, frame, rules, root);
-    if (most_leaves > 1 && open[0].node.can_split(rules)) {
+    if (most_leaves > 1 && first.node.can_split(rules)) {
         if (previous_tree != nullptr)
-            open[0].histograms = carry_histograms(rules, samples, open[0].node, *previous_tree);
-        if (!open[0].histograms)
-            sum_over_ranks(rules, std::array{request_for(rules, samples, open[0])});
-        choose_splits(rules, std::array{open.data()});
+            first.histograms = carry_histograms(rules, samples, first.node, *previous_tree);
+        if (!first.histograms)
+            sum_over_ranks(rules, std::array{request_for(rules, samples, first)});
+        choose_splits(rules, std::array{&first});
     }
-    root_scale_ = open[0].node.scale;
+    root_scale_ = first.node.scale;
+    OpenLeaves open;
+    open.add(std::move(first));
     for (Histograms& old : std::exchange(leaf_histograms_, {})) {
         if (old) spent_.push_back(std::move(*old));
     }
     std::optional<double> least_gain;
-    while (std::ssize(open) < most_leaves) {
-        const auto best = std::ranges::max_element(open, {}, [](const Candidate& leaf) {
-            return leaf.split.found() ? leaf.split.gain : -1;
-        });
-        if (!best->split.found()) break;
-        if (best->children.empty()) {
-            const Index splits_left = most_leaves - std::ssize(open);
-            const std::vector<Candidate*> parents = likely_splits(open, *best, splits_left);
+    while (open.size() < most_leaves && !open.splittable.empty()) {
+        if (open.unexpanded.contains(*open.splittable.begin())) {
+            const Index splits_left = most_leaves - open.size();
+            const std::vector<Candidate*> parents = take_likely_splits(open, splits_left);
             make_children(rules, samples, parents);
             if (splits_left > 1 || previous_tree != nullptr)
                 examine_children(rules, samples, parents);
         }
-        Candidate parent = std::move(*best);
-        open.erase(best);
+        Candidate parent = open.take_best();
         draft.set_split(rules, parent.node, parent.split, parent.children[0].node,
                         parent.children[1].node);
         least_gain = std::min(parent.split.gain, least_gain.value_or(HUGE_VAL));
         for (Candidate& child : parent.children) {
-            const Index held = std::ssize(open) + 1 + 2 * most_at_once_;
+            const Index held = open.size() + 1 + 2 * most_at_once_;
             if (rules.classes > 0 || held * histogram_bytes_ > spare_bytes_)
                 child.histograms.reset();
-            open.push_back(std::move(child));
+            open.add(std::move(child));
         }
     }
 
     least_gain_ = least_gain;
     leaves_.clear();
-    for (Candidate& leaf : open) {
+    for (auto& [number, leaf] : open.by_number) {
         draft.set_leaf(rules, leaf.node);
         leaves_.push_back(std::move(leaf.node));
         leaf_histograms_.push_back(std::move(leaf.histograms));

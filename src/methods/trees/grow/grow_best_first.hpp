@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "methods/trees/grow/draft.hpp"
 #include "parallel/dealt_sums.hpp"
 
@@ -55,6 +58,20 @@ private:
         std::vector<Candidate> children;  // two, once it has been expanded
     };
 
+    /// The leaves of the growing tree, in the order of their making, and by their gain.
+    struct OpenLeaves {
+        using Ranking = std::set<std::pair<double, Index>>;  // minus the gain, and the number
+
+        std::map<Index, Candidate> by_number;
+        Ranking splittable;
+        Ranking unexpanded;  // those of `splittable` that have no children yet
+        Index made = 0;
+
+        Index size() const { return std::ssize(by_number); }
+        void add(Candidate leaf);
+        Candidate take_best();
+    };
+
     /// Histograms that are to be summed over the ranks. `add` writes those of this rank's samples
     /// for some columns, which begin at `bins + starts[i]`.
     struct Request {
@@ -74,8 +91,7 @@ private:
                                 const PreviousTree& previous_tree);
     void choose_splits(const Rules& rules, std::span<Candidate* const> candidates) const;
 
-    std::vector<Candidate*> likely_splits(std::vector<Candidate>& open, Candidate& best,
-                                          Index splits_left) const;
+    std::vector<Candidate*> take_likely_splits(OpenLeaves& open, Index splits_left) const;
     void make_children(const Rules& rules, Samples samples,
                        std::span<Candidate* const> parents) const;
     void examine_children(const Rules& rules, Samples samples, std::span<Candidate* const> parents);
