@@ -30,8 +30,13 @@ void* RawBuffer::reserve(Index bytes) {
     const Index capacity = round_up(bytes, alignment);
     memory_.reset();
     capacity_ = 0;
-    memory_.reset(std::aligned_alloc(alignment, capacity));
-    if (!memory_) throw std::bad_alloc();
+    // Not aligned_alloc: glibc cannot serve it from a freed buffer of the same size, so the heap
+    // of a job that makes and frees such buffers would keep growing.
+    auto* const block = static_cast<std::byte*>(std::malloc(capacity + alignment));
+    if (block == nullptr) throw std::bad_alloc();
+    const auto address = static_cast<Index>(reinterpret_cast<std::uintptr_t>(block));
+    const Index skipped = round_up(address, alignment) - address;
+    memory_ = {block + skipped, Free{skipped}};
     capacity_ = capacity;
     if (alignment == huge_page) madvise(data(), capacity, MADV_HUGEPAGE);
     return data();

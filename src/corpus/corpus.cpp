@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -14,6 +15,21 @@ namespace shoal::words {
 namespace {
 
 constexpr Index opening_bytes = 80;
+
+/// Counts and weights are in memory at the same time, in vectors that grow by doubling.
+constexpr Index entry_bytes = 44;
+/// A term is in a run's table, in the sorted counts, in the vocabulary and its table, and in the
+/// result.
+constexpr Index term_bytes = 260;
+constexpr Index document_bytes = 32;
+
+void require_room_for_corpus(Index bytes, Index memory) {
+    if (bytes <= memory) return;
+    throw input_error(
+        fmt::format("the terms and their counts need more than the {} that a rank has. Raise "
+                    "--memory, or use more ranks, which share the counts",
+                    format_size(memory)));
+}
 
 /// Terms in byte order, and how many documents have each.
 struct TermCounts {
@@ -58,6 +74,11 @@ struct CountedRun {
             }
         });
         counts.starts.push_back(std::ssize(counts.values));  // its columns are in no order yet
+    }
+
+    Index bytes() const {
+        return entry_bytes * counts.starts.back() + term_bytes * std::ssize(documents) +
+               document_bytes * counts.rows();
     }
 
     TermCounts sorted() const {
@@ -108,18 +129,23 @@ Corpus::Corpus(const Table& rows, const Documents& documents, const IndexSetting
     const Index threads = rows.team().threads();
     std::vector<CountedRun> runs(threads);
     std::vector<TermCounts> counts(threads);
+    std::atomic<Index> bytes = 0;
     rows.communicator().agree_on(rows.team().for_each({0, threads}, [&](Index run) {
         for (Index block = blocks.size() * run / threads;
              block < blocks.size() * (run + 1) / threads; ++block) {
+            const Index before = runs[run].bytes();
             for (const std::string& document :
                  documents.read(rows.partition().rows_in(blocks.begin + block)))
                 runs[run].add(document);
+            require_room_for_corpus(bytes += runs[run].bytes() - before, settings.memory);
         }
         counts[run] = runs[run].sorted();
     }));
     TermCounts& all = counts.front();
     for (Index run = 1; run < threads; ++run) all.add(counts[run]);
     rows.communicator().fold(all, [](TermCounts& sum, const TermCounts& more) { sum.add(more); });
+
+    require_room_for_corpus(term_bytes * std::ssize(all.terms), settings.memory);
 
     const TermNumbers stop_words(settings.stop_words);
     vocabulary.weighting = settings.weighting;
@@ -148,21 +174,33 @@ Corpus::Corpus(const Table& rows, const Documents& documents, const IndexSetting
         mine.append(runs[run].counts, {0, runs[run].counts.rows()});
 }
 
-Index Corpus::bytes_per_document(const Communicator& ranks, const Documents& documents) {
-    // Counts and weights are in memory at the same time, in vectors that grow by doubling.
-    constexpr Index entry_bytes = 44;
-    constexpr Index enough_entries = 20'000;
-    const Index most = std::min<Index>(documents.source->layout().rows, 255);
+std::function<Index(Index)> Corpus::estimate_bytes(const Communicator& ranks,
+                                                   const Documents& documents) {
+    constexpr Index enough_entries = 50'000;
+    const Index all = documents.source->layout().rows;
+    const Index most = std::min<Index>(all, 1023);
     documents.source->fetch_start(ranks, most);
-    return ranks.from_root([&] {
+    const std::vector<Index> sizes = ranks.from_root([&] {
         CountedRun run;
+        double exponent = 0;
         while (run.counts.rows() < most && run.counts.starts.back() < enough_entries) {
             const Index done = run.counts.rows();
+            const auto terms_before = static_cast<double>(run.documents.size());
             for (const std::string& document : documents.read({done, std::min(most, 2 * done + 1)}))
                 run.add(document);
+            // Heaps' law: the vocabulary grows as a power of the text, whose exponent slowly falls.
+            exponent =
+                std::log2((static_cast<double>(run.documents.size()) + 1) / (terms_before + 1));
         }
-        return 32 + entry_bytes * run.counts.starts.back() / std::max<Index>(run.counts.rows(), 1);
+        const Index seen = std::max<Index>(run.counts.rows(), 1);
+        const double terms =
+            static_cast<double>(run.documents.size()) *
+            std::pow(static_cast<double>(all) / static_cast<double>(seen), std::min(exponent, 1.0));
+        return std::vector{
+            document_bytes + entry_bytes * run.counts.starts.back() / seen,
+            term_bytes * static_cast<Index>(std::min<double>(terms, 2 * most_columns))};
     });
+    return [sizes](Index count) { return count * sizes[0] + sizes[1]; };
 }
 
 void Corpus::write(ResultSink& writer, const Table& rows, const Documents& documents,

@@ -9,6 +9,8 @@ struct IndexSettings {
     std::vector<std::string> stop_words;
     Index least_documents = 1;
     Weighting weighting = Weighting::tfidf;
+    Index memory =
+        Index{1} << 62;  ///< On a rank. Indexing ends with an `Error` before it takes more
 };
 
 /// A document-term matrix. Construction is collective. `rows` is a table with a row for each
@@ -16,8 +18,9 @@ struct IndexSettings {
 struct Corpus {
     Corpus(const Table& rows, const Documents& documents, const IndexSettings& settings);
 
-    /// Collective. Estimates the memory that a document takes, from the first few documents.
-    static Index bytes_per_document(const Communicator& ranks, const Documents& documents);
+    /// Collective. Estimates, from the first few documents, the memory of a rank that has so many.
+    static std::function<Index(Index documents)> estimate_bytes(const Communicator& ranks,
+                                                                const Documents& documents);
 
     /// Collective. Writes `/X`, `/model/vocabulary`, `/obs` and, if `with_rows`, `/rows`.
     void write(ResultSink& writer, const Table& rows, const Documents& documents,

@@ -59,6 +59,16 @@ void Vocabulary::end_document(SparseRows& rows) const {
         rows.values[at] = static_cast<float>(rows.values[at] / length);
 }
 
+SparseRows Vocabulary::row_of(const std::string& document) const {
+    SparseRows row{std::ssize(terms)};
+    for_each_word(document, [&](std::string_view word) {
+        const auto found = std::lower_bound(terms.begin(), terms.end(), word);
+        if (found != terms.end() && *found == word) row.add(found - terms.begin(), 1);
+    });
+    end_document(row);
+    return row;
+}
+
 void Vocabulary::serialize(Archive& archive) {
     std::string name = weighting_names()[static_cast<std::size_t>(weighting)];
     archive("terms", terms);

@@ -36,6 +36,9 @@ struct Vocabulary {
     /// single precision.
     void end_document(SparseRows& rows) const;
 
+    /// One short document, such as a query. `Vectorizer` is quicker for many.
+    SparseRows row_of(const std::string& document) const;
+
     void serialize(Archive& archive);
     bool operator==(const Vocabulary&) const = default;
 };

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
+#include "learn/scores.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/io/result_file.hpp"
 #include "shoal/table/resident_table.hpp"
@@ -40,9 +43,9 @@ MemoryPlan MemoryDemand::on_ranks(const Table& table, int ranks, Index budget) c
     const TableOutline outline(table.team(), table.schema(), table.partition().dealt_to(ranks, 0),
                                table.rows());
     const Footprint own = footprint(outline);
-    const Index output = writes_rows ? ResultWriter::buffer_bytes : 0;
+    const Index output = writes_rows ? output_buffer_bytes(budget) : 0;
     return plan_with(outline, own,
-                     own.bytes + reader_bytes + block_bytes(table) + std::min(output, budget / 4),
+                     own.bytes + reader_bytes + block_bytes(table) + scores_bytes(table) + output,
                      writes_rows, budget);
 }
 
@@ -78,9 +81,20 @@ MemoryPlan MemoryDemand::plan(const Table& table, Index budget) const {
                     plan.advice.empty() ? "" : ". ", plan.advice));
 }
 
+Index output_buffer_bytes(Index budget) {
+    return std::min(ResultWriter::buffer_bytes, budget / 4);
+}
+
 Index reduction_bytes(const Table& table, Index size) {
-    return Team::partials_held(table.partition().most_leaves(), table.team().threads()) * size *
-           Index{sizeof(double)};
+    const Index leaves = table.partition().most_leaves();
+    const Index threads = table.team().threads();
+    // One thread that has all leaves holds a partial for each level of the tree, and the next
+    // leaf's.
+    const Index held =
+        table.partition().ranks() == 1 && threads == 1
+            ? 1 + static_cast<Index>(std::bit_width(static_cast<std::uint64_t>(leaves)))
+            : Team::partials_held(leaves, threads);
+    return held * size * Index{sizeof(double)};
 }
 
 }  // namespace shoal

@@ -36,6 +36,9 @@ struct MemoryDemand {
     MemoryPlan plan(const Table& table, Index budget) const;
 };
 
+/// What a job with this much memory takes for the rows that it is writing.
+Index output_buffer_bytes(Index budget);
+
 /// The memory of the partials of one reduction over the table, each of `size` numbers.
 Index reduction_bytes(const Table& table, Index size);
 

@@ -129,6 +129,15 @@ Scores::Scores(const Table& table, RowMap predictor, const ScoreOptions& options
       confusion_size_(classes_ <= most_tabulated_classes ? (classes_ + 1) * classes_ : 0),
       confusion_(std::vector<Index>(confusion_size_)) {}
 
+Index scores_bytes(const Table& table) {
+    const Index classes = table.schema().classes();
+    const Index threads = table.team().threads();
+    // Each thread counts into a table of its own. The total is then converted, stored and printed.
+    const Index cells = classes <= most_tabulated_classes ? classes * classes : 0;
+    const Index probabilities = table.partition().block_rows() * classes;
+    return 8 * (std::max<Index>(threads + 1, 5) * cells + (1 + threads) * probabilities);
+}
+
 void Scores::add(const Block& block, const double* raw) {
     const Partial sums = block_sums_.row(block.number - table_.partition().my_blocks().begin);
     if (sums[scored_rows] > 0) return;

@@ -84,4 +84,7 @@ void summarize_scores(const Record& metrics, const std::vector<std::string>& cla
 /// "out-of-fold". Nothing, if no rows have been scored.
 std::optional<std::string> scored_on(const Record& metrics);
 
+/// The memory that grows with the classes in any job that predicts and scores them.
+Index scores_bytes(const Table& table);
+
 }  // namespace shoal

@@ -151,7 +151,8 @@ RowMap traveling_queries(const StoredRows& rows, QueryTask task, Precision preci
 Index traveling_bytes(const Table& table, Index state_size) {
     // Up to five copies of a piece exist while it is passed to the next rank.
     const Index row_bytes = 8 * (table.schema().stored_width() + state_size);
-    return 5 * std::max(Index{8} << 20, table.partition().block_rows() * row_bytes);
+    const Index piece = std::max(Index{8} << 20, table.partition().block_rows() * row_bytes);
+    return 5 * std::min(piece, table.partition().most_rows() * row_bytes);
 }
 
 }  // namespace shoal

@@ -4,14 +4,20 @@ namespace shoal {
 
 void TextCounts::add(const std::string& text, Index count) {
     if (overflowed_) return;
-    counts_[text] += count;
-    overflowed_ = std::ssize(counts_) > most_;
-    if (overflowed_) counts_.clear();
+    const auto [entry, is_new] = counts_.try_emplace(text, 0);
+    entry->second += count;
+    if (is_new) text_bytes_ += std::ssize(text);
+    if (std::ssize(counts_) > most_) overflow();
+}
+
+void TextCounts::overflow() {
+    overflowed_ = true;
+    text_bytes_ = 0;
+    counts_.clear();
 }
 
 void TextCounts::add(const TextCounts& more) {
-    overflowed_ = overflowed_ || more.overflowed_;
-    if (overflowed_) counts_.clear();
+    if (more.overflowed_) overflow();
     for (const auto& [text, count] : more.counts_) add(text, count);
 }
 
@@ -28,7 +34,8 @@ void TextCounts::serialize(Archive& archive) {
     archive("counts", numbers);
     if (!archive.loading()) return;
     counts_.clear();
-    for (std::size_t i = 0; i < texts.size(); ++i) counts_[texts[i]] = numbers[i];
+    text_bytes_ = 0;
+    for (std::size_t i = 0; i < texts.size(); ++i) add(texts[i], numbers[i]);
 }
 
 void add_each(std::vector<TextCounts>& sums, const std::vector<TextCounts>& more) {

@@ -19,11 +19,17 @@ public:
     bool overflowed() const { return overflowed_; }
     const std::map<std::string, Index>& counts() const { return counts_; }
 
+    /// About the memory that it holds.
+    Index bytes() const { return text_bytes_ + 96 * std::ssize(counts_); }
+
     void serialize(Archive& archive);
 
 private:
+    void overflow();
+
     Index most_;
     bool overflowed_ = false;
+    Index text_bytes_ = 0;
     std::map<std::string, Index> counts_;
 };
 

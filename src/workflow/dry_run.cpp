@@ -23,7 +23,7 @@ std::string fate_of_table(const MemoryPlan& plan) {
 
 void report_plan(Job& job, const Table& table, const MemoryDemand& demand) {
     const int ranks = job.world().size();
-    const Index start_up = job.peak_bytes() + warm_up_bytes;
+    const Index start_up = job.start_up_bytes() + warm_up_bytes;
     const auto plan_on = [&](int count) { return demand.on_ranks(table, count, job.memory()); };
 
     // Enough ranks to hold the table, and no more than leave each a few million values to work on.
@@ -71,10 +71,29 @@ void report_plan(Job& job, const Table& table, const MemoryDemand& demand) {
     job.finish(summary, metrics);
 }
 
-void report_plan(Job& job, const Table& table, Index reader_bytes) {
-    report_plan(
-        job, table,
-        MemoryDemand{[](const Table&) { return Footprint{.passes = 0}; }, reader_bytes, true});
+void report_need(Job& job, Index bytes) {
+    const Index total = job.start_up_bytes() + warm_up_bytes + bytes;
+    Summary summary;
+    summary.line(
+        fmt::format("A rank needs {} of the {} that it may use, and {} with the program itself.",
+                    format_size(bytes), format_size(job.memory()), format_size(total)));
+    Record metrics;
+    metrics.set("fits", bytes <= job.memory());
+    metrics.set("bytes_per_rank", total);
+    metrics.set("least_bytes_per_rank", total);
+    job.set_kind(ResultKind::plan);
+    job.finish(summary, metrics);
+}
+
+bool plan_one_pass(Job& job, const Table& table, Index reader_bytes) {
+    const MemoryDemand demand{[](const Table&) { return Footprint{.passes = 0}; },
+                              reader_bytes + job.result_bytes(), true};
+    if (job.options().dry_run) {
+        report_plan(job, table, demand);
+        return false;
+    }
+    demand.plan(table, job.memory());
+    return true;
 }
 
 }  // namespace shoal::workflow

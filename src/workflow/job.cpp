@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "core/files.hpp"
+#include "io/output/result_arrays.hpp"
 #include "kernels/simd/targets.hpp"
+#include "learn/memory_plan.hpp"
 #include "run/resources.hpp"
 #include "run/slurm.hpp"
 #include "shoal/core/text.hpp"
@@ -42,6 +44,7 @@ Job::Job(const Session& session, std::string command, CommonOptions options, Inv
       log_(make_log(session, options_.quiet)),
       progress_(std::in_place, log_, "", 1),
       files_(session.ranks, options_),
+      start_up_bytes_(peak_resident_bytes()),
       result_(std::make_shared<Result::State>(
           Result::State{.ranks = session.ranks, .shares = shares})) {
     const Resources resources = find_resources(session.ranks);
@@ -53,7 +56,6 @@ Job::Job(const Session& session, std::string command, CommonOptions options, Inv
 
 void Job::require_output(Words inputs, Output kind) {
     if (!inputs.empty()) facts_.set("inputs", listed(inputs, 8));
-    if (!options_.report.empty()) require_fitting_name(options_.report, Output::page, "--report");
     const bool fits_in_memory =
         !invocation_.needs_file && kind != Output::text && kind != Output::page;
     if (options_.output.empty() && !options_.dry_run && kind != Output::optional && !fits_in_memory)
@@ -62,6 +64,7 @@ void Job::require_output(Words inputs, Output kind) {
     files_.watch(inputs);
     inputs.push_back(invocation_.job_file);
     files_.claim_outputs(inputs, log_);
+    if (!options_.report.empty()) require_fitting_name(options_.report, Output::page, "--report");
     if (!options_.output.empty()) require_fitting_name(options_.output, kind, command_);
     if (options_.time_limit) set_time_limit(*options_.time_limit);
 }
@@ -108,6 +111,26 @@ std::unique_ptr<Checkpoints> Job::open_checkpoints(const Table& table,
 
 Index Job::peak_bytes() const {
     return world().combined(peak_resident_bytes(), Communicator::Operation::max);
+}
+
+Index Job::start_up_bytes() const {
+    return world().combined(start_up_bytes_, Communicator::Operation::max);
+}
+
+StoredResult Job::read_result(const Data& operand) {
+    if (const Words paths = paths_among({&operand, 1}); !paths.empty()) {
+        // As it is read, as a model, and as a summary makes of it; and once more on its way to
+        // other ranks.
+        const Index copies = world().size() > 1 ? 4 : 3;
+        result_bytes_ +=
+            copies * world().from_root([&] { return stored_result_bytes(paths.front()); });
+        if (result_bytes_ > memory_ && !options_.dry_run)
+            throw input_error(
+                fmt::format("{} needs {} on a rank, and this job has {}. Raise --memory, or run "
+                            "fewer ranks on a node",
+                            paths.front(), format_size(result_bytes_), format_size(memory_)));
+    }
+    return read_operand(world(), operand);
 }
 
 TableOperand Job::table_of(Operands operands) {
@@ -182,7 +205,8 @@ ResultSink& Job::begin_result() {
         result_->memory = memory;
         sink_ = memory;
     } else {
-        sink_ = std::make_shared<ResultWriter>(world(), options_.output);
+        sink_ =
+            std::make_shared<ResultWriter>(world(), options_.output, output_buffer_bytes(memory_));
     }
     return *sink_;
 }
@@ -252,7 +276,7 @@ void Job::write_rows(ResultKind kind, const std::string& group, const Table& tab
     }
     ResultSink& writer = begin_result();
     if (options_.no_rows && group == "/rows") {
-        world().agree_on(for_each_piece(table, {maps.front()}, ResultWriter::buffer_bytes,
+        world().agree_on(for_each_piece(table, {maps.front()}, output_buffer_bytes(memory_),
                                         [](const RowPiece&) { return std::optional<Error>(); }));
     } else {
         writer.write_rows(group, table, maps);

@@ -51,6 +51,9 @@ public:
     /// The most memory that any rank has held so far.
     Index peak_bytes() const;
 
+    /// The same at the start of the job.
+    Index start_up_bytes() const;
+
     /// Logs the header line, and warns if the ranks have too few cores.
     void announce(Index rows, Index columns, std::optional<Precision> precision,
                   const std::string& table = {});
@@ -60,6 +63,11 @@ public:
 
     /// Logs what a reader has decided, and what it has left out.
     void log_reading(const Words& notes, const Words& warnings);
+
+    /// A result, all but its rows. Throws an `Error`, before it reads, if that does not fit in
+    /// memory. `result_bytes` is what the results that were read take, with their copies.
+    StoredResult read_result(const Data& operand);
+    Index result_bytes() const { return result_bytes_; }
 
     /// The table that the operands stand for, with a warning of what a folder has beside it.
     TableOperand table_of(Operands operands);
@@ -117,6 +125,8 @@ private:
     std::optional<OverrunGuard> overrun_guard_;
     double cores_ = 1;
     Index memory_ = 0;
+    Index result_bytes_ = 0;
+    Index start_up_bytes_;
     bool resumed_ = false;
     Record facts_;  // on the input, for /run
     std::string phase_;

@@ -405,12 +405,15 @@ TEST_F(ParallelTreeFiles, RowsThatAreSetAsideKeepTheirGroups) {
     EXPECT_GT(std::ranges::min(network.get<Vector>("metrics/validation_curve")), 0.7);
 }
 
-TEST(ParallelTree, WarnsWhenTheWholeTreeOutgrowsARanksMemory) {
-    const Data data = noisy_steps(3000);
-    EXPECT_THAT(fit("tree", {{"min-leaf", "1"}}, data, {}, {.spare_memory = 0}).warnings,
-                testing::ElementsAre(testing::HasSubstr("every rank holds the whole tree")));
-    EXPECT_THAT(fit("tree", {{"max-depth", "3"}}, data, {}, {.spare_memory = 0}).warnings,
-                testing::IsEmpty());
+TEST(ParallelTree, IsRefusedWhenTheWholeTreeOutgrowsARanksMemory) {
+    const Data data = noisy_steps(40'000);
+    EXPECT_THAT(refusal_of([&] {
+                    fit("tree", {{"min-leaf", "1"}}, data, {}, {.spare_memory = 0});
+                }),
+                HasSubstr("every rank holds the whole tree"));
+    EXPECT_FALSE(failure_of([&] {
+        fit("tree", {{"max-depth", "3"}}, data, {}, {.spare_memory = 0});
+    }));
 }
 
 TEST(ParallelBoosting, ValidatesInAnyUnitsAndWarnsOfARateThatDiverges) {

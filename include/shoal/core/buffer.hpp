@@ -21,9 +21,12 @@ public:
 
 private:
     struct Free {
-        void operator()(void* memory) const { std::free(memory); }
+        Index skipped;  // to align the memory
+        void operator()(void* memory) const {
+            std::free(static_cast<std::byte*>(memory) - skipped);
+        }
     };
-    std::unique_ptr<void, Free> memory_;
+    std::unique_ptr<void, Free> memory_{nullptr, Free{0}};
     Index capacity_ = 0;
 };
 

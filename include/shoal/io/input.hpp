@@ -111,7 +111,9 @@ struct Input {
 
     std::vector<Index> fields_in_use;
 
-    /// What the reader's caches take on a rank.
+    Index level_bytes = 0;
+
+    /// What the reader's caches, and the descriptions of the columns, take on a rank.
     Index cache_bytes() const;
 };
 

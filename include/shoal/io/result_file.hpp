@@ -53,7 +53,8 @@ public:
 /// together, a bounded piece at a time.
 class ResultWriter final : public ResultSink {
 public:
-    ResultWriter(Communicator communicator, std::string path);
+    /// `piece_bytes` is the memory that `write_rows` takes on a rank, and the same on all.
+    ResultWriter(Communicator communicator, std::string path, Index piece_bytes = buffer_bytes);
     ResultWriter(const ResultWriter&) = delete;
     ResultWriter& operator=(const ResultWriter&) = delete;
     ~ResultWriter() override;
@@ -63,12 +64,13 @@ public:
                     const std::vector<RowMap>& maps) override;
     void commit() override;
 
-    /// The memory that `write_rows` takes on a rank.
+    /// The usual `piece_bytes`.
     static constexpr Index buffer_bytes = Index{8} << 20;
 
 private:
     Communicator communicator_;
     std::string path_;
+    Index piece_bytes_;
     std::string temporary_path_;
     std::unique_ptr<PendingFile> pending_;  // on the root
 };

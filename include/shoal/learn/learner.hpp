@@ -60,6 +60,9 @@ struct Footprint {
     bool holds_table = false;   ///< Whether it then also loads the table itself
     bool has_shortcut = false;  ///< Whether `cross_validate` serves for the usual loss and folds
     Index shortcut_bytes = 0;   ///< What that keeps of one repeat, besides `bytes`
+
+    /// What the shortcut takes for so many folds and candidates, if it grows with them.
+    std::function<Index(Index folds, Index candidates)> bytes_for_folds;
 };
 
 /// A number besides the loss by which people choose between candidates, such as the BIC.

@@ -68,6 +68,7 @@ Schema describe_features(const SourceLayout& layout, Selection& selection, const
     Schema schema{.named = layout.named};
     schema.origin.shape = is_array ? layout.row_shape : Shape{std::ssize(selection.features)};
 
+    schema.features.reserve(selection.features.size());
     std::vector<Selection::Feature> kept;
     std::vector<std::string> gappy;
     auto levels = survey.levels.begin();
@@ -157,6 +158,7 @@ Schema describe_columns(const Team& team, Selection& selection, const Survey& su
         if (layout.fields[field].date && !column.is_category()) column.kind = Column::Kind::date;
         if (layout.fields[field].boolean && !column.is_category())
             column.kind = Column::Kind::boolean;
+        if (!column.is_category()) return;
         for (const auto warning_of : {warning_of_letter_case, warning_of_unread_dates}) {
             std::string warning = warning_of(column.name, column.levels);
             if (!warning.empty()) input.warnings.push_back(std::move(warning));

@@ -64,7 +64,7 @@ Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const Da
 }  // namespace
 
 Index Input::cache_bytes() const {
-    return source->cache_bytes_for(fields_in_use);
+    return source->cache_bytes_for(fields_in_use) + level_bytes;
 }
 
 Input open_input(Team& team, const std::vector<std::string>& files, DataOptions options,
@@ -101,6 +101,7 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
         if (survey.matches[f] == 0 && !warning.empty())
             input.warnings.push_back(std::move(warning));
     }
+    input.level_bytes = survey.level_bytes(layout.rows);
     const Index rows = count_kept_rows(layout, survey, options, input);
     const Index ignored = use.ignores_weightless ? survey.weightless.value_or(0) : 0;
     if (ignored == rows) throw input_error("no row has a weight above 0");

@@ -24,10 +24,15 @@ RowReader::RowReader(std::shared_ptr<const Source> source, Selection selection,
 }
 
 std::vector<Index> RowReader::fields_in_use() const {
-    std::set<Index> fields(number_fields_.begin(), number_fields_.end());
-    fields.insert(single_fields_.begin(), single_fields_.end());
-    fields.insert(selection_.carried.begin(), selection_.carried.end());
-    return {fields.begin(), fields.end()};
+    std::vector<bool> is_used(source_->layout().fields.size());
+    for (const auto* list : {&number_fields_, &single_fields_, &selection_.carried}) {
+        for (const Index field : *list) is_used[field] = true;
+    }
+    std::vector<Index> fields;
+    for (Index field = 0; field < std::ssize(is_used); ++field) {
+        if (is_used[field]) fields.push_back(field);
+    }
+    return fields;
 }
 
 void RowReader::blank_missing(Index rows, Precision precision, void* matrix) const {

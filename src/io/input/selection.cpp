@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <set>
-#include <unordered_map>
 
 #include "core/unicode.hpp"
 #include "shoal/core/text.hpp"
@@ -15,30 +14,13 @@ using Names = std::vector<std::string>;
 
 class FieldNames {
 public:
-    explicit FieldNames(const SourceLayout& layout) : layout_(layout) {
-        for (Index i = 0; i < std::ssize(layout.fields); ++i)
-            fields_[layout.fields[i].name].push_back(i);
-        // A name may be typed in another Unicode form than the file has.
-        for (Index i = 0; i < std::ssize(layout.fields); ++i) {
-            if (const std::string& name = layout.fields[i].name; !is_ascii(name))
-                fields_.try_emplace(composed(name), 1, i);
-        }
-        for (Index i = 0; i < std::ssize(layout.fields); ++i) {
-            if (!layout.fields[i].bundle.empty()) bundles_[layout.fields[i].bundle].push_back(i);
-        }
-    }
+    explicit FieldNames(const SourceLayout& layout) : layout_(layout) {}
 
-    bool has(const std::string& name) const {
-        return fields_.contains(name) || fields_.contains(composed(name)) ||
-               bundles_.contains(name);
-    }
+    bool has(const std::string& name) const { return !look_up(name).empty(); }
 
     /// The field with this name, or all fields of the bundle with this name.
-    const std::vector<Index>& find(const std::string& name, std::string_view option) const {
-        if (const auto found = fields_.find(name); found != fields_.end()) return found->second;
-        if (const auto found = fields_.find(composed(name)); found != fields_.end())
-            return found->second;
-        if (const auto found = bundles_.find(name); found != bundles_.end()) return found->second;
+    std::vector<Index> find(const std::string& name, std::string_view option) const {
+        if (std::vector<Index> found = look_up(name); !found.empty()) return found;
         Names known;
         for (const Field& field : layout_.fields) known.push_back(field.name);
         const std::string others =
@@ -51,7 +33,7 @@ public:
     }
 
     Index find_one(const std::string& name, std::string_view option) const {
-        const std::vector<Index>& found = find(name, option);
+        const std::vector<Index> found = find(name, option);
         if (found.size() == 1) return found.front();
         throw input_error(fmt::format("{}: '{}' is {} columns. Name one, such as '{}'", option,
                                       name, found.size(), layout_.fields[found.front()].name));
@@ -73,9 +55,42 @@ public:
     }
 
 private:
+    /// Hashes of names, each with its field, in order. Far smaller and sooner made than a map.
+    using Entries = std::vector<std::pair<std::size_t, Index>>;
+
+    /// Of a million columns most jobs name none, so the entries are made when first needed.
+    const Entries& entries() const {
+        if (!entries_.empty()) return entries_;
+        const std::hash<std::string> hash;
+        for (Index i = 0; i < std::ssize(layout_.fields); ++i) {
+            const Field& field = layout_.fields[i];
+            entries_.emplace_back(hash(composed(field.name)), i);
+            if (!field.bundle.empty()) entries_.emplace_back(hash(composed(field.bundle)), i);
+        }
+        std::sort(entries_.begin(), entries_.end());
+        return entries_;
+    }
+
+    /// A name may be typed in another Unicode form than the file has, but the exact one wins.
+    std::vector<Index> look_up(const std::string& name) const {
+        const std::string plain = composed(name);
+        const std::size_t hash = std::hash<std::string>()(plain);
+        std::vector<Index> exact;
+        std::vector<Index> alike;
+        std::vector<Index> bundled;
+        for (auto entry =
+                 std::lower_bound(entries().begin(), entries().end(), std::pair(hash, Index{0}));
+             entry != entries().end() && entry->first == hash; ++entry) {
+            const Field& field = layout_.fields[entry->second];
+            if (field.name == name) exact = {entry->second};
+            if (alike.empty() && composed(field.name) == plain) alike = {entry->second};
+            if (field.bundle == name && !name.empty()) bundled.push_back(entry->second);
+        }
+        return !exact.empty() ? exact : !alike.empty() ? alike : bundled;
+    }
+
     const SourceLayout& layout_;
-    std::unordered_map<std::string, std::vector<Index>> fields_;
-    std::unordered_map<std::string, std::vector<Index>> bundles_;
+    mutable Entries entries_;
 };
 
 void require_no_doubt(const Field& field) {

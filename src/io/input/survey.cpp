@@ -1,7 +1,9 @@
 #include "io/input/survey.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <set>
+#include <unordered_set>
 
 #include "parallel/per_thread.hpp"
 #include "shoal/core/text.hpp"
@@ -18,6 +20,17 @@ struct Tallies {
     std::vector<Index> counts;
     std::vector<Index> matches;
 };
+
+/// The memory plan comes after the survey, which must not overrun the memory before that.
+void require_room_for_levels(const std::vector<TextCounts>& texts, Index threads, Index memory) {
+    Index bytes = 0;
+    for (const TextCounts& counts : texts) bytes += threads * counts.bytes();
+    if (bytes <= memory) return;
+    throw input_error(fmt::format(
+        "the levels of the categories alone need more than the {} that a rank has. Raise "
+        "--memory, or give columns of identifiers to --carry or --drop",
+        format_size(memory)));
+}
 
 class Surveyor {
 public:
@@ -142,6 +155,9 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
                 const Range rows = cut.rows_in(step * stride);
                 if (rows.begin < readable)
                     surveyor.add({rows.begin, std::min(rows.end, readable)}, all.mine());
+                if (!options.format.only_sample)
+                    require_room_for_levels(all.mine().texts, team.threads(),
+                                            options.format.memory);
             }));
         tallies = std::move(all).total([](Tallies& sum, const Tallies& more) {
             add_each(sum.texts, more.texts);
@@ -165,6 +181,32 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
             is_sample};
 }
 
+Index Survey::level_bytes(Index rows) const {
+    Index total = 0;
+    const auto add = [&](const TextCounts& column) {
+        const auto found = static_cast<double>(column.counts().size());
+        double seen = 0;
+        double single = 0;
+        double letters = 0;
+        for (const auto& [text, count] : column.counts()) {
+            seen += static_cast<double>(count);
+            single += count == 1 ? 1 : 0;
+            letters += static_cast<double>(text.size());
+        }
+        // The rows that a sample has not seen bring new levels at most as often as its own did.
+        const double unseen =
+            is_sample && seen > 0 ? single / seen * (static_cast<double>(rows) - seen) : 0;
+        const double count =
+            column.overflowed() ? 0 : std::min<double>(found + unseen, most_levels);
+        // A level is in the survey, a few schemas, the table of codes and the result.
+        total += static_cast<Index>(count * (320 + 8 * letters / std::max(found, 1.0)));
+    };
+    std::ranges::for_each(levels, add);
+    std::ranges::for_each(key_levels, add);
+    add(target_values);
+    return total;
+}
+
 std::vector<std::string> likely_identifiers(const Communicator& communicator, const Source& source,
                                             const Selection& selection) {
     constexpr Index fewest_rows = 30;
@@ -183,12 +225,20 @@ std::vector<std::string> likely_identifiers(const Communicator& communicator, co
     const Index rows = std::min<Index>(layout.readable_rows.value_or(layout.rows), 4096);
     source.fetch_start(communicator, rows);
     return communicator.from_root([&] {
-        const std::vector<Array> columns =
-            source.read({.rows = {0, rows}, .single_fields = suspects});
+        // Hashes, and a few rows at a time, since the texts may be long.
+        constexpr Index step = 256;
+        std::vector<std::vector<std::size_t>> hashes(suspects.size());
+        for (Index first = 0; first < rows; first += step) {
+            const std::vector<Array> columns = source.read(
+                {.rows = {first, std::min(rows, first + step)}, .single_fields = suspects});
+            for (std::size_t j = 0; j < suspects.size(); ++j) {
+                for (Index i = 0; i < columns[j].size(); ++i)
+                    hashes[j].push_back(std::hash<std::string>()(columns[j].text_at(i)));
+            }
+        }
         std::vector<std::string> names;
         for (std::size_t j = 0; j < suspects.size(); ++j) {
-            std::set<std::string> distinct;
-            for (Index i = 0; i < rows; ++i) distinct.insert(columns[j].text_at(i));
+            const std::unordered_set<std::size_t> distinct(hashes[j].begin(), hashes[j].end());
             if (100 * std::ssize(distinct) >= 97 * rows)
                 names.push_back(layout.fields[suspects[j]].name);
         }

@@ -25,6 +25,9 @@ struct Survey {
     Index incomplete = 0;             ///< Rows that `--missing drop` takes out
     std::optional<Index> weightless;  ///< Rows of weight 0, if they were counted
     bool is_sample = false;           ///< Only some rows were seen, so none counts as dropped
+
+    /// The memory that the levels take in a job on a table of so many rows.
+    Index level_bytes(Index rows) const;
 };
 
 /// Collective. Makes no pass if there are no levels, filters, target, weights or gaps to examine.

@@ -127,7 +127,9 @@ public:
         return fmt::format("{}, row {}", table_name, row);
     }
     Index cache_bytes() const override { return share_bytes_; }
-    void refine(std::vector<Field> fields) { own_fields() = std::move(fields); }
+    void refine(const std::map<Index, Field>& fields) {
+        for (const auto& [j, field] : fields) own_fields()[j] = field;
+    }
 
 private:
     struct RowsAtHand {

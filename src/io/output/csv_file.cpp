@@ -93,6 +93,13 @@ public:
         return line;
     }
 
+    Index row_bytes() const {
+        Index bytes = 1;
+        for (const RowOutput& output : outputs_)
+            bytes += output.row_bytes() + (output.is_varying ? output.text_width : 0);
+        return bytes;
+    }
+
     void append_rows(const RowPiece& piece, Range rows, std::string& text) const {
         for (Index row = rows.begin; row < rows.end; ++row) {
             const std::size_t start = text.size();
@@ -118,14 +125,22 @@ void for_each_text(const Table& table, const std::vector<RowMap>& maps, const Cs
                    bool needed, const std::function<void(const std::string&)>& take) {
     const Team team(table.communicator(), table.team().threads());  // with no observer
     std::vector<std::string> parts(team.threads());
+    // Text takes several times the bytes of its numbers, so each thread makes only a little at a
+    // time.
+    const Index each = std::max<Index>(1, (Index{1} << 17) / format.row_bytes());
     const auto format_piece = [&](const RowPiece& piece) {
-        const Index each = ceil_div(piece.rows.size(), team.threads());
-        const auto failure = team.for_each({0, team.threads()}, [&](Index part) {
-            parts[part].clear();
-            format.append_rows(piece, {part * each, std::min(piece.rows.size(), (part + 1) * each)},
-                               parts[part]);
-        });
-        return failure ? failure : failure_of([&] { std::ranges::for_each(parts, take); });
+        std::optional<Error> failure;
+        for (Index first = 0; first < piece.rows.size() && !failure;
+             first += each * team.threads()) {
+            failure = team.for_each({0, team.threads()}, [&](Index part) {
+                parts[part].clear();
+                const Index begin = first + part * each;
+                format.append_rows(piece, {begin, std::min(piece.rows.size(), begin + each)},
+                                   parts[part]);
+            });
+            if (!failure) failure = failure_of([&] { std::ranges::for_each(parts, take); });
+        }
+        return failure;
     };
     table.communicator().agree_on(
         needed ? for_each_piece(table, maps, ResultWriter::buffer_bytes / 4, format_piece)

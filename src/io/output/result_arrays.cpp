@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "io/hdf5/objects.hpp"
+#include "io/output/result_format.hpp"
+#include "io/source/file_kind.hpp"
 
 namespace shoal {
 
@@ -20,6 +23,28 @@ std::optional<Shape> shape_in_result(const std::string& file, const std::string&
     const h5::Id dataset(H5Dopen2(h5::open_file(file), path.c_str(), H5P_DEFAULT));
     if (!dataset.valid()) return std::nullopt;
     return h5::shape_of_space(h5::Id(H5Dget_space(dataset)));
+}
+
+Index stored_result_bytes(const std::string& file) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(file, absent) || !is_hdf5(file))
+        return 0;
+    const auto held = h5::lock();
+    const h5::Id opened = h5::open_file(file);
+    Index bytes = 0;
+    for (const char* group : {"/model", "/metrics", "/sample"}) {
+        if (!h5::exists(opened, group)) continue;
+        for (const std::string& path : h5::dataset_paths(opened, group)) {
+            const h5::Id dataset(H5Dopen2(opened, path.c_str(), H5P_DEFAULT));
+            if (H5Aexists(dataset, sliced_attribute) > 0) continue;
+            const h5::Id type(H5Dget_type(dataset));
+            const Index each = static_cast<Index>(H5Tget_size(type)) +
+                               (H5Tget_class(type) == H5T_STRING ? Index{sizeof(std::string)} : 0);
+            const Index count = H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset)));
+            bytes +=
+                std::clamp<Index>(count, 0, (Index{1} << 48) / std::max<Index>(each, 1)) * each;
+        }
+    }
+    return bytes;
 }
 
 Array read_from_result(const std::string& file, const std::string& path,

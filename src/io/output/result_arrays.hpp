@@ -14,6 +14,9 @@ bool is_per_row(const std::string& path);
 /// Nothing, if the file has no such array.
 std::optional<Shape> shape_in_result(const std::string& file, const std::string& path);
 
+/// The memory of what `read_result` gives. 0, if the file is no result.
+Index stored_result_bytes(const std::string& file);
+
 /// The array whole, or some rows of it.
 Array read_from_result(const std::string& file, const std::string& path, std::optional<Range> rows);
 

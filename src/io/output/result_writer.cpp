@@ -46,8 +46,7 @@ void note_failure(std::optional<Error>& first, std::optional<Error> next) {
 }
 
 Index rows_in_slice(const LongArray& array) {
-    return ceil_div(ResultWriter::buffer_bytes,
-                    element_count(array.shape_of(1)) * bytes_of(array.type));
+    return ceil_div(Index{1} << 20, element_count(array.shape_of(1)) * bytes_of(array.type));
 }
 
 /// Collective. Each rank writes what it holds of the arrays, which begin at `offsets`.
@@ -106,8 +105,8 @@ Index write_long_array(hid_t file, const std::string& path, const LongArray& arr
 
 }  // namespace
 
-ResultWriter::ResultWriter(Communicator communicator, std::string path)
-    : communicator_(std::move(communicator)), path_(std::move(path)) {
+ResultWriter::ResultWriter(Communicator communicator, std::string path, Index piece_bytes)
+    : communicator_(std::move(communicator)), path_(std::move(path)), piece_bytes_(piece_bytes) {
     temporary_path_ = communicator_.from_root([&] {
         const auto held = h5::lock();
         pending_ = std::make_unique<PendingFile>(path_);
@@ -176,7 +175,7 @@ void ResultWriter::write_rows(const std::string& group, const Table& table,
     SharedFile file(communicator_, temporary_path_,
                     varying.empty() ? SharedFile::Owners::all : SharedFile::Owners::root);
     std::optional<Error> failure =
-        for_each_piece(table, maps, buffer_bytes, [&](const RowPiece& piece) {
+        for_each_piece(table, maps, piece_bytes_, [&](const RowPiece& piece) {
             std::optional<Error> own = failure_of([&] {
                 for (std::size_t i = 0; i < outputs.size(); ++i) {
                     if (outputs[i].is_varying) continue;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "shoal/core/text.hpp"
@@ -9,6 +10,13 @@
 namespace shoal {
 
 void number_repeated_names(SourceLayout& layout) {
+    // Sorted hashes show soonest that a million names all differ.
+    std::vector<std::size_t> hashes;
+    hashes.reserve(layout.fields.size());
+    for (const Field& field : layout.fields) hashes.push_back(std::hash<std::string>()(field.name));
+    std::ranges::sort(hashes);
+    if (std::ranges::adjacent_find(hashes) == hashes.end()) return;
+
     std::unordered_map<std::string, Index> uses;
     for (const Field& field : layout.fields) uses[field.name] = 0;
     if (uses.size() == layout.fields.size()) return;

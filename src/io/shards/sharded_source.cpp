@@ -98,11 +98,11 @@ public:
     Index cache_bytes() const override { return cache_bytes_; }
 
     /// Replaces the fields by those from `fields_by_values`.
-    void refine(std::vector<Field> fields) {
-        for (Index j = 0; j < std::ssize(fields); ++j) {
-            if (fields[j].date && !layout().fields[j].date) written_dates_.insert(j);
+    void refine(const std::map<Index, Field>& fields) {
+        for (const auto& [j, field] : fields) {
+            if (field.date && !layout().fields[j].date) written_dates_.insert(j);
+            own_fields()[j] = field;
         }
-        own_fields() = std::move(fields);
     }
 
 private:

@@ -94,9 +94,9 @@ void respell_dates(std::span<std::string> texts) {
     }
 }
 
-std::vector<Field> fields_by_values(const Team& team, const Source& source,
-                                    const SourceOptions& options, bool finds_kinds) {
-    std::vector<Field> fields = source.layout().fields;
+std::map<Index, Field> fields_by_values(const Team& team, const Source& source,
+                                        const SourceOptions& options, bool finds_kinds) {
+    const std::vector<Field>& fields = source.layout().fields;
     const std::set<std::string> verbatim = options.verbatim_names();
     const std::set<std::string> wanted(options.wanted.begin(), options.wanted.end());
     std::vector<Index> texts;
@@ -111,13 +111,15 @@ std::vector<Field> fields_by_values(const Team& team, const Source& source,
     }
     std::ranges::copy(promising_texts(team.communicator(), source, texts),
                       std::back_inserter(open));
-    if (open.empty()) return fields;
+    if (open.empty()) return {};
 
     const Index rows = source.layout().rows;
     const std::vector<Index> found =
         findings_over(team, source, options.only_start ? std::min(rows, first_rows) : rows, open);
-    for (std::size_t k = 0; k < open.size(); ++k) apply_findings(found[k], fields[open[k]]);
-    return fields;
+    std::map<Index, Field> refined;
+    for (std::size_t k = 0; k < open.size(); ++k)
+        apply_findings(found[k], refined[open[k]] = fields[open[k]]);
+    return refined;
 }
 
 }  // namespace shoal

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "io/source/source.hpp"
 
 namespace shoal {
@@ -12,8 +14,9 @@ namespace shoal {
 ///   are, they become doubles, provided that doubles hold them exactly.
 ///
 /// It makes a pass over those columns, unless their first rows settle the question.
-std::vector<Field> fields_by_values(const Team& team, const Source& source,
-                                    const SourceOptions& options, bool finds_kinds);
+/// Only the fields that may have changed are returned, by their numbers.
+std::map<Index, Field> fields_by_values(const Team& team, const Source& source,
+                                        const SourceOptions& options, bool finds_kinds);
 
 /// Gives stored ISO dates the one spelling that a date field has.
 void respell_dates(std::span<std::string> texts);

@@ -64,7 +64,9 @@ ReadRequest ReadRequest::part(Range some) const {
 }
 
 Index Source::cache_bytes_for(std::span<const Index> fields) const {
-    Index bytes = cache_bytes();
+    // A field is described by its file, by the source, and by a few schemas.
+    constexpr Index description_bytes = 560;
+    Index bytes = cache_bytes() + description_bytes * std::ssize(layout_.fields);
     for (const Index field : fields) bytes += layout_.fields[field].cache_bytes;
     return bytes;
 }

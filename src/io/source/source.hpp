@@ -201,7 +201,7 @@ public:
     /// The most memory that the source's caches take on a rank, apart from `Field::cache_bytes`.
     virtual Index cache_bytes() const = 0;
 
-    /// `cache_bytes()` plus the caches of these fields.
+    /// `cache_bytes()` plus the caches of these fields, and the descriptions of all.
     Index cache_bytes_for(std::span<const Index> fields) const;
 
 protected:

@@ -201,6 +201,11 @@ public:
         } else {  // the first repeat is kept, for the out-of-fold predictions
             footprint.bytes +=
                 footprint.shortcut_bytes * std::min<Index>(options_.folds.repeats, 2);
+            const bool tests_single_rows =
+                options_.folds.leave_one_out && options_.folds.group.empty();
+            if (footprint.bytes_for_folds && !tests_single_rows)
+                footprint.bytes +=
+                    footprint.bytes_for_folds(folds / options_.folds.repeats, grid.size());
         }
         return footprint;
     }

@@ -2,6 +2,7 @@
 
 #include "algebra/dense.hpp"
 #include "learn/columns.hpp"
+#include "learn/memory_plan.hpp"
 #include "methods/embeddings/landmarks.hpp"
 #include "shoal/methods/pca.hpp"
 #include "table/views.hpp"
@@ -39,8 +40,12 @@ Traits KernelPca::traits() {
 }
 
 Footprint KernelPca::footprint(const Table& table, const Options& options) {
-    return embeddings::landmark_footprint(
-        table, embeddings::count_landmarks(table, options.landmarks, options.components));
+    const Index landmarks =
+        embeddings::count_landmarks(table, options.landmarks, options.components);
+    Footprint footprint = embeddings::landmark_footprint(table, landmarks);
+    footprint.bytes +=
+        reduction_bytes(table, landmarks * landmarks / 2) + 8 * landmarks * landmarks;  // the PCA
+    return footprint;
 }
 
 /// Nyström's method: ordinary PCA of all rows' coordinates. If all rows are landmarks, it is exact.

@@ -92,10 +92,9 @@ Index count_landmarks(const Table& table, std::optional<Index> asked, Index comp
 }
 
 Footprint landmark_footprint(const Table& table, Index landmarks) {
-    return {.bytes = reduction_bytes(table, landmarks * landmarks / 2) +
-                     8 * landmarks *
-                         (8 * landmarks + 4 * table.columns() +
-                          4 * table.team().threads() * table.partition().block_rows()),
+    return {.bytes = 8 * landmarks *
+                     (4 * landmarks + 4 * table.columns() +
+                      2 * table.team().threads() * table.partition().block_rows()),
             .passes = 3,
             .advice = "Fewer --landmarks need less"};
 }

@@ -1,7 +1,6 @@
 #include "methods/knn/neighbor_search.hpp"
 
 #include <cmath>
-#include <deque>
 #include <utility>
 
 #include "kernels/algebra/sparse.hpp"
@@ -23,31 +22,44 @@ struct Neighbor {
 };
 static_assert(sizeof(Neighbor) == Neighbors::fields * sizeof(double));
 
-/// A query's nearest rows while a share is searched: a heap with the farthest on top, so that a new
-/// neighbour costs log k. The list is in order again once this object is gone.
-class NeighborHeap {
+/// A query's nearest rows while a share is searched. Candidates wait until there are k of them, and
+/// one selection then keeps the best, so that each costs the same whatever k is.
+class NearestRows {
 public:
-    NeighborHeap(double* state, Index k) : list_(reinterpret_cast<Neighbor*>(state + 1), k) {}
-    NeighborHeap(const NeighborHeap&) = delete;
-    NeighborHeap& operator=(const NeighborHeap&) = delete;
-    ~NeighborHeap() {
-        if (is_heap_) std::sort(list_.begin(), list_.end());
-    }
+    NearestRows(double* state, Index k)
+        : list_(reinterpret_cast<Neighbor*>(state + 1), k), farthest_(list_.back()) {}
 
-    const Neighbor& farthest() const { return is_heap_ ? list_.front() : list_.back(); }
+    /// No row beyond this distance can enter the list.
+    double limit() const { return farthest_.distance; }
 
     void offer(const Neighbor& neighbor) {
-        if (!(neighbor < farthest())) return;
-        if (!std::exchange(is_heap_, true))
-            std::reverse(list_.begin(), list_.end());  // falling order is a heap
-        std::pop_heap(list_.begin(), list_.end());
-        list_.back() = neighbor;
-        std::push_heap(list_.begin(), list_.end());
+        if (!(neighbor < farthest_)) return;
+        waiting_.reserve(list_.size());
+        waiting_.push_back(neighbor);
+        if (waiting_.size() == list_.size()) select();
+    }
+
+    /// Leaves the list in order.
+    void finish() {
+        if (!waiting_.empty()) select();
+        if (waiting_.capacity() > 0) std::sort(list_.begin(), list_.end());
     }
 
 private:
+    void select() {
+        const Index k = std::ssize(list_);
+        const Scratch<Neighbor> all(2 * k);
+        Neighbor* const end =
+            std::ranges::copy(waiting_, std::ranges::copy(list_, all.data()).out).out;
+        std::nth_element(all.data(), &all[k - 1], end);
+        std::copy_n(all.data(), k, list_.begin());
+        farthest_ = list_.back();
+        waiting_.clear();
+    }
+
     std::span<Neighbor> list_;
-    bool is_heap_ = false;
+    Neighbor farthest_;
+    std::vector<Neighbor> waiting_;
 };
 
 }  // namespace
@@ -85,24 +97,26 @@ QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits) {
             team.for_each({0, ceil_div(queries.features.rows(), batch)}, [&](Index number) {
                 const Index count = std::min(batch, queries.features.rows() - number * batch);
                 double* states = &queries.states[number * batch * size];
-                std::deque<NeighborHeap> nearest;
+                std::vector<NearestRows> nearest;
                 Vector limits(count);
                 for (Index query = 0; query < count; ++query)
-                    limits[query] =
-                        nearest.emplace_back(states + query * size, k).farthest().distance;
+                    limits[query] = nearest.emplace_back(states + query * size, k).limit();
                 const auto offer = [&](Index query, Index row, double distance) {
                     if (admits && !admits(states[query * size], share.tags[row])) return;
                     nearest[query].offer({distance, static_cast<double>(share.first + row),
                                           share.target[row],
                                           share.weights.empty() ? 1 : share.weights[row]});
-                    limits[query] = nearest[query].farthest().distance;
+                    limits[query] = nearest[query].limit();
                 };
-                if (share.sparse != nullptr)
-                    return kernels::offer_sparse_neighbors(metric, *queries.sparse,
-                                                           {number * batch, number * batch + count},
-                                                           *share.sparse, limits.data(), offer);
-                kernels::offer_neighbors(metric, queries.features.slice(number * batch, count),
-                                         share.features, limits.data(), offer);
+                if (share.sparse != nullptr) {
+                    kernels::offer_sparse_neighbors(metric, *queries.sparse,
+                                                    {number * batch, number * batch + count},
+                                                    *share.sparse, limits.data(), offer);
+                } else {
+                    kernels::offer_neighbors(metric, queries.features.slice(number * batch, count),
+                                             share.features, limits.data(), offer);
+                }
+                for (NearestRows& rows : nearest) rows.finish();
             });
         if (failure) throw Error(*failure);
     };

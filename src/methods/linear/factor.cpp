@@ -9,6 +9,7 @@
 #include "algebra/triangular.hpp"
 #include "kernels/algebra/householder.hpp"
 #include "kernels/algebra/triangle.hpp"
+#include "learn/memory_plan.hpp"
 
 namespace shoal::linear {
 
@@ -119,6 +120,15 @@ std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts&
     }
     if (weight == 0) throw input_error("no row has a weight above 0");
     return factors;
+}
+
+std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms) {
+    return
+        [terms, partial_bytes = reduction_bytes(table, 1)](Index folds, Index candidates) -> Index {
+            const Index size = Factor::size_for(terms);
+            if ((folds + 1) * std::max(size, candidates * terms) > most_shortcut_values) return 0;
+            return folds * (size * partial_bytes + 3 * 8 * candidates * (2 + terms));
+        };
 }
 
 LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision, bool no_intercept) {

@@ -41,6 +41,13 @@ private:
     Vector values_;
 };
 
+/// Past this many numbers in a partial, or in the folds' coefficients, cross-validation fits each
+/// fold alone.
+constexpr Index most_shortcut_values = Index{1} << 22;
+
+/// For `Footprint::bytes_for_folds`.
+std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms);
+
 /// Writes the part that each row of a block belongs to. Each part gets its own factor.
 using FindParts = std::function<void(const Block&, std::int32_t* parts)>;
 

@@ -141,7 +141,8 @@ Footprint LinearRegression::footprint(const Table& table, const Options& options
                  linear::term_block_bytes(table, p),
         .passes = 1,
         .advice = "--step pca makes fewer terms, and so does --drop of a category with many levels",
-        .has_shortcut = true};
+        .has_shortcut = true,
+        .bytes_for_folds = linear::fold_factors_bytes(table, p)};
 }
 
 LinearRegression::Model LinearRegression::fit(Context& context, const Table& table,

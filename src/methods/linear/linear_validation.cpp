@@ -18,9 +18,6 @@ namespace {
 using linear::Factor;
 using RidgeCandidates = std::span<const LinearRegression::Options>;
 
-/// Past this many numbers in a partial, or in the folds' coefficients, each fold is fitted alone.
-constexpr Index most_shortcut_values = Index{1} << 22;
-
 /// Calls `use` with the factor of the training rows of each `wanted` fold in `folds`. `shared` is
 /// the factor of the rows that all of `folds` train on. Recursive halving takes K log K merges in
 /// place of K².
@@ -182,7 +179,7 @@ std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> can
     const Index values = folds.tests_single_rows()
                              ? count * Factor::size_for(p)
                              : (folds.parts() + 1) * std::max(Factor::size_for(p), count * p);
-    if (folds.is_bootstrap() || values > most_shortcut_values) return {};
+    if (folds.is_bootstrap() || values > linear::most_shortcut_values) return {};
 
     const PassProgress progress(context.log, table.team(), "QR of the folds");
     std::vector<Trial> trials = folds.tests_single_rows()

@@ -71,7 +71,7 @@ Footprint DecisionTree::footprint(const Table& table, const Options& options) {
     const Index for_a_fold = options.prune_by_cv ? encoded.columns() + 64 : 0;
     return tree_footprint(encoded, options,
                           bag_bytes(1) + 8 * (1 + encoded.schema().classes()) + encoded.columns() +
-                              single_tree_row_bytes + for_a_fold);
+                              single_tree_row_bytes(encoded.schema().classes()) + for_a_fold);
 }
 
 DecisionTree::Model DecisionTree::fit(Context& context, const Table& table, const Options& options,

@@ -29,7 +29,7 @@ public:
     Predictions(Job& job, const Data& operand)
         : path_(name_of(operand)), table_(job.world(), {&operand, 1}) {
         const std::string& path = path_;
-        const StoredResult result = read_operand(job.world(), operand);
+        const StoredResult result = job.read_result(operand);
         const auto has_rows = [&](const std::string& name) {
             return result.has_rows("/rows/" + name);
         };
@@ -147,7 +147,7 @@ public:
                 fmt::format("one of {} and {} predicts classes, and the other a number. See --task",
                             a.path(), b.path()));
         const RowNumbers rows(job.team(), a.rows(), 4);
-        if (job.options().dry_run) return report_plan(job, rows);
+        if (!plan_one_pass(job, rows)) return;
 
         job.begin_phase("fit");
         const std::vector<Index> counts =

@@ -48,7 +48,8 @@ Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use)
 std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input,
                                             std::function<Footprint(const Table&)> footprint,
                                             bool writes_rows) {
-    const MemoryDemand demand{std::move(footprint), input.cache_bytes(), writes_rows};
+    const MemoryDemand demand{std::move(footprint), input.cache_bytes() + job.result_bytes(),
+                              writes_rows};
     if (job.options().dry_run) {
         report_plan(job, *input.table, demand);
         return std::nullopt;
@@ -95,8 +96,11 @@ void CopyCommand::copy(Job& job, const Source& source,
     job.announce(layout.rows, columns, std::nullopt, layout.name);
     job.log_reading(layout.notes, layout.warnings);
     const RowNumbers rows(job.team(), layout.rows, columns);
-    if (job.options().dry_run)
-        return report_plan(job, rows, source.cache_bytes_for(all_fields(layout)));
+    // Each column of a block is an array of its own, and each has an output.
+    const Index column_bytes = 256 * (1 + job.team().threads());
+    if (!plan_one_pass(job, rows,
+                       source.cache_bytes_for(all_fields(layout)) + column_bytes * columns))
+        return;
 
     job.begin_phase("write");
     source.fetch(job.world(), rows.partition().my_rows());

@@ -13,7 +13,7 @@ void write_drawn_rows(Job& job, Index rows, Index columns, Precision precision, 
                       const std::string& group) {
     job.announce(rows, columns, precision);
     const RowNumbers numbers(job.team(), rows, columns);
-    if (job.options().dry_run) return report_plan(job, numbers);
+    if (!plan_one_pass(job, numbers)) return;
 
     job.write_rows(ResultKind::table, group, numbers, {map}, [] { return Record(); });
 

@@ -46,14 +46,15 @@ public:
         job.announce(layout.rows, std::ssize(layout.fields), std::nullopt, layout.name);
         job.log_reading(layout.notes, layout.warnings);
         const RowNumbers rows(job.team(), layout.rows, 1);
-        const auto footprint =
-            [each = words::Corpus::bytes_per_document(job.world(), documents)](const Table& table) {
-                return Footprint{.bytes = each * table.partition().most_rows(), .passes = 0};
-            };
+        const auto footprint = [bytes_for = words::Corpus::estimate_bytes(job.world(), documents)](
+                                   const Table& table) {
+            return Footprint{.bytes = bytes_for(table.partition().most_rows()), .passes = 0};
+        };
         const MemoryDemand demand{
             footprint, documents.source->cache_bytes_for({&documents.text_field, 1}), true};
         if (job.options().dry_run) return report_plan(job, rows, demand);
-        // No refusal: the first documents may be the longest.
+        // The first documents may be the longest, so only the indexing itself refuses.
+        settings_.memory = job.memory();
         if (const MemoryPlan plan = demand.on_ranks(rows, job.world().size(), job.memory());
             plan.spare < 0)
             job.log().warn(

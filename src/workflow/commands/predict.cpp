@@ -19,12 +19,12 @@ bool holds_scores(const Communicator& world, const TableOperand& table) {
     return result && result->has_rows("/rows/scores");
 }
 
-/// The model as it is stored and as it is applied, and the counts for its scores.
+/// The model as it is applied, and the counts for its scores.
 Footprint applying_footprint(const Model& model, const Table& table) {
     Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
                   .passes = 0};
     const Record saved = model.save();
-    for (const auto& [path, array] : saved.entries()) own.bytes += 3 * std::ssize(array.bytes());
+    for (const auto& [path, array] : saved.entries()) own.bytes += std::ssize(array.bytes());
     for (const auto& [path, array] : saved.long_entries()) {
         const Index bytes = element_count(array.shape_of(array.size)) * bytes_of(array.type);
         if (path.starts_with("training/")) {  // each rank loads its share, and queries travel
@@ -61,7 +61,7 @@ public:
         std::ranges::move(paths_among(operands.first(1)), std::back_inserter(inputs));
         job.require_output(inputs, Output::hdf5_or_csv);
 
-        const StoredResult stored = read_operand(job.world(), operands.front());
+        const StoredResult stored = job.read_result(operands.front());
         const std::unique_ptr<Model> model = load_model(stored.model, source);
         const Traits traits = model->traits();
         if (!data().format.date_order && stored.run.contains("date_order"))

@@ -1,4 +1,5 @@
 #include "workflow/command.hpp"
+#include "workflow/dry_run.hpp"
 #include "workflow/result_report.hpp"
 
 namespace shoal::workflow {
@@ -9,11 +10,12 @@ public:
     void run(Job& job, Operands operands) override {
         job.require_output(paths_among(operands), Output::page);
         const std::string path = name_of(operands.front());
-        const StoredResult result = read_operand(job.world(), operands.front());
+        const StoredResult result = job.read_result(operands.front());
+        if (job.options().dry_run) return report_need(job, job.result_bytes());
         job.adopt(operands.front(), result.kind());
         job.write_text([&] { return to_html(page_of(result, path)); });
         Summary summary;
-        if (!job.options().dry_run) summary.line("Wrote " + job.options().output);
+        summary.line("Wrote " + job.options().output);
         job.finish(summary, result.metrics);
     }
 };

@@ -21,9 +21,8 @@ public:
         const std::string source = name_of(operands.front());
         const Random random = Random(job.options().seed).stream("sample");
         const std::unique_ptr<Model> model =
-            is_bif_name(source)
-                ? nullptr
-                : load_model(read_operand(job.world(), operands.front()).model, source);
+            is_bif_name(source) ? nullptr
+                                : load_model(job.read_result(operands.front()).model, source);
         if (!model || model->method() == BayesNet::traits().name) {
             const BayesNet::Model network{read_network(job.world(), operands.front())};
             return write_drawn_rows(job, rows_, network.network.size(), precision_,

@@ -62,13 +62,17 @@ public:
         job.begin_phase("read");
         const TableOperand corpus = job.table_of(operands.first(1));
         job.require_output(corpus.files(), Output::optional);
-        const StoredResult stored = read_operand(job.world(), operands.front());
+        StoredResult stored = job.read_result(operands.front());
         if (stored.kind() != ResultKind::corpus)
             throw input_error(name_of(operands.front()) +
                               " is no corpus. Make one with 'shoal index'");
-        const auto vocabulary = stored.model.get<words::Vocabulary>("vocabulary");
+        Words query_words;
+        for (const Data& word : operands.subspan(1)) query_words.push_back(word_of(word));
+        const SparseRows weights = std::exchange(stored, {})
+                                       .model.get<words::Vocabulary>("vocabulary")
+                                       .row_of(join(query_words, " "));
         Input input = open(job, corpus, {.user = "search", .takes_sparse = true});
-        if (input.table->columns() != std::ssize(vocabulary.terms))
+        if (input.table->columns() != weights.columns)
             throw input_error("search needs all terms. Leave --columns and --drop out");
         if (!load(
                 job, input, [](const Table&) { return Footprint{.passes = 1}; }, false))
@@ -76,10 +80,6 @@ public:
         const Table& table = *input.table;
 
         job.begin_phase("fit");
-        Words query_words;
-        for (const Data& word : operands.subspan(1)) query_words.push_back(word_of(word));
-        const Words query_text{join(query_words, " ")};
-        const SparseRows weights = words::Vectorizer(vocabulary).rows_of(query_text);
         if (weights.values.empty())
             job.log().warn("each word of the query is a stop word, or is in no document or in all");
         Vector query(table.columns());

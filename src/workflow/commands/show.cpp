@@ -2,6 +2,7 @@
 
 #include "shoal/core/text.hpp"
 #include "workflow/command.hpp"
+#include "workflow/dry_run.hpp"
 #include "workflow/result_report.hpp"
 
 namespace shoal::workflow {
@@ -13,7 +14,8 @@ public:
         if (!job.options().output.empty()) throw input_error("show writes no file. Leave -o out");
         const std::string path = name_of(operands.front());
         job.require_output(paths_among(operands), Output::optional);
-        const StoredResult result = read_operand(job.world(), operands.front());
+        const StoredResult result = job.read_result(operands.front());
+        if (job.options().dry_run) return report_need(job, job.result_bytes());
         job.adopt(operands.front(), result.kind());
         Summary summary;
         try {

@@ -51,6 +51,7 @@ void lay_out_matrix(Hdf5Shard& shard, Part part, const std::vector<std::string>&
                                       counted(std::ssize(names), "name")));
     }
     const Index number = shard.add_part(std::move(part));
+    layout.fields.reserve(columns + 16);  // and a few datasets beside it
     for (Index j = 0; j < columns; ++j) {
         shard.add_field(layout.named ? names[j] : fmt::format("x{}", j), number, j);
     }

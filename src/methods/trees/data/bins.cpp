@@ -291,7 +291,8 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
 }
 
 Index binning_bytes(const Table& table, Index most_bins) {
-    const Index distinct = 48 * std::min(most_bins, table.rows()) * (table.team().threads() + 2);
+    const Index lists = table.team().threads() + (table.partition().ranks() > 1 ? 2 : 0);
+    const Index distinct = 48 * std::min(most_bins, table.rows()) * lists;
     const Index own_columns = ceil_div(table.columns(), table.partition().ranks());
     return table.columns() * distinct + 32 * own_columns * sample_rows(table, most_bins);
 }

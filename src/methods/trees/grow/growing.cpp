@@ -32,19 +32,24 @@ Tops grow_tops_for(const Team& team, const Shard& shard, const Rules& rules,
 }
 
 /// Collective. No plan knows the size of a tree before it has grown, so this is the first chance to
-/// say why the ranks may now run out of memory.
-void warn_if_too_large(const Context& context, const Table& table, std::span<const Graft> grafts) {
+/// refuse one that the ranks cannot hold.
+void require_room_for_tree(const Context& context, const Table& table,
+                           std::span<const Graft> grafts) {
     constexpr Index copies = 3;  // as it is received, unpacked and grafted
     const Communicator& ranks = table.communicator();
     Index own = 0;
     for (const Graft& graft : grafts) own += graft.draft.bytes();
     const Index needed = copies * ranks.combined(own, Communicator::Operation::sum);
-    if (needed - single_tree_row_bytes * table.partition().most_rows() <= context.spare_memory)
-        return;
-    context.log.warn(fmt::format(
-        "every rank holds the whole tree, and this one takes about {}, which is more than --memory "
-        "leaves. Make it smaller with --max-depth, --min-leaf or --max-leaves",
-        format_size(needed)));
+    const Index planned =
+        single_tree_row_bytes(table.schema().classes()) * table.partition().most_rows();
+    constexpr Index negligible = Index{4} << 20;
+    if (needed <= planned + context.spare_memory + negligible) return;
+    // Not a fault of the options: cross-validation must not drop a candidate for lack of memory.
+    throw Error(ErrorKind::system, Status::bad_input,
+                fmt::format("every rank holds the whole tree, and this one takes about {}, which "
+                            "is more than --memory "
+                            "leaves. Make it smaller with --max-depth, --min-leaf or --max-leaves",
+                            format_size(needed)));
 }
 
 }  // namespace
@@ -119,7 +124,7 @@ Draft grow_single_tree(const Context& context, const CodedTable& coded, const Ru
                       const std::lock_guard lock(mutex);
                       grafts.push_back({tops.branches[branch].node.number, std::move(draft)});
                   });
-    warn_if_too_large(context, coded.table(), grafts);
+    require_room_for_tree(context, coded.table(), grafts);
     Draft& whole = tops.drafts.front();
     for (const OpenNode& open : tops.leaves) whole.set_leaf(rules, open.node);
     for (const Graft& graft : team.communicator().gather_lists(std::move(grafts)))

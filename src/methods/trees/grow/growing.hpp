@@ -10,7 +10,9 @@
 namespace shoal::trees {
 
 /// The bytes that the memory plan sets aside for a single tree's nodes, per row of a rank.
-constexpr Index single_tree_row_bytes = 64;
+constexpr Index single_tree_row_bytes(Index classes) {
+    return 64 + 16 * classes;
+}
 
 /// Local. Each thread grows whole trees, on a shard that has all rows.
 std::vector<SpreadTree> grow_whole_trees(const Team& team, const Shard& shard, const Rules& rules,

@@ -73,7 +73,14 @@ void require_columns_to_draw(const Table& table, std::optional<Index> mtry) {
 std::unique_ptr<CodedTable> code_table(Context& context, const Table& table,
                                        const TreeMethod::TreeOptions& options, const RowUse& use) {
     const PassProgress progress(context.log, table.team(), "binning");
-    return std::make_unique<CodedTable>(table, options, use, context.random);
+    auto coded = std::make_unique<CodedTable>(table, options, use, context.random);
+    // A column with as many values as bins, and with gaps, needs longer codes than the plan knew.
+    const Index code_bytes =
+        table.partition().most_rows() * coded->table().columns() * coded->frame().code_bytes;
+    const Index unplanned =
+        std::max<Index>(0, code_bytes - CodedTable::bytes_for(coded->table(), options.bins));
+    context.spare_memory = std::max<Index>(0, context.spare_memory - unplanned);
+    return coded;
 }
 
 Rules rules_for(const CodedTable& coded, const TreeMethod::TreeOptions& options,
