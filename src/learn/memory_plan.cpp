@@ -34,7 +34,9 @@ Index block_bytes(const Table& table) {
     const Index values =
         std::min(rows * table.columns(), 2 * rows * table.schema().stored_width() +
                                              std::max(table.columns(), Index{1} << 19));
-    return 3 * table.team().threads() * values * Index{sizeof(double)};
+    // A buffer of 2 MiB or more is rounded up to whole huge pages.
+    const Index bytes = values * Index{sizeof(double)};
+    return 3 * table.team().threads() * (bytes + std::min<Index>(bytes, 2 << 20));
 }
 
 }  // namespace

@@ -93,6 +93,12 @@ SourceLayout Hdf5Shard::table_layout(Index files) const {
     return whole;
 }
 
+void Hdf5Shard::forget_fields() {
+    // Reading needs a field only to say why its part cannot be read.
+    if (std::ranges::all_of(parts_, [](const Part& part) { return part.store != nullptr; }))
+        layout().fields = std::vector<Field>();
+}
+
 Index Hdf5Shard::add_part(Part part) {
     const std::string name = file_.name_of(part.path);
     if (part.store && part.store->rows() != layout().rows) {

@@ -54,6 +54,7 @@ public:
     std::vector<Coordinate> grid() const override;
     SourceLayout table_layout(Index files) const override;
     bool states_kinds() const override { return is_import_with_kinds; }
+    void forget_fields() override;
     bool may_grow() const override { return is_being_written_; }
 
     std::string table;          ///< The table's path in the file

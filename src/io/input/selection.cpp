@@ -65,7 +65,7 @@ private:
         for (Index i = 0; i < std::ssize(layout_.fields); ++i) {
             const Field& field = layout_.fields[i];
             entries_.emplace_back(hash(composed(field.name)), i);
-            if (!field.bundle.empty()) entries_.emplace_back(hash(composed(field.bundle)), i);
+            if (!field.bundle.empty()) entries_.emplace_back(hash(composed(field.bundle.str())), i);
         }
         std::sort(entries_.begin(), entries_.end());
         return entries_;

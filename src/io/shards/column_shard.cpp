@@ -29,7 +29,7 @@ void ColumnShard::finish_columns() {
     std::vector<Field>& fields = layout().fields;
     if (fields.empty()) throw input_error(layout().name + " has no columns");
     const auto column_name = [&](std::size_t j) {
-        return fields[j].bundle.empty() ? fields[j].name : fields[j].bundle;
+        return fields[j].bundle.empty() ? fields[j].name : fields[j].bundle.str();
     };
     std::map<std::string, Place> booleans;
     for (std::size_t j = 0; j < fields.size(); ++j) {

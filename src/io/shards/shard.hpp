@@ -46,6 +46,9 @@ public:
     /// Whether the file says which of its texts are dates or Booleans, and which are only text.
     virtual bool states_kinds() const { return false; }
 
+    /// Frees what it can of its layout's fields, once a source has its own copy of them.
+    virtual void forget_fields() {}
+
     /// Whether another program is still adding rows.
     virtual bool may_grow() const { return false; }
 
@@ -53,7 +56,7 @@ private:
     SourceLayout layout_;
 };
 
-using OpenShard = std::function<std::shared_ptr<const Shard>(const std::string& file)>;
+using OpenShard = std::function<std::shared_ptr<Shard>(const std::string& file)>;
 
 /// How many files of a table a rank keeps open.
 inline Index most_open_shards(const Team& team, Index files) {

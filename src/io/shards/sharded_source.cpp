@@ -23,11 +23,11 @@ public:
     const std::string& file(Index number) const { return files_[number]; }
     std::string name_of(Index number) const { return files_[number] + suffix_; }
 
-    std::shared_ptr<const Shard> at(Index number) {
+    std::shared_ptr<Shard> at(Index number) {
         if (auto shard = find(number)) return shard;
         const std::lock_guard one_at_a_time(opening_);
         if (auto shard = find(number)) return shard;  // another thread was opening it
-        std::shared_ptr<const Shard> shard = open_shard_(files_[number]);
+        std::shared_ptr<Shard> shard = open_shard_(files_[number]);
         const std::lock_guard guard(mutex_);
         if (std::ssize(open_) == most_open_) open_.erase(open_.begin());
         open_.emplace_back(number, shard);
@@ -35,9 +35,9 @@ public:
     }
 
 private:
-    using Entry = std::pair<Index, std::shared_ptr<const Shard>>;
+    using Entry = std::pair<Index, std::shared_ptr<Shard>>;
 
-    std::shared_ptr<const Shard> find(Index number) {
+    std::shared_ptr<Shard> find(Index number) {
         const std::lock_guard guard(mutex_);
         const auto found = std::ranges::find(open_, number, &Entry::first);
         if (found == open_.end()) return nullptr;
@@ -62,7 +62,9 @@ public:
           shards_(std::move(shards)),
           starts_(std::move(starts)),
           cache_bytes_(cache_bytes),
-          only_(shards_->count() == 1 ? unchanged(0) : nullptr) {}
+          only_(shards_->count() == 1 ? unchanged(0) : nullptr) {
+        if (only_) shards_->at(0)->forget_fields();
+    }
 
     std::vector<Array> read(const ReadRequest& request) const override {
         std::vector<Array> singles;

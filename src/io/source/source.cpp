@@ -34,7 +34,7 @@ void Field::make_date() {
     narrow = false;
     text_width = 0;
     whole_type = Type::text;
-    units.clear();
+    units = {};
 }
 
 std::optional<double> number_in(std::string_view text) {
@@ -65,7 +65,7 @@ ReadRequest ReadRequest::part(Range some) const {
 
 Index Source::cache_bytes_for(std::span<const Index> fields) const {
     // A field is described by its file, by the source, and by a few schemas.
-    constexpr Index description_bytes = 560;
+    constexpr Index description_bytes = 520;
     Index bytes = cache_bytes() + description_bytes * std::ssize(layout_.fields);
     for (const Index field : fields) bytes += layout_.fields[field].cache_bytes;
     return bytes;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/date_text.hpp"
+#include "core/rare_text.hpp"
 #include "shoal/core/sparse_rows.hpp"
 #include "shoal/parallel/team.hpp"
 
@@ -25,7 +26,7 @@ struct Field {
     };
 
     std::string name;
-    std::string bundle;  ///< For the column `position[0]` of an N-by-3 member: "position"
+    RareText bundle;  ///< For the column `position[0]` of an N-by-3 member: "position"
     Role role = Role::value;
 
     /// The type that holds its values without loss. Numbers that may be missing or are scaled have
@@ -49,10 +50,10 @@ struct Field {
     /// If not empty, the error to raise when the field is used: a full message with the place and
     /// the remedy, such as for a stray word among numbers. Such a field is text, which
     /// `--categorical` accepts as it is.
-    std::string doubt;
+    RareText doubt;
 
     /// The units that the file states. Shards must agree on them.
-    std::string units;
+    RareText units;
 
     /// The integer type that the field had before `allow_gaps` widened it. `Type::text` means none.
     Type whole_type = Type::text;

@@ -97,7 +97,7 @@ void CopyCommand::copy(Job& job, const Source& source,
     job.log_reading(layout.notes, layout.warnings);
     const RowNumbers rows(job.team(), layout.rows, columns);
     // Each column of a block is an array of its own, and each has an output.
-    const Index column_bytes = 256 * (1 + job.team().threads());
+    const Index column_bytes = 448 * (1 + job.team().threads());
     if (!plan_one_pass(job, rows,
                        source.cache_bytes_for(all_fields(layout)) + column_bytes * columns))
         return;
