@@ -49,7 +49,7 @@ for job in "${jobs[@]}"; do
 done
 
 # Memory follows the entries of a sparse table, and the neighbours of a grid's largest k.
-awk 'BEGIN { for (i = 0; i < 3000000; ++i) printf "w%d%s", 40000 * rand() ^ 3, i % 40 == 39 ? "\n" : " " }' >texts.txt
+awk 'BEGIN { for (i = 0; i < 3000000; ++i) printf "w%d%s", 5000 * rand() ^ 3, i % 40 == 39 ? "\n" : " " }' >texts.txt
 expect_close_estimate "index texts.txt"
 mv result.h5 corpus.h5
 expect_close_estimate "fit kmeans corpus.h5 --k 3 --max-iter 1"

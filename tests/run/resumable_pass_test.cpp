@@ -82,9 +82,9 @@ TEST_F(ParallelLongSearch, EachRunGetsFurtherAndADamagedBlockIsComputedAgain) {
     run("predict model.h5 d.h5 -o whole.csv");
     const std::string line = "predict model.h5 d.h5 -o parts.csv";
     ASSERT_TRUE(stops(line));
-    std::string kept = text_of("parts.csv.checkpoint.tasks/rows");
-    kept[20] = static_cast<char>(kept[20] ^ 1);
-    save_text("parts.csv.checkpoint.tasks/rows", kept);
+    std::string kept = text_of("parts.csv.checkpoint.tasks/rows.pages");
+    kept.at(20) = static_cast<char>(kept.at(20) ^ 1);
+    save_text("parts.csv.checkpoint.tasks/rows.pages", kept);
     for (int runs = 0; stops(line); ++runs) ASSERT_LT(runs, 100);
     EXPECT_TRUE(text_of("parts.csv") == text_of("whole.csv"));
 }
