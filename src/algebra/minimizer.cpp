@@ -50,6 +50,10 @@ Vector Minimizer::inverse_hessian_times(Vector vector, const Preconditioner& pre
     return vector;
 }
 
+double Minimizer::promise() const {
+    return -inner(gradient_, direction_) / 2;
+}
+
 void Minimizer::advance(double value, Vector gradient, const Preconditioner& precondition) {
     const double slope = steps_ < 0 ? 0 : inner(gradient_, direction_);
     // Armijo's condition, with a little slack: near the minimum, rounding error in the value

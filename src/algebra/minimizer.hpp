@@ -30,6 +30,9 @@ public:
     const Vector& direction() const { return direction_; }
     Index steps() const { return steps_; }
 
+    /// The decrease that is predicted for the full step from `point()`.
+    double promise() const;
+
     /// Whether the decrease predicted for the last accepted step was at most `gain`, or the line
     /// search has failed to find any decrease.
     bool has_settled(double gain) const { return steps_ > 0 && promised_ <= gain; }

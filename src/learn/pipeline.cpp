@@ -50,6 +50,19 @@ void require_no_categories(const Traits& traits, const Schema& schema) {
                     traits.name, listed(categories)));
 }
 
+/// Collective. Keeps the output of some steps in memory, if its reader makes several passes and
+/// there is room. The reader's own caches get at least as much room again, if they can use it.
+std::unique_ptr<Table> cached_for(const Learner& reader, std::unique_ptr<Table> output,
+                                  Context& context) {
+    const Footprint footprint = reader.footprint(*output);
+    const Index bytes = ResidentTable::bytes_for(*output);
+    if (footprint.passes <= 1 ||
+        bytes + std::min(bytes, footprint.cache_bytes) > context.spare_memory)
+        return output;
+    context.spare_memory -= bytes;
+    return std::make_unique<ResidentTable>(*output);
+}
+
 class Pipeline final : public Learner {
 public:
     Pipeline(std::vector<Step> steps, std::unique_ptr<Learner> method)
@@ -90,10 +103,13 @@ public:
         Index row_bytes = 0;
         const auto add = [&](const Learner& learner, const Schema& input) {
             require_no_categories(learner.traits(), input);
-            const Footprint own = learner.footprint(
-                TableOutline(table.team(), input, table.partition(), table.rows()));
-            whole = {std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice,
-                     std::max(whole.cache_bytes, own.cache_bytes)};
+            const TableOutline outline(table.team(), input, table.partition(), table.rows());
+            const Footprint own = learner.footprint(outline);
+            const bool is_cached = own.passes > 1 && &learner != steps_.front().learner.get();
+            whole = {
+                std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice,
+                std::max(whole.cache_bytes,
+                         own.cache_bytes + (is_cached ? ResidentTable::bytes_for(outline) : 0))};
             return own;
         };
         for (const Step& step : steps_) {
@@ -110,9 +126,6 @@ public:
         const Footprint last = add(*method_, schema);
         whole.has_shortcut = last.has_shortcut && are_steps_fixed();
         whole.shortcut_bytes = last.shortcut_bytes;
-        if (last.passes > 1)
-            whole.cache_bytes += ResidentTable::bytes_for(
-                TableOutline(table.team(), schema, table.partition(), table.rows()));
         whole.bytes += table.team().threads() * table.partition().block_rows() * row_bytes;
         return whole;
     }
@@ -124,13 +137,11 @@ public:
         const Loop loop(context, "steps", saved, 1);
         FittedSteps steps = fit_steps(context, table, saved);
 
-        std::unique_ptr<Table> input = std::make_unique<MappedTable>(
-            table, steps.transform(table.schema().precision), steps.output().features);
-        const Index bytes = ResidentTable::bytes_for(*input);
-        if (method_->footprint(*input).passes > 1 && 2 * bytes <= context.spare_memory) {
-            input = std::make_unique<ResidentTable>(*input);
-            context.spare_memory -= bytes;
-        }
+        const auto input = cached_for(
+            *method_,
+            std::make_unique<MappedTable>(table, steps.transform(table.schema().precision),
+                                          steps.output().features),
+            context);
         return model_after_steps(std::move(steps), method_->fit(context, *input, metrics));
     }
 
@@ -203,14 +214,16 @@ private:
                 if (i > 0) map = chained(fitted.transform(precision), map);
                 const Schema schema = chosen_schema(fitted.output(), chosen);
                 const Traits traits = learner.traits();
-                const MappedTable input(table,
-                                        checked(map, schema.features, "the steps before",
-                                                traits.name, traits.takes_missing),
-                                        schema.features);
                 Context own = context;
+                std::unique_ptr<Table> input =
+                    std::make_unique<MappedTable>(table,
+                                                  checked(map, schema.features, "the steps before",
+                                                          traits.name, traits.takes_missing),
+                                                  schema.features);
+                if (i > 0) input = cached_for(learner, std::move(input), own);
                 own.random = context.random.stream("step").stream(static_cast<Index>(i));
                 Record metrics;
-                saved.push_back(learner.fit(own, input, metrics)->save());
+                saved.push_back(learner.fit(own, *input, metrics)->save());
             }
             // A later step checks its own columns for NaN, since it may take only some of them.
             const bool is_last = i + 1 == steps_.size();

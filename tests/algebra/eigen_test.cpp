@@ -1,7 +1,7 @@
 #include <cmath>
 
+#include "algebra/block_lanczos.hpp"
 #include "algebra/dense.hpp"
-#include "algebra/subspace_iteration.hpp"
 #include "algebra/symmetric_eigen.hpp"
 #include "support/data.hpp"
 
@@ -28,7 +28,8 @@ void expect_eigenpairs(const Matrix& a, const Vector& values, const Matrix& vect
         Vector unit(vectors.rows());
         unit[i] = 1;
         EXPECT_LE(largest_difference(images.row(i), scaled), tolerance * values[0]) << "pair " << i;
-        EXPECT_LT(largest_difference(gram.row(i), unit), 1e-12) << "pair " << i;
+        EXPECT_LT(largest_difference(gram.row(i), unit), std::max(1e-12, tolerance / 20))
+            << "pair " << i;
     }
 }
 
@@ -116,18 +117,30 @@ TEST(SymmetricEigen, ASmallValueKeepsItsDigitsBesideAHugeOne) {
     EXPECT_THAT(values, ElementsAre(1e30, testing::DoubleEq(3), testing::DoubleEq(1)));
 }
 
-TEST(SubspaceIteration, ConvergesOnHardSpectra) {
-    std::vector<Vector> spectra = hard_spectra(200);
+TEST(BlockLanczos, ConvergesOnHardSpectra) {
+    const Index n = 200;
+    std::vector<Vector> spectra = hard_spectra(n);
+    for (double& value : spectra[0]) value /= 1e150;
+    for (double& value : spectra[3]) value *= 1e150;
     spectra.emplace_back();
-    for (int i = 0; i < 200; ++i) spectra.back().push_back(2 - i / 200.0);  // flat, like noise
-    for (const Vector& spectrum : spectra) {
-        const Matrix a = with_spectrum(spectrum);
-        SubspaceIteration solver(200, 6, Random(0));
-        int passes = 0;
-        for (; !solver.converged() && passes < 200; ++passes)
-            solver.advance(product(solver.directions(), a));
-        EXPECT_LT(passes, 100);
-        expect_eigenpairs(a, spectrum, solver.vectors(), 2e-9);
+    for (int i = 0; i < n; ++i) spectra.back().push_back(2 - i / 200.0);  // flat, like noise
+    Team team(Communicator::alone(), 1);
+    for (const bool rotated : {true, false}) {
+        for (const Vector& spectrum : spectra) {
+            const Matrix a = with_spectrum(spectrum, rotated);
+            BlockLanczos solver(team, n, 6, BlockLanczos::Goal::vectors, Random(0));
+            const Index width = solver.basis().width();
+            solver.start();
+            for (int passes = 0; !solver.converged() && passes < 60; ++passes) {
+                solver.step([&](const double* block, double* images) {
+                    const Matrix found = product(a, {n, width, Vector(block, block + n * width)});
+                    std::ranges::copy(found.values(), images);
+                });
+                solver.restore(solver.save());
+            }
+            EXPECT_TRUE(solver.converged());
+            expect_eigenpairs(a, spectrum, solver.finish(), 2e-9);
+        }
     }
 }
 

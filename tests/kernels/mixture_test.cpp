@@ -27,7 +27,8 @@ Vector plain_log_densities(const kernels::Gaussians& gaussians, std::span<const 
             double whitened = 0;
             for (Index j = gaussians.diagonal ? i : 0; j <= i; ++j) {
                 whitened +=
-                    gaussians.whiteners(c, gaussians.diagonal ? i : kernels::packed_size(i) + j) *
+                    gaussians.whiteners(c % gaussians.whiteners.rows(),
+                                        gaussians.diagonal ? i : kernels::packed_size(i) + j) *
                     (x[j] - gaussians.means(c, j));
             }
             logs[c] -= whitened * whitened / 2;
@@ -54,9 +55,13 @@ Vector plain_sums(const kernels::Gaussians& gaussians, const kernels::MixtureSum
             const auto d = [&](Index j) { return x(row, j) - gaussians.means(c, j); };
             *out++ += r;
             for (Index i = 0; i < p; ++i) *out++ += r * d(i);
+            const bool is_pooled = kind.moments == kernels::MixtureSums::Moments::pooled;
+            double* second = is_pooled ? &sums[sums.size() - kernels::packed_size(p)] : out;
             for (Index i = 0; i < p; ++i) {
-                for (Index j = gaussians.diagonal ? i : 0; j <= i; ++j) *out++ += r * d(i) * d(j);
+                for (Index j = gaussians.diagonal ? i : 0; j <= i; ++j)
+                    *second++ += r * d(i) * d(j);
             }
+            if (!is_pooled) out = second;
         }
     }
     return sums;
@@ -78,9 +83,11 @@ TEST_P(MixtureKernel, SumsMatchTheReference) {
         for (int i = 0; i < 301; ++i) weights.push_back(i % 3);
         for (const Kind kind : {Kind{Kind::Moments::full, false},
                                 {Kind::Moments::full, true},
+                                {Kind::Moments::pooled, false},
                                 {Kind::Moments::diagonal, false}}) {
-            const auto gaussians =
+            auto gaussians =
                 random_gaussians(5, p, kind.moments == Kind::Moments::diagonal, spread);
+            if (kind.moments == Kind::Moments::pooled) gaussians.whiteners.keep_rows(1);
             Vector sums(kind.size(5, p));
             kernels::add_mixture_sums({gaussians, precision()}, kind, rows, weights, sums.data());
             EXPECT_LT(largest_difference(sums, plain_sums(gaussians, kind, x, weights)),

@@ -77,19 +77,6 @@ TEST_P(Moments, ABadValueIsFoundAtAnyPlace) {
     }
 }
 
-TEST_P(Moments, ScatterProductNeedsNoScatterMatrix) {
-    Matrix x = blobs(107, 101, 3);
-    const Rows rows = stored(x);
-    const Vector weights(107, 0.25);
-    const Matrix factor = normal_rows(101, 11, 5);
-    const Index stride = kernels::product_stride(11);
-    Matrix sums(kernels::product_rows(101), stride);
-    kernels::add_scatter_product({factor, reference::mean(x)}, rows, weights, sums.data());
-    const Matrix expected = product(reference::scatter(x, weights), factor);
-    for (Index i = 0; i < 101; ++i)
-        EXPECT_LT(largest_difference(sums.row(i).first(11), expected.row(i)), 1e-9);
-}
-
 TEST_P(Moments, AffineMapsCentreThenMultiply) {
     Matrix x(2, 2, {1e6 + 1, 2, 1e6 + 3, 4});
     Array images(type_of(precision()), {2, 3});

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "kernels/distance/group_bounds.hpp"
 #include "kernels/distance/tally.hpp"
 #include "kernels/distance/triangle_bounds.hpp"
 #include "kernels/on_each_target.hpp"
@@ -51,32 +52,84 @@ TEST_P(Nearest, TiesGoToTheFirstCentre) {
     expect_exact(x, every_nth_row(x, 12));
 }
 
-TEST_P(Nearest, BoundsNeverChangeALabel) {
-    for (const bool each_center : {false, true}) {
-        Matrix x = blobs(400, 20, 6, 1);
-        for (double& value : x.values()) value = std::round(value);  // for ties
+/// Rows on a grid, for ties, and centres that wander among them, jump and coincide.
+class MovingCenters : public OnEachTarget {
+protected:
+    /// `assign` gets no drift in the first round.
+    using Assign = std::function<void(const kernels::CenterPanel&, kernels::Drift*, const Rows&,
+                                      kernels::Assignment)>;
+
+    void expect_exact(Index p, Index k, const Assign& assign) {
+        Matrix x = blobs(700, p, 6, 1);
+        for (double& value : x.values()) value = std::round(4 * value) / 4;
+        x(5, 0) = 3e38;
         const Rows rows = stored(x);
-        Matrix centers = every_nth_row(x, 19);
-        kernels::CenterPanel panel(centers, precision());
+        Matrix centers = every_nth_row(x, 4);
+        centers.keep_rows(k);
         std::vector<std::int32_t> labels(x.rows());
         std::vector<float> upper(x.rows());
-        std::vector<float> lower(x.rows() * panel.width());
-        const kernels::Assignment known{labels.data(), upper.data(), lower.data(), each_center};
-        std::vector<std::int32_t> all(x.rows());
-        std::iota(all.begin(), all.end(), 0);
-        kernels::find_nearest(panel, rows, all, known);
+        std::vector<float> lower(x.rows() * round_up(k, 16));
+        const kernels::Assignment known{labels.data(), upper.data(), lower.data()};
+        kernels::CenterPanel panel(centers, precision());
+        assign(panel, nullptr, rows, known);
 
-        for (Index round = 0; round < 30; ++round) {
-            const Matrix steps = normal_rows(centers.rows(), 20, round);
-            for (Index j = round % 3; j < centers.rows(); j += 3) {
-                for (Index c = 0; c < 20; ++c) centers(j, c) += std::round(steps(j, c) * 0.7) / 8;
+        for (Index round = 0; round < 20; ++round) {
+            const Matrix steps = normal_rows(k, p, round);
+            for (Index j = round % 3; j < k; j += 3) {
+                for (Index c = 0; c < p; ++c) centers(j, c) += std::round(steps(j, c) * 0.7) / 16;
             }
             if (round % 10 == 5) centers.set_row(round / 5, centers.row(9));
+            if (round % 10 == 7) centers(4, 0) = round == 7 ? 2e38 : 0;
             kernels::CenterPanel next(centers, precision(), panel.scale);
-            kernels::reassign(next, {panel, next}, rows, known);
+            kernels::Drift drift(panel, next);
+            assign(next, &drift, rows, known);
             panel = std::move(next);
-            ASSERT_EQ(labels, reference::nearest(x, centers)) << "round " << round;
+            std::vector<std::int32_t> expected(x.rows());
+            kernels::find_nearest(panel, rows, expected.data());
+            ASSERT_EQ(labels, expected) << "round " << round;
         }
+    }
+
+    static void assign_all(const kernels::CenterPanel& panel, const Rows& rows,
+                           const kernels::Assignment& known) {
+        std::vector<std::int32_t> all(rows.rows());
+        std::iota(all.begin(), all.end(), 0);
+        kernels::find_nearest(panel, rows, all, known);
+    }
+};
+INSTANTIATE_TEST_SUITE_P(Kernels, MovingCenters, OnEachTarget::cases());
+
+TEST_P(MovingCenters, BoundsNeverChangeALabel) {
+    for (const bool each_center : {false, true}) {
+        expect_exact(20, 22, [&](const auto& panel, auto* drift, const Rows& rows, auto known) {
+            known.bound_each_center = each_center;
+            if (drift == nullptr) return assign_all(panel, rows, known);
+            kernels::reassign(panel, *drift, rows, known);
+        });
+    }
+}
+
+TEST_P(MovingCenters, NeighborhoodsNeverChangeALabel) {
+    for (const Index p : {1, 2, 5}) {
+        kernels::Neighborhoods neighborhoods(150, p);
+        expect_exact(p, 150, [&](const auto& panel, auto* drift, const Rows& rows, auto known) {
+            if (drift == nullptr) return assign_all(panel, rows, known);
+            neighborhoods.update(panel, {0, 150});
+            drift->confine_to(neighborhoods);
+            kernels::reassign(panel, *drift, rows, known, &neighborhoods);
+        });
+    }
+}
+
+TEST_P(MovingCenters, GroupsNeverChangeALabel) {
+    for (const Index most_groups : {3, 16}) {
+        std::optional<kernels::CenterGroups> groups;
+        expect_exact(7, 150, [&](const auto& panel, auto* drift, const Rows& rows, auto known) {
+            const std::vector<float> moves = drift == nullptr ? std::vector<float>() : drift->own;
+            if (!groups) groups.emplace(panel.centers, most_groups);
+            groups->update(panel, moves);
+            kernels::reassign_by_groups(panel, *groups, moves, rows, known);
+        });
     }
 }
 

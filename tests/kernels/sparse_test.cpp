@@ -66,31 +66,6 @@ TEST_P(SparseKernels, AProductMatchesTheDenseOne) {
     }
 }
 
-TEST_P(SparseKernels, ACrossProductIsAddedToStridedSums) {
-    for (const auto& [n, p] : shapes) {
-        Matrix x = mostly_zeros(n, p);
-        const SparseRows rows = SparseRows::of(stored(x));
-        for (const Vector& weights : {Vector{}, uneven_weights(n)}) {
-            for (const Index width : {1, 3, 17}) {
-                const Matrix images = normal_rows(n, width, 1);
-                Matrix got = normal_rows(p, width + 2, 2);
-                Matrix expected = got;
-                for (Index i = 0; i < n; ++i) {
-                    const double weight = weights.empty() ? 1 : weights[i];
-                    for (Index j = 0; j < p; ++j) {
-                        for (Index c = 0; c < width; ++c)
-                            expected(j, c) += weight * x(i, j) * images(i, c);
-                    }
-                }
-                kernels::add_sparse_cross_product(rows, weights, images.data(), width, width + 2,
-                                                  got.data());
-                EXPECT_LT(largest_difference(got.values(), expected.values()), 1e-12)
-                    << n << " x " << p << " x " << width;
-            }
-        }
-    }
-}
-
 TEST_P(SparseKernels, ColumnMomentsCountTheZeros) {
     for (const auto& [n, p] : shapes) {
         Matrix x = mostly_zeros(n, p);

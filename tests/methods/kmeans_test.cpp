@@ -45,20 +45,26 @@ TEST(ParallelKMeans, IterationsAreLloyds) {
 
 TEST(ParallelKMeans, EveryKindOfPruningGivesTheSameBits) {
     using Memory = kmeans::Assigner::Memory;
-    const Data data{blobs(900, 100, 5, 0.3), {}, Precision::float32};
     Team team(world(), 1);
-    const auto table = table_of(team, data);
     std::set<Memory> used;
-    std::set<Bytes> results;
-    for (const Index row_bytes : {0, 4, 12, 1000}) {
-        const Index spare = row_bytes * table->partition().most_rows();
-        used.insert(kmeans::Assigner::choose(*table, 20, spare));
-        results.insert(pack(fit("kmeans", {{"k", "20"}, {"init", "random"}, {"tol", "0"}}, data, {},
-                                {.spare_memory = spare})
-                                .all));
+    for (const auto& [n, p, k] : {std::array<Index, 3>{900, 100, 20},
+                                  {900, 40, 300},
+                                  {2100 * Index{world().size()}, 2, 128}}) {
+        const Data data{blobs(n, p, 5, 0.3), {}, Precision::float32};
+        const auto table = table_of(team, data);
+        const Settings settings{
+            {"k", std::to_string(k)}, {"init", "random"}, {"tol", "0"}, {"max-iter", "12"}};
+        std::set<Bytes> results;
+        for (const Index row_bytes : {0, 4, 12, 80, 1000}) {
+            const Index spare = row_bytes * table->partition().most_rows();
+            used.insert(kmeans::Assigner::choose(*table, k, spare).memory);
+            results.insert(pack(fit("kmeans", settings, data, {}, {.spare_memory = spare}).all));
+        }
+        EXPECT_EQ(results.size(), 1U) << p << " columns";
+        EXPECT_LE(kmeans::Assigner::most_bytes(*table, k),
+                  4 * (p + 3) * table->partition().most_rows());
     }
-    EXPECT_EQ(used.size(), 4U);
-    EXPECT_EQ(results.size(), 1U);
+    EXPECT_EQ(used.size(), 6U);
 }
 
 TEST(ParallelKMeans, TheDefaultStartFindsSmallFarClusters) {

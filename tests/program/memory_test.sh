@@ -96,7 +96,7 @@ for method in $methods; do
     *) job="" ;;
     esac
     columns=a,b,c
-    [ "$method" != spline ] || columns=a
+    [ "$method" != spline ] && [ "$method" != histogram ] || columns=a
     expect_promise_kept "fit $method some.h5 --columns $columns $job -o $method.h5"
 done
 for job in "describe mixed.h5 -o result.h5" "cv linear mixed.h5 --columns a,b,c --target y --folds 20000 -o result.h5" \
@@ -105,5 +105,5 @@ for job in "describe mixed.h5 -o result.h5" "cv linear mixed.h5 --columns a,b,c 
     expect_promise_kept "$job"
 done
 
-expect 2 on_ranks 2 shoal fit forest data.h5 --target y --memory 60M -o forest.h5
+expect 2 on_ranks 2 shoal fit forest data.h5 --target y --memory 60M --force -o forest.h5
 expect_printed 1 "ranks with that much each"

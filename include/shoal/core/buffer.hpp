@@ -22,11 +22,10 @@ public:
 private:
     struct Free {
         Index skipped;  // to align the memory
-        void operator()(void* memory) const {
-            std::free(static_cast<std::byte*>(memory) - skipped);
-        }
+        Index mapped;   // the bytes that came straight from the system, or 0
+        void operator()(void* memory) const;
     };
-    std::unique_ptr<void, Free> memory_{nullptr, Free{0}};
+    std::unique_ptr<void, Free> memory_{nullptr, Free{0, 0}};
     Index capacity_ = 0;
 };
 

@@ -75,6 +75,41 @@ void map_rows(const AffineMap& map, const In* x, Index rows, Out* out) {
     }
 }
 
+/// A map with one column would leave a tile's lanes idle, so here the lanes run along the row.
+template <class T>
+void add_reweighed_vector(const AffineMap& map, const T* x, Index rows, const Reweigh& reweigh,
+                          double* sums) {
+    constexpr Index together = 8;
+    const Index p = map.matrix.rows();
+    const double* center = map.center.data();
+    const Scratch<double> slopes(p);
+    for (Index j = 0; j < p; ++j) slopes[j] = map.matrix.data()[j * map.matrix.stride()];
+    const Scratch<double> totals(p, 0);
+    for (Index first = 0; first < rows; first += together) {
+        const Index count = std::min(together, rows - first);
+        const T* own = x + first * p;
+        double images[together];
+        for (Index i = 0; i < count; ++i) {
+            if (first + together + i < rows) prefetch(own + (together + i) * p, p);
+            images[i] = sum_over<double>(p, [=, row = own + i * p, slope = slopes.data()](
+                                                auto d, Index j, auto sum) HWY_ATTR {
+                return hn::MulAdd(hn::Sub(load(d, row + j), load(d, center + j)),
+                                  load(d, slope + j), sum);
+            });
+        }
+        for (Index i = 0; i < count; ++i) reweigh(first + i, &images[i]);
+        for_each_vector<double>(p, [&, total = totals.data()](auto d, Index j) HWY_ATTR {
+            const auto origin = load(d, center + j);
+            auto sum = load(d, total + j);
+            for (Index i = 0; i < count; ++i)
+                sum = hn::MulAdd(hn::Sub(load(d, own + i * p + j), origin), hn::Set(d, images[i]),
+                                 sum);
+            store(sum, d, total + j);
+        });
+    }
+    for (Index j = 0; j < p; ++j) sums[j * product_stride(1)] += totals[j];
+}
+
 }  // namespace
 
 void apply_map_kernel(const AffineMap& map, const Rows& rows, bool in_double, void* images) {
@@ -86,6 +121,11 @@ void apply_map_kernel(const AffineMap& map, const Rows& rows, bool in_double, vo
 
 void add_reweighed_product_kernel(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
                                   double* sums) {
+    if (map.matrix.columns() == 1) {
+        return rows.visit([&](const auto* x) HWY_ATTR {
+            add_reweighed_vector(map, x, rows.rows(), reweigh, sums);
+        });
+    }
     Projected batch(map);
     for (Index first = 0; first < rows.rows(); first += projected_rows) {
         const Index count = std::min(projected_rows, rows.rows() - first);
@@ -127,15 +167,6 @@ void apply_map_in_double(const AffineMap& map, const Rows& rows, double* images)
 void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
                            double* sums) {
     HWY_DYNAMIC_DISPATCH(add_reweighed_product_kernel)(map, rows, reweigh, sums);
-}
-
-void add_scatter_product(const AffineMap& map, const Rows& rows, std::span<const double> weights,
-                         double* sums) {
-    const auto weigh = [&](Index row, double* image) {
-        for (Index j = 0; j < map.matrix.columns() && !weights.empty(); ++j)
-            image[j] *= weights[row];
-    };
-    add_reweighed_product(map, rows, weigh, sums);
 }
 
 }  // namespace shoal::kernels

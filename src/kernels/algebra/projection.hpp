@@ -22,7 +22,7 @@ struct AffineMap {
 void apply_map(const AffineMap& map, const Rows& rows, void* images);
 void apply_map_in_double(const AffineMap& map, const Rows& rows, double* images);
 
-/// The shape of the sums that `add_scatter_product` adds to: that of A, padded.
+/// The shape of the sums that `add_reweighed_product` adds to: that of A, padded.
 constexpr Index product_rows(Index rows) {
     return round_up(rows, tile_rows);
 }
@@ -38,10 +38,5 @@ using Reweigh = std::function<void(Index row, double* image)>;
 /// of Z A. This gives a linear model's scores and its gradient from one reading of the rows.
 void add_reweighed_product(const AffineMap& map, const Rows& rows, const Reweigh& reweigh,
                            double* sums);
-
-/// Adds Z' W Z A, where Z is the rows less the map's centre: the scatter matrix times A, without
-/// the scatter matrix. No weights mean ones.
-void add_scatter_product(const AffineMap& map, const Rows& rows, std::span<const double> weights,
-                         double* sums);
 
 }  // namespace shoal::kernels

@@ -57,17 +57,6 @@ void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<c
     }
 }
 
-void add_sparse_cross_product(const SparseRows& rows, std::span<const double> weights,
-                              const double* images, Index width, Index stride, double* sums) {
-    for (Index row = 0; row < rows.rows(); ++row, images += width) {
-        rows.for_each(row,
-                      [=, weight = weights.empty() ? 1 : weights[row]](Index column, double value) {
-                          for (Index c = 0; c < width; ++c)
-                              sums[column * stride + c] += weight * value * images[c];
-                      });
-    }
-}
-
 double sparse_column_moments(const SparseRows& rows, std::span<const double> weights, double* mean,
                              double* squares) {
     std::fill_n(mean, rows.columns, 0.0);

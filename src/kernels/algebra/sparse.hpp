@@ -12,11 +12,6 @@ namespace shoal::kernels {
 void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<const double> offset,
                     double* images);
 
-/// Adds X' W Y to `sums`, whose rows are `stride` apart. Y is `images`, with `width` values for
-/// each row of X.
-void add_sparse_cross_product(const SparseRows& rows, std::span<const double> weights,
-                              const double* images, Index width, Index stride, double* sums);
-
 /// As `column_moments` does for dense rows.
 double sparse_column_moments(const SparseRows& rows, std::span<const double> weights, double* mean,
                              double* squares);

@@ -9,6 +9,7 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/distance/center_panel.hpp"
@@ -68,6 +69,47 @@ HWY_INLINE hn::Vec<Full<float>> to_panel_units(const CenterPanel& panel, const T
         norm = hn::MulAdd(hn::Load(d, out + j), hn::Load(d, out + j), norm);
     }
     return norm;
+}
+
+/// Bounds on a distance, or on its square.
+struct Interval {
+    float lower;
+    float upper;
+};
+
+/// By the panel's expanded form, for a row in the panel's units whose squared length is `norm`.
+HWY_INLINE Interval squared_distance_to(const CenterPanel& panel, const float* row, float norm,
+                                        Index center) {
+    const Padded<float>& centers = panel.minus_twice_by_row;
+    const float* minus_twice = centers.data() + center * centers.stride();
+    const float score = panel.bias[center] +
+                        sum_over<float>(centers.columns(), [=](auto d, Index j, auto sum) HWY_ATTR {
+                            return hn::MulAdd(load(d, row + j), load(d, minus_twice + j), sum);
+                        });
+    return {score + (1 - panel.margin) * norm,
+            score + (1 + panel.margin) * norm + panel.slack[center]};
+}
+
+HWY_INLINE float root_below(float square) {
+    return std::sqrt(std::max(0.0F, square)) * inward;
+}
+
+HWY_INLINE float root_above(float square) {
+    return std::sqrt(square) * outward;
+}
+
+/// Takes the centres' moves off a row's `width` lower bounds. Returns whether they are all still
+/// above its `upper` bound.
+HWY_INLINE bool loosen_lower_bounds(float* lowers, const float* moves, Index width, float upper) {
+    const Full<float> d;
+    auto least = hn::Set(d, unbounded);
+    for (Index j = 0; j < width; j += lanes<float>) {
+        const auto lower =
+            hn::Mul(hn::Sub(hn::LoadU(d, lowers + j), hn::LoadU(d, moves + j)), hn::Set(d, inward));
+        hn::StoreU(lower, d, lowers + j);
+        least = hn::Min(least, lower);
+    }
+    return hn::AllTrue(d, hn::Lt(hn::Set(d, upper), least));
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE

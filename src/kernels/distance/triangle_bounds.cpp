@@ -21,10 +21,12 @@ Index loosen_row_bounds(const Drift& drift, Index rows, const Assignment& known,
     float* lowers = known.lower;
     const float* own = drift.own.data();
     const float* others = drift.others.data();
+    const float* reach = drift.reach.data();
     Index count = 0;
     for (Index i = 0; i < rows; ++i) {
         const float upper = (uppers[i] + own[labels[i]]) * outward;
-        const float lower = (lowers[i] - others[labels[i]]) * inward;
+        const float lower =
+            std::min(lowers[i] - others[labels[i]], reach[labels[i]] - upper) * inward;
         uppers[i] = upper;
         lowers[i] = lower;
         doubtful[count] = static_cast<std::int32_t>(i);
@@ -36,42 +38,21 @@ Index loosen_row_bounds(const Drift& drift, Index rows, const Assignment& known,
 /// Elkan: a lower bound for each centre. Lists the rows that some other centre could be nearer to.
 Index loosen_center_bounds(const Drift& drift, Index rows, const Assignment& known,
                            std::int32_t* doubtful) {
-    const Full<float> d;
     const Index width = std::ssize(drift.own);
     const float* own = drift.own.data();
     Index count = 0;
     for (Index i = 0; i < rows; ++i) {
-        float* lowers = known.lower + i * width;
-        auto least = hn::Set(d, unbounded);
-        for (Index j = 0; j < width; j += lanes<float>) {
-            const auto lower = hn::Mul(hn::Sub(hn::LoadU(d, lowers + j), hn::LoadU(d, own + j)),
-                                       hn::Set(d, inward));
-            hn::StoreU(lower, d, lowers + j);
-            least = hn::Min(least, lower);
-        }
         known.upper[i] = (known.upper[i] + own[known.label[i]]) * outward;
         doubtful[count] = static_cast<std::int32_t>(i);
-        count += hn::AllTrue(d, hn::Lt(hn::Set(d, known.upper[i]), least)) ? 0 : 1;
+        count += loosen_lower_bounds(known.lower + i * width, own, width, known.upper[i]) ? 0 : 1;
     }
     return count;
 }
 
-/// Bounds on the distance from a row to one centre, by the panel's expanded form.
-struct Interval {
-    float lower;
-    float upper;
-};
-
 HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, float norm,
                                 Index center) {
-    const Padded<float>& centers = panel.minus_twice_by_row;
-    const float* minus_twice = centers.data() + center * centers.stride();
-    const float score = panel.bias[center] +
-                        sum_over<float>(centers.columns(), [=](auto d, Index j, auto sum) HWY_ATTR {
-                            return hn::MulAdd(load(d, row + j), load(d, minus_twice + j), sum);
-                        });
-    return {std::sqrt(std::max(0.0F, score + (1 - panel.margin) * norm)) * inward,
-            std::sqrt(score + (1 + panel.margin) * norm + panel.slack[center]) * outward};
+    const Interval squares = squared_distance_to(panel, row, norm, center);
+    return {root_below(squares.lower), root_above(squares.upper)};
 }
 
 /// Tries to find a row's nearest centre from its distances to its rivals, the centres that its
@@ -151,7 +132,8 @@ namespace shoal::kernels {
 HWY_EXPORT(list_doubtful_kernel);
 HWY_EXPORT(drift_kernel);
 
-Drift::Drift(const CenterPanel& before, const CenterPanel& after) : own(after.width()) {
+Drift::Drift(const CenterPanel& before, const CenterPanel& after)
+    : own(after.width()), reach(after.k(), std::numeric_limits<float>::max()) {
     for (Index j = 0; j < after.k(); ++j)
         own[j] = HWY_DYNAMIC_DISPATCH(drift_kernel)(before, after, j);
     const Index farthest = std::ranges::max_element(own) - own.begin();
@@ -162,11 +144,24 @@ Drift::Drift(const CenterPanel& before, const CenterPanel& after) : own(after.wi
     }
 }
 
+void Drift::confine_to(const Neighborhoods& neighborhoods) {
+    for (Index j = 0; j < std::ssize(others); ++j) {
+        reach[j] = neighborhoods.reach(j);
+        others[j] = 0;
+        for (const Index member : neighborhoods.members(j)) {
+            if (member != j) others[j] = std::max(others[j], own[member]);
+        }
+    }
+}
+
 void reassign(const CenterPanel& panel, const Drift& drift, const Rows& rows,
-              const Assignment& assignment) {
+              const Assignment& assignment, const Neighborhoods* neighborhoods) {
     const Scratch<std::int32_t> doubtful(rows.rows());
-    const Index count =
+    Index count =
         HWY_DYNAMIC_DISPATCH(list_doubtful_kernel)(panel, drift, rows, assignment, doubtful.data());
+    if (neighborhoods != nullptr)
+        count =
+            search_neighborhoods(panel, *neighborhoods, rows, doubtful.first(count), assignment);
     find_nearest(panel, rows, doubtful.first(count), assignment);
 }
 

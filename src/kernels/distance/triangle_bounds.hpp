@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/distance/nearest.hpp"
+#include "kernels/distance/neighborhoods.hpp"
 
 namespace shoal::kernels {
 
@@ -9,14 +9,18 @@ struct Drift {
     Drift() = default;
     Drift(const CenterPanel& before, const CenterPanel& after);
 
+    /// Lets a row's one lower bound suffer only from the moves of the centres near its own.
+    void confine_to(const Neighborhoods& neighborhoods);
+
     std::vector<float> own;     // width; 0 past k
-    std::vector<float> others;  // k: the most that any other centre moved
+    std::vector<float> others;  // k: the most that any other centre within `reach` moved
+    std::vector<float> reach;   // k
 };
 
 /// Updates an assignment and its triangle-inequality bounds after the centres have moved. The
 /// bounds show that most rows keep their centre, so those rows are not read. The labels are exactly
 /// those that `find_nearest` would give.
 void reassign(const CenterPanel& panel, const Drift& drift, const Rows& rows,
-              const Assignment& assignment);
+              const Assignment& assignment, const Neighborhoods* neighborhoods = nullptr);
 
 }  // namespace shoal::kernels

@@ -53,7 +53,10 @@ public:
         // The loop order keeps the reused data in the first-level cache. For short rows that is a
         // group of rows, reused by every component. For long rows it is their differences from one
         // mean, so fewer rows are taken at a time.
-        if (panel_.width <= 48) {
+        if (!panel_.whitened_means.empty()) {
+            for (Index first = 0; first < length_; first += group_rows)
+                tied_log_densities(first, centred.data());
+        } else if (panel_.width <= 48) {
             for (Index first = 0; first < length_; first += group_rows) {
                 for (Index c = 0; c < panel_.k; ++c)
                     log_densities<tile_vectors>(c, first, centred.data());
@@ -181,6 +184,48 @@ private:
         }
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) keep(c, first + v * lanes<T>, squares[v]);
+    }
+
+    /// Whitens a group of rows in `z`, and then measures plain distances to the whitened means.
+    HWY_INLINE void tied_log_densities(Index first, T* z) {
+        const Index width = panel_.width;
+        const auto at = [=](Index j, int v) { return z + j * group_rows + v * lanes<T>; };
+        for (Index j = 0; j < width; ++j) {
+            for (int v = 0; v < tile_vectors; ++v)
+                hn::Store(hn::Sub(hn::Load(d, column(j) + first + v * lanes<T>),
+                                  hn::Set(d, panel_.centers[j])),
+                          d, at(j, v));
+        }
+        // From the last rows of W up, since each needs only the columns up to its own.
+        const T* end = panel_.factors.data() + panel_.factors.size();
+        for (Index top = width - column_group; top >= 0; top -= column_group) {
+            end -= (top + column_group) * column_group;
+            Vec sums[column_group * tile_vectors];
+            for (Vec& sum : sums) sum = hn::Zero(d);
+            for (Index j = 0; j < top + column_group; ++j) {
+#pragma GCC unroll 16
+                for (int s = 0; s < column_group * tile_vectors; ++s)
+                    sums[s] = hn::MulAdd(hn::Set(d, end[j * column_group + s / tile_vectors]),
+                                         hn::Load(d, at(j, s % tile_vectors)), sums[s]);
+            }
+#pragma GCC unroll 16
+            for (int s = 0; s < column_group * tile_vectors; ++s)
+                hn::Store(sums[s], d, at(top + s / tile_vectors, s % tile_vectors));
+        }
+        for (Index c = 0; c < panel_.k; ++c) {
+            const T* mean = &panel_.whitened_means[c * width];
+            Vec squares[tile_vectors];
+            for (Vec& sum : squares) sum = hn::Zero(d);
+            for (Index j = 0; j < width; ++j) {
+#pragma GCC unroll 4
+                for (int v = 0; v < tile_vectors; ++v) {
+                    const Vec difference = hn::Sub(hn::Load(d, at(j, v)), hn::Set(d, mean[j]));
+                    squares[v] = hn::MulAdd(difference, difference, squares[v]);
+                }
+            }
+#pragma GCC unroll 4
+            for (int v = 0; v < tile_vectors; ++v) keep(c, first + v * lanes<T>, squares[v]);
+        }
     }
 
     HWY_INLINE void keep(Index c, Index row, Vec squares) {

@@ -1,5 +1,7 @@
 #include "kernels/mixture/gaussians.hpp"
 
+#include <cmath>
+
 #include "kernels/algebra/scatter.hpp"
 
 namespace shoal::kernels {
@@ -45,6 +47,20 @@ GaussianPanel<T>::GaussianPanel(const Gaussians& gaussians)
         }
     }
     if (gaussians.whiteners.rows() > 1) factor_stride = std::ssize(factors) / k;
+    if (diagonal || gaussians.whiteners.rows() == k) return;
+
+    double farthest = 0;
+    for (Index c = 0; c < k; ++c) {
+        for (Index i = 0; i < width; ++i) {
+            double sum = 0;
+            for (Index j = 0; j <= i && i < gaussians.means.columns(); ++j)
+                sum += entry_of(gaussians, 0, i, j) * (gaussians.means(c, j) - centers[j]);
+            whitened_means.push_back(static_cast<T>(sum));
+            farthest = std::max(farthest, std::abs(sum));
+        }
+    }
+    // A row near a far mean would be the difference of two large numbers.
+    if (farthest > (std::is_same_v<T, float> ? 0x1p6 : 0x1p16)) whitened_means.clear();
 }
 
 MixturePanel::MixturePanel(const Gaussians& gaussians, Precision precision)

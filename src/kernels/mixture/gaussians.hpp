@@ -49,6 +49,10 @@ struct GaussianPanel {
     /// within a group.
     std::vector<T> factors;
     Index factor_stride = 0;
+
+    /// If the components share a triangular W, rows are whitened once, about the first centre.
+    /// These are the means after the same, k x width. Otherwise empty.
+    std::vector<T> whitened_means;
 };
 
 struct MixturePanel {

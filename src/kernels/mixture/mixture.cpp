@@ -142,6 +142,63 @@ void add_by_rows(const Component& to, const Input* x, Index length) {
     if (to.full) centred.add_gram_matrix(to.second);
 }
 
+/// Adds the sum of r d d' over all components with one product in the place of one for each. With
+/// e a row's sum of r d, it is the rows' sum of e x', less each component's sum of r d times its
+/// mean. Rows and means are taken from the first mean, so their size costs no digits.
+template <class T>
+class PooledMoments {
+public:
+    PooledMoments(const Sheet<T>& sheet, const Matrix& means, double* second)
+        : sheet_(sheet),
+          means_(means),
+          second_(second),
+          residuals_(means.columns() * sheet_stride, 0) {}
+
+    void add_component(const Component& to) const {
+        const Scratch<double> from_origin(to.p);
+        for (Index j = 0; j < to.p; ++j) {
+            const double first = sum_over<double>(
+                sheet_.length(),
+                [r = to.r, x = sheet_.column(j), mean = to.mean[j],
+                 e = &residuals_[j * sheet_stride]](auto d, Index i, auto sum) HWY_ATTR {
+                    const auto term =
+                        hn::Mul(load(d, r + i), hn::Sub(load(d, x + i), hn::Set(d, mean)));
+                    store(hn::Add(load(d, e + i), term), d, e + i);
+                    return hn::Add(sum, term);
+                });
+            to.first[j] += first;
+            from_origin[j] = to.mean[j] - means_(0, j);
+            for_each_vector<double>(j + 1, [=, out = second_ + packed_size(j),
+                                            mean = from_origin.data()](auto d, Index b) HWY_ATTR {
+                store(hn::NegMulAdd(hn::Set(d, first), load(d, mean + b), load(d, out + b)), d,
+                      out + b);
+            });
+        }
+    }
+
+    void finish() const {
+        HWY_ALIGN double centred[sheet_rows];
+        for (Index b = 0; b < means_.columns(); ++b) {
+            for_each_vector<double>(sheet_.length(), [&](auto d, Index i) HWY_ATTR {
+                store(hn::Sub(load(d, sheet_.column(b) + i), hn::Set(d, means_(0, b))), d,
+                      centred + i);
+            });
+            for (Index a = b; a < means_.columns(); ++a) {
+                second_[packed_size(a) + b] += sum_over<double>(
+                    sheet_.length(),
+                    [&, e = &residuals_[a * sheet_stride]](auto d, Index i, auto sum)
+                        HWY_ATTR { return hn::MulAdd(load(d, e + i), load(d, centred + i), sum); });
+            }
+        }
+    }
+
+private:
+    const Sheet<T>& sheet_;
+    const Matrix& means_;
+    double* second_;
+    Scratch<double> residuals_;  // e, by columns
+};
+
 /// Whether `add_by_rows` is cheaper than adding by columns, by a rough count of vector operations.
 bool rows_are_cheaper(Index p, bool full, Index rows, Index members) {
     const Index for_all = rows * (full ? p * (p + 12) * 3 / 4 : 6 * p) / 8;
@@ -170,6 +227,10 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
     const Full<double> d;
     const Index p = panel.means.columns();
     HWY_ALIGN double r[sheet_rows];
+    std::optional<PooledMoments<T>> pooled;
+    if (kind.moments == MixtureSums::Moments::pooled)
+        pooled.emplace(sheet, panel.means,
+                       sums + kind.size(panel.means.rows(), p) - packed_size(p));
     for (Index c = 0; c < panel.means.rows(); ++c) {
         Index members = 0;
         auto total = hn::Zero(d);
@@ -193,7 +254,9 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
                            kind.moments == MixtureSums::Moments::full,
                            own + 1,
                            own + 1 + p};
-        if (rows_are_cheaper(p, to.full, rows, members)) {
+        if (pooled) {
+            pooled->add_component(to);
+        } else if (rows_are_cheaper(p, to.full, rows, members)) {
             add_by_rows(to, x, sheet.length());
         } else if (to.full) {
             add_full_by_columns(to, sheet);
@@ -201,6 +264,7 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
             add_diagonal_by_columns(to, sheet);
         }
     }
+    if (pooled) pooled->finish();
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ void Solution::serialize(Archive& archive) {
 }
 
 MixtureSums sums_for(const GaussianMixture::Options& options) {
+    if (options.covariance == Covariance::tied) return {MixtureSums::Moments::pooled, options.hard};
     const bool diagonal = Mixture{options.covariance}.is_diagonal();
     return {diagonal ? MixtureSums::Moments::diagonal : MixtureSums::Moments::full, options.hard};
 }

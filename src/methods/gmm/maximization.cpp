@@ -11,21 +11,15 @@ namespace {
 /// A component is empty if its total responsibility is below this fraction of one row's weight.
 constexpr double least_rows = 1e-9;
 
-/// The sum of r (x - mean)(x - mean)' about the new mean, from the sums about the old one: p by p,
-/// or its diagonal as 1 by p.
-Matrix central_scatter(std::span<const double> sums, Index p, bool full) {
+/// Moves the sums of r d d' from a component's old mean to its new one. `sums` are its sums of r
+/// and of r d. `second` is a packed triangle, or only its diagonal.
+void recenter(std::span<const double> sums, Index p, bool full, Vector& second) {
     const auto first = sums.subspan(1, p);
-    const auto second = sums.subspan(1 + p);
-    Matrix scatter(full ? p : 1, p);
+    double* entry = second.data();
     for (Index i = 0; i < p; ++i) {
-        for (Index j = 0; j < i && full; ++j) {
-            scatter(i, j) = scatter(j, i) =
-                second[kernels::packed_size(i) + j] - first[i] / sums[0] * first[j];
-        }
-        const double squares = second[full ? kernels::packed_size(i) + i : i];
-        scatter(full ? i : 0, i) = std::max(0.0, squares - first[i] / sums[0] * first[i]);
+        const double step = first[i] / sums[0];
+        for (Index j = full ? 0 : i; j <= i; ++j) *entry++ -= step * first[j];
     }
-    return scatter;
 }
 
 /// Starts an empty component as one half of the heaviest, split along its widest column.
@@ -114,18 +108,28 @@ Estimate Maximizer::around(const Matrix& means) const {
     return {mixture, gaussians_of(team_, mixture)};
 }
 
-void Maximizer::set_covariance(Mixture& mixture, Index component, const Matrix& scatter,
+/// `second` is as `recenter` leaves it.
+void Maximizer::set_covariance(Mixture& mixture, Index row, const Vector& second,
                                double weight) const {
-    const auto entries = scatter.values();
-    if (covariance_ == Covariance::spherical) {
-        mixture.covariances(component, 0) = std::accumulate(entries.begin(), entries.end(), 0.0) /
-                                            weight / static_cast<double>(entries.size());
-        return;
+    const Index p = std::ssize(units_);
+    const bool full = !mixture.is_diagonal();
+    const auto out = mixture.covariances.row(row);
+    const double* entry = second.data();
+    for (Index i = 0; i < p; ++i) {
+        for (Index j = full ? 0 : i; j <= i; ++j, ++entry) {
+            // A constant column gets no scatter. Its variance is only the tiny regularisation,
+            // against which rounding error would look like data.
+            if (columns_.squares[i] == 0 || columns_.squares[j] == 0) continue;
+            const double value = (i == j ? std::max(0.0, *entry) : *entry) / weight;
+            if (covariance_ == Covariance::spherical) {
+                out[0] += value / static_cast<double>(p);
+            } else if (full) {
+                out[i * p + j] = out[j * p + i] = value;
+            } else {
+                out[i] = value;
+            }
+        }
     }
-    const bool tied = covariance_ == Covariance::tied;
-    const auto out = mixture.covariances.row(tied ? 0 : component);
-    for (std::size_t at = 0; at < entries.size(); ++at)
-        out[at] += entries[at] / (tied ? columns_.weight : weight);
 }
 
 Index Maximizer::count_flat_directions(const Mixture& mixture, const Matrix& root) const {
@@ -191,6 +195,8 @@ Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& k
     Mixture& mixture = estimate.mixture;
     mixture.means = anchors;
 
+    const bool tied = covariance_ == Covariance::tied;
+    Vector second(sums.end() - (tied ? kernels::packed_size(p) : 0), sums.end());
     std::vector<Index> empty;
     for (Index c = 0; c < k; ++c) {
         const auto own = sums.subspan(kernels::MixtureSums::components + c * kind.component_size(p),
@@ -199,19 +205,16 @@ Estimate Maximizer::next(const Estimate& previous, const kernels::MixtureSums& k
             empty.push_back(c);
             continue;
         }
-        Matrix scatter = central_scatter(own, p, !mixture.is_diagonal());
         mixture.weights[c] = own[0];
         for (Index j = 0; j < p; ++j) {
-            mixture.means(c, j) += own[1 + j] / own[0];
-            if (columns_.squares[j] > 0) continue;
-            // A constant column gets its exact mean and no scatter. Its variance is only the tiny
-            // regularisation, against which rounding error would look like data.
-            mixture.means(c, j) = columns_.mean[j];
-            for (Index i = 0; i < scatter.rows(); ++i) scatter(i, j) = 0;
-            if (!mixture.is_diagonal()) std::ranges::fill(scatter.row(j), 0.0);
+            mixture.means(c, j) =
+                columns_.squares[j] > 0 ? anchors(c, j) + own[1 + j] / own[0] : columns_.mean[j];
         }
-        set_covariance(mixture, c, scatter, own[0]);
+        if (!tied) second.assign(own.begin() + 1 + p, own.end());
+        recenter(own, p, !mixture.is_diagonal(), second);
+        if (!tied) set_covariance(mixture, c, second, own[0]);
     }
+    if (tied) set_covariance(mixture, 0, second, columns_.weight);
     const double total = std::accumulate(mixture.weights.begin(), mixture.weights.end(), 0.0);
     for (double& weight : mixture.weights) weight /= total;
 

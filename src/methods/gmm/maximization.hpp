@@ -37,8 +37,7 @@ public:
                   std::span<const double> sums) const;
 
 private:
-    void set_covariance(Mixture& mixture, Index component, const Matrix& scatter,
-                        double weight) const;
+    void set_covariance(Mixture& mixture, Index row, const Vector& second, double weight) const;
     void factorize(Estimate& estimate) const;
     Index count_flat_directions(const Mixture& mixture, const Matrix& root) const;
     bool is_collapsed(const Mixture& mixture, Index component, Index flat) const;

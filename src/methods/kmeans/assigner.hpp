@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/distance/group_bounds.hpp"
 #include "kernels/distance/triangle_bounds.hpp"
 #include "methods/kmeans/labelled_rows.hpp"
 #include "shoal/table/table.hpp"
@@ -11,19 +12,26 @@ namespace shoal::kmeans {
 class Assigner {
 public:
     enum class Memory : std::uint8_t {
-        nothing,       ///< Searches twice a round, for the old centre and the new
-        labels,        ///< 4 bytes a row
-        row_bounds,    ///< Hamerly: 12 bytes a row
-        center_bounds  ///< Elkan: 4 k bytes a row, which pays where rows are long
+        nothing,        ///< Searches twice a round, for the old centre and the new
+        labels,         ///< 4 bytes a row
+        row_bounds,     ///< Hamerly: 12 bytes a row
+        neighborhoods,  ///< The same, for short rows: a row looks at the centres near its own
+        group_bounds,   ///< Yinyang, for many centres: a bound for each group of them
+        center_bounds   ///< Elkan, for long rows: a bound for each centre
     };
 
-    /// The fastest choice that fits.
-    static Memory choose(const Table& table, Index k, Index spare_bytes);
+    struct Plan {
+        Memory memory;
+        Index lower_bounds = 0;  ///< For each row
+    };
+
+    /// The fastest choice that fits. Past 16, a row never has more bounds than values.
+    static Plan choose(const Table& table, Index k, Index spare_bytes);
     /// The bytes that an assigner takes on a rank when memory is no constraint.
     static Index most_bytes(const Table& table, Index k);
 
     /// The rows that `pinned` labels keep their clusters.
-    Assigner(const Table& table, Index k, Memory memory, const LabelledRows* pinned = nullptr);
+    Assigner(const Table& table, Plan plan, const LabelledRows* pinned = nullptr);
 
     /// Starts a round, in which `assign` must see each of this rank's blocks once.
     void move_to(const Matrix& centers);
@@ -45,6 +53,8 @@ private:
     kernels::CenterPanel previous_;
     kernels::CenterPanel current_;
     kernels::Drift drift_;
+    std::optional<kernels::Neighborhoods> neighborhoods_;
+    std::optional<kernels::CenterGroups> groups_;
     Buffer<std::int32_t> labels_;
     Buffer<float> upper_;
     Buffer<float> lower_;

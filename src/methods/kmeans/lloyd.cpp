@@ -159,7 +159,7 @@ Clustering lloyd(Context& context, const Table& table, const Matrix& start, cons
     LloydState state{start, Matrix(k, Tally::length(table.columns()))};
     Loop loop(context, "iteration", state, stop.iterations, Progress::Length::at_most);
 
-    Assigner assigner(table, k, Assigner::choose(table, k, context.spare_memory), pinned);
+    Assigner assigner(table, Assigner::choose(table, k, context.spare_memory), pinned);
     if (!state.tallied_centers.empty()) {  // resumed: find again where the rows were
         assigner.move_to(state.tallied_centers);
         for_each_block(table,

@@ -52,24 +52,33 @@ Index Likelihood::partial_size(Index terms, Index scores, bool with_hessian) {
 }
 
 /// The Hessian's block for the scores c and d has the row weights p_c (1 - p_c), or else -p_c p_d.
-void Likelihood::add_scatters(const Block& block, const double* shares, Partial scatters) const {
-    const Index n = block.rows();
+void Likelihood::add_scatters(const Block& block, const Thinning& thinning, const double* shares,
+                              Partial scatters) const {
     const Index size = kernels::scatter_moments_size(terms_.columns());
+    const Scratch<Index> drawn(block.rows());
+    Index n = 0;
+    for (Index i = 0; i < block.rows(); ++i) {
+        if (thinning.draws(block.global_row(i))) drawn[n++] = i;
+    }
     const Scratch<double> rows(n * terms_.columns());
-    block.features.visit([&](const auto* x) { std::copy_n(x, n * terms_.columns(), rows.data()); });
+    for (Index at = 0; at < n; ++at)
+        block.features.copy_row(drawn[at], &rows[at * terms_.columns()]);
     const Scratch<double> weights(n);
     for (Index c = 0; c < scores_; ++c) {
         for (Index d = 0; d <= c; ++d) {
-            for (Index i = 0; i < n; ++i)
-                weights[i] = block.weight(i) * shares[2 * (i * scores_ + c)] *
-                             shares[2 * (i * scores_ + d) + (c == d ? 1 : 0)];
+            for (Index at = 0; at < n; ++at) {
+                const double* own = shares + 2 * drawn[at] * scores_;
+                weights[at] = static_cast<double>(thinning.stride) * block.weight(drawn[at]) *
+                              own[2 * c] * own[2 * d + (c == d ? 1 : 0)];
+            }
             kernels::add_to_scatter({rows.data(), n, terms_.columns()}, weights.first(n),
                                     scatters.subspan((kernels::packed_size(c) + d) * size, size));
         }
     }
 }
 
-Likelihood::Derivatives Likelihood::at(const Vector& point, bool with_hessian) const {
+Likelihood::Derivatives Likelihood::at(const Vector& point, const Thinning& hessian_rows) const {
+    const bool with_hessian = hessian_rows.stride > 0;
     const Index p = terms_.columns();
     const Index plain = plain_sums(p, scores_);
     Matrix slopes(p, scores_);
@@ -94,7 +103,7 @@ Likelihood::Derivatives Likelihood::at(const Vector& point, bool with_hessian) c
         };
         kernels::add_reweighed_product(map, block.features, to_residuals,
                                        &sums[first_gradient + scores_]);
-        if (with_hessian) add_scatters(block, all_shares.data(), sums.subspan(plain));
+        if (with_hessian) add_scatters(block, hessian_rows, all_shares.data(), sums.subspan(plain));
     };
     const auto merge = [&, size = kernels::scatter_moments_size(p)](Partial sums,
                                                                     std::span<const double> more) {

@@ -1,8 +1,19 @@
 #pragma once
 
+#include "shoal/core/random.hpp"
 #include "shoal/table/table.hpp"
 
 namespace shoal::linear {
+
+/// About one row in `stride`, each of which stands for that many. 0 draws none.
+struct Thinning {
+    Index stride = 1;
+    Random random{0};
+
+    bool draws(Index row) const {
+        return stride == 1 || (stride > 0 && random.below(stride, row) == 0);
+    }
+};
 
 /// Half the penalised deviance of a logistic model, and its derivatives. The parameters are, for
 /// each score, its value at the terms' means and then its coefficients.
@@ -23,8 +34,8 @@ public:
         Matrix hessian;
     };
 
-    /// Collective. Only the root gets the result.
-    Derivatives at(const Vector& point, bool with_hessian) const;
+    /// Collective. Only the root gets the result. Only the Hessian is summed over `hessian_rows`.
+    Derivatives at(const Vector& point, const Thinning& hessian_rows) const;
 
     /// The length of the partial sums that `at` reduces.
     static Index partial_size(Index terms, Index scores, bool with_hessian);
@@ -32,7 +43,8 @@ public:
 private:
     Derivatives assemble(const Vector& sums, const Vector& point, bool with_hessian) const;
     void fill_hessian(std::span<const double> scatters, Matrix& hessian) const;
-    void add_scatters(const Block& block, const double* shares, Partial scatters) const;
+    void add_scatters(const Block& block, const Thinning& thinning, const double* shares,
+                      Partial scatters) const;
 
     const Table& terms_;
     std::vector<Index> score_of_;

@@ -12,6 +12,7 @@
 #include "learn/memory_plan.hpp"
 #include "methods/linear/factor.hpp"
 #include "methods/linear/likelihood.hpp"
+#include "table/views.hpp"
 
 namespace shoal::linear {
 namespace {
@@ -28,15 +29,45 @@ bool gets_standard_errors(Index terms, Index scores) {
     return scores <= 32 && scores * (1 + terms) <= 2048;
 }
 
-/// Only the root rank updates `minimizer`, `deviance` and `misses`.
+/// The rows that give a large table's Hessian until the minimum is near. With 400 rows for each
+/// parameter it is right to about a twentieth, and a step still gains more than a digit.
+Thinning hessian_sample(const Table& terms, Index scores, const Random& random) {
+    const Index enough = std::max<Index>(1 << 15, 400 * scores * (1 + terms.columns()));
+    const Index stride = std::min<Index>(terms.rows() / enough, 128);
+    return {takes_newton_steps(terms.columns(), scores) && stride >= 3 ? stride : 1, random};
+}
+
+/// Collective. The factor of the sample, if that has no dependent terms: the table then has none.
+std::optional<Factor> factor_of_sample(const Table& terms, const Thinning& sample,
+                                       bool no_intercept) {
+    if (sample.stride == 1) return std::nullopt;
+    const auto draw = [&](const Block& block, std::uint8_t* draws) {
+        for (Index i = 0; i < block.rows(); ++i)
+            draws[i] =
+                sample.draws(block.global_row(i)) ? static_cast<std::uint8_t>(sample.stride) : 0;
+    };
+    const Factor factor =
+        factors_of(SubsetTable(terms, draw, terms.rows() / sample.stride, true)).front();
+    const bool is_full = terms.communicator().from_root([&] {
+        const LeastSquares design(factor, 0, terms.schema().precision, no_intercept);
+        return std::ssize(design.kept) == terms.columns();
+    });
+    return is_full ? std::optional(factor) : std::nullopt;
+}
+
+/// Only the root rank updates the members after `class_weights`.
 struct LogisticState {
     std::optional<Factor> factor;
     Vector class_weights;
     Minimizer minimizer;
     double deviance = 0;
     double misses = 0;
+    bool samples = false;               // whether the next Hessian is the sample's
+    std::optional<Index> last_sampled;  // the last step that began with such a Hessian
 
     void serialize(Archive& archive) {
+        archive.optional("samples", samples);
+        archive("last_sampled", last_sampled);
         archive("factor", factor);
         archive("class_weights", class_weights);
         archive("minimizer", minimizer);
@@ -50,8 +81,12 @@ struct NextPass {
     Vector point;
     Index steps = 0;
     bool settled = false;
+    bool samples = false;
+    bool knows_hessian = false;  // of all rows, at the last accepted point
 
     void serialize(Archive& archive) {
+        archive("samples", samples);
+        archive("knows_hessian", knows_hessian);
         archive("point", point);
         archive("steps", steps);
         archive("settled", settled);
@@ -65,7 +100,7 @@ public:
                    const LogisticRegression::Options& options, std::vector<Index> score_of)
         : options_(options),
           p_(terms.columns()),
-          weight_(state.factor->weight()),
+          weight_(std::accumulate(state.class_weights.begin(), state.class_weights.end(), 0.0)),
           row_weight_(weight_ / static_cast<double>(terms.rows())),
           score_of_(std::move(score_of)),
           scores_(1 + std::ranges::max(score_of_)),
@@ -90,31 +125,44 @@ public:
         return {point, takes_newton_steps(p_, scores_) ? 0 : remembered_steps};
     }
 
-    void advance(Likelihood::Derivatives found, LogisticState& state) const {
+    void advance(Likelihood::Derivatives found, LogisticState& state) {
         for (Index at = 0; at < std::ssize(found.gradient); ++at)
             found.gradient[at] = is_free(at) ? found.gradient[at] : 0;
         const Index steps = state.minimizer.steps();
+        const double promised = steps < 0 ? HUGE_VAL : state.minimizer.promise();
         state.minimizer.advance(found.value, found.gradient, [&](Vector vector) {
             return found.hessian.empty()
                        ? by_scatter(std::move(vector))
                        : solve_normal(transposed(root_of(found.hessian)), std::move(vector));
         });
-        if (state.minimizer.steps() == steps) return;
+        if (state.minimizer.steps() == steps) {
+            state.samples = false;
+            return;
+        }
         state.deviance = found.deviance;
         state.misses = found.misses;
+        hessian_ = state.samples ? Matrix() : std::move(found.hessian);
+        if (!state.samples) return;
+        // All rows take over near the minimum, or when the steps are slow, as with a rare term.
+        state.last_sampled = state.minimizer.steps();
+        state.samples = !is_close(state.minimizer) && state.minimizer.promise() < promised / 2;
     }
 
-    NextPass next_pass(const Minimizer& minimizer) const {
-        const bool settled =
-            minimizer.has_settled(options_.tol * (minimizer.value() + 0.1 * row_weight_));
+    NextPass next_pass(const LogisticState& state) const {
+        const Minimizer& minimizer = state.minimizer;
+        const Index exact_steps =
+            state.last_sampled ? minimizer.steps() - *state.last_sampled - 1 : 1;
+        const bool settled = minimizer.has_settled(least_gain(minimizer)) &&
+                             (exact_steps > 0 || (exact_steps == 0 && is_close(minimizer)));
         return {settled || minimizer.steps() >= options_.max_iter ? minimizer.point()
                                                                   : minimizer.trial(),
-                minimizer.steps(), settled};
+                minimizer.steps(), settled, state.samples, !hessian_.empty()};
     }
 
-    /// `hessian` is that at the last point, or empty.
-    LogisticSolution finish(const LogisticState& state, const Matrix& hessian,
-                            Index rows_of_model) const {
+    /// Gives the Hessian at the last point, where `advance` has not seen it.
+    void set_hessian(Matrix hessian) { hessian_ = std::move(hessian); }
+
+    LogisticSolution finish(const LogisticState& state, Index rows_of_model) const {
         const Index classes = std::ssize(score_of_);
         LogisticSolution solution{
             .model = {Vector(rows_of_model), Matrix(rows_of_model, p_),
@@ -125,7 +173,7 @@ public:
         const auto present =
             static_cast<double>(classes - std::ranges::count(state.class_weights, 0.0));
         const Matrix inverse_root =
-            hessian.empty() ? Matrix() : transposed(inverse_of_lower(root_of(hessian)));
+            hessian_.empty() ? Matrix() : transposed(inverse_of_lower(root_of(hessian_)));
         for (Index c = 0; c < classes; ++c) {
             const double weight = state.class_weights[c];
             solution.model.seen.push_back(weight > 0 ? 1 : 0);
@@ -140,6 +188,15 @@ public:
     }
 
 private:
+    double least_gain(const Minimizer& minimizer) const {
+        return options_.tol * (minimizer.value() + 0.1 * row_weight_);
+    }
+
+    /// Whether the point is about as near the minimum as after a last step of Newton's method.
+    bool is_close(const Minimizer& minimizer) const {
+        return minimizer.promise() <= 1e-4 * least_gain(minimizer);
+    }
+
     bool is_free(Index parameter) const {
         if (parameter % (1 + p_) == 0) return !options_.no_intercept;
         return std::ranges::binary_search(design_.kept, parameter % (1 + p_) - 1);
@@ -196,8 +253,7 @@ private:
     /// each step still moves their scores by about 1, although the deviance has settled.
     void find_separation(const LogisticState& state, LogisticSolution& solution) const {
         solution.separated = state.misses == 0;
-        if (!takes_newton_steps(p_, scores_) || !next_pass(state.minimizer).settled ||
-            options_.tol > 1e-6)
+        if (!takes_newton_steps(p_, scores_) || !next_pass(state).settled || options_.tol > 1e-6)
             return;
         double moved = 0;
         Vector reach(design_.kept.size());  // each term's step, scaled by its spread
@@ -225,6 +281,7 @@ private:
     std::vector<Index> score_of_;
     Index scores_;
     LeastSquares design_;
+    Matrix hessian_;  // of all rows at the last accepted point, or empty
 };
 
 /// Numbers the scores of the classes that have rows. The others get -1, and so does the first with
@@ -256,7 +313,6 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
     Loop loop(context, "step", state, options.max_iter, Progress::Length::at_most);
     const bool is_new = !state.factor;
     if (is_new) {
-        state.factor = factors_of(terms).front();
         state.class_weights = reduce(terms, classes, [](const Block& block, Partial weights) {
             for (Index i = 0; i < block.rows(); ++i)
                 weights[static_cast<Index>(block.target[i])] += block.weight(i);
@@ -264,6 +320,13 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
     }
     const bool has_reference = classes <= 2 || options.ridge == 0;
     const std::vector<Index> score_of = number_scores(state.class_weights, has_reference);
+    const Index scores = 1 + std::ranges::max(score_of);
+    const Thinning sample = hessian_sample(terms, scores, context.random.stream("hessian"));
+    if (is_new) {
+        state.factor = factor_of_sample(terms, sample, options.no_intercept);
+        state.samples = state.factor.has_value();
+        if (!state.factor) state.factor = factors_of(terms).front();
+    }
     Vector means(p);
     for (Index j = 0; j < p && !options.no_intercept; ++j) means[j] = state.factor->mean(j);
     const Likelihood likelihood(terms, score_of, means, options.ridge, has_reference);
@@ -272,25 +335,25 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
     NextPass next = ranks.from_root([&] {
         solver.emplace(terms, state, options, score_of);
         if (is_new) state.minimizer = solver->start(state.class_weights);
-        return likelihood.scores() == 0 ? NextPass{.settled = true}
-                                        : solver->next_pass(state.minimizer);
+        return scores == 0 ? NextPass{.settled = true} : solver->next_pass(state);
     });
     while (!next.settled && next.steps < options.max_iter) {
-        Likelihood::Derivatives found =
-            likelihood.at(next.point, takes_newton_steps(p, likelihood.scores()));
+        Likelihood::Derivatives found = likelihood.at(
+            next.point, next.samples ? sample : Thinning{takes_newton_steps(p, scores) ? 1 : 0});
         next = ranks.from_root([&] {
             solver->advance(std::move(found), state);
-            return solver->next_pass(state.minimizer);
+            return solver->next_pass(state);
         });
         if (next.settled) loop.mark_last();
         loop.step(next.steps, fmt::format("deviance {:.8g}", state.deviance));
     }
 
-    const bool with_errors =
-        likelihood.scores() > 0 && gets_standard_errors(p, likelihood.scores());
-    const Matrix hessian = with_errors ? likelihood.at(next.point, true).hessian : Matrix();
-    LogisticSolution solution = ranks.from_root(
-        [&] { return solver->finish(state, hessian, classes - (has_reference ? 1 : 0)); });
+    if (scores > 0 && gets_standard_errors(p, scores) && !next.knows_hessian) {
+        Matrix hessian = likelihood.at(next.point, {}).hessian;
+        if (solver) solver->set_hessian(std::move(hessian));
+    }
+    LogisticSolution solution =
+        ranks.from_root([&] { return solver->finish(state, classes - (has_reference ? 1 : 0)); });
     solution.iterations = next.steps;
     solution.converged = next.settled;
     return solution;

@@ -8,7 +8,7 @@
 #include "algebra/dense.hpp"
 #include "kernels/algebra/projection.hpp"
 #include "learn/columns.hpp"
-#include "methods/pca/spectrum.hpp"
+#include "methods/pca/lanczos.hpp"
 #include "shoal/core/text.hpp"
 #include "table/views.hpp"
 
@@ -25,13 +25,6 @@ Index most_components(const Table& table) {
 std::optional<Index> fixed_count(const Table& table, const Pca::Options& options) {
     if (options.variance || options.kaiser) return std::nullopt;
     return options.components.value_or(std::min(most_components(table), most_by_default));
-}
-
-/// Past a few thousand columns the scatter matrix is too large to hold, merge and decompose.
-bool wants_subspace_iteration(const Table& table, const Pca::Options& options) {
-    const auto count = fixed_count(table, options);
-    return table.columns() > (table.schema().sparse_entries ? 1024 : 4096) && count &&
-           16 * *count <= table.columns();
 }
 
 /// Column weights must be a flat list, or have the shape of one input row. With the same count in
@@ -174,9 +167,8 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
                                       counted(table.columns(), "column"), most_components(table)));
     }
     column_weights(table.schema(), options);
-    if (wants_subspace_iteration(table, options)) {
-        return {pca::subspace_iteration_bytes(table, *fixed_count(table, options))};
-    }
+    if (const auto lanczos = pca::Lanczos::for_table(table, fixed_count(table, options)))
+        return {lanczos->bytes(table)};
     return {.bytes = pca::scatter_matrix_bytes(table),
             .passes = 1,
             .advice = table.columns() > 4096 ? "A small --components needs no p-by-p matrix" : ""};
@@ -190,18 +182,10 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
         return std::clamp<Index>(count_by_rule(options, variances, total), 1,
                                  most_components(table));
     };
-    // Few columns are decomposed faster as dense blocks.
-    std::optional<MappedTable> dense;
-    if (table.schema().sparse_entries && !wants_subspace_iteration(table, options))
-        dense.emplace(
-            table,
-            on_dense_rows(map_values(table.columns(), table.schema().precision,
-                                     [](const Block&, Index, Index, double x) { return x; })),
-            table.schema().features);
-    pca::Spectrum spectrum =
-        wants_subspace_iteration(table, options)
-            ? pca::by_subspace_iteration(context, table, scaling, *fixed)
-            : pca::by_scatter_matrix(context, dense ? *dense : table, scaling, {fixed, choose});
+    const auto lanczos = pca::Lanczos::for_table(table, fixed);
+    pca::Spectrum spectrum = lanczos
+                                 ? lanczos->run(context, table, scaling)
+                                 : pca::by_scatter_matrix(context, table, scaling, {fixed, choose});
     if (spectrum.weights_too_small) {
         context.log.warn(
             "the weights add up to less than 2, so variances are divided by their sum");

@@ -16,10 +16,8 @@ std::string largest_loadings(std::span<const double> component, const Schema& sc
     std::vector<Index> order(component.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](Index j) { return -std::abs(component[j]); });
-    order.resize(std::min<std::size_t>(order.size(), 3));
     std::vector<std::string> parts;
-    parts.reserve(order.size());
-    for (const Index j : order) {
+    for (const Index j : std::span(order).first(std::min<std::size_t>(order.size(), 3))) {
         parts.push_back(fmt::format("{:+.2f} {}", component[j], schema.features[j].name));
     }
     return join(parts, "  ");

@@ -20,6 +20,10 @@ struct Spectrum {
     /// The rows' weights sum to under 2, too little to divide by n - 1.
     bool weights_too_small = false;
 
+    /// All but the variances and the components.
+    static Spectrum of_columns(const ColumnMoments& moments, const Scaling& scaling,
+                               Precision precision);
+
     double total_variance() const;
     void serialize(Archive& archive);
 };
@@ -35,11 +39,5 @@ struct CountRule {
 Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& scaling,
                            const CountRule& count);
 Index scatter_matrix_bytes(const Table& table);
-
-/// Collective. A pass for each product of the scatter matrix, which is never formed, with a few
-/// vectors.
-Spectrum by_subspace_iteration(Context& context, const Table& table, const Scaling& scaling,
-                               Index count);
-Index subspace_iteration_bytes(const Table& table, Index count);
 
 }  // namespace shoal::pca

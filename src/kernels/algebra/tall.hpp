@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/simd/padded.hpp"
+
+// Products of tall matrices of doubles: row-major, with a `width` of whole cache lines.
+
+namespace shoal::kernels {
+
+/// out += A'B. `out` has `width` rows rounded up to `tile_rows`, of which the extra ones get
+/// nonsense. For them, `tile_rows` more values must be readable after A.
+void add_inner_products(const double* a, const double* b, Index rows, Index width, double* out);
+
+/// out += A M, for a square M. `rows` is a multiple of `tile_rows`.
+void add_combinations(const double* a, const double* m, Index rows, Index width, double* out);
+
+}  // namespace shoal::kernels
