@@ -90,7 +90,8 @@ std::optional<double> parse_real(std::string_view text) {
 
 std::optional<bool> parse_boolean(std::string_view text) {
     const std::string_view word = text.size() == 4 ? "true" : "false";
-    if (text.size() != word.size() || strncasecmp(text.data(), word.data(), word.size()) != 0)
+    if (text.size() != word.size() || (text[0] | 0x20) != word[0] ||
+        strncasecmp(text.data(), word.data(), word.size()) != 0)
         return std::nullopt;
     return word == "true";
 }

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "algebra/dense.hpp"
 #include "kernels/distance/group_bounds.hpp"
 #include "kernels/distance/tally.hpp"
 #include "kernels/distance/triangle_bounds.hpp"
@@ -122,12 +123,13 @@ TEST_P(MovingCenters, NeighborhoodsNeverChangeALabel) {
 }
 
 TEST_P(MovingCenters, GroupsNeverChangeALabel) {
-    for (const Index most_groups : {3, 16}) {
+    for (const Index most_groups : {2, 16}) {
+        const Matrix axes = most_groups == 2 ? Matrix() : orthonormal_rows(normal_rows(5, 7));
         std::optional<kernels::CenterGroups> groups;
         expect_exact(7, 150, [&](const auto& panel, auto* drift, const Rows& rows, auto known) {
             const std::vector<float> moves = drift == nullptr ? std::vector<float>() : drift->own;
             if (!groups) groups.emplace(panel.centers, most_groups);
-            groups->update(panel, moves);
+            groups->update(panel, moves, axes);
             kernels::reassign_by_groups(panel, *groups, moves, rows, known);
         });
     }

@@ -65,17 +65,28 @@ TEST_P(RowKernels, ANodesRowsAreSummedAndDealtAsInPlainCode) {
     // Counts 1, 0, 2, 3 and sums 6, 0, 2, -3. With two rows a side, only the middle cut is left.
     const std::vector<Index> bins{1, 6, 0, 0, 2, 2, 3, -3};
     const std::vector<Index> totals{6, 5};
-    EXPECT_EQ(kernels::best_merit(bins.data(), 4, totals, {1}), 31 * 31 / 5.0);
-    EXPECT_EQ(kernels::best_merit(bins.data(), 4, totals, {2}), 33 * 33 / 9.0);
-    EXPECT_EQ(kernels::best_merit(bins.data(), 4, totals, {4}), -1);
+    EXPECT_EQ(kernels::best_merit({bins.data(), 4}, totals, {1}), 31 * 31 / 5.0);
+    EXPECT_EQ(kernels::best_merit({bins.data(), 4}, totals, {2}), 33 * 33 / 9.0);
+    EXPECT_EQ(kernels::best_merit({bins.data(), 4}, totals, {4}), -1);
 
     // The weights 5, 0, 1, 2 and a ridge of 1: the cuts give (6, 6) against (4, -1), and (7, 8)
     // against (3, -3).
     const std::vector<Index> weighted{1, 6, 5, 0, 0, 0, 2, 2, 1, 3, -3, 2};
     const std::vector<Index> with_weight{6, 5, 8};
-    EXPECT_EQ(kernels::best_merit(weighted.data(), 4, with_weight, {.ridge = 1}), 45 * 45 / 21.0);
-    EXPECT_EQ(kernels::best_merit(weighted.data(), 4, with_weight, {.least_weight = 3, .ridge = 1}),
-              30 * 30 / 24.0);
+    EXPECT_EQ(kernels::best_merit({weighted.data(), 4}, with_weight, {.ridge = 1}), 45 * 45 / 21.0);
+    EXPECT_EQ(
+        kernels::best_merit({weighted.data(), 4}, with_weight, {.least_weight = 3, .ridge = 1}),
+        30 * 30 / 24.0);
+
+    // The same in compact bins, whose weights are eight times as large.
+    const std::vector<Index> compact{6, 41, 0, 0, 2, 10, -3, 19};
+    EXPECT_EQ(kernels::best_merit({compact.data(), 4, false, 3}, std::vector<Index>{6, 5, 64},
+                                  {.ridge = 8}),
+              45 * 45 / 21.0);
+
+    // Missing values do best beside the first bin: 15 against -10, with three rows a side.
+    const std::vector<Index> gaps{1, 6, 3, -10, 2, 9};
+    EXPECT_EQ(kernels::best_merit({gaps.data(), 3, true}, totals, {}), 75 * 75 / 9.0);
 }
 
 TEST_P(RowKernels, MergedTrianglesFactorTheRowsCrossProducts) {

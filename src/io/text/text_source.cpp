@@ -101,7 +101,7 @@ private:
             const Cell& cell = reader.cells()[field];
             Array& out = singles[k];
             if (out.type() == Type::f64) {
-                out.data<double>()[i] = as_before(to_real(cell.raw, missing), reader);
+                out.data<double>()[i] = as_before(cell_to_real(cell, missing), reader);
             } else if (out.type() == Type::i64) {
                 out.data<std::int64_t>()[i] = as_before(to_whole<std::int64_t>(cell.raw), reader);
             } else if (out.type() == Type::u64) {
@@ -116,7 +116,8 @@ private:
         const Field& field = layout().fields[column];
         const std::string_view cell = reader.cells()[column].raw;
         if (!field.date && !field.boolean) {
-            const double value = as_before(to_real(cell, index_.format.missing), reader);
+            const double value =
+                as_before(cell_to_real(reader.cells()[column], index_.format.missing), reader);
             return value == 0 && field.type == Type::i64 ? 0 : value;  // not -0
         }
         if (is_missing(cell, index_.format.missing)) return NAN;

@@ -90,6 +90,11 @@ HWY_INLINE Interval squared_distance_to(const CenterPanel& panel, const float* r
             score + (1 + panel.margin) * norm + panel.slack[center]};
 }
 
+template <class D>
+HWY_INLINE hn::Vec<D> root_times(D d, const float* squares, float factor) {
+    return hn::Mul(hn::Sqrt(hn::Max(hn::LoadU(d, squares), hn::Zero(d))), hn::Set(d, factor));
+}
+
 HWY_INLINE float root_below(float square) {
     return std::sqrt(std::max(0.0F, square)) * inward;
 }

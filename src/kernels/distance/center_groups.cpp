@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/projection.hpp"
 
 namespace shoal::kernels {
 namespace {
@@ -42,28 +43,56 @@ CenterGroups::CenterGroups(const Matrix& centers, Index most)
     : places_in_group(round_up(ceil_div(centers.rows(), most), strip)),
       count(ceil_div(centers.rows(), places_in_group)),
       center_at(centers.rows()),
-      place_of(centers.rows()),
+      group_of(centers.rows()),
       minus_twice(round_up(centers.rows(), strip) * centers.columns(), 0),
       bias(round_up(centers.rows(), strip), std::numeric_limits<float>::infinity()) {
     std::iota(center_at.begin(), center_at.end(), 0);
     Vector positions(centers.rows());
     order_by_halving(centers, center_at, places_in_group, positions);
-    for (std::int32_t place = 0; place < centers.rows(); ++place)
-        place_of[center_at[place]] = place;
+    for (Index place = 0; place < centers.rows(); ++place)
+        group_of[center_at[place]] = static_cast<std::int32_t>(place / places_in_group);
     center_at.resize(round_up(centers.rows(), strip), -1);
 }
 
-void CenterGroups::update(const CenterPanel& panel, std::span<const float> moves) {
-    const Padded<float>& rows = panel.minus_twice_by_row;
+void CenterGroups::update(const CenterPanel& panel, std::span<const float> moves,
+                          const Matrix& orthonormal_axes) {
     drift.assign(width(), 0);
+    for (Index place = 0; place < panel.k() && !moves.empty(); ++place) {
+        float& most = drift[place / places_in_group];
+        most = std::max(most, moves[center_at[place]]);
+    }
+
+    const Index p = panel.centers.columns();
+    const Index d = orthonormal_axes.rows();
+    axes = Padded<float>(p, d);
+    Matrix to_axes(p, d);
+    for (Index j = 0; j < p; ++j) {
+        for (Index i = 0; i < d; ++i)
+            axes(j, i) = static_cast<float>(to_axes(j, i) = orthonormal_axes(i, j));
+    }
+    axes_error = static_cast<float>(static_cast<double>(p + 2) * std::sqrt(static_cast<double>(d)) *
+                                    0x1p-24);
+    margin = panel.margin + 2 * axes_error;
+    depth = d > 0 ? d + 1 : p;
+
+    // The panel's rows are the centres times -2, and so are their short forms.
+    const Padded<float>& rows = panel.minus_twice_by_row;
+    Matrix forms(panel.k(), p);
+    for (Index center = 0; center < panel.k(); ++center)
+        std::copy_n(rows.data() + center * rows.stride(), p, forms.row(center).data());
+    Matrix coordinates(panel.k(), d);
+    if (d > 0) apply_map_in_double({to_axes, {}}, forms.view(), coordinates.data());
     for (Index place = 0; place < panel.k(); ++place) {
         const Index center = center_at[place];
-        float* column = &minus_twice[place / strip * strip * rows.columns() + place % strip];
-        for (Index j = 0; j < rows.columns(); ++j)
-            column[j * strip] = rows.data()[center * rows.stride() + j];
-        bias[place] = panel.bias[center];
-        float& most = drift[place / places_in_group];
-        if (!moves.empty()) most = std::max(most, moves[center]);
+        double* form = forms.row(center).data();
+        const double square = dot(form, form, p);
+        bias[place] = static_cast<float>(panel.bias[center] - 2 * axes_error * square / 4);
+        if (d > 0) {
+            std::ranges::copy(coordinates.row(center), form);
+            form[d] = -std::sqrt(std::max(0.0, square - dot(form, form, d)) + 1e-12 * square);
+        }
+        float* column = &minus_twice[place / strip * strip * depth + place % strip];
+        for (Index j = 0; j < depth; ++j) column[j * strip] = static_cast<float>(form[j]);
     }
 }
 

@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/distance/bounds-inl.hpp"
+#include "kernels/simd/multiply-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
@@ -17,10 +18,11 @@ constexpr Index strip = CenterGroups::strip;
 constexpr int strip_vectors = strip / lanes<float>;
 
 /// The rows that are multiplied by a strip together. Their sums fill the registers.
-constexpr int strip_rows = strip_vectors == 1 ? 10 : 6;
+constexpr int strip_rows = strip_vectors == 2 ? 8 : 3;
 
-/// The search for some rows' nearest centres. It lists the rows that need each group, and then
-/// takes a group at a time, so that the work is still a matrix product.
+/// The search for some rows' nearest centres. It lists the rows that need each group, and renews
+/// their bounds a group at a time, so that the work is still a matrix product. Then each row meets
+/// the few centres that its new bounds leave.
 template <class T>
 class GroupSearch {
 public:
@@ -32,12 +34,16 @@ public:
           known_(known),
           p_(panel.centers.columns()),
           stride_(padded_stride<float>(p_)),
-          most_rows_(std::clamp<Index>((Index{1} << 16) / stride_, 64, 512)),
+          form_stride_(padded_stride<float>(groups.depth)),
+          most_rows_(round_up(std::clamp<Index>((Index{1} << 15) / stride_, 96, 512), tile_rows)),
           values_(most_rows_ * stride_),
+          short_forms_(is_short() ? most_rows_ * form_stride_ : 0),
+          forms_(is_short() ? short_forms_.data() : values_.data()),
           seekers_(most_rows_),
+          squares_(most_rows_ * groups.width()),
           lists_(groups.count * (most_rows_ + strip_rows)),
           lengths_(groups.count, 0),
-          needed_(groups.width()) {}
+          listed_(groups.width()) {}
 
     bool is_full() const { return count_ == most_rows_; }
 
@@ -45,138 +51,207 @@ public:
     HWY_INLINE bool add(std::int32_t row) {
         float* values = &values_[count_ * stride_];
         const float norm = sum_of(Full<float>(), to_panel_units(panel_, x_ + row * p_, values));
-        const Index label = known_.label[row];
+        const std::int32_t label = known_.label[row];
         if (!(norm < CenterPanel::largest_row_norm) || panel_.slack[label] == unbounded)
             return false;
         const Interval own = squared_distance_to(panel_, values, norm, label);
-        const float upper = known_.upper[row] = root_above(own.upper);
+        known_.upper[row] = root_above(own.upper);
         float* lowers = known_.lower + row * groups_.width();
-        const Index needed =
-            list_where<float>(groups_.width(), needed_.data(), [=](auto d, Index j) HWY_ATTR {
-                return hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, upper));
-            });
-        for (const Index group : needed_.first(needed)) {
+        const auto needed = groups_up_to(lowers, known_.upper[row]);
+        for (const Index group : needed) {
             list_of(group)[lengths_[group]++] = count_;
             lowers[group] = unbounded;
         }
-        seekers_[count_] = {lowers, row, groups_.place_of[label], norm, own};
-        count_ += needed > 0 ? 1 : 0;
+        seekers_[count_] = {row, label, norm, (1 - groups_.margin) * norm, own};
+        count_ += needed.empty() ? 0 : 1;
         return true;
     }
 
     /// Finishes the rows that were added.
     void run() {
+        if (is_short()) shorten();
+        std::fill_n(squares_.data(), count_ * groups_.width(), unbounded);
         for (Index group = 0; group < groups_.count; ++group) {
             std::int32_t* list = list_of(group);
             const Index length = std::exchange(lengths_[group], 0);
-            std::fill_n(list + length, strip_rows, 0);
-            const Index first = group * groups_.places_in_group;
-            const Index end = std::min(panel_.k(), first + groups_.places_in_group);
-            for (Index place = first; place < end; place += strip) {
+            if (length > 0) std::fill_n(list + length, strip_rows, list[0]);
+            for (Index place = places_of(group).begin; place < places_of(group).end;
+                 place += strip) {
                 for (Index at = 0; at < length; at += strip_rows)
-                    compare(group, place, list + at, std::min<Index>(strip_rows, length - at));
+                    renew_bounds(group, place, list + at);
             }
         }
-        for (const Seeker& seeker : seekers_.first(std::exchange(count_, 0))) {
-            known_.label[seeker.row] = groups_.center_at[seeker.place];
-            known_.upper[seeker.row] = root_above(seeker.nearest.upper);
-        }
+        for (std::int32_t at = 0; at < count_; ++at) settle(at);
+        count_ = 0;
     }
 
 private:
+    using Floats = hn::Vec<Full<float>>;
+
     struct Seeker {
-        float* lowers;
         std::int32_t row;
-        std::int32_t place;  // of the nearest centre so far
+        std::int32_t label;  // the nearest centre so far
         float norm;
-        Interval nearest;  // its squared distance
+        float row_term;    // what turns a score into a lower bound on a squared distance
+        Interval nearest;  // the squared distance to that centre
     };
 
+    bool is_short() const { return groups_.axes.columns() > 0; }
     std::int32_t* list_of(Index group) const { return &lists_[group * (most_rows_ + strip_rows)]; }
+    float* squares_of(Index seeker) const { return &squares_[seeker * groups_.width()]; }
+    Range places_of(Index group) const {
+        return {group * groups_.places_in_group,
+                std::min(panel_.k(), (group + 1) * groups_.places_in_group)};
+    }
 
-    /// Writes bias - 2 x·c for `strip_rows` of the listed rows and the strip that starts at
-    /// `place`.
-    HWY_NOINLINE void score(Index place, const std::int32_t* list, float* scores) const {
-        const Full<float> d;
-        const float* rows[strip_rows];
-        hn::Vec<Full<float>> sums[strip_rows][strip_vectors];
-#pragma GCC unroll 10
-        for (int i = 0; i < strip_rows; ++i) {
-            rows[i] = &values_[list[i] * stride_];
-            for (auto& sum : sums[i]) sum = hn::Zero(d);
+    HWY_INLINE std::span<std::int32_t> groups_up_to(const float* bounds, float limit) const {
+        return listed_.first(
+            list_where<float>(groups_.width(), listed_.data(), [=](auto d, Index j) HWY_ATTR {
+                return hn::Le(hn::LoadU(d, bounds + j), hn::Set(d, limit));
+            }));
+    }
+
+    void shorten() const {
+        const Index axes = groups_.axes.columns();
+        std::fill(&values_[count_ * stride_], &values_[round_up(count_, tile_rows) * stride_],
+                  0.0F);
+        multiply<float>({values_.data(), stride_, 1, groups_.axes.data(), groups_.axes.stride(),
+                         forms_, form_stride_, p_, false},
+                        count_, axes);
+        for (Index at = 0; at < count_; ++at) {
+            float* form = forms_ + at * form_stride_;
+            const float kept = sum_over<float>(axes, [=](auto d, Index j, auto sum) HWY_ATTR {
+                return hn::MulAdd(load(d, form + j), load(d, form + j), sum);
+            });
+            const float norm = seekers_[at].norm;
+            form[axes] = root_above(std::max(0.0F, norm - kept) + 4 * groups_.axes_error * norm);
         }
-        const float* centers = &groups_.minus_twice[place * p_];
-        for (Index j = 0, p = p_; j < p; ++j, centers += strip) {
+    }
+
+    /// Bias - 2 x·c, for some listed rows and the strip at `place`. A row's own centre gets
+    /// infinity.
+    template <int Count>
+    HWY_INLINE void score(Index place, const std::int32_t* list,
+                          Floats (&scores)[Count][strip_vectors]) const {
+        const Full<float> d;
+        const float* rows[Count];
+#pragma GCC unroll 8
+        for (int i = 0; i < Count; ++i) {
+            rows[i] = forms_ + list[i] * form_stride_;
+#pragma GCC unroll 8
+            for (int v = 0; v < strip_vectors; ++v) scores[i][v] = hn::Zero(d);
+        }
+        const float* centers = &groups_.minus_twice[place * groups_.depth];
+        for (Index j = 0, depth = groups_.depth; j < depth; ++j, centers += strip) {
 #pragma GCC unroll 24
-            for (int at = 0; at < strip_rows * strip_vectors; ++at) {
-                auto& sum = sums[at / strip_vectors][at % strip_vectors];
+            for (int at = 0; at < Count * strip_vectors; ++at) {
+                Floats& sum = scores[at / strip_vectors][at % strip_vectors];
                 sum = hn::MulAdd(hn::Set(d, rows[at / strip_vectors][j]),
                                  hn::Load(d, centers + at % strip_vectors * lanes<float>), sum);
             }
         }
+        const Full<std::int32_t> w;
 #pragma GCC unroll 24
-        for (int at = 0; at < strip_rows * strip_vectors; ++at) {
-            const auto bias = hn::Load(d, &groups_.bias[place + at % strip_vectors * lanes<float>]);
-            hn::Store(hn::Add(sums[at / strip_vectors][at % strip_vectors], bias), d,
-                      scores + at * lanes<float>);
+        for (int at = 0; at < Count * strip_vectors; ++at) {
+            const Index first = place + at % strip_vectors * lanes<float>;
+            const auto is_own = hn::Eq(hn::LoadU(w, &groups_.center_at[first]),
+                                       hn::Set(w, seekers_[list[at / strip_vectors]].label));
+            Floats& sum = scores[at / strip_vectors][at % strip_vectors];
+            sum = hn::IfThenElse(hn::RebindMask(d, is_own), hn::Set(d, unbounded),
+                                 hn::Add(sum, hn::Load(d, &groups_.bias[first])));
         }
     }
 
-    /// The least of a strip's scores, without the one at `own`.
-    HWY_INLINE static float least_but(const float* scores, Index own) {
-        const Full<float> d;
-        auto least = hn::Set(d, unbounded);
-        for (Index j = 0; j < strip; j += lanes<float>) {
-            const auto is_own =
-                hn::Eq(hn::Iota(d, static_cast<float>(j)), hn::Set(d, static_cast<float>(own)));
-            least = hn::Min(least, hn::IfThenElse(is_own, least, hn::Load(d, scores + j)));
-        }
-        return hn::GetLane(hn::MinOfLanes(d, least));
+    HWY_INLINE static float least_of(const Floats (&scores)[strip_vectors]) {
+        Floats least = scores[0];
+#pragma GCC unroll 8
+        for (int v = 1; v < strip_vectors; ++v) least = hn::Min(least, scores[v]);
+        return hn::GetLane(hn::MinOfLanes(Full<float>(), least));
     }
 
-    HWY_INLINE void compare(Index group, Index place, const std::int32_t* list, Index count) const {
-        HWY_ALIGN float all[strip_rows * strip];
-        score(place, list, all);
-        for (Index i = 0; i < count; ++i) {
-            Seeker& seeker = seekers_[list[i]];
-            float* scores = all + i * strip;
-            const Index own = seeker.place - place;
-            const float row_term = (1 - panel_.margin) * seeker.norm;
-            float least = least_but(scores, own);
-            while (least + row_term <= seeker.nearest.upper) {
-                Index rival = 0;
-                while (rival == own || scores[rival] != least) ++rival;
-                challenge(seeker, place + rival, least + row_term);
-                scores[rival] = unbounded;
-                least = least_but(scores, own);
+    HWY_INLINE void renew_bounds(Index group, Index place, const std::int32_t* list) const {
+        Floats scores[strip_rows][strip_vectors];
+        score(place, list, scores);
+#pragma GCC unroll 8
+        for (int i = 0; i < strip_rows; ++i) {
+            float& square = squares_of(list[i])[group];
+            square = std::min(square, least_of(scores[i]) + seekers_[list[i]].row_term);
+        }
+    }
+
+    HWY_INLINE void settle(std::int32_t at) const {
+        const Seeker& seeker = seekers_[at];
+        const float* squares = squares_of(at);
+        const auto rivals = groups_up_to(squares, seeker.nearest.upper);
+        if (!rivals.empty()) {
+            // The likeliest group goes first, and its centre then rules out most of the others.
+            std::swap(rivals.front(), *std::ranges::min_element(
+                                          rivals, {}, [=](Index group) { return squares[group]; }));
+            for (const Index group : rivals) {
+                if (squares[group] <= seeker.nearest.upper) search(at, group);
             }
-            seeker.lowers[group] = std::min(seeker.lowers[group], root_below(least + row_term));
+            known_.label[seeker.row] = seeker.label;
+            known_.upper[seeker.row] = root_above(seeker.nearest.upper);
+        }
+        const Full<float> d;
+        float* lowers = known_.lower + seeker.row * groups_.width();
+        for (Index j = 0; j < groups_.width(); j += lanes<float>)
+            hn::StoreU(hn::Min(hn::LoadU(d, lowers + j), root_times(d, squares + j, inward)), d,
+                       lowers + j);
+    }
+
+    /// Lets each centre of a group that may be nearer challenge the row's.
+    HWY_NOINLINE void search(std::int32_t at, Index group) const {
+        const Full<float> d;
+        const Seeker& seeker = seekers_[at];
+        float& bound = squares_of(at)[group] = unbounded;
+        for (Index place = places_of(group).begin; place < places_of(group).end; place += strip) {
+            Floats scores[1][strip_vectors];
+            score(place, &at, scores);
+            HWY_ALIGN float squares[strip];
+            for (int v = 0; v < strip_vectors; ++v)
+                hn::Store(hn::Add(scores[0][v], hn::Set(d, seeker.row_term)), d,
+                          squares + v * lanes<float>);
+            for (;;) {
+                for (int v = 0; v < strip_vectors; ++v)
+                    scores[0][v] = hn::Load(d, squares + v * lanes<float>);
+                const float least = least_of(scores[0]);
+                if (!(least <= seeker.nearest.upper)) {
+                    bound = std::min(bound, least);
+                    break;
+                }
+                std::uint64_t lowest = 0;
+                for (int v = 0; v < strip_vectors; ++v)
+                    lowest |= bits_of(d, hn::Eq(scores[0][v], hn::Set(d, least)))
+                              << v * lanes<float>;
+                squares[std::countr_zero(lowest)] = unbounded;
+                challenge(at, groups_.center_at[place + std::countr_zero(lowest)]);
+            }
         }
     }
 
-    /// Decides between a row's nearest centre so far and the one at `place`, whose squared distance
-    /// is at least `lower`. The loser goes into the bound of its group.
-    HWY_NOINLINE void challenge(Seeker& seeker, Index place, float lower) const {
-        const Index center = groups_.center_at[place];
-        Interval other{lower, lower + 2 * panel_.margin * seeker.norm + panel_.slack[center]};
+    /// Decides between a row's nearest centre so far and another. The loser goes into
+    /// the bound of its group.
+    HWY_INLINE void challenge(Index at, std::int32_t center) const {
+        Seeker& seeker = seekers_[at];
+        Interval other = squared_distance_to(panel_, &values_[at * stride_], seeker.norm, center);
         bool wins = other.upper < seeker.nearest.lower;
-        if (!wins) {
-            const Index label = groups_.center_at[seeker.place];
+        if (!wins && other.lower <= seeker.nearest.upper) {
+            const std::int32_t label = seeker.label;
             const auto exact = [&](Index c) HWY_ATTR {
                 return exact_squared_distance(x_ + seeker.row * p_, panel_.centers.row(c).data(),
                                               p_);
             };
             wins = std::pair(exact(center), center) < std::pair(exact(label), label);
         }
-        auto loser = static_cast<std::int32_t>(place);
         if (wins) {
-            std::swap(loser, seeker.place);
             // It is no farther than the loser, which keeps the upper bound finite.
             other.upper = std::min(other.upper, seeker.nearest.upper);
             std::swap(other, seeker.nearest);
+            std::swap(center, seeker.label);
         }
-        float& bound = seeker.lowers[loser / groups_.places_in_group];
-        bound = std::min(bound, root_below(other.lower));
+        float& bound = squares_of(at)[groups_.group_of[center]];
+        bound = std::min(bound, other.lower);
     }
 
     const CenterPanel& panel_;
@@ -185,13 +260,17 @@ private:
     const Assignment& known_;
     Index p_;
     Index stride_;
+    Index form_stride_;
     Index most_rows_;  // as many as stay in the second-level cache
     std::int32_t count_ = 0;
     Scratch<float> values_;  // the seekers' rows, in the panel's units
+    Scratch<float> short_forms_;
+    float* forms_;  // one of those two
     Scratch<Seeker> seekers_;
+    Scratch<float> squares_;       // for each seeker and group, a renewed bound, or infinity
     Scratch<std::int32_t> lists_;  // for each group, the seekers that need it
     Scratch<Index> lengths_;
-    Scratch<std::int32_t> needed_;
+    Scratch<std::int32_t> listed_;
 };
 
 void forget_bounds(const CenterGroups& groups, const Assignment& known, Index row) {
@@ -224,7 +303,12 @@ Index reassign_by_groups_kernel(const CenterPanel& panel, const CenterGroups& gr
         const Index p = rows.columns();
         Index left = 0;
         for (Index at = 0; at < count; ++at) {
-            if (at + 2 < count) prefetch(x + doubtful[at + 2] * p, std::min<Index>(p, 160));
+            if (at + 2 < count) {
+                const Padded<float>& centers = panel.minus_twice_by_row;
+                prefetch(x + doubtful[at + 2] * p, std::min<Index>(p, 160));
+                prefetch(centers.data() + known.label[doubtful[at + 2]] * centers.stride(),
+                         std::min<Index>(p, 160));
+            }
             if (!search.add(doubtful[at])) {
                 forget_bounds(groups, known, doubtful[at]);
                 doubtful[left++] = doubtful[at];

@@ -146,11 +146,6 @@ HWY_NOINLINE Verdict settle(const CenterPanel& panel, const T* x, float* bounds,
             *std::min_element(bounds, bounds + k)};
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> root_times(D d, const float* squares, float factor) {
-    return hn::Mul(hn::Sqrt(hn::Max(hn::LoadU(d, squares), hn::Zero(d))), hn::Set(d, factor));
-}
-
 HWY_INLINE void take_roots(const float* squares, Index count, float factor, float* roots) {
     const Full<float> d;
     for (Index j = 0; j < count; j += lanes<float>) {
@@ -178,18 +173,18 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
         }
         std::fill(&batch[count * row_stride], &batch[round_up(count, tile_rows) * row_stride],
                   0.0F);
+        // `which` skips rows, which defeats the hardware prefetcher, so prefetch the next batch.
+        // GCC would drop the call of a function that only prefetches, unless it is inlined first.
+        const auto fetch_ahead = [&](Index top) HWY_ATTR __attribute__((always_inline)) {
+            const Index end = std::min(batch_rows + top + tile_rows, std::ssize(which) - first);
+            for (Index i = batch_rows + top; i < end; ++i)
+                prefetch(row_at(i), std::min<Index>(p, 128));
+        };
         multiply<float>({batch.data(), row_stride, 1, panel.minus_twice.data(),
                          panel.minus_twice.stride(), scores.data(), width, p, false},
-                        count, width);
+                        count, width, fetch_ahead);
 
-        for (Index i = 0; i < count; ++i) {
-            // `which` skips rows, which defeats the hardware prefetcher, so prefetch the next
-            // batch.
-            if (first + batch_rows + i < std::ssize(which)) {
-                prefetch(row_at(batch_rows + i), std::min<Index>(p, 128));
-            }
-            screen.set_scores(i, panel, &scores[i * width]);
-        }
+        for (Index i = 0; i < count; ++i) screen.set_scores(i, panel, &scores[i * width]);
         screen.fold();
 
         for (Index i = 0; i < count; ++i) {

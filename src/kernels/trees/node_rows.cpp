@@ -1,5 +1,6 @@
 #include "kernels/trees/node_rows.hpp"
 
+#include <array>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
@@ -45,6 +46,59 @@ HWY_INLINE void for_each_amount(const double* y, std::span<const std::uint32_t> 
         const hn::RebindToSigned<decltype(d)> w;
         use(w, i, hn::ConvertTo(w, amounts_of(d, values, fixed)));
     });
+}
+
+/// For each code of a histogram, the totals up to it. Arrays may coincide, and are padded.
+struct RunningSums {
+    const Index* counts;
+    const Index* sums;
+    const Index* weights;
+    Index codes;
+    int count_bits;
+};
+
+/// `also_left` is the count, the sum and the weight of a bin that goes left at every cut.
+HWY_INLINE double best_cut(const RunningSums& running, std::array<Index, 3> also_left,
+                           std::span<const Index> totals, const CutRules& rules, double bar) {
+    const Full<double> d;
+    const Full<Index> w;
+    const bool has_weights = totals.size() == 3;
+    const Index low_bits = (Index{1} << running.count_bits) - 1;
+    const auto count_mask = hn::Set(w, running.count_bits > 0 ? low_bits : -1);
+    // That bin alone on the left is the mirror of a cut without it, and could round differently.
+    const Index also_count = running.count_bits > 0 ? also_left[0] & low_bits : also_left[0];
+    const auto fewest_left = static_cast<double>(std::max(rules.fewest, also_count + 1));
+    const Index whole_weight = totals[has_weights ? 2 : 0];
+    const auto ridge = hn::Set(d, rules.ridge);
+    const auto all_weight = hn::Set(d, static_cast<double>(whole_weight) + 2 * rules.ridge);
+    const auto all_sum = hn::Set(d, static_cast<double>(totals[1]) + 2 * rules.ridge_sum);
+    const auto real = [d](auto whole) HWY_ATTR { return hn::ConvertTo(d, whole); };
+    auto best = hn::Set(d, -1);
+    for (Index code = 0; code < running.codes; code += lanes<double>) {
+        const auto at = [&](const Index* array, int entry) HWY_ATTR {
+            return hn::Add(hn::LoadU(w, array + code), hn::Set(w, also_left[entry]));
+        };
+        const auto left_count = real(hn::And(at(running.counts, 0), count_mask));
+        const auto right_count = hn::Sub(hn::Set(d, static_cast<double>(totals[0])), left_count);
+        const auto left_weight = hn::AndNot(hn::Set(w, low_bits), at(running.weights, 2));
+        const auto left = has_weights ? real(left_weight) : left_count;
+        const auto right =
+            has_weights ? real(hn::Sub(hn::Set(w, whole_weight), left_weight)) : right_count;
+        const auto is_allowed =
+            hn::And(hn::And(hn::Ge(left_count, hn::Set(d, fewest_left)),
+                            hn::Ge(right_count, hn::Set(d, static_cast<double>(rules.fewest)))),
+                    hn::Ge(hn::Min(left, right), hn::Set(d, rules.least_weight)));
+        const auto left_sum = hn::Add(real(at(running.sums, 1)), hn::Set(d, rules.ridge_sum));
+        const auto contrast =
+            hn::Sub(hn::Mul(left_sum, all_weight), hn::Mul(all_sum, hn::Add(left, ridge)));
+        const auto above = hn::Mul(contrast, contrast);
+        const auto below = hn::Mul(hn::Add(left, ridge), hn::Add(right, ridge));
+        // Most cuts fall short, and need no division.
+        const auto counts = hn::And(is_allowed, hn::Ge(above, hn::Mul(hn::Set(d, bar), below)));
+        if (!hn::AllFalse(d, counts))
+            best = hn::Max(best, hn::IfThenElse(counts, hn::Div(above, below), best));
+    }
+    return hn::GetLane(hn::MaxOfLanes(d, best));
 }
 
 }  // namespace
@@ -144,21 +198,20 @@ Index deal_rows_kernel(std::span<std::uint32_t> rows, const std::uint8_t* codes,
     return lefts;
 }
 
-double best_merit_kernel(const Index* bins, Index codes, std::span<const Index> totals,
-                         const CutRules& rules) {
-    const Full<double> d;
-    const Full<Index> w;
-    const bool has_weights = totals.size() == 3;
+double best_merit_kernel(const ColumnHistogram& histogram, std::span<const Index> totals,
+                         const CutRules& rules, double bar) {
+    const Index* bins = histogram.bins;
+    const Index codes = histogram.codes;
     const Index padded = codes + lanes<double>;
     const Scratch<Index> running(3 * padded);
     Index* const counts = running.data();
     Index* const sums = counts + padded;
-    Index* const weights = has_weights ? sums + padded : counts;
-    for (Index* const array : {counts, sums, weights}) hn::StoreU(hn::Zero(w), w, array + codes);
+    const bool has_own_weights = totals.size() == 3 && histogram.count_bits == 0;
+    Index* const weights = has_own_weights ? sums + padded : counts;
     Index count = 0;
     Index sum = 0;
-    if (has_weights) {
-        Index weight = 0;
+    Index weight = 0;
+    if (has_own_weights) {
 #pragma GCC unroll 4
         for (Index code = 0; code < codes; ++code) {
             counts[code] = count += bins[3 * code];
@@ -166,36 +219,28 @@ double best_merit_kernel(const Index* bins, Index codes, std::span<const Index> 
             weights[code] = weight += bins[3 * code + 2];
         }
     } else {
+        const Index* own_counts = bins + (histogram.count_bits > 0 ? 1 : 0);
+        const Index* own_sums = bins + (histogram.count_bits > 0 ? 0 : 1);
 #pragma GCC unroll 4
         for (Index code = 0; code < codes; ++code) {
-            counts[code] = count += bins[2 * code];
-            sums[code] = sum += bins[2 * code + 1];
+            counts[code] = count += own_counts[2 * code];
+            sums[code] = sum += own_sums[2 * code];
         }
     }
-    const Index whole_weight = totals[has_weights ? 2 : 0];
-    const auto ridge = hn::Set(d, rules.ridge);
-    const auto all_weight = hn::Set(d, static_cast<double>(whole_weight) + 2 * rules.ridge);
-    const auto all_sum = hn::Set(d, static_cast<double>(totals[1]) + 2 * rules.ridge_sum);
-    const auto real = [d](auto whole) HWY_ATTR { return hn::ConvertTo(d, whole); };
-    auto best = hn::Set(d, -1);
-    for (Index code = 0; code < codes; code += lanes<double>) {
-        const auto left_count = real(hn::LoadU(w, counts + code));
-        const auto right_count = hn::Sub(hn::Set(d, static_cast<double>(totals[0])), left_count);
-        const auto left = has_weights ? real(hn::LoadU(w, weights + code)) : left_count;
-        const auto right =
-            has_weights ? real(hn::Sub(hn::Set(w, whole_weight), hn::LoadU(w, weights + code)))
-                        : right_count;
-        const auto is_allowed = hn::And(
-            hn::Ge(hn::Min(left_count, right_count), hn::Set(d, static_cast<double>(rules.fewest))),
-            hn::Ge(hn::Min(left, right), hn::Set(d, rules.least_weight)));
-        const auto left_sum = hn::Add(real(hn::LoadU(w, sums + code)), hn::Set(d, rules.ridge_sum));
-        const auto contrast =
-            hn::Sub(hn::Mul(left_sum, all_weight), hn::Mul(all_sum, hn::Add(left, ridge)));
-        const auto merit = hn::Div(hn::Mul(contrast, contrast),
-                                   hn::Mul(hn::Add(left, ridge), hn::Add(right, ridge)));
-        best = hn::Max(best, hn::IfThenElse(is_allowed, merit, best));
-    }
-    return hn::GetLane(hn::MaxOfLanes(d, best));
+    // The lanes past the last code repeat it.
+    for (Index* const array : {counts, sums, weights})
+        hn::StoreU(hn::Set(Full<Index>(), array[codes - 1]), Full<Index>(), array + codes);
+
+    RunningSums left{counts, sums, weights, codes, histogram.count_bits};
+    const double best = best_cut(left, {}, totals, rules, bar);
+    if (!histogram.last_is_missing || codes < 2) return best;
+    const auto last = [&](const Index* array) { return array[codes - 1] - array[codes - 2]; };
+    if (last(counts) == 0) return best;
+    const std::array missing{last(counts), last(sums), last(weights)};
+    for (Index* const array : {counts, sums, weights})
+        hn::StoreU(hn::Set(Full<Index>(), array[codes - 2]), Full<Index>(), array + codes - 1);
+    left.codes = codes - 1;
+    return std::max(best, best_cut(left, missing, totals, rules, bar));
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE
@@ -238,9 +283,9 @@ Index deal_rows(std::span<std::uint32_t> rows, const std::uint8_t* codes, int be
     return HWY_DYNAMIC_DISPATCH(deal_rows_kernel)(rows, codes, below, also);
 }
 
-double best_merit(const Index* bins, Index codes, std::span<const Index> totals,
-                  const CutRules& rules) {
-    return HWY_DYNAMIC_DISPATCH(best_merit_kernel)(bins, codes, totals, rules);
+double best_merit(const ColumnHistogram& histogram, std::span<const Index> totals,
+                  const CutRules& rules, double bar) {
+    return HWY_DYNAMIC_DISPATCH(best_merit_kernel)(histogram, totals, rules, bar);
 }
 
 }  // namespace shoal::kernels

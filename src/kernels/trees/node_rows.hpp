@@ -66,11 +66,21 @@ struct CutRules {
     double ridge_sum = 0;
 };
 
-/// The best merit of a cut in one column's histogram. A bin has a count, a sum and, if `totals` has
-/// three entries, a weight; otherwise the count serves as the weight. With W and S the weight and
-/// the sum of both sides, and w and s those of the left, all including the ridge, returns the
-/// largest (s W - S w)² / (w (W - w)) of the cuts that the rules allow, or -1 if they allow none.
-double best_merit(const Index* bins, Index codes, std::span<const Index> totals,
-                  const CutRules& rules);
+/// One column's histogram. A bin has a count, a sum and, if the node's totals have three entries, a
+/// weight; otherwise the count serves as the weight.
+struct ColumnHistogram {
+    const Index* bins;
+    Index codes;
+    bool last_is_missing = false;  ///< That bin may go to either side of a cut
+
+    /// If above 0, a bin is only two words: the sum, and the weight with the count in its low bits.
+    int count_bits = 0;
+};
+
+/// The best merit of a cut. With W and S the weight and the sum of both sides, and w and s those of
+/// the left, all including the ridge, returns the largest (s W - S w)² / (w (W - w)) of the cuts
+/// that the rules allow, or -1 if none of them reaches about `bar`.
+double best_merit(const ColumnHistogram& histogram, std::span<const Index> totals,
+                  const CutRules& rules, double bar = 0);
 
 }  // namespace shoal::kernels

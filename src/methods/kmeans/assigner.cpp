@@ -50,7 +50,8 @@ void Assigner::move_to(const Matrix& centers) {
     if (round_ > 0) drift_ = kernels::Drift(previous_, current_);
     if (memory_ == Memory::group_bounds) {
         if (!groups_) groups_.emplace(centers, lower_bounds_);
-        groups_->update(current_, drift_.own);
+        if (!axes_) axes_.emplace(current_, table_.partition().my_rows().size());
+        groups_->update(current_, drift_.own, axes_->for_panel(current_));
     }
     if (memory_ == Memory::neighborhoods && round_ > 0) {
         if (!neighborhoods_) neighborhoods_.emplace(centers.rows(), centers.columns());

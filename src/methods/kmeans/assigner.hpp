@@ -3,6 +3,7 @@
 #include "kernels/distance/group_bounds.hpp"
 #include "kernels/distance/triangle_bounds.hpp"
 #include "methods/kmeans/labelled_rows.hpp"
+#include "methods/kmeans/screening_axes.hpp"
 #include "shoal/table/table.hpp"
 
 namespace shoal::kmeans {
@@ -55,6 +56,7 @@ private:
     kernels::Drift drift_;
     std::optional<kernels::Neighborhoods> neighborhoods_;
     std::optional<kernels::CenterGroups> groups_;
+    std::optional<ScreeningAxes> axes_;
     Buffer<std::int32_t> labels_;
     Buffer<float> upper_;
     Buffer<float> lower_;

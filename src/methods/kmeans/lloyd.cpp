@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/householder.hpp"
 #include "kernels/distance/tally.hpp"
 #include "methods/kmeans/assigner.hpp"
 #include "methods/kmeans/seeding.hpp"
@@ -51,18 +52,34 @@ bool is_worn(std::span<const double> tally) {
              tally[Tally::magnitude_traffic] <= most_turnover * tally[Tally::magnitude]);
 }
 
+/// Adds tallies up. With many clusters, most tallies of a leaf are untouched, and are skipped.
+PanelMerge sum_of_tallies(Index columns) {
+    const Index length = Tally::length(columns);
+    const auto merge = [length](Index /*first*/, Partial sums, std::span<const double> more) {
+        for (Index at = 0; at < std::ssize(sums); at += length) {
+            if (more[at + Tally::weight_traffic] != 0)
+                kernels::add_scaled(1, &more[at], &sums[at], length);
+        }
+    };
+    // A branch for each short tally would cost more than adding it.
+    if (columns < 32) return PanelMerge::sum();
+    return {merge, 0, [length](Index place) { return place / length * length; }};
+}
+
 /// Assigns the rows to the present centres and brings the tallies up to date. Returns the rows
 /// moved.
 Index assign_rows(const Table& table, Assigner& assigner, LloydState& state) {
     const auto tally_pass = [&](bool afresh) {
         assigner.move_to(state.centers);
         return reduce(
-            table, std::ssize(state.tallies.values()), [&](const Block& block, Partial sums) {
+            table, std::ssize(state.tallies.values()),
+            [&](const Block& block, Partial sums) {
                 assigner.assign(block, [&](const std::int32_t* before, const std::int32_t* now) {
                     kernels::tally_moves(block.features, block.weights, afresh ? nullptr : before,
                                          now, sums.data());
                 });
-            });
+            },
+            sum_of_tallies(table.columns()));
     };
     add_partials(state.tallies.values(), tally_pass(false));
     state.tallied_centers = state.centers;

@@ -176,7 +176,7 @@ Reading classify(std::string_view cell, std::span<const std::string> further) {
 
 bool stands_for_no_value(std::string_view word) {
     const auto is_word = [&](std::string_view absence) {
-        return word.size() == absence.size() &&
+        return word.size() == absence.size() && (word[0] | 0x20) == absence[0] &&
                strncasecmp(word.data(), absence.data(), word.size()) == 0;
     };
     return word.starts_with('<') || word.starts_with('>') ||
@@ -192,6 +192,7 @@ Reading classify_word(std::string_view cell) {
                                  });
         return {Kind::code, is_capitals ? 0 : trait::loose_code};
     }
+    if (std::ranges::none_of(cell, is_digit)) return {Kind::word};
     const std::optional<WrittenDate> date = WrittenDate::parse(cell);
     const std::optional<Index> traits = date ? traits_of_date(*date) : std::nullopt;
     return traits ? Reading{Kind::date, *traits} : Reading{Kind::word};

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <optional>
 #include <span>
 
@@ -103,6 +105,39 @@ inline std::optional<double> to_real(std::string_view cell, std::span<const std:
                           !std::isnan(value) && (further.empty() || !is_missing(cell, further));
     if (is_usual) return value;
     return to_unusual_real(cell, further);
+}
+
+/// The value of up to eight digits, all converted at once. Eight bytes must be readable.
+inline std::uint64_t value_of_digits(const char* digits, Index count) {
+    static_assert(std::endian::native == std::endian::little);
+    std::uint64_t word = 0;
+    std::memcpy(&word, digits, sizeof(word));
+    word = (word & 0x0f0f0f0f0f0f0f0f) << 4 * (8 - count) << 4 * (8 - count);
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    return (word * 10'000 + (word >> 32)) & 0xffffffff;
+}
+
+/// Like `to_real`, with a fast path for a short decimal. Its digits and its power of ten are both
+/// exact in a double, so one division rounds correctly.
+inline std::optional<double> cell_to_real(const Cell& cell, std::span<const std::string> further) {
+    if (cell.non_digits == Cell::unmarked || !further.empty()) return to_real(cell.raw, further);
+    const int sign = static_cast<int>(cell.raw.front() == '-');
+    const char* const number = cell.raw.data() + sign;
+    const Index size = std::ssize(cell.raw) - sign;
+    const std::uint32_t marks = cell.non_digits >> sign;
+    const Index whole = marks == 0 ? size : std::countr_zero(marks);
+    const Index fraction = marks == 0 ? 0 : size - whole - 1;
+    if (whole == 0 || whole > 7 || fraction > 8 ||
+        (marks != 0 && ((marks & (marks - 1)) != 0 || number[whole] != '.')))
+        return to_real(cell.raw, further);
+    static constexpr std::array powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
+    const auto part = [](const char* digits, Index count) {
+        return static_cast<double>(static_cast<Index>(value_of_digits(digits, count)));
+    };
+    const double digits =
+        part(number, whole) * powers[fraction] + part(number + size - fraction, fraction);
+    return std::copysign(digits / powers[fraction], -sign);
 }
 
 template <class Whole>

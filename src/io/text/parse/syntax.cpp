@@ -5,6 +5,10 @@
 #include <bit>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "io/source/source.hpp"
 
 namespace shoal::text {
@@ -51,11 +55,15 @@ Letters letters_at(const char* at) {
 
 /// Packs the lanes of a vector comparison into a bit mask.
 std::uint32_t marks_of(Answers answers) {
+#ifdef __SSE2__
+    return _mm_movemask_epi8(std::bit_cast<__m128i>(answers));
+#else
     constexpr Answers bits{1, 2, 4, 8, 16, 32, 64, -128, 1, 2, 4, 8, 16, 32, 64, -128};
     constexpr std::uint64_t sum_of_bytes = 0x0101010101010101;
     const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(answers & bits);
     return static_cast<std::uint32_t>((low * sum_of_bytes >> 56) | (high * sum_of_bytes >> 56)
                                                                        << 8);
+#endif
 }
 
 std::uint32_t specials_at(const char* at, char letter) {
@@ -77,11 +85,36 @@ inline const char* next_special(const char* at, const char* end, char letter) {
     return at;
 }
 
-inline std::uint32_t mark_non_digits(const char* at, const char* stop, const char* end) {
-    if (stop - at >= 32 || end - at < 32) return Cell::unmarked;
-    const std::uint32_t marks =
-        non_digits_at(at) | (stop - at > 16 ? non_digits_at(at + 16) << 16 : 0);
-    return marks & ((std::uint32_t{1} << (stop - at)) - 1);
+/// Takes the plain cells that end within the next 64 bytes, and returns where the next cell begins.
+/// Most cells are plain: they have neither quotes nor padding, which come before digits and letters
+/// in ASCII. At the end of the row it returns the line break, and sets `ends_row`.
+inline const char* take_plain_cells(const char* window, char delimiter, std::vector<Cell>& cells,
+                                    bool& ends_row) {
+    std::uint64_t stops = 0;
+    std::uint64_t non_digits = 0;
+    for (int at = 0; at < 64; at += 16) {
+        stops |= std::uint64_t{specials_at(window + at, delimiter)} << at;
+        non_digits |= std::uint64_t{non_digits_at(window + at)} << at;
+    }
+    int first = 0;
+    for (; stops != 0; stops &= stops - 1) {
+        const int stop = std::countr_zero(stops);
+        const int size = stop - first;
+        const bool is_last = is_break(window[stop]);
+        if (size == 0 || code_of(window[first]) <= '"' || window[stop - 1] == ' ' ||
+            (window[stop] != delimiter && !is_last))
+            break;
+        Cell& cell = cells.emplace_back();
+        cell.raw = {window + first, window + stop};
+        if (size < 32)
+            cell.non_digits = static_cast<std::uint32_t>(non_digits >> first) & ((1U << size) - 1);
+        if (is_last) {
+            ends_row = true;
+            return window + stop;
+        }
+        first = stop + 1;
+    }
+    return window + first;
 }
 
 bool ends_cell(char letter, char delimiter) {
@@ -136,24 +169,22 @@ Split split_row(std::string_view text, char delimiter, std::vector<Cell>& cells)
     Index lines = 0;
     const char* const end = text.data() + text.size();
     const char* at = text.data();
-    for (Index count = 0;; ++count, ++at) {
+    for (bool ends_row = false; !ends_row;) {
+        const Index count = std::ssize(cells);
         if (count > most_columns) return {at - text.data(), lines, Fault::too_many_cells};
-        // Most cells have neither quotes nor padding, which come before digits and letters in
-        // ASCII.
-        const char* stop = next_special(at, end, delimiter);
-        if (code_of(*at) > '"' && stop != at && stop[-1] != ' ' &&
-            (*stop == delimiter || is_break(*stop))) {
-            cells.push_back({.raw = {at, stop}, .non_digits = mark_non_digits(at, stop, end)});
-        } else {
-            stop = delimiter == blanks ? past_padding(at, blanks) : at;
-            const bool only_padding = delimiter == blanks && count > 0 && is_break(*stop);
-            const Fault fault = only_padding
-                                    ? Fault::none
-                                    : take_cell(text, delimiter, stop, cells.emplace_back(), lines);
-            if (fault != Fault::none) return {stop - text.data(), lines, fault};
+        if (code_of(*at) > '"' && end - at >= 64 + Cell::readable_bytes &&
+            count + 32 <= most_columns) {
+            at = take_plain_cells(at, delimiter, cells, ends_row);
+            if (std::ssize(cells) > count) continue;
         }
-        at = stop;
-        if (is_break(*at)) break;
+        if (delimiter == blanks) at = past_padding(at, blanks);
+        const bool only_padding = delimiter == blanks && count > 0 && is_break(*at);
+        const Fault fault = only_padding
+                                ? Fault::none
+                                : take_cell(text, delimiter, at, cells.emplace_back(), lines);
+        if (fault != Fault::none) return {at - text.data(), lines, fault};
+        ends_row = is_break(*at);
+        if (!ends_row) ++at;
     }
     const bool is_pair = at[0] == '\r' && at + 1 < end && at[1] == '\n';
     return {at - text.data() + (is_pair ? 2 : 1), lines + 1};

@@ -34,6 +34,8 @@ struct Cell {
     /// For a short unquoted cell, a bit for each byte that is not a digit. Otherwise `unmarked`.
     static constexpr std::uint32_t unmarked = ~std::uint32_t{0};
     std::uint32_t non_digits = unmarked;
+    /// So many bytes after a marked cell may be read.
+    static constexpr Index readable_bytes = 8;
 
     std::string text() const;
     Index text_size() const;

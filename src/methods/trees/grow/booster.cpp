@@ -2,20 +2,33 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "kernels/algebra/columns.hpp"
+#include "kernels/trees/log_loss.hpp"
 #include "methods/trees/split/packed_histograms.hpp"
 
 namespace shoal::trees {
 
 namespace {
 
-/// The factor from the frame's fixed-point weights to the coarser ones of `Derivatives`, which
-/// leave room to pack a count into the same word.
-double derivative_unit(const Frame& frame) {
-    return static_cast<double>(bin_unit_weight(frame)) / static_cast<double>(frame.unit_weight);
+/// For `Rules::count_bits`. With b bits for the count, and as many to sum the rows, a hessian keeps
+/// 62 - 2 b bits. Up to a million rows of equal weight, that is about as fine as a float.
+int count_bits_for(const CodedTable& coded) {
+    const auto bits =
+        static_cast<int>(std::bit_width(static_cast<std::uint64_t>(coded.table().rows())));
+    return bits <= 20 ? bits : 0;
+}
+
+/// The factor from the frame's fixed-point weights to those of `Derivatives`. Compact bins can use
+/// the room that the frame leaves for a bootstrap. Others are coarser, so that a count can be
+/// packed beside them for a few thousand rows.
+double derivative_unit(const Frame& frame, const Rules& rules) {
+    const Index unit =
+        rules.count_bits > 0 ? Index{1} << (62 - rules.count_bits) : bin_unit_weight(frame);
+    return static_cast<double>(unit) / static_cast<double>(frame.unit_weight);
 }
 
 bool uses_all_columns(const CodedTable& coded, const Boosting::Options& options) {
@@ -40,6 +53,7 @@ Booster::Booster(const Context& context, const CodedTable& coded, const Boosting
       leaf_of_row_(coded.rows()) {
     rules_.classes = 0;  // every tree is a regression on the residuals
     rules_.has_hessians = classes_ > 0;
+    if (rules_.has_hessians && rules_.equal_weights) rules_.count_bits = count_bits_for(coded);
     rules_.equal_weights = rules_.equal_weights && !rules_.has_hessians;
     set_penalties();
     carries_ =
@@ -66,7 +80,7 @@ void Booster::set_penalties() {
         constexpr double most = 1e40;  // outweighs any table, and no square overflows
         const double fixed =
             given ? std::ldexp(*given, -frame.weight_exponent) : default_rows * mean_weight;
-        return std::min(most, rules_.has_hessians ? fixed * derivative_unit(frame) : fixed);
+        return std::min(most, rules_.has_hessians ? fixed * derivative_unit(frame, rules_) : fixed);
     };
     rules_.ridge = in_node_units(options_.ridge, 1);
     rules_.least_weight = in_node_units(options_.min_hessian, classes_ > 0 ? 1 : 0);
@@ -97,16 +111,18 @@ void Booster::choose_columns(Index tree) {
 /// only K - 1 degrees of freedom, which Friedman's factor allows for.
 void Booster::set_derivatives(const double* residuals) {
     const Frame& frame = coded_.frame();
-    const double unit = derivative_unit(frame);
+    const double unit = derivative_unit(frame, rules_);
     const double factor =
         classes_ > 2 ? static_cast<double>(classes_) / static_cast<double>(classes_ - 1) : 1;
+    const Index low_bits = (Index{1} << rules_.count_bits) - 1;
     for (const std::uint32_t row : training_rows_) {
         const double weight = static_cast<double>(frame.weight(row)) * unit;
         const double size = std::abs(residuals[row]);
         // A node's `Scale` maps ±2 to ±1 here, so gradients are halved. The hessian is rounded up,
         // so that no leaf divides by 0.
-        derivatives_[row] = {static_cast<Index>(residuals[row] * weight / 2),
-                             static_cast<Index>(size * (1 - size) * factor * weight) + 1};
+        derivatives_[row] = {
+            static_cast<Index>(residuals[row] * weight / 2),
+            (static_cast<Index>(size * (1 - size) * factor * weight) | low_bits) + 1};
     }
 }
 
@@ -226,15 +242,8 @@ void Booster::set_residuals(Range range, double* losses) {
         throw input_error("the residuals overflow. Rescale the target, or lower --rate");
     }
     if (classes_ == 2) {
-        for (Index i = range.begin; i < range.end; ++i) {
-            // The margin is the log-odds of the row's own class.
-            const double sign = 2 * y[i] - 1;
-            const double margin = sign * scores_[i];
-            const double odds = std::exp(-std::abs(margin));
-            residuals_[i] = sign * (margin < 0 ? 1 : odds) / (1 + odds);
-            *losses++ = std::log(1 + odds) + std::max(0.0, -margin);
-        }
-        return;
+        return kernels::binary_residuals(y + range.begin, scores_.data() + range.begin,
+                                         range.size(), residuals_.data() + range.begin, losses);
     }
     Vector shares(classes_);
     for (Index i = range.begin; i < range.end; ++i) {

@@ -18,7 +18,7 @@ void prepare(const Frame& frame, const BinLayout& layout, const Scale& scale, Sa
         for (const std::uint32_t row : bare->rows_in(range)) {
             *rows++ = row;
             *amounts++ = bare->derivatives[row].slope;
-            *amounts++ = bare->derivatives[row].hessian;
+            *amounts++ = bare->derivatives[row].hessian + (layout.count_bits > 0 ? 1 : 0);
         }
         return;
     }
@@ -50,7 +50,7 @@ void with_adder(const BinLayout& layout, Use use) {
             ++bins[code * width];
             bins[code * width + amount[0]] += amount[1];
         });
-    } else if (layout.width == 2) {
+    } else if (layout.width == 2 || layout.count_bits > 0) {
         use([](Index* bins, Index code, Pair amount) {
             *reinterpret_cast<Pair*>(bins + 2 * code) += amount;
         });
@@ -77,6 +77,7 @@ void fetch_codes(const Code* column, const std::uint32_t* rows, Index count, Out
 
 BinLayout::BinLayout(const Frame& frame, const Rules& rules, const Node& node)
     : is_regression(rules.classes == 0),
+      count_bits(rules.count_bits),
       unit_weight(bin_unit_weight(frame)),
       coarseness(frame.unit_weight / unit_weight),
       slot_of_class(rules.classes) {
@@ -94,6 +95,15 @@ BinLayout::BinLayout(const Frame& frame, const Rules& rules, const Node& node)
     width = std::ssize(totals);
 }
 
+void expand_bins(const Index* compact, Index codes, int count_bits, Index* bins) {
+    const Index mask = (Index{1} << count_bits) - 1;
+    for (Index code = 0; code < codes; ++code, compact += 2) {
+        *bins++ = compact[1] & mask;
+        *bins++ = compact[0];
+        *bins++ = compact[1] & ~mask;
+    }
+}
+
 Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* filled) {
     Index found = 0;
     for (Index code = 0; code < codes; ++code) {
@@ -106,8 +116,13 @@ Index list_filled(const Index* bins, Index codes, Index width, std::uint32_t* fi
 std::vector<Index> histogram_starts(const Rules& rules, const BinLayout& layout,
                                     std::span<const Index> columns) {
     std::vector<Index> starts{0};
-    for (const Index column : columns)
-        starts.push_back(starts.back() + rules.binning->columns[column].codes() * layout.width);
+    for (const Index column : columns) {
+        const Index codes = rules.binning->columns[column].codes();
+        // Compact bins are filled in place, several columns at a time. With an eighth of the third
+        // word as padding, equal codes do not compete for one cache set.
+        starts.push_back(starts.back() +
+                         (layout.count_bits > 0 ? 2 * (codes + codes / 16) : codes * layout.width));
+    }
     return starts;
 }
 
@@ -116,6 +131,8 @@ void add_to_histograms(const Frame& frame, const BinLayout& layout, const Scale&
                        const Index* starts, Index* bins, Counting counting) {
     if (const BareSamples* bare = samples.bare();
         bare != nullptr && frame.codes_by_rows != nullptr && !range.empty()) {
+        if (layout.count_bits > 0)
+            return add_compact_by_rows(frame, *bare, range, columns, starts, bins, counting);
         if (bare->derivatives != nullptr)
             return add_derivatives_by_rows(frame, *bare, range, columns, starts, bins, counting);
         if (layout.is_regression && layout.width == 2)

@@ -13,6 +13,8 @@ struct BinLayout {
 
     bool is_regression = false;
     Index width = 0;
+    int count_bits =
+        0;  ///< As in `Rules`. Such a compact bin is the sum, and the weight plus the count
 
     /// With equal weights, the weight of one sample in a bin's sum. It is `coarseness` times
     /// smaller than the frame's unit weight, which leaves room to pack a count into the same word.
@@ -22,6 +24,9 @@ struct BinLayout {
     std::vector<Index> totals;  ///< The node's totals, laid out like one bin
     std::vector<std::uint32_t> slot_of_class;
 };
+
+/// Writes compact bins in their full form.
+void expand_bins(const Index* compact, Index codes, int count_bits, Index* bins);
 
 /// Writes the codes whose bins are not empty, and returns how many there are. `filled` needs room
 /// for one entry more than that.

@@ -80,6 +80,10 @@ struct Rules {
     /// its hessians.
     bool has_hessians = false;
 
+    /// If above 0, every hessian is a multiple of 2^count_bits, and the table has fewer rows than
+    /// that. A bin then keeps its count in the low bits of its hessians, and so takes two words.
+    int count_bits = 0;
+
     // These two apply only to a regression, and are in the units of `Node::weight`.
     double ridge = 0;  ///< Each side of a split counts as if it also had this much weight at y = 0
     double least_weight = 0;

@@ -1,6 +1,7 @@
 #include "methods/trees/split/packed_histograms.hpp"
 
 #include <array>
+#include <utility>
 
 namespace shoal::trees {
 namespace {
@@ -81,6 +82,32 @@ void unpack_with_hessians(const Index* pairs, Index codes, Index* bins) {
     bins[2] += pairs[1];
 }
 
+/// Like `add_packed`, for histograms of pairs that begin at `bins + starts[c]`.
+template <int Columns>
+void add_pairs(const std::uint8_t* codes, Index stride, std::span<const std::uint32_t> rows,
+               const Pair* amounts, const Index* starts, Index* bins) {
+    Pair* histograms[Columns];
+    for (int c = 0; c < Columns; ++c) histograms[c] = reinterpret_cast<Pair*>(bins + starts[c]);
+    const auto add = [&](Index i) {
+        const std::uint8_t* row = codes + rows[i] * stride;
+        const Pair amount = amounts[i];
+#pragma GCC unroll 16
+        for (int c = 0; c < Columns; ++c) histograms[c][row[c]] += amount;
+    };
+    constexpr Index ahead = 24;
+    Index i = 0;
+    for (; i + ahead < std::ssize(rows); ++i) {
+        __builtin_prefetch(codes + rows[i + ahead] * stride);
+        add(i);
+    }
+    for (; i < std::ssize(rows); ++i) add(i);
+}
+
+/// As many rows as keep their codes in the cache while the columns take turns.
+Index rows_at_once(const Frame& frame) {
+    return std::clamp<Index>((Index{1} << 23) / frame.row_stride, 256, packed_rows);
+}
+
 /// `pack(rows, amounts)` writes `Words` words for each of the rows. These amounts are added to 16
 /// columns at a time, so that the bins stay in the nearest caches.
 template <int Words, class Pack>
@@ -89,7 +116,7 @@ void add_by_rows(const Frame& frame, BareSamples samples, Range range,
                  Counting counting, Pack pack) {
     constexpr Index together = 16;
     const Index p = std::ssize(columns);
-    const Index run = std::clamp<Index>((Index{1} << 23) / frame.row_stride, 256, packed_rows);
+    const Index run = rows_at_once(frame);
     const Scratch<Index> amounts(run * Words);
     const Scratch<Index> packed(together * column_words<Words>, 0);
     for (Index first = range.begin; first < range.end; first += run) {
@@ -138,6 +165,30 @@ void add_derivatives_by_rows(const Frame& frame, BareSamples samples, Range rang
                            *amounts++ = samples.derivatives[row].hessian;
                        }
                    });
+}
+
+void add_compact_by_rows(const Frame& frame, BareSamples samples, Range range,
+                         std::span<const Index> columns, const Index* starts, Index* bins,
+                         Counting counting) {
+    constexpr auto adders = []<int... Less>(std::integer_sequence<int, Less...>) {
+        return std::array{add_pairs<Less + 1>...};
+    }
+    (std::make_integer_sequence<int, 16>());
+    const Index run = rows_at_once(frame);
+    const Scratch<Index> words(2 * run);
+    auto* const amounts = reinterpret_cast<Pair*>(words.data());
+    for (Index first = range.begin; first < range.end; first += run) {
+        const auto rows = samples.rows_in({first, std::min(first + run, range.end)});
+        for (std::size_t i = 0; i < rows.size(); ++i)
+            amounts[i] = *reinterpret_cast<const Pair*>(&samples.derivatives[rows[i]]) + Pair{0, 1};
+        for (Index at = 0; at < std::ssize(columns); at += std::ssize(adders)) {
+            const Index width = std::min(std::ssize(adders), std::ssize(columns) - at);
+            if (counting == Counting::afresh && first == range.begin)
+                std::fill(bins + starts[at], bins + starts[at + width], 0);
+            adders[width - 1](frame.codes_by_rows + columns[at], frame.row_stride, rows, amounts,
+                              starts + at, bins);
+        }
+    }
 }
 
 }  // namespace shoal::trees

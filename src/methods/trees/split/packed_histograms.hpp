@@ -25,4 +25,9 @@ void add_derivatives_by_rows(const Frame& frame, BareSamples samples, Range rang
                              std::span<const Index> columns, const Index* starts, Index* bins,
                              Counting counting);
 
+/// The same for compact bins, which need no unpacking.
+void add_compact_by_rows(const Frame& frame, BareSamples samples, Range range,
+                         std::span<const Index> columns, const Index* starts, Index* bins,
+                         Counting counting);
+
 }  // namespace shoal::trees

@@ -110,27 +110,35 @@ void SplitFinder::consider(Index column, const Index* bins, std::span<const std:
 
 void SplitFinder::consider_all(std::span<const Index> columns, const Index* starts,
                                const Index* bins) {
-    // In a regression, a vector kernel finds the best merit of each numeric column without missing
-    // values. Of these columns, only the best then need the scalar scan.
+    // In a regression, a vector kernel finds the best merit of each numeric column. Of these
+    // columns, only the best then need the scalar scan.
     Vector bounds(columns.size(), HUGE_VAL);
     double bar = 0;
     for (std::size_t at = 0; at < columns.size() && layout_.is_regression; ++at) {
         const ColumnBins& column = rules_.binning->columns[columns[at]];
-        if (column.is_category || column.has_missing) continue;
-        bounds[at] = kernels::best_merit(bins + starts[at], column.codes(), layout_.totals, cuts_);
+        if (column.is_category) continue;
+        bounds[at] = kernels::best_merit(
+            {bins + starts[at], column.codes(), column.has_missing, layout_.count_bits},
+            layout_.totals, cuts_, just_below(just_below(bar)));
         bar = std::max(bar, bounds[at]);
     }
+    Scratch<Index> expanded;
+    const auto histogram_at = [&](std::size_t at) -> const Index* {
+        if (layout_.count_bits == 0) return bins + starts[at];
+        const Index codes = rules_.binning->columns[columns[at]].codes();
+        expand_bins(bins + starts[at], codes, layout_.count_bits, expanded.reserve(3 * codes));
+        return expanded.data();
+    };
     for (std::size_t at = 0; at < columns.size(); ++at) {
         if (bounds[at] < just_below(bar)) continue;
         const Index codes = rules_.binning->columns[columns[at]].codes();
-        const Index width = layout_.width;
-        const Index* own = bins + starts[at];
+        const Index* own = histogram_at(at);
         const Scratch<std::uint32_t> filled(codes + 1);
-        const Index found = list_filled(own, codes, width, filled.data());
+        const Index found = list_filled(own, codes, layout_.width, filled.data());
         consider(columns[at], own, filled.first(found));
     }
     if (best_.found() && layout_.is_regression)
-        sum_sides(bins + starts[std::ranges::find(columns, best_.column) - columns.begin()]);
+        sum_sides(histogram_at(std::ranges::find(columns, best_.column) - columns.begin()));
 }
 
 void SplitFinder::sum_sides(const Index* bins) {
