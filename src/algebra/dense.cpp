@@ -109,7 +109,15 @@ Matrix inverse_of_lower(const Matrix& lower) {
     fix_blocking();
     Matrix inverse(lower.rows(), lower.rows());
     mapped(inverse).setIdentity();
-    mapped(lower).triangularView<Eigen::Lower>().solveInPlace(mapped(inverse));
+    // The inverse is triangular too, so each band of its columns needs only the rows from there on.
+    constexpr Index band = 128;
+    for (Index first = 0; first < lower.rows(); first += band) {
+        const Index rest = lower.rows() - first;
+        mapped(lower)
+            .bottomRightCorner(rest, rest)
+            .triangularView<Eigen::Lower>()
+            .solveInPlace(mapped(inverse).block(first, first, rest, std::min(band, rest)));
+    }
     return inverse;
 }
 

@@ -90,32 +90,40 @@ TEST_P(RowKernels, ANodesRowsAreSummedAndDealtAsInPlainCode) {
 }
 
 TEST_P(RowKernels, MergedTrianglesFactorTheRowsCrossProducts) {
-    constexpr Index n = 150;
-    constexpr Index order = 72;
-    Matrix x = normal_rows(n, order - 2);
-    const Matrix y = normal_rows(n, 1, 3);
-    Vector weights(n);
-    std::iota(weights.begin(), weights.end(), 0.0);
-    std::vector<std::int32_t> all(n);
-    std::iota(all.begin(), all.end(), 0);
-    Vector first(order * (order + 1) / 2);
-    Vector second = first;
-    const Rows rows = stored(x);
-    kernels::add_to_triangle({rows, y.values(), weights, std::span(all).first(31)}, first.data());
-    kernels::add_to_triangle({rows, y.values(), weights, std::span(all).subspan(31)},
-                             second.data());
-    kernels::merge_triangles(order, first.data(), second.data());
-    const auto entry = [&](Index i, Index j) {
-        return j == 0 ? 1 : j + 1 == order ? y(i, 0) : x(i, j - 1);
-    };
-    for (Index a = 0; a < order; ++a) {
-        for (Index b = a; b < order; ++b) {
-            double difference = 0;
-            for (Index i = 0; i < n; ++i) difference += weights[i] * entry(i, a) * entry(i, b);
-            for (Index i = 0; i <= a; ++i)
-                difference -= first[kernels::triangle_row(order, i) + a] *
-                              first[kernels::triangle_row(order, i) + b];
-            ASSERT_NEAR(difference, 0, 1e-9) << a << ' ' << b;
+    // Short rows; long ones that are fewer than the columns; and more of them.
+    for (const auto& shape : {std::pair<Index, Index>{150, 72}, {100, 221}, {260, 200}}) {
+        const Index n = shape.first;
+        const Index order = shape.second;
+        Matrix x = normal_rows(n, order - 2);
+        for (Index i = 0; i < n; ++i) {
+            x(i, 3) = 0;
+            x(i, 9) = x(i, 5);
+        }
+        const Matrix y = normal_rows(n, 1, 3);
+        Vector weights(n);
+        std::iota(weights.begin(), weights.end(), 0.0);
+        std::vector<std::int32_t> all(n);
+        std::iota(all.begin(), all.end(), 0);
+        Vector first(order * (order + 1) / 2);
+        Vector second = first;
+        const Rows rows = stored(x);
+        kernels::add_to_triangle({rows, y.values(), weights, std::span(all).first(31)},
+                                 first.data());
+        kernels::add_to_triangle({rows, y.values(), weights, std::span(all).subspan(31)},
+                                 second.data());
+        kernels::merge_triangles(order, first.data(), second.data());
+        const auto entry = [&](Index i, Index j) {
+            return j == 0 ? 1 : j + 1 == order ? y(i, 0) : x(i, j - 1);
+        };
+        for (Index a = 0; a < order; ++a) {
+            for (Index b = a; b < order; ++b) {
+                double difference = 0;
+                for (Index i = 0; i < n; ++i) difference += weights[i] * entry(i, a) * entry(i, b);
+                for (Index i = 0; i <= a; ++i)
+                    difference -= first[kernels::triangle_row(order, i) + a] *
+                                  first[kernels::triangle_row(order, i) + b];
+                ASSERT_NEAR(difference, 0, 1e-8) << a << ' ' << b;
+            }
         }
     }
 }

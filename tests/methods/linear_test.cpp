@@ -120,6 +120,27 @@ TEST(ParallelLogistic, BothOptimisersReachTheMinimum) {
     }
 }
 
+TEST(ParallelLogistic, AHessianFromASampleLeadsToTheSameMinimum) {
+    // A term of 40 rows is misjudged by the sample, and one of 2 is not in it at all.
+    for (const Index every : {1, 2500, 50'000}) {
+        Data data = softmax_classes(100'000, 3, 2);
+        for (Index i = 0; i < data.x.rows(); ++i) data.x(i, 2) = i % every == 0 ? data.x(i, 2) : 0;
+        data.x(0, 2) = data.x(50'000, 2) = 1;
+        data.y[0] = 1 - data.y[50'000];
+        const Fitted fitted = fit("logistic", {}, data);
+        EXPECT_THAT(fitted.warnings, ElementsAre());
+        const auto slopes = fitted.all.get<Vector>("model/coefficients");
+        const Record finer = fit("logistic", {{"tol", "1e-15"}}, data).all;
+        const auto errors = finer.get<Vector>("model/standard_errors");
+        EXPECT_LT(steepest_slope(data, finer, 0), 1e-2);
+        for (Index j = 0; j < 3; ++j)
+            EXPECT_NEAR(slopes[j], finer.get<Vector>("model/coefficients")[j], 2e-3 * errors[1 + j])
+                << every;
+        // The slope of a standard normal term has about this error.
+        EXPECT_NEAR(errors[2] * std::sqrt(1e5), 2.4, 0.2);
+    }
+}
+
 TEST(ParallelLogistic, SeparationIsReportedAlsoOfSomeRows) {
     Data data = softmax_classes(200, 3, 2);
     for (Index i = 0; i < 200; ++i) data.x(i, 2) = i < 20 && data.y[i] == 1 ? 1 : 0;

@@ -73,6 +73,60 @@ TEST(ParallelPca, AWideTableAgreesWithItsGramMatrix) {
     EXPECT_THAT(differences(world().from_root(serial), all), ElementsAre());
 }
 
+namespace {
+
+/// Rows whose columns' covariance has exactly these leading eigenvalues, around a large mean.
+Matrix with_variances(Index n, Index p, const Vector& variances) {
+    const Index rank = std::ssize(variances);
+    Matrix scores = normal_rows(rank + 1, n, 1);
+    std::ranges::fill(scores.row(0), 1.0);
+    scores = orthonormal_rows(scores);  // so the later rows have the mean 0
+    for (Index c = 0; c <= rank; ++c) {
+        for (double& value : scores.row(c))
+            value *= c == 0 ? 0 : std::sqrt(variances[c - 1] * static_cast<double>(n - 1));
+    }
+    Matrix x = product(transposed(scores), orthonormal_rows(normal_rows(rank + 1, p, 2)));
+    for (double& value : x.values()) value += 0.25;
+    return x;
+}
+
+Vector falling(Index count, double power) {
+    Vector variances;
+    for (Index c = 1; c <= count; ++c) variances.push_back(1e4 * std::pow(c, -power));
+    return variances;
+}
+
+}  // namespace
+
+TEST(ParallelPca, EveryWayFindsTheVariancesToAMillionth) {
+    struct Case {
+        Index n, p, components;
+        double power;
+    };
+    // The rows' space; Lanczos; the same ending in double; and so flat that it falls back.
+    for (const auto [n, p, components, power] :
+         {Case{70, 2100, 40, 1}, {130, 4200, 6, 0.5}, {130, 4200, 6, 5}, {4000, 560, 3, 0.01}}) {
+        const Vector variances = falling(std::min<Index>(n - 10, 200), power);
+        for (const Precision precision : {Precision::float32, Precision::float64}) {
+            const Record all = fit("pca", {{"components", std::to_string(components)}},
+                                   {with_variances(n, p, variances), {}, precision})
+                                   .all;
+            const auto found = all.get<Vector>("model/variances");
+            for (Index c = 0; c < components; ++c)
+                EXPECT_NEAR(found[c] / variances[c], 1, 1e-6) << p << ", " << power;
+            const auto vectors = all.get<Matrix>("model/components");
+            const Matrix gram = inner_products(vectors, vectors);
+            EXPECT_NEAR(gram(1, 1), 1, 1e-9);
+            EXPECT_NEAR(gram(0, components - 1), 0, 1e-9);
+        }
+    }
+}
+
+TEST(ParallelPca, AShareOfTheVarianceNeedsNoMatrixOfAllColumns) {
+    const Matrix x = with_variances(12, 60'000, {8, 4, 2, 1, 1});
+    EXPECT_EQ(fit("pca", {{"variance", "0.8"}}, {x}).all.get<Index>("metrics/components"), 3);
+}
+
 TEST(ParallelPca, ContradictoryOrImpossibleCountsAreRefused) {
     const Data data{normal_rows(10, 3)};
     EXPECT_THAT(refusal_of([&] { fit("pca", {{"components", "4"}}, data); }), HasSubstr("only 3"));
@@ -83,6 +137,21 @@ TEST(ParallelPca, ContradictoryOrImpossibleCountsAreRefused) {
 }
 
 using ParallelPcaFiles = InFolder;
+
+TEST_F(ParallelPcaFiles, TheLanczosMethodHasOneAnswerThroughStopsAndRanks) {
+    for (const double power : {0.05, 5.0}) {
+        Data data{with_variances(130, 4200, falling(120, power)), {}, Precision::float32};
+        for (Index i = 0; i < 130; ++i) data.weights.push_back(static_cast<double>(1 + i % 3));
+        const Settings settings{{"components", "6"}};
+        const Fitted stopped =
+            fit("pca", settings, data, {}, {.checkpoint = "checkpoint" + std::to_string(power)});
+        EXPECT_GT(stopped.stops, 2);
+        const auto serial = [&] {
+            return fit("pca", settings, data, {}, {.ranks = alone(), .threads = 2}).all;
+        };
+        EXPECT_THAT(differences(world().from_root(serial), stopped.all), ElementsAre());
+    }
+}
 
 TEST_F(ParallelPcaFiles, ColumnWeightsAreAListOrHaveTheShapeOfARow) {
     const Matrix x = normal_rows(20, 24);

@@ -358,6 +358,20 @@ TEST(ParallelBoosting, ExpandingLeavesAheadChangesNoTree) {
     }
 }
 
+TEST(ParallelBoosting, ThreadsThatShareALargeNodeChangeNoTree) {
+    for (const Index classes : {0, 2}) {
+        Data data = noisy_steps(20'000, classes);
+        for (Index i = 0; i < data.x.rows(); i += 7) data.x(i, i % 2) = NAN;
+        const Settings settings{{"trees", "3"}, {"splits", "12"}};
+        const Record threaded = world().from_root([&] {
+            return fit("boosting", settings, data, {}, {.ranks = alone(), .threads = 3}).all;
+        });
+        EXPECT_THAT(
+            differences(fit("boosting", settings, data, {}, {.spare_memory = 0}).all, threaded),
+            ElementsAre());
+    }
+}
+
 class ParallelTreeFiles : public InFolder {
 protected:
     static void save_rows(const Data& data) {

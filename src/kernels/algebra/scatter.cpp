@@ -104,6 +104,19 @@ void add_to_scatter_kernel(const Rows& rows, std::span<const double> weights, do
     });
 }
 
+void add_gram_matrix_kernel(const Rows& rows, double* packed) {
+    for (Index first = 0; first < rows.rows(); first += strip_rows) {
+        const Rows strip = rows.slice(first, std::min(strip_rows, rows.rows() - first));
+        const Panels<double> panels(strip.rows(), strip.columns());
+        strip.visit([&](const auto* x) HWY_ATTR {
+            for (Index i = 0; i < strip.rows(); ++i)
+                panels.set_row(i, [row = x + i * strip.columns()](auto d, Index j)
+                                      HWY_ATTR { return load(d, row + j); });
+        });
+        panels.add_gram_matrix(packed);
+    }
+}
+
 void merge_scatter_kernel(Index p, double* moments, const double* more, Range rows) {
     if (more[0] == 0) return;
     const double share = more[0] / (moments[0] + more[0]);
@@ -134,7 +147,12 @@ HWY_AFTER_NAMESPACE();
 namespace shoal::kernels {
 
 HWY_EXPORT(add_to_scatter_kernel);
+HWY_EXPORT(add_gram_matrix_kernel);
 HWY_EXPORT(merge_scatter_kernel);
+
+void add_gram_matrix(const Rows& rows, double* packed) {
+    HWY_DYNAMIC_DISPATCH(add_gram_matrix_kernel)(rows, packed);
+}
 
 void add_to_scatter(const Rows& rows, std::span<const double> weights, std::span<double> moments) {
     HWY_DYNAMIC_DISPATCH(add_to_scatter_kernel)(rows, weights, moments.data());

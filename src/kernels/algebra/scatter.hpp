@@ -37,6 +37,9 @@ constexpr Index scatter_moments_size(Index columns) {
 /// digits, and a constant column gives exact zeros. No weights mean ones.
 void add_to_scatter(const Rows& rows, std::span<const double> weights, std::span<double> moments);
 
+/// Adds X'X to a packed triangle, in double.
+void add_gram_matrix(const Rows& rows, double* packed);
+
 /// Merges `more` into `moments` by Chan's update. To merge a slice of the matrix, both arrays may
 /// hold, after the weight and the means, only whole rows of the triangle from `first_row` on.
 void merge_scatter(Index columns, std::span<double> moments, std::span<const double> more,

@@ -1,12 +1,14 @@
 #include "kernels/algebra/triangle.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/algebra/triangle.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/simd-inl.hpp"
+#include "kernels/simd/multiply-inl.hpp"
+#include "shoal/core/matrix.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
@@ -16,8 +18,15 @@ namespace {
 constexpr int strip_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 6;
 constexpr Index strip_length = strip_vectors * lanes<double>;
 
-/// Reflects the strip into R. Its columns before `first` are zeros.
-void absorb_strip(Index order, Index first, double* strip, double* triangle) {
+/// The reflection I - factor u u', where u is `head` in one row of R, and a column of the strip.
+struct Reflection {
+    double head = 0;
+    double factor = 0;
+};
+
+/// Reflects the given columns of a strip into R, and applies that to these columns alone. `strip`
+/// begins with the first of them. `made` gets each column's reflection, unless it is null.
+void absorb_columns(Index order, Range columns, double* strip, double* triangle, Reflection* made) {
     const Full<double> d;
     using Column = hn::Vec<Full<double>>[strip_vectors];
     const auto fetch = [&](Index j, Column& column) HWY_ATTR {
@@ -35,18 +44,19 @@ void absorb_strip(Index order, Index first, double* strip, double* triangle) {
         }
         return sum_of(d, hn::Add(even, odd));
     };
-    for (Index j = first; j < order; ++j) {
-        double* const row = triangle + triangle_row(order, j);
+    const Index count = columns.size();
+    for (Index j = 0; j < count; ++j) {
+        double* const row = triangle + triangle_row(order, columns.begin + j) + columns.begin;
         Column v;
         fetch(j, v);
         const double below = product(v, v);
         if (below < 0x1p-960) continue;
-        // The reflection is I - u u' / (norm |head|), with u = [head, v].
         const double norm = std::sqrt(row[j] * row[j] + below);
         const double head = row[j] + std::copysign(norm, row[j]);
         const double factor = 1 / (norm * std::abs(head));
+        if (made != nullptr) made[j] = {head, factor};
         row[j] = -std::copysign(norm, head);
-        for (Index k = j + 1; k < order; ++k) {
+        for (Index k = j + 1; k < count; ++k) {
             Column column;
             fetch(k, column);
             const double share = factor * (head * row[k] + product(v, column));
@@ -59,40 +69,174 @@ void absorb_strip(Index order, Index first, double* strip, double* triangle) {
     }
 }
 
-}  // namespace
+/// A strip of short rows, stored by columns.
+class NarrowStrip {
+public:
+    explicit NarrowStrip(Index order) : order_(order), values_(order * strip_length) {}
 
-void add_to_triangle_kernel(const RegressionRows& rows, double* triangle) {
+    double& operator()(Index i, Index j) const { return values_[j * strip_length + i]; }
+    void clear() const { std::fill_n(values_.data(), order_ * strip_length, 0.0); }
+
+    /// Reflects the strip into R. Its columns before `first` are zeros.
+    void absorb(Index /*rows*/, Index first, double* triangle) const {
+        absorb_columns(order_, {first, order_}, &values_[first * strip_length], triangle, nullptr);
+    }
+
+private:
+    Index order_;
+    Scratch<double> values_;
+};
+
+/// A strip of long rows, stored by rows. The reflections of a panel of columns are applied to the
+/// other columns together, as two matrix products.
+class WideStrip {
+public:
+    static constexpr Index panel = 4 * tile_rows;
+    static constexpr Index least_order = 8 * panel;
+
+    explicit WideStrip(Index order)
+        : order_(order), stride_(padded_stride<double>(order)), values_(padded_rows * stride_) {}
+
+    double& operator()(Index i, Index j) const { return values_[i * stride_ + j]; }
+    void clear() const { std::fill_n(values_.data(), padded_rows * stride_, 0.0); }
+
+    void absorb(Index rows, Index first, double* triangle) const {
+        const Vector sizes = largest_entries(rows, {0, order_});
+        Index filled = 0;
+        for (Index begin = first / panel * panel; begin < order_; begin += panel) {
+            const Range columns{begin, std::min(order_, begin + panel)};
+            for (Index j = columns.begin; j < columns.end; ++j)
+                filled += triangle[triangle_row(order_, j) + j] == 0 ? 1 : 0;
+            absorb_panel(rows, columns, triangle);
+            // Each empty row of R takes up one dimension of the strip. Going on with the rounding
+            // that is then left would fill R, and make it as slow to merge as that of many rows.
+            if (filled >= rows && is_rounding(rows, columns.end, sizes)) return;
+        }
+    }
+
+private:
+    static constexpr Index padded_rows = round_up(strip_length, tile_rows);
+
+    Vector largest_entries(Index rows, Range columns) const {
+        Vector largest(order_);
+        for (Index i = 0; i < rows; ++i) {
+            for_each_vector<double>(
+                columns.size(), [out = largest.data() + columns.begin,
+                                 row = &(*this)(i, columns.begin)](auto d, Index j) HWY_ATTR {
+                    store(hn::Max(load(d, out + j), hn::Abs(load(d, row + j))), d, out + j);
+                });
+        }
+        return largest;
+    }
+
+    bool is_rounding(Index rows, Index first, const Vector& sizes) const {
+        const Vector left = largest_entries(rows, {first, order_});
+        return std::ranges::equal(
+            left, sizes, [](double now, double before) { return now <= 0x1p-48 * before; });
+    }
+
+    void absorb_panel(Index rows, Range columns, double* triangle) const {
+        HWY_ALIGN double v[panel * strip_length + tile_rows] = {};  // by columns
+        for (Index i = 0; i < rows; ++i) {
+            for (Index j = 0; j < columns.size(); ++j)
+                v[j * strip_length + i] = (*this)(i, columns.begin + j);
+        }
+        Reflection made[panel];
+        absorb_columns(order_, columns, v, triangle, made);
+        if (columns.end == order_) return;
+
+        double overlaps[panel][panel];
+        for (Index j = 0; j < panel; ++j) {
+            for (Index i = 0; i < j; ++i) {
+                overlaps[j][i] =
+                    sum_over<double>(strip_length, [&](auto d, Index at, auto sum) HWY_ATTR {
+                        return hn::MulAdd(load(d, v + i * strip_length + at),
+                                          load(d, v + j * strip_length + at), sum);
+                    });
+            }
+        }
+        constexpr Index width = tile_columns<double>;
+        HWY_ALIGN double shares[panel * width];  // negated, so that the second product adds
+        for (Index k = columns.end; k < order_; k += width) {
+            const Index count = std::min(width, order_ - k);
+            multiply<double>(
+                {v, strip_length, 1, &(*this)(0, k), stride_, shares, width, rows, false}, panel,
+                count);
+            for (Index j = 0; j < panel; ++j) {
+                double* row = triangle + triangle_row(order_, columns.begin + j) + k;
+                for_each_vector<double>(count, [&](auto d, Index at) HWY_ATTR {
+                    const auto head = hn::Set(d, made[j].head);
+                    auto sum =
+                        hn::MulAdd(head, load(d, row + at), load(d, shares + j * width + at));
+                    for (Index i = 0; i < j; ++i)
+                        sum = hn::MulAdd(hn::Set(d, overlaps[j][i]),
+                                         load(d, shares + i * width + at), sum);
+                    const auto share = hn::Mul(hn::Set(d, -made[j].factor), sum);
+                    store(share, d, shares + j * width + at);
+                    store(hn::MulAdd(share, head, load(d, row + at)), d, row + at);
+                });
+            }
+            multiply<double>(
+                {v, 1, strip_length, shares, width, &(*this)(0, k), stride_, panel, true}, rows,
+                count);
+        }
+    }
+
+    Index order_;
+    Index stride_;
+    Scratch<double> values_;
+};
+
+template <class Strip, class T>
+void add_rows(const RegressionRows& rows, const T* x, double* triangle) {
     const Index p = rows.features.columns();
-    const Scratch<double> space((p + 2) * strip_length);
-    double* const strip = space.data();
+    const Strip strip(p + 2);
     for (Index first = 0; first < std::ssize(rows.chosen); first += strip_length) {
         const Index count = std::min(strip_length, std::ssize(rows.chosen) - first);
-        if (count < strip_length) std::fill_n(strip, (p + 2) * strip_length, 0.0);
-        rows.features.visit([&](const auto* x) HWY_ATTR {
-            for (Index at = 0; at < count; ++at) {
-                const Index i = rows.chosen[first + at];
-                const double root = strip[at] =
-                    rows.weights.empty() ? 1 : std::sqrt(rows.weights[i]);
+        if (count < strip_length || std::is_same_v<Strip, WideStrip>) strip.clear();
+        for (Index at = 0; at < count; ++at) {
+            const Index i = rows.chosen[first + at];
+            const double root = strip(at, 0) =
+                rows.weights.empty() ? 1 : std::sqrt(rows.weights[i]);
 #pragma GCC unroll 4
-                for (Index j = 0; j < p; ++j)
-                    strip[(1 + j) * strip_length + at] = root * x[i * p + j];
-                strip[(1 + p) * strip_length + at] = root * rows.target[i];
-            }
-        });
-        absorb_strip(p + 2, 0, strip, triangle);
+            for (Index j = 0; j < p; ++j) strip(at, 1 + j) = root * x[i * p + j];
+            strip(at, 1 + p) = root * rows.target[i];
+        }
+        strip.absorb(count, 0, triangle);
     }
 }
 
-void merge_triangles_kernel(Index order, double* triangle, const double* other) {
-    const Scratch<double> strip(order * strip_length);
-    for (Index first = 0; first < order; first += strip_length) {
-        std::fill(&strip[first * strip_length], &strip[order * strip_length], 0.0);
-        for (Index i = first; i < std::min(order, first + strip_length); ++i) {
-            for (Index j = i; j < order; ++j)
-                strip[j * strip_length + i - first] = other[triangle_row(order, i) + j];
+template <class Strip>
+void merge_rows(Index order, double* triangle, const double* other) {
+    const Strip strip(order);
+    for (Index next = 0; next < order;) {
+        strip.clear();
+        Index first = 0;
+        Index count = 0;
+        for (; next < order && count < strip_length; ++next) {
+            const double* row = other + triangle_row(order, next);
+            if (row[next] == 0) continue;  // no reflection has reached it
+            if (count == 0) first = next;
+            for (Index j = next; j < order; ++j) strip(count, j) = row[j];
+            ++count;
         }
-        absorb_strip(order, first, strip.data(), triangle);
+        if (count > 0) strip.absorb(count, first, triangle);
     }
+}
+
+}  // namespace
+
+void add_to_triangle_kernel(const RegressionRows& rows, double* triangle) {
+    rows.features.visit([&](const auto* x) HWY_ATTR {
+        if (rows.features.columns() + 2 < WideStrip::least_order)
+            return add_rows<NarrowStrip>(rows, x, triangle);
+        add_rows<WideStrip>(rows, x, triangle);
+    });
+}
+
+void merge_triangles_kernel(Index order, double* triangle, const double* other) {
+    if (order < WideStrip::least_order) return merge_rows<NarrowStrip>(order, triangle, other);
+    merge_rows<WideStrip>(order, triangle, other);
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE

@@ -214,11 +214,39 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
     }
 }
 
+/// For so few values of centres that their exact distances cost less than the screen's set-up.
+template <class T>
+void find_nearest_directly(const CenterPanel& panel, const T* x,
+                           std::span<const std::int32_t> which, const Assignment& out) {
+    const Index p = panel.centers.columns();
+    for (const Index row : which) {
+        std::int32_t label = 0;
+        double least = HUGE_VAL;
+        double second = HUGE_VAL;
+        for (std::int32_t c = 0; c < panel.k(); ++c) {
+            const double distance =
+                exact_squared_distance(x + row * p, panel.centers.row(c).data(), p);
+            label = distance < least ? c : label;
+            second = std::min(second, std::max(least, distance));
+            least = std::min(least, distance);
+        }
+        out.label[row] = label;
+        if (out.upper == nullptr) continue;
+        out.upper[row] = float_above(std::sqrt(least) * panel.scale);
+        // After an overflow, the distance is known only to be large.
+        out.lower[row] = float_below(std::sqrt(std::min(second, 0x1p1000)) * panel.scale);
+    }
+}
+
 }  // namespace
 
 void find_nearest_kernel(const CenterPanel& panel, const Rows& rows,
                          std::span<const std::int32_t> which, const Assignment& assignment) {
-    rows.visit([&](const auto* x) HWY_ATTR { find_nearest_in(panel, x, which, assignment); });
+    rows.visit([&](const auto* x) HWY_ATTR {
+        if (panel.k() * (rows.columns() + 2) <= 24 && !assignment.bound_each_center)
+            return find_nearest_directly(panel, x, which, assignment);
+        find_nearest_in(panel, x, which, assignment);
+    });
 }
 
 void squared_distances_kernel(const Rows& rows, const double* centers, const std::int32_t* labels,

@@ -9,6 +9,7 @@
 #include "kernels/algebra/projection.hpp"
 #include "learn/columns.hpp"
 #include "methods/pca/lanczos.hpp"
+#include "methods/pca/row_space.hpp"
 #include "shoal/core/text.hpp"
 #include "table/views.hpp"
 
@@ -25,6 +26,15 @@ Index most_components(const Table& table) {
 std::optional<Index> fixed_count(const Table& table, const Pca::Options& options) {
     if (options.variance || options.kaiser) return std::nullopt;
     return options.components.value_or(std::min(most_components(table), most_by_default));
+}
+
+pca::Spectrum find_spectrum(Context& context, const Table& table, const pca::Scaling& scaling,
+                            const pca::CountRule& count) {
+    if (pca::suits_row_space(table, count.fixed))
+        return pca::by_row_space(context, table, scaling, count);
+    if (const auto lanczos = pca::Lanczos::for_table(table, count.fixed))
+        return lanczos->run(context, table, scaling);
+    return pca::by_scatter_matrix(context, table, scaling, count);
 }
 
 /// Column weights must be a flat list, or have the shape of one input row. With the same count in
@@ -167,8 +177,10 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
                                       counted(table.columns(), "column"), most_components(table)));
     }
     column_weights(table.schema(), options);
-    if (const auto lanczos = pca::Lanczos::for_table(table, fixed_count(table, options)))
-        return {lanczos->bytes(table)};
+    const auto fixed = fixed_count(table, options);
+    if (pca::suits_row_space(table, fixed))
+        return {.bytes = pca::row_space_bytes(table, fixed), .passes = 2};
+    if (const auto lanczos = pca::Lanczos::for_table(table, fixed)) return {lanczos->bytes(table)};
     return {.bytes = pca::scatter_matrix_bytes(table),
             .passes = 1,
             .advice = table.columns() > 4096 ? "A small --components needs no p-by-p matrix" : ""};
@@ -182,10 +194,7 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
         return std::clamp<Index>(count_by_rule(options, variances, total), 1,
                                  most_components(table));
     };
-    const auto lanczos = pca::Lanczos::for_table(table, fixed);
-    pca::Spectrum spectrum = lanczos
-                                 ? lanczos->run(context, table, scaling)
-                                 : pca::by_scatter_matrix(context, table, scaling, {fixed, choose});
+    pca::Spectrum spectrum = find_spectrum(context, table, scaling, {fixed, choose});
     if (spectrum.weights_too_small) {
         context.log.warn(
             "the weights add up to less than 2, so variances are divided by their sum");

@@ -15,9 +15,12 @@ namespace {
 std::string largest_loadings(std::span<const double> component, const Schema& schema) {
     std::vector<Index> order(component.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](Index j) { return -std::abs(component[j]); });
+    const auto largest = std::span(order).first(std::min<std::size_t>(order.size(), 3));
+    std::ranges::partial_sort(order, order.begin() + std::ssize(largest), {},
+                              [&](Index j) { return std::pair(-std::abs(component[j]), j); });
     std::vector<std::string> parts;
-    for (const Index j : std::span(order).first(std::min<std::size_t>(order.size(), 3))) {
+    parts.reserve(largest.size());
+    for (const Index j : largest) {
         parts.push_back(fmt::format("{:+.2f} {}", component[j], schema.features[j].name));
     }
     return join(parts, "  ");

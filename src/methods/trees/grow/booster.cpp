@@ -9,6 +9,7 @@
 #include "kernels/algebra/columns.hpp"
 #include "kernels/trees/log_loss.hpp"
 #include "methods/trees/split/packed_histograms.hpp"
+#include "methods/trees/split/thread_shares.hpp"
 
 namespace shoal::trees {
 
@@ -115,15 +116,17 @@ void Booster::set_derivatives(const double* residuals) {
     const double factor =
         classes_ > 2 ? static_cast<double>(classes_) / static_cast<double>(classes_ - 1) : 1;
     const Index low_bits = (Index{1} << rules_.count_bits) - 1;
-    for (const std::uint32_t row : training_rows_) {
-        const double weight = static_cast<double>(frame.weight(row)) * unit;
-        const double size = std::abs(residuals[row]);
-        // A node's `Scale` maps ±2 to ±1 here, so gradients are halved. The hessian is rounded up,
-        // so that no leaf divides by 0.
-        derivatives_[row] = {
-            static_cast<Index>(residuals[row] * weight / 2),
-            (static_cast<Index>(size * (1 - size) * factor * weight) | low_bits) + 1};
-    }
+    for_each_run(coded_.table().team(), {0, std::ssize(training_rows_)}, [&](Range run) {
+        for (const std::uint32_t row : std::span(training_rows_).subspan(run.begin, run.size())) {
+            const double weight = static_cast<double>(frame.weight(row)) * unit;
+            const double size = std::abs(residuals[row]);
+            // A node's `Scale` maps ±2 to ±1 here, so gradients are halved. The hessian is rounded
+            // up, so that no leaf divides by 0.
+            derivatives_[row] = {
+                static_cast<Index>(residuals[row] * weight / 2),
+                (static_cast<Index>(size * (1 - size) * factor * weight) | low_bits) + 1};
+        }
+    });
 }
 
 double Booster::step_of(const Node& leaf) const {
@@ -194,8 +197,10 @@ GrownTree Booster::add_new_tree(Index round, Index score) {
     for (const std::uint32_t row : idle_rows_)
         leaf_of_row_[row] = static_cast<std::uint32_t>(steps_.size());
     steps_.push_back(0);
-    for (Index row = 0; row < coded_.rows(); ++row)
-        scores_[row * width_ + score] += steps_[leaf_of_row_[row]];
+    for_each_run(coded_.table().team(), {0, coded_.rows()}, [&](Range run) {
+        for (Index row = run.begin; row < run.end; ++row)
+            scores_[row * width_ + score] += steps_[leaf_of_row_[row]];
+    });
     GrownTree grown = draft.finish(rules_);
     add_tree(grown.tree, score, idle_rows_);
     return grown;

@@ -49,8 +49,9 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
         return std::nullopt;
 
     const BareSamples by_leaf{previous_tree.samples.rows, samples.y};
-    const auto add_the_rest = [&](const BinLayout& /*layout*/, std::span<const Index> columns,
-                                  const Index* starts, Index* bins) {
+    const auto add_the_rest = [&](const BinLayout& /*layout*/, Range /*samples*/,
+                                  std::span<const Index> columns, const Index* starts,
+                                  Index* bins) {
         std::fill(bins + starts[0], bins + starts[columns.size()], 0);
         for (std::size_t i = 0; i < leaves_.size(); ++i) {
             if (std::isnan(shifts[i]))
@@ -66,7 +67,7 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
         });
     };
     Histograms sums;
-    sum_over_ranks(rules, std::array{Request{layout, add_the_rest, &sums}});
+    sum_over_ranks(rules, std::array{Request{layout, {}, add_the_rest, &sums}});
     for (std::size_t i = 0; i < leaves_.size(); ++i) {
         if (!std::isnan(shifts[i]))
             kernels::add_shifted(leaf_histograms_[i].value(), static_cast<Index>(shifts[i]),

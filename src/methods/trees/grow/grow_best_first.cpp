@@ -7,6 +7,7 @@
 
 #include "methods/trees/split/best_splits.hpp"
 #include "methods/trees/split/packed_histograms.hpp"
+#include "methods/trees/split/thread_shares.hpp"
 #include "parallel/shares.hpp"
 
 namespace shoal::trees {
@@ -78,21 +79,41 @@ bool BestFirstGrower::has_fine_sums(const Rules& rules) const {
 
 BestFirstGrower::Request BestFirstGrower::request_for(const Rules& rules, Samples samples,
                                                       Candidate& candidate) const {
-    const auto add = [this, samples, &node = candidate.node](const BinLayout& layout, auto columns,
-                                                             const Index* starts, Index* bins) {
-        add_to_histograms(frame_, layout, node.scale, samples, node.samples, columns, starts, bins,
+    const auto add = [this, samples, &node = candidate.node](const BinLayout& layout, Range range,
+                                                             auto columns, const Index* starts,
+                                                             Index* bins) {
+        add_to_histograms(frame_, layout, node.scale, samples, range, columns, starts, bins,
                           Counting::afresh);
     };
-    return {{frame_, rules, candidate.node}, add, &candidate.histograms};
+    return {{frame_, rules, candidate.node}, candidate.node.samples, add, &candidate.histograms};
+}
+
+/// The threads share the columns, or the rows if the columns are too few to keep them all busy.
+void BestFirstGrower::fill(const Request& request, const std::vector<Index>& starts,
+                           Index* bins) const {
+    const Team& team = shard_.table().team();
+    const Index count = std::ssize(columns_);
+    const Index each = round_up(ceil_div(count, team.threads()), 8);
+    constexpr Index most_private_sums = Index{1} << 16;
+    if (count < 32 * team.threads() && starts.back() <= most_private_sums &&
+        count_runs(team, request.samples.size()) >= ceil_div(count, each)) {
+        return sum_over_runs(team, request.samples, starts.back(), bins,
+                             [&](Range run, Index* own) {
+                                 request.add(request.layout, run, columns_, starts.data(), own);
+                             });
+    }
+    team.run_all(ceil_div(count, each), [&](Index part) {
+        const auto columns =
+            std::span(columns_).subspan(part * each, std::min(each, count - part * each));
+        request.add(request.layout, request.samples, columns, &starts[part * each], bins);
+    });
 }
 
 void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request> requests) {
     if (requests.empty()) return;
-    const Team& team = shard_.table().team();
-    const Communicator& ranks = team.communicator();
+    const Communicator& ranks = shard_.table().communicator();
     std::vector<std::vector<Index>> starts;
     std::vector<Index> lengths(ranks.size());
-    const Index count = std::ssize(columns_);
     const auto share_in = [&](Index request, int rank) {
         const Range columns = columns_of(rank);
         return Range{starts[request][columns.begin], starts[request][columns.end]};
@@ -111,12 +132,7 @@ void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request
     for (Index i = 0; i < std::ssize(requests); ++i) {
         const Scratch<Index> apart(in_place ? 0 : starts[i].back());
         Index* const bins = in_place ? sums_->terms_for(0) : apart.data();
-        const Index each = round_up(ceil_div(count, team.threads()), 8);
-        team.run_all(ceil_div(count, each), [&](Index part) {
-            const auto columns =
-                std::span(columns_).subspan(part * each, std::min(each, count - part * each));
-            requests[i].add(requests[i].layout, columns, &starts[i][part * each], bins);
-        });
+        fill(requests[i], starts[i], bins);
         for (int rank = 0; rank < ranks.size() && !in_place; ++rank) {
             const Range theirs = share_in(i, rank);
             std::copy_n(&bins[theirs.begin], theirs.size(), sums_->terms_for(rank) + ends[rank]);
@@ -191,14 +207,14 @@ std::vector<BestFirstGrower::Candidate*> BestFirstGrower::take_likely_splits(
 
 /// Partitions each parent's samples between two children, and finds the children's ranges and
 /// totals.
-void BestFirstGrower::make_children(const Rules& rules, Samples samples,
+void BestFirstGrower::make_children(const Rules& rules, BareSamples samples,
                                     std::span<Candidate* const> parents) const {
     const Team& team = shard_.table().team();
     std::vector<SharedNode> children;
     for (Candidate* parent : parents) {
         parent->children.resize(2);
         std::tie(parent->children[0].node, parent->children[1].node) =
-            apply_split(frame_, rules, parent->split, samples, parent->node);
+            apply_split(team, frame_, rules, parent->split, samples, parent->node);
         for (Candidate& child : parent->children) children.push_back({&child.node, samples});
     }
     if (!rules.has_hessians) range_together(team, rules, children);

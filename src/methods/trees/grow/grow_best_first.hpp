@@ -72,11 +72,12 @@ private:
         Candidate take_best();
     };
 
-    /// Histograms that are to be summed over the ranks. `add` writes those of this rank's samples
-    /// for some columns, which begin at `bins + starts[i]`.
+    /// Histograms that are to be summed over the ranks. `add` writes those of some of this rank's
+    /// `samples` for some columns, which begin at `bins + starts[i]`.
     struct Request {
         BinLayout layout;
-        std::function<void(const BinLayout& layout, std::span<const Index> columns,
+        Range samples;
+        std::function<void(const BinLayout& layout, Range samples, std::span<const Index> columns,
                            const Index* starts, Index* bins)>
             add;
         Histograms* sums;
@@ -86,13 +87,14 @@ private:
     /// whether they are in use or not.
     Range columns_of(int rank) const;
     Request request_for(const Rules& rules, Samples samples, Candidate& candidate) const;
+    void fill(const Request& request, const std::vector<Index>& starts, Index* bins) const;
     void sum_over_ranks(const Rules& rules, std::span<const Request> requests);
     Histograms carry_histograms(const Rules& rules, BareSamples samples, const Node& root,
                                 const PreviousTree& previous_tree);
     void choose_splits(const Rules& rules, std::span<Candidate* const> candidates) const;
 
     std::vector<Candidate*> take_likely_splits(OpenLeaves& open, Index splits_left) const;
-    void make_children(const Rules& rules, Samples samples,
+    void make_children(const Rules& rules, BareSamples samples,
                        std::span<Candidate* const> parents) const;
     void examine_children(const Rules& rules, Samples samples, std::span<Candidate* const> parents);
 

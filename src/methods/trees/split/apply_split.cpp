@@ -37,15 +37,14 @@ Index deal_samples(BareSamples all, Range range, GoesLeft goes_left) {
 
 }  // namespace
 
-std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const Split& split,
-                                  Samples samples, const Node& node) {
+Index partition_samples(const Frame& frame, const Rules& rules, const Split& split, Samples samples,
+                        Range range) {
     const ColumnBins& bins = rules.binning->columns[split.column];
-    const Index left = frame.visit([&](const auto* codes) {
+    return frame.visit([&](const auto* codes) {
         const auto deal_by = [&, column = codes + split.column * frame.rows](auto goes_left) {
             return samples.visit([&](auto own) {
-                return deal_samples(own, node.samples, [=](std::uint32_t row) {
-                    return goes_left(Index{column[row]});
-                });
+                return deal_samples(
+                    own, range, [=](std::uint32_t row) { return goes_left(Index{column[row]}); });
             });
         };
         if (bins.is_category) {
@@ -55,7 +54,7 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
         const bool missing_left = bins.has_missing && split.missing_left;
         if (samples.bare() != nullptr && frame.code_bytes == 1 && frame.rows < Index{1} << 31) {
             return kernels::deal_rows(
-                samples.bare()->rows_in(node.samples),
+                samples.bare()->rows_in(range),
                 reinterpret_cast<const std::uint8_t*>(codes + split.column * frame.rows),
                 static_cast<int>(below), missing_left ? static_cast<int>(bins.count) : -1);
         }
@@ -64,7 +63,10 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
             return (code + 1 == codes ? -1 : code) < below;
         });
     });
+}
 
+std::pair<Node, Node> children_of(const Rules& rules, Samples samples, const Node& node,
+                                  Index left) {
     const auto child = [&](Range range, std::uint64_t side) {
         Node made{.samples = range,
                   .depth = node.depth + 1,
@@ -75,6 +77,12 @@ std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const 
     };
     const Index middle = node.samples.begin + left;
     return {child({node.samples.begin, middle}, 1), child({middle, node.samples.end}, 2)};
+}
+
+std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const Split& split,
+                                  Samples samples, const Node& node) {
+    return children_of(rules, samples, node,
+                       partition_samples(frame, rules, split, samples, node.samples));
 }
 
 }  // namespace shoal::trees

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "methods/trees/split/histogram.hpp"
 
@@ -23,6 +24,35 @@ inline double x_log_x(double x) {
     for (int term = 19; term > 0; term -= 2) series = series * (s * s) + 1.0 / term;
     return x * (static_cast<double>(exponent) * std::numbers::ln2 + 2 * s * series);
 }
+
+/// `x_log_x` of a fixed-point weight. That of a few rows of the unit weight is looked up.
+class EntropyTerms {
+public:
+    explicit EntropyTerms(Index unit_weight)
+        : shift_(std::countr_zero(static_cast<std::uint64_t>(unit_weight))) {
+        thread_local Vector table;
+        thread_local Index table_unit = 0;
+        if (std::exchange(table_unit, unit_weight) != unit_weight) {
+            table.clear();
+            for (Index rows = 0; rows < most_rows; ++rows)
+                table.push_back(
+                    x_log_x(static_cast<double>(rows) * static_cast<double>(unit_weight)));
+        }
+        table_ = table.data();
+    }
+
+    double operator()(Index weight) const {
+        const Index rows = weight >> shift_;
+        return rows < most_rows && rows << shift_ == weight ? table_[rows]
+                                                            : x_log_x(static_cast<double>(weight));
+    }
+
+private:
+    static constexpr Index most_rows = 4096;
+
+    int shift_;
+    const double* table_;
+};
 
 /// A split's merit as a fraction, so that comparing two takes no division.
 struct Merit {
@@ -91,6 +121,8 @@ public:
             spare.assign(classes_, 0);
             left_ = spare.data();
         }
+        if constexpr (Kind == Impurity::entropy)
+            terms_.emplace(layout.unit_weight * layout.coarseness);
     }
 
     void add(const Index* bin) {
@@ -99,7 +131,12 @@ public:
 
     static bool are_heavy_enough() { return true; }
 
-    Merit merit() const {
+    Merit merit() const { return Kind == Impurity::gini ? gini_merit() : entropy_merit(*terms_); }
+
+private:
+    Index classes() const { return Classes > 0 ? Classes : classes_; }
+
+    Merit gini_merit() const {
         double left_weight = 0;
         double right_weight = 0;
         double left_purity = 0;
@@ -109,25 +146,32 @@ public:
             const auto right = static_cast<double>(totals_[c] - left_[c]);
             left_weight += left;
             right_weight += right;
-            left_purity += Kind == Impurity::gini ? left * left : x_log_x(left);
-            right_purity += Kind == Impurity::gini ? right * right : x_log_x(right);
+            left_purity += left * left;
+            right_purity += right * right;
         }
-        const double lean = left_weight >= right_weight ? 1 : 0;
-        if constexpr (Kind == Impurity::gini) {
-            return {left_purity * right_weight + right_purity * left_weight,
-                    left_weight * right_weight, lean};
-        } else {
-            return {(left_purity - x_log_x(left_weight)) + (right_purity - x_log_x(right_weight)),
-                    1, lean};
-        }
+        return {left_purity * right_weight + right_purity * left_weight, left_weight * right_weight,
+                left_weight >= right_weight ? 1.0 : 0.0};
     }
 
-private:
-    Index classes() const { return Classes > 0 ? Classes : classes_; }
+    Merit entropy_merit(const EntropyTerms& term) const {
+        Index left_weight = 0;
+        Index right_weight = 0;
+        double left_purity = 0;
+        double right_purity = 0;
+        for (Index c = 0; c < classes(); ++c) {
+            left_weight += left_[c];
+            right_weight += totals_[c] - left_[c];
+            left_purity += term(left_[c]);
+            right_purity += term(totals_[c] - left_[c]);
+        }
+        return {(left_purity - term(left_weight)) + (right_purity - term(right_weight)), 1,
+                left_weight >= right_weight ? 1.0 : 0.0};
+    }
 
     const Index* totals_;
     Index classes_;
     std::conditional_t<Classes == 0, Index*, std::array<Index, Classes>> left_{};
+    std::optional<EntropyTerms> terms_;
 };
 
 template <class Use>
@@ -136,7 +180,9 @@ Index with_sides(const Rules& rules, const BinLayout& layout, const kernels::Cut
     if (layout.is_regression)
         return layout.width == 2 ? use(SumSides<true>(layout, cuts))
                                  : use(SumSides<false>(layout, cuts));
-    if (rules.criterion == Impurity::entropy) return use(ClassSides<Impurity::entropy, 0>(layout));
+    if (rules.criterion == Impurity::entropy)
+        return layout.width == 3 ? use(ClassSides<Impurity::entropy, 2>(layout))
+                                 : use(ClassSides<Impurity::entropy, 0>(layout));
     if (layout.width == 3) return use(ClassSides<Impurity::gini, 2>(layout));
     if (layout.width == 4) return use(ClassSides<Impurity::gini, 3>(layout));
     if (layout.width == 5) return use(ClassSides<Impurity::gini, 4>(layout));

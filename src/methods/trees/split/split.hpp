@@ -74,4 +74,10 @@ Split find_split(const Frame& frame, const Rules& rules, Samples samples, Node& 
 std::pair<Node, Node> apply_split(const Frame& frame, const Rules& rules, const Split& split,
                                   Samples samples, const Node& node);
 
+/// The two halves of `apply_split`. The first returns how many samples go left.
+Index partition_samples(const Frame& frame, const Rules& rules, const Split& split, Samples samples,
+                        Range range);
+std::pair<Node, Node> children_of(const Rules& rules, Samples samples, const Node& node,
+                                  Index left);
+
 }  // namespace shoal::trees
