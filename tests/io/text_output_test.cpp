@@ -26,9 +26,10 @@ protected:
 };
 
 TEST_F(ParallelTextOutput, OneLongCellPadsNoOtherInAnyCommand) {
-    for (const char* line : {"import d.csv", "describe d.csv", "subset d.csv --where x>=0",
-                             "fit kmeans d.csv --carry note --k 2 --where x>3",
-                             "fit rocchio d.csv --target note --where x>3", "index d.csv --text note"}) {
+    for (const char* line :
+         {"import d.csv", "describe d.csv", "subset d.csv --where x>=0",
+          "fit kmeans d.csv --carry note --k 2 --where x>3",
+          "fit rocchio d.csv --target note --where x>3", "index d.csv --text note"}) {
         const Record result = result_of(line);
         EXPECT_LT(size_of("result.h5"), 1'000'000) << line;
         EXPECT_THAT(differences(result, serial_result_of(line)), ElementsAre()) << line;
@@ -36,8 +37,11 @@ TEST_F(ParallelTextOutput, OneLongCellPadsNoOtherInAnyCommand) {
 }
 
 TEST_F(ParallelTextOutput, ALongCellComesBackWhole) {
-    EXPECT_EQ(result_of("fit pca d.csv --carry note").get<std::vector<std::string>>("rows/note"), notes);
-    EXPECT_EQ(result_of("fit rocchio d.csv --target note").get<std::vector<std::string>>("rows/target"), notes);
+    EXPECT_EQ(result_of("fit pca d.csv --carry note").get<std::vector<std::string>>("rows/note"),
+              notes);
+    EXPECT_EQ(
+        result_of("fit rocchio d.csv --target note").get<std::vector<std::string>>("rows/target"),
+        notes);
     run("import d.csv -o imported.h5");
     run("export imported.h5 -o back.csv");
     EXPECT_TRUE(text_of("back.csv") == text_of("d.csv"));

@@ -180,7 +180,8 @@ TEST_P(ParallelContract, GivesUpInAnyPassOnAllRanksAndResumes) {
         last += 1 + last / 2;
         return Error(Status::stopped, "out of time");
     };
-    const Fitted resumed = fit(GetParam(), settings(), sample(), {}, {.checkpoint = "checkpoint", .interruption = interruption});
+    const Fitted resumed = fit(GetParam(), settings(), sample(), {},
+                               {.checkpoint = "checkpoint", .interruption = interruption});
     EXPECT_THAT(differences(resumed.all, expected), ElementsAre());
 }
 

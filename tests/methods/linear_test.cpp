@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "algebra/dense.hpp"
 #include "algebra/distributions.hpp"
 #include "support/folder.hpp"
 
@@ -8,6 +9,25 @@ namespace shoal::test {
 namespace {
 
 /// Classes drawn from a softmax of the first columns.
+/// Of a fit to two classes, from the Fisher information of all rows.
+double error_of_last_slope(const Data& data, const Record& fitted) {
+    const Index p = data.x.columns();
+    const auto slopes = fitted.get<Vector>("model/coefficients");
+    const auto intercept = fitted.get<double>("model/intercept");
+    Matrix information(1 + p, 1 + p);
+    for (Index i = 0; i < data.x.rows(); ++i) {
+        const auto term = [&](Index j) { return j == 0 ? 1 : data.x(i, j - 1); };
+        const double share =
+            1 / (1 + std::exp(std::inner_product(slopes.begin(), slopes.end(),
+                                                 data.x.row(i).begin(), intercept)));
+        for (Index a = 0; a <= p; ++a) {
+            for (Index b = 0; b <= p; ++b)
+                information(a, b) += share * (1 - share) * term(a) * term(b);
+        }
+    }
+    return 1 / cholesky(information).value()(p, p);
+}
+
 Data softmax_classes(Index rows, Index columns, Index classes) {
     Data data{.x = normal_rows(rows, columns), .classes = classes};
     for (Index i = 0; i < rows; ++i) {
@@ -136,8 +156,9 @@ TEST(ParallelLogistic, AHessianFromASampleLeadsToTheSameMinimum) {
         for (Index j = 0; j < 3; ++j)
             EXPECT_NEAR(slopes[j], finer.get<Vector>("model/coefficients")[j], 2e-3 * errors[1 + j])
                 << every;
-        // The slope of a standard normal term has about this error.
-        EXPECT_NEAR(errors[2] * std::sqrt(1e5), 2.4, 0.2);
+        EXPECT_NEAR(fitted.all.get<Vector>("model/standard_errors")[3] /
+                        error_of_last_slope(data, fitted.all),
+                    1, 1e-9);
     }
 }
 

@@ -21,7 +21,8 @@ protected:
         const Random random(3);
         SharedFile file(world(), path, owners);
         for (Index first = 0, run = 0; first < size; ++run) {
-            const Index length = std::min(size - first, 1 + random.below(run % 5 == 0 ? 200'000 : 30'000, 2 * run));
+            const Index length =
+                std::min(size - first, 1 + random.below(run % 5 == 0 ? 200'000 : 30'000, 2 * run));
             if (random.below(world().size(), 2 * run + 1) == world().rank())
                 file.write(first, std::as_bytes(std::span(text)).subspan(first, length));
             first += length;

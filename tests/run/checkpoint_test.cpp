@@ -34,7 +34,8 @@ TEST_F(ParallelCheckpoint, OneOfAnotherBuildIsRefusedByNameAndStays) {
     const Record sound = world().from_root([&] { return read_checkpoint_file(path).value(); });
     const auto expect_refused = [&](const std::string& sign) {
         const std::string before = text_of(path);
-        EXPECT_THAT(refusal(job), AllOf(HasSubstr(path), HasSubstr("another build"), HasSubstr(sign)));
+        EXPECT_THAT(refusal(job),
+                    AllOf(HasSubstr(path), HasSubstr("another build"), HasSubstr(sign)));
         EXPECT_EQ(text_of(path), before);
     };
     std::string newer = text_of(path);
@@ -42,16 +43,17 @@ TEST_F(ParallelCheckpoint, OneOfAnotherBuildIsRefusedByNameAndStays) {
     save_text(path, newer);
     expect_refused("version 99");
 
-    world().on_root([&] { write_checkpoint_file(path, with(sound, "identity/--novel", std::string("1"))); });
+    world().on_root(
+        [&] { write_checkpoint_file(path, with(sound, "identity/--novel", std::string("1"))); });
     expect_refused("--novel");
-    world().on_root([&] { write_checkpoint_file(path, with(sound, "loops/0/state/done", std::string("no"))); });
+    world().on_root(
+        [&] { write_checkpoint_file(path, with(sound, "loops/0/state/done", std::string("no"))); });
     expect_refused("done");
 }
 
 TEST_F(ParallelCheckpoint, AnyDamageIsRefused) {
     const std::string sound = text_of("r.h5.checkpoint");
-    for (const std::size_t at :
-         {std::size_t{0}, std::size_t{25}, sound.size() / 2}) {
+    for (const std::size_t at : {std::size_t{0}, std::size_t{25}, sound.size() / 2}) {
         std::string damaged = sound;
         damaged[at] = static_cast<char>(damaged[at] ^ 0x40);
         save_text("r.h5.checkpoint", damaged);

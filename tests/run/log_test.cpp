@@ -39,12 +39,15 @@ TEST(Log, TheTimeLeftFollowsFromALoopsOwnPaceAndOnlyIfItsLengthIsKnown) {
         testing::internal::CaptureStderr();
         Log log(stderr, Log::Style::bar);
         const Progress job(log, "", 1);
-        std::this_thread::sleep_for(std::chrono::milliseconds(300));  // a start that says nothing of the pace
+        std::this_thread::sleep_for(
+            std::chrono::milliseconds(300));  // a start that says nothing of the pace
         Progress(log, "iteration", 300, length).update(1);
         return testing::internal::GetCapturedStderr();
     };
-    EXPECT_THAT(shown_for(Progress::Length::exact), testing::ContainsRegex("iteration 2/300, ETA [0-9]\\.[0-9]+ s"));
-    EXPECT_THAT(shown_for(Progress::Length::at_most), AllOf(HasSubstr(" s each"), Not(HasSubstr("ETA"))));
+    EXPECT_THAT(shown_for(Progress::Length::exact),
+                testing::ContainsRegex("iteration 2/300, ETA [0-9]\\.[0-9]+ s"));
+    EXPECT_THAT(shown_for(Progress::Length::at_most),
+                AllOf(HasSubstr(" s each"), Not(HasSubstr("ETA"))));
 }
 
 TEST(Log, AFullStreamIsNoError) {

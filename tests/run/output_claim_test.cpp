@@ -17,11 +17,13 @@ protected:
 
     /// Leaves the file of a claim that this holder has made.
     static void leave_claim_of(const ProcessIdentity& holder, Index count = 0) {
-        write_whole_file("r.h5.lock", "shoal is writing the file beside this one\n" + holder.text() + '\n' +
-                                          std::to_string(count) + '\n');
+        write_whole_file("r.h5.lock", "shoal is writing the file beside this one\n" +
+                                          holder.text() + '\n' + std::to_string(count) + '\n');
     }
 
-    static ProcessIdentity on_another_node() { return {"node17", "another boot", "4711", "1", "99", "0"}; }
+    static ProcessIdentity on_another_node() {
+        return {"node17", "another boot", "4711", "1", "99", "0"};
+    }
 };
 
 TEST_F(Claims, ASecondIsRefusedAndTheFirstLeavesNothing) {
@@ -50,7 +52,8 @@ TEST_F(Claims, WhatAKilledJobHasLeftIsRemovedAndNothingElse) {
     killed.start = "0";  // its number has since gone to this process
     EXPECT_EQ(killed.is_running(), false);
     leave_claim_of(killed);
-    for (const char* name : {"r.h5.0a1b2c3d.partial", "r.h5.my-own.partial", "s.h5.0a1b2c3d.partial"})
+    for (const char* name :
+         {"r.h5.0a1b2c3d.partial", "r.h5.my-own.partial", "s.h5.0a1b2c3d.partial"})
         save_text(name, "");
     claim_once();
     EXPECT_THAT(files(), ElementsAre("r.h5.my-own.partial", "s.h5.0a1b2c3d.partial"));

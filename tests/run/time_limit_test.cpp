@@ -8,7 +8,8 @@ namespace shoal::test {
 
 TEST(TimeLimit, AnExtensionIsFoundWhenTheEndComesNear) {
     int asked = 0;
-    TimeLimit limit(Clock::now() - std::chrono::seconds(100), 110, [&] { return 1000.0 * ++asked; });
+    TimeLimit limit(Clock::now() - std::chrono::seconds(100), 110,
+                    [&] { return 1000.0 * ++asked; });
     EXPECT_FALSE(limit.comes_within(1));
     EXPECT_EQ(asked, 0);
     std::this_thread::sleep_for(std::chrono::milliseconds(1050));

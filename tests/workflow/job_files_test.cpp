@@ -22,7 +22,8 @@ protected:
     }
 
     static void touch_input() {
-        std::filesystem::last_write_time("d.h5", std::filesystem::last_write_time("d.h5") + std::chrono::seconds(1));
+        std::filesystem::last_write_time(
+            "d.h5", std::filesystem::last_write_time("d.h5") + std::chrono::seconds(1));
     }
 };
 
@@ -47,8 +48,9 @@ TEST_F(ParallelJobFiles, AChangedInputGivesNoResultAndNoCheckpoint) {
     // A carried column is read again at the end.
     const OptionValues options{{"output", "r.h5"}, {"carry", "x0"}};
     EXPECT_THAT(fit_during(touch_input, options), HasSubstr("d.h5 has changed"));
-    EXPECT_THAT(fit_during(touch_input, {{"output", "r.h5"}, {"carry", "x0"}, {"checkpoint-every", "0s"}}),
-                HasSubstr("d.h5 has changed"));
+    EXPECT_THAT(
+        fit_during(touch_input, {{"output", "r.h5"}, {"carry", "x0"}, {"checkpoint-every", "0s"}}),
+        HasSubstr("d.h5 has changed"));
     EXPECT_THAT(files(), ElementsAre("d.h5"));
 }
 
