@@ -12,7 +12,7 @@ namespace shoal {
 /// A view of any matrix, vector, block or map that lies in memory, by rows or by columns.
 template <class Derived>
 ColumnsView columns_of(const Eigen::DenseBase<Derived>& matrix,
-                       std::vector<std::string> names = {}) {
+                       const std::vector<std::string>& names = {}) {
     static_assert((Derived::Flags & Eigen::DirectAccessBit) != 0,
                   "an expression has no values in memory: assign it to a matrix first");
     return {.values = matrix.derived().data(),
@@ -21,7 +21,7 @@ ColumnsView columns_of(const Eigen::DenseBase<Derived>& matrix,
             .columns = matrix.cols(),
             .row_stride = matrix.derived().rowStride(),
             .column_stride = matrix.derived().colStride(),
-            .names = std::move(names)};
+            .names = names};
 }
 
 /// This rank's rows of a table. The matrix must outlive the call.

@@ -138,12 +138,12 @@ BlockLanczos::Ritz BlockLanczos::estimate(Index blocks, const Matrix& gram) cons
     return ritz;
 }
 
-/// Replaces the first `blocks` blocks by the `kept` blocks of the best estimates.
-void BlockLanczos::restart(const Ritz& ritz, Index blocks, Index kept) {
+/// Replaces the first `known` blocks by the `kept` blocks of the best estimates.
+void BlockLanczos::restart(const Ritz& ritz, Index known, Index kept) {
     const Index count = kept * basis_.width();
     Matrix weights = ritz.weights;
     weights.keep_rows(count);
-    basis_.recombine({0, blocks}, weights);
+    basis_.recombine({0, known}, weights);
     state_.projection.assign(kernels::packed_size(count), 0.0);
     for (Index i = 0; i < count; ++i)
         state_.projection[kernels::packed_size(i) + i] = ritz.values[i];

@@ -67,7 +67,7 @@ private:
 
     Ritz estimate(Index blocks, const Matrix& gram) const;
     void orthonormalize_last(Matrix gram, double removed);
-    void restart(const Ritz& ritz, Index blocks, Index kept);
+    void restart(const Ritz& ritz, Index known, Index kept);
 
     const Communicator& ranks_;
     Index wanted_;

@@ -104,7 +104,7 @@ public:
         const auto add = [&](const Learner& learner, const Schema& input) {
             require_no_categories(learner.traits(), input);
             const TableOutline outline(table.team(), input, table.partition(), table.rows());
-            const Footprint own = learner.footprint(outline);
+            Footprint own = learner.footprint(outline);
             const bool is_cached = own.passes > 1 && &learner != steps_.front().learner.get();
             whole = {
                 std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice,

@@ -108,11 +108,11 @@ const Option& Call::option(const std::string& key) const {
                                   suggestion(key, keys, "--")));
 }
 
-Result Call::run(const Session& session, const std::vector<Data>& given, Invocation invocation) {
-    const std::vector<Data> operands = one_by_one(given);
+Result Call::run(const Session& session, const std::vector<Data>& operands, Invocation invocation) {
+    const std::vector<Data> singles = one_by_one(operands);
     std::vector<std::string> entries = parts_->entries();
     entries.insert(entries.begin(), fmt::format("the command {} {}", info().name, parts_->method));
-    for (const Data& operand : operands) {
+    for (const Data& operand : singles) {
         entries.push_back(workflow::name_of(operand));
         // Two results in memory differ in their times, if in nothing else.
         if (operand.result() != nullptr)
@@ -121,18 +121,18 @@ Result Call::run(const Session& session, const std::vector<Data>& given, Invocat
     session.ranks.require_same(entries);
 
     require_method();
-    const bool is_short = std::ssize(operands) < info().least_operands;
-    if (is_short || std::ssize(operands) > info().most_operands) {
+    const bool is_short = std::ssize(singles) < info().least_operands;
+    if (is_short || std::ssize(singles) > info().most_operands) {
         throw input_error(fmt::format("{}. Usage: shoal {} {}",
                                       is_short ? "an argument is missing"
                                                : fmt::format("'{}' is one argument too many",
-                                                             workflow::name_of(operands.back())),
+                                                             workflow::name_of(singles.back())),
                                       info().name, info().operands));
     }
-    if (invocation.command_line.empty()) invocation.command_line = parts_->in_words(operands);
+    if (invocation.command_line.empty()) invocation.command_line = parts_->in_words(singles);
     workflow::Job job(session, std::string(info().name), parts_->common, std::move(invocation),
-                      shares_of(session.ranks, operands));
-    parts_->command->run(job, operands);
+                      shares_of(session.ranks, singles));
+    parts_->command->run(job, singles);
     return job.result();
 }
 

@@ -80,7 +80,7 @@ expect 0 shoal import mixed.csv -o mixed.h5
 expect 0 shoal subset mixed.h5 --rows 4000 -o some.h5
 expect 0 h5repack -f X:SHUF -l X:CHUNK=50000x3 data.h5 chunks.h5
 expect 0 shoal help --markdown
-methods=$(sed -n '/^## Methods/,/^## [^M]/s/^### `\([a-z]*\)`.*/\1/p' log)
+methods=$(sed -n '/^## Methods/,/^## [^M]/s/^### .\([a-z]*\).*/\1/p' log)
 [ "$(wc -w <<<"$methods")" -gt 25 ] || fail "the list of methods was not found"
 for method in $methods; do
     case $method in
@@ -96,7 +96,7 @@ for method in $methods; do
     *) job="" ;;
     esac
     columns=a,b,c
-    [ "$method" != spline ] && [ "$method" != histogram ] || columns=a
+    [[ $method != spline && $method != histogram ]] || columns=a
     expect_promise_kept "fit $method some.h5 --columns $columns $job -o $method.h5"
 done
 for job in "describe mixed.h5 -o result.h5" "cv linear mixed.h5 --columns a,b,c --target y --folds 20000 -o result.h5" \

@@ -14,7 +14,7 @@ TEST(EigenData, AnyLayoutGivesTheSameBitsAndTheResultIsNotCopied) {
     const Eigen::MatrixXd by_columns = as_eigen(x);
     Eigen::MatrixXd wider = Eigen::MatrixXd::Zero(310, 9);
     wider.block(5, 2, 300, 6) = by_columns;
-    EXPECT_EQ(columns_of(by_columns).values, by_columns.data());
+    EXPECT_EQ(shoal::columns_of(by_columns).values, by_columns.data());
 
     const Session session;
     const auto scores_of = [&](const shoal::Data& data) -> Eigen::MatrixXd {

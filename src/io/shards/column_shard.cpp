@@ -78,7 +78,7 @@ void ColumnShard::store_numbers(const Array& cells, Place place, Range rows, T* 
         return visit_type(cells.type(), [&]<class Stored>(Stored) {
             const Stored* values = cells.data<Stored>() + place.entry;
             for (Index i = 0; i < rows.size(); ++i)
-                out[i * stride] = static_cast<T>(values[i * place.width]);
+                out[i * stride] = static_cast<T>(+values[i * place.width]);
         });
     }
     for (Index i = 0; i < rows.size(); ++i) {

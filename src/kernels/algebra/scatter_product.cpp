@@ -80,10 +80,10 @@ void add_dense_strip(const ScatterFactors& factors, const Input* x, Index rows,
 
     // Backwards, since the last patches are still in the cache.
     for (Index j = (p - 1) / patch_columns * patch_columns; j >= 0; j -= patch_columns) {
-        const Index columns = std::min(patch_columns, p - j);
-        multiply<T>({patch.centred(x + j, p, rows, center + j, columns), 1, Patch<T>::stride,
+        const Index length = std::min(patch_columns, p - j);
+        multiply<T>({patch.centred(x + j, p, rows, center + j, length), 1, Patch<T>::stride,
                      images.data(), width, sums + j * width, width, rows, true},
-                    columns, width);
+                    length, width);
     }
 }
 

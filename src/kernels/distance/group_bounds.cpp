@@ -14,11 +14,10 @@ HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr Index strip = CenterGroups::strip;
-constexpr int strip_vectors = strip / lanes<float>;
+constexpr int place_vectors = CenterGroups::strip / lanes<float>;
 
 /// The rows that are multiplied by a strip together. Their sums fill the registers.
-constexpr int strip_rows = strip_vectors == 2 ? 8 : 3;
+constexpr int rows_together = place_vectors == 2 ? 8 : 3;
 
 /// The search for some rows' nearest centres. It lists the rows that need each group, and renews
 /// their bounds a group at a time, so that the work is still a matrix product. Then each row meets
@@ -41,7 +40,7 @@ public:
           forms_(is_short() ? short_forms_.data() : values_.data()),
           seekers_(most_rows_),
           squares_(most_rows_ * groups.width()),
-          lists_(groups.count * (most_rows_ + strip_rows)),
+          lists_(groups.count * (most_rows_ + rows_together)),
           lengths_(groups.count, 0),
           listed_(groups.width()) {}
 
@@ -74,10 +73,10 @@ public:
         for (Index group = 0; group < groups_.count; ++group) {
             std::int32_t* list = list_of(group);
             const Index length = std::exchange(lengths_[group], 0);
-            if (length > 0) std::fill_n(list + length, strip_rows, list[0]);
+            if (length > 0) std::fill_n(list + length, rows_together, list[0]);
             for (Index place = places_of(group).begin; place < places_of(group).end;
                  place += strip) {
-                for (Index at = 0; at < length; at += strip_rows)
+                for (Index at = 0; at < length; at += rows_together)
                     renew_bounds(group, place, list + at);
             }
         }
@@ -86,6 +85,7 @@ public:
     }
 
 private:
+    static constexpr Index strip = CenterGroups::strip;
     using Floats = hn::Vec<Full<float>>;
 
     struct Seeker {
@@ -97,7 +97,9 @@ private:
     };
 
     bool is_short() const { return groups_.axes.columns() > 0; }
-    std::int32_t* list_of(Index group) const { return &lists_[group * (most_rows_ + strip_rows)]; }
+    std::int32_t* list_of(Index group) const {
+        return &lists_[group * (most_rows_ + rows_together)];
+    }
     float* squares_of(Index seeker) const { return &squares_[seeker * groups_.width()]; }
     Range places_of(Index group) const {
         return {group * groups_.places_in_group,
@@ -132,48 +134,48 @@ private:
     /// infinity.
     template <int Count>
     HWY_INLINE void score(Index place, const std::int32_t* list,
-                          Floats (&scores)[Count][strip_vectors]) const {
+                          Floats (&scores)[Count][place_vectors]) const {
         const Full<float> d;
         const float* rows[Count];
 #pragma GCC unroll 8
         for (int i = 0; i < Count; ++i) {
             rows[i] = forms_ + list[i] * form_stride_;
 #pragma GCC unroll 8
-            for (int v = 0; v < strip_vectors; ++v) scores[i][v] = hn::Zero(d);
+            for (int v = 0; v < place_vectors; ++v) scores[i][v] = hn::Zero(d);
         }
         const float* centers = &groups_.minus_twice[place * groups_.depth];
         for (Index j = 0, depth = groups_.depth; j < depth; ++j, centers += strip) {
 #pragma GCC unroll 24
-            for (int at = 0; at < Count * strip_vectors; ++at) {
-                Floats& sum = scores[at / strip_vectors][at % strip_vectors];
-                sum = hn::MulAdd(hn::Set(d, rows[at / strip_vectors][j]),
-                                 hn::Load(d, centers + at % strip_vectors * lanes<float>), sum);
+            for (int at = 0; at < Count * place_vectors; ++at) {
+                Floats& sum = scores[at / place_vectors][at % place_vectors];
+                sum = hn::MulAdd(hn::Set(d, rows[at / place_vectors][j]),
+                                 hn::Load(d, centers + at % place_vectors * lanes<float>), sum);
             }
         }
         const Full<std::int32_t> w;
 #pragma GCC unroll 24
-        for (int at = 0; at < Count * strip_vectors; ++at) {
-            const Index first = place + at % strip_vectors * lanes<float>;
+        for (int at = 0; at < Count * place_vectors; ++at) {
+            const Index first = place + at % place_vectors * lanes<float>;
             const auto is_own = hn::Eq(hn::LoadU(w, &groups_.center_at[first]),
-                                       hn::Set(w, seekers_[list[at / strip_vectors]].label));
-            Floats& sum = scores[at / strip_vectors][at % strip_vectors];
+                                       hn::Set(w, seekers_[list[at / place_vectors]].label));
+            Floats& sum = scores[at / place_vectors][at % place_vectors];
             sum = hn::IfThenElse(hn::RebindMask(d, is_own), hn::Set(d, unbounded),
                                  hn::Add(sum, hn::Load(d, &groups_.bias[first])));
         }
     }
 
-    HWY_INLINE static float least_of(const Floats (&scores)[strip_vectors]) {
+    HWY_INLINE static float least_of(const Floats (&scores)[place_vectors]) {
         Floats least = scores[0];
 #pragma GCC unroll 8
-        for (int v = 1; v < strip_vectors; ++v) least = hn::Min(least, scores[v]);
+        for (int v = 1; v < place_vectors; ++v) least = hn::Min(least, scores[v]);
         return hn::GetLane(hn::MinOfLanes(Full<float>(), least));
     }
 
     HWY_INLINE void renew_bounds(Index group, Index place, const std::int32_t* list) const {
-        Floats scores[strip_rows][strip_vectors];
+        Floats scores[rows_together][place_vectors];
         score(place, list, scores);
 #pragma GCC unroll 8
-        for (int i = 0; i < strip_rows; ++i) {
+        for (int i = 0; i < rows_together; ++i) {
             float& square = squares_of(list[i])[group];
             square = std::min(square, least_of(scores[i]) + seekers_[list[i]].row_term);
         }
@@ -206,14 +208,14 @@ private:
         const Seeker& seeker = seekers_[at];
         float& bound = squares_of(at)[group] = unbounded;
         for (Index place = places_of(group).begin; place < places_of(group).end; place += strip) {
-            Floats scores[1][strip_vectors];
+            Floats scores[1][place_vectors];
             score(place, &at, scores);
             HWY_ALIGN float squares[strip];
-            for (int v = 0; v < strip_vectors; ++v)
+            for (int v = 0; v < place_vectors; ++v)
                 hn::Store(hn::Add(scores[0][v], hn::Set(d, seeker.row_term)), d,
                           squares + v * lanes<float>);
             for (;;) {
-                for (int v = 0; v < strip_vectors; ++v)
+                for (int v = 0; v < place_vectors; ++v)
                     scores[0][v] = hn::Load(d, squares + v * lanes<float>);
                 const float least = least_of(scores[0]);
                 if (!(least <= seeker.nearest.upper)) {
@@ -221,7 +223,7 @@ private:
                     break;
                 }
                 std::uint64_t lowest = 0;
-                for (int v = 0; v < strip_vectors; ++v)
+                for (int v = 0; v < place_vectors; ++v)
                     lowest |= bits_of(d, hn::Eq(scores[0][v], hn::Set(d, least)))
                               << v * lanes<float>;
                 squares[std::countr_zero(lowest)] = unbounded;

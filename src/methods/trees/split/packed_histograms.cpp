@@ -82,12 +82,12 @@ void unpack_with_hessians(const Index* pairs, Index codes, Index* bins) {
     bins[2] += pairs[1];
 }
 
-/// Like `add_packed`, for histograms of pairs that begin at `bins + starts[c]`.
+/// Like `add_packed`, for histograms of pairs that begin `starts[c]` words into `bins`.
 template <int Columns>
 void add_pairs(const std::uint8_t* codes, Index stride, std::span<const std::uint32_t> rows,
-               const Pair* amounts, const Index* starts, Index* bins) {
+               const Pair* amounts, const Index* starts, Pair* bins) {
     Pair* histograms[Columns];
-    for (int c = 0; c < Columns; ++c) histograms[c] = reinterpret_cast<Pair*>(bins + starts[c]);
+    for (int c = 0; c < Columns; ++c) histograms[c] = bins + starts[c] / 2;
     const auto add = [&](Index i) {
         const std::uint8_t* row = codes + rows[i] * stride;
         const Pair amount = amounts[i];
@@ -186,7 +186,7 @@ void add_compact_by_rows(const Frame& frame, BareSamples samples, Range range,
             if (counting == Counting::afresh && first == range.begin)
                 std::fill(bins + starts[at], bins + starts[at + width], 0);
             adders[width - 1](frame.codes_by_rows + columns[at], frame.row_stride, rows, amounts,
-                              starts + at, bins);
+                              starts + at, reinterpret_cast<Pair*>(bins));
         }
     }
 }
