@@ -117,14 +117,12 @@ Schema EncodedTable::widest_schema(const Schema& schema, Index exact_levels) {
     return widest;
 }
 
-Index EncodedTable::bytes_for(const Table& source, Index exact_levels) {
-    // Each thread's sums, their total and its parts; and the means.
-    const Index copies = source.team().threads() + 4;
+Index EncodedTable::sums_bytes(const Table& source, Index exact_levels) {
     Index bytes = 0;
     for (const Column& column : source.schema().features) {
         if (has_many_levels(column, exact_levels))
-            bytes += copies * LevelSums::bytes_for(std::ssize(column.levels),
-                                                   Responses::count_for(source.schema().classes()));
+            bytes += LevelSums::bytes_for(std::ssize(column.levels),
+                                          Responses::count_for(source.schema().classes()));
     }
     return bytes;
 }

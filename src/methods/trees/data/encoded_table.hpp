@@ -24,7 +24,8 @@ public:
 
     /// An upper bound on the columns and levels that `of` can produce, for the memory plan.
     static Schema widest_schema(const Schema& schema, Index exact_levels);
-    static Index bytes_for(const Table& source, Index exact_levels);
+    /// The size of one copy of the sums over all levels.
+    static Index sums_bytes(const Table& source, Index exact_levels);
 
     /// The encodings for the model, and for each of them the out-of-fold means for training:
     /// `fold_means[encoding][fold]` is computed without that fold, for the levels that need it.

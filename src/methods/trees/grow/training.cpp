@@ -56,12 +56,15 @@ Footprint tree_footprint(const EncodedOutline& table, const TreeMethod::TreeOpti
     for (const Column& column : table.schema().features)
         codes += std::max(std::min(options.bins + 1, table.rows()), std::ssize(column.levels));
     const Index histograms = 8 * codes * (3 + table.schema().classes());
-    return {
-        .bytes =
-            CodedTable::bytes_for(table, options.bins) + rows * row_bytes + table.encoding_bytes() +
-            std::max(binning_bytes(table, options.bins), (2 + table.team().threads()) * histograms),
-        .passes = 0,  // the codes stay in memory, so caching the table gains little
-        .advice = "Trees keep their rows in memory, at a byte a value, so more ranks help too"};
+    // The levels' sums are gone before the rows are coded. Their means stay, and go to the model.
+    const Index encoding = (table.team().threads() + 4) * table.level_sums_bytes();
+    const Index growing =
+        CodedTable::bytes_for(table, options.bins) + rows * row_bytes +
+        2 * table.level_sums_bytes() +
+        std::max(binning_bytes(table, options.bins), (2 + table.team().threads()) * histograms);
+    return {.bytes = std::max(encoding, growing),
+            .passes = 0,  // the codes stay in memory, so caching the table gains little
+            .advice = "Trees keep their rows in memory, at a byte a value, so more ranks help too"};
 }
 
 void require_columns_to_draw(const Table& table, std::optional<Index> mtry) {

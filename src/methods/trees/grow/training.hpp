@@ -15,15 +15,15 @@ public:
     EncodedOutline(const Table& source, const TreeMethod::TreeOptions& options)
         : Table(source.team(), EncodedTable::widest_schema(source.schema(), options.exact_levels),
                 source.partition(), source.rows()),
-          encoding_bytes_(EncodedTable::bytes_for(source, options.exact_levels)) {}
+          level_sums_bytes_(EncodedTable::sums_bytes(source, options.exact_levels)) {}
 
-    Index encoding_bytes() const { return encoding_bytes_; }
+    Index level_sums_bytes() const { return level_sums_bytes_; }
     Block read(Index /*number*/, const BlockSpace& /*space*/) const override {
         throw std::logic_error("an outline of a table was read");
     }
 
 private:
-    Index encoding_bytes_;
+    Index level_sums_bytes_;
 };
 
 /// Checks the options. `row_bytes` is what the method keeps for each row besides its codes.
