@@ -112,6 +112,11 @@ void File::write_at(Index offset, std::span<const std::byte> bytes) const {
     }
 }
 
+void File::start_sync(Index offset, Index count) const {
+    // Only a hint: `sync` reports any failure.
+    sync_file_range(descriptor_, offset, count, SYNC_FILE_RANGE_WRITE);
+}
+
 void File::claim_space() const {
     // Not posix_fallocate, which would write every block where the file system lacks the call.
     if (fallocate(descriptor_, 0, 0, size()) != 0 && (errno == ENOSPC || errno == EDQUOT)) {

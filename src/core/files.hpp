@@ -47,6 +47,8 @@ public:
     /// Claims disk space for the whole file, so that a full disk shows now and not in mid-write.
     void claim_space() const;
     void sync() const;
+    /// Sends written bytes on their way to the disk without waiting, so that `sync` has less to do.
+    void start_sync(Index offset, Index count) const;
 
 private:
     File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}

@@ -27,6 +27,7 @@ void SharedFile::write(Index offset, std::span<const std::byte> bytes) {
             if (ranks_.size() > 1) count -= count % shared_page_bytes;
             has_written_ = true;
             file_->write_at(offset, bytes.first(count));
+            if (count >= 16 * shared_page_bytes) file_->start_sync(offset, count);
         } else {
             count = std::min(count, room);
             Bytes part;

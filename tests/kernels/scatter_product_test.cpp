@@ -26,7 +26,9 @@ protected:
         for (int half = 0; half < 2; ++half) {
             is_sparse ? kernels::add_scatter_product(factors, SparseRows::of(rows), weights,
                                                      sums.bytes().data())
-                      : kernels::add_scatter_product(factors, rows, weights, sums.bytes().data());
+                      : kernels::add_scatter_product(
+                            factors, std::array{rows.slice(0, 7), rows.slice(7, rows.rows() - 7)},
+                            weights, sums.bytes().data());
         }
         Vector values = sums.to_vector<double>();
         values.resize(p * a.columns());
@@ -36,7 +38,7 @@ protected:
 INSTANTIATE_TEST_SUITE_P(Kernels, ScatterProduct, OnEachTarget::cases());
 
 TEST_P(ScatterProduct, EqualsTheProductWithTheScatterMatrix) {
-    Matrix x = normal_rows(53, 293);
+    Matrix x = normal_rows(103, 203);
     for (double& value : x.values()) value = value > 0.5 ? value : 0;
     const Rows rows = stored(x);
     Vector weights;

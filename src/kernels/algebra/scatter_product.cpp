@@ -11,32 +11,76 @@ namespace shoal::kernels::HWY_NAMESPACE {
 namespace {
 
 /// Dense rows are centred a patch at a time, which stays in the cache while it is multiplied.
-constexpr Index patch_rows = 8 * tile_rows;
-constexpr Index patch_columns = 48 * tile_rows;
+constexpr Index patch_columns = 32 * tile_rows;
 
-template <class T>
-class Patch {
+template <class T, class Input>
+class Patches {
 public:
     static constexpr Index stride = padded_stride<T>(patch_columns);
 
-    /// `x` is the patch's first value, in a table of `p` columns.
-    template <class Input>
-    HWY_INLINE const T* centred(const Input* x, Index p, Index rows, const T* center,
-                                Index columns) const {
-        for (Index i = 0; i < round_up(rows, tile_rows); ++i) {
+    Patches(std::span<const Input* const> rows, const T* center, Index columns)
+        : rows_(rows), center_(center), columns_(columns) {}
+
+    Index length_at(Index first) const { return std::min(patch_columns, columns_ - first); }
+
+    /// The patch that begins at the column `first`.
+    HWY_INLINE const T* centred(Index first) const {
+        const Index length = length_at(first);
+        const Index count = std::ssize(rows_);
+        for (Index i = 0; i < count; ++i) {
             T* out = &values_[i * stride];
-            const Index filled = i < rows ? columns : 0;
-            for_each_vector<T>(
-                filled, [=, row = x + std::min(i, rows - 1) * p](auto d, Index j) HWY_ATTR {
-                    store(hn::Sub(load(d, row + j), load(d, center + j)), d, out + j);
-                });
-            std::fill(out + filled, out + round_up(columns, tile_rows), T{0});
+            for_each_vector<T>(length, [=, row = rows_[i] + first, center = center_ + first](
+                                           auto d, Index j) HWY_ATTR {
+                store(hn::Sub(load(d, row + j), load(d, center + j)), d, out + j);
+            });
+            if (length < patch_columns) std::fill_n(out + length, tile_rows, T{0});
         }
+        std::fill(&values_[count * stride], &values_[round_up(count, tile_rows) * stride], T{0});
         return values_.data();
     }
 
+    /// For `multiply`: fetches the patch at `first`, and those rows of a matrix, over so many
+    /// tiles. A patch has too many short runs for the hardware to foresee.
+    class Prefetch {
+    public:
+        Prefetch(const Patches& patches, Index first, const T* matrix, Index width, Index tiles)
+            : rows_(first >= 0 && first < patches.columns_ ? patches.rows_
+                                                           : patches.rows_.first(0)),
+              first_(first),
+              length_(patches.length_at(first)),
+              matrix_(rows_.empty() ? matrix : matrix + first * width),
+              rows_at_once_(ceil_div(std::ssize(rows_), tiles)),
+              values_a_row_(length_ * width / std::ssize(patches.rows_)) {}
+
+        HWY_INLINE void operator()(Index /*top*/, bool /*is_new*/) {
+            for (const Index end = std::min(done_ + rows_at_once_, std::ssize(rows_)); done_ < end;
+                 ++done_) {
+                prefetch_to_second_level(rows_[done_] + first_, length_);
+                prefetch_to_second_level(matrix_ + done_ * values_a_row_, values_a_row_);
+            }
+        }
+
+    private:
+        template <class Value>
+        HWY_INLINE static void prefetch_to_second_level(const Value* values, Index count) {
+            for (Index j = 0; j < count; j += line_length<Value>)
+                __builtin_prefetch(values + j, 0, 2);
+        }
+
+        std::span<const Input* const> rows_;
+        Index first_;
+        Index length_;
+        const T* matrix_;
+        Index rows_at_once_;
+        Index values_a_row_;
+        Index done_ = 0;
+    };
+
 private:
-    Scratch<T> values_{patch_rows * stride};
+    std::span<const Input* const> rows_;
+    const T* center_;
+    Index columns_;
+    Scratch<T> values_{rows_at_a_visit * stride};
 };
 
 /// Turns the rows of Z A into those of W (Z A - offset).
@@ -55,35 +99,61 @@ HWY_INLINE void weigh_images(const ScatterFactors& factors, const Sum* sums, Ind
 }
 
 template <class T, class Input>
-void add_dense_strip(const ScatterFactors& factors, const Input* x, Index rows,
+void add_dense_strip(const ScatterFactors& factors, std::span<const Input* const> x,
                      std::span<const double> weights, T* sums) {
+    using Own = Patches<T, Input>;
+    const Index count = std::ssize(x);
     const Index p = factors.matrix.rows();
     const Index width = factors.matrix.columns();
     const auto* matrix = reinterpret_cast<const T*>(factors.matrix.bytes().data());
-    const auto* center = reinterpret_cast<const T*>(factors.center.bytes().data());
-    const Patch<T> patch;
-    const Scratch<T> images(patch_rows * width);
+    const Own patches(x, reinterpret_cast<const T*>(factors.center.bytes().data()), p);
+    const Scratch<T> images(rows_at_a_visit * width);
 
     // The patches' products add up in double, so that a long row loses no digits.
-    const Scratch<double> totals(rows * width, 0);
+    const Scratch<double> totals(count * width, 0);
     for (Index j = 0; j < p; j += patch_columns) {
-        const Index columns = std::min(patch_columns, p - j);
-        multiply<T>({patch.centred(x + j, p, rows, center + j, columns), Patch<T>::stride, 1,
-                     matrix + j * width, width, images.data(), width, columns, false},
-                    rows, width);
-        for_each_vector<double>(
-            rows * width, [total = totals.data(), more = images.data()](auto d, Index at) HWY_ATTR {
-                store(hn::Add(load(d, total + at), load(d, more + at)), d, total + at);
-            });
+        multiply<T>({patches.centred(j), Own::stride, 1, matrix + j * width, width, images.data(),
+                     width, patches.length_at(j), false},
+                    count, width,
+                    typename Own::Prefetch(patches, j + patch_columns, matrix, width,
+                                           2 * ceil_div(count, tile_rows)));
+        for_each_vector<double>(count * width, [total = totals.data(), more = images.data()](
+                                                   auto d, Index at) HWY_ATTR {
+            store(hn::Add(load(d, total + at), load(d, more + at)), d, total + at);
+        });
     }
-    weigh_images(factors, totals.data(), rows, weights, images.data());
+    weigh_images(factors, totals.data(), count, weights, images.data());
 
     // Backwards, since the last patches are still in the cache.
     for (Index j = (p - 1) / patch_columns * patch_columns; j >= 0; j -= patch_columns) {
-        const Index length = std::min(patch_columns, p - j);
-        multiply<T>({patch.centred(x + j, p, rows, center + j, length), 1, Patch<T>::stride,
-                     images.data(), width, sums + j * width, width, rows, true},
-                    length, width);
+        multiply<T>({patches.centred(j), 1, Own::stride, images.data(), width, sums + j * width,
+                     width, count, true},
+                    patches.length_at(j), width,
+                    typename Own::Prefetch(patches, j - patch_columns, sums, width,
+                                           patch_columns / tile_rows));
+    }
+}
+
+template <class Input>
+void add_dense_rows(const ScatterFactors& factors, std::span<const Rows> blocks,
+                    std::span<const double> weights, void* sums) {
+    std::vector<const Input*> all;
+    for (const Rows& block : blocks) {
+        for (Index i = 0; i < block.rows(); ++i)
+            all.push_back(reinterpret_cast<const Input*>(block.bytes().data()) +
+                          i * block.columns());
+    }
+    const Index strips = ceil_div(std::ssize(all), rows_at_a_visit);
+    const Index each = round_up(ceil_div(std::ssize(all), std::max<Index>(strips, 1)), tile_rows);
+    for (Index first = 0; first < std::ssize(all); first += each) {
+        const auto x = std::span<const Input* const>(all).subspan(
+            first, std::min(each, std::ssize(all) - first));
+        const auto own = weights.empty() ? weights : weights.subspan(first, x.size());
+        if (factors.matrix.precision() == Precision::float64) {
+            add_dense_strip(factors, x, own, static_cast<double*>(sums));
+        } else {
+            add_dense_strip(factors, x, own, static_cast<Input*>(sums));
+        }
     }
 }
 
@@ -179,17 +249,11 @@ void add_all(T* sums, const T* more, Index count) {
 
 }  // namespace
 
-void add_dense_scatter_product_kernel(const ScatterFactors& factors, const Rows& rows,
+void add_dense_scatter_product_kernel(const ScatterFactors& factors, std::span<const Rows> blocks,
                                       std::span<const double> weights, void* sums) {
-    for (Index first = 0; first < rows.rows(); first += patch_rows) {
-        const Index count = std::min(patch_rows, rows.rows() - first);
-        const auto own = weights.empty() ? weights : weights.subspan(first, count);
-        rows.slice(first, count).visit([&](const auto* x) HWY_ATTR {
-            if (factors.matrix.precision() == Precision::float64)
-                return add_dense_strip(factors, x, count, own, static_cast<double*>(sums));
-            add_dense_strip(factors, x, count, own, static_cast<Pointee<decltype(x)>*>(sums));
-        });
-    }
+    if (blocks.front().precision() == Precision::float32)
+        return add_dense_rows<float>(factors, blocks, weights, sums);
+    add_dense_rows<double>(factors, blocks, weights, sums);
 }
 
 void add_sparse_scatter_product_kernel(const ScatterFactors& factors, const SparseRows& rows,
@@ -216,9 +280,9 @@ HWY_EXPORT(add_dense_scatter_product_kernel);
 HWY_EXPORT(add_sparse_scatter_product_kernel);
 HWY_EXPORT(add_numbers_kernel);
 
-void add_scatter_product(const ScatterFactors& factors, const Rows& rows,
+void add_scatter_product(const ScatterFactors& factors, std::span<const Rows> blocks,
                          std::span<const double> weights, void* sums) {
-    HWY_DYNAMIC_DISPATCH(add_dense_scatter_product_kernel)(factors, rows, weights, sums);
+    HWY_DYNAMIC_DISPATCH(add_dense_scatter_product_kernel)(factors, blocks, weights, sums);
 }
 
 void add_scatter_product(const ScatterFactors& factors, const SparseRows& rows,

@@ -19,8 +19,12 @@ struct ScatterFactors {
     double weight_unit = 1;  ///< Multiplies every weight
 };
 
+/// Each visit to A and to the sums serves up to this many dense rows. Blocks of a wide table have
+/// fewer, and are best passed together.
+constexpr Index rows_at_a_visit = 16 * tile_rows;
+
 /// `sums` has the shape of A, with its rows rounded up to `tile_rows`. No weights mean ones.
-void add_scatter_product(const ScatterFactors& factors, const Rows& rows,
+void add_scatter_product(const ScatterFactors& factors, std::span<const Rows> blocks,
                          std::span<const double> weights, void* sums);
 void add_scatter_product(const ScatterFactors& factors, const SparseRows& rows,
                          std::span<const double> weights, void* sums);

@@ -175,7 +175,9 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
                   0.0F);
         // `which` skips rows, which defeats the hardware prefetcher, so prefetch the next batch.
         // GCC would drop the call of a function that only prefetches, unless it is inlined first.
-        const auto fetch_ahead = [&](Index top) HWY_ATTR __attribute__((always_inline)) {
+        const auto fetch_ahead = [&](Index top, bool is_new) HWY_ATTR
+            __attribute__((always_inline)) {
+            if (!is_new) return;
             const Index end = std::min(batch_rows + top + tile_rows, std::ssize(which) - first);
             for (Index i = batch_rows + top; i < end; ++i)
                 prefetch(row_at(i), std::min<Index>(p, 128));

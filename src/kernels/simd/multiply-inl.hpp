@@ -79,8 +79,8 @@ HWY_INLINE void multiply_tile(const Product<T>& product, Index columns, Meanwhil
 }
 
 /// A and C need room for `rows` rounded up to `tile_rows`; B and C for `columns` up to a cache
-/// line. `prepare(i)` is called once before the tile of rows from i, so that the caller can spread
-/// its prefetches over the product.
+/// line. `prepare(i, is_new)` is called before each tile, with its first row and whether those rows
+/// come for the first time, so that the caller can spread its prefetches over the product.
 template <class T, class... Prepare>
 HWY_INLINE void multiply(const Product<T>& whole, Index rows, Index columns, Prepare... prepare) {
     // A strip of B this deep stays in the first-level cache while the rows of A go by.
@@ -92,7 +92,7 @@ HWY_INLINE void multiply(const Product<T>& whole, Index rows, Index columns, Pre
             tile.add_to_c = whole.add_to_c || s > 0;
             tile.b = whole.b + s * whole.b_stride + j;
             for (Index i = 0; i < rows; i += tile_rows) {
-                if (j == 0 && s == 0) (prepare(i), ...);
+                (prepare(i, j == 0 && s == 0), ...);
                 tile.a = whole.a + i * whole.a_row + s * whole.a_step;
                 tile.c = whole.c + i * whole.c_stride + j;
                 multiply_tile(tile, columns - j);

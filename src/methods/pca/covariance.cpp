@@ -11,6 +11,34 @@ namespace {
 /// Rounding grows with the length of a sum, so a long leaf is summed in runs of this many rows.
 constexpr Index rows_in_run = 2048;
 
+Index blocks_together(const Table& table) {
+    return table.schema().sparse_entries
+               ? 1
+               : std::max<Index>(1, kernels::rows_at_a_visit / table.partition().block_rows());
+}
+
+/// Like `Table::with_block`, for `held` and some further blocks at once.
+void with_blocks(const Table& table, Range further, std::vector<Block> held,
+                 const std::function<void(std::span<const Block>)>& use) {
+    if (further.empty()) return use(held);
+    table.with_block(further.begin, [&](const Block& block) {
+        held.push_back(block);
+        with_blocks(table, {further.begin + 1, further.end}, std::move(held), use);
+    });
+}
+
+void add_held(const kernels::ScatterFactors& factors, std::span<const Block> blocks, double* sums) {
+    if (const Block& only = blocks.front(); only.sparse)
+        return kernels::add_scatter_product(factors, *only.sparse, only.weights, sums);
+    std::vector<Rows> rows;
+    Vector weights;
+    for (const Block& block : blocks) {
+        rows.push_back(block.features);
+        for (Index i = 0; i < block.rows(); ++i) weights.push_back(block.weight(i));
+    }
+    kernels::add_scatter_product(factors, rows, weights, sums);
+}
+
 /// Collective. Z' W (Z A - offset) on every rank. In float, two numbers share each double of a
 /// partial: on a wide table the partials take more time than the rows.
 Vector scatter_product(const Table& table, const kernels::ScatterFactors& factors) {
@@ -20,17 +48,14 @@ Vector scatter_product(const Table& table, const kernels::ScatterFactors& factor
     const auto add = [=](Index /*first*/, Partial sums, std::span<const double> more) {
         kernels::add_numbers(precision, sums.data(), more.data(), 8 * std::ssize(sums));
     };
+    const Partition& partition = table.partition();
+    const Index together = blocks_together(table);
     const auto add_blocks = [&](Range blocks, double* sums) {
-        for (Index number = blocks.begin; number < blocks.end; ++number) {
-            table.with_block(number, [&](const Block& block) {
-                if (block.sparse)
-                    return kernels::add_scatter_product(factors, *block.sparse, block.weights,
-                                                        sums);
-                kernels::add_scatter_product(factors, block.features, block.weights, sums);
-            });
+        for (Index first = blocks.begin; first < blocks.end; first += together) {
+            with_blocks(table, {first, std::min(blocks.end, first + together)}, {},
+                        [&](std::span<const Block> held) { add_held(factors, held, sums); });
         }
     };
-    const Partition& partition = table.partition();
     const Index run = ceil_div(rows_in_run, partition.block_rows());
     const auto add_leaf = [&](Index leaf, Partial sums) {
         const Range blocks = partition.blocks_in({leaf, leaf + 1});
@@ -64,7 +89,9 @@ Covariance::Covariance(const Table& table, const Spectrum& columns, double weigh
 
 Index Covariance::bytes(const Table& table, Index width) {
     const Index size = table.columns() * width;
-    return reduction_bytes(table, size) + (2 + table.team().threads()) * size * 8;
+    const Index held =
+        (blocks_together(table) - 1) * table.partition().block_rows() * table.columns();
+    return reduction_bytes(table, size) + 8 * (2 * size + table.team().threads() * (size + held));
 }
 
 bool Covariance::suits_float() const {

@@ -107,15 +107,19 @@ inline std::optional<double> to_real(std::string_view cell, std::span<const std:
     return to_unusual_real(cell, further);
 }
 
-/// The value of up to eight digits, all converted at once. Eight bytes must be readable.
-inline std::uint64_t value_of_digits(const char* digits, Index count) {
+inline std::uint64_t word_at(const char* letters) {
     static_assert(std::endian::native == std::endian::little);
     std::uint64_t word = 0;
-    std::memcpy(&word, digits, sizeof(word));
+    std::memcpy(&word, letters, sizeof(word));
+    return word;
+}
+
+/// The value of the first `count` of a word's eight letters, which are digits.
+inline Index value_of_digits(std::uint64_t word, Index count) {
     word = (word & 0x0f0f0f0f0f0f0f0f) << 4 * (8 - count) << 4 * (8 - count);
     word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
     word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    return (word * 10'000 + (word >> 32)) & 0xffffffff;
+    return static_cast<Index>((word * 10'000 + (word >> 32)) & 0xffffffff);
 }
 
 /// Like `to_real`, with a fast path for a short decimal. Its digits and its power of ten are both
@@ -131,13 +135,19 @@ inline std::optional<double> cell_to_real(const Cell& cell, std::span<const std:
     if (whole == 0 || whole > 7 || fraction > 8 ||
         (marks != 0 && ((marks & (marks - 1)) != 0 || number[whole] != '.')))
         return to_real(cell.raw, further);
+    static constexpr std::array signs{1.0, -1.0};
     static constexpr std::array powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
-    const auto part = [](const char* digits, Index count) {
-        return static_cast<double>(static_cast<Index>(value_of_digits(digits, count)));
-    };
-    const double digits =
-        part(number, whole) * powers[fraction] + part(number + size - fraction, fraction);
-    return std::copysign(digits / powers[fraction], -sign);
+    if (size <= 8 && marks != 0) {
+        // Close the gap of the point, and convert all digits together.
+        const std::uint64_t before = (std::uint64_t{1} << 8 * whole) - 1;
+        const std::uint64_t joined = (word_at(number) & before) | (word_at(number + 1) & ~before);
+        return signs[sign] * static_cast<double>(value_of_digits(joined, size - 1)) /
+               powers[fraction];
+    }
+    const auto digits =
+        static_cast<double>(value_of_digits(word_at(number), whole)) * powers[fraction] +
+        static_cast<double>(value_of_digits(word_at(number + size - fraction), fraction));
+    return signs[sign] * digits / powers[fraction];
 }
 
 template <class Whole>
