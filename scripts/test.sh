@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
-# Usage: test.sh [PRESET]
+# Usage: test.sh [PRESET [CTEST OPTION...]]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/conda.sh
@@ -10,4 +10,4 @@ source scripts/conda.sh
 scripts/build.sh "${1:-release}"
 tests/install.sh
 use_conda_environment
-ctest --preset "${1:-release}" --parallel "$(nproc)"
+ctest --preset "${1:-release}" --parallel "$(nproc)" "${@:2}"

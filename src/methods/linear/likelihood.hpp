@@ -1,19 +1,8 @@
 #pragma once
 
-#include "shoal/core/random.hpp"
-#include "shoal/table/table.hpp"
+#include "methods/linear/thinning.hpp"
 
 namespace shoal::linear {
-
-/// About one row in `stride`, each of which stands for that many. 0 draws none.
-struct Thinning {
-    Index stride = 1;
-    Random random{0};
-
-    bool draws(Index row) const {
-        return stride == 1 || (stride > 0 && random.below(stride, row) == 0);
-    }
-};
 
 /// Half the penalised deviance of a logistic model, and its derivatives. The parameters are, for
 /// each score, its value at the terms' means and then its coefficients.

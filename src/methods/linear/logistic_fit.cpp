@@ -12,7 +12,6 @@
 #include "learn/memory_plan.hpp"
 #include "methods/linear/factor.hpp"
 #include "methods/linear/likelihood.hpp"
-#include "table/views.hpp"
 
 namespace shoal::linear {
 namespace {
@@ -27,32 +26,6 @@ bool takes_newton_steps(Index terms, Index scores) {
 
 bool gets_standard_errors(Index terms, Index scores) {
     return scores <= 32 && scores * (1 + terms) <= 2048;
-}
-
-/// The rows that give a large table's Hessian until the minimum is near. With 400 rows for each
-/// parameter it is right to about a twentieth, and a step still gains more than a digit.
-Thinning hessian_sample(const Table& terms, Index scores, const Random& random) {
-    const Index enough = std::max<Index>(1 << 15, 400 * scores * (1 + terms.columns()));
-    const Index stride = std::min<Index>(terms.rows() / enough, 128);
-    return {takes_newton_steps(terms.columns(), scores) && stride >= 3 ? stride : 1, random};
-}
-
-/// Collective. The factor of the sample, if that has no dependent terms: the table then has none.
-std::optional<Factor> factor_of_sample(const Table& terms, const Thinning& sample,
-                                       bool no_intercept) {
-    if (sample.stride == 1) return std::nullopt;
-    const auto draw = [&](const Block& block, std::uint8_t* draws) {
-        for (Index i = 0; i < block.rows(); ++i)
-            draws[i] =
-                sample.draws(block.global_row(i)) ? static_cast<std::uint8_t>(sample.stride) : 0;
-    };
-    const Factor factor =
-        factors_of(SubsetTable(terms, draw, terms.rows() / sample.stride, true)).front();
-    const bool is_full = terms.communicator().from_root([&] {
-        const LeastSquares design(factor, 0, terms.schema().precision, no_intercept);
-        return std::ssize(design.kept) == terms.columns();
-    });
-    return is_full ? std::optional(factor) : std::nullopt;
 }
 
 /// Only the root rank updates the members after `class_weights`.
@@ -321,7 +294,9 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
     const bool has_reference = classes <= 2 || options.ridge == 0;
     const std::vector<Index> score_of = number_scores(state.class_weights, has_reference);
     const Index scores = 1 + std::ranges::max(score_of);
-    const Thinning sample = hessian_sample(terms, scores, context.random.stream("hessian"));
+    const Thinning sample = takes_newton_steps(p, scores)
+                                ? hessian_sample(terms, scores, context.random.stream("hessian"))
+                                : Thinning();
     if (is_new) {
         state.factor = factor_of_sample(terms, sample, options.no_intercept);
         state.samples = state.factor.has_value();
