@@ -11,6 +11,17 @@
 #include "parallel/shares.hpp"
 
 namespace shoal::trees {
+namespace {
+
+/// How much all leaves' histograms may take, if this one's are to be kept. A leaf of few rows is
+/// counted afresh sooner than its histograms are fetched from beyond the caches.
+Index room_for(const Node& leaf, Index spare_bytes) {
+    constexpr Index few_rows = 1024;
+    constexpr Index cached_bytes = Index{64} << 20;
+    return leaf.count() < few_rows ? std::min(spare_bytes, cached_bytes) : spare_bytes;
+}
+
+}  // namespace
 
 BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes, bool uses_all_columns)
     : shard_(shard),
@@ -321,7 +332,7 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
         least_gain = std::min(parent.split.gain, least_gain.value_or(HUGE_VAL));
         for (Candidate& child : parent.children) {
             const Index held = open.size() + 1 + 2 * most_at_once_;
-            if (rules.classes > 0 || held * histogram_bytes_ > spare_bytes_)
+            if (rules.classes > 0 || held * histogram_bytes_ > room_for(child.node, spare_bytes_))
                 child.histograms.reset();
             open.add(std::move(child));
         }
