@@ -1,9 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)  # pip is building the Python package
+    include(cmake/python-environment.cmake)
+endif()
 project(shoal VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
 option(SHOAL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(SHOAL_UNIT folder CACHE STRING "What is compiled at a time: file, folder or (to lint) target")
 set(SHOAL_PARQUET AUTO CACHE STRING "Read Parquet files: ON, OFF, or AUTO for if Arrow is found")
+option(SHOAL_PYTHON "Build the Python package's native module" OFF)
 option(SHOAL_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -92,6 +96,9 @@ endfunction()
 
 add_subdirectory(src)
 add_subdirectory(drivers)
+if(SHOAL_PYTHON)
+    add_subdirectory(drivers/python)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
     add_subdirectory(scripts/simulator)
     include(cmake/install.cmake)

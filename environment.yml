@@ -25,3 +25,22 @@ dependencies:
   - nlohmann_json
   - gtest
   - gmock
+  # The Python package
+  - python>=3.12,<3.14
+  - pip
+  - nanobind
+  - scikit-build-core
+  - numpy
+  # What it works with, and what its tests and its page of the manual use
+  - scipy
+  - scikit-learn
+  - mpi4py
+  - pandas
+  - polars
+  - pyarrow
+  - h5py
+  - anndata
+  - xarray
+  - matplotlib-base
+  - pytest
+  - mypy

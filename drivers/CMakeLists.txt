@@ -1,6 +1,7 @@
 # The program sees only the library's public headers.
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(shoal_cli STATIC ${sources})
+set_target_properties(shoal_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)  # the Python module reads job files
 target_include_directories(shoal_cli PUBLIC .)
 target_link_libraries(shoal_cli
     PUBLIC shoal::shoal fmt::fmt

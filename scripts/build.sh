@@ -12,6 +12,4 @@ scripts/install.sh
 use_conda_environment
 cmake --preset "$preset" --log-level=WARNING
 
-# A compiler may take a gigabyte, so many cores with little memory get fewer jobs.
-jobs=$(awk -v cores="$(nproc)" '/MemAvailable/ { n = int($2 / 1e6); print n < 1 ? 1 : n < cores ? n : cores }' /proc/meminfo)
-cmake --build --preset "$preset" --parallel "$jobs" --target "${2:-all}"
+cmake --build --preset "$preset" --parallel "$(build_jobs)" --target "${2:-all}"

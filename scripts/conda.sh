@@ -63,3 +63,8 @@ use_conda_environment() {
     export PATH=$conda_folder/bin:$PATH CMAKE_PREFIX_PATH=$conda_folder
     export CC=$conda_folder/bin/gcc CXX=$conda_folder/bin/g++
 }
+
+# A compiler may take a gigabyte, so many cores with little memory get fewer jobs.
+build_jobs() {
+    awk -v cores="$(nproc)" '/MemAvailable/ { n = int($2 / 1e6); print n < 1 ? 1 : n < cores ? n : cores }' /proc/meminfo
+}

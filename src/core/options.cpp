@@ -57,10 +57,10 @@ Option& Option::called(std::string placeholder) {
 }
 
 Option& Option::or_word(const std::string& word, bool& given) {
-    word_ = word;
+    words_ = {word};
     placeholder_ += '|' + word;
     parse_ = [&given, number = std::move(parse_)](const Option& self, std::string_view text) {
-        given = text == self.word_;
+        given = text == self.words_.front();
         if (!given) number(self, text);
     };
     show_ = [&given, word, number = std::move(show_)] { return given ? word : number(); };
@@ -84,11 +84,22 @@ void Option::check_range(std::string_view text, std::optional<double> number,
     if (std::isfinite(highest_)) {
         expected += fmt::format(" {} at most {}", std::isfinite(lowest_) ? "and" : "of", highest_);
     }
-    refuse(text, word_.empty() ? expected : fmt::format("{}, or {}", expected, word_));
+    refuse(text, words_.empty() ? expected : fmt::format("{}, or {}", expected, words_.front()));
 }
 
-Option& OptionList::add(std::string key, std::string placeholder, std::string help) {
+void Option::set_numbers(const Array& numbers) const {
+    const Shape& shape = numbers.shape();
+    if (dataset_ == nullptr || shape.empty() || numbers.size() == 0 || numbers.type() == Type::text)
+        refuse("an array", placeholder_);
+    *dataset_ = {"(the array)",
+                 Matrix(shape.front(), numbers.size() / shape.front(), numbers.to_vector<double>()),
+                 shape};
+}
+
+Option& OptionList::add(std::string key, Option::Kind kind, std::string placeholder,
+                        std::string help) {
     Option& option = options_.emplace_back();
+    option.kind_ = kind;
     option.key_ = std::move(key);
     option.placeholder_ = std::move(placeholder);
     option.help_ = std::move(help);
@@ -96,7 +107,7 @@ Option& OptionList::add(std::string key, std::string placeholder, std::string he
 }
 
 Option& OptionList::flag(std::string key, bool& value, std::string help) {
-    Option& option = add(std::move(key), "", std::move(help));
+    Option& option = add(std::move(key), Option::Kind::flag, "", std::move(help));
     option.arity_ = Option::Arity::flag;
     option.parse_ = [&value](const Option& self, std::string_view text) {
         if (text != "true" && text != "false") self.refuse(text, "true or false");
@@ -109,7 +120,7 @@ Option& OptionList::flag(std::string key, bool& value, std::string help) {
 template <class Number, class Variable>
 Option& OptionList::number(std::string key, Variable& value, std::string help) {
     constexpr bool whole = std::is_integral_v<Number>;
-    Option& option = add(std::move(key), whole ? "N" : "X", std::move(help));
+    Option& option = add(std::move(key), whole ? Option::Kind::integer : Option::Kind::real, whole ? "N" : "X", std::move(help));
     option.parse_ = [&value](const Option& self, std::string_view text) {
         std::optional<Number> parsed;
         if constexpr (whole) {
@@ -141,7 +152,7 @@ Option& OptionList::real(std::string key, std::optional<double>& value, std::str
 }
 
 Option& OptionList::size(std::string key, std::optional<Index>& bytes, std::string help) {
-    Option& option = add(std::move(key), "SIZE", std::move(help));
+    Option& option = add(std::move(key), Option::Kind::size, "SIZE", std::move(help));
     option.parse_ = [&bytes](const Option& self, std::string_view text) {
         bytes = parse_size(text);
         if (bytes.value_or(0) == 0) self.refuse(text, "a size such as 512M or 8G");
@@ -151,7 +162,7 @@ Option& OptionList::size(std::string key, std::optional<Index>& bytes, std::stri
 }
 
 Option& OptionList::duration(std::string key, std::optional<double>& seconds, std::string help) {
-    Option& option = add(std::move(key), "TIME", std::move(help));
+    Option& option = add(std::move(key), Option::Kind::duration, "TIME", std::move(help));
     option.parse_ = [&seconds](const Option& self, std::string_view text) {
         seconds = parse_duration(text);
         if (!seconds) self.refuse(text, "a time such as 90s, 10m or 1:30:00");
@@ -161,7 +172,7 @@ Option& OptionList::duration(std::string key, std::optional<double>& seconds, st
 }
 
 Option& OptionList::text(std::string key, std::string& value, std::string help) {
-    Option& option = add(std::move(key), "NAME", std::move(help));
+    Option& option = add(std::move(key), Option::Kind::text, "NAME", std::move(help));
     option.parse_ = [&value](const Option& self, std::string_view text) {
         if (text.empty()) throw input_error(fmt::format("--{} needs a value", self.key()));
         value = text;
@@ -172,7 +183,7 @@ Option& OptionList::text(std::string key, std::string& value, std::string help) 
 
 Option& OptionList::column(std::string key, std::string& name, Option::ColumnUse use,
                            std::string help) {
-    Option& option = text(std::move(key), name, std::move(help));
+    Option& option = text(std::move(key), name, std::move(help)).names_a_column();
     option.column_use_ = use;
     return option;
 }
@@ -183,14 +194,14 @@ void OptionList::include(const Option& option, std::string key) {
 
 Option& OptionList::parsed(std::string key, std::function<void(std::string_view)> set,
                            std::function<std::string()> get, std::string help) {
-    Option& option = add(std::move(key), "NAME", std::move(help));
+    Option& option = add(std::move(key), Option::Kind::text, "NAME", std::move(help));
     option.parse_ = [set = std::move(set)](const Option&, std::string_view text) { set(text); };
     option.show_ = std::move(get);
     return option;
 }
 
 Option& OptionList::list(std::string key, Words& values, std::string help) {
-    Option& option = add(std::move(key), "NAME", std::move(help));
+    Option& option = add(std::move(key), Option::Kind::text, "NAME", std::move(help));
     option.arity_ = Option::Arity::many;
     option.parse_ = [&values](const Option&, std::string_view text) { values.emplace_back(text); };
     option.show_ = [&values] { return join(values, ","); };
@@ -201,7 +212,8 @@ Option& OptionList::word_or_dataset(std::string key, WordOrDataset& value, Words
                                     std::string help) {
     Words forms = words;
     forms.emplace_back("FILE:/dataset");
-    Option& option = add(std::move(key), join(forms, "|"), std::move(help));
+    Option& option = add(std::move(key), Option::Kind::dataset, join(forms, "|"), std::move(help));
+    option.words_ = words;
     option.dataset_ = &value;
     option.parse_ = [&value, words = std::move(words)](const Option& self, std::string_view text) {
         if (std::ranges::count(words, text) == 0 && !parse_dataset_name(text)) {
@@ -215,7 +227,8 @@ Option& OptionList::word_or_dataset(std::string key, WordOrDataset& value, Words
 
 Option& OptionList::choice(std::string key, Words words, std::string help,
                            std::function<void(Index)> set, std::function<Index()> get) {
-    Option& option = add(std::move(key), join(words, "|"), std::move(help));
+    Option& option = add(std::move(key), Option::Kind::choice, join(words, "|"), std::move(help));
+    option.words_ = words;
     option.parse_ = [words, set = std::move(set)](const Option& self, std::string_view text) {
         const auto found = std::ranges::find(words, text);
         if (found == words.end()) self.refuse(text, "one of " + listed(words));

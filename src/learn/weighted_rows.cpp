@@ -27,7 +27,7 @@ Index count_weighted_rows(const Table& table) {
 WeightedRows::WeightedRows(const Table& table) : table_(table) {
     const Index rows = count_weighted_rows(table);
     if (rows == table.rows()) return;
-    if (rows == 0) throw input_error("no row has a weight above 0");
+    if (rows == 0) throw input_error("no row has a weight above zero");
     weighted_ = rows_by_weight(table, true, rows);
     others_ = rows_by_weight(table, false, table.rows() - rows);
 }

@@ -68,6 +68,7 @@ PanelMerge PanelMerge::sum() {
 
 Team Team::split(int color) const {
     Team part(communicator_.split(color), threads_);
+    part.is_part_ = is_part_ || communicator_.size() > 1;
     part.poll_ = poll_;
     part.interruption_ = interruption_;
     return part;
@@ -92,6 +93,10 @@ std::optional<Error> Team::for_each(Range range, const std::function<void(Index)
 
 void Team::run_all(Index count, const std::function<void(Index)>& work) const {
     if (poll_) poll_();
+    // Only a job of one rank can give up here, where it cannot tell any other.
+    if (interruption_ && communicator_.size() == 1 && !is_part_) {
+        if (const auto cause = interruption_()) throw Error(*cause);
+    }
     if (threads_ == 1 || count == 1) {
         for (Index i = 0; i < count; ++i) work(i);
     } else if (const auto failure = Team(communicator_, threads_).for_each({0, count}, work)) {

@@ -7,28 +7,41 @@
 #include "shoal/core/text.hpp"
 
 namespace shoal {
+namespace {
 
-void Log::note(const std::string& text) {
-    if (held_ == nullptr) print_line(text);
+std::string as_printed(Log::Event event, Log::Style style, const std::string& text) {
+    if (event == Log::Event::warning) return fmt::format("shoal: warning: {}\n", text);
+    if (event == Log::Event::note || style != Log::Style::bar) return text + '\n';
+    // Wrapping is off while the bar is drawn, or a narrow terminal would fill with copies of it.
+    return text.empty() ? "\r\x1b[K" : fmt::format("\r\x1b[?7l{}\x1b[K\x1b[?7h", text);
 }
 
-void Log::print_line(const std::string& text) {
-    if (stream_ == nullptr || style_ == Style::quiet) return;
+}  // namespace
+
+Log::Log(std::FILE* stream, Style style) : style_(style) {
+    if (stream == nullptr) return;
+    listener_ = [=](Event event, const std::string& text) {
+        print_to(stream, as_printed(event, style, text));  // a full or closed log ends no job
+    };
+}
+
+void Log::note(const std::string& text) {
+    if (!listener_ || style_ == Style::quiet || held_ != nullptr) return;
     erase_bar();
-    print_to(stream_, printable(text, true) + '\n');  // a log that is full or closed ends no job
+    listener_(Event::note, printable(text, true));
 }
 
 void Log::warn(const std::string& text) {
     std::vector<std::string>& given = held_ == nullptr ? warnings_ : *held_;
     if (std::ranges::count(given, text) > 0) return;
     given.push_back(text);
-    if (stream_ == nullptr || held_ != nullptr) return;
+    if (!listener_ || held_ != nullptr) return;
     erase_bar();
-    print_to(stream_, fmt::format("shoal: warning: {}\n", printable(text)));
+    listener_(Event::warning, printable(text));
 }
 
 void Log::erase_bar() {
-    if (bar_drawn_) print_to(stream_, "\r\x1b[K");
+    if (bar_drawn_) listener_(Event::progress, "");
     bar_drawn_ = false;
 }
 
@@ -44,7 +57,7 @@ std::optional<std::string> Log::Level::outlook() const {
 }
 
 void Log::show_progress() {
-    if (stream_ == nullptr || style_ == Style::quiet || levels_.empty()) return;
+    if (!listener_ || style_ == Style::quiet || levels_.empty()) return;
     // Lines thin out as a job goes on, so that a day's log stays short.
     const double elapsed = seconds_since(began_);
     const double interval = style_ == Style::bar ? 0.1 : std::clamp(elapsed / 4, 2.0, 300.0);
@@ -71,12 +84,11 @@ void Log::show_progress() {
     const double share = is_known ? std::min(1.0, outermost->done / outermost->total) : 0;
     const std::string text = fmt::format(
         "{:>4} {}", is_known ? fmt::format("{:.0f}%", 100 * share) : "...", join(parts, ", "));
-    if (style_ == Style::lines) return print_line(text);
+    if (style_ == Style::lines) return listener_(Event::progress, printable(text));
 
-    // Wrapping is off while the bar is drawn, or a narrow terminal would fill with copies of it.
     constexpr int bar_width = 16;
     const auto filled = static_cast<int>(share * bar_width);
-    print_to(stream_, fmt::format("\r\x1b[?7l[{:#<{}}{:<{}}] {}\x1b[K\x1b[?7h", "", filled, "",
+    listener_(Event::progress, fmt::format("[{:#<{}}{:<{}}] {}", "", filled, "",
                                   bar_width - filled, printable(text)));
     bar_drawn_ = true;
 }
@@ -97,7 +109,7 @@ Progress::~Progress() {
 }
 
 void Progress::update(double done, std::string detail) {
-    if (log_.stream_ == nullptr) return;
+    if (!log_.listener_) return;
     Log::Level& level = log_.levels_[level_];
     level.updated = Clock::now();
     if (done < level.done) {  // another pass has begun

@@ -61,7 +61,7 @@ ColumnMoments column_moments(const Table& table) {
 }
 
 void require_usable(const ColumnMoments& moments, const Schema& schema) {
-    if (moments.weight == 0) throw input_error("no row has a weight above 0");
+    if (moments.weight == 0) throw input_error("no row has a weight above zero");
     for (Index j = 0; j < schema.width(); ++j) {
         if (std::isfinite(moments.squares[j])) continue;
         throw input_error(fmt::format(

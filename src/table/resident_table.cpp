@@ -37,9 +37,10 @@ ResidentTable::ResidentTable(const Table& source, Team& team)
     });
 }
 
-ResidentTable::ResidentTable(const Table& source) : ResidentTable(source, source.team()) {
+ResidentTable::ResidentTable(const Table& source, Features features)
+    : ResidentTable(source, source.team()) {
     communicator().agree_on(team().for_each(partition().my_blocks(), [&](Index number) {
-        put(source.read(number, space_of(number)));
+        put(source.read(number, space_of(number)), features);
     }));
 }
 
@@ -59,9 +60,9 @@ BlockSpace ResidentTable::space_of(Index block) const {
     return all.after((block - first_block_) * partition().block_rows(), schema());
 }
 
-void ResidentTable::put(Block block) {
+void ResidentTable::put(Block block, Features features) {
     const BlockSpace space = space_of(block.number);
-    block.features = settled(block.features, space.features);
+    if (features == Features::copied) block.features = settled(block.features, space.features);
     block.weights = settled(block.weights, space.weights);
     block.target = settled(block.target, space.target);
     block.offsets = settled(block.offsets, space.offsets);

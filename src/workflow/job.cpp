@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
 #include <utility>
 
 #include "core/files.hpp"
@@ -20,7 +21,9 @@ namespace shoal::workflow {
 namespace {
 
 Log make_log(const Session& session, bool quiet) {
-    if (!session.ranks.is_root() || session.log == nullptr) return {};
+    if (!session.ranks.is_root()) return {};
+    if (session.listener)
+        return {session.listener, quiet ? Log::Style::quiet : session.listener_style};
     if (quiet) return {session.log, Log::Style::quiet};
     const bool is_terminal = session.log == stderr && errors_reach_terminal();
     return {session.log, is_terminal ? Log::Style::bar : Log::Style::lines};
@@ -31,7 +34,7 @@ Log make_log(const Session& session, bool quiet) {
 std::string identity_of(const Result& result) {
     const Result::State& state = result.state();
     return fmt::format("a {} with the hash {:x}", name_of(state.kind),
-                       state.memory ? hash_bytes(pack(state.memory->stored().run)) : 0);
+                       state.memory ? hash_bytes(pack(state.memory->run())) : 0);
 }
 
 Job::Job(const Session& session, std::string command, CommonOptions options, Invocation invocation,
@@ -48,10 +51,19 @@ Job::Job(const Session& session, std::string command, CommonOptions options, Inv
       result_(std::make_shared<Result::State>(
           Result::State{.ranks = session.ranks, .shares = shares})) {
     const Resources resources = find_resources(session.ranks);
-    team_ = Team(session.ranks, options_.threads.value_or(resources.threads));
+    const Index threads =
+        std::clamp<Index>(session.most_threads.value_or(resources.threads), 1, resources.threads);
+    team_ = Team(session.ranks, options_.threads.value_or(threads));
     cores_ = resources.cores;
     memory_ = options_.memory.value_or(resources.memory);
     team_.exchange_observer([this](double /*share*/) { log_.show_progress(); });
+    team_.set_interruption([this] { return interruption(); });
+}
+
+std::optional<Error> Job::interruption() const {
+    if (session_.should_abandon && session_.should_abandon())
+        return Error(Status::stopped, "interrupted");
+    return overrun_guard_ ? overrun_guard_->interruption() : std::nullopt;
 }
 
 void Job::require_output(Words inputs, Output kind) {
@@ -77,7 +89,7 @@ void Job::protect(const std::string& input) {
 
 void Job::set_time_limit(double seconds, TimeLimit::Renewal renewal) {
     time_limit_ = std::make_shared<TimeLimit>(invocation_.start, seconds, std::move(renewal));
-    overrun_guard_.emplace(team_, time_limit_, checkpoint_path(), invocation_.may_exit);
+    overrun_guard_.emplace(world(), time_limit_, checkpoint_path(), invocation_.may_exit);
 }
 
 void Job::adopt_limit_of_slurm() {
@@ -131,6 +143,18 @@ StoredResult Job::read_result(const Data& operand) {
                             paths.front(), format_size(result_bytes_), format_size(memory_)));
     }
     return read_operand(world(), operand);
+}
+
+std::shared_ptr<LoadedModel> Job::load_model(const Data& operand) {
+    // With other ranks beside it, one might find the model kept where another must read it.
+    const bool may_keep = operand.result() != nullptr && world().size() == 1;
+    if (may_keep && operand.result()->state().loaded_model)
+        return operand.result()->state().loaded_model;
+    StoredResult stored = read_result(operand);
+    const bool keeps = may_keep && LoadedModel::bytes_to_keep(stored) <= memory_ / 2;
+    auto loaded = std::make_shared<LoadedModel>(std::move(stored), name_of(operand), keeps);
+    if (keeps) operand.result()->state().loaded_model = loaded;
+    return loaded;
 }
 
 TableOperand Job::table_of(Operands operands) {
@@ -238,14 +262,20 @@ void Job::write_text(const std::function<std::string()>& text) {
 
 void Job::set_kind(ResultKind kind) {
     result_->kind = kind;
-    if (kind != ResultKind::plan) result_->path = options_.output;
+    if (kind != ResultKind::plan) set_path(options_.output);
     result_->is_text = !sink_;
+}
+
+void Job::set_path(const std::string& path) {
+    // A host may change its working directory, and go on using the result.
+    result_->path =
+        path.empty() || invocation_.needs_file ? path : std::filesystem::absolute(path).string();
 }
 
 void Job::adopt(const Data& result, ResultKind kind) {
     result_->kind = kind;
     if (const Words paths = paths_among({&result, 1}); !paths.empty()) {
-        result_->path = paths.front();
+        set_path(paths.front());
     } else {
         result_->memory = result.result()->state().memory;
         result_->shares = result.result()->state().shares;
@@ -292,6 +322,7 @@ void Job::finish(const Summary& summary, const Record& metrics, Record further) 
     if (result_->path.empty() && !sink_) files_.end_watch();  // a summary is all that it gives
     progress_.reset();
     if (!options_.report.empty() && !options_.dry_run) write_report(summary, metrics);
+    if (result_->has_file() && world().is_root()) result_->stamp = FileStamp::of(result_->path);
     result_->costs.peak_bytes = peak_bytes();
     result_->costs.bytes_sent =
         world().combined(world().bytes_sent(), Communicator::Operation::max);

@@ -69,6 +69,9 @@ public:
     StoredResult read_result(const Data& operand);
     Index result_bytes() const { return result_bytes_; }
 
+    /// The same with its model. A `Result` keeps that for the next call, if memory allows.
+    std::shared_ptr<LoadedModel> load_model(const Data& operand);
+
     /// The table that the operands stand for, with a warning of what a folder has beside it.
     TableOperand table_of(Operands operands);
 
@@ -104,6 +107,8 @@ public:
     Result result() const { return Result(result_); }
 
 private:
+    std::optional<Error> interruption() const;
+    void set_path(const std::string& path);
     void end_phase();
     void set_time_limit(double seconds, TimeLimit::Renewal renewal = {});
     void adopt_limit_of_slurm();

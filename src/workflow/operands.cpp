@@ -66,13 +66,16 @@ Words paths_among(Operands operands) {
 
 StoredResult read_operand(const Communicator& ranks, const Data& operand) {
     if (operand.table() != nullptr) throw input_error("rows in memory stand where a result must");
-    const Words paths = paths_among({&operand, 1});
-    return paths.empty() ? operand.result()->state().stored() : read_result(ranks, paths.front());
+    return operand.result() != nullptr ? operand.result()->state().stored(ranks)
+                                       : read_result(ranks, word_of(operand));
 }
 
 TableOperand::TableOperand(const Communicator& ranks, Operands operands, Words* warnings) {
     const Words paths = paths_among(operands);
     if (paths.size() == operands.size()) {
+        for (const Data& operand : operands) {
+            if (operand.result() != nullptr) ranks.agree([&] { operand.result()->state().file(); });
+        }
         files_ = find_files(ranks, paths, warnings);
         return;
     }
@@ -82,6 +85,8 @@ TableOperand::TableOperand(const Communicator& ranks, Operands operands, Words* 
     if (rows_ != nullptr) return;
     const Result::State& result = operands[0].result()->state();
     if (!result.memory) result.stored();  // which says why not
+    if (result.ranks.size() > 1 && result.ranks.size() != ranks.size())
+        throw input_error("the rows of the result in memory lie on other ranks than this call's");
     ranks.agree([&] { folder_ = std::make_shared<const TemporaryFolder>(); });
     files_ = {folder_->path() + "/result.h5"};
     ranks.agree([&] { result.memory->save(Communicator::alone(), files_[0]); });

@@ -6,14 +6,12 @@
 
 namespace shoal::workflow {
 
-OverrunGuard::OverrunGuard(Team& team, std::shared_ptr<TimeLimit> limit, std::string checkpoint,
+OverrunGuard::OverrunGuard(const Communicator& ranks, std::shared_ptr<TimeLimit> limit, std::string checkpoint,
                            bool may_exit)
-    : team_(team), limit_(std::move(limit)), checkpoint_(std::move(checkpoint)) {
-    const bool is_root = team.communicator().is_root();
+    : limit_(std::move(limit)), checkpoint_(std::move(checkpoint)) {
+    const bool is_root = ranks.is_root();
     if (is_root) first_checkpoint_ = FileStamp::of(checkpoint_);
-    team.communicator().broadcast_bytes(std::as_writable_bytes(std::span(&first_checkpoint_, 1)));
-    team.set_interruption(
-        [this] { return limit_->is_overrun() ? std::optional(verdict()) : std::nullopt; });
+    ranks.broadcast_bytes(std::as_writable_bytes(std::span(&first_checkpoint_, 1)));
     if (!may_exit) return;
     // The launcher kills all ranks once one has gone, so the one that explains goes first.
     watchdog_.emplace(std::chrono::milliseconds(100), [this, is_root] {
@@ -25,8 +23,8 @@ OverrunGuard::OverrunGuard(Team& team, std::shared_ptr<TimeLimit> limit, std::st
     });
 }
 
-OverrunGuard::~OverrunGuard() {
-    team_.set_interruption({});
+std::optional<Error> OverrunGuard::interruption() const {
+    return limit_->is_overrun() ? std::optional(verdict()) : std::nullopt;
 }
 
 Error OverrunGuard::verdict() const {

@@ -3,7 +3,7 @@
 #include "core/files.hpp"
 #include "run/ticker.hpp"
 #include "run/time_limit.hpp"
-#include "shoal/parallel/team.hpp"
+#include "shoal/parallel/communicator.hpp"
 
 namespace shoal::workflow {
 
@@ -14,16 +14,17 @@ namespace shoal::workflow {
 class OverrunGuard {
 public:
     /// Collective. `checkpoint` is the path of the job's checkpoint, or empty.
-    OverrunGuard(Team& team, std::shared_ptr<TimeLimit> limit, std::string checkpoint,
+    OverrunGuard(const Communicator& ranks, std::shared_ptr<TimeLimit> limit, std::string checkpoint,
                  bool may_exit);
     OverrunGuard(const OverrunGuard&) = delete;
     OverrunGuard& operator=(const OverrunGuard&) = delete;
-    ~OverrunGuard();
+
+    /// The error with which a pass must end now, if there is one.
+    std::optional<Error> interruption() const;
 
 private:
     Error verdict() const;
 
-    Team& team_;
     std::shared_ptr<TimeLimit> limit_;
     std::string checkpoint_;
     FileStamp first_checkpoint_;

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <set>
 
 #include "core/files.hpp"
 #include "io/output/result_arrays.hpp"
@@ -26,15 +27,24 @@ std::optional<Index> total_rows(const Result::State& state, const std::string& p
         return rows == nullptr ? std::nullopt : std::optional(rows->total);
     }
     if (!state.has_file() || !is_per_row(path)) return std::nullopt;
-    const std::optional<Shape> shape = shape_in_result(state.path, path);
+    const std::optional<Shape> shape = shape_in_result(state.file(), path);
     return shape && !shape->empty() ? std::optional(shape->front()) : std::nullopt;
 }
 
 }  // namespace
 
-StoredResult Result::State::stored() const {
+const std::string& Result::State::file() const {
+    if (!stamp || FileStamp::of(path) == *stamp) return path;
+    throw Error(ErrorKind::file, Status::bad_input,
+                path + " has been changed or removed since this result was made. Open it again");
+}
+
+StoredResult Result::State::stored(const Communicator& readers) const {
     if (memory) return memory->stored();
-    if (has_file()) return read_result(ranks, path);
+    if (has_file()) {
+        readers.agree([&] { file(); });
+        return read_result(readers, path);
+    }
     throw input_error("this result has only a summary and metrics, and no model or table");
 }
 
@@ -62,11 +72,20 @@ const Costs& Result::costs() const {
     return state_->costs;
 }
 
+std::vector<std::string> Result::paths() const {
+    std::set<std::string> all;
+    for (const auto& [path, array] : state_->at_hand.entries()) all.insert(path);
+    if (state_->memory) std::ranges::move(state_->memory->paths(), std::inserter(all, all.end()));
+    if (state_->has_file())
+        std::ranges::move(paths_in_result(state_->file()), std::inserter(all, all.end()));
+    return {all.begin(), all.end()};
+}
+
 bool Result::contains(const std::string& path) const {
     const std::string name = without_slash(path);
     return state_->at_hand.contains(name) ||
            (state_->memory && state_->memory->find(name) != nullptr) ||
-           (state_->has_file() && shape_in_result(state_->path, name));
+           (state_->has_file() && shape_in_result(state_->file(), name));
 }
 
 const Array& Result::at(const std::string& path) const {
@@ -77,7 +96,7 @@ const Array& Result::at(const std::string& path) const {
     const std::optional<Index> total = total_rows(*state_, name);
     state_->at_hand.put(
         name,
-        read_from_result(state_->path, name, total ? std::optional(rows_at(name)) : std::nullopt));
+        read_from_result(state_->file(), name, total ? std::optional(rows_at(name)) : std::nullopt));
     return state_->at_hand.at(name);
 }
 
@@ -99,7 +118,7 @@ Array Result::gather(const std::string& path) const {
     });
     if (!total) return at(path);
     const auto rows_in = [&](Range rows) {
-        return slice_rows(at(path), {rows.begin - held.begin, rows.end - held.begin});
+        return slice_rows(at(path), counted_from(held.begin, rows));
     };
     return move_rows(state_->ranks, held, rows_in, {0, *total});
 }
@@ -109,9 +128,24 @@ std::unique_ptr<Model> Result::model() const {
 }
 
 std::string Result::page() const {
-    const StoredResult stored = state_->stored();
-    return state_->ranks.from_root(
-        [&] { return to_html(workflow::page_of(stored, name_in_errors(*state_))); });
+    return to_html(
+        workflow::page_of(state_->stored(Communicator::alone()), name_in_errors(*state_)));
+}
+
+Result Result::detached() const {
+    auto copy = std::make_shared<State>(State{.ranks = Communicator::alone(),
+                                              .kind = kind(),
+                                              .summary = summary(),
+                                              .warnings = warnings(),
+                                              .metrics = metrics(),
+                                              .costs = costs()});
+    if (state_->has_file()) {
+        copy->memory = MemoryResult::read(state_->file(), state_->ranks, state_->shares);
+    } else {
+        copy->at_hand = state_->at_hand;
+        if (state_->memory) copy->memory = state_->memory->detached();
+    }
+    return Result(std::move(copy));
 }
 
 void Result::save(const std::string& path, bool replace) const {
@@ -124,7 +158,7 @@ void Result::save(const std::string& path, bool replace) const {
     ranks.on_root([&] {
         PendingFile copy(path);
         std::error_code failure;
-        if (!std::filesystem::copy_file(state_->path, copy.path(), failure))
+        if (!std::filesystem::copy_file(state_->file(), copy.path(), failure))
             throw Error(ErrorKind::file, Status::failed,
                         "cannot write " + path + ": " + failure.message());
         copy.commit();

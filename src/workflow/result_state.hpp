@@ -1,7 +1,9 @@
 #pragma once
 
+#include "core/files.hpp"
 #include "io/memory/memory_result.hpp"
 #include "shoal/workflow/result.hpp"
+#include "workflow/loaded_model.hpp"
 
 namespace shoal {
 
@@ -14,6 +16,7 @@ struct Result::State {
     std::string path;
     std::shared_ptr<const MemoryResult> memory;
     bool is_text = false;  ///< Whether the file is CSV, BIF or HTML
+    std::optional<FileStamp> stamp;  ///< Of the file, on the root
 
     std::string summary;
     std::vector<std::string> warnings;
@@ -22,12 +25,17 @@ struct Result::State {
 
     /// Arrays that are in no file, such as the hits of a search, and those that were read from one.
     mutable Record at_hand;
+    mutable std::shared_ptr<workflow::LoadedModel> loaded_model;
 
     /// Whether its arrays can be read from a file.
     bool has_file() const { return !path.empty() && !is_text; }
 
-    /// Collective. All but the rows.
-    StoredResult stored() const;
+    /// The path to read from. Throws an `Error` if that is no longer the same file.
+    const std::string& file() const;
+
+    /// Collective over `readers`. All but the rows.
+    StoredResult stored(const Communicator& readers) const;
+    StoredResult stored() const { return stored(ranks); }
 };
 
 }  // namespace shoal

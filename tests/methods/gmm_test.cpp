@@ -52,6 +52,16 @@ TEST(ParallelMixture, OneComponentHasTheClosedForm) {
     }
 }
 
+TEST(ParallelMixture, TheRidgeIsInTheColumnsOwnUnits) {
+    const Matrix x = blobs(500, 2, 2);
+    const Matrix s = reference::scatter(x);
+    const Record all = fit("gmm", {{"reg", "0"}, {"ridge", "0.5"}}, {x}).all;
+    EXPECT_LT(largest_difference(
+                  all.at("model/covariances").to_vector<double>(),
+                  Vector{s(0, 0) / 500 + 0.5, s(0, 1) / 500, s(0, 1) / 500, s(1, 1) / 500 + 0.5}),
+              1e-10);
+}
+
 TEST(ParallelMixture, AStepGivesTheMomentsOfTheResponsibilities) {
     const Data data{blobs(600, 3, 3, 1)};
     const Matrix start = every_nth_row(data.x, 200);

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "algebra/dense.hpp"
+#include "run/checkpoint_file.hpp"
 #include "support/folder.hpp"
 #include "support/reference.hpp"
 
@@ -151,6 +152,32 @@ TEST_F(ParallelPcaFiles, TheLanczosMethodHasOneAnswerThroughStopsAndRanks) {
         };
         EXPECT_THAT(differences(world().from_root(serial), stopped.all), ElementsAre());
     }
+}
+
+TEST_F(ParallelPcaFiles, AFirstReleasesSubspaceIterationGoesOnFromItsEstimates) {
+    const Vector variances = falling(120, 0.5);
+    save("d.h5", with_variances(130, 4200, variances));
+    const std::string job = "fit pca d.h5 --components 6";
+    const Record whole = result_of(job);
+    const auto stop = [&] { return failure_of([&] { run(job + " --time-limit 0s -o r.h5"); }); };
+    ASSERT_TRUE(stop());
+    world().on_root([&] {
+        const Record stored = read_checkpoint_file("r.h5.checkpoint").value();
+        Record former;
+        for (const auto& [path, array] : stored.entries()) {
+            if (!path.starts_with("loops/0/state/")) former.put(path, array);
+        }
+        former.set("loops/0/state/passes", Index{7});
+        former.set("loops/0/state/solver/basis", whole.get<Matrix>("model/components"));
+        write_checkpoint_file("r.h5.checkpoint", former);
+    });
+    // Estimates as good as these need one pass, which a fresh start would not survive.
+    stop();
+    run(job + " --time-limit 0s -o r.h5");
+    const Record resumed = load("r.h5");
+    EXPECT_EQ(resumed.get<Index>("run/resumed"), 1);
+    for (Index c = 0; c < 6; ++c)
+        EXPECT_NEAR(resumed.get<Vector>("model/variances")[c] / variances[c], 1, 1e-9);
 }
 
 TEST_F(ParallelPcaFiles, ColumnWeightsAreAListOrHaveTheShapeOfARow) {

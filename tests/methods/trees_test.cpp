@@ -176,6 +176,33 @@ TEST(ParallelTrees, BalancedClassesWeighTheSame) {
               1e-12);
 }
 
+TEST(ParallelTrees, ANodeOfTooFewRowsIsNotSplit) {
+    const Data data = one_column({1, 2, 3, 4, 5}, {0, 2, 10, 10, 13});
+    EXPECT_THAT(predictions_of("tree", {{"min-leaf", "1"}, {"min-split", "3"}}, data),
+                ElementsAre(1, 1, 10, 10, 13));
+    EXPECT_THAT(predictions_of("tree", {{"min-leaf", "1"}, {"min-split", "4"}}, data),
+                ElementsAre(1, 1, 11, 11, 11));
+}
+
+TEST(ParallelForest, ALeafNeedsItsShareOfTheWeight) {
+    for (const Index classes : {0, 2}) {
+        // The rows above 0 have a hundredth of the weight, and a target of their own.
+        Data data{.x = normal_rows(400, 1), .classes = classes};
+        for (const double x : data.x.values()) {
+            data.y.push_back(x > 0 ? 1 : 0);
+            data.weights.push_back(x > 0 ? 0.01 : 1);
+        }
+        const auto far_out = [&](const char* share) {
+            const Fitted fitted = fit("forest", {{"trees", "5"}, {"min-weight", share}}, data);
+            const Record raw = apply_to(fitted.model->predictor(Precision::float64, 1),
+                                        {Matrix(1, 1, Vector{9})});
+            return raw.entries().begin()->second.to_vector<double>().back();
+        };
+        EXPECT_GT(far_out("0.002"), 0.99);
+        EXPECT_LT(far_out("0.1"), 0.2);
+    }
+}
+
 TEST(ParallelForest, BothLayoutsGrowTheSameForest) {
     for (const Index classes : {0, 4}) {
         Data data = noisy_steps(3000, classes);

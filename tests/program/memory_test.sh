@@ -105,5 +105,14 @@ for job in "describe mixed.h5 -o result.h5" "cv linear mixed.h5 --columns a,b,c 
     expect_promise_kept "$job"
 done
 
+# The ways of wide PCA, and of k-means with many centres.
+expect 0 shoal generate blobs --rows 200 --features 20000 -o wide.h5
+expect 0 shoal generate blobs --rows 50000 --features 3 -o flat.h5
+expect 0 shoal generate blobs --rows 50000 --features 40 -o long.h5
+for job in "pca wide.h5 --components 4" "pca wide.h5 --variance 0.5" "kmeans flat.h5 --k 500 --max-iter 3" \
+    "kmeans long.h5 --k 500 --max-iter 3"; do
+    expect_promise_kept "fit $job -o result.h5"
+done
+
 expect 2 on_ranks 2 shoal fit forest data.h5 --target y --memory 60M --force -o forest.h5
 expect_printed 1 "ranks with that much each"

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
 
 #include "shoal/core/text.hpp"
 #include "support/folder.hpp"
@@ -104,7 +105,7 @@ TEST_F(ParallelWorkflow, EachRankGetsItsOwnRowsBack) {
 
     const Result in_file =
         shoal::fit(session, "pca", table(), {{"components", 2}, {"output", "r.h5"}});
-    EXPECT_EQ(in_file.path(), "r.h5");
+    EXPECT_EQ(in_file.path(), std::filesystem::absolute("r.h5"));
     EXPECT_EQ(in_file.at("/rows/scores").to_vector<double>(),
               result.at("rows/scores").to_vector<double>());
     EXPECT_THAT(refusal_of([&] { result.at("rows/cluster"); }), HasSubstr("no array rows/cluster"));
@@ -135,6 +136,73 @@ TEST_F(ParallelWorkflow, StopsWhenOneRankAsksAndResumes) {
     EXPECT_EQ(result.at("run/resumed").text_at(0), "1");
     EXPECT_THAT(files(), ElementsAre("d.h5"));
     expect_as_program(result, "cv forest d.h5" + flags_of(options));
+}
+
+TEST_F(ParallelWorkflow, GivesUpWhenOneRankAsks) {
+    Session impatient = session;
+    impatient.should_abandon = [] { return world().is_root(); };
+    const std::optional<Error> stop = failure_of([&] {
+        shoal::fit(impatient, "kmeans", table(), {{"output", "r.h5"}, {"threads", 1}});
+    });
+    ASSERT_TRUE(stop);
+    EXPECT_EQ(stop->kind(), ErrorKind::stop);
+    EXPECT_THAT(files(), ElementsAre("d.h5"));
+}
+
+TEST_F(ParallelWorkflow, ViewsOfCodesAndTicksAreTheirTextAndDates) {
+    // Each rank numbers the levels in its own way.
+    const std::vector<std::string> levels = world().rank() % 2 == 0
+                                                ? std::vector<std::string>{"high", "low"}
+                                                : std::vector<std::string>{"unused", "low", "high"};
+    std::vector<std::int8_t> codes;
+    std::vector<Index> ticks;
+    std::vector<std::string> texts;
+    std::vector<std::string> days;
+    for (Index i = mine.begin; i < mine.end; ++i) {
+        const bool is_gap = i % 10 == 0;
+        texts.push_back(is_gap ? "" : kinds[i - mine.begin]);
+        const auto code = std::ranges::find(levels, texts.back()) - levels.begin();
+        codes.push_back(static_cast<std::int8_t>(is_gap ? -1 : code));
+        ticks.push_back(is_gap ? ColumnsView::no_date : i % 28 * 86'400'000);
+        days.push_back(is_gap ? "" : fmt::format("1970-01-{:02}", 1 + i % 28));
+    }
+    const ColumnsView coded{.values = codes.data(),
+                            .type = Type::i8,
+                            .rows = mine.size(),
+                            .names = {"kind"},
+                            .kind = ColumnsView::Kind::category,
+                            .levels = levels};
+    const ColumnsView counted{.values = ticks.data(),
+                              .type = Type::i64,
+                              .rows = mine.size(),
+                              .names = {"day"},
+                              .kind = ColumnsView::Kind::date,
+                              .ticks_per_second = 1000};
+    const OptionValues options = options_of("target=y trees=3 where=day>1970-01-03");
+    const Result found = shoal::fit(session, "boosting",
+                                    Data().joined(coded).joined(counted).with("y", y), options);
+    const Result expected = shoal::fit(
+        session, "boosting",
+        Data().with_feature("kind", texts).with_feature("day", days).with("y", y), options);
+    EXPECT_EQ(found.paths(), expected.paths());
+    for (const std::string& path : expected.paths()) {
+        if (path.starts_with("run/")) continue;
+        EXPECT_TRUE(found.at(path) == expected.at(path)) << path;
+    }
+}
+
+TEST_F(ParallelWorkflow, ADetachedResultNeedsNoFileAndNoOtherRank) {
+    for (const char* options : {"target=kind trees=3", "target=kind trees=3 output=r.h5"}) {
+        const Result result = shoal::fit(session, "forest", table(), options_of(options));
+        const Array own = result.at("rows/prediction");
+        const Array all = predict(session, result, "d.h5").gather("rows/probability");
+        const Result detached = result.detached();
+        world().agree([] {});
+        world().on_root([] { std::filesystem::remove("r.h5"); });
+        EXPECT_TRUE(detached.at("rows/prediction") == own);
+        for (int time = 0; time < 2 && world().rank() == world().size() - 1; ++time)
+            EXPECT_TRUE(predict({}, detached, all_x).at("rows/probability") == all);
+    }
 }
 
 TEST_F(ParallelWorkflow, TheOtherCommandsGiveTheProgramsBits) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shoal/core/array.hpp"
 #include "shoal/core/matrix.hpp"
 
 namespace shoal {
@@ -23,6 +24,18 @@ struct WordOrDataset {
 class Option {
 public:
     enum class Arity : std::uint8_t { flag, one, many };
+    /// What its value is, for an interface in a language that has types.
+    enum class Kind : std::uint8_t {
+        flag,
+        integer,
+        real,
+        size,      ///< A count of bytes, or a text such as 8G
+        duration,  ///< Seconds, or a text such as 10m
+        choice,    ///< One of its `words`
+        text,
+        column,  ///< The name of one
+        dataset  ///< One of its `words`, or numbers
+    };
     /// What the option does with a column that it names. Blocks then carry that column as a key.
     enum class ColumnUse : std::uint8_t {
         none,
@@ -35,6 +48,9 @@ public:
     const std::string& help() const { return help_; }
     const std::string& placeholder() const { return placeholder_; }
     Arity arity() const { return arity_; }
+    Kind kind() const { return kind_; }
+    /// The words that it takes, besides any other values of its kind.
+    const std::vector<std::string>& words() const { return words_; }
     WordOrDataset* dataset() const { return dataset_; }
 
     ColumnUse column_use() const { return column_use_; }
@@ -46,6 +62,9 @@ public:
 
     /// Parses and checks the text, or throws an `Error` that says what is allowed.
     void set(std::string_view text) const { parse_(*this, text); }
+
+    /// For an option of the kind `dataset`: numbers that lie in no file.
+    void set_numbers(const Array& numbers) const;
 
     Option& at_least(double lowest);
     Option& above(double bound);
@@ -74,6 +93,11 @@ public:
         return *this;
     }
     bool is_file() const { return is_file_; }
+    /// For a text that names a column, which blocks do not carry as a key.
+    Option& names_a_column() {
+        kind_ = Kind::column;
+        return *this;
+    }
     /// Lets a number option take a word instead, which sets `given`.
     Option& or_word(const std::string& word, bool& given);
 
@@ -88,7 +112,8 @@ private:
     std::string help_;
     std::string placeholder_;
     Arity arity_ = Arity::one;
-    std::string word_;
+    Kind kind_ = Kind::text;
+    std::vector<std::string> words_;
     std::string default_;
     std::optional<std::string> former_default_;
     Task former_task_ = Task::any;
@@ -165,7 +190,7 @@ private:
         return value ? static_cast<Index>(*value) : -1;
     }
 
-    Option& add(std::string key, std::string placeholder, std::string help);
+    Option& add(std::string key, Option::Kind kind, std::string placeholder, std::string help);
     Option& choice(std::string key, Words words, std::string help, std::function<void(Index)> set,
                    std::function<Index()> get);
     template <class Number, class Variable>

@@ -16,6 +16,7 @@ struct GaussianMixture {
         Index restarts = 1;
         Index max_iter = 100;
         double tol = 1e-3;
+        double ridge = 0;
 
         void describe(OptionList& options);
 

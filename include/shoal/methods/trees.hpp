@@ -65,6 +65,7 @@ struct TreeMethod {
         ClassWeight class_weight = ClassWeight::none;
         Cuts cuts = Cuts::adaptive;
         Index exact_levels = 16;
+        Index min_split = 2;
 
         /// Declares these options. Returns `--min-leaf`, whose default differs between the methods.
         Option& describe_shape(OptionList& options, const std::string& default_min_leaf);
@@ -113,6 +114,7 @@ struct Forest : TreeMethod {
         Criterion criterion = Criterion::gini;
         Layout layout = Layout::automatic;
         Importance importance = Importance::impurity;
+        double min_weight = 0;
 
         void describe(OptionList& options);
     };

@@ -97,6 +97,7 @@ private:
 
     Communicator communicator_;
     Index threads_;
+    bool is_part_ = false;  // of a team of more ranks
     SignalSource signal_source_;
     std::optional<Index> signals_;
     Observer observer_;

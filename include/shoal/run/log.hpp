@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -17,7 +18,8 @@ inline double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// Notes, warnings and progress. Every rank may call it; give only the root's a stream.
+/// Notes, warnings and progress. Every rank may call it; give only the root's a stream or a
+/// listener.
 class Log {
 public:
     enum class Style : std::uint8_t {
@@ -26,8 +28,14 @@ public:
         bar     ///< For a terminal: one line that is redrawn
     };
 
+    /// For a host that shows the log in its own way. The text of a `progress` replaces the last
+    /// one, and an empty one ends it.
+    enum class Event : std::uint8_t { note, warning, progress };
+    using Listener = std::function<void(Event, const std::string& text)>;
+
     Log() = default;
-    Log(std::FILE* stream, Style style) : stream_(stream), style_(style) {}
+    Log(std::FILE* stream, Style style);
+    Log(Listener listener, Style style) : listener_(std::move(listener)), style_(style) {}
 
     void note(const std::string& text);
 
@@ -57,10 +65,9 @@ private:
         std::optional<std::string> outlook() const;
     };
 
-    void print_line(const std::string& text);
     void erase_bar();
 
-    std::FILE* stream_ = nullptr;
+    Listener listener_;
     Style style_ = Style::quiet;
     std::vector<std::string> warnings_;
     std::vector<std::string>* held_ = nullptr;

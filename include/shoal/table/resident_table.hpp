@@ -7,8 +7,14 @@ namespace shoal {
 /// This rank's blocks of another table, read once and kept in memory.
 class ResidentTable final : public Table {
 public:
+    /// What becomes of the features of a block that the source already has in memory.
+    enum class Features : std::uint8_t {
+        copied,
+        borrowed  ///< They must outlive this table, and `space_of` does not lead to them
+    };
+
     /// Collective. `source` is not needed afterwards.
-    explicit ResidentTable(const Table& source);
+    explicit ResidentTable(const Table& source, Features features = Features::copied);
 
     /// Collective. An empty table with room for the blocks of `source`, partitioned over `team`.
     ResidentTable(const Table& source, Team& team);
@@ -20,7 +26,7 @@ public:
     /// Where a block lies. Whoever writes there must `put` the block again before it is read.
     BlockSpace space_of(Index block) const;
     /// Stores one of this rank's blocks, which may lie in its space already.
-    void put(Block block);
+    void put(Block block, Features features = Features::copied);
 
     Block read(Index block, const BlockSpace& space) const override;
 

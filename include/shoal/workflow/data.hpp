@@ -34,7 +34,7 @@ public:
     Data(const Rows& matrix, std::vector<std::string> names = {});
     Data(const Matrix& matrix, std::vector<std::string> names = {})
         : Data(matrix.view(), std::move(names)) {}
-    Data(const SparseRows& matrix) : content_(LocalTable{&matrix}) {}
+    Data(const SparseRows& matrix) : content_(LocalTable{SparseView::of(matrix)}) {}
 
     /// The same table with a column for a target, weights, a condition or the like.
     template <ColumnValues Values>

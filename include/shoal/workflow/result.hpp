@@ -33,6 +33,8 @@ public:
     const Record& metrics() const;
     const Costs& costs() const;
 
+    /// Of all its arrays, in order, with no leading slash.
+    std::vector<std::string> paths() const;
     bool contains(const std::string& path) const;
 
     /// An array, such as "model/centers" or "rows/prediction". It lasts as long as the result.
@@ -50,11 +52,15 @@ public:
     /// Collective. The fitted model, for the interface of `shoal/learn/learner.hpp`.
     std::unique_ptr<Model> model() const;
 
-    /// Collective. The report, as one page of HTML.
+    /// The report, as one page of HTML.
     std::string page() const;
 
     /// Collective. Writes the file that the option `output` would have given.
     void save(const std::string& path, bool replace = false) const;
+
+    /// A copy of all that `at` gives, in the memory of this process alone. It needs no file and no
+    /// other rank.
+    Result detached() const;
 
     const State& state() const { return *state_; }
 

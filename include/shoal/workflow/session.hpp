@@ -5,6 +5,7 @@
 #include <string>
 
 #include "shoal/parallel/communicator.hpp"
+#include "shoal/run/log.hpp"
 
 namespace shoal {
 
@@ -20,6 +21,17 @@ struct Session {
     /// saves, and throws an `Error` of the kind `stop`. The same call then resumes.
     std::function<bool()> should_stop;
     std::string stop_cause = "on request";  ///< For that error's message
+
+    /// Asked often during a call, by any of its threads. If it says yes on any rank, the call gives
+    /// up its step without saving, and throws an `Error` of the kind `stop`.
+    std::function<bool()> should_abandon;
+
+    /// If it is set, it takes the place of `log`. It must not throw.
+    Log::Listener listener;
+    Log::Style listener_style = Log::Style::lines;
+
+    /// A limit on a rank's default count of threads, for a host that shares out the cores.
+    std::optional<Index> most_threads;
 };
 
 /// For a `main` that is all shoal's, and for no other: it starts MPI if a launcher has started the

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <filesystem>
 
 #include "io/hdf5/crashes.hpp"
@@ -76,6 +77,25 @@ Id file_access() {
     return access;
 }
 
+namespace {
+
+/// A host that shares this HDF5, as h5py does, may have the file open with other settings, and
+/// HDF5 then refuses to open it again. This joins the host's handle. Invalid, if there is none.
+Id join_open_file(const std::string& path) {
+    std::vector<hid_t> files(std::max<ssize_t>(0, H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE)));
+    if (!files.empty()) H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_FILE, files.size(), files.data());
+    for (const hid_t file : files) {
+        std::string name(PATH_MAX, '\0');
+        name.resize(std::clamp<ssize_t>(H5Fget_name(file, name.data(), name.size()), 0, PATH_MAX));
+        if (std::error_code absent; !std::filesystem::equivalent(name, path, absent)) continue;
+        H5Fflush(file, H5F_SCOPE_LOCAL);  // some values are read without HDF5
+        return Id(H5Freopen(file));
+    }
+    return Id(H5I_INVALID_HID);
+}
+
+}  // namespace
+
 Id open_file(const std::string& path) {
     if (access(path.c_str(), R_OK) != 0) {
         throw system_error(fmt::format("cannot open {}", path), Status::bad_input);
@@ -89,6 +109,8 @@ Id open_file(const std::string& path) {
     Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, properties));
     if (file.valid()) return file;
     const std::string reason = last_reason();
+    file = join_open_file(path);
+    if (file.valid()) return file;
     if (writer_marks(path) == 0)
         throw input_error(
             fmt::format("{} is damaged, cut short or not an HDF5 file: {}", path, reason));

@@ -172,8 +172,10 @@ Block FileTable::read_and_check(Index number, const BlockSpace& space) const {
     if (rules_.refuses_new_levels) refuse_new_levels(raw, rows.begin);
     if (mixed) interleave(raw, space.features);
 
-    Block block{
-        number, rows.begin, {space.features, precision, rows.size(), schema().dense_width()}};
+    Block block{number, rows.begin,
+                mixed || is_sparse
+                    ? Rows(space.features, precision, rows.size(), schema().dense_width())
+                    : raw.numbers};
     if (is_sparse)
         block.sparse = std::make_shared<const SparseRows>(reader_.read_sparse(rows, precision));
     const bool is_finite = kernels::all_finite(
@@ -200,8 +202,16 @@ Block FileTable::read_and_check(Index number, const BlockSpace& space) const {
         if (raw.kept[i] != 0 && admits(block, i, is_finite))
             kept[count++] = static_cast<std::int32_t>(i);
     }
-    block = copy_rows(block, kept.first(count), space);
-    if (count == rows.size()) block.offsets = {};
+    if (count < rows.size()) return copy_rows(block, kept.first(count), space);
+
+    // The features stay where they are, which may be in the caller's memory.
+    Block others = block;
+    others.features = {space.features, precision, rows.size(), 0};
+    others.sparse = nullptr;
+    others = copy_rows(others, kept.first(count), space);
+    block.weights = others.weights;
+    block.target = others.target;
+    block.keys = others.keys;
     return block;
 }
 

@@ -104,7 +104,7 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     input.level_bytes = survey.level_bytes(layout.rows);
     const Index rows = count_kept_rows(layout, survey, options, input);
     const Index ignored = use.ignores_weightless ? survey.weightless.value_or(0) : 0;
-    if (ignored == rows) throw input_error("no row has a weight above 0");
+    if (ignored == rows) throw input_error("no row has a weight above zero");
 
     Schema schema = use.model != nullptr
                         ? columns_of_model(selection, survey, use, input)

@@ -73,11 +73,16 @@ SparseRows RowReader::read_sparse(Range rows, Precision precision) const {
 RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
     const std::span<const Index> numbers =
         matrix == nullptr ? std::span<const Index>() : number_fields_;
-    std::vector<Array> singles = source_->read({rows, numbers, precision, matrix, single_fields_});
-    if (matrix != nullptr && (missing_.has_numbers() || missing_.has_dates()))
-        blank_missing(rows.size(), precision, matrix);
+    const bool blanks = matrix != nullptr && (missing_.has_numbers() || missing_.has_dates());
+    const void* const in_place =
+        blanks ? nullptr : source_->matrix_in_place(rows, numbers, precision);
+    std::vector<Array> singles =
+        source_->read({rows, in_place == nullptr ? numbers : std::span<const Index>(), precision,
+                       matrix, single_fields_});
+    if (blanks) blank_missing(rows.size(), precision, matrix);
 
-    RawRows raw{.numbers = {matrix, precision, rows.size(), std::ssize(numbers)}};
+    RawRows raw{.numbers = {in_place == nullptr ? matrix : in_place, precision, rows.size(),
+                            std::ssize(numbers)}};
     if (singles.empty()) return raw;
     raw.kept.assign(rows.size(), 1);
     auto next = singles.begin() + (std::ssize(selection_.features) - number_count());

@@ -31,7 +31,8 @@ public:
     /// Requires a sparse source, and features that are all numeric columns of its matrix.
     SparseRows read_sparse(Range rows, Precision precision) const;
 
-    /// With no `matrix`, the numbers are not read.
+    /// `matrix` is room for the numbers, which stays unused if the source has them in place. With
+    /// none, they are not read.
     RawRows read(Range rows, Precision precision, void* matrix) const;
 
 private:

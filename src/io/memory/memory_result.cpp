@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/hdf5/forms/forms.hpp"
+#include "io/output/result_arrays.hpp"
 #include "shoal/core/text.hpp"
 #include "table/rows/move_rows.hpp"
 #include "table/rows/row_pieces.hpp"
@@ -62,12 +63,67 @@ RowMap map_of(const RowOutput& output, const Array& array, Index first) {
 
 Array moved_to(const Communicator& ranks, const Array& mine, Range held, Range wanted) {
     const auto rows_in = [&](Range rows) {
-        return slice_rows(mine, {rows.begin - held.begin, rows.end - held.begin});
+        return slice_rows(mine, counted_from(held.begin, rows));
     };
     return move_rows(ranks, held, rows_in, wanted);
 }
 
+/// How a map would have described this per-row array.
+RowOutput output_for(const std::string& name, const Array& rows) {
+    RowOutput output{name, rows.type(), Shape(rows.shape().begin() + 1, rows.shape().end())};
+    if (rows.type() != Type::text) return output;
+    Index total = 0;
+    output.text_width = 1;
+    for (const std::string& text : rows.texts()) {
+        output.text_width = std::max(output.text_width, std::ssize(text));
+        total += std::ssize(text);
+    }
+    output.is_varying = padding_is_wasteful(output.text_width, total, rows.size());
+    if (output.is_varying) output.text_width = ceil_div(total, rows.size());
+    return output;
+}
+
 }  // namespace
+
+std::shared_ptr<MemoryResult> MemoryResult::read(const std::string& file, const Communicator& ranks,
+                                                 RowShares shares) {
+    auto result = std::make_shared<MemoryResult>(Communicator::alone(), RowShares());
+    result->write("/model", read_result(Communicator::alone(), file).model);
+    for (const std::string& path : paths_in_result(file)) {
+        if (path.starts_with("model/")) continue;
+        const Shape shape = shape_in_result(file, path).value_or(Shape());
+        if (!is_per_row(path) || shape.empty()) {
+            result->whole_.put(path, read_from_result(file, path, std::nullopt));
+            continue;
+        }
+        Array mine = read_from_result(file, path, shares.of(ranks, shape.front()));
+        const std::size_t name = path.rfind('/') + 1;
+        const Index count = mine.shape().front();
+        result->rows_[path] = {name == 0 ? "" : '/' + path.substr(0, name - 1),
+                               output_for(h5::unescaped_name(path.substr(name)), mine), count,
+                               {0, count}, std::move(mine)};
+    }
+    return result;
+}
+
+std::shared_ptr<MemoryResult> MemoryResult::detached() const {
+    auto result = std::make_shared<MemoryResult>(Communicator::alone(), RowShares());
+    result->whole_ = whole_;
+    result->rows_ = rows_;
+    for (auto& [path, rows] : result->rows_) {
+        rows.total = rows.rows.size();
+        rows.rows = {0, rows.total};
+    }
+    return result;
+}
+
+std::vector<std::string> MemoryResult::paths() const {
+    std::vector<std::string> all;
+    for (const auto& [path, array] : whole_.entries()) all.push_back(path);
+    for (const auto& [path, array] : whole_.long_entries()) all.push_back(path);
+    for (const auto& [path, rows] : rows_) all.push_back(path);
+    return all;
+}
 
 void MemoryResult::write(const std::string& group, const Record& record) {
     Record roots;

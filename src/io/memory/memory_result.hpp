@@ -31,10 +31,21 @@ public:
     MemoryResult(Communicator ranks, RowShares shares)
         : ranks_(std::move(ranks)), shares_(shares) {}
 
+    /// A result file, as a result of this process alone. Of each per-row array it has the share
+    /// that it would have among `ranks`.
+    static std::shared_ptr<MemoryResult> read(const std::string& file, const Communicator& ranks,
+                                              RowShares shares);
+
+    /// The same of this result.
+    std::shared_ptr<MemoryResult> detached() const;
+
     void write(const std::string& group, const Record& record) override;
     void write_rows(const std::string& group, const Table& table,
                     const std::vector<RowMap>& maps) override;
     void commit() override {}
+
+    std::vector<std::string> paths() const;
+    Record run() const { return whole_.group("run"); }
 
     /// Null, if there is no such array.
     const Array* find(const std::string& path) const;

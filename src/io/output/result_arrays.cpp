@@ -18,6 +18,13 @@ bool is_per_row(const std::string& path) {
            std::ranges::count(sparse_parts, path) == 0;
 }
 
+std::vector<std::string> paths_in_result(const std::string& file) {
+    const auto held = h5::lock();
+    std::vector<std::string> paths = h5::dataset_paths(h5::open_file(file));
+    for (std::string& path : paths) path.erase(0, 1);
+    return paths;
+}
+
 std::optional<Shape> shape_in_result(const std::string& file, const std::string& path) {
     const auto held = h5::lock();
     const h5::Id dataset(H5Dopen2(h5::open_file(file), path.c_str(), H5P_DEFAULT));

@@ -11,6 +11,8 @@ namespace shoal {
 /// Whether the array at this path has an entry for each row of a table.
 bool is_per_row(const std::string& path);
 
+std::vector<std::string> paths_in_result(const std::string& file);
+
 /// Nothing, if the file has no such array.
 std::optional<Shape> shape_in_result(const std::string& file, const std::string& path);
 

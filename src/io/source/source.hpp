@@ -187,6 +187,13 @@ public:
     /// blocks of some thousand rows, pass after pass. An `Error` carries the row at fault.
     virtual std::vector<Array> read(const ReadRequest& request) const = 0;
 
+    /// Where these fields of these rows lie already as a row-major matrix in this precision, for as
+    /// long as the source lives. Null, if they do not.
+    virtual const void* matrix_in_place(Range /*rows*/, std::span<const Index> /*fields*/,
+                                        Precision /*precision*/) const {
+        return nullptr;
+    }
+
     /// Collective, before a pass: until the next call, this rank reads only these rows. A source
     /// whose rows lie in the ranks' memory brings them here. Files need nothing.
     virtual void fetch(const Communicator& /*ranks*/, Range /*rows*/) const {}

@@ -152,7 +152,7 @@ BayesNet::Model BayesNet::fit(Context& context, const Table& table, const Option
         }
     });
     if (std::ranges::max(counts) == 0)
-        throw input_error("no row has a weight above 0 and a value of any variable");
+        throw input_error("no row has a weight above zero and a value of any variable");
 
     for (const BeliefNetwork::Variable& variable : network.variables) {
         for (const char* mark : {"NA", "NaN", "?"}) {

@@ -45,7 +45,7 @@ Em::Em(const Table& table, const ColumnMoments& columns, const GaussianMixture::
     : table_(table),
       columns_(columns),
       options_(options),
-      maximizer_(table, columns, options.covariance, options.reg),
+      maximizer_(table, columns, options.covariance, options),
       kind_(sums_for(options)) {}
 
 EmState Em::from_means(const Matrix& means) const {
@@ -56,7 +56,7 @@ EmState Em::from_centers(const Matrix& centers, bool one_scale) const {
     // With equal weights and variances the likeliest component is the nearest centre, so a hard
     // step gives the moments of the clusters of k-means.
     const Covariance shape = one_scale ? Covariance::spherical : Covariance::diagonal;
-    const Estimate even = Maximizer(table_, columns_, shape, options_.reg).around(centers);
+    const Estimate even = Maximizer(table_, columns_, shape, options_).around(centers);
     return {maximizer_.next(even, kind_, sum_rows(table_, even.gaussians, {kind_.moments, true}))};
 }
 

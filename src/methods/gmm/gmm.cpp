@@ -89,6 +89,9 @@ void GaussianMixture::Options::describe(OptionList& options) {
     options.real("reg", reg, "The share of each column's variance that is added to the diagonals")
         .at_least(0)
         .at_most(1e6);
+    options.real("ridge", ridge, "Added to the diagonals too, in the columns' own squared units")
+        .at_least(0)
+        .called("L");
     options.word_or_dataset("init", init, {"kmeans", "standardized"},
                             "The start: the clusters of k-means, with or without standardising as "
                             "fits better; always with it; or given means");

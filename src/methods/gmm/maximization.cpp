@@ -59,11 +59,12 @@ void Estimate::serialize(Archive& archive) {
 }
 
 Maximizer::Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance,
-                     double reg)
+                     const GaussianMixture::Options& options)
     : team_(table.team()),
       columns_(columns),
       covariance_(covariance),
-      reg_(reg),
+      reg_(options.reg),
+ ridge_(options.ridge),
       row_weight_(std::min(1.0, columns.weight / static_cast<double>(table.rows()))) {
     for (const double squares : columns.squares) variances_.push_back(squares / columns.weight);
     if (covariance == Covariance::spherical) {
@@ -84,7 +85,7 @@ void Maximizer::add_to_diagonal(Mixture& mixture, Index row,
 /// Regularises one covariance and returns its Cholesky factor. If rounding leaves it singular, adds
 /// growing jitter to the diagonal and sets `was_singular`.
 Matrix Maximizer::regularized_root(Mixture& mixture, Index row, bool& was_singular) const {
-    add_to_diagonal(mixture, row, [&](Index j) { return reg_ * units_[j]; });
+    add_to_diagonal(mixture, row, [&](Index j) { return reg_ * units_[j] + ridge_; });
     double jitter = 1e-15;
     for (int attempt = 0; attempt < 8; ++attempt) {
         if (auto root = covariance_root(mixture, row)) return std::move(*root);

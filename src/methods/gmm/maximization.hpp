@@ -26,7 +26,8 @@ struct Estimate {
 /// the remaining arithmetic, with the same bits.
 class Maximizer {
 public:
-    Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance, double reg);
+    Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance,
+ const GaussianMixture::Options& options);
 
     /// A mixture at these means, with equal weights and the columns' variances as every
     /// covariance's diagonal.
@@ -49,6 +50,7 @@ private:
     const ColumnMoments& columns_;
     Covariance covariance_;
     double reg_;
+    double ridge_;
     double row_weight_;  // the weight that counts as one row
     Vector variances_;   // of the columns
     Vector units_;       // `variances_`, with 1 in place of 0

@@ -19,7 +19,7 @@ constexpr double not_eligible = std::numeric_limits<double>::infinity();
 constexpr Index seeding_rounds = 5;
 
 Error too_few_rows(Index distinct, Index k) {
-    if (distinct == 0) return input_error("no row has a weight above 0");
+    if (distinct == 0) return input_error("no row has a weight above zero");
     return input_error(fmt::format("--k is {}, but the table has only {}. Lower --k", k,
                                    counted(distinct, "distinct row")));
 }

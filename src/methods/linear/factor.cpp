@@ -118,7 +118,7 @@ std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts&
                 j < p ? table.schema().features[j].name : table.schema().target->name));
         }
     }
-    if (weight == 0) throw input_error("no row has a weight above 0");
+    if (weight == 0) throw input_error("no row has a weight above zero");
     return factors;
 }
 
@@ -133,7 +133,7 @@ std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index 
 
 LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision, bool no_intercept) {
     const Index p = factor.terms();
-    if (factor.weight() == 0) throw input_error("no row has a weight above 0");
+    if (factor.weight() == 0) throw input_error("no row has a weight above zero");
     const double rounding = precision == Precision::float32 && ridge == 0 ? 0x1p-22 : 0x1p-37;
     Vector sizes(p);
     for (Index j = 0; j < p; ++j) {

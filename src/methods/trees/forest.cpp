@@ -181,6 +181,10 @@ void Forest::Options::describe(OptionList& options) {
                    "The impurity of classes. A regression uses the RSS");
     describe_shape(options, "1 for classes, 2 for a regression")
         .formerly("5", Option::Task::regression);
+    options.real("min-weight", min_weight, "The least share of all rows' weight in a leaf")
+        .at_least(0)
+        .at_most(0.5)
+        .called("SHARE");
     options
         .choice("layout", layout, {"auto", "replicated", "sharded"},
                 "Whether each node holds all rows, or each rank only its own")
@@ -221,6 +225,7 @@ Forest::Model Forest::fit(Context& context, const Table& table, const Options& o
     rules.criterion = static_cast<trees::Impurity>(options.criterion);
     rules.mtry = options.mtry.value_or(default_mtry(table));
     rules.equal_weights = false;
+    if (options.min_weight > 0) rules.least_weight = options.min_weight * coded->total_weight();
     Model model = ForestGrower(context, *coded, rules, options).grow(metrics);
     metrics.set("oob_error", metrics.get<double>(rules.classes > 0 ? "error" : "mse"));
     metrics.set("oob_rows", metrics.get<Index>("scored_rows"));

@@ -3,11 +3,6 @@
 namespace shoal {
 namespace {
 
-Range common_rows(Range a, Range b) {
-    const Index begin = std::max(a.begin, b.begin);
-    return {begin, std::max(begin, std::min(a.end, b.end))};
-}
-
 Index values_in_row(const Array& array) {
     return element_count({array.shape().begin() + 1, array.shape().end()});
 }

@@ -6,6 +6,16 @@
 
 namespace shoal {
 
+inline Range common_rows(Range a, Range b) {
+    const Index begin = std::max(a.begin, b.begin);
+    return {begin, std::max(begin, std::min(a.end, b.end))};
+}
+
+/// The same rows, with `first` as row 0.
+inline Range counted_from(Index first, Range rows) {
+    return {rows.begin - first, rows.end - first};
+}
+
 /// Some rows of an array, along its first axis.
 Array slice_rows(const Array& array, Range rows);
 

@@ -20,10 +20,9 @@ bool holds_scores(const Communicator& world, const TableOperand& table) {
 }
 
 /// The model as it is applied, and the counts for its scores.
-Footprint applying_footprint(const Model& model, const Table& table) {
+Footprint applying_footprint(const Record& saved, const Table& table) {
     Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
                   .passes = 0};
-    const Record saved = model.save();
     for (const auto& [path, array] : saved.entries()) own.bytes += std::ssize(array.bytes());
     for (const auto& [path, array] : saved.long_entries()) {
         const Index bytes = element_count(array.shape_of(array.size)) * bytes_of(array.type);
@@ -55,14 +54,14 @@ public:
 
     void run(Job& job, Operands operands) override {
         job.begin_phase("read");
-        const std::string source = name_of(operands.front());
         const TableOperand rows = job.table_of(operands.subspan(1));
         Words inputs = rows.files();
         std::ranges::move(paths_among(operands.first(1)), std::back_inserter(inputs));
         job.require_output(inputs, Output::hdf5_or_csv);
 
-        const StoredResult stored = job.read_result(operands.front());
-        const std::unique_ptr<Model> model = load_model(stored.model, source);
+        const std::shared_ptr<LoadedModel> loaded = job.load_model(operands.front());
+        const StoredResult& stored = loaded->stored();
+        const Model* const model = &loaded->model();
         const Traits traits = model->traits();
         if (!data().format.date_order && stored.run.contains("date_order"))
             format_list().set("date-order", stored.run.get<std::string>("date_order"));
@@ -87,7 +86,7 @@ public:
                                                : new_documents(job, stored.model, known,
                                                                operands.subspan(1), rows)});
         const std::optional<MemoryPlan> plan = load(
-            job, input, [&](const Table& table) { return applying_footprint(*model, table); },
+            job, input, [&](const Table& table) { return applying_footprint(stored.model, table); },
             true);
         if (!plan) return;
 
@@ -97,7 +96,7 @@ public:
         RowMap map = inverse_
                          ? in_input_shape(model->inverse(precision, table.columns()), known.origin)
                      : targeted ? targeted->map
-                                : model->predictor_for(table, precision, plan->spare);
+                                : loaded->predictor_for(table, plan->spare);
         if (inverse_ && known.origin.shape == Shape{known.width()} &&
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();

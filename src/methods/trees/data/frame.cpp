@@ -192,6 +192,12 @@ void CodedTable::balance_classes(bool by_drawing, Vector& weights) {
     }
 }
 
+double CodedTable::total_weight() const {
+    Index total = 0;
+    for (Index i = 0; i < frame_.rows; ++i) total += frame_.weight(i);
+    return static_cast<double>(table_.communicator().combined(total, Communicator::Operation::sum));
+}
+
 void CodedTable::fix_weights(bool balanced, bool draws_bags) {
     // The unit is chosen so that the total weight stays under 2^62 even if the bootstrap draws
     // every row as often as it can.
@@ -206,7 +212,7 @@ void CodedTable::fix_weights(bool balanced, bool draws_bags) {
     const double own_largest = real.empty() ? 0 : std::ranges::max(real);
     const auto largest = std::bit_cast<double>(table_.communicator().combined(
         std::bit_cast<Index>(own_largest), Communicator::Operation::max));
-    if (largest == 0) throw input_error("no row has a weight above 0");
+    if (largest == 0) throw input_error("no row has a weight above zero");
 
     // Scaling by a power of two keeps whole weights exact, so they act like repeated rows.
     const int shift = bits - 1 - std::ilogb(largest);

@@ -73,6 +73,9 @@ public:
     const Table& table() const { return table_; }
     Encodings encodings() const { return encoded_ ? encoded_->encodings() : Encodings(); }
     const Binning& binning() const { return binning_; }
+
+    /// Collective. Of the rows of all ranks, in the frame's fixed point.
+    double total_weight() const;
     const Frame& frame() const { return frame_; }
     Index rows() const { return frame_.rows; }
 

@@ -72,11 +72,7 @@ Booster::Booster(const Context& context, const CodedTable& coded, const Boosting
 /// the weights.
 void Booster::set_penalties() {
     const Frame& frame = coded_.frame();
-    Index total = 0;
-    for (Index i = 0; i < frame.rows; ++i) total += frame.weight(i);
-    const double mean_weight = static_cast<double>(coded_.table().communicator().combined(
-                                   total, Communicator::Operation::sum)) /
-                               static_cast<double>(coded_.table().rows());
+    const double mean_weight = coded_.total_weight() / static_cast<double>(coded_.table().rows());
     const auto in_node_units = [&](std::optional<double> given, double default_rows) {
         constexpr double most = 1e40;  // outweighs any table, and no square overflows
         const double fixed =

@@ -19,6 +19,7 @@ Option& TreeMethod::TreeOptions::describe_shape(OptionList& options,
     Option& leaf =
         options.integer("min-leaf", min_leaf, "Fewest rows in a leaf. Default: " + default_min_leaf)
             .at_least(1);
+    options.integer("min-split", min_split, "Fewest rows in a node that is split").at_least(2);
     options
         .integer("bins", bins, "A column with at most this many distinct values is split exactly")
         .at_least(2)
@@ -91,6 +92,7 @@ Rules rules_for(const CodedTable& coded, const TreeMethod::TreeOptions& options,
     Rules rules{.binning = &coded.binning(),
                 .classes = coded.table().schema().classes(),
                 .min_leaf = options.min_leaf.value_or(default_min_leaf),
+                .min_split = options.min_split,
                 .mtry = coded.source().columns(),
                 .equal_weights = coded.frame().weights == nullptr};
     if (options.max_depth) rules.max_depth = *options.max_depth;

@@ -66,6 +66,7 @@ struct Rules {
     Index classes = 0;  ///< 0 for a regression
     Impurity criterion = Impurity::gini;
     Index min_leaf = 1;
+    Index min_split = 2;
     Index max_depth = std::numeric_limits<Index>::max();
     Index mtry = 0;  ///< How many input columns to draw at a split
 
@@ -84,7 +85,7 @@ struct Rules {
     /// that. A bin then keeps its count in the low bits of its hessians, and so takes two words.
     int count_bits = 0;
 
-    // These two apply only to a regression, and are in the units of `Node::weight`.
+    // These two are in the units of `Node::weight`. Only a regression has a ridge.
     double ridge = 0;  ///< Each side of a split counts as if it also had this much weight at y = 0
     double least_weight = 0;
 

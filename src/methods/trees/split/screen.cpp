@@ -51,7 +51,7 @@ void screen_columns(const Frame& frame, const Rules& rules, const BinLayout& lay
                     Samples samples, Range range, std::vector<Index>& columns,
                     SplitFinder& finder) {
     if (layout.is_regression || rules.criterion != Impurity::gini || rules.min_leaf > 1 ||
-        frame.weights != nullptr || frame.code_bytes > 1)
+        rules.least_weight > 0 || frame.weights != nullptr || frame.code_bytes > 1)
         return;
     // The estimate covers only cuts between two codes, so it cannot judge a category or a column
     // with missing values.

@@ -9,7 +9,7 @@ namespace shoal::trees {
 /// to `finder` and `columns` is emptied.
 ///
 /// Screening never changes a tree. It applies only to classes under the Gini index, with one-byte
-/// codes, no weights, and a `min_leaf` of 1.
+/// codes, no weights, and no limit on the size of a leaf.
 void screen_columns(const Frame& frame, const Rules& rules, const BinLayout& layout,
                     Samples samples, Range range, std::vector<Index>& columns, SplitFinder& finder);
 

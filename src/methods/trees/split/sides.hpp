@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "methods/trees/split/histogram.hpp"
@@ -114,8 +115,8 @@ private:
 template <Impurity Kind, int Classes>
 class ClassSides {
 public:
-    explicit ClassSides(const BinLayout& layout)
-        : totals_(&layout.totals[1]), classes_(Classes > 0 ? Classes : layout.width - 1) {
+    ClassSides(const BinLayout& layout, const kernels::CutRules& rules)
+        : totals_(&layout.totals[1]), classes_(Classes > 0 ? Classes : layout.width - 1), least_weight_(rules.least_weight) {
         thread_local std::vector<Index> spare;
         if constexpr (Classes == 0) {
             spare.assign(classes_, 0);
@@ -129,7 +130,12 @@ public:
         for (Index c = 0; c < classes(); ++c) left_[c] += bin[1 + c];
     }
 
-    static bool are_heavy_enough() { return true; }
+    bool are_heavy_enough() const {
+        if (least_weight_ == 0) return true;
+        const Index left = std::accumulate(&left_[0], &left_[0] + classes(), Index{0});
+        const Index whole = std::accumulate(totals_, totals_ + classes(), Index{0});
+        return static_cast<double>(std::min(left, whole - left)) >= least_weight_;
+    }
 
     Merit merit() const { return Kind == Impurity::gini ? gini_merit() : entropy_merit(*terms_); }
 
@@ -170,6 +176,7 @@ private:
 
     const Index* totals_;
     Index classes_;
+    double least_weight_;
     std::conditional_t<Classes == 0, Index*, std::array<Index, Classes>> left_{};
     std::optional<EntropyTerms> terms_;
 };
@@ -181,13 +188,13 @@ Index with_sides(const Rules& rules, const BinLayout& layout, const kernels::Cut
         return layout.width == 2 ? use(SumSides<true>(layout, cuts))
                                  : use(SumSides<false>(layout, cuts));
     if (rules.criterion == Impurity::entropy)
-        return layout.width == 3 ? use(ClassSides<Impurity::entropy, 2>(layout))
-                                 : use(ClassSides<Impurity::entropy, 0>(layout));
-    if (layout.width == 3) return use(ClassSides<Impurity::gini, 2>(layout));
-    if (layout.width == 4) return use(ClassSides<Impurity::gini, 3>(layout));
-    if (layout.width == 5) return use(ClassSides<Impurity::gini, 4>(layout));
-    if (layout.width == 6) return use(ClassSides<Impurity::gini, 5>(layout));
-    return use(ClassSides<Impurity::gini, 0>(layout));
+        return layout.width == 3 ? use(ClassSides<Impurity::entropy, 2>(layout, cuts))
+                                 : use(ClassSides<Impurity::entropy, 0>(layout, cuts));
+    if (layout.width == 3) return use(ClassSides<Impurity::gini, 2>(layout, cuts));
+    if (layout.width == 4) return use(ClassSides<Impurity::gini, 3>(layout, cuts));
+    if (layout.width == 5) return use(ClassSides<Impurity::gini, 4>(layout, cuts));
+    if (layout.width == 6) return use(ClassSides<Impurity::gini, 5>(layout, cuts));
+    return use(ClassSides<Impurity::gini, 0>(layout, cuts));
 }
 
 }  // namespace shoal::trees

@@ -17,11 +17,12 @@ bool Split::sends_left(const ColumnBins& bins, Index code) const {
 
 SplitFinder::SplitFinder(const Rules& rules, const BinLayout& layout, const Scale& scale)
     : rules_(rules), layout_(layout), exponent_(scale.exponent), cuts_{rules.min_leaf} {
+    cuts_.least_weight = rules.least_weight;
     if (!layout.is_regression) return;
     // Bins of equal weights have a count in the place of the weight.
     const auto unit =
         static_cast<double>(layout.width == 2 ? layout.unit_weight * layout.coarseness : 1);
-    cuts_.least_weight = rules.least_weight / unit;
+    cuts_.least_weight /= unit;
     if (rules.ridge == 0 && !rules.has_hessians) return;
     cuts_.ridge = rules.ridge / unit;
     const double zero = std::ldexp(-scale.center, -scale.exponent) *
