@@ -181,7 +181,7 @@ void BlockLanczos::step(const Multiply& multiply) {
 Matrix BlockLanczos::finish() {
     const Index known = basis_.blocks() - 1;
     if (!converged()) restart(ranks_.from_root([&] { return estimate(known, {}); }), known, 1);
-    Matrix vectors = transposed(basis_.gathered(0, Team::Receivers::all));
+    Matrix vectors = transposed(basis_.gathered(basis_.block(0), Team::Receivers::all));
     vectors.keep_rows(wanted_);
     basis_.clear();
     return vectors;
@@ -190,7 +190,7 @@ Matrix BlockLanczos::finish() {
 BlockLanczos::State BlockLanczos::save() const {
     State state = state_;
     for (Index number = 0; number < basis_.blocks(); ++number)
-        state.blocks.push_back(basis_.gathered(number, Team::Receivers::root));
+        state.blocks.push_back(basis_.gathered(basis_.block(number), Team::Receivers::root));
     return state;
 }
 

@@ -44,13 +44,18 @@ void SpreadBasis::append(const Matrix& whole) {
                       blocks_.back().data());
 }
 
-Matrix SpreadBasis::gathered(Index number, Team::Receivers receivers) const {
+std::vector<Index> SpreadBasis::starts(Index doubles) const {
+    std::vector<Index> all{0};
+    for (int rank = 0; rank < team_.communicator().size(); ++rank)
+        all.push_back(entries_of(rank).end * doubles);
+    return all;
+}
+
+Matrix SpreadBasis::gathered(const double* own, Team::Receivers receivers) const {
     const Communicator& ranks = team_.communicator();
-    std::vector<Index> starts{0};
-    for (int rank = 0; rank < ranks.size(); ++rank) starts.push_back(entries_of(rank).end * width_);
     Matrix whole(receivers == Team::Receivers::all || ranks.is_root() ? order_ : 0, width_);
-    ranks.gather_runs(std::span(block(number), my_entries().size() * width_), whole.values(),
-                      starts, receivers);
+    ranks.gather_runs(std::span(own, my_entries().size() * width_), whole.values(),
+                      starts(width_), receivers);
     return whole;
 }
 

@@ -31,8 +31,11 @@ public:
     void append(const Matrix& whole);
     void clear() { blocks_.clear(); }
 
-    /// Collective. All entries of a block, for the receivers.
-    Matrix gathered(Index number, Team::Receivers receivers) const;
+    /// Where each rank's entries begin, and then their end, if an entry takes so many doubles.
+    std::vector<Index> starts(Index doubles) const;
+
+    /// Collective. All entries of a block, for the receivers, from each rank's own.
+    Matrix gathered(const double* own, Team::Receivers receivers) const;
 
     /// Adds random vectors, of about the given lengths, to those of the last block.
     void perturb_last(const Vector& lengths, const Random& random) const;

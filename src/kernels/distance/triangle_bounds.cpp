@@ -98,7 +98,7 @@ Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& kn
     for (Index at = 0; at < count; ++at) {
         const std::int32_t i = doubtful[at];
         const float norm = sum_of(Full<float>(), to_panel_units(panel, x + i * p, row.data()));
-        if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, std::min<Index>(p, 160));
+        if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, std::min<Index>(p, 1024));
         if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data()))
             doubtful[left++] = i;
     }

@@ -56,6 +56,19 @@ using FindParts = std::function<void(const Block&, std::int32_t* parts)>;
 std::vector<Factor> factors_of(const Table& table, Index parts = 1,
                                const FindParts& find_parts = {});
 
+/// All that a fit's table of coefficients and its scores are made of.
+struct Estimates {
+    double intercept = 0;
+    Vector coefficients;
+    std::vector<Index> kept;  ///< The terms that do not depend on earlier ones
+    Vector variances;  ///< For a residual variance of 1. The intercept's first; NaN for no estimate
+    double rss = 0;
+
+    double weight = 0;
+    double centred_squares = 0;  ///< Of the target, about its mean
+    double raw_squares = 0;      ///< And about 0
+};
+
 /// The least-squares or ridge solution on centred terms. Terms that are linearly dependent on
 /// earlier ones are dropped. With no intercept nothing is centred, and `means` are zeros.
 struct LeastSquares {

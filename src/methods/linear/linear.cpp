@@ -9,7 +9,7 @@
 #include "kernels/algebra/projection.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/scores.hpp"
-#include "methods/linear/factor.hpp"
+#include "methods/linear/dual_ridge.hpp"
 #include "methods/linear/terms.hpp"
 #include "shoal/core/text.hpp"
 
@@ -38,40 +38,50 @@ Vector with_intercept(const LinearRegression::Model& model) {
     return all;
 }
 
-LinearSolution solve_linear(const linear::Factor& factor, const LinearRegression::Options& options,
-                            Precision precision) {
-    const double ridge = options.ridge;
-    const linear::LeastSquares problem(factor, ridge, precision, options.no_intercept);
+linear::Estimates estimates_of(const linear::Factor& factor,
+                               const LinearRegression::Options& options, Precision precision) {
+    const linear::LeastSquares problem(factor, options.ridge, precision, options.no_intercept);
     const Index p = factor.terms();
-    const double n = factor.weight();
 
     // The coefficients' covariance is s² inverse(R'R), and the intercept's variance follows from
     // it.
     const Matrix inverse = problem.inverse();
     Vector variances(1 + p, NAN);
     Vector through_means(inverse.columns());
-    double parameters = options.no_intercept ? 0 : 1;
     for (const Index j : problem.kept) {
         variances[1 + j] = squared_length(inverse.row(j));
-        parameters += 1 - ridge * variances[1 + j];
         kernels::add_scaled(problem.means[j], inverse.row(j).data(), through_means.data(),
                             inverse.columns());
     }
-    if (!options.no_intercept) variances[0] = 1 / n + squared_length(through_means);
+    if (!options.no_intercept) variances[0] = 1 / factor.weight() + squared_length(through_means);
+    return {.intercept = problem.intercept,
+            .coefficients = problem.coefficients,
+            .kept = problem.kept,
+            .variances = std::move(variances),
+            .rss = factor.rss(problem.intercept, problem.coefficients),
+            .weight = factor.weight(),
+            .centred_squares = factor.squares(p, true),
+            .raw_squares = factor.squares(p, false)};
+}
 
-    const double rss = factor.rss(problem.intercept, problem.coefficients);
+LinearSolution solution_of(const linear::Estimates& fit, const LinearRegression::Options& options) {
+    const double ridge = options.ridge;
+    const double n = fit.weight;
+    const double rss = fit.rss;
+    double parameters = options.no_intercept ? 0 : 1;
+    for (const Index j : fit.kept) parameters += 1 - ridge * fit.variances[1 + j];
     const double freedom = n - parameters > 1e-9 * n ? n - parameters : 0;
     const double variance = freedom > 0 ? rss / freedom : NAN;
-    LinearSolution solution{{.intercept = problem.intercept,
-                             .coefficients = problem.coefficients,
+    LinearSolution solution{{.intercept = fit.intercept,
+                             .coefficients = fit.coefficients,
                              .no_intercept = options.no_intercept},
-                            problem.kept};
-    for (const double own : variances)
+                            fit.kept};
+    for (const double own : fit.variances)
         solution.model.standard_errors.push_back(std::sqrt(variance * own));
 
-    const bool is_constant = factor.squares(p, true) <= 1e-28 * factor.squares(p, false);
-    const double met = !options.no_intercept || rss <= 1e-28 * factor.squares(p, false) ? 1 : 0;
-    const double r2 = is_constant ? met : 1 - rss / factor.squares(p, true);
+    const bool is_constant = fit.centred_squares <= 1e-28 * fit.raw_squares;
+    const double met = !options.no_intercept || rss <= 1e-28 * fit.raw_squares ? 1 : 0;
+    const double r2 = is_constant ? met : 1 - rss / fit.centred_squares;
     Record& metrics = solution.metrics;
     metrics.set("mse", rss / n);
     metrics.set("r2", r2);
@@ -85,6 +95,36 @@ LinearSolution solve_linear(const linear::Factor& factor, const LinearRegression
     metrics.set("t_values", table.statistics);
     metrics.set("p_values", table.p_values);
     return solution;
+}
+
+Index factor_bytes(const Table& table, Index terms) {
+    return reduction_bytes(table, linear::Factor::size_for(terms)) + 48 * terms * terms;
+}
+
+/// Collective.
+LinearSolution solve_linear(Context& context, const Table& terms,
+                            const LinearRegression::Options& options, Precision precision) {
+    const Communicator& ranks = terms.communicator();
+    if (linear::suits_dual_ridge(terms.rows(), terms.columns(), options.ridge)) {
+        if (const auto fit = linear::dual_ridge(terms, options.ridge, options.no_intercept))
+            return ranks.from_root([&] { return solution_of(*fit, options); });
+        const Index needed = ranks.combined(factor_bytes(terms, terms.columns()),
+                                            Communicator::Operation::max);
+        if (needed > context.spare_memory + linear::dual_ridge_bytes(terms.rows(), terms.columns()))
+            throw input_error(fmt::format(
+                "with columns of such unequal sizes or rows so alike, this ridge needs {} more on a "
+                "rank. Put --step standardize first, or raise --ridge or --memory",
+                format_size(needed - context.spare_memory)));
+    }
+    std::optional<linear::Factor> factor;
+    Loop loop(context, "QR", factor, 1);
+    if (!factor) {
+        const PassProgress progress(context.log, terms.team(), "QR");
+        factor = linear::factors_of(terms).front();
+        loop.step(1);
+    }
+    return ranks.from_root(
+        [&] { return solution_of(estimates_of(*factor, options, precision), options); });
 }
 
 linear::CoefficientTable stored_table(const LinearRegression::Model& model, const Record& metrics) {
@@ -137,7 +177,9 @@ Footprint LinearRegression::footprint(const Table& table, const Options& options
         throw input_error("linear needs a number as its --target. For classes, fit logistic");
     const Index p = std::ssize(linear::term_names(table.schema(), options.no_intercept));
     return {
-        .bytes = reduction_bytes(table, linear::Factor::size_for(p)) + 48 * p * p +
+        .bytes = (linear::suits_dual_ridge(table.rows(), p, options.ridge)
+                      ? linear::dual_ridge_bytes(table.rows(), p)
+                      : factor_bytes(table, p)) +
                  linear::term_block_bytes(table, p),
         .passes = 1,
         .advice = "--step pca makes fewer terms, and so does --drop of a category with many levels",
@@ -147,15 +189,8 @@ Footprint LinearRegression::footprint(const Table& table, const Options& options
 
 LinearRegression::Model LinearRegression::fit(Context& context, const Table& table,
                                               const Options& options, Record& metrics) {
-    std::optional<linear::Factor> factor;
-    Loop loop(context, "QR", factor, 1);
-    if (!factor) {
-        const PassProgress progress(context.log, table.team(), "QR");
-        factor = linear::factors_of(*linear::TermTable(table, options.no_intercept)).front();
-        loop.step(1);
-    }
-    LinearSolution solution = table.communicator().from_root(
-        [&] { return solve_linear(*factor, options, table.schema().precision); });
+    LinearSolution solution = solve_linear(context, *linear::TermTable(table, options.no_intercept),
+                                           options, table.schema().precision);
     solution.model.terms = linear::term_names(table.schema(), options.no_intercept);
     metrics = solution.metrics;
     metrics.set("scored_on", std::string("training"));

@@ -7,7 +7,7 @@
 #include "kernels/algebra/householder.hpp"
 #include "kernels/algebra/projection.hpp"
 #include "learn/scores.hpp"
-#include "methods/linear/factor.hpp"
+#include "methods/linear/dual_ridge.hpp"
 #include "methods/linear/terms.hpp"
 #include "shoal/learn/folds.hpp"
 #include "shoal/methods/linear.hpp"
@@ -180,6 +180,12 @@ std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> can
                              ? count * Factor::size_for(p)
                              : (folds.parts() + 1) * std::max(Factor::size_for(p), count * p);
     if (folds.is_bootstrap() || values > linear::most_shortcut_values) return {};
+
+    // With so few rows, a fit for each fold is far cheaper than the folds' factors.
+    const auto is_dual = [&](const Options& options) {
+        return linear::suits_dual_ridge(table.rows(), p, options.ridge);
+    };
+    if (!folds.tests_single_rows() && std::ranges::all_of(candidates, is_dual)) return {};
 
     const PassProgress progress(context.log, table.team(), "QR of the folds");
     std::vector<Trial> trials = folds.tests_single_rows()

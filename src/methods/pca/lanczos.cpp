@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "algebra/block_lanczos.hpp"
 #include "methods/pca/covariance.hpp"
 #include "run/checkpoints.hpp"
 
@@ -33,12 +32,12 @@ struct LanczosState {
 };
 
 /// How many passes cost as much as forming and decomposing the scatter matrix.
-double passes_to_match_scatter(const Table& table, Index count) {
-    const auto n = static_cast<double>(table.rows());
-    const auto p = static_cast<double>(table.columns());
+double passes_to_match_scatter(Index length, Index order, Index count) {
+    const auto n = static_cast<double>(length);
+    const auto p = static_cast<double>(order);
     const auto width = static_cast<double>(BlockLanczos::width(count));
     // In operations of a matrix product. A decomposition waits for memory, and runs far slower.
-    const auto decomposing = [](double order) { return 16 * order * order * order; };
+    const auto decomposing = [](double size) { return 16 * size * size * size; };
     const double pass = 4 * n * p * width + 100 * p * width * width + decomposing(6 * width);
     return (n * p * p + decomposing(p)) / pass;
 }
@@ -51,10 +50,14 @@ std::optional<Lanczos> Lanczos::for_table(const Table& table, std::optional<Inde
     // Past a few thousand columns the scatter matrix is too large to hold, merge and decompose.
     if (p > (table.schema().sparse_entries ? 1024 : 4096))
         return Lanczos{*count, most_lanczos_passes, false};
+    return for_shape(table.rows(), p, *count);
+}
+
+std::optional<Lanczos> Lanczos::for_shape(Index length, Index order, Index count) {
     constexpr Index usual_passes = 12;
-    const auto passes = static_cast<Index>(passes_to_match_scatter(table, *count));
+    const auto passes = static_cast<Index>(passes_to_match_scatter(length, order, count));
     if (passes < usual_passes) return std::nullopt;
-    return Lanczos{*count, std::min(passes, most_lanczos_passes), true};
+    return Lanczos{count, std::min(passes, most_lanczos_passes), true};
 }
 
 Index Lanczos::bytes(const Table& table) const {
@@ -68,18 +71,19 @@ Index Lanczos::bytes(const Table& table) const {
                      falls_back ? scatter_matrix_bytes(table) : 0});
 }
 
-Spectrum Lanczos::run(Context& context, const Table& table, const Scaling& scaling) const {
-    const Precision precision = table.schema().precision;
-    const ColumnMoments moments = column_moments(table);
-    Spectrum spectrum = Spectrum::of_columns(moments, scaling, precision);
+BlockLanczos Lanczos::solver_for(const Context& context, const Table& table, Index order) const {
     using Goal = BlockLanczos::Goal;
-    BlockLanczos solver(table.team(), table.columns(), count,
-                        precision == Precision::float32 ? Goal::values : Goal::vectors,
-                        context.random.stream("subspace"));
-    Covariance covariance(table, spectrum, moments.weight, solver.basis());
+    return {table.team(), order, count,
+            table.schema().precision == Precision::float32 ? Goal::values : Goal::vectors,
+            context.random.stream("subspace")};
+}
 
-    LanczosState state{.precision = covariance.suits_float() ? precision : Precision::float64};
-    Loop loop(context, "subspace pass", state, most_passes, Progress::Length::at_most);
+std::optional<Precision> Lanczos::iterate(Context& context, const std::string& name,
+                                          BlockLanczos& solver, Precision precision,
+                                          const Multiply& multiply,
+                                          const std::function<void()>& fall_back) const {
+    LanczosState state{.precision = precision};
+    Loop loop(context, name, state, most_passes, Progress::Length::at_most);
     if (state.solver.blocks.empty()) {
         state.passes = 0;
         solver.start(std::exchange(state.guesses, {}));
@@ -91,7 +95,7 @@ Spectrum Lanczos::run(Context& context, const Table& table, const Scaling& scali
 
     while (!solver.converged() && state.passes < most_passes) {
         solver.step([&](const double* block, double* images) {
-            covariance.multiply(state.precision, block, images);
+            multiply(state.precision, block, images);
         });
         const std::string detail = fmt::format("residual {:.2g} times its goal", solver.excess());
         if (++state.passes < most_passes && solver.converged() &&
@@ -107,12 +111,31 @@ Spectrum Lanczos::run(Context& context, const Table& table, const Scaling& scali
 
     // Inside the loop's scope, so that a resumed job does not repeat the passes.
     if (state.passes == most_passes) {
-        if (falls_back) return by_scatter_matrix(context, table, scaling, {count});
+        if (falls_back) {
+fall_back();
+return std::nullopt;
+}
         context.log.warn(fmt::format(
             "the last components are inexact: their variances are too close to the next ones to "
             "separate in {} passes",
             most_passes));
     }
+    return state.precision;
+}
+
+Spectrum Lanczos::run(Context& context, const Table& table, const Scaling& scaling) const {
+    const Precision precision = table.schema().precision;
+    const ColumnMoments moments = column_moments(table);
+    Spectrum spectrum = Spectrum::of_columns(moments, scaling, precision);
+    BlockLanczos solver = solver_for(context, table, table.columns());
+    Covariance covariance(table, spectrum, moments.weight, solver.basis());
+    const auto multiply = [&](Precision in, const double* block, double* images) {
+        covariance.multiply(in, block, images);
+    };
+    const auto fall_back = [&] { spectrum = by_scatter_matrix(context, table, scaling, {count}); };
+    if (!iterate(context, "subspace pass", solver,
+                 covariance.suits_float() ? precision : Precision::float64, multiply, fall_back))
+        return spectrum;
     for (const double value : solver.values())
         spectrum.variances.push_back(value * covariance.trace());
     spectrum.components = solver.finish();

@@ -11,7 +11,6 @@
 #include "methods/pca/lanczos.hpp"
 #include "methods/pca/row_space.hpp"
 #include "shoal/core/text.hpp"
-#include "table/views.hpp"
 
 namespace shoal {
 namespace {
@@ -179,7 +178,7 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
     column_weights(table.schema(), options);
     const auto fixed = fixed_count(table, options);
     if (pca::suits_row_space(table, fixed))
-        return {.bytes = pca::row_space_bytes(table, fixed), .passes = 2};
+        return {.bytes = pca::row_space_bytes(table, fixed), .passes = 0};
     if (const auto lanczos = pca::Lanczos::for_table(table, fixed)) return {lanczos->bytes(table)};
     return {.bytes = pca::scatter_matrix_bytes(table),
             .passes = 1,

@@ -32,16 +32,14 @@ Spectrum decompose(const Team& solvers, Vector scatter, const Schema& schema,
     return spectrum;
 }
 
-/// Collective. `packed_scatter`, also for sparse rows, which are made dense a block at a time.
-Vector scatter_of_any(const Table& table, Team::Receivers receivers) {
-    if (!table.schema().sparse_entries) return packed_scatter(table, receivers);
+}  // namespace
+
+DenseTable::DenseTable(const Table& table) : table_(table) {
+    if (!table.schema().sparse_entries) return;
     const RowMap same = map_values(table.columns(), table.schema().precision,
                                    [](const Block&, Index, Index, double x) { return x; });
-    return packed_scatter(MappedTable(table, on_dense_rows(same), table.schema().features),
-                          receivers);
+    dense_ = std::make_unique<MappedTable>(table, on_dense_rows(same), table.schema().features);
 }
-
-}  // namespace
 
 Spectrum Spectrum::of_columns(const ColumnMoments& moments, const Scaling& scaling,
                               Precision precision) {
@@ -80,7 +78,7 @@ Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& 
         const int useful = Tridiagonal::useful_ranks(table.team(), table.columns());
         const Team solvers = table.team().split(ranks.rank() < useful ? 0 : 1);
         Vector scatter =
-            scatter_of_any(table, useful > 1 ? Team::Receivers::all : Team::Receivers::root);
+            packed_scatter(*DenseTable(table), useful > 1 ? Team::Receivers::all : Team::Receivers::root);
         Spectrum spectrum;
         ranks.agree([&] {
             if (ranks.rank() < useful)

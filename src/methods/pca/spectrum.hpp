@@ -10,6 +10,17 @@ struct Scaling {
     Vector weights;  ///< Each column is multiplied by the square root of its weight
 };
 
+/// A view of a table whose blocks are dense, even if its own are sparse.
+class DenseTable {
+public:
+    explicit DenseTable(const Table& table);
+    const Table& operator*() const { return dense_ ? *dense_ : table_; }
+
+private:
+    const Table& table_;
+    std::unique_ptr<Table> dense_;
+};
+
 /// The leading eigenpairs of the covariance of a table's scaled columns.
 struct Spectrum {
     Vector mean;

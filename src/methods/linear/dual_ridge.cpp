@@ -1,0 +1,128 @@
+#include "methods/linear/dual_ridge.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "algebra/dense.hpp"
+#include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/householder.hpp"
+#include "kernels/algebra/projection.hpp"
+#include "kernels/algebra/scatter.hpp"
+
+namespace shoal::linear {
+namespace {
+
+/// Collective. On the root, a row for each of the table's: its terms, its target and its weight.
+Matrix rows_on_root(const Table& table) {
+    const Index width = table.columns() + 2;
+    const Range mine = table.partition().my_blocks();
+    std::vector<Vector> by_block(mine.size());
+    for_each_block(table, [&](const Block& block) {
+        Vector& rows = by_block[block.number - mine.begin];
+        rows.resize(block.rows() * width);
+        for (Index i = 0; i < block.rows(); ++i) {
+            block.copy_row(i, &rows[i * width]);
+            rows[(i + 1) * width - 2] = block.target[i];
+            rows[(i + 1) * width - 1] = block.weight(i);
+        }
+    });
+    Vector own;
+    own.reserve(std::min(table.rows(), table.partition().my_rows().size()) * width);
+    for (Vector& rows : by_block) {
+        own.insert(own.end(), rows.begin(), rows.end());
+        rows = {};
+    }
+    own = table.communicator().gather_values_to_root(std::move(own));
+    const Index rows = std::ssize(own) / width;
+    return {rows, width, std::move(own)};
+}
+
+/// The inverse of the Cholesky factor of XX' + ridge, transposed. `columns` is X', and `constant`
+/// is the direction that centring has taken out of it, or empty.
+std::optional<Matrix> inverse_root(const Rows& columns, double ridge, const Vector& constant) {
+    const Index n = columns.columns();
+    Vector packed(kernels::packed_size(n));
+    kernels::add_gram_matrix(columns, packed.data());
+    Matrix products = kernels::unpacked(packed, n);
+    double largest = 0;
+    for (Index i = 0; i < n; ++i) largest = std::max(largest, products(i, i) += ridge);
+    // Nothing lies in that direction, so filling it changes no result, and keeps the pivots large.
+    for (Index i = 0; i < std::ssize(constant); ++i)
+        kernels::add_scaled(largest * constant[i], constant.data(), products.row(i).data(), n);
+    const std::optional<Matrix> root = cholesky(products);
+    for (Index i = 0; i < n; ++i) {
+        if (!root || !((*root)(i, i) * (*root)(i, i) > 1e-6 * largest)) return std::nullopt;
+    }
+    return transposed(inverse_of_lower(*root));
+}
+
+/// `columns` has a row for each term, for the target and for the weights.
+std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_intercept) {
+    const Index n = columns.columns();
+    const Index p = columns.rows() - 2;
+    const auto dot = [n](const double* a, const double* b) { return kernels::dot(a, b, n); };
+    const std::span<const double> weights = columns.row(p + 1);
+    Estimates fit{.weight = std::accumulate(weights.begin(), weights.end(), 0.0)};
+    Vector roots(n);
+    std::ranges::transform(weights, roots.begin(), [](double w) { return std::sqrt(w); });
+
+    Vector means(p + 1);
+    for (Index j = 0; j <= p; ++j) {
+        double squares = 0;
+        kernels::column_moments({columns.row(j).data(), n, 1}, weights, &means[j], &squares);
+        fit.centred_squares = squares;  // the last is the target's
+        fit.raw_squares = squares + fit.weight * means[j] * means[j];
+        if (!std::isfinite(fit.raw_squares)) return std::nullopt;
+        if (no_intercept) means[j] = 0;
+        for (Index i = 0; i < n; ++i) columns(j, i) = (columns(j, i) - means[j]) * roots[i];
+    }
+    for (double& root : roots) root /= std::sqrt(fit.weight);
+    const auto inverse = inverse_root(columns.view().slice(0, p), ridge, no_intercept ? Vector() : roots);
+    if (!inverse) return std::nullopt;
+
+    // With W the columns times that inverse, and w the target's row of it, the coefficients are W w
+    // and their covariance is (1 - W W') / ridge.
+    Matrix whitened(p + 1, n);
+    kernels::apply_map_in_double({*inverse, {}}, columns.view().slice(0, p + 1), whitened.data());
+    const double* target = whitened.row(p).data();
+    Vector through_means(n);
+    fit.variances.push_back(NAN);
+    for (Index j = 0; j < p; ++j) {
+        const double* term = whitened.row(j).data();
+        const double unexplained = 1 - dot(term, term);
+        if (unexplained < 1e-4) return std::nullopt;
+        fit.coefficients.push_back(dot(term, target));
+        fit.variances.push_back(unexplained / ridge);
+        fit.kept.push_back(j);
+        kernels::add_scaled(means[j], term, through_means.data(), n);
+    }
+    for (Index i = 0; i < n; ++i) fit.rss += std::pow(ridge * dot(inverse->row(i).data(), target), 2);
+    if (no_intercept) return fit;
+    fit.intercept = means[p] - kernels::dot(means.data(), fit.coefficients.data(), p);
+    const double rest = kernels::dot(means.data(), means.data(), p) -
+                        dot(through_means.data(), through_means.data());
+    fit.variances[0] = 1 / fit.weight + std::max(rest, 0.0) / ridge;
+    return fit;
+}
+
+}  // namespace
+
+bool suits_dual_ridge(Index rows, Index terms, double ridge) {
+    return ridge > 0 && terms > 64 && 2 * rows <= terms;
+}
+
+Index dual_ridge_bytes(Index rows, Index terms) {
+    return 8 * rows * (3 * terms + 7 * rows);
+}
+
+std::optional<Estimates> dual_ridge(const Table& terms, double ridge, bool no_intercept) {
+    Matrix rows = rows_on_root(terms);
+    std::optional<Estimates> fit;
+    const bool is_solved = terms.communicator().from_root([&] {
+        fit = solve_dual(transposed(std::exchange(rows, {})), ridge, no_intercept);
+        return fit.has_value();
+    });
+    return is_solved ? std::optional(std::move(fit).value_or(Estimates())) : std::nullopt;
+}
+
+}  // namespace shoal::linear
