@@ -54,8 +54,8 @@ std::vector<Index> SpreadBasis::starts(Index doubles) const {
 Matrix SpreadBasis::gathered(const double* own, Team::Receivers receivers) const {
     const Communicator& ranks = team_.communicator();
     Matrix whole(receivers == Team::Receivers::all || ranks.is_root() ? order_ : 0, width_);
-    ranks.gather_runs(std::span(own, my_entries().size() * width_), whole.values(),
-                      starts(width_), receivers);
+    ranks.gather_runs(std::span(own, my_entries().size() * width_), whole.values(), starts(width_),
+                      receivers);
     return whole;
 }
 

@@ -120,7 +120,8 @@ Option& OptionList::flag(std::string key, bool& value, std::string help) {
 template <class Number, class Variable>
 Option& OptionList::number(std::string key, Variable& value, std::string help) {
     constexpr bool whole = std::is_integral_v<Number>;
-    Option& option = add(std::move(key), whole ? Option::Kind::integer : Option::Kind::real, whole ? "N" : "X", std::move(help));
+    Option& option = add(std::move(key), whole ? Option::Kind::integer : Option::Kind::real,
+                         whole ? "N" : "X", std::move(help));
     option.parse_ = [&value](const Option& self, std::string_view text) {
         std::optional<Number> parsed;
         if constexpr (whole) {

@@ -88,8 +88,8 @@ void Log::show_progress() {
 
     constexpr int bar_width = 16;
     const auto filled = static_cast<int>(share * bar_width);
-    listener_(Event::progress, fmt::format("[{:#<{}}{:<{}}] {}", "", filled, "",
-                                  bar_width - filled, printable(text)));
+    listener_(Event::progress, fmt::format("[{:#<{}}{:<{}}] {}", "", filled, "", bar_width - filled,
+                                           printable(text)));
     bar_drawn_ = true;
 }
 

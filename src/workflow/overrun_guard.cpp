@@ -6,8 +6,8 @@
 
 namespace shoal::workflow {
 
-OverrunGuard::OverrunGuard(const Communicator& ranks, std::shared_ptr<TimeLimit> limit, std::string checkpoint,
-                           bool may_exit)
+OverrunGuard::OverrunGuard(const Communicator& ranks, std::shared_ptr<TimeLimit> limit,
+                           std::string checkpoint, bool may_exit)
     : limit_(std::move(limit)), checkpoint_(std::move(checkpoint)) {
     const bool is_root = ranks.is_root();
     if (is_root) first_checkpoint_ = FileStamp::of(checkpoint_);

@@ -14,8 +14,8 @@ namespace shoal::workflow {
 class OverrunGuard {
 public:
     /// Collective. `checkpoint` is the path of the job's checkpoint, or empty.
-    OverrunGuard(const Communicator& ranks, std::shared_ptr<TimeLimit> limit, std::string checkpoint,
-                 bool may_exit);
+    OverrunGuard(const Communicator& ranks, std::shared_ptr<TimeLimit> limit,
+                 std::string checkpoint, bool may_exit);
     OverrunGuard(const OverrunGuard&) = delete;
     OverrunGuard& operator=(const OverrunGuard&) = delete;
 

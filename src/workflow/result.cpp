@@ -94,9 +94,9 @@ const Array& Result::at(const std::string& path) const {
     if (state_->at_hand.contains(name)) return state_->at_hand.at(name);
     if (state_->memory) return *state_->memory->find(name);
     const std::optional<Index> total = total_rows(*state_, name);
-    state_->at_hand.put(
-        name,
-        read_from_result(state_->file(), name, total ? std::optional(rows_at(name)) : std::nullopt));
+    state_->at_hand.put(name,
+                        read_from_result(state_->file(), name,
+                                         total ? std::optional(rows_at(name)) : std::nullopt));
     return state_->at_hand.at(name);
 }
 

@@ -15,7 +15,7 @@ struct Result::State {
     // At most one of these is set. With neither, there are only the metrics.
     std::string path;
     std::shared_ptr<const MemoryResult> memory;
-    bool is_text = false;  ///< Whether the file is CSV, BIF or HTML
+    bool is_text = false;            ///< Whether the file is CSV, BIF or HTML
     std::optional<FileStamp> stamp;  ///< Of the file, on the root
 
     std::string summary;

@@ -112,6 +112,49 @@ TEST(ParallelLinear, DependentColumnsAreNamedAndChangeNoPrediction) {
     }
 }
 
+TEST(ParallelLinear, AWideRidgeIsThatOfTheSameRowsRepeated) {
+    // Rows that are given four times are too many for the dual form, and a weight of 4 is not.
+    for (const double size_of_first : {1.0, 1e7}) {
+        Data few{.x = normal_rows(30, 100)};
+        Data many;
+        for (Index i = 0; i < 30; ++i) {
+            few.x(i, 0) *= size_of_first;
+            few.x(i, 1) += 50;
+            few.y.push_back(few.x(i, 1) - few.x(i, 2));
+            few.weights.push_back(static_cast<double>(3 + i % 3));
+            for (Index copy = 0; copy < 3 + i % 3; ++copy) {
+                many.x.append_row(few.x.row(i));
+                many.y.push_back(few.y.back());
+            }
+        }
+        for (const char* no_intercept : {"false", "true"}) {
+            const Settings settings{{"ridge", "30"}, {"no-intercept", no_intercept}};
+            const Record found = fit("linear", settings, few).all;
+            const Record expected = fit("linear", settings, many).all;
+            for (const char* path :
+                 {"model/intercept", "model/coefficients", "model/standard_errors", "metrics/mse",
+                  "metrics/r2", "metrics/residual_df"}) {
+                EXPECT_THAT(found.at(path).to_vector<double>(),
+                            testing::Pointwise(testing::NanSensitiveDoubleNear(1e-8),
+                                               expected.at(path).to_vector<double>()))
+                    << path;
+            }
+        }
+    }
+}
+
+TEST(ParallelLinear, AWideRidgeNeedsNoMatrixOfAllTerms) {
+    Data data{.x = normal_rows(8, 50'000), .y = {1, 2, 3, 4, 5, 6, 7, 8}};
+    const Conditions tight{.spare_memory = 1 << 20};
+    EXPECT_GT(fit("linear", {{"ridge", "1"}}, data, {}, tight).all.get<double>("metrics/r2"),
+              0.999);
+    for (Index i = 0; i < 8; ++i) data.x(i, 0) *= 1e9;
+    EXPECT_THAT(refusal_of([&] {
+                    fit("linear", {{"ridge", "1"}}, data, {}, tight);
+                }),
+                HasSubstr("--step standardize"));
+}
+
 TEST(ParallelLogistic, TwoGroupsHaveTheirLogOddsAndWoolfsErrors) {
     const Record all =
         fit("logistic", {},

@@ -104,9 +104,15 @@ TEST(ParallelPca, EveryWayFindsTheVariancesToAMillionth) {
         Index n, p, components;
         double power;
     };
-    // The rows' space; Lanczos; the same ending in double; and so flat that it falls back.
-    for (const auto [n, p, components, power] :
-         {Case{70, 2100, 40, 1}, {130, 4200, 6, 0.5}, {130, 4200, 6, 5}, {4000, 560, 3, 0.01}}) {
+    // The rows' inner products. Then Lanczos on the rows and on the columns, each as it is, ending
+    // in double, and so flat that it falls back.
+    for (const auto [n, p, components, power] : {Case{70, 2100, 40, 1},
+                                                 {410, 4200, 6, 0.5},
+                                                 {410, 4200, 6, 5},
+                                                 {410, 4200, 3, 0.01},
+                                                 {4000, 560, 3, 0.5},
+                                                 {4000, 560, 3, 6},
+                                                 {4000, 560, 3, 0.01}}) {
         const Vector variances = falling(std::min<Index>(n - 10, 200), power);
         for (const Precision precision : {Precision::float32, Precision::float64}) {
             const Record all = fit("pca", {{"components", std::to_string(components)}},
@@ -140,9 +146,10 @@ TEST(ParallelPca, ContradictoryOrImpossibleCountsAreRefused) {
 using ParallelPcaFiles = InFolder;
 
 TEST_F(ParallelPcaFiles, TheLanczosMethodHasOneAnswerThroughStopsAndRanks) {
-    for (const double power : {0.05, 5.0}) {
-        Data data{with_variances(130, 4200, falling(120, power)), {}, Precision::float32};
-        for (Index i = 0; i < 130; ++i) data.weights.push_back(static_cast<double>(1 + i % 3));
+    for (const auto& [n, p, power] :
+         {std::tuple(410, 4200, 0.05), {410, 4200, 5.0}, {4000, 560, 0.06}, {4000, 560, 6.0}}) {
+        Data data{with_variances(n, p, falling(120, power)), {}, Precision::float32};
+        for (Index i = 0; i < n; ++i) data.weights.push_back(static_cast<double>(1 + i % 3));
         const Settings settings{{"components", "6"}};
         const Fitted stopped =
             fit("pca", settings, data, {}, {.checkpoint = "checkpoint" + std::to_string(power)});
@@ -156,7 +163,7 @@ TEST_F(ParallelPcaFiles, TheLanczosMethodHasOneAnswerThroughStopsAndRanks) {
 
 TEST_F(ParallelPcaFiles, AFirstReleasesSubspaceIterationGoesOnFromItsEstimates) {
     const Vector variances = falling(120, 0.5);
-    save("d.h5", with_variances(130, 4200, variances));
+    save("d.h5", with_variances(4000, 560, variances));
     const std::string job = "fit pca d.h5 --components 6";
     const Record whole = result_of(job);
     const auto stop = [&] { return failure_of([&] { run(job + " --time-limit 0s -o r.h5"); }); };
@@ -171,13 +178,30 @@ TEST_F(ParallelPcaFiles, AFirstReleasesSubspaceIterationGoesOnFromItsEstimates) 
         former.set("loops/0/state/solver/basis", whole.get<Matrix>("model/components"));
         write_checkpoint_file("r.h5.checkpoint", former);
     });
-    // Estimates as good as these need one pass, which a fresh start would not survive.
-    stop();
-    run(job + " --time-limit 0s -o r.h5");
+    // Each run makes one pass. Estimates as good as these need no more, and a fresh start would.
+    if (stop()) run(job + " --time-limit 0s -o r.h5");
     const Record resumed = load("r.h5");
     EXPECT_EQ(resumed.get<Index>("run/resumed"), 1);
     for (Index c = 0; c < 6; ++c)
         EXPECT_NEAR(resumed.get<Vector>("model/variances")[c] / variances[c], 1, 1e-9);
+}
+
+TEST_F(ParallelPcaFiles, AWideTableMayLeaveRowsOutAndHaveColumnsOfAnySize) {
+    Matrix x = normal_rows(90, 1000);
+    Matrix kept;
+    for (Index i = 0; i < x.rows(); ++i) {
+        x(i, 1) = 7;
+        x(i, 2) = 1e9 + 1e-3 * x(i, 2);
+        x(i, 999) *= 1e30;
+        if (x(i, 0) > 0) kept.append_row(x.row(i));
+    }
+    save("all.h5", x);
+    save("kept.h5", kept);
+    const Record found = result_of("fit pca all.h5 --standardize --components 3 --where x0>0");
+    const Record expected = result_of("fit pca kept.h5 --standardize --components 3");
+    EXPECT_THAT(differences(found.group("model"), expected.group("model")), ElementsAre());
+    EXPECT_NEAR(found.get<double>("metrics/total_variance"), 999, 1e-9);
+    EXPECT_NEAR(found.get<Matrix>("model/components")(0, 1), 0, 1e-15);
 }
 
 TEST_F(ParallelPcaFiles, ColumnWeightsAreAListOrHaveTheShapeOfARow) {

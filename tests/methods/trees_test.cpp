@@ -194,8 +194,8 @@ TEST(ParallelForest, ALeafNeedsItsShareOfTheWeight) {
         }
         const auto far_out = [&](const char* share) {
             const Fitted fitted = fit("forest", {{"trees", "5"}, {"min-weight", share}}, data);
-            const Record raw = apply_to(fitted.model->predictor(Precision::float64, 1),
-                                        {Matrix(1, 1, Vector{9})});
+            const Record raw =
+                apply_to(fitted.model->predictor(Precision::float64, 1), {Matrix(1, 1, Vector{9})});
             return raw.entries().begin()->second.to_vector<double>().back();
         };
         EXPECT_GT(far_out("0.002"), 0.99);

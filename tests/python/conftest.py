@@ -74,7 +74,9 @@ def assert_same(result, expected):
     for name in names:
         a, b = np.asarray(result[name]), np.asarray(expected[name])
         assert (a.dtype.kind, a.shape) == (b.dtype.kind, b.shape), name
-        assert a.tolist() == b.tolist() if a.dtype.kind in "OU" else a.tobytes() == b.tobytes(), name
+        assert a.tolist() == b.tolist() if a.dtype.kind in "OU" else a.tobytes() == b.tobytes(), (
+            name
+        )
 
 
 def save(path, **datasets):

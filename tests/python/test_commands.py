@@ -27,17 +27,28 @@ X, Y = numbers()
         ("fit linear --target y --weights weights", {"target": Y, "weights": np.abs(Y)}),
         (
             "fit linear --target y --step standardize --step poly:degree=2,columns=x0+x1",
-            {"target": Y, "step": ["standardize", {"poly": {"degree": 2, "columns": ["x0", "x1"]}}]},
+            {
+                "target": Y,
+                "step": ["standardize", {"poly": {"degree": 2, "columns": ["x0", "x1"]}}],
+            },
         ),
         (
             "cv forest --target y --trees 4 --folds 3 --grid min-leaf=2,3 --grid mtry=1,2",
-            {"target": Y, "trees": 4, "folds": 3, "grid": {"min_leaf": range(2, 4), "mtry": [1, 2]}},
+            {
+                "target": Y,
+                "trees": 4,
+                "folds": 3,
+                "grid": {"min_leaf": range(2, 4), "mtry": [1, 2]},
+            },
         ),
         (
             "describe --where x0>0 --where x1<5 --drop x2,x3",
             {"where": ["x0>0", "x1<5"], "drop": ("x2", "x3")},
         ),
-        ("fit pca --variance 0.9", {"variance": 0.9, "checkpoint_every": datetime.timedelta(hours=1)}),
+        (
+            "fit pca --variance 0.9",
+            {"variance": 0.9, "checkpoint_every": datetime.timedelta(hours=1)},
+        ),
         ("fit impute --with median", {"with_": "median"}),
     ],
 )
@@ -162,7 +173,12 @@ def test_a_result_is_the_same_in_memory_in_a_file_and_in_a_pickle(method):
     predicted = program("predict program.h5 d.h5 --drop y", "predicted.h5")["rows/prediction"]
     result = shoal.fit(method, X, target=kinds)
     loaded = shoal.load("program.h5")
-    for same in (result, loaded, *pickle.loads(pickle.dumps([result, loaded])), copy.deepcopy(result)):
+    for same in (
+        result,
+        loaded,
+        *pickle.loads(pickle.dumps([result, loaded])),
+        copy.deepcopy(result),
+    ):
         assert_same(same, expected)
         same.save("saved.h5", force=True)
         assert_same(arrays_in("saved.h5"), expected)
@@ -203,6 +219,8 @@ def test_a_result_never_gives_the_arrays_of_a_file_that_replaced_its_own(monkeyp
 def test_a_notebook_shows_the_report_and_names_stay_text():
     name = '"><script>alert(1)</script>'
     shown = shoal.fit("pca", {name: X[:, 0], "b": X[:, 1]})._repr_html_()
-    source = re.fullmatch(r'<iframe sandbox="allow-same-origin" [^>]*srcdoc="([^"]*)"></iframe>', shown)
+    source = re.fullmatch(
+        r'<iframe sandbox="allow-same-origin" [^>]*srcdoc="([^"]*)"></iframe>', shown
+    )
     assert "<svg" in source[1] and "<script" not in source[1]
     assert "<script" not in shoal.import_({name: X[:, 0]})._repr_html_()

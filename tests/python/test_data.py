@@ -133,7 +133,9 @@ def test_frames_keep_names_categories_dates_and_gaps(kind):
     pq.write_table(table, "d.parquet")
     frame = FRAMES[kind](table)
     result = shoal.fit("forest", frame, target="y", trees=5, where="day>=2024-03-01")
-    assert_same(result, program("fit forest d.parquet --target y --trees 5 --where day>=2024-03-01"))
+    assert_same(
+        result, program("fit forest d.parquet --target y --trees 5 --where day>=2024-03-01")
+    )
     assert_same(shoal.describe(frame), program("describe d.parquet"))
     backwards = FRAMES[kind](table.select(table.column_names[::-1]))
     assert_same(result.predict(backwards), result.predict("d.parquet"))

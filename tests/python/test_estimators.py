@@ -65,7 +65,9 @@ def test_every_parameter_is_there_with_its_default_and_place(name):
 
 
 def test_kmeans():
-    ours, theirs = both("KMeans", X, n_clusters=4, init=X[:4], tol=0, fit={"sample_weight": WEIGHTS})
+    ours, theirs = both(
+        "KMeans", X, n_clusters=4, init=X[:4], tol=0, fit={"sample_weight": WEIGHTS}
+    )
     assert_close(ours, theirs, "cluster_centers_", "labels_", "inertia_")
     assert_close(ours, theirs, "predict", "transform", "score")
 
@@ -90,7 +92,9 @@ def test_mixture(kind):
     assert np.allclose(rows[components == 2].mean(axis=0), ours.means_[2], atol=0.2)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"n_components": 2, "whiten": True}, {"n_components": 0.9}])
+@pytest.mark.parametrize(
+    "parameters", [{}, {"n_components": 2, "whiten": True}, {"n_components": 0.9}]
+)
 def test_pca(parameters):
     ours, theirs = both("PCA", X, **parameters)
     assert_close(ours, theirs, "components_", "mean_", "explained_variance_", "singular_values_")
@@ -122,7 +126,9 @@ def test_logistic(target, parameters):
     assert_close(ours, theirs, *names, tolerance=1e-3)
 
 
-@pytest.mark.parametrize("name", [n for n in shoal.estimators.__all__ if "Forest" in n or "Boost" in n])
+@pytest.mark.parametrize(
+    "name", [n for n in shoal.estimators.__all__ if "Forest" in n or "Boost" in n]
+)
 def test_trees_predict_about_as_well(name):
     target = LABELS if "Classifier" in name else NOISY
     options = {"n_estimators": 50, "min_samples_split": 10, "random_state": 0}

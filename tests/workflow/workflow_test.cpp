@@ -179,8 +179,8 @@ TEST_F(ParallelWorkflow, ViewsOfCodesAndTicksAreTheirTextAndDates) {
                               .kind = ColumnsView::Kind::date,
                               .ticks_per_second = 1000};
     const OptionValues options = options_of("target=y trees=3 where=day>1970-01-03");
-    const Result found = shoal::fit(session, "boosting",
-                                    Data().joined(coded).joined(counted).with("y", y), options);
+    const Result found =
+        shoal::fit(session, "boosting", Data().joined(coded).joined(counted).with("y", y), options);
     const Result expected = shoal::fit(
         session, "boosting",
         Data().with_feature("kind", texts).with_feature("day", days).with("y", y), options);

@@ -39,7 +39,8 @@ std::vector<OptionInfo> options_of(const std::string& command, const std::string
 
 nb::dict purposes_of_methods() {
     nb::dict purposes;
-    for (const Traits& traits : all_methods()) purposes[str_of(traits.name)] = str_of(traits.purpose);
+    for (const Traits& traits : all_methods())
+        purposes[str_of(traits.name)] = str_of(traits.purpose);
     return purposes;
 }
 

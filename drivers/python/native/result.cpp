@@ -44,7 +44,8 @@ void bind_result(nb::module_& module) {
         .def_prop_ro("summary", [](const Result& self) { return str_of(self.summary()); })
         .def_prop_ro("warnings", [](const Result& self) { return list_of(self.warnings()); })
         .def("paths", [](const Result& self) { return list_of(self.paths()); })
-        .def("contains", [](const Result& self, nb::handle path) { return self.contains(text_of(path)); })
+        .def("contains",
+             [](const Result& self, nb::handle path) { return self.contains(text_of(path)); })
         .def("at", array_at)
         .def("page", page_of)
         .def("save", save)

@@ -25,7 +25,8 @@ public:
 
     bool should_abandon() {
         constexpr double seconds_between_looks = 0.1;  // each may have to wait for the GIL
-        if (std::this_thread::get_id() == caller_ && seconds_since(looked_) > seconds_between_looks) {
+        if (std::this_thread::get_id() == caller_ &&
+            seconds_since(looked_) > seconds_between_looks) {
             in_python([] {
                 if (PyErr_CheckSignals() != 0) throw nb::python_error();
             });

@@ -45,7 +45,9 @@ def call(
 
     others, table, settings = ranks.agreed(convert)
     # Every rank takes part, also one that has given paths where the others have rows.
-    outline = None if ranks.comm is None else ranks.combined(Outline.of(table or Table()), Outline.merged)
+    outline = (
+        None if ranks.comm is None else ranks.combined(Outline.of(table or Table()), Outline.merged)
+    )
 
     def prepare() -> _native.Call:
         with translated(names):

@@ -77,7 +77,9 @@ def _name_beside(table: Table, keyword: str, values: object) -> str:
 def _entries(value: Iterable[Any], names_options: bool) -> list[str]:
     """A mapping gives NAME=A,B for a list, as in a grid, and NAME:KEY=A for a step's options."""
     if not isinstance(value, Mapping):
-        groups = (_entries(v, names_options) if isinstance(v, Mapping) else [_text(v)] for v in value)
+        groups = (
+            _entries(v, names_options) if isinstance(v, Mapping) else [_text(v)] for v in value
+        )
         return [entry for group in groups for entry in group]
     entries = []
     for name, given in value.items():

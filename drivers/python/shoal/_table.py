@@ -39,7 +39,9 @@ class Table:
         if hasattr(data, "tocsr"):
             return Table(sparse=_sparse_of(data))
         if (columns := named_columns(data)) is not None:
-            parts = (columns_of(values, str(name) or f"x{j}") for j, (name, values) in enumerate(columns))
+            parts = (
+                columns_of(values, str(name) or f"x{j}") for j, (name, values) in enumerate(columns)
+            )
             return Table(tuple(parts))
         if getattr(data, "ndim", 1) == 1 and not isinstance(data, list | tuple):
             return Table((columns_of(data, series_name(data)),))

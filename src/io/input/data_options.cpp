@@ -52,7 +52,8 @@ void DataOptions::describe(OptionList& options) {
         .list("categorical", categorical,
               "Columns of numbers or dates that are categories. Text columns always are")
         .called("A,B");
-    options.text("target", target, "The column or dataset to predict. Never a feature").names_a_column();
+    options.text("target", target, "The column or dataset to predict. Never a feature")
+        .names_a_column();
     options.choice("task", task, {"classification", "regression"},
                    "Default: text, Booleans and at most 20 distinct whole numbers are classes");
     options.text("weights", weights, "A column or dataset of row weights").names_a_column();

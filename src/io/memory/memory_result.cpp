@@ -100,8 +100,10 @@ std::shared_ptr<MemoryResult> MemoryResult::read(const std::string& file, const 
         const std::size_t name = path.rfind('/') + 1;
         const Index count = mine.shape().front();
         result->rows_[path] = {name == 0 ? "" : '/' + path.substr(0, name - 1),
-                               output_for(h5::unescaped_name(path.substr(name)), mine), count,
-                               {0, count}, std::move(mine)};
+                               output_for(h5::unescaped_name(path.substr(name)), mine),
+                               count,
+                               {0, count},
+                               std::move(mine)};
     }
     return result;
 }

@@ -199,10 +199,10 @@ Index rows_of(const LocalTable& table) {
 std::string outline_of(const ColumnsView& view) {
     using Kind = ColumnsView::Kind;
     const bool is_text = view.kind == Kind::category || view.type == Type::text;
-    const std::string type = is_text                   ? "text"
-                             : view.kind == Kind::date ? fmt::format("dates in ticks of 1/{} s",
-                                                                     view.ticks_per_second)
-                                                       : std::string(name_of(view.type));
+    const std::string type = is_text ? "text"
+                             : view.kind == Kind::date
+                                 ? fmt::format("dates in ticks of 1/{} s", view.ticks_per_second)
+                                 : std::string(name_of(view.type));
     return fmt::format("{} of {}{}{}", counted(view.columns, "column"), type,
                        view.kind == Kind::boolean ? " Booleans" : "",
                        view.are_beside ? " beside the table" : "");
@@ -227,8 +227,8 @@ void add_view(const ColumnsView& view, Index number, const SourceOptions& option
 
 /// The shape of a row, if the table's features are one array.
 Shape shape_of_row(const LocalTable& table, const SourceLayout& layout) {
-    const Index arrays = (table.sparse ? 1 : 0) +
-                         std::ranges::count(table.parts, false, &ColumnsView::are_beside);
+    const Index arrays =
+        (table.sparse ? 1 : 0) + std::ranges::count(table.parts, false, &ColumnsView::are_beside);
     const Index features = std::ranges::count(layout.fields, Field::Role::value, &Field::role);
     if (arrays != 1 || (!table.sparse && table.parts.front().are_beside)) return {};
     if (table.row_shape.empty()) return {features};

@@ -18,8 +18,8 @@ const T& cell_of(const ColumnsView& view, Index row, Index column) {
 }
 
 Index code_at(const ColumnsView& view, Index row, Index column) {
-    return visit_type(view.type,
-                      [&]<class T>(T) { return static_cast<Index>(cell_of<T>(view, row, column)); });
+    return visit_type(
+        view.type, [&]<class T>(T) { return static_cast<Index>(cell_of<T>(view, row, column)); });
 }
 
 std::optional<Instant> date_at(const ColumnsView& view, Index row, Index column) {
@@ -27,8 +27,9 @@ std::optional<Instant> date_at(const ColumnsView& view, Index row, Index column)
     if (ticks == ColumnsView::no_date) return std::nullopt;
     const Instant instant = Instant::of_ticks(ticks, view.ticks_per_second);
     if (instant.is_in_range()) return instant;
-    throw input_error(fmt::format("column {} has a time outside the years 0 to 9999",
-                                  view.names.empty() ? std::to_string(column) : view.names[column]));
+    throw input_error(
+        fmt::format("column {} has a time outside the years 0 to 9999",
+                    view.names.empty() ? std::to_string(column) : view.names[column]));
 }
 
 bool holds_text(const ColumnsView& view) {
@@ -64,7 +65,8 @@ void for_each_entry(const SparseView& view, Index row, Use use) {
             if (!Range{0, view.columns}.contains(view.indices[at]))
                 throw input_error(fmt::format("the sparse rows have {}, and an entry in column {}",
                                               counted(view.columns, "column"), view.indices[at]));
-            use(Index{view.indices[at]}, static_cast<double>(static_cast<const T*>(view.values)[at]));
+            use(Index{view.indices[at]},
+                static_cast<double>(static_cast<const T*>(view.values)[at]));
         }
     });
 }
@@ -92,7 +94,7 @@ void require_sound(const ColumnsView& view, Index rows) {
         (view.values == nullptr && view.rows * view.columns > 0))
         throw input_error(name + " has no values, or a shape past the limits");
     if (view.kind == ViewKind::date && (view.type != Type::i64 || view.ticks_per_second <= 0 ||
-                                    nanoseconds_per_second % view.ticks_per_second != 0))
+                                        nanoseconds_per_second % view.ticks_per_second != 0))
         throw input_error(name + " must count dates in 64 bits, in ticks of whole nanoseconds");
     if (view.kind == ViewKind::category && is_real(view.type))
         throw input_error(name + " must have whole numbers as the codes of its category");
@@ -113,7 +115,8 @@ void copy_numbers(const ColumnsView& view, Range rows, Range columns, T* out, In
         });
     };
     if (holds_text(view))
-        return store([&](Index i, Index j) { return number_in(text_at(view, i, j)).value_or(NAN); });
+        return store(
+            [&](Index i, Index j) { return number_in(text_at(view, i, j)).value_or(NAN); });
     if (view.kind == ViewKind::date) {
         return store([&](Index i, Index j) {
             const std::optional<Instant> date = date_at(view, i, j);
@@ -193,8 +196,8 @@ Array portable_rows(const ColumnsView& view, Range rows) {
 ColumnsView view_like(const ColumnsView& original, const Array& portable) {
     const bool is_text = portable.type() == Type::text;
     ColumnsView view = original;
-    view.values = is_text ? static_cast<const void*>(portable.texts().data())
-                          : portable.bytes().data();
+    view.values =
+        is_text ? static_cast<const void*>(portable.texts().data()) : portable.bytes().data();
     view.type = portable.type();
     view.rows = portable.shape().front();
     view.row_stride = view.columns;

@@ -64,7 +64,7 @@ Maximizer::Maximizer(const Table& table, const ColumnMoments& columns, Covarianc
       columns_(columns),
       covariance_(covariance),
       reg_(options.reg),
- ridge_(options.ridge),
+      ridge_(options.ridge),
       row_weight_(std::min(1.0, columns.weight / static_cast<double>(table.rows()))) {
     for (const double squares : columns.squares) variances_.push_back(squares / columns.weight);
     if (covariance == Covariance::spherical) {

@@ -27,7 +27,7 @@ struct Estimate {
 class Maximizer {
 public:
     Maximizer(const Table& table, const ColumnMoments& columns, Covariance covariance,
- const GaussianMixture::Options& options);
+              const GaussianMixture::Options& options);
 
     /// A mixture at these means, with equal weights and the columns' variances as every
     /// covariance's diagonal.

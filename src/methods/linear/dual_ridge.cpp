@@ -77,7 +77,8 @@ std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_interc
         for (Index i = 0; i < n; ++i) columns(j, i) = (columns(j, i) - means[j]) * roots[i];
     }
     for (double& root : roots) root /= std::sqrt(fit.weight);
-    const auto inverse = inverse_root(columns.view().slice(0, p), ridge, no_intercept ? Vector() : roots);
+    const auto inverse =
+        inverse_root(columns.view().slice(0, p), ridge, no_intercept ? Vector() : roots);
     if (!inverse) return std::nullopt;
 
     // With W the columns times that inverse, and w the target's row of it, the coefficients are W w
@@ -96,7 +97,8 @@ std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_interc
         fit.kept.push_back(j);
         kernels::add_scaled(means[j], term, through_means.data(), n);
     }
-    for (Index i = 0; i < n; ++i) fit.rss += std::pow(ridge * dot(inverse->row(i).data(), target), 2);
+    for (Index i = 0; i < n; ++i)
+        fit.rss += std::pow(ridge * dot(inverse->row(i).data(), target), 2);
     if (no_intercept) return fit;
     fit.intercept = means[p] - kernels::dot(means.data(), fit.coefficients.data(), p);
     const double rest = kernels::dot(means.data(), means.data(), p) -

@@ -108,13 +108,14 @@ LinearSolution solve_linear(Context& context, const Table& terms,
     if (linear::suits_dual_ridge(terms.rows(), terms.columns(), options.ridge)) {
         if (const auto fit = linear::dual_ridge(terms, options.ridge, options.no_intercept))
             return ranks.from_root([&] { return solution_of(*fit, options); });
-        const Index needed = ranks.combined(factor_bytes(terms, terms.columns()),
-                                            Communicator::Operation::max);
+        const Index needed =
+            ranks.combined(factor_bytes(terms, terms.columns()), Communicator::Operation::max);
         if (needed > context.spare_memory + linear::dual_ridge_bytes(terms.rows(), terms.columns()))
-            throw input_error(fmt::format(
-                "with columns of such unequal sizes or rows so alike, this ridge needs {} more on a "
-                "rank. Put --step standardize first, or raise --ridge or --memory",
-                format_size(needed - context.spare_memory)));
+            throw input_error(
+                fmt::format("with columns of such unequal sizes or rows so alike, this ridge needs "
+                            "{} more on a "
+                            "rank. Put --step standardize first, or raise --ridge or --memory",
+                            format_size(needed - context.spare_memory)));
     }
     std::optional<linear::Factor> factor;
     Loop loop(context, "QR", factor, 1);

@@ -124,7 +124,8 @@ void Covariance::multiply_in(const double* block, double* images) {
     const Index row_doubles = width * Index{sizeof(T)} / 8;
     scale(block, 1, reinterpret_cast<T*>(own_.data()));
     ranks.gather_runs(std::span(own_.data(), mine.size() * row_doubles),
-                      std::span(whole_.data(), p * row_doubles), layout_.starts(row_doubles), Team::Receivers::all);
+                      std::span(whole_.data(), p * row_doubles), layout_.starts(row_doubles),
+                      Team::Receivers::all);
     const auto* matrix = reinterpret_cast<const T*>(whole_.data());
 
     // What the centre lacks of the mean is taken off the rows' images. That is enough: the weighted

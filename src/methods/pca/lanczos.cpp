@@ -94,9 +94,8 @@ std::optional<Precision> Lanczos::iterate(Context& context, const std::string& n
                                               [&] { state.solver = solver.save(); });
 
     while (!solver.converged() && state.passes < most_passes) {
-        solver.step([&](const double* block, double* images) {
-            multiply(state.precision, block, images);
-        });
+        solver.step(
+            [&](const double* block, double* images) { multiply(state.precision, block, images); });
         const std::string detail = fmt::format("residual {:.2g} times its goal", solver.excess());
         if (++state.passes < most_passes && solver.converged() &&
             state.precision == Precision::float32 &&
@@ -112,9 +111,9 @@ std::optional<Precision> Lanczos::iterate(Context& context, const std::string& n
     // Inside the loop's scope, so that a resumed job does not repeat the passes.
     if (state.passes == most_passes) {
         if (falls_back) {
-fall_back();
-return std::nullopt;
-}
+            fall_back();
+            return std::nullopt;
+        }
         context.log.warn(fmt::format(
             "the last components are inexact: their variances are too close to the next ones to "
             "separate in {} passes",

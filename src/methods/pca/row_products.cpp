@@ -52,7 +52,8 @@ RowProducts::RowProducts(const Table& table, const Scaling& scaling)
       columns_(Spectrum::of_columns(standardize(), scaling, table.schema().precision)),
       factors_(round_up(table.columns(), strip_columns)) {
     const double size = std::sqrt(columns_.total_variance());
-    for (Index j = 0; j < table.columns() && size > 0; ++j) factors_[j] = columns_.deviation[j] / size;
+    for (Index j = 0; j < table.columns() && size > 0; ++j)
+        factors_[j] = columns_.deviation[j] / size;
 }
 
 Index RowProducts::bytes(const Table& table, Index width) {
@@ -80,7 +81,8 @@ ColumnMoments RowProducts::standardize() {
     Vector squares(means.size());
     table_.communicator().agree_on(table_.team().for_each(mine, [&](Index number) {
         const Index at = (number - mine.begin) * strip_columns;
-        kernels::column_moments(strips_.strip(number).slice(0, n), weights, &means[at], &squares[at]);
+        kernels::column_moments(strips_.strip(number).slice(0, n), weights, &means[at],
+                                &squares[at]);
         std::array<double, strip_columns> scales{};
         for (Index j = 0; j < strip_columns; ++j)
             scales.at(j) = squares[at + j] > 0 ? 1 / std::sqrt(squares[at + j]) : 0;
@@ -130,7 +132,8 @@ Matrix RowProducts::times(const Matrix& u, Precision precision) const {
         const Scratch<std::byte> own(std::ssize(factor.bytes()), std::byte{0});
         const Range strips = strips_.strips_in({panel, panel + 1});
         for (Index number = strips.begin; number < strips.end; ++number)
-            kernels::add_strip_product(strips_.strip(number), factors_of(number), factor, own.data());
+            kernels::add_strip_product(strips_.strip(number), factors_of(number), factor,
+                                       own.data());
         Rows(own.data(), precision, 1, size).copy_row(0, sums.data());
     };
     return {u.rows(), u.columns(),
@@ -147,7 +150,8 @@ Matrix RowProducts::components(const Matrix& eigenvectors, Precision precision) 
     Vector loadings(mine.size() * strip_columns * count);
     ranks.agree_on(table_.team().for_each(mine, [&](Index number) {
         const Scratch<double> own(strip_columns * width);
-        kernels::strip_loadings(strips_.strip(number), factors_of(number), padded.view(), own.data());
+        kernels::strip_loadings(strips_.strip(number), factors_of(number), padded.view(),
+                                own.data());
         for (Index j = 0; j < strip_columns; ++j)
             std::copy_n(&own[j * width], count,
                         &loadings[((number - mine.begin) * strip_columns + j) * count]);

@@ -35,7 +35,8 @@ RowVectors decompose(const Table& table, const RowProducts& products, const Coun
         const double total = products.columns().total_variance();
         for (double& variance : variances) variance *= total;
         const Index kept = count.fixed ? *count.fixed : count.choose(variances, total);
-        return RowVectors{{eigen.values().begin(), eigen.values().begin() + kept}, eigen.vectors(kept)};
+        return RowVectors{{eigen.values().begin(), eigen.values().begin() + kept},
+                          eigen.vectors(kept)};
     });
 }
 
@@ -50,8 +51,8 @@ RowVectors by_lanczos(Context& context, const Table& table, const RowProducts& p
     };
     RowVectors pairs;
     const std::optional<Precision> precision =
-        lanczos.iterate(context, "pass over the columns", solver, table.schema().precision, multiply,
-                        [&] { pairs = decompose(table, products, {lanczos.count}); });
+        lanczos.iterate(context, "pass over the columns", solver, table.schema().precision,
+                        multiply, [&] { pairs = decompose(table, products, {lanczos.count}); });
     if (!precision) return pairs;
     return {solver.values(), solver.finish(), *precision};
 }
@@ -73,7 +74,8 @@ bool suits_row_space(const Table& table, std::optional<Index> count) {
 
 Index row_space_bytes(const Table& table, std::optional<Index> count) {
     const auto lanczos = lanczos_on_rows(table, count);
-    const Index width = lanczos ? BlockLanczos::width(lanczos->count) : count.value_or(table.rows());
+    const Index width =
+        lanczos ? BlockLanczos::width(lanczos->count) : count.value_or(table.rows());
     return RowProducts::bytes(table, width) + RowProducts::bytes_of_triangle(table) +
            (lanczos ? 3 * BlockLanczos::most_blocks * 8 * width * table.rows() : 0);
 }

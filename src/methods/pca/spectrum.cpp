@@ -77,8 +77,8 @@ Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& 
         const Communicator& ranks = table.communicator();
         const int useful = Tridiagonal::useful_ranks(table.team(), table.columns());
         const Team solvers = table.team().split(ranks.rank() < useful ? 0 : 1);
-        Vector scatter =
-            packed_scatter(*DenseTable(table), useful > 1 ? Team::Receivers::all : Team::Receivers::root);
+        Vector scatter = packed_scatter(*DenseTable(table),
+                                        useful > 1 ? Team::Receivers::all : Team::Receivers::root);
         Spectrum spectrum;
         ranks.agree([&] {
             if (ranks.rank() < useful)

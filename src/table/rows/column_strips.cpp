@@ -60,7 +60,8 @@ Index ColumnStrips::bytes_for(const Table& table, Layout layout) {
 }
 
 Range ColumnStrips::panels_of(int rank) const {
-    return table_.communicator().share_of(ceil_div(table_.columns(), layout_.panel_columns()), rank);
+    return table_.communicator().share_of(ceil_div(table_.columns(), layout_.panel_columns()),
+                                          rank);
 }
 
 Range ColumnStrips::strips_in(Range panels) const {
@@ -99,7 +100,8 @@ void ColumnStrips::deal(Index first, Index count, const std::vector<Index>& bloc
     const Index width = strip_row_bytes();
     const auto blocks_of = [&](int rank) {
         const Range all = blocks_of_rank(table_, rank);
-        return Range{std::min(all.end, all.begin + first), std::min(all.end, all.begin + first + count)};
+        return Range{std::min(all.end, all.begin + first),
+                     std::min(all.end, all.begin + first + count)};
     };
     const auto rows_of = [&](int rank) {
         return Range{block_starts[blocks_of(rank).begin], block_starts[blocks_of(rank).end]};
@@ -111,7 +113,8 @@ void ColumnStrips::deal(Index first, Index count, const std::vector<Index>& bloc
     const Index strips = strips_of(ranks.size() - 1).end;
     const Scratch<std::byte> leaving((strips - mine.size()) * rows.size() * width);
     const auto leaving_at = [&](Index strip) {
-        return leaving.data() + (strip < mine.end ? strip : strip - mine.size()) * rows.size() * width;
+        return leaving.data() +
+               (strip < mine.end ? strip : strip - mine.size()) * rows.size() * width;
     };
     ranks.agree_on(table_.team().for_each(blocks_of(ranks.rank()), [&](Index number) {
         table_.with_block(number, [&](const Block& block) {
@@ -139,14 +142,17 @@ void ColumnStrips::deal(Index first, Index count, const std::vector<Index>& bloc
         if (rank == ranks.rank()) continue;
         const Range theirs = strips_of(rank);
         if (!theirs.empty())
-            outgoing.push_back({rank, std::span(leaving_at(theirs.begin), theirs.size() * rows.size() * width)});
-        incoming.push_back({rank, std::span(arriving.data() + arrivals[rank], arriving.data() + arrivals[rank + 1])});
+            outgoing.push_back(
+                {rank, std::span(leaving_at(theirs.begin), theirs.size() * rows.size() * width)});
+        incoming.push_back({rank, std::span(arriving.data() + arrivals[rank],
+                                            arriving.data() + arrivals[rank + 1])});
     }
     ranks.transfer(outgoing, incoming);
     for (const auto& [rank, bytes] : incoming) {
         const Index each = rows_of(rank).size() * width;
         for (Index s = 0; s < mine.size() && each > 0; ++s)
-            std::memcpy(values_of(mine.begin + s) + rows_of(rank).begin * width, &bytes[s * each], each);
+            std::memcpy(values_of(mine.begin + s) + rows_of(rank).begin * width, &bytes[s * each],
+                        each);
     }
 }
 

@@ -57,7 +57,8 @@ std::optional<MemoryPlan> DataCommand::load(Job& job, Input& input,
     const MemoryPlan plan = demand.plan(*input.table, job.memory());
     if (plan.resident) {
         const PassProgress progress(job.log(), job.team(), "reading");
-        input.table = std::make_unique<ResidentTable>(*input.table, ResidentTable::Features::borrowed);
+        input.table =
+            std::make_unique<ResidentTable>(*input.table, ResidentTable::Features::borrowed);
     } else if (plan.streams_again) {
         job.log().note(fmt::format("a rank's {} of rows do not fit in memory, and are streamed",
                                    format_size(plan.table)));

@@ -86,7 +86,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def _too_few_distinct_rows(self, training: Training) -> int | None:
         """Their number, if it is under `n_clusters`: an error to shoal, and not to scikit-learn."""
-        if not isinstance(self.n_clusters, numbers.Integral) or self.n_clusters > training.total_rows:
+        if (
+            not isinstance(self.n_clusters, numbers.Integral)
+            or self.n_clusters > training.total_rows
+        ):
             return None
         rows = training.X if training.weights is None else training.X[training.weights > 0]
         ranks = Ranks(self.comm)

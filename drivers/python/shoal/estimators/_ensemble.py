@@ -106,7 +106,10 @@ class Forest(Trees):
     }
 
     def _options(self, training: Training) -> Options:
-        return super()._options(training) | {"min_weight": self.min_weight_fraction_leaf, "no_rows": not self.oob_score}
+        return super()._options(training) | {
+            "min_weight": self.min_weight_fraction_leaf,
+            "no_rows": not self.oob_score,
+        }
 
     def _out_of_bag_score(
         self, training: Training, predicted: Floats, usual: Callable[..., float], of_all: float

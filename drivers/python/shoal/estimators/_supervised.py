@@ -90,7 +90,8 @@ class Regressor(RegressorMixin, Estimator):
         outputs = int(np.prod(self._output_shape))
         columns = ranks.agreed(lambda: targets.reshape(len(targets), outputs))
         self.results_: list[Result] = [
- self._fit(training, target=column, task="regression") for column in columns.T]
+            self._fit(training, target=column, task="regression") for column in columns.T
+        ]
         self.result_ = self.results_[0]
         self._take_attributes(training)
         return self

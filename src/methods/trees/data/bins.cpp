@@ -31,10 +31,11 @@ public:
             insert(value);
     }
 
-    /// Tracks only the range and whether a value is missing, which is all that is needed once the
-    /// set has overflowed.
     template <class T>
-    void add_extremes(const T* x, Index stride, Index count) {
+    void add_column(const T* x, Index stride, Index count) {
+        for (Index i = 0; i < count && !overflowed; ++i) add(x[i * stride]);
+        if (!overflowed) return;
+        // From here on, only the range matters, and whether a value is missing.
         T low = std::numeric_limits<T>::infinity();
         T high = -low;
         bool any_missing = false;
@@ -242,17 +243,15 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
     binning.sources = source_columns(binning.input_columns, encodings);
     std::vector<Vector> sampled(mine.size());
     std::vector<std::vector<Index>> places(mine.size());
-    PerThread<AllDistinct> seen{AllDistinct(p, DistinctValues(most_bins))};
+    // A sample of all rows shows the distinct values too, one column at a time and so in the cache.
+    const bool samples_all = sampled_share == 1;
+    PerThread<AllDistinct> seen{AllDistinct(samples_all ? 0 : p, DistinctValues(most_bins))};
     for_each_block(table, [&](const Block& block) {
         const Index n = block.rows();
         binning.block_starts[block.number - mine.begin + 1] = n;
         AllDistinct& distinct = seen.mine();
         block.features.visit([&](const auto* x) {
-            for (Index j = 0; j < p; ++j) {
-                DistinctValues& own = distinct[j];
-                for (Index i = 0; i < n && !own.overflowed; ++i) own.add(x[i * p + j]);
-                if (own.overflowed) own.add_extremes(x + j, p, n);
-            }
+            for (Index j = 0; j < std::ssize(distinct); ++j) distinct[j].add_column(x + j, p, n);
             for (Index i = 0; i < n; ++i) {
                 if (random.uniform(block.global_row(i)) >= sampled_share) continue;
                 Vector& rows = sampled[block.number - mine.begin];
@@ -276,15 +275,17 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
     const Range own = communicator.share_of(p);
     std::vector<ColumnBins> bins(own.size());
     communicator.agree_on(table.team().for_each(own, [&](Index j) {
+        Vector values(samples_all || distinct[j].overflowed ? sample.rows() : 0);
+        for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
+        DistinctValues found = samples_all ? DistinctValues(most_bins) : std::move(distinct[j]);
+        if (samples_all) found.add_column(values.data(), 1, std::ssize(values));
         if (const Column& column = table.schema().features[j]; column.is_category()) {
             const bool is_encoded =
                 std::ranges::binary_search(encodings, j, {}, &LevelEncoding::column);
-            bins[j - own.begin] = category_bins(column, distinct[j].has_missing, is_encoded);
+            bins[j - own.begin] = category_bins(column, found.has_missing, is_encoded);
             return;
         }
-        Vector values(distinct[j].overflowed ? sample.rows() : 0);
-        for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
-        bins[j - own.begin] = number_bins(distinct[j], std::move(values), options);
+        bins[j - own.begin] = number_bins(found, std::move(values), options);
     }));
     binning.columns = communicator.gather_lists(std::move(bins));
     return binning;

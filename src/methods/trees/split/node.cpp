@@ -49,9 +49,9 @@ double Node::mean() const {
 
 bool Node::can_split(const Rules& rules) const {
     return least < most && depth < rules.max_depth && count() / 2 >= rules.min_leaf &&
- count() >= rules.min_split &&
-           columns_tried < rules.input_columns() &&
-           (rules.least_weight == 0 || static_cast<double>(weight(rules)) >= 2 * rules.least_weight);
+           count() >= rules.min_split && columns_tried < rules.input_columns() &&
+           (rules.least_weight == 0 ||
+            static_cast<double>(weight(rules)) >= 2 * rules.least_weight);
 }
 
 void find_range(const Rules& rules, Samples samples, Node& node) {

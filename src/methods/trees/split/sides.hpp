@@ -116,7 +116,9 @@ template <Impurity Kind, int Classes>
 class ClassSides {
 public:
     ClassSides(const BinLayout& layout, const kernels::CutRules& rules)
-        : totals_(&layout.totals[1]), classes_(Classes > 0 ? Classes : layout.width - 1), least_weight_(rules.least_weight) {
+        : totals_(&layout.totals[1]),
+          classes_(Classes > 0 ? Classes : layout.width - 1),
+          least_weight_(rules.least_weight) {
         thread_local std::vector<Index> spare;
         if constexpr (Classes == 0) {
             spare.assign(classes_, 0);
