@@ -22,8 +22,11 @@ std::vector<Data> one_by_one(const std::vector<Data>& operands) {
     return all;
 }
 
-/// Collective. Which rows each rank has given, if the last operand is rows in memory.
+/// Collective. Which rows each rank has given, if the last operand is rows in memory, or a result
+/// that these ranks have made of such rows.
 RowShares shares_of(const Communicator& ranks, const std::vector<Data>& operands) {
+    if (const Result* result = operands.back().result())
+        return result->state().ranks.size() == ranks.size() ? result->state().shares : RowShares();
     if (operands.back().table() == nullptr) return {};
     const Index rows = check_local_table(ranks, *operands.back().table());
     const Index first = ranks.sum_before(rows);

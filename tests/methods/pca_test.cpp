@@ -166,7 +166,15 @@ TEST_F(ParallelPcaFiles, AFirstReleasesSubspaceIterationGoesOnFromItsEstimates) 
     save("d.h5", with_variances(4000, 560, variances));
     const std::string job = "fit pca d.h5 --components 6";
     const Record whole = result_of(job);
-    const auto stop = [&] { return failure_of([&] { run(job + " --time-limit 0s -o r.h5"); }); };
+    const auto stop = [&] {
+        return failure_of([&] { run(job + " --time-limit 0s --force -o r.h5"); });
+    };
+    const auto stops_until_done = [&] {
+        Index stops = 0;
+        while (stops < 100 && stop()) ++stops;
+        return stops;
+    };
+    const Index stops_from_the_start = stops_until_done();
     ASSERT_TRUE(stop());
     world().on_root([&] {
         const Record stored = read_checkpoint_file("r.h5.checkpoint").value();
@@ -178,8 +186,7 @@ TEST_F(ParallelPcaFiles, AFirstReleasesSubspaceIterationGoesOnFromItsEstimates) 
         former.set("loops/0/state/solver/basis", whole.get<Matrix>("model/components"));
         write_checkpoint_file("r.h5.checkpoint", former);
     });
-    // Each run makes one pass. Estimates as good as these need no more, and a fresh start would.
-    if (stop()) run(job + " --time-limit 0s -o r.h5");
+    EXPECT_LT(2 * stops_until_done(), stops_from_the_start);  // each run makes one pass
     const Record resumed = load("r.h5");
     EXPECT_EQ(resumed.get<Index>("run/resumed"), 1);
     for (Index c = 0; c < 6; ++c)

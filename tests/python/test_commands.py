@@ -120,6 +120,8 @@ def test_a_job_file_runs_and_keywords_replace_its_options():
         ({"output": "there.h5"}, "there.h5 exists. Give force=True to replace it"),
         ({"weights": np.ones(3)}, "weights has 3 rows, and the table has 3,000"),
         ({"weights": X}, "weights must have one value for each row"),
+        ({"where": Y > 0}, "`where` takes text, and no mask"),
+        ({"k": {1: 2}}, "`k` takes N, and no dict"),
         ({"init": np.ones((2, 2))}, "2 rows of 2 columns"),
     ],
 )
@@ -150,6 +152,8 @@ def test_an_error_has_its_kind_and_row_and_can_be_pickled():
         lambda: shoal.fit("kmeans", X, init=[["a"]]),
         lambda: shoal.fit("kmeans", X.astype(complex)),
         lambda: shoal.fit("kmeans", None),
+        lambda: shoal.fit("kmeans", [X, X], k=2),
+        lambda: shoal.fit("kmeans", X, columns=[]),
         lambda: shoal.load("absent.h5"),
     ],
 )

@@ -160,8 +160,25 @@ def test_large_identifiers_with_gaps_stay_whole():
 def test_a_target_beside_a_frame_is_never_mixed_up_with_a_column():
     frame = pd.DataFrame({"x": X[:, 0], "y": X[:, 1]})
     assert shoal.fit("linear", frame, target=Y)["model/features"].tolist() == ["x", "y"]
-    with pytest.raises(shoal.Error, match="target='y'"):
-        shoal.fit("linear", frame, target=frame["y"])
+    for target in (frame["y"], frame[["y"]]):
+        with pytest.raises(shoal.Error, match="target='y'"):
+            shoal.fit("linear", frame, target=target)
+
+
+def test_a_column_with_no_value_takes_the_models_kind():
+    frame = pd.DataFrame({"x": X[:, 1], "word": ["a", "b"] * 1500, "y": Y})
+    model = shoal.fit("forest", frame, target="y", trees=3)
+    gaps = {"x": [None], "word": [None], "y": [None]}
+    found = [model.predict(make(gaps))["prediction"][0] for make in (dict, pd.DataFrame, pa.table)]
+    assert found == [model.predict(np.full((1, 2), np.nan))["prediction"][0]] * 3
+
+
+def test_a_duration_is_its_seconds_in_any_unit():
+    spans = [datetime.timedelta(hours=1), None, datetime.timedelta(hours=3)]
+    times = [datetime.time(1), None, datetime.time(3)]
+    columns = [pd.Series(spans, dtype="m8[s]"), pd.Series(spans, dtype="m8[ns]")]
+    for column in [*columns, pl.Series(spans), pl.Series(times), pa.array(times, pa.time32("s"))]:
+        assert shoal.describe({"span": column})["metrics/mean"].tolist() == [7200]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])

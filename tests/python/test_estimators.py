@@ -155,6 +155,23 @@ def test_kmeans_on_too_few_distinct_rows_warns():
     assert np.allclose(model.cluster_centers_[model.predict(rows)], rows)
 
 
+def test_an_edited_model_is_not_applied():
+    model = shoal.PCA().fit(X)
+    model.components_[0] *= -1
+    with pytest.raises(shoal.Error, match="components_.*has been changed"):
+        model.transform(X)
+
+
+def test_a_forest_takes_one_class_or_a_column_as_scikit_learns_does():
+    assert shoal.RandomForestClassifier(3).fit(X, ["a"] * len(X)).predict(X[:1]).tolist() == ["a"]
+    assert shoal.RandomForestRegressor(3).fit(X, Y[:, None]).predict(X).shape == Y.shape
+
+
+def test_too_few_steps_give_scikit_learns_warning():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        shoal.LogisticRegression(max_iter=1).fit(X, LABELS)
+
+
 def test_a_search_over_a_pipeline_in_workers_and_its_pickle():
     frame = pd.DataFrame(X, columns=list("abcde"))
     steps = (StandardScaler(), shoal.PCA(), shoal.RandomForestClassifier(10))

@@ -27,6 +27,9 @@ def test_uneven_rows_on_a_part_of_the_world_give_the_programs_bits():
             assert np.array_equal(result["prediction"], whole["prediction"][own])
             wanted = whole.predict("d.h5")["prediction"][own]
             assert np.array_equal(result.predict(X)["prediction"], wanted)
+            rows, weights = (X, abs(y)) if len(X) else (None, None)
+            scores = shoal.fit("pca", rows, weights=weights, comm=part)
+            assert len(shoal.fit("kmeans", scores, dataset="/rows/scores")["cluster"]) == len(X)
             if part.rank == 2:
                 alone = pickle.loads(pickle.dumps(result))
                 assert np.array_equal(alone["prediction"], result["prediction"])
@@ -82,6 +85,7 @@ def test_a_fault_on_one_rank_is_raised_on_all():
     script(
         """
         import warnings
+        import pandas as pd
         X = np.random.default_rng(comm.rank).normal(size=(2000, 2))
         gappy = X.copy()
         gappy[5, 1] = np.nan
@@ -96,6 +100,9 @@ def test_a_fault_on_one_rank_is_raised_on_all():
         def estimator(rows=X, y=X[:, 0] > 0, **options):
             return shoal.LogisticRegression(comm=comm, **options).fit(rows, y)
 
+        def named(names=("a", "b")):
+            return shoal.PCA(comm=comm).fit(pd.DataFrame(X, columns=names))
+
         for function, fault, message in [
             (fit, {"data": gappy}, "row 2005"),
             (fit, {"data": Broken()}, "on rank 1: RuntimeError: no array today"),
@@ -109,6 +116,7 @@ def test_a_fault_on_one_rank_is_raised_on_all():
             (estimator, {"rows": gappy}, "row 2005"),
             (estimator, {"y": X[:, 0]}, "Unknown label type"),
             (estimator, {"y": np.array(["a", "b"] * 1000, object)}, "on rank"),
+            (named, {"names": ["b", "a"]}, "on rank 1: the columns are"),
             (estimator, {"C": -1}, "C must be above 0"),
         ]:
             with pytest.raises(shoal.Error, match=message):

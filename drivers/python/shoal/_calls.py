@@ -29,9 +29,11 @@ def call(
     comm: Intracomm | None = None,
     *,
     names: Mapping[str, str] | None = None,
+    unconverged: type[ShoalWarning] = ShoalWarning,
     job_file: str = "",
 ) -> Result:
-    """Collective. `names` has an estimator's own names for some keywords, for the messages."""
+    """Collective. `names` has an estimator's own names for some keywords, for the messages, and
+    `unconverged` is the class of the warnings of a fit that has not converged."""
     results = [operand for operand in operands if isinstance(operand, Result)]
     ranks = Ranks(results[0].comm if comm is None and results else comm)
 
@@ -51,9 +53,11 @@ def call(
 
     def prepare() -> _native.Call:
         with translated(names):
-            tables = [] if table is None else [outline.imposed_on(table) if outline else table]
-            all_operands = [*others, *(own.native() for own in tables)]
-            return _native.Call(command, method, all_operands, settings, job_file)
+            if table is None:
+                return _native.Call(command, method, [*others], settings, job_file)
+            own = outline.imposed_on(table) if outline else table
+            all_settings = [*settings, *own.roles]
+            return _native.Call(command, method, [*others, own.native()], all_settings, job_file)
 
     prepared = ranks.agreed(prepare)
     listener = Listener()
@@ -62,12 +66,15 @@ def call(
             locks.enter_context(result.lock)
         native = prepared.run(ranks.native, listener, listener.redraws)
 
+    outcome = Result(native, ranks.comm)
+
     def warn() -> None:  # which raises, under a filter of "error"
         for message in native.warnings if ranks.is_root else []:
-            warnings.warn(in_python_words(message, names), ShoalWarning, stacklevel=5)
+            kind = ShoalWarning if outcome.get("metrics/converged", True) else unconverged
+            warnings.warn(in_python_words(message, names), kind, stacklevel=5)
 
     ranks.agreed(warn)
-    return Result(native, ranks.comm)
+    return outcome
 
 
 def _sorted_operands(

@@ -52,8 +52,8 @@ def columns_of_array(array: NDArray[Any]) -> Columns:
         case "M":
             return _dates(values if gaps is None else np.where(gaps, np.datetime64("NaT"), values))
         case "m":
-            ticks = _readable(values).view(np.int64)
-            return _numbers(ticks, np.isnat(values) | (False if gaps is None else gaps))
+            # Not in its own unit, which the libraries choose anew for each table.
+            return _numbers(values / np.timedelta64(1, "s"), gaps)
         case "O" | "S" | "T" | "U":
             return _objects(values if gaps is None else np.where(gaps, np.array(None), values))
     raise Error(f"values of the type {values.dtype} cannot be used. Give numbers, dates or text")
@@ -62,6 +62,8 @@ def columns_of_array(array: NDArray[Any]) -> Columns:
 def category(codes: NDArray[Any], levels: Sequence[object]) -> Columns:
     """`codes` are positions among the levels, or -1 for a missing value."""
     texts = ["" if _is_missing(level) else _text(level) for level in levels]
+    if not any(texts):  # with no value, nothing says that it is text
+        return Columns(np.full((len(codes), int(np.prod(codes.shape[1:]))), np.nan))
     return Columns(_readable(codes if codes.ndim == 2 else codes[:, None]), Kind.category, texts)
 
 

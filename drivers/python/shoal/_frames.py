@@ -96,7 +96,9 @@ def _of_polars(series: pl.Series) -> Columns:
         codes = texts.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1)
         return category(codes.to_numpy(), levels.to_list())
     if dtype == pl.Time:
-        series = series.to_physical()
+        series = series.to_physical().cast(pl.Duration("ns"))
+    if str(dtype).endswith("Int128"):
+        return columns_of_array(np.array(series.to_list(), object))
     if series.has_nulls() and (series.dtype.is_integer() or dtype == pl.Boolean):
         return _with_gaps(series.fill_null(strategy="zero"), series.is_null())
     return columns_of_array(series.to_numpy())
@@ -117,7 +119,8 @@ def _of_arrow(column: pa.Array | pa.ChunkedArray) -> Columns:
         cells = column.flatten().to_numpy(zero_copy_only=False)
         return columns_of_array(cells.reshape(len(column), kind.list_size))
     if pa.types.is_time(kind):
-        column = column.view(pa.int32() if kind.bit_width == 32 else pa.int64())
+        ticks = column.view(pa.int32() if kind.bit_width == 32 else pa.int64())
+        column = ticks.cast(pa.int64()).view(pa.duration(kind.unit))
     if column.null_count > 0 and (pa.types.is_integer(column.type) or kind == pa.bool_()):
         filled = column.fill_null(pa.scalar(0).cast(column.type))
         return _with_gaps(filled, column.is_null())

@@ -30,7 +30,7 @@ def key_of(keyword: str) -> str:
 def settings_of(
     command: str, method: str, keywords: Mapping[str, Any], table: Table | None
 ) -> tuple[list[Setting], Table | None]:
-    """Also gives the table again, with any column that a keyword has as an array."""
+    """Also gives the table again, with a column and a role for each keyword that is an array."""
     settings: list[Setting] = []
     for keyword, value in keywords.items():
         if value is None:
@@ -39,18 +39,26 @@ def settings_of(
         option = _options(command, method).get(key)
         if option is None or _is_single(value):  # the library refuses an unknown key
             settings.append((key, _text(value)))
+        elif isinstance(value, Mapping) and not option.repeats:
+            wanted = option.placeholder or "True or False"
+            raise Error(f"`{keyword}` takes {wanted}, and no {type(value).__name__}")
         elif option.kind == "dataset":
             with converting(f"`{keyword}`"):
                 settings.append((key, np.ascontiguousarray(value, np.float64)))
         elif option.kind == "column":
             if table is None:
-                raise Error(f"`{keyword}` must be the name of a column, since the data is in files")
-            name = _name_beside(table, keyword, value)
-            table = table.with_beside(name, value)
-            settings.append((key, name))
+                raise Error(f"`{keyword}` must name a column, since the data is no array or frame")
+            if isinstance(value, tuple) and str(value) in table.names:  # of a MultiIndex
+                settings.append((key, str(value)))
+            else:
+                table = table.with_beside(key, _name_beside(table, keyword, value), value)
         elif option.repeats:
-            names_options = "KEY" in option.placeholder
-            settings += [(key, text) for text in _entries(value, names_options)]
+            if getattr(value, "dtype", None) == np.bool_:
+                raise Error(f"`{keyword}` takes text, and no mask. Apply the mask to the data")
+            entries = _entries(value, names_options="KEY" in option.placeholder)
+            if key == "columns" and not entries:
+                raise Error("`columns` is empty, which leaves no feature")
+            settings += [(key, text) for text in entries]
         else:
             settings.append((key, _text(value)))
     return settings, table
@@ -64,8 +72,8 @@ def _name_beside(table: Table, keyword: str, values: object) -> str:
     name = series_name(values)
     if name in table.names:
         raise Error(
-            f"`{keyword}` is a column called {name}, and the data has one too. Give its name, as "
-            f"in {keyword}={name!r}, or rename it"
+            f"`{keyword}` is a column called {name}, and the data has one too. For that column, "
+            f"give {keyword}={name!r}. For other values, rename them, and consider drop={name!r}"
         )
     name = name or ("y" if keyword == "target" else keyword)
     taken = table.names

@@ -34,7 +34,7 @@ class Outline:
             values=table.sparse.values[:0].copy(),
         )
         is_void = tuple(_is_void(part) for part in table.parts)
-        empty = Table(tuple(parts), sparse, table.row_shape)
+        empty = dataclasses.replace(table, parts=tuple(parts), sparse=sparse)
         return Outline(empty, table.rows > 0, tuple(not void for void in is_void), is_void)
 
     def merged(self, later: Outline) -> Outline:
@@ -53,7 +53,7 @@ class Outline:
             values = np.concatenate([sparse.values, later.table.sparse.values])
             sparse = dataclasses.replace(sparse, values=values)
         return Outline(
-            Table(parts, sparse, self.table.row_shape),
+            dataclasses.replace(self.table, parts=parts, sparse=sparse),
             True,
             tuple(map(max, self.has_values, later.has_values)),
             tuple(map(max, self.has_gaps, later.has_gaps)),
@@ -70,7 +70,7 @@ class Outline:
         if sparse and self.table.sparse:
             values = sparse.values.astype(self.table.sparse.values.dtype, copy=False)
             sparse = dataclasses.replace(sparse, values=values)
-        return Table(parts, sparse, table.row_shape)
+        return dataclasses.replace(table, parts=parts, sparse=sparse)
 
 
 def _columns(table: Table) -> list[object]:
@@ -82,8 +82,6 @@ def _is_void(part: Columns) -> bool:
     values = part.values
     if values.shape[1] != 1 or len(values) == 0:
         return False
-    if part.kind == Kind.category:
-        return not any(part.levels)
     return bool(values.dtype.kind == "f" and np.isnan(values[0, 0]) and np.isnan(values).all())
 
 

@@ -122,10 +122,14 @@ class Result(Mapping[str, Any]):
         return self  # nothing in it can be changed
 
     def __reduce__(self) -> tuple[Callable[[bytes], Result], tuple[bytes]]:
-        """A pickle holds a result file, and so opens wherever that would. One rank can make it."""
+        """A pickle holds a result file, and so opens wherever that would. One rank can make it,
+        but of a result in memory it then has only that rank's rows."""
         with tempfile.TemporaryDirectory() as folder, self.lock, translated():
             file = Path(folder, "result.h5")
-            self.native.detached().save(str(file), False)
+            if self.path and "run/kind" in self:  # which also checks that it is the same file
+                file = self.path
+            else:
+                self.native.detached().save(str(file), False)
             return _from_file_bytes, (file.read_bytes(),)
 
 

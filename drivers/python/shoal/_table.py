@@ -30,6 +30,7 @@ class Table:
     parts: tuple[Columns, ...] = ()
     sparse: Sparse | None = None
     row_shape: tuple[int, ...] = ()
+    roles: tuple[tuple[str, str], ...] = ()  # an option's key, and the column beside that it names
 
     @staticmethod
     def of(data: Any) -> Table:
@@ -45,6 +46,10 @@ class Table:
             return Table(tuple(parts))
         if getattr(data, "ndim", 1) == 1 and not isinstance(data, list | tuple):
             return Table((columns_of(data, series_name(data)),))
+        if isinstance(data, list | tuple) and any(
+            hasattr(item, "shape") and len(item.shape) > 1 for item in data
+        ):
+            raise Error("the data is a list of tables. Join them first, as with pandas.concat")
         with converting("the data"):
             array = as_array(data)
         if array.dtype == object and array.ndim == 2:  # each column may have another type
@@ -61,11 +66,15 @@ class Table:
     def names(self) -> set[str]:
         return {name for part in self.parts for name in part.names}
 
-    def with_beside(self, name: str, values: Any) -> Table:
+    def with_beside(self, key: str, name: str, values: Any) -> Table:
+        if len(columns := list(named_columns(values) or ())) == 1:
+            values = columns[0][1]
         column = dataclasses.replace(columns_of(values, name), are_beside=True)
         if column.values.shape[1] != 1:
             raise Error(f"{name} must have one value for each row, and has {len(column.names)}")
-        return dataclasses.replace(self, parts=(*self.parts, column))
+        return dataclasses.replace(
+            self, parts=(*self.parts, column), roles=(*self.roles, (key, name))
+        )
 
     def native(self) -> _native.Table:
         table = _native.Table(self.row_shape)
@@ -81,7 +90,9 @@ class Table:
 
 
 def series_name(values: object) -> str:
-    name = getattr(values, "name", "")
+    """Also of a frame that has one column."""
+    columns = list(named_columns(values) or ())
+    name = columns[0][0] if len(columns) == 1 else getattr(values, "name", "")
     return name if isinstance(name, str) else ""
 
 

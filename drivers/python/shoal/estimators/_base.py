@@ -6,17 +6,19 @@ import copy
 import dataclasses
 import numbers
 import operator
+import zlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._calls import call
-from .._errors import Error
+from .._errors import Error, ShoalWarning
 from .._ranks import Ranks
 from .._result import Result
 
@@ -34,6 +36,10 @@ C = TypeVar("C")
 def parameters(estimator: type[C]) -> type[C]:
     """Makes the constructor that scikit-learn asks for, which only stores each parameter."""
     return dataclasses.dataclass(eq=False, repr=False)(estimator)
+
+
+class NotConverged(ShoalWarning, ConvergenceWarning):
+    """A filter for either kind catches it."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +63,9 @@ class Estimator(BaseEstimator):
     # The parameters of which shoal can do only some values, with those values
     _supported: ClassVar[Mapping[str, tuple[object, ...]]] = {}
 
+    # The attributes from which scikit-learn would predict, and which some scripts therefore edit
+    _model_attributes: ClassVar[tuple[str, ...]] = ()
+
     def _options(self, training: Training) -> Options:
         """The keywords of `shoal.fit` that the parameters stand for."""
         raise NotImplementedError
@@ -77,6 +86,10 @@ class Estimator(BaseEstimator):
 
         ranks = Ranks(self.comm)
         rows, target, row_weights = ranks.agreed(checked)
+        if self.comm is not None:
+            own = list(getattr(self, "feature_names_in_", ()))
+            first = ranks.combined(own, lambda earlier, later: earlier or later)
+            ranks.agreed(lambda: _require_same_names(own, first))
         return Training(rows, target, row_weights, ranks.combined(rows.shape[0], operator.add))
 
     def _fit(self, training: Training, **options: Any) -> Result:
@@ -85,7 +98,15 @@ class Estimator(BaseEstimator):
         keywords = {"weights": training.weights, "no_rows": True} | own | options
         result = self._explained(
             training.X,
-            lambda: call("fit", self._method, [training.X], keywords, self.comm, names=self._names),
+            lambda: call(
+                "fit",
+                self._method,
+                [training.X],
+                keywords,
+                self.comm,
+                names=self._names,
+                unconverged=NotConverged,
+            ),
         )
         return result if self.comm is None else Result(result.native.detached(), None)
 
@@ -102,11 +123,24 @@ class Estimator(BaseEstimator):
 
     def _output(self, result: Result, rows: Matrix, name: str, **options: Any) -> NDArray[Any]:
         """One per-row output of a model, for checked rows. A rank may have none."""
+        if self._model_checksum() != self._fitted_checksum:
+            raise Error(
+                f"one of {', '.join(self._model_attributes)} has been changed, and shoal can only "
+                "apply the model that it has fitted"
+            )
         count = rows.shape[0]
         given = rows if count > 0 else np.zeros((1, rows.shape[1]), rows.dtype)
         threads = self._common_options()["threads"]
         outputs = self._explained(given, lambda: result.predict(given, threads=threads, **options))
         return np.array(outputs[name][:count])
+
+    def _finish_fit(self) -> Self:
+        self._fitted_checksum = self._model_checksum()
+        return self
+
+    def _model_checksum(self) -> list[int]:
+        arrays = (np.ascontiguousarray(getattr(self, name)) for name in self._model_attributes)
+        return [zlib.crc32(array.data) for array in arrays]
 
     def _common_options(self) -> Options:
         jobs = getattr(self, "n_jobs", None)
@@ -151,6 +185,11 @@ def seed_of(random_state: RandomState) -> int:
     if random_state is None or isinstance(random_state, numbers.Integral):
         return int(random_state or 0)
     return int(check_random_state(random_state).randint(2**31))
+
+
+def _require_same_names(own: list[str], first: list[str]) -> None:
+    if own and own != first:
+        raise Error(f"the columns are {own}, and on an earlier rank {first}")
 
 
 def _validate_with_target(

@@ -46,6 +46,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     _method = "kmeans"
     _names = {"k": "n_clusters", "restarts": "n_init", "seed": "random_state"}
+    _supported = {"algorithm": ("lloyd", "elkan")}
+    _model_attributes = ("cluster_centers_",)
 
     def fit(self, X: Matrix, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, weights=sample_weight)
@@ -63,7 +65,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         self.inertia_ = float(self.result_["metrics/sse"])
         self.n_iter_ = int(self.result_["metrics/iterations"])
         self._n_features_out = len(self.cluster_centers_)
-        return self
+        return self._finish_fit()
 
     def predict(self, X: Matrix) -> NDArray[np.int32]:
         rows = self._rows(X)
@@ -80,6 +82,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     def score(self, X: Matrix, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the sum of the rows' squared distances to their centres."""
         rows = self._rows(X)
+        if rows.shape[0] == 0:
+            return 0.0
         _, distances = pairwise_distances_argmin_min(rows, self.cluster_centers_)
         weights = 1 if sample_weight is None else np.asarray(sample_weight)
         return -float(np.sum(weights * distances.astype(np.float64) ** 2))
@@ -104,6 +108,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         if callable(init):
             init = init(training.X, self.n_clusters, check_random_state(seed_of(self.random_state)))
         if isinstance(init, str):
+            if init not in ("k-means++", "random"):
+                raise Error(f'init must be "k-means++", "random" or centres, not {init!r}')
             restarts = self.n_init if self.n_init != "auto" else 10 if init == "random" else 1
             init = "parallel" if init == "k-means++" else init
         else:
@@ -156,7 +162,13 @@ class GaussianMixture(DensityMixin, Estimator):
         "restarts": "n_init",
         "seed": "random_state",
     }
-    _supported = {"weights_init": (None,), "precisions_init": (None,), "warm_start": (False,)}
+    _supported = {
+        "weights_init": (None,),
+        "precisions_init": (None,),
+        "warm_start": (False,),
+        "init_params": ("kmeans", "k-means++", "random", "random_from_data"),
+    }
+    _model_attributes = ("weights_", "means_", "precisions_cholesky_")
 
     def fit(self, X: Matrix, y: object = None) -> Self:
         training = self._training(X, ensure_min_samples=2)
@@ -175,7 +187,7 @@ class GaussianMixture(DensityMixin, Estimator):
         else:
             self.precisions_ = 1 / self.covariances_
             self.precisions_cholesky_ = np.sqrt(self.precisions_)
-        return self
+        return self._finish_fit()
 
     def fit_predict(self, X: Matrix, y: object = None) -> NDArray[np.int64]:
         return self.fit(X).predict(X)

@@ -35,6 +35,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     _method = "pca"
     _names = {"components": "n_components", "variance": "n_components", "seed": "random_state"}
+    _model_attributes = ("components_", "mean_", "explained_variance_")
 
     def fit(self, X: Matrix, y: object = None) -> Self:
         self._fit_rows(X)
@@ -91,6 +92,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         left_out = min(self.n_samples_, len(self.mean_)) - self.n_components_
         rest = max(float(result["metrics/total_variance"] - variances.sum()), 0.0)
         self.noise_variance_ = rest / left_out if left_out > 0 else 0.0
+        self._finish_fit()
         return training.X
 
     def _options(self, training: Training) -> Options:

@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from .._errors import Error
+from .._ranks import Ranks
 from ._base import Estimator, Floats, Matrix, Options, RandomState, Training, parameters, seed_of
 from ._supervised import Classifier, Regressor
 
@@ -101,7 +102,7 @@ class Forest(Trees):
     _supported = _SUPPORTED | {
         "bootstrap": (True,),
         "max_leaf_nodes": (None,),
-        "max_samples": (None, 1.0),
+        "max_samples": (None,),
         "monotonic_cst": (None,),
     }
 
@@ -117,9 +118,10 @@ class Forest(Trees):
         """`of_all` is shoal's own score, which under MPI is over the rows of all ranks."""
         if self.comm is not None and not callable(self.oob_score):
             return of_all
-        has_votes = ~np.isnan(predicted.reshape(len(predicted), -1)[:, 0])
+        has_votes = ~np.isnan(predicted if predicted.ndim == 1 else predicted[:, 0])
         score = self.oob_score if callable(self.oob_score) else usual
-        return float(score(np.asarray(training.y)[has_votes], predicted[has_votes]))
+        rows = np.asarray(training.y)[has_votes], predicted[has_votes]
+        return Ranks(self.comm).agreed(lambda: float(score(*rows)) if any(has_votes) else math.nan)
 
 
 @parameters
@@ -169,6 +171,8 @@ class RandomForestRegressor(Forest, Regressor):
     def _take_attributes(self, training: Training) -> None:
         self._take_importances()
         self.n_outputs_ = len(self.results_)
+        if self.n_outputs_ == 1:  # as scikit-learn's forest takes a column for a vector
+            self._output_shape = ()
         if self.oob_score:
             self.oob_prediction_ = self._joined([np.array(r["prediction"]) for r in self.results_])
             r2 = float(np.mean([result["metrics/r2"] for result in self.results_]))

@@ -31,6 +31,7 @@ class LinearRegression(Regressor):
 
     _method = "linear"
     _supported = {"positive": (False,)}
+    _model_attributes = ("coef_", "intercept_")
 
     def _options(self, training: Training) -> Options:
         return {"no_intercept": not self.fit_intercept}
@@ -53,7 +54,8 @@ class LogisticRegression(Classifier):
     """Logistic regression, with the parameters of `sklearn.linear_model.LogisticRegression`.
 
     The penalty is "l2" or None. shoal chooses its own solver, so `solver`, `dual`,
-    `intercept_scaling` and `warm_start` have no effect.
+    `intercept_scaling` and `warm_start` have no effect. The intercept is never penalised, as
+    scikit-learn's "liblinear" alone would have it.
     """
 
     penalty: str | None = "l2"
@@ -74,9 +76,11 @@ class LogisticRegression(Classifier):
     n_jobs: int | None = None
 
     _method = "logistic"
-    _names = {"ridge": "1 / C"}
+    _names = {"ridge": "C"}
+    _model_attributes = ("coef_", "intercept_")
     _supported = {
         "penalty": ("l2", None),
+        "solver": ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
         "l1_ratio": (0, None),
         "multi_class": ("auto", "multinomial"),
     }

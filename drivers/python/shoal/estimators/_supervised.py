@@ -31,14 +31,14 @@ class Classifier(ClassifierMixin, Estimator):
             return np.unique(labels)
 
         self.classes_: NDArray[Any] = ranks.combined(ranks.agreed(own_classes), _union)
-        if len(self.classes_) == 1:
+        if len(self.classes_) == 1 and self._method != "forest":
             raise Error(f"y has only one class, {self.classes_[0]}, and a classifier needs two")
         codes = ranks.agreed(lambda: _positions(labels, self.classes_))
         training = dataclasses.replace(training, y=codes)
         training = dataclasses.replace(training, weights=self._weights(training))
         self.result_ = self._fit(training, target=codes, task="classification")
         self._take_attributes(training)
-        return self
+        return self._finish_fit()
 
     def predict_proba(self, X: Matrix) -> Floats:
         rows = self._rows(X)
@@ -94,7 +94,7 @@ class Regressor(RegressorMixin, Estimator):
         ]
         self.result_ = self.results_[0]
         self._take_attributes(training)
-        return self
+        return self._finish_fit()
 
     def predict(self, X: Matrix) -> Floats:
         rows = self._rows(X)
