@@ -35,4 +35,5 @@ cmake --preset lint -DSHOAL_PYTHON=ON -DPython_EXECUTABLE="$python" --log-level=
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build-lint/compile_commands.json |
     grep --invert-match --fixed-strings "$conda_folder/" |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet --config-file=.clang-tidy \
-        --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+        --extra-arg=-w --extra-arg=-fno-caret-diagnostics \
+        --extra-arg=-D_Py_USE_GCC_BUILTIN_ATOMICS=1  # which Python.h fails to find in clang 14

@@ -28,7 +28,8 @@ template <class T>
 HWY_INLINE void sum_over_rows(const T* y, const T* u, Index rows, Index width, double* totals) {
     constexpr Index run = 16 * tile_rows;
     constexpr Index share = run * tile_rows;  // of a run's values, for each of its tiles
-    const Index size = strip_columns * width;
+    constexpr Index height = strip_columns;  // of Y'
+    const Index size = height * width;
     const Scratch<T> own(size);
     std::fill_n(totals, size, 0.0);
     for (Index first = 0; first < rows; first += run) {
@@ -39,7 +40,7 @@ HWY_INLINE void sum_over_rows(const T* y, const T* u, Index rows, Index width, d
         };
         multiply<T>({values, 1, strip_columns, u + first * width, width, own.data(), width,
                      std::min(run, rows - first), false},
-                    strip_columns, width, fetch_next_run);
+                    height, width, fetch_next_run);
         for_each_vector<double>(size, [=, more = own.data()](auto d, Index at) HWY_ATTR {
             store(hn::Add(load(d, totals + at), load(d, more + at)), d, totals + at);
         });
