@@ -34,7 +34,7 @@ double* SpreadBasis::panel(Index block, Index number) const {
 }
 
 void SpreadBasis::append() {
-    blocks_.emplace_back(my_panels().size() * panel_entries * width_ + kernels::tile_rows, 0.0);
+    blocks_.emplace_back(my_panels().size() * panel_entries * width_, 0.0);
 }
 
 void SpreadBasis::append(const Matrix& whole) {
@@ -80,12 +80,9 @@ SpreadBasis::Combination SpreadBasis::subtract_and_measure(const Combination& kn
             kernels::add_combinations(panel(known.blocks.begin + i, number),
                                       negated.data() + i * square, panel_entries, width_, last);
         }
-        const Scratch<double> own(square + kernels::tile_rows * width_);
         for (Index i = 0; i < blocks.size(); ++i) {
-            std::fill_n(own.data(), square + kernels::tile_rows * width_, 0.0);
-            kernels::add_inner_products(panel(blocks.begin + i, number), last, panel_entries,
-                                        width_, own.data());
-            std::copy_n(own.data(), square, &products[i * square]);
+            kernels::tall_inner_products(panel(blocks.begin + i, number), last, panel_entries,
+                                         width_, &products[i * square]);
         }
     };
     return {blocks,

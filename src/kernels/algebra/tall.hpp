@@ -6,9 +6,8 @@
 
 namespace shoal::kernels {
 
-/// out += A'B. `out` has `width` rows rounded up to `tile_rows`, of which the extra ones get
-/// nonsense. For them, `tile_rows` more values must be readable after A.
-void add_inner_products(const double* a, const double* b, Index rows, Index width, double* out);
+/// out = A'B, for at least one row.
+void tall_inner_products(const double* a, const double* b, Index rows, Index width, double* out);
 
 /// out += A M, for a square M. `rows` is a multiple of `tile_rows`.
 void add_combinations(const double* a, const double* m, Index rows, Index width, double* out);
