@@ -141,6 +141,8 @@ HWY_INLINE void store_where(hn::Vec<D> vector, hn::Mask<D> mask, D d, hn::TFromD
 template <class T>
 HWY_INLINE void prefetch(const T* values, Index count) {
     for (Index j = 0; j < count; j += line_length<T>) hwy::Prefetch(values + j);
+    // Rows in a caller's memory seldom begin on a cache line, and then reach into one more.
+    if (count > 0) hwy::Prefetch(values + count - 1);
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE
