@@ -27,6 +27,7 @@ requirements:
     - libboost-devel
     - libhwy
     - fmt
+    - libiconv
     - libutf8proc
     - zlib
     - cfitsio
@@ -38,6 +39,7 @@ requirements:
   run:
     - python
     - numpy >=1.24
+    - libgomp
   run_constraints:
     - scikit-learn >=1.6
 

@@ -28,7 +28,7 @@ template <class T>
 HWY_INLINE void sum_over_rows(const T* y, const T* u, Index rows, Index width, double* totals) {
     constexpr Index run = 16 * tile_rows;
     constexpr Index share = run * tile_rows;  // of a run's values, for each of its tiles
-    constexpr Index height = strip_columns;  // of Y'
+    constexpr Index height = strip_columns;   // of Y'
     const Index size = height * width;
     const Scratch<T> own(size);
     std::fill_n(totals, size, 0.0);

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 
 void tall_inner_products_kernel(const double* a, const double* b, Index rows, Index width,
-                               double* out) {
+                                double* out) {
     const auto make_rows = [&](Index first, Index count) HWY_ATTR {
         multiply<double>({a + first, 1, width, b, width, out + first * width, width, rows, false},
                          count, width);
