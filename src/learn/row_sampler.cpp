@@ -45,6 +45,22 @@ Block RowSample::as_block() const {
             .sparse = std::make_shared<const SparseRows>(sparse)};
 }
 
+void Timeline::serialize(Archive& archive) {
+    archive("name", name);
+    archive("days", days);
+    archive.optional("cluster", cluster);
+    archive.optional("scores", scores);
+    if ((!cluster.empty() && cluster.size() != days.size()) ||
+        (!scores.empty() && scores.rows() != std::ssize(days)))
+        throw input_error("the arrays of /sample/timeline differ in length");
+}
+
+void KnownLabel::serialize(Archive& archive) {
+    archive("name", name);
+    archive("levels", levels);
+    archive("codes", codes);
+}
+
 void RowSample::serialize(Archive& archive) {
     const auto optional = [&](std::string_view name, auto& values, auto length) {
         if (archive.loading() ? !archive.has(name) : values.empty()) return;
@@ -60,6 +76,10 @@ void RowSample::serialize(Archive& archive) {
     optional("prediction", prediction, size_of);
     optional("cluster", cluster, size_of);
     optional("scores", scores, rows_of);
+    archive("label", label);
+    if (label && std::ssize(label->codes) != size())
+        throw input_error("the arrays of /sample differ in length");
+    archive("timeline", timeline);
     if (archive.loading() ? !archive.has("sparse/starts") : sparse.rows() == 0) return;
     archive("sparse", sparse);
     if (!sparse.is_sound() || sparse.rows() != size())

@@ -29,6 +29,7 @@ constexpr double width_of(Size size) {
 Drawing draw(const Chart& chart, Size size);
 Drawing draw(const Bars& bars, Size size);
 Drawing draw(const HeatMap& map, Size size);
+Drawing draw(const CellMap& map, Size size);
 Drawing draw(const Diagram& diagram, Size size);
 
 }  // namespace shoal::report

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "shoal/core/error.hpp"
+#include "shoal/table/grid.hpp"
 
 namespace shoal {
 namespace {
@@ -115,6 +116,7 @@ Schema Schema::with_features(std::vector<Column> columns, Precision held_in,
     other.has_terms = false;
     other.named = true;
     other.origin = numbers(other.width(), held_in).origin;
+    other.origin.grid = grid_after(*this, other.features);
     return other;
 }
 
@@ -128,6 +130,8 @@ void Schema::serialize(Archive& archive) {
     archive("input/columns", origin.columns);
     archive("input/places", origin.places);
     archive.optional("input/missing_values", origin.missing_values);
+    archive.optional("input/derived", origin.derived);
+    serialize_grid(archive, "input/grid", origin.grid);
     serialize_dates(archive, *this);
     if (!archive.loading()) return;
     double cells = 1;
@@ -140,6 +144,7 @@ void Schema::serialize(Archive& archive) {
     if (std::ssize(origin.places) != (origin.columns > 0 ? width() : 0) ||
         !std::ranges::all_of(origin.places, is_column) || origin.shape.empty() || cells > 0x1p31 ||
         std::ssize(origin.positions) != width() ||
+        (origin.grid && std::ssize(origin.grid->cells) != width()) ||
         !std::ranges::all_of(origin.positions, is_inside)) {
         throw input_error("'input' does not fit 'features'");
     }

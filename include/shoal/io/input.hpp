@@ -29,6 +29,8 @@ struct FormatOptions {
     /// A rank's memory, in bytes. A reader that has the choice takes a quarter of it at most.
     Index memory = Index{4} << 30;
 
+    std::vector<std::string> slice;  ///< "AXIS=FROM:TO" for each axis of a grid to cut
+
     void describe(OptionList& options);
 };
 
@@ -49,6 +51,9 @@ struct DataOptions {
     std::string within;
     std::vector<std::string> carry;
     std::optional<Precision> precision;
+    std::vector<std::string> derive;
+    std::string join;
+    std::string on;
 
     /// Adds every option but those of `format`.
     void describe(OptionList& options);
@@ -112,6 +117,8 @@ struct Input {
     std::vector<Index> fields_in_use;
 
     Index level_bytes = 0;
+
+    std::string target;  ///< What --target names, even if the method does not read it
 
     /// What the reader's caches, and the descriptions of the columns, take on a rank.
     Index cache_bytes() const;

@@ -12,7 +12,15 @@
 namespace shoal {
 
 struct Axis {
-    enum class Kind : std::uint8_t { linear, whole_numbers, logarithmic, unmarked };
+    enum class Kind : std::uint8_t {
+        linear,
+        whole_numbers,
+        logarithmic,
+        unmarked,
+        dates,      ///< Days since 1970-01-01
+        latitudes,  ///< In degrees, as longitudes are
+        longitudes
+    };
 
     std::string title;
     Kind kind = Kind::linear;
@@ -29,7 +37,8 @@ struct Series {
         box,      ///< `x` has a whisker, the three quartiles and a whisker. It lies below the rest
         arrows,   ///< From the origin, with their labels
         tags,     ///< Only the labels
-        ring      ///< Around a chosen point
+        ring,     ///< Around a chosen point
+        strokes   ///< A thin upright line at each x, from `y` less `spread` to `y` plus `spread`
     };
     static constexpr Index no_group = -1;
 
@@ -47,6 +56,7 @@ struct Chart {
     Axis y;
     std::vector<Series> series;
     bool has_equal_scales = false;
+    bool is_strip = false;  ///< Whether it is low and as wide as the page, as for a time series
 };
 
 /// A row of bars for each name, one for each list of values.
@@ -71,6 +81,19 @@ struct HeatMap {
     std::optional<std::pair<Index, Index>> chosen;
 };
 
+/// A field over two coordinates. A large one is averaged over patches, and NaN is left blank.
+struct CellMap {
+    Matrix values;  ///< A row for each of `ys`, from the bottom up
+    Axis x;
+    Axis y;
+    Vector xs;  ///< The cells' middles, rising
+    Vector ys;  ///< The same, but they may also fall
+    std::string unit;
+    bool is_signed = false;  ///< Whether 0 is the middle of its colours
+    Vector range;            ///< What the colours must span, if maps share them
+    double aspect = 0;       ///< The length of a unit of y in those of x, if they compare
+};
+
 /// Boxes and arrows with no cycle, drawn from left to right.
 struct Diagram {
     struct Box {
@@ -91,7 +114,7 @@ struct Listing {
 
 struct Plot {
     std::string title;
-    std::variant<Chart, Bars, HeatMap, Diagram, Listing> drawing;
+    std::variant<Chart, Bars, HeatMap, Diagram, Listing, CellMap> drawing;
     std::string caption;
 };
 
@@ -100,6 +123,7 @@ struct Gallery {
     std::string title;
     std::string caption;
     std::vector<Plot> plots;
+    bool is_full_size = false;  ///< For a few plots that need their room, such as maps
 };
 
 struct Plots {
@@ -111,6 +135,10 @@ struct Plots {
     std::vector<Headline> headlines;  ///< The few figures that matter
     std::vector<Plot> plots;
     std::vector<Gallery> galleries;
+
+    /// What was done to the columns before the method saw them, for its captions: "center by
+    /// month".
+    std::vector<std::string> steps;
 
     void headline(std::string name, std::string value) {
         headlines.push_back({std::move(name), std::move(value)});

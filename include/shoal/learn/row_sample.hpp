@@ -5,6 +5,25 @@
 
 namespace shoal {
 
+/// Rows with their dates, for plots against time. They are more than those of a scatter plot.
+struct Timeline {
+    std::string name;  ///< Of the column of dates
+    Vector days;       ///< Since 1970-01-01
+    Vector cluster;
+    Matrix scores;  ///< The first few columns of the `scores` output
+
+    void serialize(Archive& archive);
+};
+
+/// A category that the rows are known to have, and that the method has not seen.
+struct KnownLabel {
+    std::string name;
+    std::vector<std::string> levels;
+    Vector codes;  ///< Each sampled row's position among the levels, or NaN
+
+    void serialize(Archive& archive);
+};
+
 /// A few rows of a result, kept for scatter plots. Each list has an entry for each row, or is
 /// empty.
 struct RowSample {
@@ -16,6 +35,8 @@ struct RowSample {
     Vector prediction;
     Vector cluster;
     Matrix scores;  ///< The first two columns of the `scores` output
+    std::optional<KnownLabel> label;
+    std::optional<Timeline> timeline;
 
     Index size() const { return std::ssize(rows); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct Key : Column {
     bool for_model = true;  ///< Whether new rows need it too. Those keys come first.
 };
 
+struct Grid;
+
 /// Where the features lay in the input, before any were left out.
 struct Origin {
     Shape shape;                   ///< Of one row, such as a map's latitudes by longitudes
@@ -54,6 +57,11 @@ struct Origin {
 
     /// The texts that meant "missing" in the training data. They apply to new rows too.
     std::vector<std::string> missing_values;
+
+    /// "NAME=EXPRESSION" for each derived column that the model needs.
+    std::vector<std::string> derived;
+
+    std::shared_ptr<const Grid> grid;  ///< Null unless some features are a grid's cells
 };
 
 /// What a table's blocks hold. It is the same on every rank. A missing value is NaN.

@@ -10,6 +10,10 @@ void FormatOptions::describe(OptionList& options) {
     options.flag("transpose", transpose,
                  "The matrix has a row for each column. The default for MATLAB files");
     options.flag("no-transpose", no_transpose, "Take the matrix as it is stored");
+    options
+        .list("slice", slice,
+              "Of a netCDF grid: only the cells whose coordinate lies between the two. Repeatable")
+        .called("AXIS=FROM:TO");
     options.list("na", na, "One more value that means missing, such as -9999").called("VALUE");
     options
         .text("delimiter", delimiter,

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "io/input/grid_cells.hpp"
 #include "io/input/levels.hpp"
 #include "shoal/core/text.hpp"
 
@@ -101,6 +102,7 @@ Schema describe_features(const SourceLayout& layout, Selection& selection, const
     }
     selection.features = kept;
     note_places(layout, selection, schema.origin);
+    schema.origin.grid = grid_of_features(layout, selection);
     return schema;
 }
 

@@ -6,6 +6,7 @@
 
 #include "io/input/describe_columns.hpp"
 #include "io/input/file_table.hpp"
+#include "io/input/grid_cells.hpp"
 #include "io/input/survey.hpp"
 #include "io/source/cluster_filter.hpp"
 #include "io/source/copy_fields.hpp"
@@ -79,7 +80,11 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     FormatOptions format = options.format;
     if (use.model != nullptr)
         std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
-    Input input{.source = use.source ? use.source : open(format, column_requests(options, use))};
+    ColumnRequests requests = column_requests(options, use);
+    if (use.model != nullptr) requests.fitted_grid = use.model->origin.grid;
+    requests.wants_time = true;  // for reports
+    Input input{.source = use.source ? use.source : open(format, std::move(requests)),
+                .target = options.target};
     if (!options.within.empty()) {
         input.source = with_cluster_filter(team, input.source, options.within);
         options.where.push_back(fmt::format("{}==1", cluster_filter_field));
@@ -89,6 +94,7 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     input.warnings = layout.warnings;
 
     Selection selection = select_fields(layout, options, use);
+    if (use.model != nullptr) match_cells(layout, *use.model, selection, input.warnings);
     input.carried = selection.carried;
     const Precision precision = options.precision.value_or(default_precision(layout, selection));
     const Survey survey =

@@ -23,6 +23,12 @@ void edit(const std::string& path, const h5::Checker& check,
     check(H5Fclose(file.release()));
 }
 
+void write_format_version(hid_t file, Index version, const h5::Checker& check) {
+    constexpr const char* name = "format_version";
+    if (H5Aexists(file, name) > 0) check(H5Adelete(file, name));
+    h5::write_attribute(file, name, Array(std::span<const Index>(&version, 1), {}), check);
+}
+
 h5::Id stored_type_of(const RowOutput& output) {
     if (output.type != Type::text) return h5::Id(H5Tcopy(h5::native_type(output.type)));
     return output.is_varying ? h5::varying_text_type() : h5::text_type(output.text_width);
@@ -115,8 +121,7 @@ ResultWriter::ResultWriter(Communicator communicator, std::string path, Index pi
             H5Fcreate(pending_->path().c_str(), H5F_ACC_EXCL, H5P_DEFAULT, h5::file_access()));
         h5::write_attribute(file, "format", Array(std::vector{std::string(format_name)}, {}),
                             check);
-        h5::write_attribute(file, "format_version", Array(std::span(&format_version, 1), {}),
-                            check);
+        write_format_version(file, usual_format_version, check);
         check(H5Fclose(file.release()));
         return pending_->path();
     });
@@ -130,6 +135,8 @@ void ResultWriter::write(const std::string& group, const Record& record) {
         if (record.entries().empty() && record.long_entries().empty()) return;
         const h5::Checker check = h5::writing(path_);
         edit(temporary_path_, check, [&](hid_t file) {
+            if (needs_latest_format(group, record))
+                write_format_version(file, format_version, check);
             for (const auto& [name, array] : record.entries()) {
                 h5::write_array(file, fmt::format("{}/{}", group, name), array, check);
             }

@@ -33,6 +33,9 @@ std::unique_ptr<Source> open_source(Team& team, const Paths& files, const Format
         .cache_budget = format.memory / 4,
         .dataset = format.dataset,
         .transpose = either(format.transpose, format.no_transpose, "transpose"),
+        .slices = format.slice,
+        .fitted_grid = std::move(columns.fitted_grid),
+        .wants_time = columns.wants_time,
         .delimiter = format.delimiter,
         .decimal = format.decimal,
         .date_order = date_order_of(format),
@@ -44,6 +47,12 @@ std::unique_ptr<Source> open_source(Team& team, const Paths& files, const Format
     if (files.empty()) throw input_error("name a data file");
     const FileKind kind = team.communicator().from_root([&] { return kind_of_file(files[0]); });
     if (kind == FileKind::hdf5) return open_hdf5_source(team, files, options);
+    if (!format.slice.empty()) {
+        throw input_error(fmt::format(
+            "--slice is for netCDF grids, and {} is a {} table. Choose its columns with "
+            "--columns, and its rows with --where",
+            files[0], name_of(kind)));
+    }
     if (format.transpose || (!format.dataset.empty() && kind != FileKind::fits)) {
         throw input_error(fmt::format("{} is for HDF5 files, and {} is a {} table",
                                       format.transpose ? "--transpose" : "--dataset", files[0],

@@ -11,6 +11,8 @@ struct ColumnRequests {
     std::vector<std::string> wanted;
     std::vector<std::string> verbatim;
     std::set<std::string> raw_times;
+    std::shared_ptr<const Grid> fitted_grid;
+    bool wants_time = false;
 };
 
 /// Collective. Opens the files with the reader of their format.

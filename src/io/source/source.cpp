@@ -1,6 +1,7 @@
 #include "io/source/source.hpp"
 
 #include "shoal/core/text.hpp"
+#include "shoal/table/grid.hpp"
 
 namespace shoal {
 namespace {
@@ -81,6 +82,7 @@ void SourceLayout::serialize(Archive& archive) {
     archive("warnings", warnings);
     archive("sparse_entries", sparse_entries);
     archive("has_terms", has_terms);
+    serialize_grid(archive, "grid", grid);
     serialize_member<std::string>(archive, "names", fields, &Field::name);
     serialize_member<std::string>(archive, "bundles", fields, &Field::bundle);
     serialize_member<std::uint8_t>(archive, "roles", fields, &Field::role);

@@ -12,6 +12,8 @@
 
 namespace shoal {
 
+struct Grid;
+
 // An input beyond these limits is refused.
 constexpr Index most_columns = Index{1} << 21;
 constexpr Index most_rows = Index{1} << 44;
@@ -104,6 +106,10 @@ struct SourceLayout {
     /// If `rows` is only an estimate: how many of them can be read.
     std::optional<Index> readable_rows;
 
+    /// Set if some fields are the cells of a netCDF grid. Its columns are the first `fields`, in
+    /// their order.
+    std::shared_ptr<const Grid> grid;
+
     /// Packs the fields as a few arrays, so that a million of them travel quickly.
     void serialize(Archive& archive);
 };
@@ -138,6 +144,12 @@ struct SourceOptions {
     // HDF5 and FITS
     std::string dataset;
     std::optional<bool> transpose;
+
+    // netCDF
+    std::vector<std::string> slices;
+    /// A model's grid. Its variable and its slices apply where the options name no others.
+    std::shared_ptr<const Grid> fitted_grid;
+    bool wants_time = false;  ///< Whether the rows' dates become a `side` field unasked
 
     // Text. Empty or unset: whatever the file shows.
     std::string delimiter;
