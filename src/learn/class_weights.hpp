@@ -30,6 +30,8 @@ struct ClassUnits {
 
     std::vector<WeightUnit> own;  ///< The last is for classes that the model does not know
     std::vector<WeightUnit> rest;
+    WeightUnit
+        all;  ///< For all rows. It is fine enough for fractions of a row, also without weights
 };
 
 }  // namespace shoal

@@ -18,6 +18,17 @@ Index count_curves(Index classes) {
     return classes == 2 ? 1 : classes;
 }
 
+/// The mean of the values that are not NaN, or NaN if there are none.
+double mean_of_known(const Vector& values) {
+    double sum = 0;
+    double known = 0;
+    for (const double value : values) {
+        sum += std::isnan(value) ? 0 : value;
+        known += std::isnan(value) ? 0 : 1;
+    }
+    return known > 0 ? sum / known : NAN;
+}
+
 }  // namespace
 
 std::pair<double, double> RocCounter::Curve::totals() const {
@@ -112,6 +123,7 @@ void RocCounter::add(const Block& block, const double* probabilities) {
             Bin& bin = parts[part];
             if (c == static_cast<Index>(block.target[i])) {
                 bin.positives += units_.own[c].fixed(block.weight(i));
+                ++bin.positive_rows;
             } else {
                 bin.negatives += units_.rest[c].fixed(block.weight(i));
             }
@@ -126,6 +138,7 @@ RocCounter::Bins RocCounter::sum_parts(const Communicator& ranks) {
         for (std::size_t at = 0; at < sum.size(); ++at) {
             sum[at] = {
                 sum[at].negatives + more[at].negatives, sum[at].positives + more[at].positives,
+                sum[at].positive_rows + more[at].positive_rows,
                 std::min(sum[at].least, more[at].least), std::max(sum[at].most, more[at].most)};
         }
     });
@@ -133,24 +146,25 @@ RocCounter::Bins RocCounter::sum_parts(const Communicator& ranks) {
     std::vector<Index> sums;
     std::vector<Index> ends;
     for (const Bin& bin : parts) {
-        sums.insert(sums.end(), {bin.negatives, bin.positives});
+        sums.insert(sums.end(), {bin.negatives, bin.positives, bin.positive_rows});
         ends.insert(ends.end(), {~bin.least, bin.most});
     }
     ranks.combine(sums, Communicator::Operation::sum);
     ranks.combine(ends, Communicator::Operation::max);
     for (std::size_t at = 0; at < parts.size(); ++at)
-        parts[at] = {sums[2 * at], sums[2 * at + 1], ~ends[2 * at], ends[2 * at + 1]};
+        parts[at] = {sums[3 * at], sums[3 * at + 1], sums[3 * at + 2], ~ends[2 * at],
+                     ends[2 * at + 1]};
     return parts;
 }
 
 /// Cutting a bin with error bound d into n parts leaves about d / n. So n proportional to sqrt(d)
-/// reaches the tolerance with the fewest parts, about 1 / tolerance for a curve.
-void RocCounter::plan_cuts() {
+/// reaches the `allowed` error with the fewest parts, about 1 / allowed for a curve.
+void RocCounter::plan_cuts(std::vector<Vector> error_bounds, double allowed) {
     Index parts = 0;
     for (Curve& curve : curves_) {
-        Vector roots = curve.error_bounds();
+        Vector& roots = error_bounds[&curve - curves_.data()];
         for (double& root : roots) root = std::sqrt(root);
-        const double factor = std::accumulate(roots.begin(), roots.end(), 0.0) / (tolerance / 2);
+        const double factor = std::accumulate(roots.begin(), roots.end(), 0.0) / (allowed / 2);
         curve.cuts.clear();
         curve.parts.begin = parts;
         Bins uncut;
@@ -170,38 +184,100 @@ void RocCounter::plan_cuts() {
     parts_.emplace(Bins(parts));
 }
 
+bool RocCounter::refine_for_auc() {
+    std::vector<Vector> error_bounds;
+    double error_bound = 0;
+    double known = 0;
+    for (const Curve& curve : curves_) {
+        const Vector& own = error_bounds.emplace_back(curve.error_bounds());
+        error_bound += std::accumulate(own.begin(), own.end(), 0.0);
+        known += curve.totals().second > 0 ? 1 : 0;
+    }
+    if (error_bound <= tolerance * known) return false;
+    plan_cuts(std::move(error_bounds), tolerance);
+    return true;
+}
+
+bool RocCounter::refine_for_precision() {
+    std::vector<Vector> error_bounds;
+    Vector averages;
+    double error_bound = 0;
+    for (Index at = 0; at < curves(); ++at) {
+        const std::vector<RankedBin> bins = ranked_bins(at);
+        Vector& own = error_bounds.emplace_back(precision_error_bounds(bins));
+        std::ranges::reverse(own);
+        error_bound += std::accumulate(own.begin(), own.end(), 0.0);
+        averages.push_back(average_precision(bins));
+    }
+    std::erase_if(averages, [](double average) { return std::isnan(average); });
+    const double allowed = precision_tolerance(mean_of_known(averages));
+    if (!(allowed > 0) || error_bound <= allowed * static_cast<double>(averages.size()))
+        return false;
+    plan_cuts(std::move(error_bounds), allowed);
+    return curves_.back().parts.end > 0;
+}
+
 bool RocCounter::end_pass(const Communicator& ranks) {
     if (curves_.empty()) return false;
     const Bins parts = sum_parts(ranks);
     is_first_pass_ = false;
-    double error_bound = 0;
-    double known = 0;
     for (Curve& curve : curves_) {
         std::copy_if(parts.begin() + curve.parts.begin, parts.begin() + curve.parts.end,
                      std::back_inserter(curve.bins),
                      [](const Bin& bin) { return bin.least <= bin.most; });
         std::ranges::sort(curve.bins, {}, &Bin::least);
-        const Vector error_bounds = curve.error_bounds();
-        error_bound += std::accumulate(error_bounds.begin(), error_bounds.end(), 0.0);
-        known += curve.totals().second > 0 ? 1 : 0;
     }
-    if (error_bound <= tolerance * known) return false;
-    plan_cuts();
-    return true;
+    // The AUC is settled first, so that its bits do not depend on what the other curve needs.
+    if (!roc_metrics_) {
+        if (refine_for_auc()) return true;
+        roc_metrics_ = roc_metrics();
+    }
+    return refine_for_precision();
+}
+
+std::vector<RankedBin> RocCounter::ranked_bins(Index curve) const {
+    const Index c = classes_ - curves() + curve;
+    const Bins& bins = curves_[curve].bins;
+    std::vector<RankedBin> ranked;
+    ranked.reserve(bins.size());
+    double positives = 0;
+    double negatives = 0;
+    for (auto bin = bins.rbegin(); bin != bins.rend(); ++bin) {
+        ranked.push_back({.least = from_ordered_bits(bin->least),
+                          .is_tie = bin->least == bin->most,
+                          .positives = units_.own[c].real(bin->positives),
+                          .negatives = units_.rest[c].real(bin->negatives),
+                          .positive_rows = bin->positive_rows,
+                          .positives_above = positives,
+                          .negatives_above = negatives});
+        positives += ranked.back().positives;
+        negatives += ranked.back().negatives;
+    }
+    return ranked;
+}
+
+Record RocCounter::roc_metrics() const {
+    Matrix rates(curves(), curve_points);
+    Vector areas(curves());
+    for (Index at = 0; at < curves(); ++at) areas[at] = curves_[at].trace(rates.row(at));
+    Record metrics;
+    metrics.set("auc", mean_of_known(areas));
+    metrics.set("roc", rates);
+    return metrics;
 }
 
 void RocCounter::finish(Record& metrics) const {
-    if (curves_.empty()) return;
-    Matrix rates(std::ssize(curves_), curve_points);
-    double sum = 0;
-    double known = 0;
-    for (Index at = 0; at < rates.rows(); ++at) {
-        const double area = curves_[at].trace(rates.row(at));
-        sum += std::isnan(area) ? 0 : area;
-        known += std::isnan(area) ? 0 : 1;
+    if (!roc_metrics_) return;
+    for (const auto& [name, array] : roc_metrics_->entries()) metrics.put(name, array);
+    Matrix precisions(curves(), curve_points);
+    Vector averages(curves());
+    for (Index at = 0; at < curves(); ++at) {
+        const std::vector<RankedBin> bins = ranked_bins(at);
+        trace_precision(bins, precisions.row(at));
+        averages[at] = average_precision(bins);
     }
-    metrics.set("auc", known > 0 ? sum / known : NAN);
-    metrics.set("roc", rates);
+    metrics.set("average_precision", mean_of_known(averages));
+    metrics.set("precision_recall", precisions);
 }
 
 }  // namespace shoal

@@ -1,13 +1,10 @@
 #include "learn/scores.hpp"
 
-#include <fmt/format.h>
-
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "shoal/core/text.hpp"
+#include "learn/row_losses.hpp"
 #include "statistics/moments.hpp"
 #include "table/rows/row_pieces.hpp"
 
@@ -22,6 +19,10 @@ enum ScoreSum : std::uint8_t {
     target_squares,
     log_loss,
     brier_loss,
+    absolute_loss,
+    pinball_sum,
+    weight_below,
+    deviance_sum,
     // Scales a regression's sums: a power of two, so that no square overflows or underflows.
     target_unit,
     score_sums
@@ -30,14 +31,6 @@ enum ScoreSum : std::uint8_t {
 /// The confusion table is left out for more classes, since its size is quadratic in them.
 constexpr Index most_tabulated_classes = 2048;
 
-void merge_scores(Partial into, std::span<const double> more) {
-    if (more[scored_weight] > 0)
-        MomentMerge(into[scored_weight], more[scored_weight])(
-            into[target_mean], into[target_squares], more[target_mean], more[target_squares]);
-    for (const ScoreSum sum : {scored_rows, scored_weight, loss, log_loss, brier_loss})
-        into[sum] += more[sum];
-}
-
 /// Rescales the sums to `unit`, if that is larger than their present unit.
 void raise_unit(Partial sums, double unit) {
     if (unit <= sums[target_unit]) return;
@@ -45,22 +38,40 @@ void raise_unit(Partial sums, double unit) {
     sums[target_mean] *= ratio;
     sums[target_squares] *= ratio * ratio;
     sums[loss] *= ratio * ratio;
+    sums[absolute_loss] *= ratio;
+    sums[pinball_sum] *= ratio;
 }
 
 void merge_in_one_unit(Partial into, std::span<const double> more) {
     Vector other(more.begin(), more.end());
     raise_unit(into, other[target_unit]);
     raise_unit(other, into[target_unit]);
-    merge_scores(into, other);
+    if (other[scored_weight] > 0)
+        MomentMerge(into[scored_weight], other[scored_weight])(
+            into[target_mean], into[target_squares], other[target_mean], other[target_squares]);
+    for (const ScoreSum sum : {scored_rows, scored_weight, loss, log_loss, brier_loss,
+                               absolute_loss, pinball_sum, weight_below, deviance_sum})
+        into[sum] += other[sum];
 }
 
-void add_squared_error(double y, double predicted, double weight, Partial sums) {
+void add_regression_losses(double y, double predicted, double weight, const Objective& objective,
+                           Partial sums) {
     const double size = std::max({std::abs(y), std::abs(predicted), 0x1p-1022});
     if (size >= 2 * sums[target_unit])
         raise_unit(sums, std::ldexp(1.0, std::min(std::ilogb(size), 1023)));
     const double target = y / sums[target_unit];
     const double miss = target - predicted / sums[target_unit];
-    merge_scores(sums, std::array{1.0, weight, weight * miss * miss, target, 0.0, 0.0, 0.0});
+    MomentMerge(sums[scored_weight], weight)(sums[target_mean], sums[target_squares], target, 0.0);
+    sums[scored_rows] += 1;
+    sums[scored_weight] += weight;
+    sums[loss] += weight * miss * miss;
+    sums[absolute_loss] += weight * std::abs(miss);
+    if (objective.kind == Objective::Kind::quantile) {
+        sums[pinball_sum] += weight * pinball_loss(miss, objective.quantile);
+        sums[weight_below] += y < predicted ? weight : 0;
+    } else if (objective.kind == Objective::Kind::poisson) {
+        sums[deviance_sum] += weight * poisson_deviance(y, predicted);
+    }
 }
 
 /// `actual` equals `classes` for a class that the model does not know.
@@ -126,6 +137,7 @@ Scores::Scores(const Table& table, RowMap predictor, const ScoreOptions& options
       units_(table),
       block_sums_(table.partition().my_blocks().size(), score_sums),
       roc_(options.with_curves ? classes_ : 0, units_),
+      calibration_(classes_, roc_.curves(), units_.all),
       confusion_size_(classes_ <= most_tabulated_classes ? (classes_ + 1) * classes_ : 0),
       confusion_(std::vector<Index>(confusion_size_)) {}
 
@@ -148,7 +160,7 @@ void Scores::add(const Block& block, const double* raw) {
         const double weight = block.weight(i);
         if (std::isnan(y) || std::isnan(*predicted) || weight == 0) continue;
         if (classes_ == 0) {
-            add_squared_error(y, *predicted, weight, sums);
+            add_regression_losses(y, *predicted, weight, options_.objective, sums);
             continue;
         }
         const auto actual = static_cast<Index>(y);
@@ -158,6 +170,26 @@ void Scores::add(const Block& block, const double* raw) {
                 units_.own[actual].fixed(weight);
     }
     roc_.add(block, raw);
+    calibration_.add(block, raw);
+}
+
+void Scores::finish_regression(const Vector& sums, Record& metrics) const {
+    const auto mean_of = [&](ScoreSum sum) { return sums[sum] / sums[scored_weight]; };
+    const double unit = sums[target_unit];
+    metrics.set("mse", mean_of(loss) * unit * unit);
+    metrics.set("mae", mean_of(absolute_loss) * unit);
+    // As in scikit-learn, a constant target gives 1 if it is met, and else 0.
+    const double met = sums[loss] == 0 ? 1 : 0;
+    const double if_constant = options_.undefined_is_nan ? NAN : met;
+    metrics.set("r2",
+                sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : if_constant);
+    if (options_.objective.kind == Objective::Kind::quantile) {
+        metrics.set("quantile", options_.objective.quantile);
+        metrics.set("pinball", mean_of(pinball_sum) * unit);
+        metrics.set("share_below", mean_of(weight_below));
+    } else if (options_.objective.kind == Objective::Kind::poisson) {
+        metrics.set("poisson_deviance", mean_of(deviance_sum));
+    }
 }
 
 void Scores::finish_confusion(Record& metrics) {
@@ -180,16 +212,9 @@ void Scores::finish(const std::string& kind, Record& metrics) {
     const Vector sums = reduce_block_partials(table_, block_sums_, merge_in_one_unit);
     metrics.set("scored_on", kind);
     metrics.set("scored_rows", static_cast<Index>(sums[scored_rows]));
-    const double mean_loss = sums[loss] / sums[scored_weight];
-    if (classes_ == 0) {
-        metrics.set("mse", mean_loss * sums[target_unit] * sums[target_unit]);
-        // As in scikit-learn, a constant target gives 1 if it is met, and else 0.
-        const double met = sums[loss] == 0 ? 1 : 0;
-        const double if_constant = options_.undefined_is_nan ? NAN : met;
-        return metrics.set(
-            "r2", sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : if_constant);
-    }
-    metrics.set("error", mean_loss);
+    if (table_.schema().weighted) metrics.set("scored_weight", sums[scored_weight]);
+    if (classes_ == 0) return finish_regression(sums, metrics);
+    metrics.set("error", sums[loss] / sums[scored_weight]);
     metrics.set("log_loss", sums[log_loss] / sums[scored_weight]);
     metrics.set("brier", sums[brier_loss] / sums[scored_weight]);
     finish_confusion(metrics);
@@ -198,6 +223,15 @@ void Scores::finish(const std::string& kind, Record& metrics) {
                             [&](const Block& block, const double* raw) { roc_.add(block, raw); });
     }
     roc_.finish(metrics);
+    calibration_.finish(table_.communicator(), metrics);
+}
+
+void Scores::complete(const std::string& kind, Record& metrics) {
+    Record all;
+    finish(kind, all);
+    for (const auto& [name, array] : all.entries()) {
+        if (!metrics.contains(name)) metrics.put(name, array);
+    }
 }
 
 void for_each_prediction(const Table& table, RowMap map,
@@ -229,47 +263,8 @@ std::optional<std::string> scored_on(const Record& metrics) {
     return metrics.get<std::optional<std::string>>("scored_on");
 }
 
-void summarize_scores(const Record& metrics, const std::vector<std::string>& classes,
-                      Summary& summary) {
-    if (!scored_on(metrics)) return;
-    const std::string rows = fmt::format(
-        "On {}",
-        counted(metrics.get<Index>("scored_rows"), metrics.get<std::string>("scored_on") + " row"));
-    if (classes.empty()) {
-        return summary.line(fmt::format("{}: MSE {}, R² {:.4f}", rows,
-                                        format_real(metrics.get<double>("mse")),
-                                        metrics.get<double>("r2")));
-    }
-    const double auc = metrics.contains("auc") ? metrics.get<double>("auc") : NAN;
-    summary.line(fmt::format("{}: error {:.2f}%, log loss {:.4f}, Brier loss {:.4f}{}", rows,
-                             100 * metrics.get<double>("error"), metrics.get<double>("log_loss"),
-                             metrics.get<double>("brier"),
-                             std::isnan(auc) ? "" : fmt::format(", AUC {:.4f}", auc)));
-    if (!metrics.contains("confusion") ||
-        metrics.get<Matrix>("confusion").rows() != std::ssize(classes))
-        return;
-
-    const auto confusion = metrics.get<Matrix>("confusion");
-    const bool is_weighted = is_real(metrics.at("confusion").type());
-    const Index shown = std::min(confusion.rows(), Summary::most_rows);
-    const Index predicted =
-        confusion.columns() == confusion.rows() && confusion.rows() <= 10 ? confusion.rows() : 0;
-    std::vector<Summary::Cells> table{{predicted > 0 ? "true \\ predicted" : "class"}};
-    table[0].insert(table[0].end(), classes.begin(), classes.begin() + predicted);
-    for (Index c = 0; c < shown; ++c) {
-        table.push_back({classes[c]});
-        for (const double entry : confusion.row(c).first(predicted))
-            table.back().push_back(is_weighted ? format_real(entry)
-                                               : format_count(static_cast<Index>(entry)));
-    }
-    for (const char* name : {"precision", "recall", "f1"}) {
-        table[0].emplace_back(name);
-        const auto values = metrics.get<Vector>(name);
-        for (Index c = 0; c < std::min(shown, std::ssize(values)); ++c)
-            table[1 + c].push_back(fmt::format("{:.3f}", values[c]));
-    }
-    summary.line();
-    summary.table(table);
+bool has_all_scores(const Record& metrics) {
+    return metrics.contains("mae") || metrics.contains("log_loss");
 }
 
 }  // namespace shoal

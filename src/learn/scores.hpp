@@ -2,8 +2,10 @@
 
 #include <memory>
 
+#include "learn/calibration.hpp"
 #include "learn/roc.hpp"
 #include "parallel/per_thread.hpp"
+#include "shoal/learn/objective.hpp"
 #include "shoal/learn/summary.hpp"
 #include "shoal/table/row_map.hpp"
 
@@ -32,6 +34,9 @@ struct ScoreOptions {
     /// Whether undefined metrics are NaN: R² of a constant target, and a precision, recall or F1
     /// that is 0/0. Otherwise they are 0 or 1, as in scikit-learn.
     bool undefined_is_nan = false;
+
+    /// A quantile adds `quantile`, `pinball` and `share_below`, and Poisson `poisson_deviance`.
+    Objective objective;
 };
 
 /// Accumulates a table's metrics block by block. The order of the blocks does not change a bit of
@@ -39,7 +44,7 @@ struct ScoreOptions {
 class Scores {
 public:
     /// Collective. `predictor` must give the predictions that `add` receives. It is applied only if
-    /// the probabilities lie too close together for the AUC to be accurate after one pass.
+    /// the probabilities lie too close together for the curves to be accurate after one pass.
     Scores(const Table& table, RowMap predictor, const ScoreOptions& options = {});
     Scores(const Scores&) = delete;
     Scores& operator=(const Scores&) = delete;
@@ -47,12 +52,20 @@ public:
     /// Threads may call it at once, with different blocks. A block that comes again is ignored.
     void add(const Block& block, const double* raw);
 
-    /// Collective. Sets `mse` and `r2`, or `error`, `confusion`, `precision`, `recall`, `f1`,
-    /// `log_loss`, `brier`, and with curves `auc` and `roc`; also `scored_rows`, and `scored_on`,
-    /// which is `kind`: "training", "out-of-bag", "out-of-fold" or "test".
+    /// Collective. Sets `mse`, `mae` and `r2`, or `error`, `confusion`, `precision`, `recall`,
+    /// `f1`, `log_loss`, `brier`, and with curves what `RocCounter` and `CalibrationCounter` set.
+    /// Also `scored_rows`, their `scored_weight` if they have weights, and `scored_on`, which is
+    /// `kind`: "training", "out-of-bag", "out-of-fold" or "test".
     void finish(const std::string& kind, Record& metrics);
 
+    /// Collective. Like `finish`, but leaves the scores that `metrics` has already as they are.
+    void complete(const std::string& kind, Record& metrics);
+
+    /// The histograms behind the curves, after `finish`.
+    const RocCounter& curves() const { return roc_; }
+
 private:
+    void finish_regression(const Vector& sums, Record& metrics) const;
     void finish_confusion(Record& metrics);
 
     const Table& table_;
@@ -62,6 +75,7 @@ private:
     ClassUnits units_;
     Matrix block_sums_;
     RocCounter roc_;
+    CalibrationCounter calibration_;
     Index confusion_size_;
     PerThread<std::vector<Index>> confusion_;  // the last row counts classes unknown to the model
 };
@@ -83,6 +97,10 @@ void summarize_scores(const Record& metrics, const std::vector<std::string>& cla
 /// Which rows the scores among the metrics are of: "training", "test", "out-of-bag" or
 /// "out-of-fold". Nothing, if no rows have been scored.
 std::optional<std::string> scored_on(const Record& metrics);
+
+/// Whether the metrics have all that `Scores` sets. Least squares gets its MSE from the fit, but
+/// the MAE takes a pass over the rows.
+bool has_all_scores(const Record& metrics);
 
 /// The memory that grows with the classes in any job that predicts and scores them.
 Index scores_bytes(const Table& table);

@@ -6,7 +6,21 @@
 namespace shoal {
 
 /// For a score that should be high, the loss is 1 less it.
-enum class Loss : std::uint8_t { mse, r2, error, log_loss, brier, auc, precision, recall, f1 };
+enum class Loss : std::uint8_t {
+    mse,
+    r2,
+    error,
+    log_loss,
+    brier,
+    auc,
+    precision,
+    recall,
+    f1,
+    mae,
+    average_precision,
+    pinball,
+    poisson_deviance
+};
 
 struct ValidationOptions {
     enum class Rule : std::uint8_t { best, one_standard_error };

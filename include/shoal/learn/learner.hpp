@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "shoal/core/options.hpp"
+#include "shoal/learn/objective.hpp"
 #include "shoal/learn/plots.hpp"
 #include "shoal/learn/row_sample.hpp"
 #include "shoal/learn/summary.hpp"
@@ -42,9 +43,10 @@ struct Traits {
 
     bool takes_any_columns = false;  ///< Whether its model has `predictor_of_column`
 
-    // These two may depend on the options.
+    // These three may depend on the options.
     bool takes_sparse = false;
     bool keeps_sparse = false;  ///< As a step: whether zeros stay zeros
+    Objective objective;        ///< Of a regression. It chooses the scores, and the usual loss
 };
 
 /// Throws an `Error` past the traits' `most_columns`.

@@ -46,6 +46,10 @@ struct TreeEnsemble {
 
     std::vector<LevelEncoding> encodings;  ///< In the order of their columns
 
+    /// Of a boosted regression. With the Poisson loss, the score is the logarithm of the
+    /// prediction.
+    Objective objective;
+
     Index trees() const { return std::ssize(node_starts) - 1; }
     void serialize(Archive& archive);
     bool fits(const Schema& schema) const;
@@ -150,11 +154,14 @@ struct Boosting : TreeMethod {
         std::optional<double> min_hessian;
         double subsample = 1;
         std::optional<Index> mtry;
+        Objective objective;
 
         void describe(OptionList& options);
     };
 
     static Traits traits();
+    static Traits traits(const Options& options);
+    static Traits traits(const Model& model);
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static void summarize(const Model& model, const Schema& schema, const Record& metrics,
@@ -162,6 +169,7 @@ struct Boosting : TreeMethod {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
-static_assert(SharesModel<Boosting> && KeepsTrainingOutputs<Boosting> && HasPlots<Boosting>);
+static_assert(SharesModel<Boosting> && KeepsTrainingOutputs<Boosting> && HasPlots<Boosting> &&
+              HasTraitsOf<Boosting, Boosting::Options> && HasTraitsOf<Boosting, Boosting::Model>);
 
 }  // namespace shoal

@@ -10,4 +10,9 @@ namespace shoal {
 void plot_scores(const Record& metrics, const std::vector<std::string>& classes,
                  const RowSample& sample, Plots& plots);
 
+/// Leads the headlines with a cross-validation's loss, in the place of the same score of all
+/// out-of-fold rows together. The table of meanings keeps both, and says how they differ.
+void headline_validation_loss(const Record& metrics, double loss, double standard_error,
+                              Plots& plots);
+
 }  // namespace shoal

@@ -78,7 +78,7 @@ struct CandidateResults {
 };
 
 /// Shortcuts know no other loss for a fold.
-bool is_usual(std::optional<Loss> loss, const Traits& traits, const Schema& schema) {
+bool is_usual(std::optional<LossFunction> loss, const Traits& traits, const Schema& schema) {
     return loss == loss_for(traits, schema, std::nullopt);
 }
 
@@ -139,7 +139,7 @@ CandidateResults by_fitting_each(Context& context, FoldTasks work, std::vector<O
 }
 
 /// Collective.
-void pool_losses(const FoldTasks& work, Loss loss, CandidateResults& results) {
+void pool_losses(const FoldTasks& work, LossFunction loss, CandidateResults& results) {
     for (Index candidate = 0; candidate < work.grid.size(); ++candidate) {
         CandidateScore& candidate_score = results.candidate_scores[candidate];
         if (!candidate_score.failure.empty()) continue;
@@ -182,7 +182,7 @@ public:
 
     Footprint footprint(const Table& table) const override {
         const Grid grid(options_.grid, *learner_);
-        const std::optional<Loss> loss = loss_for(traits(), table.schema(), options_.loss);
+        const std::optional<LossFunction> loss = loss_for(traits(), table.schema(), options_.loss);
         const Index folds = options_.folds.count_for(table);
         if (folds > most_fold_errors / grid.size()) {
             throw input_error(
@@ -224,7 +224,7 @@ public:
         const Grid grid(options_.grid, *learner_);
         const Random fold_random = context.random.stream("folds");
         const auto folds = std::make_shared<const Folds>(table, options_.folds, fold_random);
-        const std::optional<Loss> loss = loss_for(traits(), table.schema(), options_.loss);
+        const std::optional<LossFunction> loss = loss_for(traits(), table.schema(), options_.loss);
         const FoldTasks work{grid,   options_,   loss, table, resident ? &*resident : nullptr,
                              *folds, fold_random};
 
@@ -244,7 +244,9 @@ public:
         std::unique_ptr<Model> model = grid.learner(best).fit(context, table, own);
         metrics.put_group("fit", own);
         std::optional<RowMap> out_of_fold = loss ? results->out_of_fold(best) : std::nullopt;
-        if (out_of_fold) score_table(table, *out_of_fold, "out-of-fold", metrics);
+        if (out_of_fold)
+            score_table(table, *out_of_fold, "out-of-fold", metrics,
+                        {.objective = model->traits().objective});
         return std::make_unique<ChosenModel>(std::move(model), folds, std::move(out_of_fold));
     }
 
@@ -275,9 +277,9 @@ void ValidationOptions::describe(OptionList& options) {
         .list("grid", grid,
               "Values to try for an option, such as k=2..10 or poly.degree=1,2,3. Repeatable")
         .called("KEY=A,B");
-    options.choice("loss", loss,
-                   {"mse", "r2", "error", "log-loss", "brier", "auc", "precision", "recall", "f1"},
-                   "What to minimise; for a score, 1 less it. Default: mse or error");
+    describe_loss(options, loss,
+                  "What to minimise; for a score, 1 less it. Default: error for classes, and else "
+                  "mse or the loss of --objective");
     options.choice("rule", rule, {"best", "one-se"},
                    "With one-se, the first candidate within one standard error of the best wins");
     options

@@ -24,7 +24,7 @@ double mean_row_loss(const Table& table, const RowMap& loss) {
     return sums[1] > 0 ? sums[0] / sums[1] : NAN;
 }
 
-void score_predictions(const FoldTables& fold, const RowMap& predictor, Loss loss,
+void score_predictions(const FoldTables& fold, const RowMap& predictor, LossFunction loss,
                        PredictionSink sink, Outcome& outcome) {
     const Table& table = fold.testing();
     const Range mine = table.partition().my_blocks();
@@ -72,7 +72,7 @@ void Outcome::serialize(Archive& archive) {
 }
 
 Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,
-                 std::optional<Loss> loss, PredictionSink sink) {
+                 std::optional<LossFunction> loss, PredictionSink sink) {
     Outcome outcome;
     const auto failure = failure_of([&] {
         const HeldWarnings held(context.log, outcome.warnings);

@@ -9,7 +9,7 @@ namespace shoal {
 struct FoldTasks {
     const Grid& grid;
     const ValidationOptions& options;
-    std::optional<Loss> loss;
+    std::optional<LossFunction> loss;
     const Table& table;
     ResidentTable* resident;  ///< The same table, if it is in memory. Its rows move meanwhile.
     const Folds& folds;

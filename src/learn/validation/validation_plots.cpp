@@ -144,12 +144,7 @@ void plot_validation(const Model& model, const Record& metrics, const RowSample&
     }
 
     if (model.schema().target) plot_scores(metrics, model.schema().target->levels, sample, plots);
-    const bool is_said_twice = loss == "test MSE" || loss == "test error rate";
-    if (is_said_twice && !plots.headlines.empty()) plots.headlines.erase(plots.headlines.begin());
-    plots.headlines.insert(
-        plots.headlines.begin(),
-        {loss,
-         brief(errors[best]) + (std::isnan(spreads[best]) ? "" : " ± " + brief(spreads[best]))});
+    headline_validation_loss(metrics, errors[best], spreads[best], plots);
     if (count > 1) plots.headlines.insert(plots.headlines.begin(), {"chosen", grid.names[best]});
 
     // The refitted model's headlines describe training rows, and would be mistaken for test

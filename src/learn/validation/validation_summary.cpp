@@ -50,7 +50,7 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
     summary.line();
     const std::vector<Index> shown = candidates_to_show(errors, best);
     std::vector<Summary::Cells> rows{
-        {"candidate", "test " + metrics.get<std::string>("loss"), "standard error"}};
+        {"candidate", metrics.get<std::string>("loss"), "standard error"}};
     rows[0].insert(rows[0].end(), figures.begin(), figures.end());
     for (const Index i : shown) {
         Summary::Cells& cells = rows.emplace_back(Summary::Cells{names[i]});
@@ -68,8 +68,10 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
     if (shown.size() < names.size())
         summary.line(fmt::format("  All {} are in /metrics/cv_error.",
                                  counted(std::ssize(names), "candidate")));
-    if (metrics.contains("pooled") && metrics.get<bool>("pooled"))
-        summary.line("  The loss is that of all folds' test rows together.");
+    const bool is_pooled = metrics.contains("pooled") && metrics.get<bool>("pooled");
+    summary.line(is_pooled
+                     ? "  The loss is that of all folds' test rows together."
+                     : "  The loss is that of each fold's test rows, as a mean over the folds.");
     if (!figures.empty())
         summary.line(
             fmt::format("  {}: of the training rows, as a mean over the folds.", listed(figures)));

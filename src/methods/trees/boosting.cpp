@@ -99,6 +99,19 @@ Traits Boosting::traits() {
             true};
 }
 
+Traits Boosting::traits(const Options& options) {
+    Traits own = traits();
+    own.objective = options.objective;
+    own.always_regresses = options.objective != Objective();  // counts are no classes
+    return own;
+}
+
+Traits Boosting::traits(const Model& model) {
+    Options options;
+    options.objective = model.objective;
+    return traits(options);
+}
+
 Footprint Boosting::footprint(const Table& table, const Options& options) {
     require_columns_to_draw(table, options.mtry);
     const Index classes = table.schema().classes();

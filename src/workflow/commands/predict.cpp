@@ -106,7 +106,11 @@ public:
         ResumablePass pass(checkpoints.get(), table, "rows");
         RowSampler sampler(table, Random(job.options().seed), false);
         std::optional<Scores> scores;
-        if (table.schema().target) naming_places(input, [&] { scores.emplace(table, map); });
+        if (table.schema().target) {
+            naming_places(input, [&] {
+                scores.emplace(table, map, ScoreOptions{.objective = traits.objective});
+            });
+        }
         map = sampler.watching(pass.around(std::move(map)));
         if (known.target)
             map = with_labels(std::move(map), *known.target, scores.has_value(),
