@@ -38,7 +38,8 @@ Record Record::group(std::string_view path) const {
 }
 
 void Record::put_group(std::string_view path, const Record& group) {
-    for (const auto& [name, array] : group.entries()) put(fmt::format("{}/{}", path, name), array);
+    for (const auto& [name, array] : group.entries())
+        put(path.empty() ? name : fmt::format("{}/{}", path, name), array);
 }
 
 std::string Archive::path(std::string_view name) const {

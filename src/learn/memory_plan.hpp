@@ -36,6 +36,12 @@ struct MemoryDemand {
     MemoryPlan plan(const Table& table, Index budget) const;
 };
 
+/// The refusal of work that turns out not to fit. It is no fault of the options, so it ends a
+/// cross-validation, whose choice would otherwise depend on the memory.
+inline Error lack_of_memory(const std::string& message) {
+    return {ErrorKind::system, Status::bad_input, message};
+}
+
 /// What a job with this much memory takes for the rows that it is writing.
 Index output_buffer_bytes(Index budget);
 

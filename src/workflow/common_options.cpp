@@ -15,6 +15,11 @@ void CommonOptions::describe(OptionList& options) {
     options.flag("json", json, "Print one JSON object, with the scalar metrics under \"metrics\"");
     options.flag("quiet", quiet, "Log nothing but warnings");
     options.flag("no-rows", no_rows, "Leave /rows and /sample out of the result");
+    options
+        .list("outputs", outputs,
+              "In fit, cv and predict: only these of the method's outputs go to /rows, such as "
+              "cluster")
+        .called("A,B");
     options.size("memory", memory,
                  "Most memory for each rank beyond its start-up size, such as 512M or 8G. Default: "
                  "what SLURM, the cgroup or the machine allows");

@@ -9,12 +9,15 @@
 #include "core/files.hpp"
 #include "io/output/result_arrays.hpp"
 #include "kernels/simd/targets.hpp"
+#include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "run/resources.hpp"
 #include "run/slurm.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/run/context.hpp"
 #include "table/rows/row_pieces.hpp"
+#include "workflow/known_labels.hpp"
+#include "workflow/output_choice.hpp"
 #include "workflow/result_report.hpp"
 
 namespace shoal::workflow {
@@ -50,6 +53,7 @@ Job::Job(const Session& session, std::string command, CommonOptions options, Inv
       start_up_bytes_(peak_resident_bytes()),
       result_(std::make_shared<Result::State>(
           Result::State{.ranks = session.ranks, .shares = shares})) {
+    require_use_for_outputs(options_, command_);
     const Resources resources = find_resources(session.ranks);
     const Index threads =
         std::clamp<Index>(session.most_threads.value_or(resources.threads), 1, resources.threads);
@@ -295,13 +299,21 @@ void Job::write_report(const Summary& summary, const Record& metrics) const {
 }
 
 void Job::write_rows(ResultKind kind, const std::string& group, const Table& table,
-                     const std::vector<RowMap>& maps, const std::function<Record()>& metrics,
+                     std::vector<RowMap> maps, const std::function<Record()>& metrics,
                      const std::function<Record()>& sample) {
     begin_phase("write");
     const PassProgress progress(log_, team_, "writing rows");
+    if (known_labels_) maps.front() = known_labels_->watching(std::move(maps.front()));
+    maps.front() = chosen_outputs(options_, std::move(maps.front()));
+    const auto all_metrics = [&] {
+        Record all = metrics();
+        if (known_labels_) agreement_ = known_labels_->finish(table, log_);
+        all.put_group("", agreement_);
+        return all;
+    };
     if (is_csv_name(options_.output)) {
         write_csv(table, maps, ColumnOrder::by_name);
-        metrics();
+        all_metrics();
         return set_kind(kind);
     }
     ResultSink& writer = begin_result();
@@ -312,11 +324,13 @@ void Job::write_rows(ResultKind kind, const std::string& group, const Table& tab
         writer.write_rows(group, table, maps);
         if (sample) writer.write("/sample", sample());
     }
-    writer.write("/metrics", metrics());
+    writer.write("/metrics", all_metrics());
     commit(kind);
 }
 
-void Job::finish(const Summary& summary, const Record& metrics, Record further) {
+void Job::finish(Summary summary, Record metrics, Record further) {
+    metrics.put_group("", agreement_);
+    summarize_agreement(agreement_, summary);
     end_phase();
     overrun_guard_.reset();
     if (result_->path.empty() && !sink_) files_.end_watch();  // a summary is all that it gives
@@ -328,7 +342,7 @@ void Job::finish(const Summary& summary, const Record& metrics, Record further) 
         world().combined(world().bytes_sent(), Communicator::Operation::max);
     result_->summary = summary.text();
     result_->warnings = log_.warnings();
-    result_->metrics = metrics;
+    result_->metrics = std::move(metrics);
     result_->at_hand = std::move(further);
     // The program prints on the root, and spares the others what only the root knows.
     if (!invocation_.needs_file) {

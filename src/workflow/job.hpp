@@ -12,6 +12,8 @@
 
 namespace shoal::workflow {
 
+class KnownLabels;
+
 /// A text that is the same for a result on all ranks, and differs between any two results.
 std::string identity_of(const Result& result);
 
@@ -78,10 +80,18 @@ public:
     /// Ends the phase under way, and starts another. Phases of one name add up.
     void begin_phase(const std::string& name);
 
+    /// The labels that the rows' clusters are compared with, or null. `write_rows` does that, and
+    /// adds what it finds to the metrics and the summary.
+    KnownLabels* known_labels() const { return known_labels_.get(); }
+    void set_known_labels(std::shared_ptr<KnownLabels> labels) {
+        known_labels_ = std::move(labels);
+    }
+
     /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
-    /// `metrics` is called once the maps have seen all rows.
+    /// `--outputs` chooses among the first map's. `metrics` is called once the maps have seen all
+    /// rows.
     void write_rows(ResultKind kind, const std::string& group, const Table& table,
-                    const std::vector<RowMap>& maps, const std::function<Record()>& metrics,
+                    std::vector<RowMap> maps, const std::function<Record()>& metrics,
                     const std::function<Record()>& sample = {});
 
     /// For an output that is text. `text` is called on the root alone.
@@ -102,7 +112,7 @@ public:
 
     /// Ends the job, and writes any --report. `further` are arrays for the caller that go in no
     /// file.
-    void finish(const Summary& summary, const Record& metrics, Record further = {});
+    void finish(Summary summary, Record metrics, Record further = {});
 
     Result result() const { return Result(result_); }
 
@@ -134,6 +144,8 @@ private:
     Index start_up_bytes_;
     bool resumed_ = false;
     Record facts_;  // on the input, for /run
+    std::shared_ptr<KnownLabels> known_labels_;
+    Record agreement_;  // with those labels, as `write_rows` has found it
     std::string phase_;
     Clock::time_point phase_start_;
     std::shared_ptr<ResultSink> sink_;

@@ -16,11 +16,22 @@ struct RowOutput {
     /// and `text_width` is the most bytes that the rows of a block have on average.
     bool is_varying = false;
 
+    /// Whether a caller may give no array for it. The map then spares itself the work.
+    bool is_optional = false;
+
+    /// For an output that numbers groups of rows from 0, as `cluster` does: how many there are.
+    Index groups = 0;
+
     Index row_bytes() const {
         if (is_varying) return element_count(shape) * Index{sizeof(std::string_view)};
         return element_count(shape) * (type == Type::text ? text_width : bytes_of(type));
     }
 };
+
+/// The output of a clustering: each row's cluster, from 0.
+inline RowOutput cluster_output(Index clusters) {
+    return {.name = "cluster", .type = Type::i32, .groups = clusters};
+}
 
 /// Where a block's outputs go: one dense array for each `RowOutput`, in their order.
 class RowOutputs {
@@ -36,13 +47,19 @@ public:
     bool is_in_pass() const { return sweep_.has_value(); }
     Index sweep() const { return sweep_.value_or(0); }
     RowOutputs for_sweep(Index sweep) const { return {arrays_, sweep, keeper_}; }
+    RowOutputs with_arrays(std::span<void* const> arrays) const {
+        RowOutputs other = *this;
+        other.arrays_ = arrays;
+        return other;
+    }
 
     /// In a pass: keeps what varying text refers to, until the outputs have been used.
     void keep(std::shared_ptr<const void> owner) const { (*keeper_)(std::move(owner)); }
 
+    /// Null for an optional output whose array is null, or past the end of the caller's list.
     template <class T = void>
     T* get(Index output) const {
-        return static_cast<T*>(arrays_[output]);
+        return output < std::ssize(arrays_) ? static_cast<T*>(arrays_[output]) : nullptr;
     }
 
 private:

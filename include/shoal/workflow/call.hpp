@@ -42,6 +42,7 @@ struct CommonOptions {
     std::string checkpoint;
     std::optional<double> checkpoint_every = 600;
     bool dry_run = false;
+    std::vector<std::string> outputs;  ///< An entry may be "a,b"
 
     void describe(OptionList& options);
 };

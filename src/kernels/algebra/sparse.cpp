@@ -113,12 +113,26 @@ void offer_sparse_neighbors(const Metric& metric, const SparseRows& queries, Ran
     }
 }
 
+/// Knuth's two-sum finds what the addition rounds away.
+void SparseCenters::LongSum::add(double value) {
+    const double sum = high + value;
+    const double taken = sum - high;
+    low += (high - (sum - taken)) + (value - taken);
+    high = sum;
+}
+
 SparseCenters::SparseCenters(const Matrix& centers)
-    : minus_twice_(centers.columns(), centers.rows()), squares_(centers.rows()) {
+    : minus_twice_(centers.columns(), centers.rows()),
+      squares_(centers.rows()),
+      long_squares_(centers.rows()),
+      entries_(centers.rows()) {
     for (Index c = 0; c < centers.rows(); ++c) {
         for (Index j = 0; j < centers.columns(); ++j) {
             minus_twice_(j, c) = -2 * centers(c, j);
             squares_[c] += centers(c, j) * centers(c, j);
+            if (centers(c, j) == 0) continue;
+            long_squares_[c].add(centers(c, j) * centers(c, j));
+            ++entries_[c];
         }
     }
 }
@@ -132,6 +146,24 @@ void SparseCenters::find_nearest(const SparseRows& rows, std::int32_t* labels,
         const auto least = std::ranges::min_element(scores);
         labels[row] = static_cast<std::int32_t>(least - scores.begin());
         distances[row] = std::max(0.0, *least + rows.squared_length(row));
+    }
+}
+
+void SparseCenters::squared_distances(const SparseRows& rows, const std::int32_t* labels,
+                                      double* distances) const {
+    for (Index row = 0; row < rows.rows(); ++row) {
+        const Index c = labels[row];
+        double at_entries = 0;
+        // Where the row is 0 the centre's squares count: all of them, less those at the entries.
+        LongSum at_zeros = long_squares_[c];
+        Index left = entries_[c];
+        rows.for_each(row, [&](Index column, double x) {
+            const double center = -0.5 * minus_twice_.data()[column * minus_twice_.stride() + c];
+            at_entries += (x - center) * (x - center);
+            at_zeros.add(-(center * center));
+            left -= center != 0 ? 1 : 0;
+        });
+        distances[row] = at_entries + (left > 0 ? std::max(0.0, at_zeros.high + at_zeros.low) : 0);
     }
 }
 

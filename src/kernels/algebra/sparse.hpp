@@ -29,9 +29,24 @@ public:
     /// Each row's nearest centre, the first among equals, and its squared distance.
     void find_nearest(const SparseRows& rows, std::int32_t* labels, double* distances) const;
 
+    /// Each row's squared distance to the centre that `labels` gives it. Unlike the one above, it
+    /// comes from the differences, and so keeps its digits where a row lies close to its centre.
+    void squared_distances(const SparseRows& rows, const std::int32_t* labels,
+                           double* distances) const;
+
 private:
+    /// A sum in twice the precision of a double.
+    struct LongSum {
+        double high = 0;
+        double low = 0;
+
+        void add(double value);
+    };
+
     Padded<double> minus_twice_;  // p x k
     Vector squares_;
+    std::vector<LongSum> long_squares_;
+    std::vector<Index> entries_;  // how many of each centre's values are not 0
 };
 
 }  // namespace shoal::kernels

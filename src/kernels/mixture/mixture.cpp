@@ -281,10 +281,13 @@ void score_mixture_kernel(const MixturePanel& panel, const Rows& rows, std::int3
     const Index k = panel.means.rows();
     for_each_sheet(panel, rows, [&](auto& sheet, const auto* x, Index first, Index count) HWY_ATTR {
         using Output = Pointee<decltype(x)>;
+        for (Index i = 0; i < count; ++i)
+            labels[first + i] = static_cast<std::int32_t>(sheet.labels()[i]);
+        if (responsibilities == nullptr && log_densities == nullptr) return;
         sheet.exponentiate(std::is_same_v<Output, float> ? -80 : -700);
         for (Index i = 0; i < count; ++i) {
-            labels[first + i] = static_cast<std::int32_t>(sheet.labels()[i]);
-            log_densities[first + i] = sheet.log_density(i);
+            if (log_densities != nullptr) log_densities[first + i] = sheet.log_density(i);
+            if (responsibilities == nullptr) continue;
             Output* out = static_cast<Output*>(responsibilities) + (first + i) * k;
             const double scale = 1 / sheet.total(i);
             for (Index c = 0; c < k; ++c) out[c] = static_cast<Output>(sheet.shares(c)[i] * scale);

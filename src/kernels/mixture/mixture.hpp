@@ -36,7 +36,7 @@ void add_mixture_sums(const MixturePanel& panel, const MixtureSums& kind, const 
                       std::span<const double> weights, double* sums);
 
 /// Each row's likeliest component, its k responsibilities in the rows' precision, and its
-/// log-density.
+/// log-density. The last two arrays may be null.
 void score_mixture(const MixturePanel& panel, const Rows& rows, std::int32_t* labels,
                    void* responsibilities, double* log_densities);
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
+#include "learn/agreement.hpp"
 #include "learn/plots/plane.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/text.hpp"
@@ -15,6 +16,8 @@ namespace shoal {
 namespace {
 
 constexpr Index most_tagged_clusters = 40;
+/// Past this many, a few bars say less about the sizes than their distribution does.
+constexpr Index most_ranked_clusters = 50;
 
 /// The ellipse that holds 95% of component c's normal density, projected on the plane.
 Series ellipse(const ClusterView& view, Index c, const Plane& plane,
@@ -37,8 +40,8 @@ Series ellipse(const ClusterView& view, Index c, const Plane& plane,
     return outline;
 }
 
-void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& sample,
-                Plots& plots) {
+void plot_plane(const ClusterView& view, const Schema& schema, const Record& metrics,
+                const RowSample& sample, Plots& plots) {
     const Index k = view.centers.rows();
     const Plane plane(sample, schema);
     const bool is_flat = plane.axes.rows() < 2;
@@ -61,6 +64,47 @@ void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& 
     }
     plots.add({schema.width() > 2 ? "On the first two principal components" : "The rows", chart,
                caption});
+
+    if (!metrics.contains("known_labels") || sample.target.empty()) return;
+    chart.series = sampled_points(sample, plane.sampled, sample.target,
+                                  metrics.get<std::vector<std::string>>("known_labels"));
+    const bool has_gaps =
+        std::ranges::any_of(sample.target, [](double label) { return std::isnan(label); });
+    plots.add({"The same rows by " + metrics.get<std::string>("label_column"), chart,
+               has_gaps ? "A grey row has no label." : ""});
+}
+
+/// A histogram of the clusters' sizes.
+Plot size_distribution(const ClusterView& view) {
+    constexpr double most_bins = 30;
+    Vector sizes = view.sizes;
+    const auto is_sound = [](double size) { return size >= 0 && size < 1e18; };
+    if (!std::ranges::all_of(sizes, is_sound))
+        throw input_error("the sizes of its clusters are damaged");
+    std::ranges::sort(sizes);
+    // Bins of whole rows, or else some would hold more of the possible sizes than others.
+    const bool are_counts =
+        std::ranges::all_of(sizes, [](double size) { return size == std::floor(size); });
+    const double span = sizes.back() + (are_counts ? 1 : 0);
+    const double width = are_counts ? std::ceil(span / most_bins) : span / most_bins;
+
+    Series bins{.mark = Series::Mark::bins,
+                .y = Vector(static_cast<Index>(std::min(most_bins, std::ceil(span / width)))),
+                .group = 0};
+    for (const double size : sizes)
+        ++bins.y[std::min(static_cast<Index>(size / width), std::ssize(bins.y) - 1)];
+    for (const double edge : counting_from(0, std::ssize(bins.y) + 1))
+        bins.x.push_back(edge * width);
+    return {
+        "Sizes",
+        Chart{{fmt::format("{} of a {}", view.size_name, view.kind),
+               are_counts ? Axis::Kind::whole_numbers : Axis::Kind::linear},
+              {view.kind + 's', Axis::Kind::whole_numbers},
+              {bins}},
+        fmt::format("Of {}, the smallest is {}, the median {} and the largest {}.",
+                    counted(std::ssize(sizes), view.kind), brief(sizes.front()),
+                    brief(std::midpoint(sizes[(sizes.size() - 1) / 2], sizes[sizes.size() / 2])),
+                    brief(sizes.back()))};
 }
 
 /// A heat map of the centres, with each column standardised so that one colour scale serves all. Of
@@ -104,12 +148,15 @@ Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sam
 
 }  // namespace
 
-void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
-                   Plots& plots) {
+void plot_clusters(const ClusterView& view, const Schema& schema, const Record& metrics,
+                   const RowSample& sample, Plots& plots) {
     const bool has_rows = sample.width() == schema.width() && sample.size() > 1;
-    if (has_rows) plot_plane(view, schema, sample, plots);
-    plots.add(ranked_bars("Sizes", view.size_name, numbered(view.kind + ' ', view.centers.rows()),
-                          view.sizes));
+    if (has_rows) plot_plane(view, schema, metrics, sample, plots);
+    plot_agreement(metrics, plots);
+    plots.add(std::ssize(view.sizes) > most_ranked_clusters
+                  ? size_distribution(view)
+                  : ranked_bars("Sizes", view.size_name,
+                                numbered(view.kind + ' ', view.centers.rows()), view.sizes));
     plots.add(center_map(view, schema, has_rows ? sample.features : Matrix()));
 }
 

@@ -16,8 +16,9 @@ struct ClusterView {
 };
 
 /// Plots the sample on its first two principal components, the clusters' sizes, and the centres.
-void plot_clusters(const ClusterView& view, const Schema& schema, const RowSample& sample,
-                   Plots& plots);
+/// If the metrics have known labels, it also colours the sample by those, and shows their table.
+void plot_clusters(const ClusterView& view, const Schema& schema, const Record& metrics,
+                   const RowSample& sample, Plots& plots);
 
 /// `means` has a row for each class of the target.
 Plot class_mean_map(const Matrix& means, const Schema& schema);

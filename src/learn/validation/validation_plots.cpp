@@ -146,6 +146,8 @@ void plot_validation(const Model& model, const Record& metrics, const RowSample&
     if (model.schema().target) plot_scores(metrics, model.schema().target->levels, sample, plots);
     headline_validation_loss(metrics, errors[best], spreads[best], plots);
     if (count > 1) plots.headlines.insert(plots.headlines.begin(), {"chosen", grid.names[best]});
+    if (metrics.contains("adjusted_rand"))
+        plots.headline("adjusted Rand index", brief(metrics.get<double>("adjusted_rand")));
 
     // The refitted model's headlines describe training rows, and would be mistaken for test
     // results. Keep only its plots.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
@@ -67,9 +68,10 @@ void warn_about(const gmm::Solution& solution, const GaussianMixture::Options& o
 
 RowMap scoring_map(const kernels::Gaussians& gaussians, Precision precision) {
     const auto panel = std::make_shared<kernels::MixturePanel>(gaussians, precision);
-    return {{{"cluster", Type::i32, {}},
-             {"probability", type_of(precision), {gaussians.means.rows()}},
-             {"log_density", Type::f64, {}}},
+    const Index k = gaussians.means.rows();
+    return {{cluster_output(k),
+             {.name = "probability", .type = type_of(precision), .shape = {k}, .is_optional = true},
+             {.name = "log_density", .is_optional = true}},
             [panel](const Block& block, const RowOutputs& out) {
                 kernels::score_mixture(*panel, block.features, out.get<std::int32_t>(0), out.get(1),
                                        out.get<double>(2));
@@ -181,8 +183,7 @@ RowMap GaussianMixture::row_loss(const Model& model, Precision precision) {
         {{"loss"}},
         [score = predictor(model, {}, precision, 0)](const Block& block, const RowOutputs& out) {
             const Scratch<std::int32_t> clusters(block.rows());
-            const Scratch<std::byte> shares(block.rows() * score.outputs[1].row_bytes());
-            const std::array<void*, 3> arrays{clusters.data(), shares.data(), out.get(0)};
+            const std::array<void*, 3> arrays{clusters.data(), nullptr, out.get(0)};
             score.apply(block, RowOutputs(arrays));
             for (double& value : std::span(out.get<double>(0), block.rows())) value = -value;
         }};
@@ -234,10 +235,11 @@ void GaussianMixture::summarize(const Model& model, const Schema& schema, const 
         summary.line("Not a sound fit; " + collapse_notice(collapsed));
     }
     summary.line();
-    if (summarize_top_terms(metrics, summary)) return;
-    summary.profiles("component",
-                     {{"weight", Array(std::span(model.weights), {model.means.rows()})}},
-                     model.means, schema.names(), "/model/means");
+    if (!summarize_top_terms(metrics, summary))
+        summary.profiles("component",
+                         {{"weight", Array(std::span(model.weights), {model.means.rows()})}},
+                         model.means, schema.names(), "/model/means");
+    summarize_agreement(metrics, summary);
 }
 
 void GaussianMixture::plot(const Model& model, const Schema& schema, const Record& metrics,
@@ -259,8 +261,8 @@ void GaussianMixture::plot(const Model& model, const Schema& schema, const Recor
         }
         return sum;
     };
-    plot_clusters({"component", model.means, model.weights, "weight", covariance}, schema, sample,
-                  plots);
+    plot_clusters({"component", model.means, model.weights, "weight", covariance}, schema, metrics,
+                  sample, plots);
     plots.add({"Convergence", Chart{{"EM step", Axis::Kind::whole_numbers},
                                     {"log-likelihood"},
                                     {curve(metrics.get<Vector>("log_likelihood_curve"), 0)}}});

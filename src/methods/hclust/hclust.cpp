@@ -8,6 +8,7 @@
 #include "kernels/algebra/columns.hpp"
 #include "kernels/distance/distances.hpp"
 #include "kernels/distance/tally.hpp"
+#include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/top_terms.hpp"
@@ -101,7 +102,7 @@ Hierarchy::Model on_rows(Context& context, const Table& table, const Hierarchy::
     model.metric = options.metric;
     model.leaf_clusters = cut(model.linkage, options);
     model.training_predictor = {
-        {{"cluster", Type::i32}},
+        {cluster_output(std::ranges::max(model.leaf_clusters) + 1)},
         [rows, clusters = model.leaf_clusters](const Block& block, const RowOutputs& out) {
             for (Index i = 0; i < block.rows(); ++i) {
                 const Index leaf =
@@ -222,7 +223,7 @@ Hierarchy::Model Hierarchy::fit(Context& context, const Table& table, const Opti
 
 RowMap Hierarchy::predictor(const Model& model, const Schema& /*schema*/, Precision /*precision*/,
                             Index /*memory*/) {
-    RowMap map{{{"cluster", Type::i32}}};
+    RowMap map{{cluster_output(model.centers.rows())}};
     if (!model.split_clusters.empty()) {
         map.apply = [&model](const Block& block, const RowOutputs& out) {
             hclust::follow_splits(model, block.features, out.get<std::int32_t>(0));
@@ -262,9 +263,10 @@ void Hierarchy::summarize(const Model& model, const Schema& schema, const Record
         summary.line(fmt::format("{}: merges that lie below one of their parts",
                                  counted(inversions, "inversion")));
     summary.line();
-    if (summarize_top_terms(metrics, summary)) return;
-    summary.profiles("cluster", {{"rows", metrics.at("sizes")}}, model.centers, schema.names(),
-                     "/model/centers");
+    if (!summarize_top_terms(metrics, summary))
+        summary.profiles("cluster", {{"rows", metrics.at("sizes")}}, model.centers, schema.names(),
+                         "/model/centers");
+    summarize_agreement(metrics, summary);
 }
 
 void Hierarchy::plot(const Model& model, const Schema& schema, const Record& metrics,
@@ -275,8 +277,8 @@ void Hierarchy::plot(const Model& model, const Schema& schema, const Record& met
     plot_top_terms(metrics, plots);
     plots.add(hclust::dendrogram(model.linkage, model.leaf_clusters,
                                  model.split_clusters.empty() ? "height" : "SSE before the split"));
-    plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema, sample,
-                  plots);
+    plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema,
+                  metrics, sample, plots);
 }
 
 }  // namespace shoal

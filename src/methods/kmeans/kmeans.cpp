@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <mutex>
 #include <numeric>
 
@@ -9,6 +10,7 @@
 #include "kernels/algebra/sparse.hpp"
 #include "kernels/distance/nearest.hpp"
 #include "kernels/distance/tally.hpp"
+#include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
@@ -67,6 +69,16 @@ public:
             kernels::squared_distances(block.features, centers_.data(), labels, distances);
     }
 
+    /// After `find`: each row's Euclidean distance to the centre that `labels` gives it.
+    void measure(const Block& block, const std::int32_t* labels, double* distances) const {
+        if (block.sparse) {
+            sparse_.value().squared_distances(*block.sparse, labels, distances);
+        } else {
+            kernels::squared_distances(block.features, centers_.data(), labels, distances);
+        }
+        for (double& distance : std::span(distances, block.rows())) distance = std::sqrt(distance);
+    }
+
 private:
     Matrix centers_;
     Precision precision_;
@@ -74,6 +86,20 @@ private:
     std::optional<kernels::CenterPanel> dense_;
     std::optional<kernels::SparseCenters> sparse_;
 };
+
+/// Gives each row its nearest centre, or its label's if it is `pinned`, and its distance to that.
+RowMap assignment_map(const Matrix& centers, Precision precision,
+                      const std::optional<kmeans::LabelledRows>& pinned) {
+    const auto nearest = std::make_shared<NearestCenters>(centers, precision);
+    return {{cluster_output(centers.rows()), {.name = "distance", .is_optional = true}},
+            [nearest, pinned](const Block& block, const RowOutputs& out) {
+                auto* const clusters = out.get<std::int32_t>(0);
+                nearest->find(block, clusters, nullptr);
+                if (pinned) pinned->pin(block, clusters);
+                if (auto* const distances = out.get<double>(1))
+                    nearest->measure(block, clusters, distances);
+            }};
+}
 
 void check_seeds(const Schema& schema, const KMeans::Options& options) {
     if (options.seeds.empty()) {
@@ -193,22 +219,15 @@ KMeans::Model KMeans::fit(Context& context, const Table& table, const Options& o
     if (table.schema().has_terms) set_top_terms(best.centers, table.schema(), metrics);
     Model model{best.centers};
     if (labelled) metrics.set("labels", labelled->labels());
-    if (!options.constrained) return model;
-    RowMap& bound = model.training_predictor.emplace(
-        predictor(model, table.schema(), table.schema().precision, 0));
-    bound.apply = [labelled, nearest = bound.apply](const Block& block, const RowOutputs& out) {
-        nearest(block, out);
-        labelled->pin(block, out.get<std::int32_t>(0));
-    };
+    if (options.constrained)
+        model.training_predictor =
+            assignment_map(model.centers, table.schema().precision, labelled);
     return model;
 }
 
 RowMap KMeans::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
                          Index /*memory*/) {
-    const auto nearest = std::make_shared<NearestCenters>(model.centers, precision);
-    return {{{"cluster", Type::i32, {}}}, [nearest](const Block& block, const RowOutputs& out) {
-                nearest->find(block, out.get<std::int32_t>(0), nullptr);
-            }};
+    return assignment_map(model.centers, precision, std::nullopt);
 }
 
 RowMap KMeans::row_loss(const Model& model, Precision precision) {
@@ -237,9 +256,11 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
         summary.line("The first clusters started from the labels " +
                      listed(metrics.get<std::vector<std::string>>("labels")));
     summary.line();
-    if (summarize_top_terms(metrics, summary)) return;
-    summary.profiles("cluster", {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
-                     model.centers, schema.names(), "/model/centers");
+    if (!summarize_top_terms(metrics, summary))
+        summary.profiles("cluster",
+                         {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
+                         model.centers, schema.names(), "/model/centers");
+    summarize_agreement(metrics, summary);
 }
 
 void KMeans::plot(const Model& model, const Schema& schema, const Record& metrics,
@@ -249,8 +270,8 @@ void KMeans::plot(const Model& model, const Schema& schema, const Record& metric
     plots.headline(metrics.get<bool>("converged") ? "iterations" : "iterations, not converged",
                    format_count(metrics.get<Index>("iterations")));
     plot_top_terms(metrics, plots);
-    plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema, sample,
-                  plots);
+    plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema,
+                  metrics, sample, plots);
     plots.add({"Convergence",
                Chart{{"iteration", Axis::Kind::whole_numbers},
                      {"rows that changed cluster", Axis::Kind::logarithmic},

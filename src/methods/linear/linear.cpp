@@ -111,7 +111,7 @@ LinearSolution solve_linear(Context& context, const Table& terms,
         const Index needed =
             ranks.combined(factor_bytes(terms, terms.columns()), Communicator::Operation::max);
         if (needed > context.spare_memory + linear::dual_ridge_bytes(terms.rows(), terms.columns()))
-            throw input_error(
+            throw lack_of_memory(
                 fmt::format("with columns of such unequal sizes or rows so alike, this ridge needs "
                             "{} more on a "
                             "rank. Put --step standardize first, or raise --ridge or --memory",

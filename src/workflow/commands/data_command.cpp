@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include "io/input/selection.hpp"
+#include "methods/row_outputs.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/table/resident_table.hpp"
 #include "table/rows/synthetic.hpp"
 #include "workflow/dry_run.hpp"
+#include "workflow/known_labels.hpp"
 
 namespace shoal::workflow {
 
@@ -42,6 +44,12 @@ Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use)
     if (const auto order = input.source->layout().date_order)
         job.remember("date_order",
                      std::array{"dmy", "mdy", "ymd"}.at(static_cast<std::size_t>(*order)));
+    if (!data_.target.empty() && data_.task != DataOptions::Task::regression &&
+        makes_clusters(use.user)) {
+        job.set_known_labels(std::make_shared<KnownLabels>(input, data_, job.memory()));
+        if (std::ranges::count(input.fields_in_use, job.known_labels()->field()) == 0)
+            input.fields_in_use.push_back(job.known_labels()->field());
+    }
     return input;
 }
 

@@ -7,9 +7,14 @@
 #include "learn/row_sampler.hpp"
 #include "learn/scores.hpp"
 #include "learn/top_terms.hpp"
+#include "methods/row_outputs.hpp"
 #include "run/resumable_pass.hpp"
 #include "shoal/methods/learners.hpp"
+#include "table/rows/chosen_outputs.hpp"
+#include "table/rows/row_pieces.hpp"
 #include "workflow/commands/first_release.hpp"
+#include "workflow/known_labels.hpp"
+#include "workflow/output_choice.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -100,6 +105,10 @@ void FittingCommand::run(Job& job, Operands operands) {
         std::ranges::copy(names, std::back_inserter(data().categorical));
         input = open_quietly(job, table, data(), use);
     }
+    if (Words offered = row_output_names(traits, input.table->schema()); !offered.empty()) {
+        if (kind() == ResultKind::cross_validation) offered.emplace_back("fold");
+        require_known_outputs(job.options(), offered);
+    }
     Identity identity = identity_of_fit(*learner, steps_, job.options().seed);
     begun.adopt_defaults(*learner, input.table->schema(), identity);
     if (input.table->schema().has_terms)
@@ -114,7 +123,9 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         job, input, [&](const Table& table) { return learner.footprint(table); }, writes_rows);
     if (!plan) return;
     const Table& table = *input.table;
-    if (plan->resident && (input.carried.empty() || !writes_rows)) job.files().end_watch();
+    KnownLabels* const labels = job.known_labels();
+    if (plan->resident && (input.carried.empty() || !writes_rows) && labels == nullptr)
+        job.files().end_watch();
 
     job.begin_phase("fit");
     const auto checkpoints = job.open_checkpoints(table, std::move(identity));
@@ -132,25 +143,16 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     writer.write("/model", model->save());
     writer.write("/model", from_input_);
     if (writes_rows) {
-        const PassProgress progress(job.log(), job.team(), "writing rows");
-        RowSampler sampler(table, context.random, model->traits().plots_features);
-        ResumablePass pass(checkpoints.get(), table, "rows");
-        const RowMap predictor = model->training_predictor(table.schema().precision, plan->spare);
-        RowMap map = sampler.watching(pass.around(predictor));
-        TermCounter terms(table);
-        if (table.schema().has_terms && !metrics.contains("top_terms"))
-            map = terms.watching(std::move(map));
-        // A method whose predictions cost more than its fit leaves its scores to this pass.
-        std::optional<Scores> scores;
-        if (model->traits().needs_target) {
-            if (!scored_on(metrics)) scores.emplace(table, predictor);
-            map = with_labels(std::move(map), *table.schema().target, true,
-                              scores ? &*scores : nullptr);
-        }
-        writer.write_rows("/rows", table, with_carried(input, std::move(map)));
-        writer.write("/sample", sampler.finish());
-        terms.finish(metrics);
-        if (scores) scores->finish("training", metrics);
+        context.spare_memory = plan->spare;  // the fit's caches are gone
+        write_training_rows(job, context, input, *model, writer, metrics);
+    } else if (labels != nullptr) {
+        const PassProgress progress(job.log(), job.team(), "reading labels");
+        const RowMap clusters = with_outputs(
+            labels->watching(model->training_predictor(table.schema().precision, plan->spare)), {});
+        job.world().agree_on(
+            for_each_piece(table, {clusters}, output_buffer_bytes(job.memory()),
+                           [](const RowPiece&) { return std::optional<Error>(); }));
+        add_agreement(labels->finish(table, job.log()), metrics);
     }
     writer.write("/metrics", metrics);
     job.commit(kind());
@@ -160,6 +162,48 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
     model->summarize(metrics, summary);
     job.finish(summary, metrics);
     if (checkpoints) checkpoints->empty_folder();
+}
+
+void FittingCommand::write_training_rows(Job& job, const Context& context, const Input& input,
+                                         const Model& model, ResultSink& writer,
+                                         Record& metrics) const {
+    const Table& table = *input.table;
+    const PassProgress progress(job.log(), job.team(), "writing rows");
+    RowSampler sampler(table, context.random, model.traits().plots_features);
+    ResumablePass pass(context.checkpoints, table, "rows");
+    const RowMap predictor =
+        model.training_predictor(table.schema().precision, context.spare_memory);
+    RowMap map = sampler.watching(pass.around(predictor));
+    TermCounter terms(table);
+    if (table.schema().has_terms && !metrics.contains("top_terms"))
+        map = terms.watching(std::move(map));
+    KnownLabels* const labels = job.known_labels();
+    if (labels != nullptr) map = labels->watching(std::move(map));
+    // A method whose predictions cost more than its fit leaves its scores to this pass.
+    std::optional<Scores> scores;
+    if (model.traits().needs_target) {
+        if (!scored_on(metrics)) scores.emplace(table, predictor);
+        map =
+            with_labels(std::move(map), *table.schema().target, true, scores ? &*scores : nullptr);
+    }
+    std::vector<RowMap> maps = with_carried(input, std::move(map));
+    maps.front() = chosen_outputs(job.options(), std::move(maps.front()));
+    writer.write_rows("/rows", table, maps);
+
+    Record sample = sampler.finish();
+    if (labels != nullptr) {
+        add_agreement(labels->finish(table, job.log()), metrics);
+        labels->label_sample(table, sample);
+    }
+    writer.write("/sample", sample);
+    terms.finish(metrics);
+    if (scores) scores->finish("training", metrics);
+}
+
+void FittingCommand::add_agreement(const Record& agreement, Record& metrics) const {
+    metrics.put_group("", agreement);
+    // The clusters of a cross-validation are those of the saved model's own fit.
+    if (kind() == ResultKind::cross_validation) metrics.put_group("fit", agreement);
 }
 
 }  // namespace shoal::workflow

@@ -23,6 +23,10 @@ private:
 
     void fit_and_write(Job& job, const Learner& learner, Input& input,
                        std::map<std::string, std::string> identity) const;
+    /// Writes `/rows` and `/sample`, and adds the metrics that come of that pass.
+    void write_training_rows(Job& job, const Context& context, const Input& input,
+                             const Model& model, ResultSink& writer, Record& metrics) const;
+    void add_agreement(const Record& agreement, Record& metrics) const;
 
     std::unique_ptr<Learner> method_;
     Record from_input_;  // what new rows must be read with

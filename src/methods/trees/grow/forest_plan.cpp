@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "learn/memory_plan.hpp"
 #include "methods/trees/grow/out_of_bag.hpp"
 #include "methods/trees/grow/training.hpp"
 #include "shoal/core/text.hpp"
@@ -191,7 +192,7 @@ ForestPlan plan_forest(const Context& context, const CodedTable& coded, const Ru
     const bool replicas_fit = copy_fits && copy + planner.whole_trees_bytes() <= memory;
     if (options.layout == Forest::Layout::replicated) {
         if (replicas_fit) return planner.whole_trees(copy);
-        throw input_error(
+        throw lack_of_memory(
             fmt::format("--layout replicated needs {} of shared memory for the coded table and {} "
                         "to grow trees in, "
                         "which is more than --memory or /dev/shm leaves. Use --layout sharded",
