@@ -20,12 +20,15 @@ options() {
 }
 
 check_results() {
-    local name line
+    local name line path
     while read -r -u 3 name line; do
         expect 0 shoal report "$release/$name.h5" --force -o page.html
         for data in table.csv imported.h5; do
             expect 0 shoal predict "$release/$name.h5" "$release/$data" --force -o now.h5
-            expect_close "$release/$name-predicted.h5" now.h5 /rows
+            # A method may have gained outputs since.
+            for path in $(datasets "$release/$name-predicted.h5" | grep ^/rows/); do
+                expect_close "$release/$name-predicted.h5" now.h5 "$path"
+            done
         done
         read -ra words <<<"$line"
         expect 0 shoal "${words[@]}" "$release/table.csv" --force -o again.h5
