@@ -16,7 +16,7 @@
 #include "shoal/core/text.hpp"
 #include "shoal/run/context.hpp"
 #include "table/rows/row_pieces.hpp"
-#include "workflow/known_labels.hpp"
+#include "workflow/label_counter.hpp"
 #include "workflow/output_choice.hpp"
 #include "workflow/result_report.hpp"
 
@@ -303,11 +303,11 @@ void Job::write_rows(ResultKind kind, const std::string& group, const Table& tab
                      const std::function<Record()>& sample) {
     begin_phase("write");
     const PassProgress progress(log_, team_, "writing rows");
-    if (known_labels_) maps.front() = known_labels_->watching(std::move(maps.front()));
+    if (label_counter_) maps.front() = label_counter_->watching(std::move(maps.front()));
     maps.front() = chosen_outputs(options_, std::move(maps.front()));
     const auto all_metrics = [&] {
         Record all = metrics();
-        if (known_labels_) agreement_ = known_labels_->finish(table, log_);
+        if (label_counter_) agreement_ = label_counter_->finish(table, log_);
         all.put_group("", agreement_);
         return all;
     };

@@ -12,7 +12,7 @@
 
 namespace shoal::workflow {
 
-class KnownLabels;
+class LabelCounter;
 
 /// A text that is the same for a result on all ranks, and differs between any two results.
 std::string identity_of(const Result& result);
@@ -80,11 +80,11 @@ public:
     /// Ends the phase under way, and starts another. Phases of one name add up.
     void begin_phase(const std::string& name);
 
-    /// The labels that the rows' clusters are compared with, or null. `write_rows` does that, and
+    /// Null unless the rows' clusters are to be compared with labels. `write_rows` does that, and
     /// adds what it finds to the metrics and the summary.
-    KnownLabels* known_labels() const { return known_labels_.get(); }
-    void set_known_labels(std::shared_ptr<KnownLabels> labels) {
-        known_labels_ = std::move(labels);
+    LabelCounter* label_counter() const { return label_counter_.get(); }
+    void set_label_counter(std::shared_ptr<LabelCounter> labels) {
+        label_counter_ = std::move(labels);
     }
 
     /// Writes the whole output of a command that has only rows to give: as CSV if its name says so.
@@ -144,7 +144,7 @@ private:
     Index start_up_bytes_;
     bool resumed_ = false;
     Record facts_;  // on the input, for /run
-    std::shared_ptr<KnownLabels> known_labels_;
+    std::shared_ptr<LabelCounter> label_counter_;
     Record agreement_;  // with those labels, as `write_rows` has found it
     std::string phase_;
     Clock::time_point phase_start_;

@@ -80,7 +80,9 @@ TEST_F(ParallelKnownLabels, AnyClusteringIsComparedAndNoneIsChanged) {
             if (labels()[i] >= 0)
                 ++expected(static_cast<Index>(clusters[i]), static_cast<Index>(labels()[i]));
         }
-        EXPECT_EQ(result.get<Matrix>("metrics/contingency").values(), expected.values());
+        EXPECT_EQ(largest_difference(result.get<Matrix>("metrics/contingency").values(),
+                                     expected.values()),
+                  0);
         EXPECT_THAT(result.get<std::vector<std::string>>("metrics/known_labels"),
                     ElementsAre("ash", "elm", "oak"));
 
@@ -132,9 +134,9 @@ TEST_F(ParallelKnownLabels, AColumnWithoutLabelsGetsAWarning) {
 
 TEST_F(ParallelKnownLabels, TheReportShowsLabelsAndTheDistributionOfManySizes) {
     run("fit kmeans d.csv --k 60 --columns a,b --target kind -o r.h5 --report r.html");
-    EXPECT_THAT(text_of("r.html"), AllOf(HasSubstr("The same rows by kind"),
-                                         HasSubstr("Clusters by known labels"),
-                                         HasSubstr("Of 60 clusters, the smallest is")));
+    EXPECT_THAT(text_of("r.html"),
+                AllOf(HasSubstr("The same rows by kind"), HasSubstr("Clusters by known labels"),
+                      HasSubstr("Of 60 clusters, the smallest is")));
 }
 
 }  // namespace shoal::test

@@ -31,6 +31,8 @@ struct ValidationOptions {
     std::optional<Loss> loss;
     Rule rule = Rule::best;
     Layout layout = Layout::automatic;
+    /// The number of outer folds, inside each of which the whole choice is repeated.
+    std::optional<Index> nested;
 
     void describe(OptionList& options);
 };

@@ -33,6 +33,12 @@ public:
     /// Collective.
     Folds(const Table& table, const FoldOptions& options, const Random& random);
 
+    /// For given folds: makes `parts` folds of them, each a run of whole ones.
+    void join_given_folds(Index parts);
+    /// Collective. For a table that lacks some of the groups or given folds that its schema lists:
+    /// leaves out the folds that would test no row.
+    void drop_empty_parts(const Table& table);
+
     Index count() const { return repeats_ * parts_; }
     Index repeats() const { return repeats_; }
     Index parts() const { return parts_; }

@@ -3,16 +3,15 @@
 #include <fmt/format.h>
 
 #include "learn/scores.hpp"
-#include "learn/validation/fold_tasks.hpp"
-#include "learn/validation/ranking.hpp"
-#include "run/checkpoints.hpp"
+#include "learn/validation/candidate_results.hpp"
+#include "learn/validation/group_plan.hpp"
+#include "learn/validation/nested.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr Index most_fold_errors = Index{1} << 24;
-constexpr Index most_fits = 200'000;
 
 /// The best candidate's model, which also knows the folds of the rows that it was fitted on.
 class ChosenModel final : public Model {
@@ -71,83 +70,22 @@ private:
     std::optional<RowMap> out_of_fold_;
 };
 
-/// The scores of all candidates, and the out-of-fold predictions of any one.
-struct CandidateResults {
-    std::vector<CandidateScore> candidate_scores;
-    std::function<std::optional<RowMap>(Index candidate)> out_of_fold;
-};
-
-/// Shortcuts know no other loss for a fold.
-bool is_usual(std::optional<LossFunction> loss, const Traits& traits, const Schema& schema) {
-    return loss == loss_for(traits, schema, std::nullopt);
-}
-
-std::optional<CandidateResults> by_shortcut(Context& context, const FoldTasks& work) {
-    if (!work.pools() && !is_usual(work.loss, work.grid.learner(0).traits(), work.table.schema()))
-        return std::nullopt;
-    std::vector<const Learner*> candidates(work.grid.size());
-    for (Index i = 0; i < work.grid.size(); ++i) candidates[i] = &work.grid.learner(i);
-    std::vector<Trial> trials =
-        candidates.front()->cross_validate(context, work.table, work.folds, candidates);
-    if (trials.empty()) return std::nullopt;
-    CandidateResults results;
-    for (Trial& trial : trials) {
-        if (work.pools()) trial.errors.clear();
-        trial.errors.resize(work.folds.count(), NAN);
-        results.candidate_scores.push_back({std::move(trial.errors), trial.failure});
-    }
-    results.out_of_fold = [trials = std::move(trials)](Index candidate) {
-        return trials[candidate].out_of_fold;
-    };
-    return results;
-}
-
-/// `outcomes` is the state of the caller's loop, and is whole or empty.
-CandidateResults by_fitting_each(Context& context, FoldTasks work, std::vector<Outcome>& outcomes) {
-    const Index folds = work.folds.count();
-    if (work.grid.size() * folds > most_fits) {
-        throw input_error(fmt::format(
-            "{} for each of {} are more than {} fits. Use fewer folds", counted(folds, "fold"),
-            counted(work.grid.size(), "candidate"), format_count(most_fits)));
-    }
-    const auto held = std::make_shared<std::map<Index, Vector>>();
-    if (context.checkpoints != nullptr) {
-        work.folder = context.checkpoints->open_folder();
-    } else {
-        work.held = held.get();
-    }
-    if (outcomes.empty()) outcomes = work.run(context);
-
-    const auto out_of_fold = [work, folds, held, &outcomes,
-                              &context](Index candidate) -> std::optional<RowMap> {
-        const RowOutput output = raw_prediction(work.table.schema().classes());
-        const Range tasks{candidate * folds, candidate * folds + work.folds.shown()};
-        if (work.held != nullptr) {
-            std::vector<const Vector*> lists;
-            for (Index task = tasks.begin; task < tasks.end; ++task)
-                lists.push_back(&(*held)[task]);
-            return held_predictions(work.table, lists, output);
-        }
-        std::vector<PredictionRun> runs;
-        for (Index task = tasks.begin; task < tasks.end; ++task)
-            std::ranges::copy(outcomes[task].predictions.runs, std::back_inserter(runs));
-        if (context.checkpoints->resumed())
-            check_predictions(work.table.communicator(), work.folder, runs);
-        return stored_predictions(work.table, work.folder, runs, output);
-    };
-    return {score_candidates(outcomes, folds, context.log), out_of_fold};
-}
-
-/// Collective.
-void pool_losses(const FoldTasks& work, LossFunction loss, CandidateResults& results) {
-    for (Index candidate = 0; candidate < work.grid.size(); ++candidate) {
-        CandidateScore& candidate_score = results.candidate_scores[candidate];
-        if (!candidate_score.failure.empty()) continue;
-        Record scores;
-        score_table(work.table, results.out_of_fold(candidate).value(), "out-of-fold", scores,
-                    score_options_for(loss));
-        candidate_score.pooled = loss_in(scores, loss);
-    }
+/// Collective. The outcomes of each candidate on each fold, a candidate at a time.
+std::vector<Outcome> fit_each(const Context& context, const Validation& validation,
+                              const Folds& folds, TaskStore& store) {
+    TaskList list{.noun = "fit", .make_runner = [&](const Table& table, ResidentTable* resident) {
+                      return std::make_unique<FoldFitter>(
+                          validation, table, resident,
+                          &table == &validation.table
+                              ? folds
+                              : Folds(table, validation.options.folds, validation.fold_random));
+                  }};
+    const Index candidates = validation.grid.size();
+    require_few_fits(candidates * folds.count(),
+                     fmt::format("{} for each of {}", counted(folds.count(), "fold"),
+                                 counted(candidates, "candidate")));
+    list.add_grid(0, candidates, folds.count(), folds.shown());
+    return list.run(context, validation, store);
 }
 
 class CrossValidation final : public Learner {
@@ -182,7 +120,7 @@ public:
 
     Footprint footprint(const Table& table) const override {
         const Grid grid(options_.grid, *learner_);
-        const std::optional<LossFunction> loss = loss_for(traits(), table.schema(), options_.loss);
+        loss_for(traits(), table.schema(), options_.loss);
         const Index folds = options_.folds.count_for(table);
         if (folds > most_fold_errors / grid.size()) {
             throw input_error(
@@ -194,19 +132,19 @@ public:
         footprint.bytes += 32 * folds * grid.size();
         footprint.passes = 0;
         footprint.holds_table = true;  // to sort its rows by fold
-        const bool is_pooled = loss && needs_many_rows(*loss) && options_.folds.leave_one_out;
-        if (!footprint.has_shortcut || options_.folds.bootstrap ||
-            !(is_pooled || is_usual(loss, traits(), table.schema()))) {
-            footprint.cache_bytes += group_bytes(grid, table, options_.layout, folds * grid.size());
-        } else {  // the first repeat is kept, for the out-of-fold predictions
-            footprint.bytes +=
-                footprint.shortcut_bytes * std::min<Index>(options_.folds.repeats, 2);
-            const bool tests_single_rows =
-                options_.folds.leave_one_out && options_.folds.group.empty();
-            if (footprint.bytes_for_folds && !tests_single_rows)
-                footprint.bytes +=
-                    footprint.bytes_for_folds(folds / options_.folds.repeats, grid.size());
+        const bool uses_shortcut = expects_shortcut(grid, table, options_);
+        Index for_groups = 0;
+        if (uses_shortcut) {
+            footprint.bytes += bytes_for_shortcut(footprint, grid, table, options_.folds);
+        } else {
+            for_groups = group_bytes(grid, table, options_, {folds * grid.size(), grid.size()});
         }
+        if (options_.nested) {
+            const Footprint nested = nested_footprint(grid, table, options_);
+            footprint.bytes += nested.bytes;
+            for_groups = std::max(for_groups, nested.cache_bytes);
+        }
+        footprint.cache_bytes += for_groups;
         return footprint;
     }
 
@@ -225,17 +163,29 @@ public:
         const Random fold_random = context.random.stream("folds");
         const auto folds = std::make_shared<const Folds>(table, options_.folds, fold_random);
         const std::optional<LossFunction> loss = loss_for(traits(), table.schema(), options_.loss);
-        const FoldTasks work{grid,   options_,   loss, table, resident ? &*resident : nullptr,
-                             *folds, fold_random};
+        const Validation validation{
+            grid, options_, loss, table, resident ? &*resident : nullptr, fold_random};
 
-        std::vector<Outcome> outcomes;
-        const Loop loop(context, "cross-validation", outcomes, 1);
-        std::optional<CandidateResults> results = by_shortcut(context, work);
-        if (!results) results = by_fitting_each(context, work, outcomes);
-        if (loss && work.pools()) pool_losses(work, *loss, *results);
+        // This comes first, so that its memory is free again for what the result must keep.
+        std::optional<NestedValidation> nested;
+        if (options_.nested) nested.emplace(context, validation, grid.size() * folds->count());
+
+        std::vector<Outcome> fits;  // all of them, or none
+        const Loop loop(context, "cross-validation", fits, 1);
+        std::optional<TaskStore> store;
+        std::optional<CandidateResults> results =
+            CandidateResults::by_shortcut(context, validation, table, *folds);
+        if (!results) {
+            store.emplace(context);
+            if (fits.empty()) fits = fit_each(context, validation, *folds, *store);
+            results =
+                CandidateResults::of_fits(fits, *store, validation, table, *folds, context.log);
+        }
         const Index best =
             rank_candidates(grid, results->candidate_scores, folds->weights_of_single_rows(table),
                             options_.rule, context.log, metrics);
+        warn_of_grid_edges(grid, metrics, context.log);
+        if (nested) nested->report(metrics, context.log);
         metrics.set("folds", folds->name());
         metrics.set("loss",
                     loss ? std::string(name_of(*loss)) : fmt::format("mean {}", traits().loss));
@@ -243,7 +193,8 @@ public:
         Record own;
         std::unique_ptr<Model> model = grid.learner(best).fit(context, table, own);
         metrics.put_group("fit", own);
-        std::optional<RowMap> out_of_fold = loss ? results->out_of_fold(best) : std::nullopt;
+        std::optional<RowMap> out_of_fold;
+        if (loss) out_of_fold = results->out_of_fold(best);
         if (out_of_fold)
             score_table(table, *out_of_fold, "out-of-fold", metrics,
                         {.objective = model->traits().objective});
@@ -282,6 +233,13 @@ void ValidationOptions::describe(OptionList& options) {
                   "mse or the loss of --objective");
     options.choice("rule", rule, {"best", "one-se"},
                    "With one-se, the first candidate within one standard error of the best wins");
+    options
+        .integer("nested", nested,
+                 "Also repeat the whole choice inside this many outer folds, for an error that the "
+                 "choice does not flatter")
+        .at_least(2)
+        .at_most(1e4)
+        .called("K");
     options
         .choice("layout", layout, {"auto", "replicated", "sharded"},
                 "Whether groups of ranks each take a copy of the table and some of the fits, or "

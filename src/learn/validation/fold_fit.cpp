@@ -69,6 +69,7 @@ void Outcome::serialize(Archive& archive) {
     archive("warnings", warnings);
     archive("figures", figures);
     archive("predictions", predictions);
+    archive("chosen", chosen);
 }
 
 Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,

@@ -8,14 +8,15 @@
 
 namespace shoal {
 
-/// What came of fitting one candidate on one fold.
+/// What came of fitting one candidate on one fold, or of the choice inside an outer fold.
 struct Outcome {
-    Index task = 0;  ///< The candidate times the number of folds, plus the fold
+    Index task = 0;  ///< Its `FoldTask::number`
     double error = NAN;
     std::string failure;
     std::vector<std::string> warnings;
     std::vector<Criterion> figures;
     PredictionRuns predictions;
+    std::optional<Index> chosen;  ///< The candidate, of a choice
 
     void serialize(Archive& archive);
 };

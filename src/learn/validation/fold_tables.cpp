@@ -39,6 +39,26 @@ private:
     Index first_block_;
 };
 
+/// As `Folds::assign`, for a block of the whole table.
+void FoldTables::assign(Index fold, const Block& block, std::uint8_t* uses) const {
+    if (!within_) return folds_.assign(fold, block, uses);
+    within_->outer->assign(within_->fold, block, uses);
+    const Scratch<std::int32_t> rows(block.rows() + 1);
+    Index count = 0;
+    for (std::int32_t i = 0; i < block.rows(); ++i) {
+        rows[count] = i;
+        count += std::exchange(uses[i], 0) == 1 ? 1 : 0;
+    }
+    // The inner folds know the block by those rows alone, and need none of their features.
+    Block bare = block;
+    bare.features = {nullptr, block.features.precision(), block.rows(), 0};
+    bare.sparse = nullptr;
+    const ScratchBlock scratch(whole_);
+    const Scratch<std::uint8_t> inner_uses(count + 1);
+    folds_.assign(fold, copy_rows(bare, rows.first(count), scratch.space()), inner_uses.data());
+    for (Index i = 0; i < count; ++i) uses[rows[i]] = inner_uses[i];
+}
+
 Block FoldTables::unsorted(Index number, const BlockSpace& space) const {
     Block block = whole_.read(number, space);
     if (sorted_ == nullptr) return block;
@@ -81,7 +101,7 @@ void FoldTables::turn_to(Index fold) {
         const ScratchBlock scratch(whole_);
         const Block block = unsorted(number, scratch.space());
         const Scratch<std::uint8_t> uses(block.rows());
-        folds_.assign(fold, block, uses.data());
+        assign(fold, block, uses.data());
         count_uses(block, uses.data(), seen.mine());
         if (sorted_ != nullptr) sort_block(block, uses.data());
     }));
@@ -97,7 +117,7 @@ void FoldTables::turn_to(Index fold) {
     const auto table_of = [&](FoldCount part) -> std::unique_ptr<Table> {
         if (sorted_ != nullptr) return std::make_unique<PartTable>(*this, part, counts[part]);
         const auto draws = [this, fold, part](const Block& block, std::uint8_t* uses) {
-            folds_.assign(fold, block, uses);
+            assign(fold, block, uses);
             for (std::uint8_t& use : std::span(uses, block.rows())) {
                 if ((use == Folds::tested) != (part == test_rows)) use = 0;
             }

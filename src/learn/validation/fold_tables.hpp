@@ -15,12 +15,22 @@ namespace shoal {
 /// a table of its own. Both give the same blocks.
 class FoldTables {
 public:
-    FoldTables(const Table& whole, const Folds& folds) : whole_(whole), folds_(folds) {}
-    /// Reorders the rows of `whole` in place, so nothing else may read it until `restore`.
-    FoldTables(ResidentTable& whole, const Folds& folds)
+    /// Says that the folds are those of the rows that one of the `outer` folds trains on.
+    struct Within {
+        const Folds* outer;
+        Index fold;
+    };
+
+    /// `resident` is `whole` if that is in memory, and otherwise null. Its rows are reordered in
+    /// place, so nothing else may read it until `restore`.
+    FoldTables(const Table& whole, ResidentTable* resident, const Folds& folds,
+               std::optional<Within> within = {})
         : whole_(whole),
           folds_(folds),
-          sorted_(folds.is_bootstrap() || whole.schema().sparse_entries ? nullptr : &whole) {}
+          within_(within),
+          sorted_(folds.is_bootstrap() || whole.schema().sparse_entries ? nullptr : resident) {}
+    FoldTables(const Table& whole, const Folds& folds) : FoldTables(whole, nullptr, folds) {}
+    FoldTables(ResidentTable& whole, const Folds& folds) : FoldTables(whole, &whole, folds) {}
 
     /// Collective. Switches to `fold`, which invalidates the previous `training` and `testing`.
     void turn_to(Index fold);
@@ -36,12 +46,14 @@ private:
     using Parts = std::array<Block, 3>;
     class PartTable;
 
+    void assign(Index fold, const Block& block, std::uint8_t* uses) const;
     Block unsorted(Index number, const BlockSpace& space) const;
     void sort_block(const Block& block, const std::uint8_t* uses);
 
     const Table& whole_;
     const Folds& folds_;
-    ResidentTable* sorted_ = nullptr;
+    std::optional<Within> within_;
+    ResidentTable* sorted_;
     std::vector<Parts> parts_;
     Index fold_ = -1;
     std::unique_ptr<Table> training_;

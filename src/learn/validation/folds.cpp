@@ -161,6 +161,37 @@ void Folds::deal_groups(const Table& table) {
     }
 }
 
+void Folds::join_given_folds(Index parts) {
+    for (std::int32_t& part : part_of_level_.front()) {
+        if (part >= 0) part = static_cast<std::int32_t>(part * parts / parts_);
+    }
+    parts_ = parts;
+}
+
+void Folds::drop_empty_parts(const Table& table) {
+    if (!key_ || part_of_level_.empty() || options_.holdout) return;
+    const Index key = *key_;
+    const std::vector<Index> sizes = count_over(
+        table, std::ssize(part_of_level_.front()), [&](const Block& block, std::span<Index> rows) {
+            for (Index i = 0; i < block.rows(); ++i) {
+                if (block.weight(i) > 0 && !std::isnan(block.keys(i, key)))
+                    ++rows[static_cast<Index>(block.keys(i, key))];
+            }
+        });
+    // Groups go to the emptiest fold first, so all repeats are left with equally many.
+    std::int32_t kept = 0;
+    for (std::vector<std::int32_t>& parts : part_of_level_) {
+        std::vector<std::int32_t> renumbered(parts_, -1);
+        for (std::size_t level = 0; level < parts.size(); ++level) {
+            if (sizes[level] > 0 && parts[level] >= 0) renumbered[parts[level]] = 0;
+        }
+        kept = 0;
+        for (std::int32_t& number : renumbered) number = number < 0 ? -1 : kept++;
+        for (std::int32_t& part : parts) part = part < 0 ? -1 : renumbered[part];
+    }
+    parts_ = std::max(kept, 1);
+}
+
 /// Each row's position when all rows are ordered by stratum, and shuffled within each stratum.
 void Folds::find_places(Index repeat, const Block& block, Index* places) const {
     std::vector<Start> next = starts_[block.number - first_block_];

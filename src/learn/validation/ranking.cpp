@@ -64,15 +64,8 @@ void report_undefined(const Grid& grid, const std::vector<CandidateScore>& candi
             log.warn(fmt::format("{} has no loss on any fold, and is left out: {}",
                                  grid.name(candidate), why_undefined));
     }
-    if (candidate_scores[best].pooled) return;
-    const Vector& errors = candidate_scores[best].errors;
-    Index blank = 0;
-    for (std::size_t fold = 0; fold < errors.size(); ++fold)
-        blank +=
-            std::isnan(errors[fold]) && (fold_weights.empty() || fold_weights[fold] > 0) ? 1 : 0;
-    if (blank > 0)
-        log.warn(fmt::format("the mean leaves out {} with no test rows or no loss: {}",
-                             counted(blank, "fold"), why_undefined));
+    if (!candidate_scores[best].pooled)
+        warn_of_blank_folds(candidate_scores[best].errors, fold_weights, "fold", log);
 }
 
 }  // namespace
@@ -99,12 +92,11 @@ FoldMean::FoldMean(std::span<const double> values, std::span<const double> weigh
         standard_error = std::sqrt(squares * count / (count - 1)) / total;
 }
 
-std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds,
-                                             Log& log) {
+std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds) {
     std::vector<CandidateScore> candidate_scores(std::ssize(outcomes) / folds);
-    std::map<std::string, Index> warnings;
-    for (const Outcome& outcome : outcomes) {
-        CandidateScore& candidate_score = candidate_scores[outcome.task / folds];
+    for (Index at = 0; at < std::ssize(outcomes); ++at) {
+        const Outcome& outcome = outcomes[at];
+        CandidateScore& candidate_score = candidate_scores[at / folds];
         candidate_score.errors.push_back(outcome.error);
         if (candidate_score.failure.empty()) candidate_score.failure = outcome.failure;
         for (std::size_t i = 0; i < outcome.figures.size(); ++i) {
@@ -113,21 +105,38 @@ std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, 
             candidate_score.figures[i].value +=
                 outcome.figures[i].value / static_cast<double>(folds);
         }
-        for (const std::string& warning : outcome.warnings) ++warnings[warning];
     }
     for (CandidateScore& candidate_score : candidate_scores) {
         if (!candidate_score.failure.empty()) candidate_score.figures.clear();
+    }
+    return candidate_scores;
+}
+
+void log_warnings_of(std::span<const Outcome> outcomes, std::string_view noun, Log& log) {
+    std::map<std::string, Index> warnings;
+    for (const Outcome& outcome : outcomes) {
+        for (const std::string& warning : outcome.warnings) ++warnings[warning];
     }
     constexpr Index most_shown = 10;
     Index shown = 0;
     for (const auto& [warning, count] : warnings) {
         if (++shown <= most_shown)
             log.warn(fmt::format("in {} of {}: {}", format_count(count),
-                                 counted(std::ssize(outcomes), "fit"), warning));
+                                 counted(std::ssize(outcomes), noun), warning));
     }
     if (shown > most_shown)
-        log.warn(fmt::format("the fits gave {}", counted(shown - most_shown, "more warning")));
-    return candidate_scores;
+        log.warn(fmt::format("the {}s gave {}", noun, counted(shown - most_shown, "more warning")));
+}
+
+void warn_of_blank_folds(const Vector& errors, const Vector& fold_weights, std::string_view noun,
+                         Log& log) {
+    Index blank = 0;
+    for (std::size_t fold = 0; fold < errors.size(); ++fold)
+        blank +=
+            std::isnan(errors[fold]) && (fold_weights.empty() || fold_weights[fold] > 0) ? 1 : 0;
+    if (blank > 0)
+        log.warn(fmt::format("the mean leaves out {} with no test rows or no loss: {}",
+                             counted(blank, noun), why_undefined));
 }
 
 Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
@@ -168,12 +177,6 @@ Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candi
             "--rule one-se needs more than one fold with a loss of its own. The least error "
             "decides");
     }
-    // The one-SE rule may pick an edge of the grid on purpose, so test the least error instead.
-    const Index least = chosen_by == "one-se" ? least_of(means) : best;
-    if (const auto edges = grid.edges_at(least); !edges.empty())
-        log.warn(fmt::format(
-            "the best candidate lies at the edge of its grid, at {}. A better one may lie beyond",
-            listed(edges)));
 
     grid.describe(metrics);
     metrics.set("fold_error", errors);
@@ -185,6 +188,17 @@ Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candi
     metrics.set("best_error", means[best]);
     metrics.set("chosen_by", chosen_by.empty() ? std::string("loss") : chosen_by);
     return best;
+}
+
+void warn_of_grid_edges(const Grid& grid, const Record& metrics, Log& log) {
+    // The one-SE rule may pick an edge of the grid on purpose, so test the least error instead.
+    const Index least = metrics.get<std::string>("chosen_by") == "one-se"
+                            ? least_of(metrics.get<Vector>("cv_error"))
+                            : metrics.get<Index>("best");
+    if (const auto edges = grid.edges_at(least); !edges.empty())
+        log.warn(fmt::format(
+            "the best candidate lies at the edge of its grid, at {}. A better one may lie beyond",
+            listed(edges)));
 }
 
 }  // namespace shoal

@@ -21,14 +21,23 @@ struct FoldMean {
     double standard_error = NAN;
 };
 
-/// Groups the outcomes by candidate, and logs each distinct warning of the fits once.
-std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds,
-                                             Log& log);
+/// `outcomes` has all folds of the first candidate, then those of the second, and so on.
+std::vector<CandidateScore> score_candidates(std::span<const Outcome> outcomes, Index folds);
+
+/// Logs each distinct warning once, with the number of outcomes that have it. `noun` names one.
+void log_warnings_of(std::span<const Outcome> outcomes, std::string_view noun, Log& log);
+
+/// Warns if a `FoldMean` of these errors leaves any out. `noun` names a fold.
+void warn_of_blank_folds(const Vector& errors, const Vector& fold_weights, std::string_view noun,
+                         Log& log);
 
 /// Returns the best candidate, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the
 /// criteria. `fold_weights` may be empty. Throws an `Error` if no candidate could be fitted.
 Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
                       Record& metrics);
+
+/// Warns if the best candidate lies at the edge of its grid. `metrics` are of `rank_candidates`.
+void warn_of_grid_edges(const Grid& grid, const Record& metrics, Log& log);
 
 }  // namespace shoal

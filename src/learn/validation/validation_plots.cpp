@@ -4,6 +4,7 @@
 
 #include "learn/plots/plot_parts.hpp"
 #include "learn/plots/score_plots.hpp"
+#include "learn/validation/nested.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/learn/cross_validation.hpp"
 
@@ -143,9 +144,12 @@ void plot_validation(const Model& model, const Record& metrics, const RowSample&
                    "The dashed line is their mean."});
     }
 
+    plot_nested(metrics, plots);
+
     if (model.schema().target) plot_scores(metrics, model.schema().target->levels, sample, plots);
     headline_validation_loss(metrics, errors[best], spreads[best], plots);
     if (count > 1) plots.headlines.insert(plots.headlines.begin(), {"chosen", grid.names[best]});
+    headline_nested_error(metrics, plots);
     if (metrics.contains("adjusted_rand"))
         plots.headline("adjusted Rand index", brief(metrics.get<double>("adjusted_rand")));
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "learn/scores.hpp"
+#include "learn/validation/nested.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/learn/cross_validation.hpp"
 
@@ -82,6 +83,7 @@ void summarize_validation(const Model& model, const Record& metrics, Summary& su
     if (model.schema().target && scored_on(metrics))
         summarize_scores(metrics, model.schema().target->levels, summary);
     if (names.size() > 1 || scored_on(metrics)) summary.line();
+    summarize_nested(metrics, summary);
     summary.line("The saved model is fitted on all rows:");
     model.summarize(metrics.group("fit"), summary);
 }

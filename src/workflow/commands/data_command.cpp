@@ -8,7 +8,7 @@
 #include "shoal/table/resident_table.hpp"
 #include "table/rows/synthetic.hpp"
 #include "workflow/dry_run.hpp"
-#include "workflow/known_labels.hpp"
+#include "workflow/label_counter.hpp"
 
 namespace shoal::workflow {
 
@@ -46,9 +46,9 @@ Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use)
                      std::array{"dmy", "mdy", "ymd"}.at(static_cast<std::size_t>(*order)));
     if (!data_.target.empty() && data_.task != DataOptions::Task::regression &&
         makes_clusters(use.user)) {
-        job.set_known_labels(std::make_shared<KnownLabels>(input, data_, job.memory()));
-        if (std::ranges::count(input.fields_in_use, job.known_labels()->field()) == 0)
-            input.fields_in_use.push_back(job.known_labels()->field());
+        job.set_label_counter(std::make_shared<LabelCounter>(input, data_, job.memory()));
+        if (std::ranges::count(input.fields_in_use, job.label_counter()->field()) == 0)
+            input.fields_in_use.push_back(job.label_counter()->field());
     }
     return input;
 }

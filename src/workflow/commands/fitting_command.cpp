@@ -13,7 +13,7 @@
 #include "table/rows/chosen_outputs.hpp"
 #include "table/rows/row_pieces.hpp"
 #include "workflow/commands/first_release.hpp"
-#include "workflow/known_labels.hpp"
+#include "workflow/label_counter.hpp"
 #include "workflow/output_choice.hpp"
 
 namespace shoal::workflow {
@@ -123,7 +123,7 @@ void FittingCommand::fit_and_write(Job& job, const Learner& learner, Input& inpu
         job, input, [&](const Table& table) { return learner.footprint(table); }, writes_rows);
     if (!plan) return;
     const Table& table = *input.table;
-    KnownLabels* const labels = job.known_labels();
+    LabelCounter* const labels = job.label_counter();
     if (plan->resident && (input.carried.empty() || !writes_rows) && labels == nullptr)
         job.files().end_watch();
 
@@ -177,7 +177,7 @@ void FittingCommand::write_training_rows(Job& job, const Context& context, const
     TermCounter terms(table);
     if (table.schema().has_terms && !metrics.contains("top_terms"))
         map = terms.watching(std::move(map));
-    KnownLabels* const labels = job.known_labels();
+    LabelCounter* const labels = job.label_counter();
     if (labels != nullptr) map = labels->watching(std::move(map));
     // A method whose predictions cost more than its fit leaves its scores to this pass.
     std::optional<Scores> scores;

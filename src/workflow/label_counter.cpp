@@ -1,4 +1,4 @@
-#include "workflow/known_labels.hpp"
+#include "workflow/label_counter.hpp"
 
 #include <fmt/format.h>
 
@@ -47,30 +47,34 @@ bool is_fraction(const std::string& text) {
 
 }  // namespace
 
-KnownLabels::KnownLabels(const Input& input, const DataOptions& options, Index memory)
+LabelCounter::LabelCounter(const Input& input, const DataOptions& options, Index memory)
     : source_(input.source),
       field_(field_of_target(source_->layout(), options.target)),
       missing_(marks_of_missing(input, options)),
       may_be_quantity_(is_real(column().type) && !is_declared_category(options)),
-      memory_(memory) {}
+      memory_(memory),
+      first_block_(input.table->partition().my_blocks().begin),
+      is_counted_(input.table->partition().my_blocks().size()) {}
 
-RowMap KnownLabels::watching(RowMap map) {
+RowMap LabelCounter::watching(RowMap map) {
     const Index at =
         std::ranges::find(map.outputs, "cluster", &RowOutput::name) - map.outputs.begin();
     clusters_ = map.outputs.at(at).groups;
     label_limit_ = std::min(most_labels, most_cells / clusters_);
     return followed_by(std::move(map), [this, at](const Block& block, const RowOutputs& out) {
-        if (!has_given_up_) count(block, out.get<std::int32_t>(at));
+        if (has_given_up_ || std::exchange(is_counted_[block.number - first_block_], 1) != 0)
+            return;
+        count(block, out.get<std::int32_t>(at));
     });
 }
 
-Vector KnownLabels::read_codes(Range rows, std::span<const std::uint8_t> wanted,
-                               const std::function<double(const std::string&)>& code_of) const {
+Vector LabelCounter::read_codes(Range rows, std::span<const std::uint8_t> wanted,
+                                const std::function<double(const std::string&)>& code_of) const {
     return cells_as_codes(source_->read({.rows = rows, .single_fields = {&field_, 1}}).front(),
                           missing_, wanted, code_of);
 }
 
-void KnownLabels::count(const Block& block, const std::int32_t* clusters) {
+void LabelCounter::count(const Block& block, const std::int32_t* clusters) {
     const Range rows{block.first_row, block.global_row(block.rows() - 1) + 1};
     std::vector<std::uint8_t> wanted(rows.size());
     for (Index i = 0; i < block.rows(); ++i)
@@ -97,7 +101,7 @@ void KnownLabels::count(const Block& block, const std::int32_t* clusters) {
     require_room(bytes_of_entry * std::ssize(counts_));
 }
 
-void KnownLabels::require_room(Index bytes) const {
+void LabelCounter::require_room(Index bytes) const {
     if (bytes <= memory_) return;
     throw lack_of_memory(
         fmt::format("the table of {} by the labels of {} needs more than the {} that a rank has. "
@@ -105,13 +109,13 @@ void KnownLabels::require_room(Index bytes) const {
                     counted(clusters_, "cluster"), column().name, format_size(memory_)));
 }
 
-Index KnownLabels::place_of(const std::string& label) const {
+Index LabelCounter::place_of(const std::string& label) const {
     auto found = places_.find(label);
     if (found == places_.end()) found = places_.find(plainly_spelled(label));
     return found == places_.end() ? -1 : found->second;
 }
 
-Record KnownLabels::finish(const Table& table, Log& log) {
+Record LabelCounter::finish(const Table& table, Log& log) {
     const Communicator& ranks = table.communicator();
     TextCounts all(label_limit_);
     for (const auto& [label, number] : numbers_) all.add(label);
@@ -145,7 +149,7 @@ Record KnownLabels::finish(const Table& table, Log& log) {
     return contingency.as_metrics();
 }
 
-void KnownLabels::label_sample(const Table& table, Record& sample) const {
+void LabelCounter::label_sample(const Table& table, Record& sample) const {
     if (places_.empty()) return;
     const Communicator& ranks = table.communicator();
     const std::vector<Index> rows = ranks.from_root([&] {

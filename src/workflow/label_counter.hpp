@@ -10,19 +10,21 @@
 
 namespace shoal::workflow {
 
-/// The `--target` of a clustering. The table does not hold it, so it cannot touch the fit. It is
-/// read from the source while the rows get their clusters, and only the counts are kept.
-class KnownLabels {
+/// Counts a clustering's rows by the labels of `--target`. The table does not hold those, so they
+/// cannot touch the fit. They are read from the source while the rows get their clusters, and only
+/// the counts are kept.
+class LabelCounter {
 public:
     static constexpr Index most_labels = 10'000;
     static constexpr Index most_cells = Index{1} << 22;  ///< Of the table of clusters by labels
 
     /// `memory` is the most that the counts may take on a rank.
-    KnownLabels(const Input& input, const DataOptions& options, Index memory);
+    LabelCounter(const Input& input, const DataOptions& options, Index memory);
 
     Index field() const { return field_; }
 
-    /// Wraps a clustering's map, so that its `cluster` output is counted by label.
+    /// Wraps a clustering's map, so that its `cluster` output is counted by label. A block that
+    /// comes again, as for a CSV file, is ignored.
     RowMap watching(RowMap map);
 
     /// Collective, once the map has seen all rows. The metrics of a `Contingency`, or none if the
@@ -48,6 +50,9 @@ private:
     Index memory_;
     Index clusters_ = 0;
     Index label_limit_ = 0;
+
+    Index first_block_;
+    std::vector<std::uint8_t> is_counted_;  // for each of this rank's blocks
 
     std::mutex mutex_;
     std::unordered_map<std::string, Index> numbers_;  // of this rank's labels, as they came
