@@ -62,6 +62,18 @@ std::optional<File> File::if_new(const std::string& path) {
     throw system_error("cannot write " + path);
 }
 
+File File::temporary() {
+    const char* const variable = std::getenv("TMPDIR");
+    const std::string folder = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+    const std::string name =
+        fmt::format("a temporary file in {} (TMPDIR names the folder)", folder);
+    std::string path = folder + "/shoal-XXXXXX";
+    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor < 0) throw system_error("cannot make " + name);
+    unlink(path.c_str());
+    return {name, descriptor};
+}
+
 File::File(File&& other) noexcept
     : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
 

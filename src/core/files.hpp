@@ -26,6 +26,9 @@ public:
     static File for_writing(const std::string& path);
     /// Makes the file for writing. Nothing, if it exists: of several that try, one succeeds.
     static std::optional<File> if_new(const std::string& path);
+    /// A new file in $TMPDIR, for writing and reading. It has no name, and so ends when it is
+    /// closed.
+    static File temporary();
     File(File&& other) noexcept;
     File& operator=(File&&) = delete;
     File(const File&) = delete;

@@ -140,7 +140,7 @@ void Schema::serialize(Archive& archive) {
     const auto is_inside = [&](Index position) {
         return position >= 0 && static_cast<double>(position) < cells;
     };
-    const auto is_column = [&](Index place) { return place >= 0 && place < origin.columns; };
+    const auto is_column = [&](Index place) { return place >= -1 && place < origin.columns; };
     if (std::ssize(origin.places) != (origin.columns > 0 ? width() : 0) ||
         !std::ranges::all_of(origin.places, is_column) || origin.shape.empty() || cells > 0x1p31 ||
         std::ssize(origin.positions) != width() ||

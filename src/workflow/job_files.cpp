@@ -55,6 +55,15 @@ void JobFiles::watch(const std::vector<std::string>& inputs) {
 }
 
 void JobFiles::watch(const SourceLayout& layout) {
+    if (!layout.linked_files.empty()) {
+        ranks_.on_root([&] {
+            for (const auto& [path, option] : {std::pair(options_.output, "-o"),
+                                               {options_.report, "--report"},
+                                               {options_.checkpoint, "--checkpoint"}}) {
+                if (!path.empty()) check_output(path, layout.linked_files, true, option);
+            }
+        });
+    }
     watch(layout.linked_files);
     for (const std::string& path : layout.growing_files) stamps_.erase(path);
 }

@@ -25,7 +25,8 @@ public:
     /// Notes the state of inputs that are about to be read.
     void watch(const std::vector<std::string>& inputs);
 
-    /// The same for what opening a table has shown: further files, and those that may grow.
+    /// Collective. The same for what opening a table has shown: further files, which no output may
+    /// replace, and those that may grow.
     void watch(const SourceLayout& layout);
 
     /// Collective. For a job that has read all that it needs: its inputs may change from now on.

@@ -51,8 +51,8 @@ struct DataOptions {
     std::string within;
     std::vector<std::string> carry;
     std::optional<Precision> precision;
-    std::vector<std::string> derive;
-    std::string join;
+    std::vector<std::string> derive;  ///< "NAME=EXPRESSION" for each further column
+    std::string join;                 ///< A second table, whose columns are added by the key `on`
     std::string on;
 
     /// Adds every option but those of `format`.
@@ -102,6 +102,8 @@ struct DataUse {
 
     /// For messages, if some other option than --categorical has named the categories.
     std::string_view categorical_option = "--categorical";
+
+    bool reads_all_columns = false;  ///< Of `Input::source`, and not only those with a role
 };
 
 /// Files, opened as one table. Its blocks are read when they are asked for, and so are checked

@@ -29,6 +29,16 @@ MissingValues::MissingValues(std::vector<std::string> texts) : texts_(std::move(
         if (const auto number = parse_real(text)) numbers_.push_back(*number);
         if (const auto date = parse_iso_date(text)) dates_.push_back(date->days());
     }
+    std::vector<std::string> infinities;
+    std::ranges::copy_if(texts_, std::back_inserter(infinities), [](const std::string& text) {
+        return std::isinf(parse_real(text).value_or(0));
+    });
+    if (infinities.size() < texts_.size())
+        infinities_ = std::make_shared<const MissingValues>(std::move(infinities));
+}
+
+const MissingValues& MissingValues::of(const Field& field) const {
+    return field.role == Field::Role::derived && infinities_ ? *infinities_ : *this;
 }
 
 bool MissingValues::has(const std::string& text) const {
@@ -51,9 +61,10 @@ Vector cells_as_numbers(const Array& cells, const MissingValues& missing) {
     return numbers;
 }
 
-Vector cells_as_codes(const Array& cells, const MissingValues& missing,
-                      std::span<const std::uint8_t> wanted,
+Vector cells_as_codes(const MarkedCells& column, std::span<const std::uint8_t> wanted,
                       const std::function<double(const std::string&)>& code_of) {
+    const Array& cells = column.cells;
+    const MissingValues& missing = *column.missing;
     Vector codes(cells.size(), gap);
     if (cells.type() == Type::text) {
         for (Index i = 0; i < cells.size(); ++i) {

@@ -49,9 +49,19 @@ std::vector<KeyUse> keys_named_by(const OptionList& options) {
 }
 
 void DataOptions::describe(OptionList& options) {
-    options.list("columns", columns, "The features. Default: all columns with no other role")
+    options
+        .list("columns", columns,
+              "The features: names, patterns such as mag_*, or the path of a Boolean mask. "
+              "Default: all columns with no other role")
         .called("A,B");
     options.list("drop", drop, "Columns that are no features").called("A,B");
+    options.list("derive", derive, "A further column, which the model keeps. Repeatable")
+        .called("'NAME=EXPRESSION'");
+    options
+        .text("join", join, "A second table. Its columns are added to the rows with an equal key")
+        .called("FILE[:/DATASET]");
+    options.text("on", on, "The key column of --join, or its two names as FIRST=SECOND")
+        .called("KEY");
     options
         .list("categorical", categorical,
               "Columns of numbers or dates that are categories. Text columns always are")
@@ -65,8 +75,9 @@ void DataOptions::describe(OptionList& options) {
                    "What to do about missing values that the method cannot use");
     options
         .list("where", where,
-              "Keep only the rows that pass, with <, <=, ==, !=, >= or >. Repeatable")
-        .called("'NAME<1.4'");
+              "Keep only the rows for which it is true, as in 'quality<1.4 and flags & 4 == 0'. "
+              "Repeatable")
+        .called("'EXPRESSION'");
     options
         .text("within", within,
               "Use only the rows that a clustering of the same table has in these clusters")

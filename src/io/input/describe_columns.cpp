@@ -21,7 +21,10 @@ Error too_many_levels(const std::string& name) {
 
 Target describe_target(const Field& field, const Selection& selection, const Survey& survey,
                        const DataOptions& options, Input& input) {
-    Target target{{field.name, sorted_levels(survey.target_values)}, field.type};
+    // A join or an expression makes room for gaps, but a row with a gap has no class.
+    const bool was_whole = field.is_added() && field.whole_type != Type::text;
+    Target target{{field.name, sorted_levels(survey.target_values)},
+                  was_whole ? field.whole_type : field.type};
     const bool whole = std::ranges::all_of(target.levels, [](const std::string& level) {
         const double value = parse_real(level).value_or(0.5);
         return value == std::floor(value) && std::isfinite(value);
@@ -49,9 +52,11 @@ void note_places(const SourceLayout& layout, const Selection& selection, Origin&
     for (const Field& field : layout.fields)
         place_of.push_back(field.role == Field::Role::value ? columns++ : -1);
     std::vector<Index> places;
-    for (const Selection::Feature& feature : selection.features)
+    for (const Selection::Feature& feature : selection.features) {
         places.push_back(place_of[feature.field]);
-    if (std::ranges::count(places, -1) > 0) return;
+        if (places.back() < 0 && !layout.fields[feature.field].is_added()) return;
+    }
+    if (columns == 0) return;
     origin.columns = columns;
     origin.places = places;
 }

@@ -36,9 +36,9 @@ FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules r
     if (schema.target) class_codes_ = numbered(*schema.target);
 }
 
-Vector FileTable::codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
+Vector FileTable::codes_of(const MarkedCells& column, const RawRows& raw, const Codes& codes,
                            double unknown) const {
-    return cells_as_codes(cells, reader_.missing(), raw.kept, [&](const std::string& text) {
+    return cells_as_codes(column, raw.kept, [&](const std::string& text) {
         auto found = codes.find(text);
         if (found == codes.end()) found = codes.find(plainly_spelled(text));
         return found == codes.end() ? unknown : found->second;
@@ -73,12 +73,12 @@ void FileTable::refuse_new_levels(const RawRows& raw, Index first_row) const {
     std::size_t category = 0;
     for (const Column& column : schema().features) {
         if (!column.is_category()) continue;
-        const Array& cells = raw.categories[category];
-        const Vector codes = codes_of(cells, raw, category_codes_[category++], -1);
+        const MarkedCells& given = raw.categories[category];
+        const Vector codes = codes_of(given, raw, category_codes_[category++], -1);
         if (const Index i = std::ranges::find(codes, -1) - codes.begin(); i < std::ssize(codes))
             refuse(first_row + i, fmt::format("{} is '{}', which the model does not know. If that "
                                               "means missing, give it to --na",
-                                              column.name, cells.text_at(i)));
+                                              column.name, given.cells.text_at(i)));
     }
 }
 
@@ -90,9 +90,8 @@ Vector FileTable::key_codes(const RawRows& raw) const {
     const std::size_t count = raw.keys.size();
     Vector all(raw.kept.size() * count);
     for (std::size_t k = 0; k < count; ++k) {
-        const Vector codes = key_codes_[k].empty()
-                                 ? cells_as_codes(raw.keys[k], reader_.missing(), raw.kept, hashed)
-                                 : codes_of(raw.keys[k], raw, key_codes_[k], NAN);
+        const Vector codes = key_codes_[k].empty() ? cells_as_codes(raw.keys[k], raw.kept, hashed)
+                                                   : codes_of(raw.keys[k], raw, key_codes_[k], NAN);
         for (std::size_t i = 0; i < codes.size(); ++i) all[i * count + k] = codes[i];
     }
     return all;
@@ -188,7 +187,7 @@ Block FileTable::read_and_check(Index number, const BlockSpace& space) const {
     if (schema().target) {
         target = schema().target->is_category() ? codes_of(raw.target, raw, class_codes_,
                                                            static_cast<double>(class_codes_.size()))
-                                                : cells_as_numbers(raw.target, reader_.missing());
+                                                : cells_as_numbers(raw.target);
     }
     block.weights = raw.weights;
     block.target = target;

@@ -29,7 +29,7 @@ private:
     using Codes = std::unordered_map<std::string, double>;
 
     Block read_and_check(Index number, const BlockSpace& space) const;
-    Vector codes_of(const Array& cells, const RawRows& raw, const Codes& codes,
+    Vector codes_of(const MarkedCells& column, const RawRows& raw, const Codes& codes,
                     double unknown) const;
     void interleave(const RawRows& raw, void* features) const;
     void refuse_new_levels(const RawRows& raw, Index first_row) const;

@@ -7,8 +7,8 @@
 #include "io/input/describe_columns.hpp"
 #include "io/input/file_table.hpp"
 #include "io/input/grid_cells.hpp"
+#include "io/input/open_columns.hpp"
 #include "io/input/survey.hpp"
-#include "io/source/cluster_filter.hpp"
 #include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
 #include "shoal/core/text.hpp"
@@ -39,7 +39,7 @@ bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
 }
 
 Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const DataOptions& options,
-                      Input& input) {
+                      const std::vector<std::string>& unmatched, Input& input) {
     std::vector<std::string> reasons;
     if (survey.filtered > 0)
         reasons.push_back(format_count(survey.filtered) + (options.within.empty() ? " by --where"
@@ -52,7 +52,8 @@ Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const Da
         reasons.push_back(format_count(survey.incomplete) + " with missing values");
     const Index dropped = survey.filtered + survey.without_target + survey.incomplete;
     if (dropped == layout.rows)
-        throw input_error(fmt::format("no row of {} is left: {}", layout.name, listed(reasons)));
+        throw input_error(fmt::format("no row of {} is left: {}{}", layout.name, listed(reasons),
+                                      unmatched.empty() ? "" : ". " + unmatched.front()));
     if (dropped > 0) {
         // Only a missing target deserves a warning: the user asked for the other rows to be
         // dropped.
@@ -77,23 +78,16 @@ Input open_input(Team& team, const std::vector<std::string>& files, DataOptions 
 }
 
 Input open_input_with(Team& team, const OpenSource& open, DataOptions options, const DataUse& use) {
-    FormatOptions format = options.format;
     if (use.model != nullptr)
-        std::ranges::copy(use.model->origin.missing_values, std::back_inserter(format.na));
-    ColumnRequests requests = column_requests(options, use);
-    if (use.model != nullptr) requests.fitted_grid = use.model->origin.grid;
-    requests.wants_time = true;  // for reports
-    Input input{.source = use.source ? use.source : open(format, std::move(requests)),
-                .target = options.target};
-    if (!options.within.empty()) {
-        input.source = with_cluster_filter(team, input.source, options.within);
-        options.where.push_back(fmt::format("{}==1", cluster_filter_field));
-    }
+        std::ranges::copy(use.model->origin.missing_values, std::back_inserter(options.format.na));
+    const FormatOptions& format = options.format;
+    OpenColumns columns = open_columns(team, open, options, use);
+    Input input{.source = columns.source, .target = options.target};
     const SourceLayout& layout = input.source->layout();
     input.notes = layout.notes;
     input.warnings = layout.warnings;
 
-    Selection selection = select_fields(layout, options, use);
+    Selection& selection = columns.selection;
     if (use.model != nullptr) match_cells(layout, *use.model, selection, input.warnings);
     input.carried = selection.carried;
     const Precision precision = options.precision.value_or(default_precision(layout, selection));
@@ -102,19 +96,22 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     if (survey.is_sample)
         input.notes.emplace_back(
             "the plan rests on a sample of the rows, which may lack some levels and faults");
-    for (std::size_t f = 0; f < selection.filters.size() && !survey.is_sample; ++f) {
-        std::string warning = selection.filters[f].condition.warning_if_unmatched();
-        if (survey.matches[f] == 0 && !warning.empty())
-            input.warnings.push_back(std::move(warning));
+    const std::vector<std::string> if_unmatched = selection.warnings_of_sought_texts();
+    std::vector<std::string> unmatched;
+    for (std::size_t t = 0; t < if_unmatched.size() && !survey.is_sample; ++t) {
+        if (survey.matches[t] == 0 && unmatched.size() < 5) unmatched.push_back(if_unmatched[t]);
     }
+    std::ranges::copy(unmatched, std::back_inserter(input.warnings));
     input.level_bytes = survey.level_bytes(layout.rows);
-    const Index rows = count_kept_rows(layout, survey, options, input);
+    const Index rows = count_kept_rows(layout, survey, options, unmatched, input);
     const Index ignored = use.ignores_weightless ? survey.weightless.value_or(0) : 0;
     if (ignored == rows) throw input_error("no row has a weight above zero");
 
     Schema schema = use.model != nullptr
                         ? columns_of_model(selection, survey, use, input)
                         : describe_columns(team, selection, survey, options, use, input);
+    if (use.model == nullptr)
+        schema.origin.derived = definitions_to_keep(columns.definitions, schema);
     schema.precision = precision;
     schema.has_terms = layout.has_terms;
     if (use.takes_sparse && format.na.empty() && stays_sparse(layout, selection)) {
@@ -134,7 +131,7 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
                                  .refuses_new_levels = use.refuses_new_levels,
                                  .drops_bad_weightless = use.ignores_weightless};
     const RowReader reader(input.source, selection, format.na);
-    input.fields_in_use = reader.fields_in_use();
+    input.fields_in_use = selection.fields_in_use();
     input.table = std::make_unique<FileTable>(team, schema, reader, rules, rows);
     if (ignored == 0) return input;
 

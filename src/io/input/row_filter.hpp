@@ -4,16 +4,21 @@
 
 namespace shoal {
 
-/// A condition such as `quality<1.4`. A missing value passes none.
+/// The short form of a condition: a name, a relation and a value, as in `body mass<1.4` or
+/// `species==Adelie`. A missing value passes none.
 class RowFilter {
 public:
-    explicit RowFilter(const std::string& text);
+    /// Nothing, if the text has another form.
+    static std::optional<RowFilter> parse(const std::string& text);
 
     const std::string& column() const { return column_; }
     bool has_number() const;
 
-    /// Throws an `Error` if the value cannot be compared with this field's.
-    void bind(const Field& field);
+    /// Whether all that follows the relation can be one text, and not more of an expression.
+    bool may_be_text() const { return may_be_text_; }
+
+    /// Returns whether the value can be compared with this field's.
+    bool bind(const Field& field);
 
     /// The warning to give if no cell equals the value. Empty unless this is == or != on text.
     std::string warning_if_unmatched() const;
@@ -23,7 +28,7 @@ public:
                std::span<std::uint8_t> kept) const;
 
 private:
-    void bind_to_dates();
+    bool bind_to_dates();
 
     template <class T>
     bool passes(const T& cell, const T& value) const {
@@ -33,6 +38,7 @@ private:
     std::string text_;
     std::string column_;
     std::string value_;
+    bool may_be_text_ = false;
     bool below_ = false;
     bool equal_ = false;
     bool above_ = false;

@@ -15,24 +15,34 @@ RowReader::RowReader(std::shared_ptr<const Source> source, Selection selection,
     if (source_->layout().sparse_entries) {
         feature_of_field_.assign(source_->layout().fields.size(), -1);
         for (Index j = 0; j < number_count(); ++j) feature_of_field_[number_fields_[j]] = j;
+        // The source would make each row dense in all its columns first.
+        const std::vector<Field>& fields = source_->layout().fields;
+        picks_from_sparse_ = 2 * number_count() < element_count(source_->layout().row_shape) &&
+                             std::ranges::all_of(number_fields_, [&](Index field) {
+                                 return fields[field].role == Field::Role::value;
+                             });
     }
     std::ranges::copy(selection_.keys, std::back_inserter(single_fields_));
     if (selection_.target) single_fields_.push_back(*selection_.target);
     if (selection_.weights) single_fields_.push_back(*selection_.weights);
-    for (const Selection::Filter& filter : selection_.filters)
-        single_fields_.push_back(filter.field);
+    for (const Condition& condition : selection_.conditions)
+        std::ranges::copy(condition.fields(), std::back_inserter(single_fields_));
 }
 
-std::vector<Index> RowReader::fields_in_use() const {
-    std::vector<bool> is_used(source_->layout().fields.size());
-    for (const auto* list : {&number_fields_, &single_fields_, &selection_.carried}) {
-        for (const Index field : *list) is_used[field] = true;
-    }
-    std::vector<Index> fields;
-    for (Index field = 0; field < std::ssize(is_used); ++field) {
-        if (is_used[field]) fields.push_back(field);
-    }
-    return fields;
+void RowReader::read_sparse_as_dense(Range rows, Precision precision, void* matrix) const {
+    SparseRows stored;
+    source_->read({.rows = rows, .sparse = &stored});
+    Rows(matrix, precision, rows.size(), number_count()).visit([&](const auto* type) {
+        using T = Pointee<decltype(type)>;
+        T* row = static_cast<T*>(matrix);
+        std::fill_n(row, rows.size() * number_count(), T{0});
+        for (Index i = 0; i < stored.rows(); ++i, row += number_count()) {
+            stored.for_each(i, [&](Index field, double x) {
+                if (feature_of_field_[field] >= 0)
+                    row[feature_of_field_[field]] = static_cast<T>(x);
+            });
+        }
+    });
 }
 
 void RowReader::blank_missing(Index rows, Precision precision, void* matrix) const {
@@ -42,10 +52,10 @@ void RowReader::blank_missing(Index rows, Precision precision, void* matrix) con
         for (Index i = 0; i < rows; ++i) {
             for (const Index number : number_fields_) {
                 const Field& field = source_->layout().fields[number];
+                const MissingValues& missing = missing_.of(field);
                 const Type stored = precision == Precision::float32 ? Type::f32 : field.type;
                 const bool is_word = field.boolean && field.type == Type::text;
-                if (field.date ? missing_.has_date(*value)
-                               : !is_word && missing_.has(*value, stored))
+                if (field.date ? missing.has_date(*value) : !is_word && missing.has(*value, stored))
                     *value = std::numeric_limits<T>::quiet_NaN();
                 ++value;
             }
@@ -76,22 +86,34 @@ RawRows RowReader::read(Range rows, Precision precision, void* matrix) const {
     const bool blanks = matrix != nullptr && (missing_.has_numbers() || missing_.has_dates());
     const void* const in_place =
         blanks ? nullptr : source_->matrix_in_place(rows, numbers, precision);
+    const bool picks = picks_from_sparse_ && !numbers.empty();
+    if (picks) read_sparse_as_dense(rows, precision, matrix);
     std::vector<Array> singles =
-        source_->read({rows, in_place == nullptr ? numbers : std::span<const Index>(), precision,
-                       matrix, single_fields_});
+        source_->read({rows, in_place == nullptr && !picks ? numbers : std::span<const Index>(),
+                       precision, matrix, single_fields_});
     if (blanks) blank_missing(rows.size(), precision, matrix);
 
     RawRows raw{.numbers = {in_place == nullptr ? matrix : in_place, precision, rows.size(),
                             std::ssize(numbers)}};
-    if (singles.empty()) return raw;
+    if (singles.empty() && selection_.conditions.empty()) return raw;
     raw.kept.assign(rows.size(), 1);
-    auto next = singles.begin() + (std::ssize(selection_.features) - number_count());
-    std::move(singles.begin(), next, std::back_inserter(raw.categories));
-    while (raw.keys.size() < selection_.keys.size()) raw.keys.push_back(std::move(*next++));
-    if (selection_.target) raw.target = std::move(*next++);
-    if (selection_.weights) raw.weights = cells_as_numbers(*next++, missing_);
-    for (const Selection::Filter& filter : selection_.filters)
-        raw.filters_matched.push_back(filter.condition.apply(*next++, missing_, raw.kept));
+    std::size_t next = 0;
+    const auto take = [&] {
+        const Field& field = source_->layout().fields[single_fields_[next]];
+        return MarkedCells{std::move(singles[next++]), &missing_.of(field)};
+    };
+    while (std::ssize(raw.categories) < std::ssize(selection_.features) - number_count())
+        raw.categories.push_back(take());
+    while (raw.keys.size() < selection_.keys.size()) raw.keys.push_back(take());
+    if (selection_.target) raw.target = take();
+    if (selection_.weights) raw.weights = cells_as_numbers(take());
+    for (const Condition& condition : selection_.conditions) {
+        const std::size_t count = condition.fields().size();
+        raw.found.resize(raw.found.size() + condition.warnings().size());
+        condition.apply(*source_, rows, std::span(singles).subspan(next, count), missing_, raw.kept,
+                        std::span(raw.found).last(condition.warnings().size()));
+        next += count;
+    }
     return raw;
 }
 

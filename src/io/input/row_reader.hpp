@@ -6,13 +6,13 @@ namespace shoal {
 
 /// The selected fields of some rows, as the source has them, and which rows pass the filters.
 struct RawRows {
-    Rows numbers;                   ///< The numeric features; NaN where missing
-    std::vector<Array> categories;  ///< The categorical features
-    std::vector<Array> keys;
-    Array target;
+    Rows numbers;                         ///< The numeric features; NaN where missing
+    std::vector<MarkedCells> categories;  ///< The categorical features
+    std::vector<MarkedCells> keys;
+    MarkedCells target;
     Vector weights;
-    std::vector<std::uint8_t> kept;     ///< Empty if there is nothing but `numbers`
-    std::vector<bool> filters_matched;  ///< For each filter, what `RowFilter::apply` returned
+    std::vector<std::uint8_t> kept;   ///< Empty if there is nothing but `numbers`
+    std::vector<std::uint8_t> found;  ///< Whether a row has each text that the conditions seek
 };
 
 /// Reads the selected fields and applies the filters, for both `survey_rows` and `FileTable`.
@@ -23,10 +23,7 @@ public:
 
     const Source& source() const { return *source_; }
     const Selection& selection() const { return selection_; }
-    const MissingValues& missing() const { return missing_; }
     Index number_count() const { return std::ssize(number_fields_); }
-
-    std::vector<Index> fields_in_use() const;
 
     /// Requires a sparse source, and features that are all numeric columns of its matrix.
     SparseRows read_sparse(Range rows, Precision precision) const;
@@ -36,6 +33,7 @@ public:
     RawRows read(Range rows, Precision precision, void* matrix) const;
 
 private:
+    void read_sparse_as_dense(Range rows, Precision precision, void* matrix) const;
     void blank_missing(Index rows, Precision precision, void* matrix) const;
 
     std::shared_ptr<const Source> source_;
@@ -44,8 +42,9 @@ private:
     std::vector<Index> number_fields_;
     // -1 for a non-feature; empty unless the source is sparse.
     std::vector<Index> feature_of_field_;
-    std::vector<Index>
-        single_fields_;  // the categories, the keys, the target, the weights, the filters
+    bool picks_from_sparse_ = false;
+    std::vector<Index> single_fields_;  // the categories, the keys, the target, the weights, the
+                                        // operands of the conditions
 };
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/input/row_filter.hpp"
+#include "io/input/condition.hpp"
 #include "io/source/open_source.hpp"
 
 namespace shoal {
@@ -11,22 +11,27 @@ struct Selection {
         Index field;
         bool is_category;
     };
-    struct Filter {
-        Index field;
-        RowFilter condition;
-    };
 
     std::vector<Feature> features;
     std::optional<Index> target;  ///< Only if it is needed
     std::optional<Index> weights;
     std::vector<Index> keys;
-    std::vector<Filter> filters;
+    std::vector<Condition> conditions;
     std::vector<Index> carried;  ///< The row labels come last
     bool categorical_target = false;
+
+    /// Those with any role, in rising order.
+    std::vector<Index> fields_in_use() const;
+
+    /// `Condition::warnings` of all conditions.
+    std::vector<std::string> warnings_of_sought_texts() const;
 };
 
-/// What the reader must know of the options, and of the model if there is one.
-ColumnRequests column_requests(const DataOptions& options, const DataUse& use);
+/// The key columns to read. For new rows they are the model's.
+std::vector<KeyUse> keys_of(const DataUse& use);
+
+/// For new rows, the target defaults to the model's.
+std::string target_name(const DataOptions& options, const DataUse& use);
 
 using OpenSource = std::function<std::unique_ptr<Source>(const FormatOptions&, ColumnRequests)>;
 

@@ -50,8 +50,7 @@ public:
         RawRows raw = reader_.read(rows, precision_, looks_for_gaps() ? matrix.data() : nullptr);
         raw.kept.resize(rows.size(), 1);
         tallies.counts[Tallies::filtered] += std::ranges::count(raw.kept, 0);
-        for (std::size_t f = 0; f < raw.filters_matched.size(); ++f)
-            tallies.matches[f] += raw.filters_matched[f] ? 1 : 0;
+        for (std::size_t t = 0; t < raw.found.size(); ++t) tallies.matches[t] += raw.found[t];
         for (std::size_t i = 0; i < raw.weights.size(); ++i) {
             if (raw.kept[i] == 0 || raw.weights[i] != 0) continue;
             ++tallies.counts[Tallies::weightless];
@@ -92,19 +91,19 @@ public:
     }
 
 private:
-    Vector note_levels(const Array& cells, std::span<const std::uint8_t> rows,
-                       TextCounts& levels) const {
-        return cells_as_codes(cells, reader_.missing(), rows, [&](const std::string& text) {
+    static Vector note_levels(const MarkedCells& column, std::span<const std::uint8_t> rows,
+                              TextCounts& levels) {
+        return cells_as_codes(column, rows, [&](const std::string& text) {
             levels.add(text);
             return 0.0;
         });
     }
 
-    void add_target(RawRows& raw, Tallies& tallies) const {
+    static void add_target(RawRows& raw, Tallies& tallies) {
         TextCounts& values = tallies.texts.back();
-        const bool is_quantity = values.overflowed() && raw.target.type() != Type::text;
-        const Vector codes = is_quantity ? cells_as_numbers(raw.target, reader_.missing())
-                                         : note_levels(raw.target, raw.kept, values);
+        const bool is_quantity = values.overflowed() && raw.target.cells.type() != Type::text;
+        const Vector codes =
+            is_quantity ? cells_as_numbers(raw.target) : note_levels(raw.target, raw.kept, values);
         for (std::size_t i = 0; i < codes.size(); ++i) {
             if (raw.kept[i] == 0 || !std::isnan(codes[i])) continue;
             raw.kept[i] = 0;
@@ -131,12 +130,12 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
         (selection.target && !reader.source().layout().fields[*selection.target].numeric);
     Tallies tallies{std::vector(categories + selection.keys.size(), TextCounts(most_levels)),
                     std::vector<Index>(Tallies::first_gap + p),
-                    std::vector<Index>(selection.filters.size())};
+                    std::vector<Index>(selection.warnings_of_sought_texts().size())};
     tallies.texts.emplace_back(surely_classes ? most_levels : most_implied_classes);
 
     bool is_sample = reader.source().layout().readable_rows.has_value();
     const Surveyor surveyor(reader, precision, options, use);
-    const bool reads = surveyor.looks_for_gaps() || !selection.filters.empty() ||
+    const bool reads = surveyor.looks_for_gaps() || !selection.conditions.empty() ||
                        (categories > 0 && !use.refuses_new_levels) ||
                        (use.model == nullptr &&
                         (tallies.texts.size() > 1 || selection.target || selection.weights));

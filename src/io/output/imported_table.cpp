@@ -124,7 +124,8 @@ void write_imported_table(ResultSink& writer, const Table& rows, const Source& s
         std::vector<Array> columns = source.read(
             {.rows = {block.first_row, block.first_row + block.rows()}, .single_fields = fields});
         for (std::size_t j = 0; j < columns.size(); ++j) {
-            store_column(std::move(columns[j]), missing, outputs[places[j].output], places[j], out);
+            store_column(std::move(columns[j]), missing.of(source.layout().fields[fields[j]]),
+                         outputs[places[j].output], places[j], out);
         }
     };
     writer.write("/layout", layout_record(source.layout(), fields, map.outputs, places));

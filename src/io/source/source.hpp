@@ -22,9 +22,11 @@ constexpr Index longest_text = Index{1} << 20;
 /// One column of an input, as its files have it.
 struct Field {
     enum class Role : std::uint8_t {
-        value,  ///< A feature, unless the options say otherwise
-        label,  ///< The rows' names. At most one field has this role
-        side    ///< A dataset beside the table, which `SourceOptions::wanted` asked for
+        value,   ///< A feature, unless the options say otherwise
+        label,   ///< The rows' names. At most one field has this role
+        side,    ///< A dataset beside the table, which `SourceOptions::wanted` asked for
+        joined,  ///< Like a value, but from the table of --join
+        derived  ///< Like a value, but computed from other fields
     };
 
     std::string name;
@@ -62,6 +64,8 @@ struct Field {
 
     /// What the reader's caches take on a rank if this field is read.
     Index cache_bytes = 0;
+
+    bool is_added() const { return role == Role::joined || role == Role::derived; }
 
     /// Changes the type of integers into one that can also hold a missing value.
     void allow_gaps();

@@ -65,7 +65,11 @@ private:
             {.format = data().format,
              .columns = crosstab_,
              .categorical = crosstab_,
-             .where = data().where},
+             .where = data().where,
+             .within = data().within,
+             .derive = data().derive,
+             .join = data().join,
+             .on = data().on},
             {.takes_missing = true, .takes_categories = true, .categorical_option = "--crosstab"});
         if (pair.table->columns() != 2)
             throw input_error("--crosstab: name two columns, as in --crosstab a,b");

@@ -53,7 +53,8 @@ public:
                             .takes_missing = true,
                             .takes_categories = true,
                             .needs_target = stratify_ || (unique_ && !data().target.empty()),
-                            .skips_identifiers = !unique_});
+                            .skips_identifiers = !unique_,
+                            .reads_all_columns = true});
         if (!data().columns.empty() || !data().drop.empty())
             job.log().note(
                 "all columns are written: --columns and --drop only say which are judged");
@@ -86,10 +87,11 @@ private:
         if (stratify_ && data().target.empty())
             throw input_error("--stratify needs --target, the column of the classes");
         if (!draws() && !unique_ && !no_outliers_ && data().where.empty() &&
-            data().missing != DataOptions::Missing::drop)
+            data().missing != DataOptions::Missing::drop && data().derive.empty() &&
+            data().join.empty())
             throw input_error(
                 "say which rows to keep: --rows, --share, --replace, --unique, --no-outliers, "
-                "--where or --missing drop");
+                "--where or --missing drop. Or add columns to all, with --derive or --join");
     }
 
     /// Each way of choosing sees what the ways before it have left.
