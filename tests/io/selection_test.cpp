@@ -83,8 +83,8 @@ TEST_F(ParallelSelection, FiltersAndMissingValuesDropRows) {
     EXPECT_THAT(narrowed.table->schema().names(), ElementsAre("a", "b", "code", "w"));
     EXPECT_EQ(narrowed.table->rows(), 5);
     EXPECT_THAT(refusal_of([&] { open({.where = {"a>99"}}); }), HasSubstr("6 by --where"));
-    EXPECT_THAT(refusal_of([&] { open({.where = {"a"}}); }), HasSubstr("--where must be"));
-    EXPECT_THAT(refusal_of([&] { open({.where = {"a<x"}}); }), HasSubstr("'x' is none"));
+    EXPECT_THAT(refusal_of([&] { open({.where = {"a"}}); }), HasSubstr("no condition"));
+    EXPECT_THAT(refusal_of([&] { open({.where = {"a<x"}}); }), HasSubstr("no column 'x'"));
 }
 
 TEST_F(ParallelSelection, FaultsNameTheirPlaceAndTheWayOut) {
