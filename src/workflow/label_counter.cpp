@@ -70,8 +70,8 @@ RowMap LabelCounter::watching(RowMap map) {
 
 Vector LabelCounter::read_codes(Range rows, std::span<const std::uint8_t> wanted,
                                 const std::function<double(const std::string&)>& code_of) const {
-    return cells_as_codes(source_->read({.rows = rows, .single_fields = {&field_, 1}}).front(),
-                          missing_, wanted, code_of);
+    std::vector<Array> cells = source_->read({.rows = rows, .single_fields = {&field_, 1}});
+    return cells_as_codes({std::move(cells.front()), &missing_.of(column())}, wanted, code_of);
 }
 
 void LabelCounter::count(const Block& block, const std::int32_t* clusters) {

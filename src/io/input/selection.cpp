@@ -149,7 +149,7 @@ std::vector<Index> Selection::fields_in_use() const {
     std::vector<Index> fields = carried;
     for (const Feature& feature : features) fields.push_back(feature.field);
     fields.insert(fields.end(), keys.begin(), keys.end());
-    if (target) fields.push_back(*target);
+    if (label) fields.push_back(*label);
     if (weights) fields.push_back(*weights);
     for (const Condition& condition : conditions)
         fields.insert(fields.end(), condition.fields().begin(), condition.fields().end());
@@ -180,6 +180,7 @@ Selection select_fields(const SourceLayout& layout, const DataOptions& options,
     const std::string target = target_name(options, use);
     if (!options.target.empty() || (!target.empty() && names.has(target))) {
         const Index field = *taken.insert(names.find_one(target, "--target")).first;
+        selection.label = field;
         const bool is_modelled = use.model != nullptr && use.model->target;
         selection.categorical_target =
             is_modelled

@@ -14,6 +14,7 @@ struct Selection {
 
     std::vector<Feature> features;
     std::optional<Index> target;  ///< Only if it is needed
+    std::optional<Index> label;   ///< What --target names, also if it only describes the result
     std::optional<Index> weights;
     std::vector<Index> keys;
     std::vector<Condition> conditions;
