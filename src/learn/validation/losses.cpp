@@ -49,14 +49,13 @@ const LossTraits& traits_of(LossFunction loss) {
     return all_losses.at(static_cast<std::size_t>(loss.kind));
 }
 
-Loss usual_loss_of(const Objective& objective, const Schema& schema) {
-    // In the order of `Objective::Kind`.
-    constexpr std::array of_objective{Loss::mse, Loss::mae, Loss::poisson_deviance, Loss::pinball};
-    return schema.classes() > 0 ? Loss::error
-                                : of_objective.at(static_cast<std::size_t>(objective.kind));
-}
-
 }  // namespace
+
+Loss loss_of(const Objective& objective) {
+    // In the order of `Objective::Kind`.
+    constexpr std::array losses{Loss::mse, Loss::mae, Loss::poisson_deviance, Loss::pinball};
+    return losses.at(static_cast<std::size_t>(objective.kind));
+}
 
 Option& describe_loss(OptionList& options, std::optional<Loss>& loss, std::string help) {
     OptionList::Words words;
@@ -87,7 +86,8 @@ std::optional<LossFunction> loss_for(const Traits& traits, const Schema& schema,
                                           traits.name, traits.loss));
         return std::nullopt;
     }
-    const Loss loss = asked.value_or(usual_loss_of(traits.objective, schema));
+    const Loss loss =
+        asked.value_or(schema.classes() > 0 ? Loss::error : loss_of(traits.objective));
     if (traits_of(loss).is_for_classes != (schema.classes() > 0)) {
         throw input_error(
             fmt::format("--loss: {} does not suit the target, which is {}. See --task",

@@ -17,6 +17,9 @@ struct LossFunction {
     bool operator==(const LossFunction&) const = default;
 };
 
+/// The loss that a regression with this objective minimises.
+Loss loss_of(const Objective& objective);
+
 /// Declares `--loss`.
 Option& describe_loss(OptionList& options, std::optional<Loss>& loss, std::string help);
 

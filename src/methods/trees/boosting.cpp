@@ -13,6 +13,7 @@ struct BoostingState {
     GrownTrees trees;
     Vector training_curve;  // the loss before the first round, and after each
     Vector validation_curve;
+    std::string objective;  // empty for the squared loss, as in an earlier release's checkpoint
 
     Index rounds() const { return std::ssize(training_curve) - 1; }
     Index best_round() const {
@@ -28,18 +29,28 @@ struct BoostingState {
         archive("trees", trees);
         archive("training_curve", training_curve);
         archive("validation_curve", validation_curve);
+        if (archive.loading()) objective.clear();
+        archive.optional("objective", objective);
     }
 };
 
-Vector predictions_from(const Vector& scores, Index width, Index classes) {
-    if (classes == 0) return scores;
+Vector predictions_from(const Vector& scores, const TreeEnsemble& model) {
+    const Index width = std::ssize(model.start);
+    const Index outputs = std::max<Index>(model.classes, 1);
     const Index rows = std::ssize(scores) / width;
-    Vector probabilities(rows * classes);
-    for (Index i = 0; i < rows; ++i) {
-        std::copy_n(&scores[i * width], width, &probabilities[i * classes]);
-        scores_to_probabilities(&probabilities[i * classes], classes);
-    }
-    return probabilities;
+    Vector predictions(rows * outputs);
+    for (Index i = 0; i < rows; ++i)
+        std::copy_n(&scores[i * width], width, &predictions[i * outputs]);
+    scores_to_predictions(model, predictions.data(), rows);
+    return predictions;
+}
+
+/// What stands before the target's name.
+std::string predicted_of(const Objective& objective) {
+    if (objective.kind == Objective::Kind::poisson) return "the Poisson mean of ";
+    if (objective.kind == Objective::Kind::absolute) return "the median of ";
+    return objective.predicts_quantile() ? fmt::format("the {} quantile of ", objective.quantile)
+                                         : "";
 }
 
 }  // namespace
@@ -55,11 +66,18 @@ void Boosting::Options::describe(OptionList& options) {
         .at_most(1e6)
         .formerly("6");
     options.real("rate", rate, "The share of each tree that is added").above(0).at_most(10);
-    describe_shape(options, "10").formerly("20");
+    options
+        .parsed(
+            "objective", [this](std::string_view text) { objective = Objective::parse(text); },
+            [this] { return objective.text(); },
+            "The loss of a regression: squared predicts the mean, absolute the median, poisson a "
+            "mean count, and quantile:Q the value that the share Q of the rows lie below")
+        .called("LOSS");
+    describe_shape(options, "10, and for a quantile 20 or more").formerly("20");
     options
         .real("ridge", ridge,
               "Added to a leaf's summed hessian, in its value and in the gain. Default: the mean "
-              "weight of a row")
+              "weight of a row, and 0 for a quantile")
         .at_least(0)
         .called("L")
         .formerly("0");
@@ -115,8 +133,15 @@ Traits Boosting::traits(const Model& model) {
 Footprint Boosting::footprint(const Table& table, const Options& options) {
     require_columns_to_draw(table, options.mtry);
     const Index classes = table.schema().classes();
+    if (classes > 0 && options.objective != Objective()) {
+        throw input_error(
+            fmt::format("--objective {} needs a number, and the target has classes. See --task",
+                        options.objective.text()));
+    }
     const EncodedOutline encoded(table, options);
-    Footprint footprint = tree_footprint(encoded, options, classes > 0 ? 42 + 32 * classes : 70);
+    const Index number_bytes = options.objective == Objective() ? 70 : 86;
+    Footprint footprint =
+        tree_footprint(encoded, options, classes > 0 ? 42 + 32 * classes : number_bytes);
     // Optional memory: a row-major copy of the codes, each leaf's histograms, and the trees.
     const Index histograms =
         24 * ceil_div(encoded.columns(), encoded.partition().ranks()) * options.bins;
@@ -134,9 +159,17 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
     const Index width = booster.width();
     const bool validates = options.validation.has_value();
 
-    BoostingState state{{context, table, context.spare_memory / 4}};
+    const std::string objective = options.objective == Objective() ? "" : options.objective.text();
+    BoostingState state{.trees = {context, table, context.spare_memory / 4},
+                        .objective = objective};
     Loop loop(context, "round", state, options.trees,
               validates ? Progress::Length::at_most : Progress::Length::exact);
+    if (state.objective != objective) {  // an earlier release's checkpoint does not list the option
+        throw input_error(
+            "the checkpoint is of a job without --objective. Leave that out, or remove the "
+            "checkpoint to start afresh")
+            .as(ErrorKind::checkpoint);
+    }
     Vector best_scores = validates ? booster.scores() : Vector();
     for (Index tree = 0; tree < state.trees.size(); ++tree) {  // restored from a checkpoint
         booster.add_known_tree(state.trees.at(tree).tree, tree % width);
@@ -165,7 +198,9 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
     if (state.training_curve.back() > 1.01 * state.training_curve.front())
         context.log.warn("the training loss has grown. Lower --rate");
 
-    Model model{.classes = table.schema().classes(), .start = booster.start()};
+    Model model{.classes = table.schema().classes(),
+                .start = booster.start(),
+                .objective = options.objective};
     model.encodings.assign(coded->encodings().begin(), coded->encodings().end());
     Vector gains(coded->table().columns());
     for (Index tree = 0; tree < state.best_round() * width; ++tree) {
@@ -176,11 +211,8 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
     state.trees.serve(model);
     keep_training_predictions(
         context, *coded,
-        [&] {
-            return predictions_from(validates ? best_scores : booster.scores(), width,
-                                    model.classes);
-        },
-        model, metrics);
+        [&] { return predictions_from(validates ? best_scores : booster.scores(), model); }, model,
+        metrics);
     metrics.set("trees", state.best_round());
     metrics.set("training_curve", booster.in_true_units(state.training_curve));
     metrics.set("importance",
@@ -195,11 +227,11 @@ Boosting::Model Boosting::fit(Context& context, const Table& table, const Option
 
 void Boosting::summarize(const Model& model, const Schema& schema, const Record& metrics,
                          Summary& summary) {
-    summary.line(fmt::format("Boosting for {}: {}", schema.target->name,
-                             counted(metrics.get<Index>("trees"), "round")));
+    summary.line(fmt::format("Boosting for {}{}: {}", predicted_of(model.objective),
+                             schema.target->name, counted(metrics.get<Index>("trees"), "round")));
     if (metrics.contains("validation_loss")) {
         summary.line(fmt::format("On the validation rows, which chose that number: {} {}",
-                                 model.classes > 0 ? "log loss" : "MSE",
+                                 boosting_loss_name(model),
                                  format_real(metrics.get<double>("validation_loss"))));
     }
     summarize_scores(metrics, schema.target->levels, summary);

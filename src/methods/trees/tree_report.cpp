@@ -208,7 +208,7 @@ void Boosting::plot(const Model& model, const Schema& schema, const Record& metr
                     const RowSample& /*sample*/, Plots& plots) {
     plots.headline("rounds", format_count(metrics.get<Index>("trees")));
     plots.add(learning_curves("Error against the number of trees", "rounds",
-                              model.classes > 0 ? "log loss" : "MSE", metrics));
+                              trees::boosting_loss_name(model), metrics));
     plots.add(importance_bars(metrics, schema, "share of the fall in the loss"));
 }
 

@@ -261,13 +261,33 @@ class GradientBoostingRegressor(Boosting, Regressor):
 
     Columns are cut into at most 256 bins.
     `max_features` are drawn for each tree. `criterion` and `tol` have no effect.
+    `loss` is "squared_error", "absolute_error", "quantile" at `alpha`, or "poisson" as in
+    `HistGradientBoostingRegressor`.
     """
 
     _: dataclasses.KW_ONLY
     loss: str = "squared_error"
     alpha: float = 0.9
 
-    _supported = Boosting._supported | {"loss": ("squared_error",)}
+    _names = Boosting._names | {"objective": "loss"}
+    _supported = Boosting._supported | {
+        "loss": ("squared_error", "absolute_error", "quantile", "poisson")
+    }
+
+    def _options(self, training: Training) -> Options:
+        return super()._options(training) | {"objective": self._objective()}
+
+    def _objective(self) -> str:
+        if self.loss != "quantile":
+            return self.loss.removesuffix("_error")
+        if not (isinstance(self.alpha, numbers.Real) and 0 < self.alpha < 1):
+            raise Error(f"alpha must be above 0 and below 1, not {self.alpha!r}")
+        return f"quantile:{float(self.alpha)}"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
 
     def _take_attributes(self, training: Training) -> None:
         super()._take_attributes(training)

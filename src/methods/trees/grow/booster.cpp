@@ -23,13 +23,12 @@ int count_bits_for(const CodedTable& coded) {
     return bits <= 20 ? bits : 0;
 }
 
-/// The factor from the frame's fixed-point weights to those of `Derivatives`. Compact bins can use
-/// the room that the frame leaves for a bootstrap. Others are coarser, so that a count can be
-/// packed beside them for a few thousand rows.
-double derivative_unit(const Frame& frame, const Rules& rules) {
-    const Index unit =
-        rules.count_bits > 0 ? Index{1} << (62 - rules.count_bits) : bin_unit_weight(frame);
-    return static_cast<double>(unit) / static_cast<double>(frame.unit_weight);
+/// A quantile is noisier than a mean, and the more so the further out it lies. So a leaf should
+/// have about three rows beyond it, as far as the table allows.
+Index default_min_leaf(const Objective& objective, Index rows) {
+    if (!objective.predicts_quantile()) return 10;
+    const double tail = std::min(objective.quantile, 1 - objective.quantile);
+    return std::max<Index>(20, std::llround(std::min(3 / tail, static_cast<double>(rows) / 20)));
 }
 
 bool uses_all_columns(const CodedTable& coded, const Boosting::Options& options) {
@@ -44,42 +43,59 @@ Booster::Booster(const Context& context, const CodedTable& coded, const Boosting
       classes_(coded.table().schema().classes()),
       width_(classes_ > 2 ? classes_ : 1),
       random_(context.random),
-      rules_(rules_for(coded, options, 10)),
+      rules_(rules_for(coded, options, default_min_leaf(options.objective, coded.table().rows()))),
+      loss_exponent_(rules_.gain_exponent),
       rows_(coded),
       grower_(coded, context.spare_memory / 2, uses_all_columns(coded, options)),
       is_held_(coded.held_out()),
       all_rows_(coded.rows()),
       residuals_(coded.rows() * width_),
-      derivatives_(classes_ > 0 ? coded.rows() : 0),
+      derivatives_(classes_ > 0 || is_poisson() ? coded.rows() : 0),
+      slopes_(is_quantile() ? coded.rows() : 0),
       leaf_of_row_(coded.rows()) {
     rules_.classes = 0;  // every tree is a regression on the residuals
-    rules_.has_hessians = classes_ > 0;
-    if (rules_.has_hessians && rules_.equal_weights) rules_.count_bits = count_bits_for(coded);
+    rules_.has_hessians = classes_ > 0 || is_poisson();
+    if (is_poisson() || is_quantile()) rules_.gain_exponent = 0;  // their trees see no targets
+    if (classes_ > 0 && rules_.equal_weights) rules_.count_bits = count_bits_for(coded);
     rules_.equal_weights = rules_.equal_weights && !rules_.has_hessians;
-    set_penalties();
-    carries_ =
-        grower_.has_fine_sums(rules_) && options.subsample == 1 && uses_all_columns(coded, options);
+    mean_weight_ = coded.total_weight() / static_cast<double>(coded.table().rows());
+    carries_ = !is_quantile() && grower_.has_fine_sums(rules_) && options.subsample == 1 &&
+               uses_all_columns(coded, options);
     if (carries_) last_residuals_.resize(coded.rows());
     is_held_.resize(coded.rows());
     std::iota(all_rows_.begin(), all_rows_.end(), 0);
     choose_rows(0);
     start_ = find_start();
+    if (is_quantile()) ridge_rows_ = 0;
+    if (is_poisson()) ridge_rows_ = ridge_rows_for_counts();
+    set_penalties();
     for (Index i = 0; i < coded.rows(); ++i)
         scores_.insert(scores_.end(), start_.begin(), start_.end());
 }
 
+/// The factor from the frame's fixed-point weights to those of `Derivatives`. Compact bins can use
+/// the room that the frame leaves for a bootstrap. Others are coarser, so that a count can be
+/// packed beside them for a few thousand rows.
+double Booster::derivative_unit() const {
+    const Frame& frame = coded_.frame();
+    const Index unit =
+        rules_.count_bits > 0 ? Index{1} << (62 - rules_.count_bits) : bin_unit_weight(frame);
+    return static_cast<double>(unit) / static_cast<double>(frame.unit_weight);
+}
+
 /// The default penalties are multiples of a row's mean weight, so they do not depend on the unit of
 /// the weights.
-void Booster::set_penalties() {
+void Booster::set_penalties(int hessian_exponent) {
     const Frame& frame = coded_.frame();
-    const double mean_weight = coded_.total_weight() / static_cast<double>(coded_.table().rows());
     const auto in_node_units = [&](std::optional<double> given, double default_rows) {
         constexpr double most = 1e40;  // outweighs any table, and no square overflows
         const double fixed =
-            given ? std::ldexp(*given, -frame.weight_exponent) : default_rows * mean_weight;
-        return std::min(most, rules_.has_hessians ? fixed * derivative_unit(frame, rules_) : fixed);
+            given ? std::ldexp(*given, -frame.weight_exponent) : default_rows * mean_weight_;
+        return std::min(most, rules_.has_hessians
+                                  ? std::ldexp(fixed, -hessian_exponent) * derivative_unit()
+                                  : fixed);
     };
-    rules_.ridge = in_node_units(options_.ridge, 1);
+    rules_.ridge = in_node_units(options_.ridge, ridge_rows_);
     rules_.least_weight = in_node_units(options_.min_hessian, classes_ > 0 ? 1 : 0);
 }
 
@@ -108,7 +124,7 @@ void Booster::choose_columns(Index tree) {
 /// only K - 1 degrees of freedom, which Friedman's factor allows for.
 void Booster::set_derivatives(const double* residuals) {
     const Frame& frame = coded_.frame();
-    const double unit = derivative_unit(frame, rules_);
+    const double unit = derivative_unit();
     const double factor =
         classes_ > 2 ? static_cast<double>(classes_) / static_cast<double>(classes_ - 1) : 1;
     const Index low_bits = (Index{1} << rules_.count_bits) - 1;
@@ -125,13 +141,21 @@ void Booster::set_derivatives(const double* residuals) {
     });
 }
 
-double Booster::step_of(const Node& leaf) const {
-    if (leaf.count() == 0) return 0;  // a small --subsample may draw no row
+double Booster::ridge_share(const Node& leaf) const {
     const auto weight = static_cast<double>(leaf.weight(rules_));
-    const double step = leaf.mean() * (weight / (weight + rules_.ridge));
+    return weight / (weight + rules_.ridge);
+}
+
+Vector Booster::newton_steps() const {
     // With no ridge, rows that are wrong with certainty would get a step without bound.
     constexpr double longest = 1000;
-    return classes_ > 0 ? std::clamp(step, -longest, longest) : step;
+    Vector steps;
+    for (const Node& leaf : grower_.leaves()) {
+        // A small --subsample may draw no row.
+        const double step = leaf.count() == 0 ? 0 : leaf.mean() * ridge_share(leaf);
+        steps.push_back(classes_ > 0 ? std::clamp(step, -longest, longest) : step);
+    }
+    return steps;
 }
 
 Booster::Losses Booster::update_residuals() {
@@ -163,7 +187,8 @@ Booster::Losses Booster::update_residuals() {
 }
 
 Vector Booster::in_true_units(Vector losses) const {
-    for (double& loss : losses) loss = std::ldexp(loss, 2 * rules_.gain_exponent);
+    const int power = is_poisson() || is_quantile() ? 1 : 2;
+    for (double& loss : losses) loss = std::ldexp(loss, power * loss_exponent_);
     return losses;
 }
 
@@ -175,16 +200,16 @@ GrownTree Booster::add_new_tree(Index round, Index score) {
         {last_order_.data(), last_residuals_.data()}, leaf_of_row_, std::move(steps_)};
     order_ = training_rows_;
     BareSamples samples{order_.data(), residuals_.data() + score * coded_.rows()};
-    if (rules_.has_hessians) {
-        set_derivatives(samples.y);
-        samples.derivatives = derivatives_.data();
-    }
+    if (classes_ > 0) set_derivatives(samples.y);
+    const int hessian_exponent = is_poisson() ? set_count_derivatives() : 0;
+    if (rules_.has_hessians) samples.derivatives = derivatives_.data();
+    if (is_quantile()) samples.y = slopes_.data();
     Draft draft = grower_.grow(rules_, samples, std::ssize(order_), options_.splits + 1, false,
                                carries_ ? &previous_tree : nullptr);
-    steps_.resize(grower_.leaves().size());
+    steps_ = is_quantile() ? quantile_steps() : is_poisson() ? count_steps() : newton_steps();
     for (std::size_t leaf = 0; leaf < steps_.size(); ++leaf) {
         const Node& node = grower_.leaves()[leaf];
-        const double exact = options_.rate * step_of(node);
+        const double exact = options_.rate * steps_[leaf];
         const double step = steps_[leaf] = carries_ ? grower_.in_whole_units(node, exact) : exact;
         draft.set_leaf_value(node.number, step);
         for (const std::uint32_t row : samples.rows_in(node.samples))
@@ -198,11 +223,15 @@ GrownTree Booster::add_new_tree(Index round, Index score) {
             scores_[row * width_ + score] += steps_[leaf_of_row_[row]];
     });
     GrownTree grown = draft.finish(rules_);
+    if (is_poisson()) {  // the gains of all trees must have one unit
+        for (double& gain : grown.gains)
+            gain = std::ldexp(gain, hessian_exponent - std::ilogb(mean_target_));
+    }
     add_tree(grown.tree, score, idle_rows_);
     return grown;
 }
 
-Vector Booster::find_start() const {
+Vector Booster::find_start() {
     const Vector sums =
         coded_.reduce_rows(2 + std::max<Index>(classes_, 1), [&](Range range, Partial partial) {
             for (Index i = range.begin; i < range.end; ++i) {
@@ -219,9 +248,13 @@ Vector Booster::find_start() const {
         throw input_error(fmt::format("--validation {} leaves no rows to {}", *options_.validation,
                                       sums[0] == 0 ? "train on" : "validate on"));
     }
+    mean_target_ = sums[2] / sums[0];
+    if (is_poisson()) require_counts();
     if (options_.start == Boosting::Start::zero) return Vector(width_);
-    if (classes_ == 0) return {sums[2] / sums[0]};
+    if (is_quantile()) return {target_quantile()};
+    if (classes_ == 0 && !is_poisson()) return {mean_target_};
     Vector logs;
+    if (is_poisson()) logs.push_back(std::log(mean_target_));
     for (Index c = 0; c < classes_; ++c)
         logs.push_back(std::log(std::max(sums[2 + c] / sums[0], 1e-15)));
     if (classes_ == 2) logs = {logs[1] - logs[0]};
@@ -229,17 +262,28 @@ Vector Booster::find_start() const {
     return logs;
 }
 
+void Booster::set_squared_residuals(Range range, double* losses) {
+    const double* y = coded_.target().data();
+    const double* scores = scores_.data();
+    double* residuals = residuals_.data();
+    const double factor = std::ldexp(1.0, -loss_exponent_);
+    for (Index i = range.begin; i < range.end; ++i) {
+        const double residual = residuals[i] = y[i] - scores[i];
+        *losses++ = (factor * residual) * (factor * residual);
+    }
+}
+
 void Booster::set_residuals(Range range, double* losses) {
     const double* y = coded_.target().data();
     if (classes_ == 0) {
-        const double* scores = scores_.data();
-        double* residuals = residuals_.data();
-        const double factor = std::ldexp(1.0, -rules_.gain_exponent);
-        for (Index i = range.begin; i < range.end; ++i) {
-            const double residual = residuals[i] = y[i] - scores[i];
-            *losses++ = (factor * residual) * (factor * residual);
+        if (is_quantile()) {
+            set_quantile_residuals(range, losses);
+        } else if (is_poisson()) {
+            set_count_residuals(range, losses);
+        } else {
+            set_squared_residuals(range, losses);
         }
-        if (kernels::all_finite({residuals + range.begin, range.size(), 1})) return;
+        if (kernels::all_finite({residuals_.data() + range.begin, range.size(), 1})) return;
         throw input_error("the residuals overflow. Rescale the target, or lower --rate");
     }
     if (classes_ == 2) {

@@ -2,12 +2,13 @@
 
 #include "methods/trees/grow/grow_best_first.hpp"
 #include "methods/trees/grow/training.hpp"
+#include "statistics/group_quantiles.hpp"
 
 namespace shoal::trees {
 
 /// The scores of this rank's rows, and the steps of gradient boosting on them (Friedman, 2001).
-/// For classes, both the splits and the leaves go by the second-order expansion of the loss (Chen
-/// and Guestrin, 2016).
+/// For classes and counts, both the splits and the leaves go by the second-order expansion of the
+/// loss (Chen and Guestrin, 2016).
 class Booster {
 public:
     Booster(const Context& context, const CodedTable& coded, const Boosting::Options& options);
@@ -22,7 +23,7 @@ public:
         double validation;
     };
 
-    /// Collective. Computes the residuals of the present scores, and their MSE or mean log loss.
+    /// Collective. Computes the residuals of the present scores, and their mean loss.
     Losses update_residuals();
     Vector in_true_units(Vector losses) const;
 
@@ -32,19 +33,40 @@ public:
     void add_known_tree(const Tree& tree, Index score) { add_tree(tree, score, all_rows_); }
 
 private:
-    /// The initial scores: the mean target, the log-odds, or the logarithms of the classes' shares.
-    Vector find_start() const;
-    void set_residuals(Range range, double* losses);
+    bool is_poisson() const { return options_.objective.kind == Objective::Kind::poisson; }
+    bool is_quantile() const { return options_.objective.predicts_quantile(); }
 
-    void set_penalties();
+    /// The initial scores: the constant with the least loss.
+    Vector find_start();
+    void set_residuals(Range range, double* losses);
+    void set_squared_residuals(Range range, double* losses);
+
+    /// `derivatives_` are in units of 2^hessian_exponent.
+    void set_penalties(int hessian_exponent = 0);
+    double derivative_unit() const;
     void choose_rows(Index round);
     void choose_columns(Index tree);
     void set_derivatives(const double* residuals);
 
-    /// A leaf's Newton step: the sum of its residuals, divided by the sum of its hessians plus the
-    /// ridge.
-    double step_of(const Node& leaf) const;
+    /// For each leaf of the last tree: the sum of its residuals, divided by the sum of its hessians
+    /// plus the ridge.
+    Vector newton_steps() const;
+    /// The share of a leaf's step that the ridge leaves.
+    double ridge_share(const Node& leaf) const;
     void add_tree(const Tree& tree, Index score, std::span<const std::uint32_t> rows);
+
+    // The other objectives, in `booster_objectives.cpp`. All but the residuals are collective.
+    void set_quantile_residuals(Range range, double* losses);
+    Vector quantiles_of(const Vector& values, std::span<const std::uint32_t> rows,
+                        std::span<const Range> groups);
+    double target_quantile();
+    Vector quantile_steps();
+    void require_counts() const;
+    double ridge_rows_for_counts() const;
+    void set_count_residuals(Range range, double* losses);
+    /// Returns the exponent of their unit.
+    int set_count_derivatives();
+    Vector count_steps() const;
 
     const CodedTable& coded_;
     const Boosting::Options& options_;
@@ -52,6 +74,10 @@ private:
     Index width_;
     Random random_;
     Rules rules_;
+    int loss_exponent_;       // losses are those of targets that were divided by 2 to this power
+    double mean_weight_ = 0;  // in the frame's fixed point
+    double ridge_rows_ = 1;   // the default ridge, in rows of that weight
+    double mean_target_ = 0;  // of a regression's training rows
     CodedRows rows_;
     BestFirstGrower grower_;
     std::vector<std::uint8_t> is_held_;  // whether each row is held out for validation
@@ -61,7 +87,9 @@ private:
     Vector start_;
     Vector scores_;                         // rows x width
     Vector residuals_;                      // width x rows
-    std::vector<Derivatives> derivatives_;  // for the tree being grown; empty in a regression
+    std::vector<Derivatives> derivatives_;  // of classes or counts, for the tree being grown
+    Vector slopes_;                         // of a quantile's loss: what its trees are fitted to
+    std::vector<WeightedValue> ranked_;     // room for finding quantiles
     std::vector<std::uint32_t> order_;      // the training rows, by leaf
     std::vector<std::uint32_t> leaf_of_row_;
     Vector steps_;  // the previous tree's leaf values, and a 0 for the idle rows

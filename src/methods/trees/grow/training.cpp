@@ -7,6 +7,7 @@
 
 #include "core/ordered_bits.hpp"
 #include "learn/scores.hpp"
+#include "learn/validation/losses.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal {
@@ -146,7 +147,7 @@ void keep_predictions(const CodedTable& coded, Vector predictions, const std::st
     const RowMap& map = ensemble.training_predictor.emplace(
         RowMap{{raw_prediction(table.schema().classes())}, copy});
 
-    Scores scores(table, map);
+    Scores scores(table, map, {.objective = ensemble.objective});
     table.team().run_all(mine.size(), [&](Index at) {
         const Block block = coded.targets_of(mine.begin + at);
         scores.add(block, kept->data() + coded.binning().block_starts[at] * width);
@@ -176,6 +177,11 @@ Vector normalized(Vector values) {
     const double total = std::accumulate(values.begin(), values.end(), 0.0);
     for (double& value : values) value = total > 0 ? value / total : 0;
     return values;
+}
+
+std::string boosting_loss_name(const TreeEnsemble& ensemble) {
+    return std::string(
+        name_of(ensemble.classes > 0 ? Loss::log_loss : loss_of(ensemble.objective)));
 }
 
 void summarize_importance(const Record& metrics, const Schema& schema, const std::string& heading,

@@ -94,6 +94,9 @@ void keep_training_predictions(const Context& context, const CodedTable& coded,
 /// The values divided by their sum, or zeros if the sum is not above 0.
 Vector normalized(Vector values);
 
+/// Of the loss that a boosted model has minimised, such as "MSE".
+std::string boosting_loss_name(const TreeEnsemble& ensemble);
+
 void summarize_importance(const Record& metrics, const Schema& schema, const std::string& heading,
                           Summary& summary);
 

@@ -154,6 +154,13 @@ void scores_to_probabilities(double* values, Index classes) {
     softmax(values, classes);
 }
 
+void scores_to_predictions(const TreeEnsemble& ensemble, double* values, Index rows) {
+    if (ensemble.objective.kind == Objective::Kind::poisson)
+        std::transform(values, values + rows, values, [](double score) { return std::exp(score); });
+    for (Index i = 0; i < rows && ensemble.classes > 0; ++i)
+        scores_to_probabilities(values + i * ensemble.classes, ensemble.classes);
+}
+
 double averaging_share(Index count) {
     return 1 / static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(count)));
 }
@@ -175,6 +182,9 @@ void TreeEnsemble::serialize(Archive& archive) {
     if (boosted && start.empty()) throw input_error("'start' is empty");
     archive.optional("trees/rows", node_rows);
     archive.optional("encodings", encodings);
+    std::string loss = objective == Objective() ? "" : objective.text();
+    archive.optional("objective", loss);
+    if (archive.loading() && !loss.empty()) objective = Objective::parse(loss);
 }
 
 bool TreeEnsemble::fits(const Schema& schema) const {
@@ -183,6 +193,7 @@ bool TreeEnsemble::fits(const Schema& schema) const {
         return false;
     if (!trees::encodings_fit(encodings, schema)) return false;
     if (!start.empty() && std::ssize(start) != (classes > 2 ? classes : 1)) return false;
+    if (objective != Objective() && (start.empty() || classes > 0)) return false;
     if (!node_rows.empty() && std::ssize(node_rows) != node_starts.back()) return false;
     for (const auto& [name, array] : arrays) {
         const std::vector<Index>& starts = trees::starts_in(*this, name);

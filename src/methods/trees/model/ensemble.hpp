@@ -57,6 +57,10 @@ inline Index leaf_classes(const TreeEnsemble& ensemble) {
 /// log-odds of the second.
 void scores_to_probabilities(double* values, Index classes);
 
+/// Turns some rows' scores into what a boosted model predicts, in place: probabilities, a mean
+/// count, or the score itself.
+void scores_to_predictions(const TreeEnsemble& ensemble, double* values, Index rows);
+
 /// A power of two that is at most 1 / count. A sum of `count` values that are each multiplied by it
 /// cannot overflow, and rounds just as the unscaled sum would.
 double averaging_share(Index count);

@@ -126,7 +126,7 @@ private:
     Piece done_;
 };
 
-/// Turns the sums of a forest into their mean, and those of boosting into probabilities.
+/// Turns the sums of a forest into their mean, and those of boosting into predictions.
 RowMap finished(RowMap sums, const Application& application) {
     return followed_by(std::move(sums), [application](const Block& block, const RowOutputs& out) {
         const TreeEnsemble& ensemble = application.ensemble;
@@ -135,8 +135,7 @@ RowMap finished(RowMap sums, const Application& application) {
         double* const values = out.get<double>(0);
         for (Index i = 0; i < block.rows() * width && ensemble.start.empty(); ++i)
             values[i] /= total;
-        for (Index i = 0; i < block.rows() && !ensemble.start.empty(); ++i)
-            scores_to_probabilities(values + i * width, ensemble.classes);
+        if (!ensemble.start.empty()) scores_to_predictions(ensemble, values, block.rows());
     });
 }
 
