@@ -13,6 +13,12 @@ double two_sided_p(double t, double freedom) {
     return boost::math::ibeta(freedom / 2, 0.5, freedom / (freedom + t * t));
 }
 
+double critical_t(double p, double freedom) {
+    double rest = 0;
+    const double share = boost::math::ibeta_inv(freedom / 2, 0.5, p, &rest);
+    return std::sqrt(freedom * rest / share);
+}
+
 double chance_of_at_most(Index heads, Index tosses) {
     if (heads >= tosses) return 1;
     return boost::math::ibeta(static_cast<double>(tosses - heads), static_cast<double>(heads + 1),

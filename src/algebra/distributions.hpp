@@ -10,6 +10,9 @@ namespace shoal {
 /// normal distribution.
 double two_sided_p(double t, double freedom);
 
+/// The t at which `two_sided_p` is `p`.
+double critical_t(double p, double freedom);
+
 /// The probability of at most `heads` heads in `tosses` tosses of a fair coin.
 double chance_of_at_most(Index heads, Index tosses);
 

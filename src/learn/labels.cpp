@@ -84,4 +84,13 @@ RowMap with_labels(RowMap raw, const Target& target, bool has_target, Scores* sc
     });
 }
 
+RowMap with_row_weights(RowMap map, const Schema& schema) {
+    if (!schema.weighted) return map;
+    const Index added = std::ssize(map.outputs);
+    map.outputs.push_back({"row_weight"});
+    return followed_by(std::move(map), [added](const Block& block, const RowOutputs& out) {
+        for (Index i = 0; i < block.rows(); ++i) out.get<double>(added)[i] = block.weight(i);
+    });
+}
+
 }  // namespace shoal

@@ -21,7 +21,7 @@ public:
     static constexpr double tolerance = 5e-4;
 
     /// That of the average precision, which is small for a rare class, and so goes by its size.
-    static double precision_tolerance(double average) { return std::min(1e-3, average / 200); }
+    static double precision_tolerance(double average) { return std::min(2e-3, average / 200); }
 
     RocCounter(Index classes, const ClassUnits& units);
 

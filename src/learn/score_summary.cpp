@@ -75,7 +75,7 @@ std::vector<NamedScore> named_scores(const Record& metrics) {
     const bool has_many = metrics.contains("roc") && metrics.get<Matrix>("roc").rows() > 1;
     add("error", "error rate", as_percentage, "rows whose likeliest class is wrong");
     add("log_loss", "log loss", with_decimals,
-        "mean of -ln(probability of the true class); 0 is perfect");
+        "mean negative log of the true class's probability; 0 is perfect");
     add("brier", "Brier loss", with_decimals, "mean squared error of the probabilities");
     add("auc", "AUC", with_decimals,
         has_many ? "area under the ROC curve, as a mean over the classes; 0.5 is chance"
@@ -89,7 +89,7 @@ std::vector<NamedScore> named_scores(const Record& metrics) {
 std::string scored_rows_in_words(const Record& metrics) {
     const auto kind = metrics.get<std::string>("scored_on");
     const std::map<std::string, std::string> origins{
-        {"training", ", which the model has seen, so new rows will do worse"},
+        {"training", ", which the model has seen, so they flatter it"},
         {"out-of-bag", ", each predicted by the trees that did not draw it"},
         {"out-of-fold", " together, each predicted by a model that has not seen it"},
         {"test", ", which were given to predict"}};

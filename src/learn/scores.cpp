@@ -77,17 +77,11 @@ void add_regression_losses(double y, double predicted, double weight, const Obje
 /// `actual` equals `classes` for a class that the model does not know.
 void add_class_losses(const double* shares, Index classes, Index actual, double weight,
                       Partial sums) {
-    double squares = actual < classes ? 0 : 1;
-    for (Index c = 0; c < classes; ++c) {
-        const double miss = shares[c] - (c == actual ? 1 : 0);
-        squares += miss * miss;
-    }
     sums[scored_rows] += 1;
     sums[scored_weight] += weight;
     sums[loss] += likeliest_class(shares, classes) == actual ? 0 : weight;
-    // As in scikit-learn: the log loss clips probabilities, and a two-class Brier loss is halved.
-    sums[log_loss] -= weight * std::log(std::max(actual < classes ? shares[actual] : 0, 0x1p-52));
-    sums[brier_loss] += weight * (classes == 2 ? squares / 2 : squares);
+    sums[log_loss] += weight * log_loss_of(shares, classes, actual);
+    sums[brier_loss] += weight * brier_loss_of(shares, classes, actual);
 }
 
 /// `confusion` has a last row for the classes that the model does not know.
@@ -183,6 +177,7 @@ void Scores::finish_regression(const Vector& sums, Record& metrics) const {
     const double if_constant = options_.undefined_is_nan ? NAN : met;
     metrics.set("r2",
                 sums[target_squares] > 0 ? 1 - sums[loss] / sums[target_squares] : if_constant);
+    if (options_.objective != Objective()) metrics.set("objective", options_.objective.text());
     if (options_.objective.kind == Objective::Kind::quantile) {
         metrics.set("quantile", options_.objective.quantile);
         metrics.set("pinball", mean_of(pinball_sum) * unit);

@@ -29,6 +29,26 @@ double auc_by_pairs(const Data& data) {
     return ordered / pairs;
 }
 
+/// The weighted mean, over a class's rows, of the precision among the rows that rank as high.
+double precision_by_sorting(const Data& data, Index c) {
+    std::map<double, std::pair<double, double>, std::greater<>> by_probability;
+    for (Index i = 0; i < data.x.rows(); ++i) {
+        auto& [positives, all] = by_probability[data.x(i, c)];
+        const double weight = data.weights.empty() ? 1 : data.weights[i];
+        positives += static_cast<Index>(data.y[i]) == c ? weight : 0;
+        all += weight;
+    }
+    double right = 0;
+    double found = 0;
+    double sum = 0;
+    for (const auto& [probability, weights] : by_probability) {
+        right += weights.first;
+        found += weights.second;
+        sum += weights.first * right / found;
+    }
+    return sum / right;
+}
+
 Record scores_of(const Data& data, const Communicator& ranks = world(),
                  const ScoreOptions& options = {}) {
     Team team(ranks, 2);
@@ -81,6 +101,65 @@ TEST(ParallelScores, TheAucIsRightForAnySpreadAndAnyWeights) {
         EXPECT_NEAR(metrics.get<double>("auc"), auc_by_pairs(data), 5e-4);
         EXPECT_THAT(differences(metrics, scores_of(data, alone())), ElementsAre());
     }
+}
+
+TEST(ParallelScores, AveragePrecisionIsRightForRareClassesAndCrowdedProbabilities) {
+    const std::vector<std::function<double(double)>> spreads{
+        [](double u) { return u; }, [](double u) { return 1e-200 * u; },
+        [](double u) { return 1 - 1e-13 * (1 - u); },
+        [](double u) { return std::round(5 * u) / 5; }};
+    constexpr Index n = 6000;
+    for (const auto& spread : spreads) {
+        Data data{.x = Matrix(n, 2), .classes = 2};
+        const Random random(4);
+        for (Index i = 0; i < n; ++i) {
+            const double share = spread(random.uniform(i));
+            data.x.set_row(i, Vector{1 - share, share});
+            data.y.push_back(random.uniform(n + i) < 0.01 * random.uniform(i) ? 1 : 0);
+        }
+        for (const bool is_weighted : {false, true}) {
+            for (Index i = 0; i < n && is_weighted; ++i)
+                data.weights.push_back(std::exp(5 * random.uniform(2 * n + i)));
+            const Record metrics = scores_of(data);
+            EXPECT_NEAR(metrics.get<double>("average_precision") / precision_by_sorting(data, 1), 1,
+                        5e-3);
+            EXPECT_THAT(differences(metrics, scores_of(data, alone())), ElementsAre());
+        }
+    }
+}
+
+TEST(ParallelScores, EachClassHasItsPrecisionAndCalibrationCurves) {
+    const Data data{
+        .x = Matrix(4, 3, {0.75, 0.25, 0, 0.72, 0.18, 0.1, 0.2, 0.6, 0.2, 0.1, 0.4, 0.5}),
+        .weights = {1, 3, 2, 2},
+        .y = {0, 1, 1, 0},
+        .classes = 3};
+    const Record metrics = scores_of(data);
+    // The third class has no rows, and so is left out of the mean.
+    EXPECT_NEAR(metrics.get<double>("average_precision"),
+                (precision_by_sorting(data, 0) + precision_by_sorting(data, 1)) / 2, 1e-12);
+    const auto precisions = metrics.get<Matrix>("precision_recall");
+    EXPECT_EQ(precisions(0, 33), 1);
+    EXPECT_EQ(precisions(0, 34), 3 / 8.0);
+    EXPECT_TRUE(std::isnan(precisions(2, 0)));
+
+    const auto edges = metrics.get<Vector>("calibration/edges");
+    const Index bin = std::ranges::find(edges, 0.7) - edges.begin();
+    EXPECT_EQ(metrics.get<Matrix>("calibration/rows")(0, bin), 2);
+    EXPECT_NEAR(metrics.get<Matrix>("calibration/predicted")(0, bin), (0.75 + 3 * 0.72) / 4, 1e-12);
+    EXPECT_EQ(metrics.get<Matrix>("calibration/observed")(0, bin), 0.25);
+}
+
+TEST(ParallelScores, ARegressionHasTheScoresOfItsObjective) {
+    const Data data{.x = Matrix(3, 1, {2, 1, 4}), .weights = {1, 2, 5}, .y = {0, 4, 4}};
+    const Record quantile =
+        scores_of(data, world(), {.objective = Objective::parse("quantile:0.75")});
+    EXPECT_EQ(quantile.get<double>("mae"), (2 + 2 * 3) / 8.0);
+    EXPECT_EQ(quantile.get<double>("pinball"), (0.25 * 2 + 2 * 0.75 * 3) / 8);
+    EXPECT_EQ(quantile.get<double>("share_below"), 1 / 8.0);
+    EXPECT_NEAR(scores_of(data, world(), {.objective = Objective::parse("poisson")})
+                    .get<double>("poisson_deviance"),
+                (2 * 2 + 2 * 2 * (4 * std::log(4) - 3)) / 8, 1e-12);
 }
 
 TEST(ParallelScores, ClassScoresGoByWeightAndMayBeUndefined) {

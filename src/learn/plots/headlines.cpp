@@ -1,6 +1,6 @@
 #include "learn/plots/headlines.hpp"
 
-#include <algorithm>
+#include "learn/plots/plot_parts.hpp"
 
 namespace shoal {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 Plot& table_of_meanings(Plots& plots) {
     const std::string title = "What the figures mean";
     if (plots.plots.empty() || plots.plots.front().title != title) {
-        const Listing header{.rows = {{"figure", "value", "meaning"}}, .ends_in_list = true};
+        const Listing header{.rows = {{"figure", "meaning"}}, .ends_in_list = true};
         plots.plots.insert(plots.plots.begin(), {title, header});
     }
     return plots.plots.front();
@@ -17,16 +17,23 @@ Plot& table_of_meanings(Plots& plots) {
 
 }  // namespace
 
-void lead_with(const std::vector<NamedScore>& scores, const std::string& rows, Plots& plots) {
+void explain_figure(std::string name, std::string meaning, Plots& plots) {
     auto& lines = std::get<Listing>(table_of_meanings(plots).drawing).rows;
+    lines.insert(lines.begin() + 1, {std::move(name), std::move(meaning)});
+}
+
+void lead_with(const std::vector<NamedScore>& scores, const std::string& rows, Plots& plots) {
     for (auto score = scores.rbegin(); score != scores.rend(); ++score) {
         plots.headlines.insert(plots.headlines.begin(), {score->name + ' ' + rows, score->value});
-        // A name that comes twice is told apart by its rows.
-        const bool is_taken =
-            std::ranges::any_of(lines, [&](const auto& line) { return line[0] == score->name; });
-        lines.insert(lines.begin() + 1, {is_taken ? plots.headlines.front().name : score->name,
-                                         score->value, score->meaning});
+        explain_figure(score->name, score->meaning, plots);
     }
+}
+
+void lead_with_likelihood(const Record& metrics, Plots& plots) {
+    lead_with(
+        {{"log-likelihood", brief(metrics.get<double>("log_likelihood")),
+          "the sum of the rows' log densities; higher is better, but a larger model gets more"}},
+        "of the training rows", plots);
 }
 
 void note_on_headlines(std::string note, Plots& plots) {

@@ -72,15 +72,18 @@ void headline_validation_loss(const Record& metrics, double loss, double standar
     std::erase_if(plots.headlines, [&](const Plots::Headline& headline) {
         return headline.name.starts_with(name + " on ");
     });
-    if (metrics.contains("pooled") && metrics.get<bool>("pooled")) {
-        return lead_with({{name, brief(loss), "the loss of all folds' test rows together"}},
-                         "over all folds", plots);
-    }
+    const bool is_pooled = metrics.contains("pooled") && metrics.get<bool>("pooled");
+    const std::string rows = is_pooled ? "all folds together" : "mean of the folds";
     const bool has_error = !std::isnan(standard_error);
-    lead_with({{name, brief(loss) + (has_error ? " ± " + brief(standard_error) : ""),
-                fmt::format("the loss of each fold's test rows, averaged{}",
-                            has_error ? ", ± one standard error" : "")}},
-              "as a mean of the folds", plots);
+    plots.headlines.insert(
+        plots.headlines.begin(),
+        {fmt::format("{}, {}", name, rows),
+         brief(loss) + (has_error ? fmt::format(" ± {:.2g}", standard_error) : "")});
+    explain_figure(rows,
+                   is_pooled ? "one loss for the test rows of all folds"
+                             : fmt::format("the loss on each fold's test rows, averaged{}",
+                                           has_error ? ", ± one standard error" : ""),
+                   plots);
 }
 
 }  // namespace shoal

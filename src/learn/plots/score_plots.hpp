@@ -11,7 +11,7 @@ void plot_scores(const Record& metrics, const std::vector<std::string>& classes,
                  const RowSample& sample, Plots& plots);
 
 /// Leads the headlines with a cross-validation's loss, in the place of the same score of all
-/// out-of-fold rows together. The table of meanings keeps both, and says how they differ.
+/// out-of-fold rows together.
 void headline_validation_loss(const Record& metrics, double loss, double standard_error,
                               Plots& plots);
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/methods/bayesnet.hpp"
@@ -30,7 +31,7 @@ void BayesNet::plot(const Model& model, const Schema& /*schema*/, const Record& 
     constexpr Index most_drawn = 200;
     const BeliefNetwork& network = model.network;
     plots.headline("variables", format_count(network.size()));
-    plots.headline("log-likelihood", brief(metrics.get<double>("log_likelihood")));
+    lead_with_likelihood(metrics, plots);
     Diagram graph;
     std::vector<Index> box_of(network.size());
     for (const Index v : network.causal_order()) {

@@ -5,6 +5,7 @@
 
 #include "algebra/dense.hpp"
 #include "learn/memory_plan.hpp"
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/methods/densities.hpp"
@@ -180,7 +181,7 @@ void HistogramDensity::summarize(const Model& model, const Schema& schema, const
 void HistogramDensity::plot(const Model& model, const Schema& schema, const Record& metrics,
                             const RowSample& /*sample*/, Plots& plots) {
     plots.headline("bins", format_count(model.density.columns()));
-    plots.headline("log-likelihood", brief(metrics.get<double>("log_likelihood")));
+    lead_with_likelihood(metrics, plots);
     if (schema.width() == 2)
         return plots.add({"Density", density_map(model.density, model.edges, schema)});
     const Series bins{Series::Mark::bins,

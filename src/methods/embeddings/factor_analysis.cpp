@@ -8,6 +8,7 @@
 #include "kernels/algebra/householder.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "methods/embeddings/factor_fit.hpp"
 #include "shoal/core/text.hpp"
@@ -191,7 +192,7 @@ void FactorAnalysis::summarize(const Model& model, const Schema& schema, const R
 void FactorAnalysis::plot(const Model& model, const Schema& schema, const Record& metrics,
                           const RowSample& sample, Plots& plots) {
     plots.headline("factors", format_count(model.loadings.rows()));
-    plots.headline("log-likelihood", brief(metrics.get<double>("log_likelihood")));
+    lead_with_likelihood(metrics, plots);
     if (const auto loadings = metrics.get<Matrix>("standard_loadings");
         loadings.columns() == schema.width())
         plots.add(loading_map(loadings, schema, "factor"));

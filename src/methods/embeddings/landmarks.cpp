@@ -191,7 +191,8 @@ void LandmarkEmbedding::summarize(const Model& model, const Schema& /*schema*/,
 void LandmarkEmbedding::plot(const Model& model, const Schema& schema, const Record& metrics,
                              const RowSample& sample, Plots& plots) {
     const auto shares = metrics.get<Vector>("variance_ratio");
-    plots.headline("of the variance", percent(std::accumulate(shares.begin(), shares.end(), 0.0)));
+    plots.headline("share of the variance that the components keep",
+                   percent(std::accumulate(shares.begin(), shares.end(), 0.0)));
     plots.headline(metrics.get<bool>("exact") ? "rows, exactly" : "landmarks",
                    format_count(model.landmarks.rows()));
     plot_sampled_scores(sample, schema, "component ", plots);

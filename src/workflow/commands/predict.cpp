@@ -115,6 +115,8 @@ public:
         if (known.target)
             map = with_labels(std::move(map), *known.target, scores.has_value(),
                               scores ? &*scores : nullptr);
+        if (scores && !is_csv_name(job.options().output))
+            map = with_row_weights(std::move(map), table.schema());
         Record metrics;
         metrics.set("rows", table.rows());
         const auto finish_metrics = [&] {
