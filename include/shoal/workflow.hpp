@@ -27,6 +27,9 @@ Result cross_validate(const Session& session, const std::string& method, const D
 /// `model` is a `Result`, or the path of one. The same holds for the results below.
 Result predict(const Session& session, const Data& model, const Data& data,
                const OptionValues& options = {});
+/// What drives a supervised model's predictions for these rows. The option `by` says how to tell.
+Result explain(const Session& session, const Data& model, const Data& data,
+               const OptionValues& options = {});
 Result compare(const Session& session, const Data& first, const Data& second,
                const OptionValues& options = {});
 Result sample(const Session& session, const Data& model, const OptionValues& options = {});

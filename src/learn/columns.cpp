@@ -54,6 +54,12 @@ std::vector<Column> Splice::columns(const Schema& input, const std::vector<Colum
     return all;
 }
 
+std::vector<Index> Splice::origins(const std::vector<Index>& of_made) const {
+    std::vector<Index> all = sources_;
+    for (Index& source : all) source = source >= 0 ? source : chosen_[of_made[~source]];
+    return all;
+}
+
 RowMap Splice::around(RowMap step, Precision input) const {
     if (std::ssize(chosen_) == columns_) return step;
     const RowMap inner = chained(pick_columns(chosen_, input), std::move(step));

@@ -37,6 +37,9 @@ public:
     Splice(Index columns, std::vector<Index> chosen, Index made);
 
     std::vector<Column> columns(const Schema& input, const std::vector<Column>& made) const;
+    /// For each output, the input column that it comes from. `of_made` says that for the step's
+    /// own columns, as positions among the chosen ones.
+    std::vector<Index> origins(const std::vector<Index>& of_made) const;
     /// Extends `step`, which sees only the chosen columns, to a map of whole rows.
     RowMap around(RowMap step, Precision input) const;
 

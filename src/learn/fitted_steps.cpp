@@ -71,9 +71,9 @@ RowMap FittedSteps::map_of(const Stage& stage, Precision precision) {
     return map;
 }
 
-RowMap FittedSteps::transform(Precision precision) const {
-    RowMap map = map_of(stages_.front(), precision);
-    for (const Stage& stage : std::span(stages_).subspan(1))
+RowMap FittedSteps::transform(Range steps, Precision precision) const {
+    RowMap map = map_of(stages_[steps.begin], precision);
+    for (const Stage& stage : stages().subspan(steps.begin + 1, steps.size() - 1))
         map = chained(map, map_of(stage, precision_of(map)));
     return map;
 }

@@ -14,9 +14,18 @@ Traits with_step_before(Traits method, const Traits& step, bool on_all_columns);
 /// The models of some steps, in their order.
 class FittedSteps {
 public:
+    struct Stage {
+        std::shared_ptr<const Model> model;
+        std::vector<Index> chosen;
+        Index input_width;
+        std::vector<Column> output;
+        Traits next;
+    };
+
     explicit FittedSteps(Schema input) : input_(input), output_(std::move(input)) {}
 
     Index size() const { return std::ssize(stages_); }
+    std::span<const Stage> stages() const { return stages_; }
     const Schema& input() const { return input_; }
     /// The schema of the last step's output.
     const Schema& output() const { return output_; }
@@ -28,7 +37,9 @@ public:
     void add(std::unique_ptr<Model> model, std::vector<Index> chosen, const Traits& next);
 
     /// The map that applies all steps. There must be at least one.
-    RowMap transform(Precision precision) const;
+    RowMap transform(Precision precision) const { return transform({0, size()}, precision); }
+    /// The same for a run of them.
+    RowMap transform(Range steps, Precision precision) const;
     /// Follows `made`, whose rows have the output schema, with the inverse of each step, last
     /// first.
     RowMap undo(RowMap made) const;
@@ -37,14 +48,6 @@ public:
     void save(Archive& archive) const;
 
 private:
-    struct Stage {
-        std::shared_ptr<const Model> model;
-        std::vector<Index> chosen;
-        Index input_width;
-        std::vector<Column> output;
-        Traits next;
-    };
-
     static RowMap map_of(const Stage& stage, Precision precision);
 
     Schema input_;

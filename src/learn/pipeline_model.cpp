@@ -20,6 +20,8 @@ public:
           steps_(std::move(steps)),
           last_(std::move(last)) {}
 
+    ModelParts parts() const { return {steps_, *last_}; }
+
     RowMap predictor(Precision precision, Index memory) const override {
         return after_steps(&Model::predictor, precision, memory);
     }
@@ -112,6 +114,11 @@ private:
 
 std::unique_ptr<Model> model_after_steps(FittedSteps steps, std::unique_ptr<Model> last) {
     return std::make_unique<PipelineModel>(std::move(steps), std::move(last));
+}
+
+ModelParts parts_of(const Model& model) {
+    const auto* pipeline = dynamic_cast<const PipelineModel*>(&model);
+    return pipeline != nullptr ? pipeline->parts() : ModelParts{FittedSteps(model.schema()), model};
 }
 
 bool has_steps(const Record& saved) {

@@ -10,11 +10,11 @@ namespace shoal::workflow {
 namespace {
 
 std::span<const CommandEntry> command_table() {
-    static const std::vector commands{fit_command(),     predict_command(),  cv_command(),
-                                      compare_command(), describe_command(), import_command(),
-                                      export_command(),  generate_command(), sample_command(),
-                                      subset_command(),  show_command(),     report_command(),
-                                      index_command(),   search_command(),   query_command()};
+    static const std::vector commands{
+        fit_command(),      predict_command(),  cv_command(),     compare_command(),
+        explain_command(),  describe_command(), import_command(), export_command(),
+        generate_command(), sample_command(),   subset_command(), show_command(),
+        report_command(),   index_command(),    search_command(), query_command()};
     return commands;
 }
 

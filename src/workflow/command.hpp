@@ -49,6 +49,7 @@ CommandEntry fit_command();
 CommandEntry predict_command();
 CommandEntry cv_command();
 CommandEntry compare_command();
+CommandEntry explain_command();
 CommandEntry describe_command();
 CommandEntry import_command();
 CommandEntry export_command();

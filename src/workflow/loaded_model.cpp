@@ -1,5 +1,8 @@
 #include "workflow/loaded_model.hpp"
 
+#include <fmt/format.h>
+
+#include "learn/traveling_queries.hpp"
 #include "shoal/methods/learners.hpp"
 
 namespace shoal::workflow {
@@ -21,6 +24,29 @@ Index LoadedModel::bytes_to_keep(const StoredResult& stored) {
     for (const auto& [path, array] : stored.model.long_entries())
         bytes += element_count(array.shape_of(array.size)) * bytes_of(array.type);
     return 4 * bytes;  // as stored, as a model, and laid out for each precision
+}
+
+Footprint LoadedModel::footprint(const Table& table) const {
+    const Record& saved = stored_.model;
+    Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
+                  .passes = 0};
+    for (const auto& [path, array] : saved.entries()) own.bytes += std::ssize(array.bytes());
+    for (const auto& [path, array] : saved.long_entries()) {
+        const Index bytes = element_count(array.shape_of(array.size)) * bytes_of(array.type);
+        if (path.starts_with("training/")) {  // each rank loads its share, and queries travel
+            own.bytes += ceil_div(bytes, table.partition().ranks());
+            if (path.ends_with("/features") || path.ends_with("/values"))
+                own.bytes += traveling_bytes(table, 0);
+        } else {
+            own.cache_bytes += 5 * bytes / 2;
+        }
+    }
+    return own;
+}
+
+// No two fits have the same `/run`, with its times, so the stored rows need not be read for this.
+std::string LoadedModel::identity() const {
+    return fmt::format("the fit with the hash {:x}", hash_bytes(pack(stored_.run)));
 }
 
 RowMap LoadedModel::predictor_for(const Table& table, Index memory) {

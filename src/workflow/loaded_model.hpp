@@ -20,6 +20,12 @@ public:
     const StoredResult& stored() const { return stored_; }
     const Model& model() const { return *model_; }
 
+    /// What it takes on a rank as it is applied to a table, with the counts for its scores.
+    Footprint footprint(const Table& table) const;
+
+    /// For a checkpoint: a text that differs between any two fits.
+    std::string identity() const;
+
     /// Collective. As `Model::predictor_for`, in the table's precision.
     RowMap predictor_for(const Table& table, Index memory);
 

@@ -27,6 +27,11 @@ Result predict(const Session& session, const Data& model, const Data& data,
     return run_command(session, "predict", "", {model, data}, options);
 }
 
+Result explain(const Session& session, const Data& model, const Data& data,
+               const OptionValues& options) {
+    return run_command(session, "explain", "", {model, data}, options);
+}
+
 Result compare(const Session& session, const Data& first, const Data& second,
                const OptionValues& options) {
     return run_command(session, "compare", "", {first, second}, options);

@@ -20,6 +20,7 @@ enum class ResultKind : std::uint8_t {
     table,  ///< From generate, sample, import or subset
     corpus,
     search,
+    explanation,
 
     // No result file is of these kinds.
     beliefs,  ///< From query

@@ -5,9 +5,9 @@
 namespace shoal {
 namespace {
 
-constexpr std::array<std::string_view, 11> kind_names{
-    "none",  "fit",    "cross-validation", "prediction", "description", "comparison",
-    "table", "corpus", "search",           "beliefs",    "plan"};
+constexpr std::array<std::string_view, 12> kind_names{
+    "none",  "fit",    "cross-validation", "prediction",  "description", "comparison",
+    "table", "corpus", "search",           "explanation", "beliefs",     "plan"};
 
 /// The first release stored no kind, and nor does a program that writes with `ResultWriter` itself.
 ResultKind kind_by_contents(const StoredResult& result) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "shoal/learn/cross_validation.hpp"
+
+namespace shoal {
+
+struct PermutationSettings {
+    std::vector<Index> columns;
+    Loss loss = Loss::mse;
+    Index repeats = 5;
+};
+
+/// Collective. How far a supervised predictor's loss on the table rises when a column takes its
+/// values from other rows. Sets `importance` and `importance_sd` for each of the columns,
+/// `importance_by_repeat`, and the `loss` with its `intact_loss`.
+void permutation_importance(Context& context, const Table& table, const RowMap& predictor,
+                            const PermutationSettings& settings, Record& metrics);
+
+/// What that takes on a rank for each column that a pass evaluates.
+Index permutation_bytes(const Table& table);
+
+}  // namespace shoal
