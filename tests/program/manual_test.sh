@@ -16,7 +16,7 @@ mpirun() {
 }
 export -f mpirun
 
-for page in "$root"/docs/methods/*.md; do
+for page in "$root"/docs/methods/*.md "$root"/docs/explain.md; do
     cd "$(mktemp -d -p "$work")" || exit
     example=$(awk '/^```sh/ { inside = 1; next } inside && /^```/ { exit } inside' "$page")
     [ -n "$example" ] || fail "$page has no example"

@@ -19,7 +19,14 @@ from ._ranks import Ranks
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-_KINDS_WITH_PLOTS = ("fit", "cross-validation", "prediction", "description", "comparison")
+_KINDS_WITH_PLOTS = (
+    "fit",
+    "cross-validation",
+    "prediction",
+    "description",
+    "comparison",
+    "explanation",
+)
 
 
 class Result(Mapping[str, Any]):
@@ -88,6 +95,12 @@ class Result(Mapping[str, Any]):
         return call("predict", "", [self, *data], options, comm)
 
     transform = predict
+
+    def explain(self, *data: Any, comm: Intracomm | None = None, **options: Any) -> Result:
+        """What drives the predictions for these rows, with the keywords of `shoal.explain`."""
+        from ._calls import call
+
+        return call("explain", "", [self, *data], options, comm)
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes the file that `output` would have given. All of the result's ranks call it."""

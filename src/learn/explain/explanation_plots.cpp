@@ -25,7 +25,8 @@ std::string first_classes_note(Index all) {
 
 Axis axis_of_column(const Explanation& all, const std::string& name,
                     std::vector<std::string> levels) {
-    return {.title = all.is_date(name) ? name + ", in days since 1970" : name,
+    return {.title = name,
+            .kind = all.is_date(name) ? Axis::Kind::dates : Axis::Kind::linear,
             .names = std::move(levels)};
 }
 
@@ -126,8 +127,7 @@ Gallery contribution_scatters(const Explanation& all, const Record& sample, Inde
         const std::string& name = all.columns[columns[at]];
         const Axis axis = axis_of_column(all, name, std::move(levels));
         gallery.plots.push_back(
-            {score_count > 1 ? fmt::format("{}, for {}", axis.title, all.classes[scores[at]])
-                             : axis.title,
+            {score_count > 1 ? fmt::format("{}, for {}", name, all.classes[scores[at]]) : name,
              Chart{axis, {"contribution"}, {points}}});
     }
     return gallery;

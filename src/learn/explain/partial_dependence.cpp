@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/dates.hpp"
 #include "io/hdf5/forms/forms.hpp"
 #include "learn/columns.hpp"
 #include "learn/explain/altered_rows.hpp"
@@ -70,6 +71,9 @@ Replacement replacement_by(const Schema& schema, Index j, double value) {
     const std::vector<std::string>& levels = schema.keys[*key].levels;
     const auto found = std::ranges::find_if(levels, [&](const std::string& level) {
         if (column.is_category()) return level == column.levels[static_cast<Index>(value)];
+        if (column.is_date())
+            return level == padded_iso_text(iso_text_of_days(value), std::ssize(level));
+        if (const auto truth = parse_boolean(level)) return *truth == (value != 0);
         const double number = parse_real(level).value_or(NAN);
         return number == value || static_cast<float>(number) == value;
     });

@@ -7,14 +7,13 @@
 
 #include "learn/explain/altered_rows.hpp"
 #include "learn/explain/donors.hpp"
-#include "learn/validation/losses.hpp"
 
 namespace shoal {
 namespace {
 
 /// Collective. The scores of each variant of a predictor.
 std::vector<Record> scores_of_variants(const Table& table, const std::vector<RowMap>& variants,
-                                       Loss loss) {
+                                       LossFunction loss) {
     std::deque<Scores> scores;
     for (const RowMap& variant : variants)
         scores.emplace_back(table, variant, score_options_for(loss));

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "shoal/learn/cross_validation.hpp"
+#include "learn/validation/losses.hpp"
 
 namespace shoal {
 
 struct PermutationSettings {
     std::vector<Index> columns;
-    Loss loss = Loss::mse;
+    LossFunction loss = Loss::mse;
     Index repeats = 5;
 };
 

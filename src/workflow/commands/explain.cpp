@@ -16,14 +16,6 @@
 namespace shoal::workflow {
 namespace {
 
-/// The losses are those of cv.
-Words words_for_losses() {
-    ValidationOptions options;
-    OptionList list;
-    options.describe(list);
-    return list.find("loss")->words();
-}
-
 /// The metrics that all explanations share.
 Record subject_of_explanation(const Model& model, const std::vector<Index>& columns, Index rows) {
     const Schema& schema = model.schema();
@@ -54,15 +46,16 @@ class Explain final : public DataCommand {
 public:
     Explain() {
         OptionList& options = own_list();
-        options.choice("by", by_, Explanation::words(),
-                       "The rise in the loss without a column, the mean prediction along a column, "
-                       "or each column's part in each row's prediction");
+        options.choice(
+            "by", by_, Explanation::words(),
+            "The rise in the loss when a column is shuffled, the mean prediction along a column, "
+            "or each column's part in each row's prediction");
         options
             .list("of", of_,
                   "For permutation and dependence: the columns to explain. Default: all of them")
             .called("A,B");
-        options.choice("loss", loss_, words_for_losses(),
-                       "For permutation: the loss; for a score, 1 less it. Default: mse or error");
+        describe_loss(options, loss_,
+                      "For permutation: the loss; for a score, 1 less it. Default: that of cv");
         options
             .integer("repeats", repeats_,
                      fmt::format("For permutation: how often each column is permuted. Default: {}",
@@ -94,7 +87,6 @@ public:
         const std::vector<Index> columns = chosen_columns(model.schema());
         std::optional<Shap> shap;
         if (by_ == By::shap) shap.emplace(model);
-        if (by_ == By::permutation) loss_ = loss_for(model.traits(), model.schema(), loss_);
 
         Input input = open_for(job, *loaded, rows);
         Record metrics = subject_of_explanation(model, columns, input.table->rows());
@@ -188,13 +180,15 @@ private:
     /// Permutation importance or partial dependence.
     void write_metrics(Job& job, LoadedModel& loaded, const std::vector<Index>& columns,
                        Input& input, Record& metrics) {
+        const Model& model = loaded.model();
+        const LossFunction loss = loss_for(model.traits(), model.schema(), loss_).value();
         const Index points = points_.value_or(DependenceSettings().points);
         const auto footprint = [&](const Table& table) {
             Footprint own = loaded.footprint(table);
             own.passes = 2;  // and many more
             own.bytes += by_ == By::permutation
                              ? permutation_bytes(table)
-                             : dependence_bytes(table, loaded.model().schema().classes(), points);
+                             : dependence_bytes(table, model.schema().classes(), points);
             return own;
         };
         // A model that sweeps the rows keeps their outputs in a buffer, as if it were writing them.
@@ -212,8 +206,7 @@ private:
         if (by_ == By::permutation) {
             permutation_importance(
                 context, table, predictor,
-                {columns, loss_.value(), repeats_.value_or(PermutationSettings().repeats)},
-                metrics);
+                {columns, loss, repeats_.value_or(PermutationSettings().repeats)}, metrics);
         } else {
             partial_dependence(context, table, predictor, {columns, points}, metrics);
         }
@@ -243,6 +236,11 @@ private:
 
         job.begin_phase("fit");
         const Table& table = *input.table;
+        if (constexpr Index few_rows = 20; table.rows() < few_rows)
+            job.log().warn(fmt::format(
+                "each row is explained by how it differs from the others, and the table has only "
+                "{}. To explain a few rows, give them together with typical ones",
+                counted(table.rows(), "row")));
         Explainer explainer = shap.explainer(table, plan->spare);
         if (is_csv_name(job.options().output))
             explainer.map.outputs.front().columns = contribution_names(known);

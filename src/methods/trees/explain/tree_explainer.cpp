@@ -223,15 +223,25 @@ private:
 };
 
 /// Collective. How many rows keep a rank busy for some seconds. A job shows its progress, and may
-/// stop, between two such pieces.
-Index rows_in_short_piece(const TreeEnsemble& ensemble, const Table& table) {
-    constexpr Index node_visits = Index{1} << 30;
+/// stop, between two such pieces. If each piece `reloads` the trees, it has enough rows for that to
+/// take about a tenth of the time.
+Index rows_in_short_piece(const TreeEnsemble& ensemble, const Table& table, bool reloads) {
+    // In units of the time that one row spends on one node.
+    constexpr Index some_seconds = Index{1} << 31;
+    constexpr Index loading_a_node = 50;
+    constexpr Index finding_a_leaf = 20;
+    const Index nodes = 1 + ensemble.node_starts.back();
     const Index threads =
         table.communicator().combined(table.team().threads(), Communicator::Operation::max);
-    return threads * std::max(4 * shap_rows, node_visits / (1 + ensemble.node_starts.back()));
+    const Index reloading = threads * loading_a_node + finding_a_leaf *
+                                                           table.partition().most_rows() *
+                                                           ensemble.trees() / nodes;
+    return std::max(
+        {threads * 4 * shap_rows, threads * some_seconds / nodes, reloads ? 10 * reloading : 0});
 }
 
 std::string unit_of_scores(const TreeEnsemble& ensemble) {
+    if (ensemble.objective.kind == Objective::Kind::poisson) return "log of the prediction";
     if (ensemble.classes == 0) return "prediction";
     return ensemble.start.empty() ? "probability" : "log-odds";
 }
@@ -249,12 +259,11 @@ Explainer tree_explainer(const TreeEnsemble& ensemble, const Table& table, const
     const auto apply = [shap, hold](const Block& block, const RowOutputs& out) {
         out.sweep() == 0 ? hold.apply(block, out) : shap->finish(block, out.get<double>(0));
     };
-    // Doubled, for the growth of the vectors and the checkpoint's copy. Claiming more shortens the
-    // pieces, which does not pay if each piece has to load the parts again.
-    Index held_bytes = 2 * shap->row_bytes();
-    if (shap->has_one_part())
-        held_bytes =
-            std::max(held_bytes, ResultWriter::buffer_bytes / rows_in_short_piece(ensemble, table));
+    // Doubled, for the growth of the vectors and the checkpoint's copy. A pass fits its pieces into
+    // its buffer, so to claim more for a row shortens them.
+    const Index held_bytes = std::max(
+        2 * shap->row_bytes(),
+        ResultWriter::buffer_bytes / rows_in_short_piece(ensemble, table, !shap->has_one_part()));
     return {{.outputs = {contribution_output(players.count, score_count(ensemble.classes))},
              .apply = apply,
              .sweeps = 2,
