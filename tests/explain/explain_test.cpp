@@ -111,6 +111,9 @@ protected:
     Vector weights;
 };
 
+/// For tests of many jobs, which run on one rank only.
+using Explaining = ParallelExplain;
+
 TEST_F(ParallelExplain, PermutingAColumnAddsTwiceItsVarianceAlthoughTheRowsAreSorted) {
     fit_model("fit linear --target y --step poly:degree=4");
     const Record result = explained("d.csv --repeats 8");
@@ -159,7 +162,7 @@ TEST_F(ParallelExplain, DonorsAreEveryRowOrFollowTheWeights) {
         EXPECT_NEAR(times[i], 16 * weights[i] / 1.5, weights[i] > 0 ? 2 : 0);
 }
 
-TEST_F(ParallelExplain, DependenceIsTheMeanPredictionForAlteredRows) {
+TEST_F(Explaining, DependenceIsTheMeanPredictionForAlteredRows) {
     // The step groups by g, so another value of g also changes the group.
     for (const std::string model :
          {"linear --target y --step center:by=g", "boosting --target three --trees 3"}) {
@@ -190,7 +193,7 @@ TEST_F(ParallelExplain, DependenceIsTheMeanPredictionForAlteredRows) {
     }
 }
 
-TEST_F(ParallelExplain, AColumnOfFewValuesHasThemAllOnItsGrid) {
+TEST_F(Explaining, AColumnOfFewValuesHasThemAllOnItsGrid) {
     for (Index i = 0; i < rows; ++i) x(i, 2) = i == 77 ? 5 : 0;
     save_table("d.csv", x);
     fit_model("fit linear --target y");
@@ -227,7 +230,7 @@ TEST_F(ParallelExplain, AForestsShapValuesAreTheSumOverAllCoalitions) {
     EXPECT_LT(largest_difference(std::span(found).first(expected.size()), expected), 1e-13);
 }
 
-TEST_F(ParallelExplain, ShapValuesAddUpToThePrediction) {
+TEST_F(Explaining, ShapValuesAddUpToThePrediction) {
     for (const std::string model :
          {"fit tree --target two", "fit bagging --target y --trees 2 --exact-levels 2",
           "fit boosting --target two --trees 3 --step dummies --step poly --step select:keep=5",
@@ -276,7 +279,29 @@ TEST_F(ParallelExplain, TakesAModelAndRowsInMemory) {
     }
 }
 
-TEST_F(ParallelExplain, TakesModelsOfTheFirstRelease) {
+TEST_F(Explaining, SparseRowsGiveWhatDenseOnesDo) {
+    Matrix wide(rows, 300);
+    for (Index i = 0; i < rows; ++i) {
+        wide(i, 5) = std::max(x(i, 0), 0.0);
+        wide(i, i % 4 * 3) = x(i, 1);
+    }
+    const SparseRows entries = SparseRows::of(wide.view());
+    const shoal::Data sparse = shoal::Data(entries).with("y", y);
+    const Session session{.ranks = alone()};
+    const Result model = shoal::fit(session, "knn", sparse, {{"target", "y"}});
+    for (const auto& [by, path] :
+         {std::pair("permutation", "importance"), std::pair("dependence", "dependence/x5/mean")}) {
+        const OptionValues options{{"by", by}, {"of", "x5"}};
+        const Vector found = numbers(explain(session, model, sparse, options).metrics(), path);
+        EXPECT_GT(found.back(), 1);
+        EXPECT_EQ(
+            found,
+            numbers(explain(session, model, shoal::Data(wide).with("y", y), options).metrics(),
+                    path));
+    }
+}
+
+TEST_F(Explaining, TakesModelsOfTheFirstRelease) {
     const std::string folder = SHOAL_SOURCE_DIR "/tests/released/a0b3245/";
     for (const std::string name : {"tree", "cv-forest", "boosting", "linear", "logistic"}) {
         const std::string operands = fmt::format("{0}{1}.h5 {0}table.csv", folder, name);

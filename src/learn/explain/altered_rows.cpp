@@ -118,9 +118,7 @@ void for_each_variant(
 }
 
 Index variants_in_pass(const Table& table, const RowMap& predictor, Index bytes, Index memory) {
-    // Past this, reading the table is a small part of a pass, and checkpoints would grow rare.
-    constexpr Index most = 16;
-    const Index fitting = predictor.sweeps > 1 ? 1 : std::min(most, 1 + memory / bytes);
+    const Index fitting = predictor.sweeps > 1 ? 1 : std::min(most_variants, 1 + memory / bytes);
     return table.communicator().combined(fitting, Communicator::Operation::min);
 }
 

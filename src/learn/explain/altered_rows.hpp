@@ -29,6 +29,10 @@ void for_each_variant(
     const Table& table, const std::vector<RowMap>& variants,
     const std::function<void(Index variant, const Block&, const double* raw)>& use);
 
+/// With so many in a pass, reading the table is a small part of it. More would make checkpoints
+/// rare.
+constexpr Index most_variants = 16;
+
 /// Collective. How many variants to evaluate together, if each takes `bytes` of a rank's `memory`.
 /// It changes no result.
 Index variants_in_pass(const Table& table, const RowMap& predictor, Index bytes, Index memory);

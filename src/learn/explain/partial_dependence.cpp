@@ -164,10 +164,13 @@ void partial_dependence(Context& context, const Table& table, const RowMap& pred
     }
 }
 
-Index dependence_bytes(const Table& table, Index classes, Index points) {
+Footprint dependence_footprint(const Table& table, Index classes,
+                               const DependenceSettings& settings) {
     const TableOutline column(table.team(), Schema::numbers(1, Precision::float64),
                               table.partition());
-    return quantile_bytes(column, points) + bytes_of_block_sums(table, std::max<Index>(classes, 1));
+    const Index each = bytes_of_block_sums(table, std::max<Index>(classes, 1));
+    return {.bytes = quantile_bytes(column, settings.points) + each,
+            .cache_bytes = (most_variants - 1) * each};
 }
 
 std::string dependence_path(const std::string& column) {

@@ -15,8 +15,8 @@ struct DependenceSettings {
 void partial_dependence(Context& context, const Table& table, const RowMap& predictor,
                         const DependenceSettings& settings, Record& metrics);
 
-/// What that takes on a rank.
-Index dependence_bytes(const Table& table, Index classes, Index points);
+Footprint dependence_footprint(const Table& table, Index classes,
+                               const DependenceSettings& settings);
 
 /// "dependence/NAME", with a name that is safe in a path.
 std::string dependence_path(const std::string& column);

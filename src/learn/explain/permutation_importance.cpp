@@ -48,6 +48,16 @@ std::vector<RowMap> permuting_predictors(const RowMap& predictor, const Schema& 
     return variants;
 }
 
+/// What a rank needs for each column that a pass evaluates.
+Index permuted_column_bytes(const Table& table, LossFunction loss) {
+    // The donors exist three times over while the ranks join them.
+    const Index donors = 3 * 8 * Donors::count_for(table) * (1 + std::ssize(table.schema().keys));
+    const Index block_sums =
+        128 * ceil_div(table.partition().most_rows(), table.partition().block_rows());
+    const Index curves = score_options_for(loss).with_curves ? table.team().threads() << 21 : 0;
+    return donors + block_sums + curves + scores_bytes(table);
+}
+
 struct PermutationState {
     Index scored_rows = 0;
     Vector losses;  // the intact table's, and then each column's in each repeat
@@ -81,8 +91,8 @@ void store_importance(const Vector& losses, Index columns, Index repeats, Record
 void permutation_importance(Context& context, const Table& table, const RowMap& predictor,
                             const PermutationSettings& settings, Record& metrics) {
     const Index columns = std::ssize(settings.columns);
-    const Index together =
-        variants_in_pass(table, predictor, permutation_bytes(table), context.spare_memory);
+    const Index together = variants_in_pass(
+        table, predictor, permuted_column_bytes(table, settings.loss), context.spare_memory);
     const Donors donors(table);
     PermutationState state;
     Loop loop(context, "permutation", state, columns * settings.repeats);
@@ -113,13 +123,10 @@ void permutation_importance(Context& context, const Table& table, const RowMap& 
     store_importance(state.losses, columns, settings.repeats, metrics);
 }
 
-Index permutation_bytes(const Table& table) {
-    // The donors exist three times over while the ranks join them.
-    const Index donors = 3 * 8 * Donors::count_for(table) * (1 + std::ssize(table.schema().keys));
-    const Index block_sums =
-        128 * ceil_div(table.partition().most_rows(), table.partition().block_rows());
-    const Index curves = table.schema().classes() > 0 ? table.team().threads() << 21 : 0;
-    return donors + block_sums + curves + scores_bytes(table);
+Footprint permutation_footprint(const Table& table, const PermutationSettings& settings) {
+    const Index each = permuted_column_bytes(table, settings.loss);
+    return {.bytes = each + 24 * std::ssize(settings.columns) * settings.repeats,
+            .cache_bytes = each * (std::min(most_variants, std::ssize(settings.columns)) - 1)};
 }
 
 }  // namespace shoal

@@ -16,7 +16,6 @@ struct PermutationSettings {
 void permutation_importance(Context& context, const Table& table, const RowMap& predictor,
                             const PermutationSettings& settings, Record& metrics);
 
-/// What that takes on a rank for each column that a pass evaluates.
-Index permutation_bytes(const Table& table);
+Footprint permutation_footprint(const Table& table, const PermutationSettings& settings);
 
 }  // namespace shoal

@@ -181,14 +181,17 @@ private:
     void write_metrics(Job& job, LoadedModel& loaded, const std::vector<Index>& columns,
                        Input& input, Record& metrics) {
         const Model& model = loaded.model();
-        const LossFunction loss = loss_for(model.traits(), model.schema(), loss_).value();
-        const Index points = points_.value_or(DependenceSettings().points);
+        const PermutationSettings permutation{
+            columns, loss_for(model.traits(), model.schema(), loss_).value(),
+            repeats_.value_or(PermutationSettings().repeats)};
+        const DependenceSettings dependence{columns, points_.value_or(DependenceSettings().points)};
         const auto footprint = [&](const Table& table) {
-            Footprint own = loaded.footprint(table);
-            own.passes = 2;  // and many more
-            own.bytes += by_ == By::permutation
-                             ? permutation_bytes(table)
-                             : dependence_bytes(table, model.schema().classes(), points);
+            const Footprint applying = loaded.footprint(table);
+            Footprint own = by_ == By::permutation
+                                ? permutation_footprint(table, permutation)
+                                : dependence_footprint(table, model.schema().classes(), dependence);
+            own.bytes += applying.bytes;
+            own.cache_bytes += applying.cache_bytes;
             return own;
         };
         // A model that sweeps the rows keeps their outputs in a buffer, as if it were writing them.
@@ -204,11 +207,9 @@ private:
                         .checkpoints = checkpoints.get()};
         const RowMap predictor = loaded.predictor_for(table, plan->spare - context.spare_memory);
         if (by_ == By::permutation) {
-            permutation_importance(
-                context, table, predictor,
-                {columns, loss, repeats_.value_or(PermutationSettings().repeats)}, metrics);
+            permutation_importance(context, table, predictor, permutation, metrics);
         } else {
-            partial_dependence(context, table, predictor, {columns, points}, metrics);
+            partial_dependence(context, table, predictor, dependence, metrics);
         }
         job.set_kind(ResultKind::explanation);
         if (job.keeps_result()) {
