@@ -9,6 +9,7 @@
 #include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "shoal/core/text.hpp"
+#include "shoal/learn/row_sample.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -131,7 +132,8 @@ Record LabelCounter::finish(const Table& table, Log& log) {
         return skip(fmt::format("more than {}", counted(label_limit_, "distinct value")));
     if (all.counts().empty()) return skip("no value in any of their rows");
 
-    Contingency contingency{column().name, sorted_levels(all)};
+    labels_ = sorted_levels(all);
+    Contingency contingency{column().name, labels_};
     const Index labels = std::ssize(contingency.labels);
     constexpr Index copies = 6;  // as counts, in the metrics of a fit and of a cv, and in a message
     require_room(copies * clusters_ * labels * Index{sizeof(Index)});
@@ -170,9 +172,9 @@ void LabelCounter::label_sample(const Table& table, Record& sample) const {
         }
     });
     ranks.combine(places, Communicator::Operation::max);
-    Vector target(places.begin(), places.end());
-    std::ranges::replace(target, -1.0, NAN);
-    if (sample.contains("rows")) sample.set("target", target);
+    KnownLabel label{column().name, labels_, {places.begin(), places.end()}};
+    std::ranges::replace(label.codes, -1.0, NAN);
+    if (sample.contains("rows")) sample.set("label", label);
 }
 
 }  // namespace shoal::workflow

@@ -31,7 +31,7 @@ public:
     /// column holds no labels or too many. The log then says so.
     Record finish(const Table& table, Log& log);
 
-    /// Collective, after `finish`. Gives the rows of `/sample` their labels, as its `target`.
+    /// Collective, after `finish`. Gives the rows of `/sample` their labels.
     void label_sample(const Table& table, Record& sample) const;
 
 private:
@@ -60,7 +60,9 @@ private:
     bool has_fraction_ = false;
     std::atomic<bool> has_given_up_ = false;  // on a fraction, or past the limit
 
-    std::unordered_map<std::string, Index> places_;  // set by `finish`
+    // `finish` sets these.
+    std::vector<std::string> labels_;
+    std::unordered_map<std::string, Index> places_;
 };
 
 }  // namespace shoal::workflow

@@ -40,8 +40,8 @@ Series ellipse(const ClusterView& view, Index c, const Plane& plane,
     return outline;
 }
 
-void plot_plane(const ClusterView& view, const Schema& schema, const Record& metrics,
-                const RowSample& sample, Plots& plots) {
+void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& sample,
+                Plots& plots) {
     const Index k = view.centers.rows();
     const Plane plane(sample, schema);
     const bool is_flat = plane.axes.rows() < 2;
@@ -65,13 +65,13 @@ void plot_plane(const ClusterView& view, const Schema& schema, const Record& met
     plots.add({schema.width() > 2 ? "On the first two principal components" : "The rows", chart,
                caption});
 
-    if (!metrics.contains("known_labels") || sample.target.empty()) return;
-    chart.series = sampled_points(sample, plane.sampled, sample.target,
-                                  metrics.get<std::vector<std::string>>("known_labels"));
+    if (!sample.label) return;
+    const KnownLabel& label = *sample.label;
+    chart.series = sampled_points(sample, plane.sampled, label.codes, label.levels);
     const bool has_gaps =
-        std::ranges::any_of(sample.target, [](double label) { return std::isnan(label); });
-    plots.add({"The same rows by " + metrics.get<std::string>("label_column"), chart,
-               has_gaps ? "A grey row has no label." : ""});
+        std::ranges::any_of(label.codes, [](double code) { return std::isnan(code); });
+    plots.add(
+        {"The same rows by " + label.name, chart, has_gaps ? "A grey row has no label." : ""});
 }
 
 /// A histogram of the clusters' sizes.
@@ -151,7 +151,7 @@ Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sam
 void plot_clusters(const ClusterView& view, const Schema& schema, const Record& metrics,
                    const RowSample& sample, Plots& plots) {
     const bool has_rows = sample.width() == schema.width() && sample.size() > 1;
-    if (has_rows) plot_plane(view, schema, metrics, sample, plots);
+    if (has_rows) plot_plane(view, schema, sample, plots);
     plot_agreement(metrics, plots);
     plots.add(std::ssize(view.sizes) > most_ranked_clusters
                   ? size_distribution(view)

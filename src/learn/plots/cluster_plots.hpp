@@ -16,7 +16,7 @@ struct ClusterView {
 };
 
 /// Plots the sample on its first two principal components, the clusters' sizes, and the centres.
-/// If the metrics have known labels, it also colours the sample by those, and shows their table.
+/// Known labels get a second plot of the sample, and their table.
 void plot_clusters(const ClusterView& view, const Schema& schema, const Record& metrics,
                    const RowSample& sample, Plots& plots);
 
