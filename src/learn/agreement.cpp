@@ -55,6 +55,36 @@ std::vector<Summary::Cells> cluster_lines(const Contingency& table) {
     return lines;
 }
 
+/// The clusters that have labelled rows, ordered by their commonest labels, so that agreement shows
+/// as a diagonal. With `merges`, those of one such label share a line.
+HeatMap contingency_map(const Contingency& table, bool merges) {
+    std::map<Index, std::vector<Index>> by_label;
+    for (Index cluster = 0; cluster < table.clusters(); ++cluster) {
+        if (total_of(table.of_cluster(cluster)) > 0)
+            by_label[commonest_label(table, cluster)].push_back(cluster);
+    }
+    HeatMap map{.down = {.title = merges ? "clusters" : "cluster"},
+                .across = {.title = table.column, .names = table.labels},
+                .unit = "rows"};
+    const auto add_line = [&](std::string name, std::span<const Index> clusters) {
+        Vector sums(table.labels.size());
+        for (const Index cluster : clusters) {
+            for (std::size_t label = 0; label < sums.size(); ++label)
+                sums[label] += static_cast<double>(table.of_cluster(cluster)[label]);
+        }
+        map.values.append_row(sums);
+        map.down.names.push_back(std::move(name));
+    };
+    for (const auto& [label, clusters] : by_label) {
+        if (merges) {
+            add_line(fmt::format("{} mostly {}", clusters.size(), table.labels[label]), clusters);
+            continue;
+        }
+        for (const Index& cluster : clusters) add_line(std::to_string(cluster), {&cluster, 1});
+    }
+    return map;
+}
+
 }  // namespace
 
 Index Contingency::rows() const {
@@ -124,26 +154,21 @@ void summarize_agreement(const Record& metrics, Summary& summary) {
 void plot_agreement(const Record& metrics, Plots& plots) {
     const std::optional<Contingency> table = Contingency::among(metrics);
     if (!table) return;
-    std::vector<std::pair<Index, Index>> order;
-    order.reserve(table->clusters());
-    for (Index cluster = 0; cluster < table->clusters(); ++cluster)
-        order.emplace_back(commonest_label(*table, cluster), cluster);
-    std::ranges::sort(order);
-
-    HeatMap map{.down = {.title = "cluster"},
-                .across = {.title = table->column, .names = table->labels},
-                .unit = "rows"};
-    for (const auto& [label, cluster] : order) {
-        const std::span<const Index> counts = table->of_cluster(cluster);
-        map.values.append_row(Vector(counts.begin(), counts.end()));
-        map.down.names.push_back(std::to_string(cluster));
-    }
+    constexpr Index most_lines = 50;
+    const bool is_merged = table->clusters() > most_lines;
     const std::string index = brief(metrics.get<double>("adjusted_rand"));
     plots.headline("adjusted Rand index", index);
-    plots.add({"Clusters by known labels", map,
-               fmt::format("Of {}, with the clusters in the order of their commonest labels. The "
-                           "adjusted Rand index is {}, where 1 is full agreement and 0 is chance.",
-                           counted(table->rows(), "labelled row"), index)});
+    plots.add(
+        {"Clusters by known labels", contingency_map(*table, is_merged),
+         fmt::format("Of {}. {} The adjusted Rand index is {}, where 1 is full agreement and "
+                     "0 is chance{}.",
+                     counted(table->rows(), "labelled row"),
+                     is_merged ? "A line sums the clusters that have the same commonest label."
+                               : "The clusters are in the order of their commonest labels.",
+                     index,
+                     table->clusters() > 2 * std::ssize(table->labels)
+                         ? ". It is low also for pure clusters, if many share a label"
+                         : "")});
 }
 
 }  // namespace shoal

@@ -31,8 +31,10 @@ void require_use_for_outputs(const CommonOptions& options, std::string_view comm
 void require_known_outputs(const CommonOptions& options, const std::vector<std::string>& offered) {
     for (const std::string& name : asked_outputs(options)) {
         if (std::ranges::count(offered, name) > 0) continue;
-        throw input_error(fmt::format("--outputs: there is no output '{}'.{} This job gives {}",
-                                      name, suggestion(name, offered), listed(offered)));
+        throw input_error(
+            fmt::format("--outputs: there is no output '{}'.{} This job gives {}, and always any "
+                        "--carry columns",
+                        name, suggestion(name, offered), listed(offered)));
     }
 }
 

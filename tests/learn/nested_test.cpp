@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "shoal/learn/cross_validation.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {
@@ -130,6 +131,28 @@ TEST_F(ParallelNested, NeitherRanksNorLayoutChangeABit) {
                 << job;
         }
     }
+}
+
+TEST(ParallelNestedLearner, StreamedRowsAndNoCheckpointGiveTheSameBits) {
+    const Matrix x = normal_rows(16, 3);
+    Vector y;
+    for (Index i = 0; i < x.rows(); ++i) y.push_back(x(i, 0) * x(i, 1) + x(i, 2));
+    // This loss pools the inner folds' predictions, which the ranks then hold in memory.
+    const auto learner = cross_validated(make_learner("tree"), {.folds = {.leave_one_out = true},
+                                                                .grid = {"max-depth=1,2"},
+                                                                .loss = Loss::r2,
+                                                                .nested = 2});
+    const auto metrics_of = [&](const Communicator& ranks, Index spare_memory) {
+        Team team(ranks, 1);
+        Log log;
+        Context context{.log = log, .spare_memory = spare_memory};
+        Record metrics;
+        learner->fit(context, *table_of(team, {.x = x, .y = y}), metrics);
+        return metrics;
+    };
+    const Record expected = world().from_root([&] { return metrics_of(alone(), Index{1} << 30); });
+    EXPECT_TRUE(std::isfinite(expected.get<double>("nested_error")));
+    EXPECT_THAT(differences(metrics_of(world(), 0), expected), ElementsAre());
 }
 
 TEST_F(ParallelNested, StoppedAtEveryStepItEndsWithTheSameBits) {

@@ -128,8 +128,16 @@ std::shared_ptr<const Source> with_cluster_filter(Team& team, std::shared_ptr<co
                             within));
         chosen.insert(static_cast<double>(cluster));
     }
-    std::unique_ptr<Source> clusters =
-        open_source(team, {within.substr(0, colon)}, {.dataset = "/rows/cluster"});
+    std::unique_ptr<Source> clusters;
+    const auto failure = failure_of([&] {
+        clusters = open_source(team, {within.substr(0, colon)}, {.dataset = "/rows/cluster"});
+    });
+    if (failure && failure->kind() != ErrorKind::request) throw Error(*failure);
+    if (failure)
+        throw input_error(
+            fmt::format("--within needs a clustering's result whose --outputs or --no-rows has not "
+                        "left out the clusters: {}",
+                        failure->what()));
     if (clusters->layout().rows != source->layout().rows && !source->layout().readable_rows) {
         throw input_error(fmt::format("--within: {} has {}, but {} has {}", clusters->layout().name,
                                       counted(clusters->layout().rows, "row"),

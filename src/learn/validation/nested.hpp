@@ -48,7 +48,6 @@ Footprint nested_footprint(const Grid& grid, const Table& table, const Validatio
 // These do nothing for the metrics of a cross-validation that is not nested.
 
 void summarize_nested(const Record& metrics, Summary& summary);
-/// Puts it before all other headlines.
 void headline_nested_error(const Record& metrics, Plots& plots);
 void plot_nested(const Record& metrics, Plots& plots);
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/validation/nested.hpp"
 #include "shoal/core/text.hpp"
@@ -36,19 +37,24 @@ std::string loss_or_undefined(double loss) {
     return std::isnan(loss) ? "undefined" : format_real(loss);
 }
 
-Plot choice_bars(const OuterResults& outer) {
-    std::vector<std::string> names;
-    Vector counts;
-    for (const std::string& name : outer.chosen) {
-        const Index at = std::ranges::find(names, name) - names.begin();
-        if (at == std::ssize(names)) names.push_back(name);
-        counts.resize(names.size());
-        ++counts[at];
+/// The header, and a line for each of the first outer folds.
+std::vector<Summary::Cells> outer_fold_lines(const OuterResults& outer) {
+    std::vector<Summary::Cells> lines{{"outer fold", "chosen", "inner loss", "outer loss"}};
+    for (Index fold = 0; fold < std::min(outer.folds(), Summary::most_rows); ++fold) {
+        lines.push_back({std::to_string(fold), outer.chosen[fold],
+                         loss_or_undefined(outer.inner_errors[fold]),
+                         loss_or_undefined(outer.errors[fold])});
     }
-    Plot plot = ranked_bars("What the outer folds chose", "outer folds", names, counts);
-    if (names.size() > 1 && plot.caption.empty())
-        plot.caption = "Where the folds disagree, the data do not tell the candidates apart.";
-    return plot;
+    if (outer.has_choice) return lines;
+    for (Summary::Cells& cells : lines) cells = {cells.front(), cells.back()};
+    return lines;
+}
+
+/// Empty if those lines have all folds.
+std::string note_on_further_folds(const OuterResults& outer) {
+    if (outer.folds() <= Summary::most_rows) return "";
+    return fmt::format("All {} are in /metrics/nested_fold_error.",
+                       counted(outer.folds(), "outer fold"));
 }
 
 }  // namespace
@@ -59,20 +65,9 @@ void summarize_nested(const Record& metrics, Summary& summary) {
     summary.line(fmt::format("Nested cross-validation repeats the whole choice inside {}",
                              metrics.get<std::string>("nested_folds")));
     summary.line();
-    std::vector<Summary::Cells> rows{
-        {"outer fold", "chosen", "inner " + outer.loss, "outer " + outer.loss}};
-    for (Index fold = 0; fold < std::min(outer.folds(), Summary::most_rows); ++fold) {
-        rows.push_back({std::to_string(fold), outer.chosen[fold],
-                        loss_or_undefined(outer.inner_errors[fold]),
-                        loss_or_undefined(outer.errors[fold])});
-    }
-    if (!outer.has_choice) {
-        for (Summary::Cells& cells : rows) cells = {cells.front(), cells.back()};
-    }
-    summary.table(rows, outer.has_choice ? "<<>" : "<>");
-    if (outer.folds() > Summary::most_rows)
-        summary.line(fmt::format("  All {} are in /metrics/nested_fold_error.",
-                                 counted(outer.folds(), "outer fold")));
+    summary.table(outer_fold_lines(outer), outer.has_choice ? "<<>" : "<>");
+    if (const std::string note = note_on_further_folds(outer); !note.empty())
+        summary.line("  " + note);
     summary.line();
     summary.line(
         fmt::format("The nested {} is {}{}. {}", outer.loss, loss_or_undefined(outer.mean),
@@ -87,11 +82,11 @@ void summarize_nested(const Record& metrics, Summary& summary) {
 void headline_nested_error(const Record& metrics, Plots& plots) {
     if (!metrics.contains("nested_error")) return;
     const OuterResults outer(metrics);
-    plots.headlines.insert(
-        plots.headlines.begin(),
-        {fmt::format("nested {}, mean of {}", outer.loss, counted(outer.folds(), "outer fold")),
-         brief(outer.mean) +
-             (std::isnan(outer.standard_error) ? "" : " ± " + brief(outer.standard_error))});
+    const bool has_error = !std::isnan(outer.standard_error);
+    lead_with({{"nested " + outer.loss,
+                brief(outer.mean) + (has_error ? " ± " + brief(outer.standard_error) : ""),
+                "the mean loss of outer folds, whose test rows had no say in the choice"}},
+              "of the outer folds", plots);
 }
 
 void plot_nested(const Record& metrics, Plots& plots) {
@@ -113,7 +108,9 @@ void plot_nested(const Record& metrics, Plots& plots) {
             "lower, since the choice went by them.";
     }
     plots.add({"Nested cross-validation", chart, caption});
-    if (outer.has_choice) plots.add(choice_bars(outer));
+    if (outer.has_choice)
+        plots.add({"What the outer folds chose", Listing{outer_fold_lines(outer)},
+                   note_on_further_folds(outer)});
 }
 
 }  // namespace shoal

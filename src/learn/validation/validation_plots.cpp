@@ -148,8 +148,8 @@ void plot_validation(const Model& model, const Record& metrics, const RowSample&
 
     if (model.schema().target) plot_scores(metrics, model.schema().target->levels, sample, plots);
     headline_validation_loss(metrics, errors[best], spreads[best], plots);
-    if (count > 1) plots.headlines.insert(plots.headlines.begin(), {"chosen", grid.names[best]});
     headline_nested_error(metrics, plots);
+    if (count > 1) plots.headlines.insert(plots.headlines.begin(), {"chosen", grid.names[best]});
     if (metrics.contains("adjusted_rand"))
         plots.headline("adjusted Rand index", brief(metrics.get<double>("adjusted_rand")));
 
