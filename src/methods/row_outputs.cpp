@@ -28,6 +28,7 @@ std::vector<std::string> row_output_names(const Traits& traits, const Schema& sc
     if (traits.needs_target) {
         if (schema.classes() > 0) names.insert(names.begin(), "probability");
         names.insert(names.end(), {"prediction", "target"});
+        if (schema.weighted) names.emplace_back("row_weight");
     } else if (names.empty() && traits.step != Traits::Step::no) {
         names.emplace_back("features");
     }

@@ -21,8 +21,6 @@ public:
     /// `memory` is the most that the counts may take on a rank.
     LabelCounter(const Input& input, const DataOptions& options, Index memory);
 
-    Index field() const { return field_; }
-
     /// Wraps a clustering's map, so that its `cluster` output is counted by label. A block that
     /// comes again, as for a CSV file, is ignored.
     RowMap watching(RowMap map);

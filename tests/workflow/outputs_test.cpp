@@ -45,6 +45,16 @@ TEST_F(ParallelOutputs, AChoiceChangesNothingButWhatIsWritten) {
     EXPECT_THAT(text_of("p.csv"), testing::StartsWith("prediction\n"));
 }
 
+TEST_F(ParallelOutputs, CompareTakesWhatItNeedsOrSaysWhatIsMissing) {
+    const std::string job =
+        "cv knn d.h5 --target y --folds 2 --derive w=abs(x0) --weights w --force";
+    run(job + " --k 1 -o a.h5");
+    run(job + " --outputs prediction,probability,target,row_weight -o b.h5");
+    EXPECT_TRUE(result_of("compare a.h5 b.h5").get<bool>("metrics/weighted"));
+    run(job + " --outputs prediction,target -o b.h5");
+    EXPECT_THAT(refusal("compare a.h5 b.h5"), HasSubstr("b.h5 has no /rows/probability"));
+}
+
 TEST_F(ParallelOutputs, ABadChoiceIsRefusedBeforeTheWork) {
     EXPECT_THAT(refusal("fit gmm d.h5 --outputs clusters --dry-run"),
                 AllOf(HasSubstr("Did you mean 'cluster'"), HasSubstr("probability, log_density")));

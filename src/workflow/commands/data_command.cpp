@@ -45,11 +45,8 @@ Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use)
         job.remember("date_order",
                      std::array{"dmy", "mdy", "ymd"}.at(static_cast<std::size_t>(*order)));
     if (!data_.target.empty() && data_.task != DataOptions::Task::regression &&
-        makes_clusters(use.user)) {
+        makes_clusters(use.user))
         job.set_label_counter(std::make_shared<LabelCounter>(input, data_, job.memory()));
-        if (std::ranges::count(input.fields_in_use, job.label_counter()->field()) == 0)
-            input.fields_in_use.push_back(job.label_counter()->field());
-    }
     return input;
 }
 
