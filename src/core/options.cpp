@@ -217,7 +217,13 @@ Option& OptionList::word_or_dataset(std::string key, WordOrDataset& value, Words
     option.words_ = words;
     option.dataset_ = &value;
     option.parse_ = [&value, words = std::move(words)](const Option& self, std::string_view text) {
-        if (std::ranges::count(words, text) == 0 && !parse_dataset_name(text)) {
+        // A word such as "cos:AXIS" takes any name after its colon.
+        const auto fits = [&](std::string_view word) {
+            const std::size_t after = word.find(':') + 1;
+            return after == 0 ? text == word
+                              : text.size() > after && text.starts_with(word.substr(0, after));
+        };
+        if (std::ranges::none_of(words, fits) && !parse_dataset_name(text)) {
             self.refuse(text, self.placeholder());
         }
         value = {std::string(text), {}};

@@ -10,8 +10,9 @@
 namespace shoal::report {
 namespace {
 
-/// A map with more cells is averaged over patches, which bounds its share of the page.
-constexpr Index most_patches = 8192;
+/// A map is averaged over larger and larger patches until it takes no more of the page than this.
+constexpr std::size_t most_map_bytes = 100'000;
+constexpr Index finest_patches = Index{1} << 15;
 
 /// The colours on each side of 0. Steps read as filled contours do, and let equal neighbours merge.
 constexpr Index shades = 10;
@@ -27,7 +28,7 @@ Vector cell_edges(const Vector& middles) {
 }
 
 /// The cells that make one patch, along y and along x. The side with more patches gives way.
-std::pair<Index, Index> patch_for(const Matrix& values) {
+std::pair<Index, Index> patch_for(const Matrix& values, Index most_patches) {
     Index down = 1;
     Index across = 1;
     const auto rows = [&] { return ceil_div(values.rows(), down); };
@@ -64,7 +65,7 @@ public:
         extent_ = extent_.widened(1);
     }
 
-    Index count() const { return is_signed_ ? 2 * shades : shades; }
+    Index count() const { return is_signed_ ? 2 * shades + 1 : shades; }
 
     /// -1 for a missing value.
     Index step_of(double value) const {
@@ -75,8 +76,7 @@ public:
 
     /// On a map, high is warm and low is cool.
     std::string colour_of(Index step) const {
-        const double above = static_cast<double>(is_signed_ ? step - shades : step) + 0.5;
-        return shade_of(-above / shades);
+        return shade_of(-static_cast<double>(is_signed_ ? step - shades : step + 1) / shades);
     }
 
     std::string range_of(Index step) const {
@@ -150,24 +150,33 @@ Drawing draw(const CellMap& map, Size /*size*/) {
 
     constexpr double left = 68;
     constexpr double top = 8;
-    const double right = width_of(Size::usual) - 18;
-    const double natural = map.aspect * (right - left) * up.half_length() / across.half_length();
+    constexpr double most_height = 400;
+    const double most_width = width_of(Size::usual) - 18 - left;
+    const double natural = map.aspect * most_width * up.half_length() / across.half_length();
+    const double right =
+        left + std::round(most_width / std::clamp(natural / most_height, 1.0, 3.0));
     const double bottom =
-        top + (map.aspect > 0 ? std::round(std::clamp(natural, 90.0, 400.0)) : 240);
+        top + (map.aspect > 0 ? std::round(std::clamp(natural, 90.0, most_height)) : 240);
     const Scale x(map.x, across, left, right);
     const bool runs_down = map.ys.front() > map.ys.back();
     const Scale y(map.y, up, runs_down ? top : bottom, runs_down ? bottom : top);
 
-    const auto [down, wide] = patch_for(map.values);
     const ColourSteps steps(map);
+    Index down = 1;
+    Index wide = 1;
+    Markup patches;
+    for (Index most = finest_patches;
+         most == finest_patches || patches.text().size() > most_map_bytes; most /= 2) {
+        std::tie(down, wide) = patch_for(map.values, most);
+        patches = paint_patches(patch_means(map.values, down, wide), steps,
+                                patch_edges(x_edges, wide, x), patch_edges(y_edges, down, y));
+    }
     Markup out;
     // Grey shows through where a cell is missing, since white stands for a value.
     out.add(R"(<path fill="#c4c8cd" d="M{0} {1}H{2}V{3}H{0}z"><title>no value</title></path>{4})",
-            left, top, right, bottom,
-            paint_patches(patch_means(map.values, down, wide), steps, patch_edges(x_edges, wide, x),
-                          patch_edges(y_edges, down, y)));
+            left, top, right, bottom, patches);
     Markup lines;
-    for (const Tick& tick : x.ticks(7)) {
+    for (const Tick& tick : x.ticks(std::lround((right - left) / 54))) {
         lines.add("M{} {}V{}", x(tick.value), top, bottom + 3);
         out.add(R"(<text x="{:.0f}" y="{}">{}</text>)", x(tick.value), bottom + 15,
                 shortened(tick.text, 8));

@@ -41,6 +41,7 @@ std::pair<Extent, Extent> extents_of(const Chart& chart) {
     }
     if (!chart.x.names.empty()) x = {-0.4, static_cast<double>(chart.x.names.size()) - 0.6};
     if (has_mark(chart, Mark::bins)) return {x.widened(1.02), {0, y.most > 0 ? 1.04 * y.most : 1}};
+    if (chart.is_strip) return {x.widened(1.02), y.widened(1.08)};
     const double room = has_mark(chart, Mark::arrows) ? 1.25 : 1.08;
     return {x.widened(room), y.widened(room)};
 }
@@ -53,7 +54,8 @@ public:
           frame_(frame),
           size_(size),
           x_(chart.x, x, frame.left, frame.right),
-          y_(chart.y, y, frame.bottom, frame.top) {}
+          y_(chart.y, y, frame.bottom, frame.top),
+          stroke_width_(width_of_strokes()) {}
 
     void paint_axes(const std::vector<Tick>& y_ticks, double base) {
         Markup lines;
@@ -94,6 +96,7 @@ public:
             case Mark::guide:   return paint_path(series, "guide", 1);
             case Mark::bins:    return paint_bins(series);
             case Mark::box:     return paint_box(series);
+            case Mark::strokes: return paint_strokes(series);
             default:            return paint_notes(series);
         }
         // clang-format on
@@ -162,6 +165,34 @@ private:
         paint_path(series, "line", ceil_div(std::max<Index>(count, 1), most_line_points));
         // The points of a long line show only under the pointer.
         paint_points(series, count > 30 ? 0 : 1, ceil_div(std::max<Index>(count, 1), 110));
+    }
+
+    void paint_strokes(const Series& series) {
+        Markup path;
+        for (Index i = 0; i < std::min(points_of(series), std::ssize(series.spread)); ++i) {
+            const double low = y_(series.y[i] - series.spread[i]);
+            const double high = y_(series.y[i] + series.spread[i]);
+            if (is_drawable(series, i) && std::isfinite(low + high))
+                path.add("M{} {:.0f}V{:.0f}", x_(series.x[i]), low, std::min(high, low - 1));
+        }
+        out_.add(R"(<path stroke="{}" stroke-width="{:.1f}" d="{}"/>)", color_of(series.group),
+                 stroke_width_, path);
+    }
+
+    /// The usual step between the strokes of all series, so that neighbours touch.
+    double width_of_strokes() const {
+        Vector places;
+        for (const Series& series : chart_.series) {
+            if (series.mark != Mark::strokes) continue;
+            std::ranges::copy_if(series.x, std::back_inserter(places),
+                                 [](double x) { return std::isfinite(x); });
+        }
+        std::ranges::sort(places);
+        Vector steps;
+        for (std::size_t i = 1; i < places.size(); ++i)
+            steps.push_back(x_(places[i]) - x_(places[i - 1]));
+        std::ranges::sort(steps);
+        return steps.empty() ? 1 : std::clamp(steps[steps.size() / 2], 0.6, 12.0);
     }
 
     void paint_bins(const Series& series) {
@@ -239,6 +270,7 @@ private:
     Size size_;
     Scale x_;
     Scale y_;
+    double stroke_width_;
     Markup out_;
     std::vector<std::array<double, 3>> labels_;  // x, y and half width of each placed label
 };
@@ -248,8 +280,10 @@ private:
 Drawing draw(const Chart& chart, Size size) {
     const bool is_usual = size == Size::usual;
     Drawing drawing{width_of(size), is_usual ? 330.0 : 130.0};
+    if (chart.is_strip && is_usual) drawing = {950, 180};
     const double base = drawing.height - (is_usual ? 40 : 18);
-    Frame frame{60, drawing.width - 14, 8, base - (has_mark(chart, Mark::box) ? 20 : 0)};
+    Frame frame{60, drawing.width - (chart.is_strip ? 40 : 14), 8,
+                base - (has_mark(chart, Mark::box) ? 20 : 0)};
     auto [x, y] = extents_of(chart);
     if (chart.has_equal_scales) {
         const double excess = x.half_length() / (frame.right - frame.left) / y.half_length() *
@@ -257,8 +291,12 @@ Drawing draw(const Chart& chart, Size size) {
         x = x.widened(std::max(1.0, 1 / excess));
         y = y.widened(std::max(1.0, excess));
     }
-    const std::vector<Tick> y_ticks = Scale(chart.y, y, 0, 1).ticks(is_usual ? 7 : 3);
+    const std::vector<Tick> y_ticks = Scale(chart.y, y, 0, 1)
+                                          .ticks(!is_usual        ? 3
+                                                 : chart.is_strip ? 5
+                                                                  : 7);
     frame.left = std::round(ChartPainter::longest(y_ticks)) + (is_usual ? 28 : 12);
+    if (chart.is_strip) frame.left = std::max(frame.left, 76.0);  // so that strips line up
     if (chart.has_equal_scales) x = x.widened((frame.right - frame.left) / (frame.right - 60));
 
     ChartPainter painter(chart, frame, x, y, size);

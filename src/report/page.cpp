@@ -68,16 +68,38 @@ Markup figure_of(const Plot& plot, Size size) {
 Markup section_of(const Gallery& gallery) {
     Markup shown;
     Markup folded;
+    const Size size = gallery.is_full_size ? Size::usual : Size::small;
     for (std::size_t i = 0; i < gallery.plots.size(); ++i)
         (i < plots_in_view ? shown : folded)
-            .add("{}", figure_of(gallery.plots[i], i < plots_in_view ? Size::small : Size::sketch));
+            .add("{}", figure_of(gallery.plots[i], i < plots_in_view ? size : Size::sketch));
     Markup section;
-    section.add(R"(<h2>{}</h2><p class="note">{}</p><div class="gallery">{}</div>)", gallery.title,
-                gallery.caption, shown);
+    section.add(R"(<h2>{}</h2><p class="note">{}</p><div class="{}">{}</div>)", gallery.title,
+                gallery.caption, gallery.is_full_size ? "plots" : "gallery", shown);
     if (gallery.plots.size() <= plots_in_view) return section;
     return section.add(
         R"(<details><summary>{} more</summary><div class="gallery">{}</div></details>)",
         gallery.plots.size() - plots_in_view, folded);
+}
+
+/// Those of the input, less any that a filter or a missing value has left out.
+Index rows_used_in(const Record& run) {
+    return run.get<Index>(run.contains("rows_used") ? "rows_used" : "rows");
+}
+
+/// What the figures are of, where that is not the input as it stands.
+Markup scope_note(const Page& page) {
+    std::vector<std::string> sentences;
+    if (page.run.contains("rows") && rows_used_in(page.run) < page.run.get<Index>("rows")) {
+        sentences.push_back(fmt::format(
+            "{} used: those of the input that are left after filters and missing values.",
+            counted(rows_used_in(page.run), "row")));
+    }
+    if (!page.plots.steps.empty())
+        sentences.push_back(fmt::format("The method saw the columns after these steps: {}.",
+                                        listed(page.plots.steps)));
+    if (sentences.empty()) return {};
+    return Markup().add(R"(<p class="note scope">{}</p>)",
+                        report::shortened(join(sentences, " "), 1000));
 }
 
 Markup run_section(const Record& run) {
@@ -89,9 +111,14 @@ Markup run_section(const Record& run) {
               report::shortened(run.get<std::string>("command"), 4000));
     std::vector<std::string> data;
     if (run.contains("inputs")) data.push_back(run.get<std::string>("inputs"));
-    if (run.contains("rows"))
-        data.push_back(fmt::format("{} of {}", counted(run.get<Index>("rows"), "row"),
-                                   counted(run.get<Index>("columns"), "column")));
+    if (run.contains("rows")) {
+        const auto rows = run.get<Index>("rows");
+        const Index used = rows_used_in(run);
+        data.push_back(fmt::format(
+            "{} of {}{}", counted(used, "row"), counted(run.get<Index>("columns"), "column"),
+            used == rows ? ""
+                         : fmt::format(", after leaving out {}", counted(rows - used, "row"))));
+    }
     if (!data.empty()) add("Data", join(data, ": "));
     add("Run", fmt::format("shoal {} on {} of {}{}", run.get<std::string>("version"),
                            counted(run.get<Index>("ranks"), "rank"),
@@ -117,7 +144,7 @@ std::string to_html(const Page& page) {
     html.add(R"(<dl class="headlines">)");
     for (const auto& [name, value] : page.plots.headlines)
         html.add("<div><dt>{}</dt><dd>{}</dd></div>", name, report::shortened(value, 60));
-    html.add("</dl>\n<div class=\"plots\">\n");
+    html.add("</dl>{}\n<div class=\"plots\">\n", scope_note(page));
     for (const Plot& plot : page.plots.plots) html.add("{}", figure_of(plot, Size::usual));
     html.add("</div>\n");
     for (const Gallery& gallery : page.plots.galleries) html.add("{}", section_of(gallery));
@@ -125,7 +152,8 @@ std::string to_html(const Page& page) {
         html.add(
             "<h2>Summary</h2><details {}><summary>As the terminal shows "
             "it</summary><pre>{}</pre></details>\n",
-            page.plots.plots.empty() ? "open" : "", report::shortened(page.summary, 100'000));
+            page.plots.plots.empty() && page.plots.galleries.empty() ? "open" : "",
+            report::shortened(page.summary, 100'000));
     }
     return html.add("{}\n</body></html>\n", run_section(page.run)).text();
 }

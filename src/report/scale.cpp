@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "core/dates.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal::report {
@@ -16,6 +17,11 @@ double round_step(double rough) {
         if (factor * power >= rough) return factor * power;
     }
     return 10 * power;
+}
+
+/// The first of some rising steps that is no less than `rough`, or else the last.
+double least_reaching(double rough, std::initializer_list<double> steps) {
+    return *std::lower_bound(steps.begin(), steps.end() - 1, rough);
 }
 
 /// A tick's label, with just enough digits to tell it from the next.
@@ -78,19 +84,68 @@ std::vector<Tick> Scale::power_ticks(Index most) const {
     return ticks;
 }
 
+std::vector<Tick> Scale::even_ticks(double step, Index most,
+                                    const std::function<std::string(double)>& text_of) const {
+    std::vector<Tick> ticks;
+    for (Index i = 0; i <= most; ++i) {
+        const double value = (std::ceil(extent_.least / step) + static_cast<double>(i)) * step;
+        if (value <= extent_.most) ticks.push_back({value, text_of(value)});
+    }
+    return ticks;
+}
+
+std::vector<Tick> Scale::degree_ticks(Index most) const {
+    const double rough = extent_.half_length() / static_cast<double>(most) * 2;
+    const double step =
+        rough > 10 && rough <= 90 ? least_reaching(rough, {15, 20, 30, 60, 90}) : round_step(rough);
+    const bool is_longitude = axis_.kind == Axis::Kind::longitudes;
+    return even_ticks(step, most, [&](double value) {
+        const double degrees = is_longitude ? std::remainder(value, 360) : value;
+        const char* sides = is_longitude ? "EW" : "NS";
+        const bool has_side = std::abs(degrees) > step / 2 && std::abs(degrees) != 180;
+        return fmt::format("{}°{}", tick_text(std::abs(degrees), step, 1),
+                           std::string(has_side ? 1 : 0, sides[degrees > 0 ? 0 : 1]));
+    });
+}
+
+std::vector<Tick> Scale::date_ticks(Index most) const {
+    constexpr double days_in_a_month = 30.4;
+    const double rough = extent_.half_length() / static_cast<double>(most) * 2;
+    if (rough <= 14) {
+        constexpr double minute = 1.0 / 1440;
+        const double step = minute * least_reaching(rough / minute, {1, 5, 15, 60, 180, 360, 720,
+                                                                     1440, 2880, 10080, 20160});
+        return even_ticks(step, most,
+                          [](double days) { return iso_text_of_days(days).substr(0, 16); });
+    }
+    const double months = rough / days_in_a_month;
+    const auto step = static_cast<Index>(months <= 12 ? least_reaching(months, {1, 2, 3, 6, 12})
+                                                      : 12 * round_step(months / 12));
+    const CalendarDay start = calendar_day(static_cast<Index>(extent_.least));
+    std::vector<Tick> ticks;
+    for (Index month = floor_div(12 * start.year + start.month - 1, step) * step;; month += step) {
+        const Index year = floor_div(month, 12);
+        const CalendarDay day{year, month - 12 * year + 1, 1};
+        const auto days = static_cast<double>(day_number(day));
+        if (days > extent_.most) return ticks;
+        if (days < extent_.least) continue;
+        ticks.push_back(
+            {days, step < 12 ? fmt::format("{}-{:02}", year, day.month) : std::to_string(year)});
+    }
+}
+
 std::vector<Tick> Scale::ticks(Index most) const {
     if (axis_.kind == Axis::Kind::unmarked) return {};
     if (!axis_.names.empty()) return named_ticks(most);
     if (axis_.kind == Axis::Kind::logarithmic) return power_ticks(most);
+    if (axis_.kind == Axis::Kind::latitudes || axis_.kind == Axis::Kind::longitudes)
+        return degree_ticks(most);
+    const double largest = std::max(-extent_.least, extent_.most);
+    constexpr double last_day = 4e6;  // past the year 9999
+    if (axis_.kind == Axis::Kind::dates && largest < last_day) return date_ticks(most);
     double step = round_step(extent_.half_length() / static_cast<double>(most) * 2);
     if (axis_.kind == Axis::Kind::whole_numbers) step = std::max(step, 1.0);
-    const double largest = std::max(-extent_.least, extent_.most);
-    std::vector<Tick> ticks;
-    for (Index i = 0; i <= most; ++i) {
-        const double value = (std::ceil(extent_.least / step) + static_cast<double>(i)) * step;
-        if (value <= extent_.most) ticks.push_back({value, tick_text(value, step, largest)});
-    }
-    return ticks;
+    return even_ticks(step, most, [&](double value) { return tick_text(value, step, largest); });
 }
 
 }  // namespace shoal::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 
 #include "shoal/learn/plots.hpp"
 
@@ -51,6 +52,11 @@ public:
 private:
     std::vector<Tick> named_ticks(Index most) const;
     std::vector<Tick> power_ticks(Index most) const;
+    std::vector<Tick> degree_ticks(Index most) const;
+    std::vector<Tick> date_ticks(Index most) const;
+    /// At the multiples of `step`.
+    std::vector<Tick> even_ticks(double step, Index most,
+                                 const std::function<std::string(double)>& text_of) const;
 
     const Axis& axis_;
     Extent extent_;

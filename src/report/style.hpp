@@ -17,6 +17,7 @@ h3{{font-size:1em;margin:0 0 .4em;overflow-wrap:anywhere}}
 .gallery h3{{font-size:13px}}
 figure{{margin:0;min-width:0;break-inside:avoid}}
 figcaption{{margin-top:4px;overflow-wrap:anywhere}}
+.scope{{margin:-14px 0 22px}}
 .wide{{grid-column:1/-1}}
 .scroll{{overflow:auto}}
 .long{{max-height:420px}}

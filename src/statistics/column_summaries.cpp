@@ -71,12 +71,17 @@ void Grouping::for_each_group(
 }
 
 std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& grouping) {
-    const Index p = table.columns();
+    return column_summaries(table, grouping, {0, table.columns()});
+}
+
+std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& grouping,
+                                            Range columns) {
+    const Index p = columns.size();
     const Index places = grouping.groups * p;
     const auto accumulate = [&](const Block& block, Partial partial) {
         grouping.for_each_group(block, [&](Index group, std::span<const std::int32_t> rows) {
             for (Index j = 0; j < p; ++j)
-                add_figures(partial, group * p + j, figures_of(block, rows, j));
+                add_figures(partial, group * p + j, figures_of(block, rows, columns.begin + j));
         });
     };
     const auto merge = [&](Partial partial, std::span<const double> more) {

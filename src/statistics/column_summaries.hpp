@@ -38,4 +38,8 @@ struct ColumnSummary {
 /// Collective. The summary of column j in group g is at `g * table.columns() + j`.
 std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& grouping = {});
 
+/// Collective. The same for some of the columns, as if the table had no others.
+std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& grouping,
+                                            Range columns);
+
 }  // namespace shoal

@@ -8,6 +8,7 @@
 
 #include "kernels/algebra/scatter.hpp"
 #include "parallel/per_thread.hpp"
+#include "shoal/table/grid.hpp"
 #include "statistics/correlation.hpp"
 #include "statistics/moments.hpp"
 #include "statistics/quantiles.hpp"
@@ -168,6 +169,7 @@ Record describe_table(const Table& table) {
     metrics.set("rows", table.rows());
     metrics.set("columns", table.schema().names());
     metrics.set("missing", missing);
+    if (table.schema().origin.grid) metrics.set("grid", *table.schema().origin.grid);
     if (const auto dates = table.schema().dates(); !dates.empty()) metrics.set("dates", dates);
     for (const auto& [name, values] : lists) metrics.set(name, values);
     add_levels_and_outliers(table, quartiles, metrics);

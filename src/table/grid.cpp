@@ -118,6 +118,36 @@ Vector Grid::spread(std::span<const double> by_column, Index variable) const {
     return values;
 }
 
+const GridVariable* Grid::coordinate(const std::string& name) const {
+    const auto axis = std::ranges::find(axes, name, &GridAxis::name);
+    if (axis != axes.end()) return &*axis;
+    const auto auxiliary = std::ranges::find(auxiliaries, name, &GridVariable::name);
+    return auxiliary == auxiliaries.end() ? nullptr : &*auxiliary;
+}
+
+Vector Grid::coordinate_of_columns(const GridVariable& coordinate) const {
+    const Vector numbers = coordinate.values.to_vector<double>();
+    std::vector<Index> along = coordinate.axes;
+    for (Index a = 0; a < std::ssize(axes); ++a) {
+        if (&axes[a] == &coordinate) along = {a};
+    }
+    const auto number_at = [&](Index cell) -> double {
+        if (cell == no_cell || numbers.empty()) return NAN;
+        const auto [variable, places] = locate(cell);
+        const std::vector<Index>& own = variables[variable].axes;
+        Index at = 0;
+        for (const Index axis : along) {
+            const auto found = std::ranges::find(own, axis);
+            if (found == own.end()) return NAN;
+            at = at * axes[axis].length + places[found - own.begin()];
+        }
+        return numbers[at];
+    };
+    Vector by_column(cells.size());
+    std::ranges::transform(cells, by_column.begin(), number_at);
+    return by_column;
+}
+
 std::pair<Index, std::vector<Index>> Grid::locate(Index cell) const {
     Index variable = 0;
     Shape shape = shape_of(variables[0]);

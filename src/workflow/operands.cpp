@@ -106,6 +106,8 @@ std::unique_ptr<Source> TableOperand::open(Team& team, const FormatOptions& form
     if (rows_ == nullptr) return open_source(team, files_, format, std::move(columns));
     if (!format.dataset.empty() || format.transpose)
         throw input_error("--dataset and --transpose are for files, and the table is in memory");
+    if (!format.slice.empty())
+        throw input_error("--slice is for netCDF files, and the table is in memory");
     return open_memory_source(
         team, *rows_,
         {.wanted = std::move(columns.wanted), .verbatim = std::move(columns.verbatim)});

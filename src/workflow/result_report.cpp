@@ -7,10 +7,13 @@
 #include "learn/plots/description_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/plots/score_plots.hpp"
+#include "learn/plots/time_plots.hpp"
 #include "learn/scores.hpp"
 #include "learn/top_terms.hpp"
 #include "shoal/learn/cross_validation.hpp"
 #include "shoal/methods/learners.hpp"
+#include "workflow/grid_arrays.hpp"
+#include "workflow/result_maps.hpp"
 
 namespace shoal::workflow {
 namespace {
@@ -24,6 +27,15 @@ void summarize_scalars(const Record& metrics, Summary& summary) {
     summarize_top_terms(metrics, summary);
 }
 
+/// Names the scores and the clusters as the method's other plots do.
+void plot_against_time(const StoredResult& result, const Timeline& timeline, Plots& plots) {
+    static const std::map<std::string, std::string> prefixes{
+        {"", "score "}, {"pca", "pc"}, {"factor", "factor"}, {"lda", "ld"}};
+    const std::string method = result.has_model() ? result.model.get<std::string>("method") : "";
+    plot_timeline(timeline, prefixes.contains(method) ? prefixes.at(method) : "component ",
+                  method == "gmm" ? "component" : "cluster", plots);
+}
+
 /// Fills the page too, if there is one.
 Summary present(const StoredResult& result, const std::string& path, Page* page) {
     const Record& metrics = result.metrics;
@@ -35,7 +47,10 @@ Summary present(const StoredResult& result, const std::string& path, Page* page)
     const auto draw = [&](const std::string& title, const std::function<void(Plots&)>& plot) {
         if (page == nullptr) return;
         page->title = title;
+        page->plots.steps = described_steps(result.model);
         plot(page->plots);
+        plot_model_maps(result, page->plots);
+        if (sample.timeline) plot_against_time(result, *sample.timeline, page->plots);
     };
     const ResultKind kind = result.kind();
     if (result.has_model()) {

@@ -65,6 +65,12 @@ struct Grid {
     /// A value for each cell of a variable, from one for each column. The other cells are NaN.
     Vector spread(std::span<const double> by_column, Index variable) const;
 
+    /// The axis or auxiliary coordinate with this name. Null, if there is none.
+    const GridVariable* coordinate(const std::string& name) const;
+
+    /// That coordinate's number for each column, and NaN for one that does not lie along it.
+    Vector coordinate_of_columns(const GridVariable& coordinate) const;
+
     /// A cell, for people: "lat 50, lon 10".
     std::string name_of(Index cell) const;
 

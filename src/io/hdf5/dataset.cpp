@@ -146,8 +146,7 @@ Shape Dataset::table_shape(bool transposed) const {
     return transposed ? Shape(shape.rbegin(), shape.rend()) : shape;
 }
 
-void Dataset::check_size(bool transposed) const {
-    const Shape lengths = table_shape(transposed);
+void Dataset::check_size(const Shape& lengths) const {
     const auto refuse = [&](const std::string& why) {
         return input_error(
             fmt::format("{} has the shape {}, {}", name(), format_shape(lengths), why));
@@ -159,7 +158,8 @@ void Dataset::check_size(bool transposed) const {
     Shape further(lengths.begin() + 1, lengths.end());
     std::ranges::replace(further, 0, 1);
     if (claimed_count(further) > most_columns) {
-        throw refuse(fmt::format("past the limit of {}", counted(most_columns, "column")));
+        throw refuse(fmt::format("past the limit of {}{}", counted(most_columns, "column"),
+                                 file.from_netcdf ? ". Read a smaller part with --slice" : ""));
     }
     const double bytes = claimed_count(shape) * static_cast<double>(H5Tget_size(type));
     if (bytes > 0x1p60) throw refuse("which no file can hold");

@@ -49,6 +49,10 @@ struct InputFile {
     mutable std::set<std::string>
         linked_files;  ///< Other files in which its readers have found values
     mutable std::map<std::string, Index> record_counts;  ///< A cache of `records_along`
+
+    /// The runs of places that `slices` keep, by the path of each netCDF dimension that they cut.
+    std::map<std::string, std::vector<Range>> cuts;
+    std::vector<std::string> slices;
 };
 
 std::string child_path(const std::string& group, const std::string& name);
@@ -72,14 +76,21 @@ struct Dataset {
     /// The shape with the rows first. Transposing reverses all axes.
     Shape table_shape(bool transposed) const;
 
-    /// Refuses a shape past the limits, or one that the file cannot hold.
-    void check_size(bool transposed) const;
+    /// Refuses a shape that the file cannot hold, or `lengths` past the limits: those of the part
+    /// that is read, with the rows first.
+    void check_size(const Shape& lengths) const;
 
     const InputFile& file;
     std::string path;
     Id id;
     Id type;
     Shape shape;
+};
+
+/// A box within a dataset.
+struct Box {
+    Shape start;
+    Shape lengths;
 };
 
 /// The file that holds an object, which a link may have led to.

@@ -7,9 +7,11 @@
 
 #include "io/hdf5/forms/forms.hpp"
 #include "io/hdf5/forms/netcdf.hpp"
+#include "io/hdf5/forms/netcdf_grid.hpp"
 #include "io/hdf5/slice.hpp"
 #include "shoal/core/buffer.hpp"
 #include "shoal/core/text.hpp"
+#include "shoal/table/grid.hpp"
 
 namespace shoal::h5 {
 namespace {
@@ -90,6 +92,10 @@ SourceLayout Hdf5Shard::table_layout(Index files) const {
     SourceLayout whole = layout();
     whole.others = other_columns(*this);
     if (files == 1 && ends_with_index && only_counts_rows(*this)) whole.fields.pop_back();
+    const auto held = lock();
+    whole.grid = grid_of_fields(*this);
+    if (whole.grid && !whole.grid->slices.empty())
+        whole.notes.push_back(note_of_slices(*whole.grid));
     return whole;
 }
 

@@ -27,7 +27,9 @@ public:
         : file_(file, resources), is_being_written_(is_being_written(file_.id)) {}
 
     const InputFile& file() const { return file_; }
+    InputFile& file() { return file_; }
     const Part& part_of(Index field) const { return parts_[places_[field].part]; }
+    Index column_of(Index field) const { return places_[field].column; }  ///< Within its part
 
     /// Returns the part's number. Throws an `Error` unless it has as many rows as the table.
     Index add_part(Part part);
@@ -59,6 +61,7 @@ public:
 
     std::string table;          ///< The table's path in the file
     std::string row_dimension;  ///< In netCDF, the path of the dimension along its rows
+    bool is_transposed = false;
     bool is_import_with_kinds = false;
 
     /// Whether the last field is a pandas index, which is dropped if it is just 0, 1, 2 ...

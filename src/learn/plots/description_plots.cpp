@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/text.hpp"
 
@@ -103,6 +104,23 @@ void plot_missing(const Record& metrics, const ColumnNames& names, Plots& plots)
     if (!gappy.empty()) plots.add(ranked_bars("Missing values", "rows", gappy, counts));
 }
 
+/// Returns whether the maps show all columns, which then need no plots of their own.
+bool plot_statistic_maps(const Record& metrics, Index columns, Plots& plots) {
+    if (!metrics.contains("grid/cells")) return false;
+    const auto grid = metrics.get<Grid>("grid");
+    if (std::ssize(grid.cells) != columns || !has_maps(&grid)) return false;
+    FieldSet fields{.title = "Each cell over all rows",
+                    .names = {"mean", "standard deviation", "least", "most"}};
+    for (const char* name : {"mean", "sd", "min", "max"})
+        fields.values.append_row(metrics.list<Vector>(name, columns));
+    plots.galleries.push_back(map_gallery(grid, fields));
+    const auto missing = metrics.list<Vector>("missing", columns);
+    if (std::ranges::count(missing, 0.0) < columns)
+        plots.galleries.push_back(map_gallery(
+            grid, {"Missing values", "", {"missing"}, Matrix(1, columns, missing), "rows"}));
+    return std::ranges::count(grid.cells, Grid::no_cell) == 0;
+}
+
 }  // namespace
 
 void plot_description(const Record& metrics, Plots& plots) {
@@ -111,6 +129,8 @@ void plot_description(const Record& metrics, Plots& plots) {
     plots.headline("columns", format_count(std::ssize(names)));
     plots.headline("complete rows",
                    percent(metrics.get<double>("complete_rows") / metrics.get<double>("rows")));
+    if (plot_statistic_maps(metrics, std::ssize(names), plots) && !metrics.contains("crosstab"))
+        return;
     if (metrics.contains("correlation"))
         plot_correlation(metrics.get<Matrix>("correlation"), names, plots);
     plot_missing(metrics, names, plots);

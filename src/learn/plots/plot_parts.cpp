@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "learn/plots/grid_plots.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal {
@@ -100,16 +101,17 @@ std::string sample_caption(const RowSample& sample) {
 void plot_sampled_scores(const RowSample& sample, const Schema& schema, const std::string& prefix,
                          Plots& plots) {
     if (sample.scores.empty()) return;
-    const bool has_classes = schema.classes() > 0;
+    const KnownLabel label =
+        schema.classes() > 0 ? KnownLabel{schema.target->name, schema.target->levels, sample.target}
+                             : sample.label.value_or(KnownLabel());
     const bool is_plane = sample.scores.columns() > 1;
-    plots.add(
-        {"Scores",
-         Chart{{prefix + '0'},
-               is_plane ? Axis{prefix + '1'} : Axis{"row", Axis::Kind::whole_numbers},
-               sampled_points(sample, sample.scores, has_classes ? sample.target : Vector(),
-                              has_classes ? schema.target->levels : std::vector<std::string>()),
-               is_plane},
-         sample_caption(sample)});
+    plots.add({"Scores",
+               Chart{{prefix + '0'},
+                     is_plane ? Axis{prefix + '1'} : Axis{"row", Axis::Kind::whole_numbers},
+                     sampled_points(sample, sample.scores, label.codes, label.levels),
+                     is_plane},
+               sample_caption(sample) +
+                   (label.codes.empty() ? "" : fmt::format(" Coloured by {}.", label.name))});
 }
 
 Plot loading_map(const Matrix& loadings, const Schema& schema, const std::string& prefix) {
@@ -130,7 +132,7 @@ Plot loading_map(const Matrix& loadings, const Schema& schema, const std::string
     HeatMap map{.across = {.names = numbered(prefix, shown)}, .unit = "loading", .is_signed = true};
     for (const auto& [size, j] : ranked) {
         map.values.append_row(by_column.row(j));
-        map.down.names.push_back(schema.features[j].name);
+        map.down.names.push_back(label_of_feature(schema, j));
     }
     return {"Loadings", map,
             loadings.columns() > most_columns

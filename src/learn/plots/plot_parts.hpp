@@ -33,7 +33,7 @@ std::vector<Series> sampled_points(const RowSample& sample, const Matrix& places
 /// "A sample of 2,000 rows."
 std::string sample_caption(const RowSample& sample);
 
-/// The sampled rows by their first two scores, coloured by class if they have one.
+/// The sampled rows by their first two scores, coloured by their class or known label.
 void plot_sampled_scores(const RowSample& sample, const Schema& schema, const std::string& prefix,
                          Plots& plots);
 

@@ -8,6 +8,7 @@
 #include "algebra/dense.hpp"
 #include "kernels/algebra/projection.hpp"
 #include "learn/columns.hpp"
+#include "methods/pca/column_weights.hpp"
 #include "methods/pca/lanczos.hpp"
 #include "methods/pca/row_space.hpp"
 #include "shoal/core/text.hpp"
@@ -34,44 +35,6 @@ pca::Spectrum find_spectrum(Context& context, const Table& table, const pca::Sca
     if (const auto lanczos = pca::Lanczos::for_table(table, count.fixed))
         return lanczos->run(context, table, scaling);
     return pca::by_scatter_matrix(context, table, scaling, count);
-}
-
-/// Column weights must be a flat list, or have the shape of one input row. With the same count in
-/// another shape, such as a transposed grid, they would go to the wrong columns.
-void require_shape_of_a_row(const WordOrDataset& weights, Shape of_row) {
-    Shape given = weights.shape.empty() ? Shape{weights.values.rows(), weights.values.columns()}
-                                        : weights.shape;
-    std::erase(given, 1);
-    std::erase(of_row, 1);
-    if (given.size() <= 1 || given == of_row) return;
-    throw input_error(fmt::format(
-        "--column-weights {} has the shape {}, but a row of the table has {}. Give the weights in "
-        "that shape, or as a list in the order of the columns",
-        weights.text, format_shape(given), format_shape(of_row)));
-}
-
-/// A weight for each feature, from one for each feature or for each column of the input.
-Vector column_weights(const Schema& schema, const Pca::Options& options) {
-    const auto given = options.column_weights.values.values();
-    if (given.empty()) return Vector(schema.width(), 1.0);
-    const bool whole_input = std::ssize(given) == element_count(schema.origin.shape);
-    if (!whole_input && std::ssize(given) != schema.width()) {
-        throw input_error(fmt::format(
-            "--column-weights {} has {}, but the table has {}", options.column_weights.text,
-            counted(std::ssize(given), "value"), counted(schema.width(), "column")));
-    }
-    require_shape_of_a_row(options.column_weights, schema.origin.shape);
-    Vector weights;
-    for (Index j = 0; j < schema.width(); ++j) {
-        const double weight =
-            weights.emplace_back(given[whole_input ? schema.origin.positions[j] : j]);
-        if (weight >= 0 && std::isfinite(weight)) continue;
-        throw input_error(
-            fmt::format("--column-weights: the weight of column {} is {}, and weights must be "
-                        "finite and not negative",
-                        schema.features[j].name, weight));
-    }
-    return weights;
 }
 
 Index count_by_rule(const Pca::Options& options, const Vector& variances, double total) {
@@ -119,6 +82,18 @@ Vector whitening_factors(const pca::Spectrum& spectrum, Precision precision, Log
     return factors;
 }
 
+/// What has been done to the columns whose variance is shared out. Empty, if nothing has.
+std::string scaling_in_words(const Pca::Options& options) {
+    std::vector<std::string> parts;
+    if (options.standardize || options.kaiser) parts.emplace_back("standardised");
+    if (const auto axis = pca::cosine_axis(options.column_weights)) {
+        parts.push_back(fmt::format("weighted by cos({})", *axis));
+    } else if (!options.column_weights.values.empty()) {
+        parts.emplace_back("weighted by --column-weights");
+    }
+    return join(parts, " and ");
+}
+
 }  // namespace
 
 void Pca::Options::describe(OptionList& options) {
@@ -129,9 +104,9 @@ void Pca::Options::describe(OptionList& options) {
         .at_most(1);
     options.flag("kaiser", kaiser, "Keep the eigenvalues above 1. Implies --standardize");
     options.flag("standardize", standardize, "Decompose the correlation matrix");
-    options.word_or_dataset(
-        "column-weights", column_weights, {},
-        "Multiply each centred column by the square root of its weight, such as a cell's area");
+    options.word_or_dataset("column-weights", column_weights, {"cos:AXIS"},
+                            "Multiply each centred column by the square root of its weight: a "
+                            "cell's area, or the cosine of its latitude");
     options.flag("whiten", whiten, "Scale the scores to variance 1");
 }
 
@@ -175,7 +150,7 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
                                       *options.components, counted(table.rows(), "row"),
                                       counted(table.columns(), "column"), most_components(table)));
     }
-    column_weights(table.schema(), options);
+    pca::column_weights(table.schema(), options.column_weights);
     const auto fixed = fixed_count(table, options);
     if (pca::suits_row_space(table, fixed))
         return {.bytes = pca::row_space_bytes(table, fixed), .passes = 0};
@@ -187,7 +162,7 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
 
 Pca::Model Pca::fit(Context& context, const Table& table, const Options& options, Record& metrics) {
     const pca::Scaling scaling{options.standardize || options.kaiser,
-                               column_weights(table.schema(), options)};
+                               pca::column_weights(table.schema(), options.column_weights)};
     const auto fixed = fixed_count(table, options);
     const auto choose = [&](const Vector& variances, double total) {
         return std::clamp<Index>(count_by_rule(options, variances, total), 1,
@@ -210,6 +185,8 @@ Pca::Model Pca::fit(Context& context, const Table& table, const Options& options
     metrics.set("explained", std::accumulate(ratios.begin(), ratios.end(), 0.0));
     metrics.set("total_variance", total);
     metrics.set("components", std::ssize(ratios));
+    if (const std::string words = scaling_in_words(options); !words.empty())
+        metrics.set("scaling", words);
 
     Vector whitening = options.whiten
                            ? whitening_factors(spectrum, table.schema().precision, context.log)

@@ -61,8 +61,7 @@ Traits step_traits(std::string_view name, std::string_view purpose, std::string_
             .step = kind};
 }
 
-Grouping grouping_by(const Schema& schema, const std::string& key) {
-    constexpr Index most_cells = Index{1} << 21;
+Grouping grouping_by(const Schema& schema, const std::string& key, Index most_cells) {
     if (key.empty()) return {.needs_weight = true};
     const Index place = schema.key_named(key);
     const Index groups = std::ssize(schema.keys[place].levels);
@@ -97,13 +96,14 @@ std::vector<ColumnSummary> weighted_figures(const Table& table, const Grouping& 
 }
 
 GroupValues group_values(const Schema& schema, const std::string& key,
-                         const std::function<Matrix(const Grouping&)>& statistic) {
+                         const std::function<Matrix(const Grouping&)>& statistic,
+                         Index most_cells) {
     const Matrix overall = statistic(grouping_by(schema, ""));
     GroupValues values;
     for (const double value : overall.values())
         values.overall.push_back(std::isnan(value) ? 0 : value);
     if (key.empty()) return values;
-    const Grouping grouping = grouping_by(schema, key);
+    const Grouping grouping = grouping_by(schema, key, most_cells);
     values.key = *grouping.key;
     values.by_group = statistic(grouping);
     for (Index group = 0; group < grouping.groups; ++group) {

@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include "io/output/csv_file.hpp"
+#include "io/output/netcdf_file.hpp"
 #include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "shoal/methods/learners.hpp"
 #include "workflow/commands/data_command.hpp"
+#include "workflow/commands/export_maps.hpp"
 #include "workflow/commands/network_file.hpp"
 
 namespace shoal::workflow {
@@ -66,6 +68,12 @@ public:
         job.require_output(table.files(), Output::text);
         job.set_kind(ResultKind::table);
         job.begin_phase("read");
+        if (is_netcdf_name(job.options().output)) {
+            if (!format(job).slice.empty())
+                throw input_error(
+                    "the maps of a result are written whole. Give --slice to the fit");
+            return export_maps(job, operands, format(job).dataset);
+        }
         if (is_bif_name(job.options().output)) {
             if (operands.size() > 1)
                 throw input_error("a .bif file holds one network. Name one result");
@@ -107,9 +115,11 @@ public:
 CommandEntry export_command() {
     return {{.name = "export",
              .operands = "RESULT|DATA... -o OUT.csv",
-             .purpose = "Writes a result's /rows, or any one table, as CSV; or a network as .bif",
+             .purpose =
+                 "Writes a result's /rows or any table as CSV, maps as .nc, or a network as .bif",
              .examples = "mpirun -n 8 shoal export clusters.h5 -o clusters.csv\n"
-                         "shoal export clusters.h5 --dataset /model/centers -o centers.csv"},
+                         "shoal export clusters.h5 --dataset /model/centers -o centers.csv\n"
+                         "shoal export eofs.h5 --dataset /model/components -o eofs.nc"},
             make_plain<Export>};
 }
 

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
 
 #include "io/hdf5/forms/forms.hpp"
 #include "io/hdf5/forms/netcdf.hpp"
+#include "io/hdf5/forms/netcdf_grid.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal::h5 {
@@ -43,6 +45,8 @@ public:
         layout_.name = file_.name_of(table_);
         layout_.named = true;
         shard_.table = table_;
+        shard_.is_transposed = transposed_;
+        choose_cuts(shard_.file(), table_, options_);
         lay_out();
         if (layout_.rows == 0) return;
         if (layout_.fields.empty()) throw input_error(layout_.name + " has no columns");
@@ -50,6 +54,7 @@ public:
         for (const std::string& name : options_.wanted) add_side(name);
         if (!has_label()) add_label();
         settle_times();
+        if (options_.wants_time) add_time();
         if (!shard_.may_grow()) return;
         layout_.warnings.push_back(
             fmt::format("{} is still being written. Only its first {} are read", file_.path,
@@ -168,6 +173,21 @@ private:
             fmt::format("the calendar of {} has days that do not exist, such as February 30. They "
                         "are read as their month's last",
                         listed(unreal, 3)));
+    }
+
+    void add_time() {
+        std::optional<Part> part = time_part(shard_);
+        if (!part || has_field(last_name(part->path))) return;
+        for (Index j = 0; j < std::ssize(layout_.fields); ++j) {
+            if (shard_.part_of(j).path == part->path) return;
+        }
+        const std::string name = last_name(part->path);
+        // A pattern such as --columns '*' must not catch a column that only reports need.
+        const auto catches = [&](const std::string& pattern) {
+            return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+        };
+        if (std::ranges::any_of(options_.wanted, catches)) return;
+        shard_.add_member(name, std::move(*part), Field::Role::side);
     }
 
     void add_label() {

@@ -2,6 +2,7 @@
 
 #include "io/hdf5/forms/forms.hpp"
 #include "io/hdf5/forms/netcdf.hpp"
+#include "io/hdf5/forms/netcdf_grid.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal::h5 {
@@ -73,7 +74,13 @@ std::optional<Part> array_part(const Dataset& dataset, bool transposed) {
     if (!type.valid() || shape.empty() || only_looks_numeric(dataset)) return std::nullopt;
     const bool has_letters = shape.size() < dataset.shape.size();
     Part part{.path = dataset.path, .row_shape = Shape(shape.begin() + 1, shape.end())};
-    part.store = open_rows(dataset, type, transposed && !has_letters);
+    if (const std::optional<Cut> cut = transposed ? std::nullopt : cut_of(dataset)) {
+        part.store = open_cut_rows(dataset, type, *cut);
+        for (std::size_t a = 0; a < part.row_shape.size(); ++a)
+            part.row_shape[a] = places_in((*cut)[a]);
+    } else {
+        part.store = open_rows(dataset, type, transposed && !has_letters);
+    }
     describe_values(type, part);
     if (has_letters) {
         part.coding.size = dataset.shape.back();

@@ -7,12 +7,6 @@
 
 namespace shoal::h5 {
 
-/// A box within a dataset.
-struct Box {
-    Shape start;
-    Shape lengths;
-};
-
 /// Reads raw chunks, and does the decompressing and copying itself. HDF5 would do that under its
 /// global lock, and a value at a time where chunks are narrow.
 class ChunkReader {

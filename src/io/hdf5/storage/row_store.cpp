@@ -69,11 +69,14 @@ std::vector<Index> transposed_order(const Shape& shape) {
 /// time, so that each is decoded once, and the bands that threads are working through are kept.
 class BandedRows final : public RowStore {
 public:
-    BandedRows(const Dataset& dataset, hid_t type, bool transposed, Index rows, Index row_bytes)
+    BandedRows(const Dataset& dataset, hid_t type, bool transposed, const Box& window, Index rows,
+               Index row_bytes)
         : RowStore(rows, row_bytes),
           dataset_(dataset.file, dataset.path),
+          window_(window),
           reader_(dataset.id, dataset.name()),
-          chunks_(ChunkReader::open(dataset_, type, !transposed)),
+          chunks_(
+              ChunkReader::open(dataset_, type, !transposed && window.lengths == dataset.shape)),
           type_(H5Tcopy(type)),
           value_bytes_(static_cast<Index>(H5Tget_size(type))),
           transposed_(transposed) {
@@ -136,7 +139,7 @@ private:
     }
 
     Box box_of(Range rows) const {
-        Box box{Shape(dataset_.shape.size()), dataset_.shape};
+        Box box = window_;
         (transposed_ ? box.start.back() : box.start.front()) = rows.begin;
         (transposed_ ? box.lengths.back() : box.lengths.front()) = rows.size();
         return box;
@@ -195,6 +198,7 @@ private:
     }
 
     Dataset dataset_;
+    Box window_;  // the cells to read
     SelectionReader reader_;
     std::unique_ptr<ChunkReader> chunks_;
     Id type_;
@@ -207,29 +211,40 @@ private:
     mutable BandCache<Band> bands_;
 };
 
-bool lies_as_it_is(const Dataset& dataset, hid_t type) {
-    return H5Tequal(dataset.type, type) > 0 && has_fixed_size(type) &&
-           H5Dget_offset(dataset.id) != HADDR_UNDEF && H5Dget_storage_size(dataset.id) > 0 &&
-           file_of(dataset.id) == file_of(dataset.file.id);
-}
-
 }  // namespace
 
+std::optional<Index> start_of_plain_rows(const Dataset& dataset, hid_t type) {
+    const bool lies_as_it_is = H5Tequal(dataset.type, type) > 0 && has_fixed_size(type) &&
+                               H5Dget_offset(dataset.id) != HADDR_UNDEF &&
+                               H5Dget_storage_size(dataset.id) > 0 &&
+                               file_of(dataset.id) == file_of(dataset.file.id);
+    if (!lies_as_it_is) return std::nullopt;
+    const auto start = static_cast<Index>(H5Dget_offset(dataset.id));
+    const Index bytes = element_count(dataset.shape) * static_cast<Index>(H5Tget_size(type));
+    if (start < 0 || bytes > dataset.file.raw.size() - start) {
+        throw input_error(fmt::format("{} is damaged or cut short: the file is too small for {}",
+                                      dataset.name(), format_shape(dataset.shape) + " values"));
+    }
+    return start;
+}
+
 std::unique_ptr<RowStore> open_rows(const Dataset& dataset, hid_t type, bool transposed) {
-    dataset.check_size(transposed);
     const Shape shape = dataset.table_shape(transposed);
+    dataset.check_size(shape);
     const Index rows = shape[0];
     const Index row_bytes =
         element_count({shape.begin() + 1, shape.end()}) * static_cast<Index>(H5Tget_size(type));
-    if ((transposed && !dataset.is_vector()) || !lies_as_it_is(dataset, type)) {
-        return std::make_unique<BandedRows>(dataset, type, transposed, rows, row_bytes);
-    }
-    const auto start = static_cast<Index>(H5Dget_offset(dataset.id));
-    if (start < 0 || rows * row_bytes > dataset.file.raw.size() - start) {
-        throw input_error(fmt::format("{} is damaged or cut short: the file is too small for {}",
-                                      dataset.name(), format_shape(shape) + " values"));
-    }
-    return std::make_unique<ContiguousRows>(dataset.file.raw, start, rows, row_bytes);
+    const std::optional<Index> start =
+        transposed && !dataset.is_vector() ? std::nullopt : start_of_plain_rows(dataset, type);
+    if (start) return std::make_unique<ContiguousRows>(dataset.file.raw, *start, rows, row_bytes);
+    const Box whole{Shape(shape.size()), dataset.shape};
+    return std::make_unique<BandedRows>(dataset, type, transposed, whole, rows, row_bytes);
+}
+
+std::unique_ptr<RowStore> open_window(const Dataset& dataset, hid_t type, const Box& window) {
+    const Index cells = element_count({window.lengths.begin() + 1, window.lengths.end()});
+    return std::make_unique<BandedRows>(dataset, type, false, window, window.lengths[0],
+                                        cells * static_cast<Index>(H5Tget_size(type)));
 }
 
 }  // namespace shoal::h5

@@ -36,4 +36,10 @@ private:
 /// A dataset's rows, with values of `type`.
 std::unique_ptr<RowStore> open_rows(const Dataset& dataset, hid_t type, bool transposed);
 
+/// The same with only the cells inside `window`, which spans all rows.
+std::unique_ptr<RowStore> open_window(const Dataset& dataset, hid_t type, const Box& window);
+
+/// Where in the file the values begin, if they lie there in one run and need no conversion.
+std::optional<Index> start_of_plain_rows(const Dataset& dataset, hid_t type);
+
 }  // namespace shoal::h5
