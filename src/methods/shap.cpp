@@ -53,10 +53,12 @@ std::optional<std::vector<Index>> step_sources(const Model& step, const Schema& 
     std::iota(sources.begin(), sources.end(), 0);
     if (is_one_of<Standardize, MinMax, DecimalScaling, Logarithm, Discretize>(step)) return sources;
     if (const auto* select = fields_if<Select>(step)) return select->columns();
-    if (const auto* center = fields_if<Center>(step); center && !groups_by_feature(*center, input))
+    if (const auto* center = fields_if<Center>(step);
+        center != nullptr && !groups_by_feature(*center, input))
         return sources;
-    if (const auto* impute = fields_if<Impute>(step);
-        impute && impute->concentration.empty() && !groups_by_feature(impute->values, input))
+    if (const auto* impute = fields_if<Impute>(step); impute != nullptr &&
+                                                      impute->concentration.empty() &&
+                                                      !groups_by_feature(impute->values, input))
         return sources;
     if (const auto* dummies = fields_if<Dummies>(step)) {
         sources.clear();

@@ -237,13 +237,23 @@ TEST_F(Explaining, ShapValuesAddUpToThePrediction) {
           "fit boosting --target three --trees 2", "fit linear --target y --no-intercept",
           "cv logistic --target two --grid ridge=1,2 --folds 2 --step standardize",
           "fit logistic --target three --ridge 1",
-          "fit linear --target y --step poly --step pca:components=2,columns=a+b+c --step "
-          "minmax"}) {
+          "fit linear --target y --step poly --step pca:components=2,columns=a+b --step minmax"}) {
         fit_model(model);
         const Record result = explained("d.csv --by shap");
         EXPECT_EQ(result.at("rows/contribution").shape()[1], 4) << model;
         EXPECT_LT(gap_to_prediction(result), 1e-11) << model;
     }
+}
+
+TEST_F(Explaining, FollowsTheObjectiveOfBoosting) {
+    fit_model("fit boosting --target w --task regression --objective poisson --trees 3");
+    const Record counts = explained("d.csv --by shap");
+    EXPECT_EQ(counts.get<std::string>("metrics/unit"), "log of the prediction");
+    EXPECT_LT(gap_to_prediction(counts), 1e-13);
+
+    fit_model("fit boosting --target y --objective quantile:0.9 --trees 3");
+    EXPECT_EQ(explained("d.csv --repeats 1").get<double>("metrics/intact_loss"),
+              result_of("predict m.h5 d.csv").get<double>("metrics/pinball"));
 }
 
 // All components span the same space as the columns, so the model is the same with the steps.
