@@ -33,10 +33,10 @@ void summarize_difference(const Record& metrics, Summary& summary) {
         return std::isnan(value) ? "undefined" : format_real(value);
     };
     const auto ends = metrics.list<Vector>("interval", 2);
-    summary.line(
-        fmt::format("The {} on the {} that both predict, {}:", metrics.get<std::string>("loss"),
-                    counted(metrics.get<Index>("rows"), "row"),
-                    metrics.get<bool>("weighted") ? "by their weights" : "each counted once"));
+    summary.line(fmt::format(
+        "The loss ({}) on the {} that both predict, {}:", metrics.get<std::string>("loss"),
+        counted(metrics.get<Index>("rows"), "row"),
+        metrics.get<bool>("weighted") ? "by their weights" : "each counted once"));
     summary.table(
         {{"A", text_of("a_loss")},
          {"B", text_of("b_loss")},

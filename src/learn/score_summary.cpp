@@ -67,10 +67,13 @@ std::vector<NamedScore> named_scores(const Record& metrics) {
                         100 * quantile));
     }
     add("poisson_deviance", "Poisson deviance", format_real,
-        "mean deviance: 0 is perfect, and pure Poisson noise gives about 1");
-    add("mse", "MSE", format_real, "mean squared error");
+        "how far the counts lie from the predicted means; 0 is perfect");
+    // A quantile is not meant to be near the mean, so the squared error would mislead.
+    const bool is_quantile = metrics.contains("quantile");
+    if (!is_quantile) add("mse", "MSE", format_real, "mean squared error");
     add("mae", "MAE", format_real, "mean absolute error, in the target's units");
-    add("r2", "R²", with_decimals, "share of the target's variance that is explained");
+    if (!is_quantile)
+        add("r2", "R²", with_decimals, "share of the target's variance that is explained");
 
     const bool has_many = metrics.contains("roc") && metrics.get<Matrix>("roc").rows() > 1;
     add("error", "error rate", as_percentage, "rows whose likeliest class is wrong");
