@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "shoal/core/error.hpp"
 #include "shoal/core/text.hpp"
 

@@ -10,12 +10,12 @@
 namespace shoal {
 namespace {
 
-constexpr std::uint64_t top_bit = std::uint64_t{1} << 63;
+constexpr std::uint64_t key_sign_bit = std::uint64_t{1} << 63;
 constexpr Index no_greater_value = std::numeric_limits<Index>::max();
 
 /// Sorts as the value does, digit by digit.
 std::uint64_t radix_key(double value) {
-    return static_cast<std::uint64_t>(ordered_bits(value)) ^ top_bit;
+    return static_cast<std::uint64_t>(ordered_bits(value)) ^ key_sign_bit;
 }
 
 /// What all ranks know of one group's quantile.
@@ -127,7 +127,7 @@ Vector group_quantiles(const Team& team, std::span<WeightedValue> values,
     for (std::size_t group = 0; group < groups.size(); ++group) {
         const RadixSearch& search = searches[group];
         if (search.within == 0) continue;
-        const double found = from_ordered_bits(static_cast<Index>(search.prefix ^ top_bit));
+        const double found = from_ordered_bits(static_cast<Index>(search.prefix ^ key_sign_bit));
         const bool is_between = static_cast<double>(search.below + search.within) == search.goal &&
                                 next[group] != no_greater_value;
         quantiles[group] =

@@ -13,7 +13,7 @@ namespace shoal::workflow {
 namespace {
 
 /// These follow the four cells of the table.
-enum PairCount : std::uint8_t { one_sided_rows = 4, unequal_weights, pair_counts };
+enum ExtraCount : std::uint8_t { one_sided_rows = 4, unequal_weights, pair_counts };
 
 /// The loss that is asked for, or else that of the two models if they do not disagree.
 LossFunction loss_to_compare(const StoredPredictions& a, const StoredPredictions& b,
