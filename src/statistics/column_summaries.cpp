@@ -13,15 +13,21 @@ ColumnSummary figures_at(std::span<const double> partial, Index place) {
     return {static_cast<Index>(own[0]), own[1], own[2], own[3], own[4], own[5]};
 }
 
-void add_figures(Partial partial, Index place, const ColumnSummary& more) {
-    if (more.count == 0) return;
-    ColumnSummary sum = figures_at(partial, place);
+ColumnSummary merged(ColumnSummary sum, const ColumnSummary& more) {
+    if (more.count == 0) return sum;
     sum.least = sum.count == 0 ? more.least : std::min(sum.least, more.least);
     sum.most = sum.count == 0 ? more.most : std::max(sum.most, more.most);
     if (more.weight > 0)
         MomentMerge(sum.weight, more.weight)(sum.mean, sum.squares, more.mean, more.squares);
+    sum.count += more.count;
+    sum.weight += more.weight;
+    return sum;
+}
+
+void add_figures(Partial partial, Index place, const ColumnSummary& more) {
+    const ColumnSummary sum = merged(figures_at(partial, place), more);
     std::ranges::copy(
-        std::array{static_cast<double>(sum.count + more.count), sum.weight + more.weight, sum.mean,
+        std::array{static_cast<double>(sum.count), sum.weight, sum.mean,
                    sum.squares, sum.least, sum.most},
         &partial[place * ColumnSummary::size]);
 }
@@ -48,6 +54,29 @@ ColumnSummary figures_of(const Block& block, std::span<const std::int32_t> rows,
     for (Index i = 0; i < n; ++i)
         figures.squares += weights[i] * (values[i] - figures.mean) * (values[i] - figures.mean);
     return figures;
+}
+
+/// The figures of all columns, from the entries alone. A column's zeros join them as one lump.
+std::vector<ColumnSummary> figures_of_sparse(const Block& block, std::span<const std::int32_t> rows) {
+    const Index p = block.sparse->columns;
+    std::vector<ColumnSummary> all(p, {.least = HUGE_VAL, .most = -HUGE_VAL});
+    ColumnSummary no_entries{.count = std::ssize(rows)};
+    for (const Index i : rows) no_entries.weight += block.weight(i);
+    std::vector<ColumnSummary> zeros(p, no_entries);
+    for (const Index i : rows) {
+        const double weight = block.weight(i);
+        block.sparse->for_each(i, [&](Index j, double x) {
+            --zeros[j].count;
+            zeros[j].weight -= weight;
+            if (std::isnan(x)) return;
+            ColumnSummary& own = all[j];
+            if (weight > 0) MomentMerge(own.weight, weight)(own.mean, own.squares, x, 0);
+            own = {own.count + 1, own.weight + weight, own.mean, own.squares,
+                   std::min(own.least, x), std::max(own.most, x)};
+        });
+    }
+    for (Index j = 0; j < p; ++j) all[j] = merged(all[j], zeros[j]);
+    return all;
 }
 
 }  // namespace
@@ -80,8 +109,10 @@ std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& 
     const Index places = grouping.groups * p;
     const auto accumulate = [&](const Block& block, Partial partial) {
         grouping.for_each_group(block, [&](Index group, std::span<const std::int32_t> rows) {
+            const std::vector<ColumnSummary> sparse =
+                block.sparse ? figures_of_sparse(block, rows) : std::vector<ColumnSummary>();
             for (Index j = 0; j < p; ++j)
-                add_figures(partial, group * p + j, figures_of(block, rows, columns.begin + j));
+                add_figures(partial, group * p + j, block.sparse ? sparse[columns.begin + j] : figures_of(block, rows, columns.begin + j));
         });
     };
     const auto merge = [&](Partial partial, std::span<const double> more) {

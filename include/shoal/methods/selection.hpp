@@ -43,7 +43,7 @@ static_assert(HasPlots<Discretize>);
 
 /// Keeps some of the columns, in their order.
 struct Select {
-    enum class By : std::uint8_t { variance, correlation, information, forward, forest };
+    enum class By : std::uint8_t { variance, correlation, information, forward, forest, dispersion };
 
     struct Options {
         By by = By::variance;
@@ -61,6 +61,7 @@ struct Select {
     };
 
     static Traits traits();
+    static Traits traits(const Options& options);
     static Footprint footprint(const Table& table, const Options& options);
     static Model fit(Context& context, const Table& table, const Options& options, Record& metrics);
     static RowMap predictor(const Model& model, const Schema& schema, Precision precision,
@@ -72,6 +73,6 @@ struct Select {
     static void plot(const Model& model, const Schema& schema, const Record& metrics,
                      const RowSample& sample, Plots& plots);
 };
-static_assert(ChangesColumns<Select> && HasPlots<Select>);
+static_assert(ChangesColumns<Select> && HasTraitsOf<Select, Select::Options> && HasPlots<Select>);
 
 }  // namespace shoal

@@ -15,6 +15,7 @@ namespace shoal::steps {
 namespace {
 
 constexpr Index information_bins = 16;
+constexpr Index dispersion_bins = 20;
 
 Index cells_of(const Column& column) {
     return 1 + (column.is_category() ? std::ssize(column.levels) : information_bins);
@@ -63,6 +64,38 @@ double mutual_information(std::span<const double> joint, Index across, Index row
     return sum - static_cast<double>(freedom) / static_cast<double>(2 * rows);
 }
 
+void require_finite_squares(const ColumnSummary& figures, const Column& column) {
+    if (std::isfinite(figures.squares)) return;
+    throw input_error(fmt::format("the squares of column {} overflow. Rescale it", column.name));
+}
+
+std::vector<std::vector<Index>> bins_of_like_mean(const Vector& means,
+                                                  const std::vector<Index>& columns) {
+    const double least = std::log1p(std::ranges::min(means));
+    const double width = (std::log1p(std::ranges::max(means)) - least) / dispersion_bins;
+    std::vector<std::vector<Index>> bins(dispersion_bins);
+    for (const Index j : columns) {
+        const double place = width > 0 ? (std::log1p(means[j]) - least) / width : 0;
+        bins[std::min(static_cast<Index>(place), dispersion_bins - 1)].push_back(j);
+    }
+    return bins;
+}
+
+/// Replaces some scores by their z-scores. One that is alone gets 1, as in Scanpy.
+void standardize_among(const std::vector<Index>& columns, Vector& scores) {
+    const auto count = static_cast<double>(columns.size());
+    double sum = 0;
+    for (const Index j : columns) sum += scores[j];
+    const double mean = sum / count;
+    double squares = 0;
+    for (const Index j : columns) squares += (scores[j] - mean) * (scores[j] - mean);
+    for (const Index j : columns) {
+        scores[j] = columns.size() == 1 ? 1
+                    : squares > 0       ? (scores[j] - mean) / std::sqrt(squares / (count - 1))
+                                        : 0;
+    }
+}
+
 }  // namespace
 
 Vector variances_of(const Table& table) {
@@ -72,11 +105,32 @@ Vector variances_of(const Table& table) {
         if (!table.schema().features[j].is_category() &&
             !figures[j].is_constant(table.schema().precision))
             variances[j] = figures[j].squares / figures[j].weight;
-        if (!std::isfinite(variances[j]))
-            throw input_error(fmt::format("the squares of column {} overflow. Rescale it",
-                                          table.schema().features[j].name));
+        if (variances[j] != 0) require_finite_squares(figures[j], table.schema().features[j]);
     }
     return variances;
+}
+
+Vector dispersions_of(const Table& table, Vector& means) {
+    const std::vector<ColumnSummary> figures = weighted_figures(table, {.needs_weight = true});
+    std::vector<Index> varying;
+    for (Index j = 0; j < table.columns(); ++j) {
+        if (figures[j].least < 0)
+            throw input_error(fmt::format(
+                "column {} has the value {}, and a dispersion is of counts or other amounts. Select "
+                "before any step that centres the columns",
+                table.schema().features[j].name, format_real(figures[j].least)));
+        require_finite_squares(figures[j], table.schema().features[j]);
+        means.push_back(figures[j].mean);
+        if (!figures[j].is_constant(table.schema().precision)) varying.push_back(j);
+    }
+    return table.communicator().from_root([&] {
+        Vector scores(table.columns(), -HUGE_VAL);
+        for (const Index j : varying)
+            scores[j] = std::log(figures[j].squares / figures[j].weight / means[j]);
+        for (const std::vector<Index>& bin : bins_of_like_mean(means, varying))
+            standardize_among(bin, scores);
+        return scores;
+    });
 }
 
 Vector correlations_with_target(const Table& table) {
@@ -90,11 +144,13 @@ Vector correlations_with_target(const Table& table) {
     // a regression w x y, w y and w y².
     const Index entry = std::max<Index>(2 * classes, 3);
     const Vector sums = reduce(table, p * entry, [&](const Block& block, Partial partial) {
+        const Scratch<double> row(p);
         for (Index i = 0; i < block.rows(); ++i) {
+            block.copy_row(i, row.data());
             const double w = block.weight(i);
             const double y = block.target[i] - target_mean;
             for (Index j = 0; j < p && w > 0; ++j) {
-                const double x = block.features(i, j) - figures[j].mean;
+                const double x = row[j] - figures[j].mean;
                 if (std::isnan(x)) continue;
                 double* own = &partial[j * entry + (classes > 0 ? 2 * static_cast<Index>(y) : 0)];
                 own[0] += classes > 0 ? w : w * x * y;
@@ -150,6 +206,11 @@ Vector information_on_target(const Table& table) {
 }
 
 Index merit_bytes(const Table& table) {
+    return figures_bytes(table, {}) +
+           reduction_bytes(table, table.columns() * (3 + 2 * table.schema().classes()));
+}
+
+Index information_bytes(const Table& table) {
     return figures_bytes(table, {}) + quantile_bytes(table, information_bins) +
            reduction_bytes(table, information_size(table.schema()));
 }

@@ -10,6 +10,11 @@ namespace shoal::steps {
 /// 0 for a category.
 Vector variances_of(const Table& table);
 
+/// Each column's variance over its mean, standardised among the columns of like mean, as Seurat and
+/// Scanpy choose variable genes: the z-score of its logarithm, within 20 equally wide bins of
+/// log(1 + mean). Minus infinity for a constant column. `means` gets the columns' means.
+Vector dispersions_of(const Table& table, Vector& means);
+
 /// The absolute Pearson correlation with the target or, for classes, the correlation ratio.
 Vector correlations_with_target(const Table& table);
 
@@ -17,7 +22,8 @@ Vector correlations_with_target(const Table& table);
 /// missing values into one more.
 Vector information_on_target(const Table& table);
 
-/// The most memory that any of the functions above takes on a rank.
+/// The most memory that `information_on_target` takes on a rank, and that the others do.
+Index information_bytes(const Table& table);
 Index merit_bytes(const Table& table);
 
 }  // namespace shoal::steps

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -19,7 +20,7 @@ namespace shoal {
 namespace {
 
 const OptionList::Words selection_names{"variance", "correlation", "information", "forward",
-                                        "forest"};
+                                        "forest", "dispersion"};
 
 Index count_to_keep(const Select::Options& options, const Schema& schema) {
     return options.keep.value_or(ceil_div(schema.width(), 2));
@@ -111,17 +112,53 @@ std::vector<Index> select_forward(Context& context, const Table& table,
     return state.added;
 }
 
-Vector merits_of(Context& context, const Table& table, Select::By by) {
+/// Whether a column's merit follows from its moments, which sparse rows give as well as dense ones.
+bool goes_by_moments(Select::By by) {
+    return by == Select::By::variance || by == Select::By::correlation || by == Select::By::dispersion;
+}
+
+Vector merits_of(Context& context, const Table& table, Select::By by, Record& metrics) {
+    if (by == Select::By::dispersion) {
+        Vector means;
+        Vector dispersions = steps::dispersions_of(table, means);
+        metrics.set("means", means);
+        return dispersions;
+    }
     if (by == Select::By::variance) return steps::variances_of(table);
     if (by == Select::By::correlation) return steps::correlations_with_target(table);
     if (by == Select::By::information) return steps::information_on_target(table);
     Context own = context;
     own.checkpoints = nullptr;
     return in_one_step(context, "forest", [&] {
-        Record metrics;
-        Forest::fit(own, table, {.importance = Forest::Importance::permutation}, metrics);
-        return metrics.get<Vector>("importance");
+        Record of_forest;
+        Forest::fit(own, table, {.importance = Forest::Importance::permutation}, of_forest);
+        return of_forest.get<Vector>("importance");
     });
+}
+
+void plot_dispersions(const Select::Model& model, const Schema& schema, const Record& metrics,
+                      Plots& plots) {
+    constexpr Index most_points = 2500;  // of each colour
+    const auto means = metrics.get<Vector>("means");
+    auto merits = metrics.get<Vector>("merits");
+    if (means.size() != model.kept.size() || merits.size() != model.kept.size()) return;
+    std::vector<Series> points{{.name = "left out", .group = 0}, {.name = "kept", .group = 1}};
+    const Index kept = std::ssize(model.columns());
+    const std::array strides{1 + (schema.width() - kept) / most_points, 1 + kept / most_points};
+    std::array<Index, 2> seen{};
+    for (Index j = 0; j < schema.width(); ++j) {
+        const std::size_t side = model.kept[j] != 0 ? 1 : 0;
+        if (seen.at(side)++ % strides.at(side) != 0 || std::isinf(merits[j])) continue;
+        points[side].x.push_back(means[j]);
+        points[side].y.push_back(merits[j]);
+        points[side].labels.push_back(schema.features[j].name);
+    }
+    plots.add({"Dispersion by mean",
+               Chart{{"mean", Axis::Kind::logarithmic}, {"standardised dispersion"}, points},
+               std::ranges::max(strides) > 1 ? "A point for each of a sample of the columns."
+                                             : "A point for each column that varies."});
+    for (double& merit : merits) merit = std::max(merit, 0.0);
+    plots.add(ranked_bars("The most variable columns", "standardised dispersion", schema.names(), merits));
 }
 
 }  // namespace
@@ -129,7 +166,7 @@ Vector merits_of(Context& context, const Table& table, Select::By by) {
 void Select::Options::describe(OptionList& options) {
     options.choice("by", by, selection_names,
                    "A column's variance; its correlation or mutual information with the target; "
-                   "forward selection by cross-validation; or a forest's importance");
+                   "forward selection by cross-validation; a forest's importance; or variance over mean, standardised among columns of like mean");
     options.integer("keep", keep, "Columns to keep. Default: half").at_least(1);
     options
         .text("with", with,
@@ -155,7 +192,14 @@ Traits Select::traits() {
         steps::step_traits("select", "A step: the columns that are worth most",
                            "--target y --by information --keep 3", Traits::Step::learned);
     traits.reads_target = true;
+    traits.takes_sparse = traits.keeps_sparse = true;
     return traits;
+}
+
+Traits Select::traits(const Options& options) {
+    Traits own = traits();
+    own.takes_sparse = own.keeps_sparse = goes_by_moments(options.by);
+    return own;
 }
 
 Footprint Select::footprint(const Table& table, const Options& options) {
@@ -163,14 +207,15 @@ Footprint Select::footprint(const Table& table, const Options& options) {
     if (options.keep > table.columns())
         throw input_error(fmt::format("select cannot keep {} of {}", *options.keep,
                                       counted(table.columns(), "column")));
-    if (options.by != By::variance && !table.schema().target)
+    if (options.by != By::variance && options.by != By::dispersion && !table.schema().target)
         throw input_error(fmt::format("select by {} needs --target", by));
-    if (options.by <= By::correlation && table.schema().has_categories())
+    if (goes_by_moments(options.by) && table.schema().has_categories())
         throw input_error(fmt::format(
             "a category has no {}. Select by information or forest, or put --step dummies first",
             by));
     if (options.by == By::forest) return Forest::footprint(table, {});
-    if (options.by != By::forward) return {steps::merit_bytes(table)};
+    if (goes_by_moments(options.by)) return {steps::merit_bytes(table)};
+    if (options.by == By::information) return {steps::information_bytes(table)};
     const Schema widest = table.schema().with_features(step_columns(options, table.schema()),
                                                        table.schema().precision);
     return {judge_for(options, table.schema())
@@ -185,7 +230,7 @@ Select::Model Select::fit(Context& context, const Table& table, const Options& o
     if (options.by == By::forward) {
         order = select_forward(context, table, options, metrics);
     } else {
-        const Vector merits = merits_of(context, table, options.by);
+        const Vector merits = merits_of(context, table, options.by, metrics);
         metrics.set("merits", merits);
         std::iota(order.begin(), order.end(), 0);
         std::ranges::stable_sort(order, {}, [&](Index j) { return -merits[j]; });
@@ -197,7 +242,32 @@ Select::Model Select::fit(Context& context, const Table& table, const Options& o
 
 RowMap Select::predictor(const Model& model, const Schema& /*schema*/, Precision precision,
                          Index /*memory*/) {
-    return pick_columns(model.columns(), precision);
+    const std::vector<Index> chosen = model.columns();
+    std::vector<Index> place_of(model.kept.size(), -1);
+    for (Index place = 0; place < std::ssize(chosen); ++place) place_of[chosen[place]] = place;
+    RowMap map = pick_columns(chosen, precision);
+    map.keep_sparse = [place_of, width = std::ssize(chosen)](const Block& block) {
+        SparseRows rows{width};
+        for (Index i = 0; i < block.rows(); ++i) {
+            block.sparse->for_each(i, [&](Index j, double x) {
+                if (place_of[j] >= 0) rows.add(place_of[j], x);
+            });
+            rows.end_row();
+        }
+        return rows;
+    };
+    // Only the columns that are kept become dense.
+    map.apply = [precision, keep = map.keep_sparse, pick = map.apply](const Block& block,
+                                                                      const RowOutputs& out) {
+        if (!block.sparse) return pick(block, out);
+        const SparseRows rows = keep(block);
+        Vector row(rows.columns);
+        for (Index i = 0; i < rows.rows(); ++i) {
+            rows.copy_row(i, row.data());
+            store_reals(row, precision, out.get(0), i * rows.columns);
+        }
+    };
+    return map;
 }
 
 /// Only a fit can tell which columns are kept. For planning memory, assume the costliest: those
@@ -225,6 +295,7 @@ void Select::summarize(const Model& model, const Schema& schema, const Record& m
 void Select::plot(const Model& model, const Schema& schema, const Record& metrics,
                   const RowSample& /*sample*/, Plots& plots) {
     plots.headline("columns kept", fmt::format("{} of {}", model.columns().size(), schema.width()));
+    if (metrics.contains("means")) return plot_dispersions(model, schema, metrics, plots);
     if (metrics.contains("merits"))
         return plots.add(ranked_bars("What each column is worth", metrics.get<std::string>("by"),
                                      schema.names(), metrics.get<Vector>("merits")));
