@@ -185,3 +185,16 @@ def test_a_duration_is_its_seconds_in_any_unit():
 def test_a_column_of_lists_is_refused_by_its_name(make):
     with pytest.raises(shoal.Error, match="column tags: .*list|column tags: .*array"):
         shoal.describe(make({"a": [1, 2], "tags": [["x"], ["y", "z"]]}))
+
+
+def test_a_frame_takes_derived_and_joined_columns():
+    X, _ = numbers(3000)
+    frame = pd.DataFrame({"id": 2**60 + np.arange(3000), "u": X[:, 0], "g": X[:, 1]})
+    z = 2 * (frame.u - frame.g)
+    pd.DataFrame({"id": frame.id, "z": z})[::-2].to_csv("labels.csv", index=False)
+    options = {"join": "labels.csv", "on": "id", "target": "z", "columns": "colour"}
+    model = shoal.fit("linear", frame, derive={"colour": "u - g"}, where="id % 3 != 0", **options)
+    assert model["metrics/scored_rows"] == 1000
+    np.testing.assert_allclose(model.predict(frame[["g", "u"]])["prediction"], z, atol=1e-9)
+    with pytest.raises(shoal.Error, match="no column 'r'"):
+        shoal.describe(frame, derive={"colour": "u - r"})

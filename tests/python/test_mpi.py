@@ -43,6 +43,19 @@ def test_uneven_rows_on_a_part_of_the_world_give_the_programs_bits():
     assert_same(arrays_in("python.h5"), expected)
 
 
+def test_long_integers_are_never_rounded_to_suit_another_rank():
+    script(
+        """
+        import pandas as pd
+        ids = np.full(10, np.nan) if comm.rank == 1 else 2**60 + np.arange(10)
+        frame = pd.DataFrame({"id": ids, "x": np.arange(10.0)})
+        with pytest.raises(shoal.Error, match="they would be rounded"):
+            shoal.fit("kmeans", frame, k=2, carry="id", comm=comm)
+        """,
+        ranks=2,
+    )
+
+
 def test_the_ranks_frames_may_differ_in_types_and_levels():
     X, y = numbers(4000)
     frame = pd.DataFrame(

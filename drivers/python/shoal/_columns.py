@@ -93,12 +93,19 @@ def decoded(codes: NDArray[Any], distinct: Sequence[object]) -> Columns:
     return columns_of_array(np.ma.masked_array(typed[places[codes]], ~is_given[codes]))
 
 
+def has_long_integers(values: NDArray[Any]) -> bool:
+    """Whether it has integers that a double may not hold."""
+    if values.dtype.kind not in "iu" or values.size == 0:
+        return False
+    return max(int(values.max()), -int(values.min())) >= 2**53
+
+
 def _numbers(values: NDArray[Any], gaps: NDArray[np.bool_] | None) -> Columns:
     if values.dtype.kind == "f" and values.itemsize not in (4, 8):
         values = values.astype(np.float32 if values.itemsize < 4 else np.float64)
     if gaps is None or not gaps.any():
         return Columns(_readable(values))
-    if values.dtype.kind != "f" and (np.abs(values[~gaps].astype(float)) >= 2**53).any():
+    if has_long_integers(values[~gaps]):
         # Identifiers that no real number holds stay whole as text.
         levels, codes = np.unique(values, return_inverse=True)
         return category(np.where(gaps, -1, codes.reshape(values.shape)), levels.tolist())

@@ -10,7 +10,8 @@ import dataclasses
 
 import numpy as np
 
-from ._columns import Columns
+from ._columns import Columns, has_long_integers
+from ._errors import Error
 from ._native import Kind
 from ._table import Table
 
@@ -100,4 +101,9 @@ def _converted(part: Columns, common: Columns, has_gaps: bool) -> Columns:
         return dataclasses.replace(common, values=np.full(part.values.shape, missing, dtype))
     if part.kind != common.kind or part.kind == Kind.category:
         return part
+    if dtype.kind == "f" and has_long_integers(part.values):
+        raise Error(
+            f"{', '.join(part.names) or 'the table'} has integers of 2^53 or more, and gaps or other "
+            "types on another rank, so they would be rounded. Give it one type on all ranks, such as text"
+        )
     return dataclasses.replace(part, values=part.values.astype(dtype, copy=False))
