@@ -31,10 +31,12 @@ Traits with_step_before(Traits method, const Traits& step, bool on_all_columns) 
     return method;
 }
 
-Traits FittedSteps::traits_before(Traits method) const {
-    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage)
+Traits FittedSteps::put_before(Traits method) {
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+        stage->next.takes_sparse = method.takes_sparse;
         method = with_step_before(method, stage->model->traits(),
                                   std::ssize(stage->chosen) == stage->input_width);
+    }
     return method;
 }
 
@@ -65,6 +67,7 @@ RowMap FittedSteps::map_of(const Stage& stage, Precision precision) {
                          stage.model->method(), stage.next.name, stage.next.takes_missing);
     map.apply = [keep_alive = stage.model, apply = std::move(map.apply)](
                     const Block& block, const RowOutputs& out) { apply(block, out); };
+    if (!stage.next.takes_sparse) map.keep_sparse = nullptr;
     if (map.keep_sparse)
         map.keep_sparse = [keep_alive = stage.model, keep = std::move(map.keep_sparse)](
                               const Block& block) { return keep(block); };

@@ -30,7 +30,10 @@ public:
     /// The schema of the last step's output.
     const Schema& output() const { return output_; }
     std::vector<std::string> names() const;
-    Traits traits_before(Traits method) const;
+
+    /// Makes each step give sparse rows only if what follows it takes them. Returns the traits of
+    /// the steps and the method together.
+    Traits put_before(Traits method);
 
     /// Appends a step. `chosen` are the columns of `output()` that the model takes, in ascending
     /// order. Throws an `Error` if they do not match the model's schema.

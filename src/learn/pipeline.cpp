@@ -87,14 +87,7 @@ public:
         return std::make_unique<Pipeline>(std::move(steps), method_->clone());
     }
 
-    Traits traits() const override {
-        Traits traits = method_->traits();
-        for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-            traits = with_step_before(traits, step->learner->traits(), step->columns.empty());
-        }
-        return traits;
-    }
-
+    Traits traits() const override { return traits_from(0); }
     const OptionList& options() const override { return list_; }
 
     Footprint footprint(const Table& table) const override {
@@ -112,7 +105,8 @@ public:
                          own.cache_bytes + (is_cached ? ResidentTable::bytes_for(outline) : 0))};
             return own;
         };
-        for (const Step& step : steps_) {
+        for (std::size_t i = 0; i < steps_.size(); ++i) {
+            const Step& step = steps_[i];
             const std::vector<Index> chosen = columns_for(step, schema);
             add(*step.learner, chosen_schema(schema, chosen));
             const std::vector<Column> made =
@@ -120,7 +114,7 @@ public:
             schema = schema.with_features(
                 Splice(schema.width(), chosen, std::ssize(made)).columns(schema, made),
                 step.learner->traits().makes_doubles ? Precision::float64 : schema.precision,
-                step.learner->traits().keeps_sparse);
+                step.learner->traits().keeps_sparse && traits_from(i + 1).takes_sparse);
             row_bytes += 16 * schema.stored_width();
         }
         const Footprint last = add(*method_, schema);
@@ -186,6 +180,15 @@ public:
     }
 
 private:
+    /// Those of the steps from `first` on, and the method, together.
+    Traits traits_from(std::size_t first) const {
+        Traits traits = method_->traits();
+        for (std::size_t i = steps_.size(); i-- > first;)
+            traits =
+                with_step_before(traits, steps_[i].learner->traits(), steps_[i].columns.empty());
+        return traits;
+    }
+
     bool are_steps_fixed() const {
         return std::ranges::all_of(steps_, [](const Step& step) {
             return step.learner->traits().step == Traits::Step::fixed;
@@ -229,6 +232,7 @@ private:
             const bool is_last = i + 1 == steps_.size();
             Traits next = is_last ? method_->traits() : steps_[i + 1].learner->traits();
             next.takes_missing = next.takes_missing || !is_last;
+            next.takes_sparse = traits_from(i + 1).takes_sparse;
             fitted.add(learner.load(saved[i], saved_schema(saved[i])), chosen, next);
         }
         return fitted;

@@ -16,7 +16,7 @@ namespace {
 class PipelineModel final : public Model {
 public:
     PipelineModel(FittedSteps steps, std::unique_ptr<Model> last)
-        : Model(steps.traits_before(last->traits()), steps.input()),
+        : Model(steps.put_before(last->traits()), steps.input()),
           steps_(std::move(steps)),
           last_(std::move(last)) {}
 

@@ -89,11 +89,10 @@ void standardize_among(const std::vector<Index>& columns, Vector& scores) {
     const double mean = sum / count;
     double squares = 0;
     for (const Index j : columns) squares += (scores[j] - mean) * (scores[j] - mean);
-    for (const Index j : columns) {
-        scores[j] = columns.size() == 1 ? 1
-                    : squares > 0       ? (scores[j] - mean) / std::sqrt(squares / (count - 1))
-                                        : 0;
-    }
+    // Equal counts give scores that differ by rounding alone, which must not be blown up.
+    const double deviation = std::sqrt(squares / (count - 1));
+    for (const Index j : columns)
+        scores[j] = columns.size() == 1 ? 1 : deviation > 1e-9 ? (scores[j] - mean) / deviation : 0;
 }
 
 }  // namespace
