@@ -20,7 +20,7 @@ bool may_be_degrees(std::string_view units) {
     return units.empty() || units.starts_with("deg");
 }
 
-bool is_sound(const Grid& grid) {
+bool fits_together(const Grid& grid) {
     constexpr double most_cells = 0x1p31;
     const auto has_its_values = [](const GridAxis& axis) {
         return axis.length > 0 && (axis.values.size() == 0 || axis.values.size() == axis.length);
@@ -179,7 +179,7 @@ void Grid::serialize(Archive& archive) {
     archive("table", table);
     archive.optional("slices", slices);
     archive.optional("time", time);
-    if (archive.loading() && !is_sound(*this))
+    if (archive.loading() && !fits_together(*this))
         throw input_error("the parts of 'grid' do not fit together");
 }
 

@@ -52,7 +52,7 @@ struct GridStages {
 };
 
 /// Takes the axis of `width` for the columns: the last, or else the first of two.
-bool take_values(const Array& array, std::string_view name, Index width, GridArray& found) {
+bool take_maps(const Array& array, std::string_view name, Index width, GridArray& found) {
     // Their length may be the number of columns by chance.
     static const ArrayNames by_component{"variances", "whitening",   "variance_ratio", "sizes",
                                          "weights",   "cluster_sse", "priors",         "moved"};
@@ -116,7 +116,7 @@ private:
                                GridArray& found) const {
         const auto lies_on = [&](const std::shared_ptr<const Grid>& grid, Index steps) {
             found.grid = grid;
-            const bool fits = grid && take_values(array, last, std::ssize(grid->cells), found);
+            const bool fits = grid && take_maps(array, last, std::ssize(grid->cells), found);
             return fits ? std::optional(steps) : std::nullopt;
         };
         if (!stages_)
@@ -129,7 +129,7 @@ private:
         if (steps == count_steps(result_.model))
             return lies_on(stages_->last_on_grid.origin.grid, steps);
         if ((last != "centers" && last != "means") ||
-            !take_values(array, last, stages_->method_width, found))
+            !take_maps(array, last, stages_->method_width, found))
             return std::nullopt;
         found.grid = stages_->last_on_grid.origin.grid;
         found.values = taken_back(result_.model, *stages_, found.values);

@@ -20,7 +20,7 @@ Index panel_columns(const Table& table, const Grouping& grouping, Index cells) {
     return std::clamp<Index>(cells / grouping.groups, 1, table.columns());
 }
 
-Index panel_bytes(const Table& table, Index cells) {
+Index bytes_of_figures(const Table& table, Index cells) {
     const Index size = cells * ColumnSummary::size;
     return reduction_bytes(table, size) + 24 * size;
 }
@@ -28,7 +28,7 @@ Index panel_bytes(const Table& table, Index cells) {
 /// Collective. No column's figures depend on another's, so wider panels only save passes.
 Matrix means_by_group(const Table& table, const Grouping& grouping, Index spare_memory) {
     const Index cells = table.communicator().combined(
-        std::min(least_panel_cells + spare_memory / panel_bytes(table, 1),
+        std::min(least_panel_cells + spare_memory / bytes_of_figures(table, 1),
                  steps::most_cells_in_a_pass),
         Communicator::Operation::min);
     const Index width = panel_columns(table, grouping, cells);
@@ -66,7 +66,7 @@ Footprint Center::footprint(const Table& table, const Options& options) {
     // The means are held as a model, as its record, and on their way to a checkpoint and the
     // result.
     const Index model_bytes = 6 * grouping.groups * table.columns() * Index{sizeof(double)};
-    return {model_bytes + std::max(overall, panel_bytes(table, grouping.groups * width)),
+    return {model_bytes + std::max(overall, bytes_of_figures(table, grouping.groups * width)),
             1 + ceil_div(table.columns(), width), "Coarser groups, or fewer columns, need less"};
 }
 

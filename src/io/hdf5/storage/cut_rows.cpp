@@ -76,8 +76,8 @@ private:
 };
 
 /// Calls `use(corner, count)` for each kept run along the last axis, in the order of the cells.
-void for_each_line(const Cut& cut, Shape& corner,
-                   const std::function<void(const Shape&, Index)>& use) {
+void for_each_kept_run(const Cut& cut, Shape& corner,
+                       const std::function<void(const Shape&, Index)>& use) {
     const std::size_t axis = corner.size();
     corner.emplace_back();
     for (const Range run : cut[axis]) {
@@ -87,7 +87,7 @@ void for_each_line(const Cut& cut, Shape& corner,
             continue;
         }
         for (corner[axis] = run.begin; corner[axis] < run.end; ++corner[axis])
-            for_each_line(cut, corner, use);
+            for_each_kept_run(cut, corner, use);
     }
     corner.pop_back();
 }
@@ -110,7 +110,7 @@ std::vector<CutPiece> pieces_of_plain_rows(const Dataset& dataset, Index start, 
     std::vector<CutPiece> pieces;
     Index to = 0;
     Shape corner;
-    for_each_line(cut, corner, [&](const Shape& at, Index count) {
+    for_each_kept_run(cut, corner, [&](const Shape& at, Index count) {
         const Index from = offset_in(whole, at) * value_bytes;
         const Index bytes = count * value_bytes;
         if (spans.empty() || from - spans.back().end >= page_bytes) {
@@ -155,7 +155,7 @@ std::vector<CutPiece> pieces_of_chunks(const Dataset& dataset, hid_t type, const
     Index to = 0;
     Shape corner;
     Box window{Shape(dataset.shape.size()), dataset.shape};
-    for_each_line(cut, corner, [&](const Shape& at, Index count) {
+    for_each_kept_run(cut, corner, [&](const Shape& at, Index count) {
         for (std::size_t axis = 0; axis < at.size(); ++axis) {
             const Range cover = *std::ranges::upper_bound(covers[axis], at[axis], {}, &Range::end);
             window.start[axis + 1] = cover.begin;
