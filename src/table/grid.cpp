@@ -162,11 +162,12 @@ std::pair<Index, std::vector<Index>> Grid::locate(Index cell) const {
 
 std::string Grid::name_of(Index cell) const {
     const auto [variable, places] = locate(cell);
+    const bool is_only_cell = cells_of(variable).size() == 1;
     std::vector<std::string> parts;
     if (variables.size() > 1) parts.push_back(variables[variable].name);
     for (std::size_t a = 0; a < places.size(); ++a) {
         const GridAxis& axis = axes[variables[variable].axes[a]];
-        parts.push_back(axis.entry(places[a]));
+        if (axis.length > 1 || is_only_cell) parts.push_back(axis.entry(places[a]));
     }
     return join(parts, ", ");
 }
