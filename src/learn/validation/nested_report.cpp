@@ -83,10 +83,11 @@ void headline_nested_error(const Record& metrics, Plots& plots) {
     if (!metrics.contains("nested_error")) return;
     const OuterResults outer(metrics);
     const bool has_error = !std::isnan(outer.standard_error);
-    lead_with({{"nested " + outer.loss,
-                brief(outer.mean) + (has_error ? " ± " + brief(outer.standard_error) : ""),
-                "the mean loss of outer folds, whose test rows had no say in the choice"}},
-              "of the outer folds", plots);
+    lead_with(
+        {{"nested " + outer.loss,
+          brief(outer.mean) + (has_error ? fmt::format(" ± {:.2g}", outer.standard_error) : ""),
+          "the mean loss of outer folds, whose test rows had no say in the choice"}},
+        "of the outer folds", plots);
 }
 
 void plot_nested(const Record& metrics, Plots& plots) {
