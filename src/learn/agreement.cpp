@@ -11,11 +11,11 @@ namespace shoal {
 namespace {
 
 /// The pairs among 5 billion rows overflow 64 bits.
-__extension__ using PairCount = __int128;
+__extension__ using Pairs128 = __int128;
 
-PairCount pairs_within(std::span<const Index> group_sizes) {
-    PairCount pairs = 0;
-    for (const Index size : group_sizes) pairs += PairCount{size} * (size - 1) / 2;
+Pairs128 pairs_within(std::span<const Index> group_sizes) {
+    Pairs128 pairs = 0;
+    for (const Index size : group_sizes) pairs += Pairs128{size} * (size - 1) / 2;
     return pairs;
 }
 
@@ -100,9 +100,9 @@ double Contingency::adjusted_rand() const {
     }
     // The pairs of rows, by whether they share their cluster and their label. The differences are
     // taken in integers, and no product below exceeds the divisor, so rounding costs under 1e-15.
-    const PairCount share_both = pairs_within(counts);
-    const PairCount share_cluster = pairs_within(cluster_sizes);
-    const PairCount share_label = pairs_within(label_sizes);
+    const Pairs128 share_both = pairs_within(counts);
+    const Pairs128 share_cluster = pairs_within(cluster_sizes);
+    const Pairs128 share_label = pairs_within(label_sizes);
     const auto both = static_cast<double>(share_both);
     const auto cluster_only = static_cast<double>(share_cluster - share_both);
     const auto label_only = static_cast<double>(share_label - share_both);

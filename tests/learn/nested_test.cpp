@@ -43,10 +43,10 @@ protected:
     static void expect_choices_of_plain_runs(const std::string& job, const Record& nested,
                                              const Vector& outer, const std::string& relation) {
         save("d.h5", with(columns(), "outer", outer));
+        const std::string on_training_rows = job + " --where outer" + relation;
         const auto inner_errors = nested.get<Vector>("metrics/nested_inner_error");
         for (std::size_t fold = 0; fold < inner_errors.size(); ++fold) {
-            const Record plain =
-                result_of(job + " --where outer" + relation + std::to_string(fold));
+            const Record plain = result_of(on_training_rows + std::to_string(fold));
             EXPECT_EQ(nested.get<std::vector<Index>>("metrics/nested_best")[fold],
                       plain.get<Index>("metrics/best"))
                 << job;
