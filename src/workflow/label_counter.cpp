@@ -154,10 +154,7 @@ Record LabelCounter::finish(const Table& table, Log& log) {
 void LabelCounter::label_sample(const Table& table, Record& sample) const {
     if (places_.empty()) return;
     const Communicator& ranks = table.communicator();
-    const std::vector<Index> rows = ranks.from_root([&] {
-        return sample.contains("rows") ? sample.get<std::vector<Index>>("rows")
-                                       : std::vector<Index>();
-    });
+    const std::vector<Index> rows = sampled_rows(ranks, sample);
     const Range mine = table.partition().my_rows();
     std::vector<Index> places(rows.size(), -1);
     ranks.agree([&] {
@@ -175,6 +172,13 @@ void LabelCounter::label_sample(const Table& table, Record& sample) const {
     KnownLabel label{column().name, labels_, {places.begin(), places.end()}};
     std::ranges::replace(label.codes, -1.0, NAN);
     if (sample.contains("rows")) sample.set("label", label);
+}
+
+std::vector<Index> sampled_rows(const Communicator& ranks, const Record& sample) {
+    return ranks.from_root([&] {
+        return sample.contains("rows") ? sample.get<std::vector<Index>>("rows")
+                                       : std::vector<Index>();
+    });
 }
 
 }  // namespace shoal::workflow

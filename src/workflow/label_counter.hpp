@@ -63,4 +63,7 @@ private:
     std::unordered_map<std::string, Index> places_;
 };
 
+/// Collective. The numbers of the rows in `/sample`, which only the root holds.
+std::vector<Index> sampled_rows(const Communicator& ranks, const Record& sample);
+
 }  // namespace shoal::workflow

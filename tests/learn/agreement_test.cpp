@@ -1,5 +1,6 @@
 #include "learn/agreement.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "support/folder.hpp"
@@ -137,6 +138,11 @@ TEST_F(ParallelKnownLabels, TheReportShowsLabelsAndTheDistributionOfManySizes) {
     EXPECT_THAT(text_of("r.html"),
                 AllOf(HasSubstr("The same rows by kind"), HasSubstr("Clusters by known labels"),
                       HasSubstr("Of 60 clusters, the smallest is")));
+    const Record by_target = load("r.h5").group("sample/label");
+    const auto codes = by_target.get<Vector>("codes");
+    for (Index i = 0; i < rows; ++i) EXPECT_EQ(std::isnan(codes[i]) ? -1 : codes[i], labels()[i]);
+    const Record carried = result_of("fit kmeans d.csv --k 2 --columns a,b --carry size,kind");
+    EXPECT_THAT(differences(carried.group("sample/label"), by_target), ElementsAre());
 }
 
 }  // namespace shoal::test

@@ -8,6 +8,7 @@
 
 #include "algebra/dense.hpp"
 #include "learn/agreement.hpp"
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/plane.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/text.hpp"
@@ -136,7 +137,7 @@ Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sam
                 .is_signed = true};
     for (const auto& [contrast, j] : ranked) {
         map.values.append_row(scaled.row(j));
-        map.down.names.push_back(schema.features[j].name);
+        map.down.names.push_back(label_of_feature(schema, j));
     }
     std::string caption =
         sampled.rows() > 1 ? "" : "The mean and the deviation are those of the centres. ";

@@ -5,6 +5,7 @@
 #include "corpus/corpus.hpp"
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
+#include "learn/row_tags.hpp"
 #include "learn/scores.hpp"
 #include "learn/top_terms.hpp"
 #include "methods/row_outputs.hpp"
@@ -28,6 +29,15 @@ std::vector<std::pair<WordOrDataset*, DatasetName>> dataset_options(const Learne
             found.emplace_back(option.dataset(), *name);
     }
     return found;
+}
+
+/// Collective. Gives the rows of `/sample` the labels of a carried category, if there is one.
+void label_by_carried_column(const Input& input, Record& sample) {
+    std::vector<Index> rows = sampled_rows(input.table->communicator(), sample);
+    const Range mine = input.table->partition().my_rows();
+    std::erase_if(rows, [&](Index row) { return row < mine.begin || row >= mine.end; });
+    const std::optional<KnownLabel> label = label_of_rows(input, rows);
+    if (sample.contains("rows")) sample.set("label", label);
 }
 
 using Identity = std::map<std::string, std::string>;
@@ -191,10 +201,12 @@ void FittingCommand::write_training_rows(Job& job, const Context& context, const
     maps.front() = chosen_outputs(job.options(), std::move(maps.front()));
     writer.write_rows("/rows", table, maps);
 
-    Record sample = sampler.finish();
+    Record sample = sampler.finish(&input);
     if (labels != nullptr) {
         add_agreement(labels->finish(table, job.log()), metrics);
         labels->label_sample(table, sample);
+    } else if (makes_clusters(model.method()) && !input.carried.empty()) {
+        label_by_carried_column(input, sample);
     }
     writer.write("/sample", sample);
     terms.finish(metrics);
