@@ -66,10 +66,7 @@ Evaluate<double> among_texts(Operation& operation, Index value, double if_found,
         if (operand == value) continue;
         if (operation.type(operand).kind != Kind::text)
             throw text_beside_number(operation, value, operand);
-        const std::string& text = operation.constant(operand)->text;
-        if (text.empty())
-            throw operation.error(operand, "empty text is a missing value. Test it with isna()");
-        entries.emplace_back(text, 0);
+        entries.emplace_back(operation.constant(operand)->text, 0);
     }
     std::ranges::sort(entries);
     entries.erase(std::unique(entries.begin(), entries.end()), entries.end());

@@ -76,8 +76,7 @@ private:
     Token read() {
         const char first = peek();
         if (first == '`') return {.kind = Token::Kind::name, .word = quoted()};
-        if (first == '"' || first == '\'')
-            return constant({.kind = Constant::Kind::text, .text = composed(quoted())});
+        if (first == '"' || first == '\'') return text();
         if (begins_date()) return date();
         if (is_digit(first) || (first == '.' && is_digit(peek(1)))) return number();
         return is_in_name(first) ? word() : symbol();
@@ -94,6 +93,12 @@ private:
         if (at_ == std::ssize(text_)) throw error(fmt::format("the closing {} is missing", quote));
         ++at_;
         return content;
+    }
+
+    Token text() {
+        const std::string content = quoted();
+        if (content.empty()) throw error("empty text is a missing value. Test for that with isna()");
+        return constant({.kind = Constant::Kind::text, .text = composed(content)});
     }
 
     /// Nobody means 2024-01-31 as a subtraction.
