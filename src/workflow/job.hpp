@@ -62,6 +62,7 @@ public:
 
     /// Keeps a fact about the input in `/run`.
     void remember(std::string_view name, const std::string& value) { facts_.set(name, value); }
+    void remember(std::string_view name, Index value) { facts_.set(name, value); }
 
     /// Logs what a reader has decided, and what it has left out.
     void log_reading(const Words& notes, const Words& warnings);

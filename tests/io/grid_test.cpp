@@ -256,6 +256,15 @@ TEST_F(ParallelGrid, APageOfComponentsSaysWhatItsSharesAreOf) {
     EXPECT_THAT(page, testing::Not(HasSubstr(">x3<")));
 }
 
+TEST_F(ParallelGrid, APageHasTheRowsThatWereUsedAgainstTime) {
+    write_field("d.nc", {});
+    run(fmt::format("fit pca d.nc {} --where day(time)>15 -o m.h5 --report m.html", region));
+    EXPECT_THAT(load("m.h5").get<Vector>("sample/timeline/days"),
+                ElementsAre(11338, 11339, 11340, 11341, 11342));
+    EXPECT_THAT(text_of("m.html"), AllOf(HasSubstr("Scores against time"),
+                                         HasSubstr("5 rows of 9 columns, after leaving out 15")));
+}
+
 TEST_F(ParallelGrid, EachDayOfTheYearHasItsMeanOverAWideGrid) {
     if (world().size() > 2) GTEST_SKIP() << "its partials are large";
     constexpr Index days = 366;

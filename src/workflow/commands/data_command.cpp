@@ -40,6 +40,7 @@ Input DataCommand::open(Job& job, const TableOperand& table, const DataUse& use)
     job.files().watch(input.source->layout());
     job.announce(input.table->partition().rows(), input.table->columns(),
                  input.table->schema().precision, input.source->layout().name);
+    job.remember("rows_used", input.table->rows());
     job.log_reading(input.notes, input.warnings);
     if (const auto order = input.source->layout().date_order)
         job.remember("date_order",
