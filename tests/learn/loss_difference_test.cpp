@@ -122,6 +122,14 @@ TEST_F(ParallelLossInterval, GoesByTheWeightsThatBothHave) {
     EXPECT_NEAR(result_of("compare a.h5 b.h5").get<double>("metrics/difference"), -3.4, 1e-12);
 }
 
+TEST_F(ParallelLossInterval, AFitKeepsItsWeightsAndLeastSquaresHasAnMae) {
+    const Record fitted = result_of("fit linear test.csv --columns x --target y --weights w");
+    EXPECT_THAT(fitted.get<Vector>("rows/row_weight"),
+                ElementsAre(1, 2, 3, 0, 4, testing::IsNan()));
+    // The weighted mean is 2.8.
+    EXPECT_NEAR(fitted.get<double>("metrics/mae"), (2.8 + 2 * 1.8 + 3 * 0.8 + 4 * 2.2) / 10, 1e-12);
+}
+
 TEST_F(ParallelLossInterval, IsInTheLossThatChoseOrFittedTheModels) {
     const std::string data = " test.csv --columns x --target y --task regression --folds 2";
     run("cv tree" + data + " -o plain.h5");

@@ -8,6 +8,7 @@
 #include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/top_terms.hpp"
 #include "methods/gmm/start.hpp"
@@ -245,8 +246,10 @@ void GaussianMixture::summarize(const Model& model, const Schema& schema, const 
 void GaussianMixture::plot(const Model& model, const Schema& schema, const Record& metrics,
                            const RowSample& sample, Plots& plots) {
     plots.headline("components", format_count(model.means.rows()));
-    plots.headline("log-likelihood", brief(metrics.get<double>("log_likelihood")));
-    plots.headline("BIC", brief(metrics.get<double>("bic")));
+    lead_with({{"BIC", brief(metrics.get<double>("bic")),
+                "-2 times the log-likelihood, plus a penalty for each parameter; lower is better"}},
+              "of the training rows", plots);
+    lead_with_likelihood(metrics, plots);
     plots.headline(metrics.get<bool>("converged") ? "EM steps" : "EM steps, not converged",
                    format_count(metrics.get<Index>("iterations")));
     plot_top_terms(metrics, plots);

@@ -13,6 +13,7 @@
 #include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/top_terms.hpp"
 #include "methods/kmeans/assigner.hpp"
@@ -266,7 +267,9 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
 void KMeans::plot(const Model& model, const Schema& schema, const Record& metrics,
                   const RowSample& sample, Plots& plots) {
     plots.headline("clusters", format_count(model.centers.rows()));
-    plots.headline("SSE", brief(metrics.get<double>("sse")));
+    lead_with({{"SSE", brief(metrics.get<double>("sse")),
+                "the sum of the rows' squared distances to their centres; more clusters lower it"}},
+              "of the training rows", plots);
     plots.headline(metrics.get<bool>("converged") ? "iterations" : "iterations, not converged",
                    format_count(metrics.get<Index>("iterations")));
     plot_top_terms(metrics, plots);

@@ -192,7 +192,7 @@ void FittingCommand::write_training_rows(Job& job, const Context& context, const
     // A method whose predictions cost more than its fit leaves its scores to this pass.
     std::optional<Scores> scores;
     if (model.traits().needs_target) {
-        if (!scored_on(metrics)) scores.emplace(table, predictor);
+        if (!has_all_scores(metrics)) scores.emplace(table, predictor);
         map =
             with_labels(std::move(map), *table.schema().target, true, scores ? &*scores : nullptr);
         map = with_row_weights(std::move(map), table.schema());
@@ -210,7 +210,7 @@ void FittingCommand::write_training_rows(Job& job, const Context& context, const
     }
     writer.write("/sample", sample);
     terms.finish(metrics);
-    if (scores) scores->finish("training", metrics);
+    if (scores) scores->complete("training", metrics);
 }
 
 void FittingCommand::add_agreement(const Record& agreement, Record& metrics) const {
