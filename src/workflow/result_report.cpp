@@ -4,6 +4,7 @@
 
 #include "learn/comparison.hpp"
 #include "learn/description_summary.hpp"
+#include "learn/explain/explanation.hpp"
 #include "learn/plots/description_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/plots/score_plots.hpp"
@@ -73,6 +74,10 @@ Summary present(const StoredResult& result, const std::string& path, Page* page)
     } else if (kind == ResultKind::comparison) {
         summarize_comparison(metrics, summary);
         draw("Two models on the same rows", [&](Plots& plots) { plot_comparison(metrics, plots); });
+    } else if (kind == ResultKind::explanation) {
+        summarize_explanation(metrics, summary);
+        draw(title_of_explanation(metrics),
+             [&](Plots& plots) { plot_explanation(metrics, result.sample, plots); });
     } else if (kind == ResultKind::description) {
         summarize_description(metrics, summary);
         draw("Description of the data", [&](Plots& plots) { plot_description(metrics, plots); });

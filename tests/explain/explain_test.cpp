@@ -282,6 +282,9 @@ TEST_F(ParallelExplain, TakesAModelAndRowsInMemory) {
     for (const std::string by : {"permutation", "dependence", "shap"}) {
         const Result result = explain(session, forest, data, {{"by", by}});
         EXPECT_EQ(result.kind(), ResultKind::explanation);
+        result.save("shown.h5", true);
+        EXPECT_THAT(open_result(session, "shown.h5").summary(), HasSubstr(result.summary()));
+        EXPECT_THAT(result.page(), AllOf(HasSubstr("of forest for y</h1>"), HasSubstr("<svg")));
         const Record expected = result_of("explain m.h5 d.h5 --by " + by);
         Record found;
         for (const auto& [path, array] : expected.entries()) found.put(path, result.gather(path));

@@ -4,7 +4,6 @@
 #include "io/source/open_source.hpp"
 #include "learn/labels.hpp"
 #include "learn/row_sampler.hpp"
-#include "learn/traveling_queries.hpp"
 #include "run/resumable_pass.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/methods/learners.hpp"
@@ -17,29 +16,6 @@ namespace {
 bool holds_scores(const Communicator& world, const TableOperand& table) {
     const std::optional<StoredResult> result = table.as_result(world);
     return result && result->has_rows("/rows/scores");
-}
-
-/// The model as it is applied, and the counts for its scores.
-Footprint applying_footprint(const Record& saved, const Table& table) {
-    Footprint own{.bytes = table.schema().classes() > 0 ? table.team().threads() << 21 : 0,
-                  .passes = 0};
-    for (const auto& [path, array] : saved.entries()) own.bytes += std::ssize(array.bytes());
-    for (const auto& [path, array] : saved.long_entries()) {
-        const Index bytes = element_count(array.shape_of(array.size)) * bytes_of(array.type);
-        if (path.starts_with("training/")) {  // each rank loads its share, and queries travel
-            own.bytes += ceil_div(bytes, table.partition().ranks());
-            if (path.ends_with("/features") || path.ends_with("/values"))
-                own.bytes += traveling_bytes(table, 0);
-        } else {
-            own.cache_bytes += 5 * bytes / 2;
-        }
-    }
-    return own;
-}
-
-/// No two fits have the same `/run`, with its times, so the stored rows need not be read for this.
-std::string model_identity(const StoredResult& result) {
-    return fmt::format("the fit with the hash {:x}", hash_bytes(pack(result.run)));
 }
 
 class Predict final : public DataCommand {
@@ -86,8 +62,7 @@ public:
                                                : new_documents(job, stored.model, known,
                                                                operands.subspan(1), rows)});
         const std::optional<MemoryPlan> plan = load(
-            job, input, [&](const Table& table) { return applying_footprint(stored.model, table); },
-            true);
+            job, input, [&](const Table& table) { return loaded->footprint(table); }, true);
         if (!plan) return;
 
         const Table& table = *input.table;
@@ -101,7 +76,7 @@ public:
             std::ranges::is_sorted(known.origin.positions))
             map.outputs.front().columns = known.names();
         const auto checkpoints =
-            map.is_slow ? job.open_checkpoints(table, {{"the model", model_identity(stored)}})
+            map.is_slow ? job.open_checkpoints(table, {{"the model", loaded->identity()}})
                         : nullptr;
         ResumablePass pass(checkpoints.get(), table, "rows");
         RowSampler sampler(table, Random(job.options().seed), false);
