@@ -97,7 +97,8 @@ private:
 
     Token text() {
         const std::string content = quoted();
-        if (content.empty()) throw error("empty text is a missing value. Test for that with isna()");
+        if (content.empty())
+            throw error("empty text is a missing value. Test for that with isna()");
         return constant({.kind = Constant::Kind::text, .text = composed(content)});
     }
 

@@ -26,10 +26,9 @@ ColumnSummary merged(ColumnSummary sum, const ColumnSummary& more) {
 
 void add_figures(Partial partial, Index place, const ColumnSummary& more) {
     const ColumnSummary sum = merged(figures_at(partial, place), more);
-    std::ranges::copy(
-        std::array{static_cast<double>(sum.count), sum.weight, sum.mean,
-                   sum.squares, sum.least, sum.most},
-        &partial[place * ColumnSummary::size]);
+    std::ranges::copy(std::array{static_cast<double>(sum.count), sum.weight, sum.mean, sum.squares,
+                                 sum.least, sum.most},
+                      &partial[place * ColumnSummary::size]);
 }
 
 ColumnSummary figures_of(const Block& block, std::span<const std::int32_t> rows, Index column) {
@@ -57,7 +56,8 @@ ColumnSummary figures_of(const Block& block, std::span<const std::int32_t> rows,
 }
 
 /// The figures of all columns, from the entries alone. A column's zeros join them as one lump.
-std::vector<ColumnSummary> figures_of_sparse(const Block& block, std::span<const std::int32_t> rows) {
+std::vector<ColumnSummary> figures_of_sparse(const Block& block,
+                                             std::span<const std::int32_t> rows) {
     const Index p = block.sparse->columns;
     std::vector<ColumnSummary> all(p, {.least = HUGE_VAL, .most = -HUGE_VAL});
     ColumnSummary no_entries{.count = std::ssize(rows)};
@@ -71,8 +71,8 @@ std::vector<ColumnSummary> figures_of_sparse(const Block& block, std::span<const
             if (std::isnan(x)) return;
             ColumnSummary& own = all[j];
             if (weight > 0) MomentMerge(own.weight, weight)(own.mean, own.squares, x, 0);
-            own = {own.count + 1, own.weight + weight, own.mean, own.squares,
-                   std::min(own.least, x), std::max(own.most, x)};
+            own = {own.count + 1, own.weight + weight,    own.mean,
+                   own.squares,   std::min(own.least, x), std::max(own.most, x)};
         });
     }
     for (Index j = 0; j < p; ++j) all[j] = merged(all[j], zeros[j]);
@@ -112,7 +112,9 @@ std::vector<ColumnSummary> column_summaries(const Table& table, const Grouping& 
             const std::vector<ColumnSummary> sparse =
                 block.sparse ? figures_of_sparse(block, rows) : std::vector<ColumnSummary>();
             for (Index j = 0; j < p; ++j)
-                add_figures(partial, group * p + j, block.sparse ? sparse[columns.begin + j] : figures_of(block, rows, columns.begin + j));
+                add_figures(partial, group * p + j,
+                            block.sparse ? sparse[columns.begin + j]
+                                         : figures_of(block, rows, columns.begin + j));
         });
     };
     const auto merge = [&](Partial partial, std::span<const double> more) {

@@ -179,6 +179,8 @@ TEST_F(ParallelDerive, PatternsAndMasksChooseColumns) {
     EXPECT_THAT(features({.columns = {"x1,/obs/depth_a"}}, "d.h5"),
                 ElementsAre("x1", "/obs/depth_a"));
     EXPECT_THAT(features({.columns = {"depth_*"}}, "d.h5"), ElementsAre("depth_a"));
+    EXPECT_THAT(features({.columns = {"*"}, .where = {"depth_a==0"}}, "d.h5"),
+                ElementsAre("x0", "x1", "x2"));
     EXPECT_THAT(refusal("describe d.h5 --columns /var/score"), HasSubstr("holds 0.5"));
     file.set("var/kept", std::vector<std::int8_t>{1, 1, 1});
     save("e.h5", file);

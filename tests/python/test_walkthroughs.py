@@ -1,4 +1,4 @@
-"""Runs the commands of each walk-through of the manual, on generated files in its field's layout."""
+"""Runs each walk-through of the manual, on generated files in its field's layout."""
 
 import os
 import re

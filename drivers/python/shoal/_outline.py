@@ -103,7 +103,8 @@ def _converted(part: Columns, common: Columns, has_gaps: bool) -> Columns:
         return part
     if dtype.kind == "f" and has_long_integers(part.values):
         raise Error(
-            f"{', '.join(part.names) or 'the table'} has integers of 2^53 or more, and gaps or other "
-            "types on another rank, so they would be rounded. Give it one type on all ranks, such as text"
+            f"{', '.join(part.names) or 'the table'} has integers of 2^53 or more, and gaps or "
+            "other types on another rank, so they would be rounded. Give it one type on all "
+            "ranks, such as text"
         )
     return dataclasses.replace(part, values=part.values.astype(dtype, copy=False))

@@ -43,7 +43,14 @@ static_assert(HasPlots<Discretize>);
 
 /// Keeps some of the columns, in their order.
 struct Select {
-    enum class By : std::uint8_t { variance, correlation, information, forward, forest, dispersion };
+    enum class By : std::uint8_t {
+        variance,
+        correlation,
+        information,
+        forward,
+        forest,
+        dispersion
+    };
 
     struct Options {
         By by = By::variance;

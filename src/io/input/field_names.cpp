@@ -58,13 +58,14 @@ std::vector<std::string> FieldNames::separated(const std::vector<std::string>& e
 }
 
 std::vector<Index> FieldNames::matching(const std::string& pattern) const {
-    std::vector<Index> found;
+    std::vector<Index> columns;
+    std::vector<Index> beside;
     for (Index i = 0; i < std::ssize(layout_.fields); ++i) {
         const Field& field = layout_.fields[i];
         if (field.role != Field::Role::label && matches_pattern(field.name, pattern))
-            found.push_back(i);
+            (field.role == Field::Role::side ? beside : columns).push_back(i);
     }
-    return found;
+    return columns.empty() ? beside : columns;
 }
 
 std::vector<Index> FieldNames::find_all(const std::vector<std::string>& entries,

@@ -23,7 +23,8 @@ public:
     /// The entries of a list option, split at commas unless one is a name as it stands.
     std::vector<std::string> separated(const std::vector<std::string>& entries) const;
 
-    /// The fields whose names fit a pattern, in the table's order. The row labels fit none.
+    /// The fields whose names fit a pattern, in the table's order: of the table's own, joined and
+    /// derived columns, or else of the datasets beside it.
     std::vector<Index> matching(const std::string& pattern) const;
 
     enum class Patterns : std::uint8_t { none, allowed };

@@ -42,7 +42,10 @@ Names further_datasets(const FieldNames& names, const DataOptions& options) {
     for (const Names* list : {&options.columns, &options.carry}) {
         for (const std::string& entry : names.separated(*list)) {
             if (entry.starts_with('/')) found.push_back(entry);
-            if (!is_pattern(entry) || names.has(entry) || !names.matching(entry).empty()) continue;
+            if (!is_pattern(entry) || names.has(entry)) continue;
+            const std::vector<Index> known = names.matching(entry);
+            if (!known.empty() && names.layout().fields[known[0]].role != Field::Role::side)
+                continue;
             std::ranges::copy_if(others, std::back_inserter(found), [&](const std::string& other) {
                 return matches_pattern(other, entry);
             });

@@ -114,10 +114,11 @@ Vector dispersions_of(const Table& table, Vector& means) {
     std::vector<Index> varying;
     for (Index j = 0; j < table.columns(); ++j) {
         if (figures[j].least < 0)
-            throw input_error(fmt::format(
-                "column {} has the value {}, and a dispersion is of counts or other amounts. Select "
-                "before any step that centres the columns",
-                table.schema().features[j].name, format_real(figures[j].least)));
+            throw input_error(
+                fmt::format("column {} has the value {}, and a dispersion is of counts or other "
+                            "amounts. Select "
+                            "before any step that centres the columns",
+                            table.schema().features[j].name, format_real(figures[j].least)));
         require_finite_squares(figures[j], table.schema().features[j]);
         means.push_back(figures[j].mean);
         if (!figures[j].is_constant(table.schema().precision)) varying.push_back(j);

@@ -19,8 +19,8 @@
 namespace shoal {
 namespace {
 
-const OptionList::Words selection_names{"variance", "correlation", "information", "forward",
-                                        "forest", "dispersion"};
+const OptionList::Words selection_names{"variance", "correlation", "information",
+                                        "forward",  "forest",      "dispersion"};
 
 Index count_to_keep(const Select::Options& options, const Schema& schema) {
     return options.keep.value_or(ceil_div(schema.width(), 2));
@@ -114,7 +114,8 @@ std::vector<Index> select_forward(Context& context, const Table& table,
 
 /// Whether a column's merit follows from its moments, which sparse rows give as well as dense ones.
 bool goes_by_moments(Select::By by) {
-    return by == Select::By::variance || by == Select::By::correlation || by == Select::By::dispersion;
+    return by == Select::By::variance || by == Select::By::correlation ||
+           by == Select::By::dispersion;
 }
 
 Vector merits_of(Context& context, const Table& table, Select::By by, Record& metrics) {
@@ -158,7 +159,8 @@ void plot_dispersions(const Select::Model& model, const Schema& schema, const Re
                std::ranges::max(strides) > 1 ? "A point for each of a sample of the columns."
                                              : "A point for each column that varies."});
     for (double& merit : merits) merit = std::max(merit, 0.0);
-    plots.add(ranked_bars("The most variable columns", "standardised dispersion", schema.names(), merits));
+    plots.add(ranked_bars("The most variable columns", "standardised dispersion", schema.names(),
+                          merits));
 }
 
 }  // namespace
@@ -166,7 +168,8 @@ void plot_dispersions(const Select::Model& model, const Schema& schema, const Re
 void Select::Options::describe(OptionList& options) {
     options.choice("by", by, selection_names,
                    "A column's variance; its correlation or mutual information with the target; "
-                   "forward selection by cross-validation; a forest's importance; or variance over mean, standardised among columns of like mean");
+                   "forward selection by cross-validation; a forest's importance; or variance over "
+                   "mean, standardised among columns of like mean");
     options.integer("keep", keep, "Columns to keep. Default: half").at_least(1);
     options
         .text("with", with,

@@ -1,4 +1,4 @@
-"""Single-cell RNA counts as AnnData stores them: a sparse matrix of cells by genes, with annotations.
+"""Single-cell RNA counts as AnnData stores them: sparse cells by genes, with annotations.
 
 python cells.py FOLDER writes the file.
 """
@@ -21,7 +21,9 @@ def experiment():
     """The counts, and which genes mark a type of cell."""
     rng = np.random.default_rng(0)
     level = np.exp(rng.normal(-3, 1.4, GENES))
-    markers = rng.choice(np.flatnonzero(level[20:] > 0.05) + 20, (len(TYPES), MARKERS), replace=False)
+    markers = rng.choice(
+        np.flatnonzero(level[20:] > 0.05) + 20, (len(TYPES), MARKERS), replace=False
+    )
     profiles = np.tile(level, (len(TYPES), 1))
     np.put_along_axis(profiles, markers, 8 * level[markers], axis=1)
     kind = rng.integers(len(TYPES), size=CELLS)

@@ -25,7 +25,7 @@ def catalogue():
         "dec": rng.uniform(-10, 60, n),
         "flags": rng.choice(np.array([0, 1, 2, 4, 5], "i4"), n, p=[0.6, 0.2, 0.1, 0.06, 0.04]),
     }
-    # A galaxy is faint on the blue side of a break at 400 nm, which its redshift moves through the bands.
+    # A galaxy is faint on the blue side of 400 nm, and its redshift moves that through the bands.
     brightness = rng.normal(20, 1.5, n) + redshift
     noise = np.where(table["flags"] & 4, 0.6, 0.03)
     for band, wavelength in WAVELENGTHS.items():
@@ -38,7 +38,11 @@ def catalogue():
 def write_fits(path, table):
     def header(cards):
         def card(key, value):
-            shown = f"'{value:<8}'" if isinstance(value, str) else f"{'T' if value is True else value:>20}"
+            shown = (
+                f"'{value:<8}'"
+                if isinstance(value, str)
+                else f"{'T' if value is True else value:>20}"
+            )
             return f"{key:<8}= {shown}".ljust(80)
 
         text = "".join(card(*entry) for entry in cards.items()) + "END"
