@@ -6,6 +6,7 @@
 #include "cli/help.hpp"
 #include "cli/job_file.hpp"
 #include "cli/json.hpp"
+#include "cli/stray_words.hpp"
 #include "shoal/core/text.hpp"
 
 namespace shoal::cli {
@@ -46,7 +47,9 @@ Request start_request(const Communicator& world, Words& words) {
         const std::string path = take_front(words);
         return world.from_root([&] { return read_job_file(path); });
     }
-    if (find_command(request.command).takes_method && !words.empty() && !is_option(words.front())) {
+    // A path in the method's place means that the method was forgotten.
+    if (find_command(request.command).takes_method && !words.empty() && !is_option(words.front()) &&
+        words.front().find_first_of("./") == std::string::npos) {
         request.method = take_front(words);
     }
     return request;
@@ -121,6 +124,7 @@ void run_program(const Session& session, const Words& all_words, Clock::time_poi
     call.require_method();
     add_arguments(words, call, request);
     set_options(call, request);
+    world.on_root([&] { refuse_stray_words(words, call, request); });
     const Result result =
         call.run(session, {Data(request.leading_operands), Data(request.operands)},
                  {.command_line = quoted_command(all_words),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/scikit_names.hpp"
 #include "shoal/core/error.hpp"
 #include "shoal/core/random.hpp"
 #include "shoal/core/text.hpp"
@@ -268,7 +269,7 @@ void OptionList::set(std::string_view key, std::string_view text) const {
     Words keys;
     for (const Option& option : options_) keys.push_back(option.key());
     throw input_error(fmt::format("there is no option --{}.{} The options are {}", key,
-                                  suggestion(key, keys, "--"), listed(keys, 60)));
+                                  suggested_option(key, keys, "--"), listed(keys, 60)));
 }
 
 std::optional<DatasetName> parse_dataset_name(std::string_view text) {

@@ -92,10 +92,11 @@ RowMap checked(RowMap map, const std::vector<Column>& columns, std::string_view 
                                     fmt::format("{} makes column {} overflow. Rescale it first",
                                                 maker, columns[j].name));
                 if (allows_missing || !std::isnan(made(i, j))) continue;
-                throw row_error(block.global_row(i),
-                                fmt::format("column {} is still missing after {}, and {} needs it. "
-                                            "Fill it with --step impute, or give --missing drop",
-                                            columns[j].name, maker, taker));
+                throw row_error(
+                    block.global_row(i),
+                    fmt::format("column {} is still missing after {}, and {} needs it. "
+                                "Fit with a --step impute that covers it, or give --missing drop",
+                                columns[j].name, maker, taker));
             }
         }
     };

@@ -15,8 +15,9 @@ namespace {
 
 MemoryPlan plan_with(const Table& table, const Footprint& footprint, Index working,
                      bool writes_rows, Index budget) {
-    MemoryPlan plan{
-        .working = working, .table = ResidentTable::bytes_for(table), .advice = footprint.advice};
+    MemoryPlan plan{.working = working, .table = ResidentTable::bytes_for(table)};
+    // The method's advice is no help where the memory goes to buffers.
+    if (4 * footprint.bytes >= working) plan.advice = footprint.advice;
     const bool has_room = working + plan.table <= budget;
     plan.resident = has_room && footprint.passes + (writes_rows ? 1 : 0) > 1;
     plan.streams_again = !has_room && (footprint.passes > 1 || footprint.holds_table);

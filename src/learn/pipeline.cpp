@@ -94,13 +94,18 @@ public:
         Schema schema = table.schema();
         Footprint whole{.passes = 0};
         Index row_bytes = 0;
+        bool follows_pca = false;
         const auto add = [&](const Learner& learner, const Schema& input) {
             require_no_categories(learner.traits(), input);
             const TableOutline outline(table.team(), input, table.partition(), table.rows());
             Footprint own = learner.footprint(outline);
             const bool is_cached = own.passes > 1 && &learner != steps_.front().learner.get();
+            if (follows_pca && own.advice.starts_with("--step pca"))
+                own.advice = "Fewer components in the step pca need less";
+            follows_pca = follows_pca || learner.traits().name == "pca";
             whole = {
-                std::max(whole.bytes, own.bytes), whole.passes + own.passes, own.advice,
+                std::max(whole.bytes, own.bytes), whole.passes + own.passes,
+                own.bytes >= whole.bytes ? own.advice : whole.advice,
                 std::max(whole.cache_bytes,
                          own.cache_bytes + (is_cached ? ResidentTable::bytes_for(outline) : 0))};
             return own;

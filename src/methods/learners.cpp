@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/scikit_names.hpp"
 #include "shoal/core/text.hpp"
 #include "shoal/learn/contract.hpp"
 #include "shoal/methods/ann.hpp"
@@ -89,7 +90,7 @@ void set_step_key(Step& step, const std::string& setting) {
         for (const Option& other : keys.all()) known.push_back(other.key());
         throw input_error(
             fmt::format("there is no key '{}'.{} The keys are {}, and + joins columns", key,
-                        suggestion(key, known), listed(known)));
+                        suggested_option(key, known, ""), listed(known)));
     }
     if (equals == std::string::npos && option->arity() != Option::Arity::flag)
         throw input_error(fmt::format("write {}=VALUE", key));
@@ -113,7 +114,7 @@ std::unique_ptr<Learner> make_learner(std::string_view method) {
         names.emplace_back(learner->traits().name);
     }
     throw input_error(fmt::format("there is no method '{}'.{} The methods are {}", method,
-                                  suggestion(method, names), listed(names, 100)));
+                                  suggested_method(method, names), listed(names, 100)));
 }
 
 Step make_step(const std::string& text) {
@@ -125,7 +126,7 @@ Step make_step(const std::string& text) {
     }
     if (std::ranges::count(names, name) == 0)
         throw input_error(fmt::format("there is no step '{}'.{} The steps are {}", name,
-                                      suggestion(name, names), listed(names, 100)));
+                                      suggested_method(name, names), listed(names, 100)));
     Step step{make_learner(name)};
     if (colon == std::string::npos) return step;
     try {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/scikit_names.hpp"
 #include "io/memory/memory_source.hpp"
 #include "shoal/core/text.hpp"
 #include "workflow/command.hpp"
@@ -108,7 +109,7 @@ const Option& Call::option(const std::string& key) const {
         for (const Option& other : group.options->all()) keys.push_back(other.key());
     }
     throw input_error(fmt::format("there is no option '--{}' here.{} --help lists the options", key,
-                                  suggestion(key, keys, "--")));
+                                  suggested_option(key, keys, "--")));
 }
 
 Result Call::run(const Session& session, const std::vector<Data>& operands, Invocation invocation) {

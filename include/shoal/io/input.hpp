@@ -104,6 +104,9 @@ struct DataUse {
     std::string_view categorical_option = "--categorical";
 
     bool reads_all_columns = false;  ///< Of `Input::source`, and not only those with a role
+
+    /// For a note: what would make `takes_sparse` true, if anything would.
+    std::string_view sparse_advice;
 };
 
 /// Files, opened as one table. Its blocks are read when they are asked for, and so are checked

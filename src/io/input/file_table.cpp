@@ -137,9 +137,9 @@ bool FileTable::admits(const Block& block, Index i, bool is_finite) const {
                    column.is_category() && !rules_.is_training
                        ? ", or a level that the model has not seen"
                        : "",
-                   rules_.is_training
-                       ? ", --missing drop-columns such columns, and --step impute fills the gaps"
-                       : ""));
+                   rules_.is_training ? ", --missing drop-columns such columns, and --step impute "
+                                        "fills the gaps if it comes first"
+                                      : ""));
     }
     if (std::isinf(target))
         refuse(row, fmt::format("the target {} is infinite", schema().target->name));

@@ -38,6 +38,15 @@ bool stays_sparse(const SourceLayout& layout, const Selection& selection) {
            });
 }
 
+std::string why_dense(const SourceLayout& layout, const Selection& selection,
+                      const FormatOptions& format, const DataUse& use) {
+    if (!format.na.empty()) return "since --na is given";
+    if (!stays_sparse(layout, selection))
+        return "since over a quarter of their values are not 0, or other columns stand beside them";
+    return fmt::format("for {} with these options{}{}", use.user,
+                       use.sparse_advice.empty() ? "" : ". ", use.sparse_advice);
+}
+
 Index count_kept_rows(const SourceLayout& layout, const Survey& survey, const DataOptions& options,
                       const std::vector<std::string>& unmatched, Input& input) {
     std::vector<std::string> reasons;
@@ -117,10 +126,8 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     if (use.takes_sparse && format.na.empty() && stays_sparse(layout, selection)) {
         schema.sparse_entries = ceil_div(*layout.sparse_entries, layout.rows);
     } else if (layout.sparse_entries && schema.width() > 4096) {
-        input.notes.push_back(
-            fmt::format("the sparse rows are made dense, for {} with these options and steps. "
-                        "--step pca:components=50 makes them short",
-                        use.user));
+        input.notes.push_back("the sparse rows are made dense, " +
+                              why_dense(layout, selection, format, use));
     }
     schema.weighted = selection.weights.has_value();
     schema.may_have_zero_weights = survey.weightless != 0;

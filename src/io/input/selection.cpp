@@ -192,8 +192,9 @@ Selection select_fields(const SourceLayout& layout, const DataOptions& options,
         if (selection.target && !layout.fields[field].numeric &&
             (is_modelled ? !selection.categorical_target
                          : options.task == DataOptions::Task::regression)) {
-            throw input_error(
-                fmt::format("the target {} is text, and a regression needs numbers", target));
+            throw input_error(fmt::format(
+                "the target {} is text, and a regression needs numbers{}", target,
+                is_modelled ? "" : ". By default, logistic and forest take text as classes"));
         }
     } else if (use.needs_target) {
         Names choices = layout.others;

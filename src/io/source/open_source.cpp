@@ -5,6 +5,8 @@
 #include <array>
 #include <numeric>
 
+#include "parallel/shares.hpp"
+
 namespace shoal {
 namespace {
 
@@ -20,6 +22,32 @@ std::optional<DateOrder> date_order_of(const FormatOptions& format) {
     constexpr std::array orders{DateOrder::day_first, DateOrder::month_first,
                                 DateOrder::year_first};
     return orders.at(static_cast<std::size_t>(*format.date_order));
+}
+
+std::unique_ptr<Source> open_as(FileKind kind, Team& team, const Paths& files,
+                                const SourceOptions& options) {
+    if (kind == FileKind::hdf5) return open_hdf5_source(team, files, options);
+    if (kind == FileKind::fits) return open_fits_source(team, files, options);
+    return kind == FileKind::parquet ? open_parquet_source(team, files, options)
+                                     : open_text_source(team, files, options);
+}
+
+/// Collective. Throws an `Error` that names the first file of another format than `kind`.
+void require_one_format(const Communicator& ranks, const Paths& files, FileKind kind) {
+    const Range own = even_share(ranks.rank(), ranks.size(), std::ssize(files));
+    Index odd = std::ssize(files);
+    for (Index i = own.begin; i < own.end && odd == std::ssize(files); ++i) {
+        bool differs = true;  // also if shoal cannot read it, which is then said below
+        failure_of([&] { differs = kind_of_file(files[i]) != kind; });
+        if (differs) odd = i;
+    }
+    odd = ranks.combined(odd, Communicator::Operation::min);
+    if (odd == std::ssize(files)) return;
+    const FileKind other = ranks.from_root([&] { return kind_of_file(files[odd]); });
+    throw input_error(fmt::format(
+        "{} is {} and {} is {}, but the files of a table must have one format. Leave one out, or "
+        "convert to HDF5 with 'shoal import'",
+        files[0], name_of(kind), files[odd], name_of(other)));
 }
 
 }  // namespace
@@ -46,21 +74,27 @@ std::unique_ptr<Source> open_source(Team& team, const Paths& files, const Format
         .only_start = format.only_sample};
     if (files.empty()) throw input_error("name a data file");
     const FileKind kind = team.communicator().from_root([&] { return kind_of_file(files[0]); });
-    if (kind == FileKind::hdf5) return open_hdf5_source(team, files, options);
-    if (!format.slice.empty()) {
+    if (kind != FileKind::hdf5 && !format.slice.empty()) {
         throw input_error(fmt::format(
             "--slice is for netCDF grids, and {} is a {} table. Choose its columns with "
             "--columns, and its rows with --where",
             files[0], name_of(kind)));
     }
-    if (format.transpose || (!format.dataset.empty() && kind != FileKind::fits)) {
+    if (kind != FileKind::hdf5 &&
+        (format.transpose || (!format.dataset.empty() && kind != FileKind::fits))) {
         throw input_error(fmt::format("{} is for HDF5 files, and {} is a {} table",
                                       format.transpose ? "--transpose" : "--dataset", files[0],
                                       name_of(kind)));
     }
-    if (kind == FileKind::fits) return open_fits_source(team, files, options);
-    return kind == FileKind::parquet ? open_parquet_source(team, files, options)
-                                     : open_text_source(team, files, options);
+    try {
+        return open_as(kind, team, files, options);
+    } catch (const Error& error) {
+        // A reader calls a file of another format damaged. Looking only now spares a sound table
+        // a second visit to each of its files.
+        if (files.size() > 1 && error.status() == Status::bad_input)
+            require_one_format(team.communicator(), files, kind);
+        throw;
+    }
 }
 
 std::vector<Index> all_fields(const SourceLayout& layout) {

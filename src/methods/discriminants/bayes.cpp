@@ -70,7 +70,9 @@ Traits GaussianBayes::traits() {
 Footprint GaussianBayes::footprint(const Table& table, const Options& options) {
     const Index size = class_moments_size(table, spread_for(options), "bayes");
     return {.bytes = reduction_bytes(table, size) + 100 * size,
-            .advice = "--covariance diag needs no p-by-p matrices"};
+            .advice = options.covariance != Covariance::full
+                          ? ""
+                          : "--covariance diag needs no p-by-p matrices"};
 }
 
 GaussianBayes::Model GaussianBayes::fit(Context& context, const Table& table,

@@ -125,8 +125,10 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
     // responsibilities and up to three copies of their p values.
     const Index steps = reduction_bytes(table, sums) + 22 * sums * 8 +
                         table.team().threads() * 300 * (k + 3 * p) * 8;
+    const bool has_matrices =
+        options.covariance == Covariance::full || options.covariance == Covariance::tied;
     return {.bytes = std::max(start.bytes, steps),
-            .advice = "--covariance diag needs no p-by-p matrices",
+            .advice = has_matrices ? "--covariance diag needs no p-by-p matrices" : "",
             .cache_bytes = options.init.values.empty()
                                ? start.cache_bytes + ResidentTable::bytes_for(table)
                                : 0};

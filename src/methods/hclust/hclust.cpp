@@ -29,9 +29,12 @@ using Hierarchy = HierarchicalClustering;
 
 const OptionList::Words linkage_names{"single",   "complete", "average",
                                       "centroid", "ward",     "divisive"};
-constexpr const char* precluster_advice =
-    "--precluster K builds the tree on K k-means centres, and --linkage divisive takes "
-    "any number of rows";
+
+const char* precluster_advice(bool is_given) {
+    return is_given ? "Give --precluster fewer centres"
+                    : "--precluster K builds the tree on K k-means centres, and --linkage divisive "
+                      "takes any number of rows";
+}
 
 /// Past this many leaves, the time would be days.
 constexpr Index most_leaves = 5'000'000;
@@ -186,13 +189,14 @@ Footprint Hierarchy::footprint(const Table& table, const Options& options) {
     }
     if (leaves > most_leaves)
         throw input_error(fmt::format("agglomeration takes at most {}. {}",
-                                      counted(most_leaves, "row"), precluster_advice));
+                                      counted(most_leaves, "row"),
+                                      precluster_advice(options.precluster.has_value())));
     Footprint footprint =
         options.precluster ? KMeans::footprint(table, {.k = leaves}) : Footprint();
     footprint.bytes += tallies + leaves * (32 * p + 256);
     if (options.linkage == Linkage::complete || options.linkage == Linkage::average)
         footprint.bytes += 8 * leaves * (ceil_div(leaves, table.partition().ranks()) + 16);
-    footprint.advice = precluster_advice;
+    footprint.advice = precluster_advice(options.precluster.has_value());
     return footprint;
 }
 

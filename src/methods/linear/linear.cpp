@@ -111,11 +111,11 @@ LinearSolution solve_linear(Context& context, const Table& terms,
         const Index needed =
             ranks.combined(factor_bytes(terms, terms.columns()), Communicator::Operation::max);
         if (needed > context.spare_memory + linear::dual_ridge_bytes(terms.rows(), terms.columns()))
-            throw lack_of_memory(
-                fmt::format("with columns of such unequal sizes or rows so alike, this ridge needs "
-                            "{} more on a "
-                            "rank. Put --step standardize first, or raise --ridge or --memory",
-                            format_size(needed - context.spare_memory)));
+            throw lack_of_memory(fmt::format(
+                "with columns of such unequal sizes or rows so alike, this ridge needs "
+                "{} more on a "
+                "rank. Raise --ridge or --memory, or standardize the columns if no step does",
+                format_size(needed - context.spare_memory)));
     }
     std::optional<linear::Factor> factor;
     Loop loop(context, "QR", factor, 1);
@@ -177,15 +177,14 @@ Footprint LinearRegression::footprint(const Table& table, const Options& options
     if (!table.schema().target || table.schema().classes() > 0)
         throw input_error("linear needs a number as its --target. For classes, fit logistic");
     const Index p = std::ssize(linear::term_names(table.schema(), options.no_intercept));
-    return {
-        .bytes = (linear::suits_dual_ridge(table.rows(), p, options.ridge)
-                      ? linear::dual_ridge_bytes(table.rows(), p)
-                      : factor_bytes(table, p)) +
-                 linear::term_block_bytes(table, p),
-        .passes = 1,
-        .advice = "--step pca makes fewer terms, and so does --drop of a category with many levels",
-        .has_shortcut = true,
-        .bytes_for_folds = linear::fold_factors_bytes(table, p)};
+    return {.bytes = (linear::suits_dual_ridge(table.rows(), p, options.ridge)
+                          ? linear::dual_ridge_bytes(table.rows(), p)
+                          : factor_bytes(table, p)) +
+                     linear::term_block_bytes(table, p),
+            .passes = 1,
+            .advice = linear::fewer_terms_advice(table.schema()),
+            .has_shortcut = true,
+            .bytes_for_folds = linear::fold_factors_bytes(table, p)};
 }
 
 LinearRegression::Model LinearRegression::fit(Context& context, const Table& table,

@@ -109,8 +109,7 @@ Footprint LogisticRegression::footprint(const Table& table, const Options& optio
             fmt::format("the target {} has only one class", table.schema().target->name));
     const Index p = std::ssize(linear::term_names(table.schema(), options.no_intercept));
     return {.bytes = linear::logistic_bytes(table, p) + linear::term_block_bytes(table, p),
-            .advice =
-                "--step pca makes fewer terms, and so does --drop of a category with many levels"};
+            .advice = linear::fewer_terms_advice(table.schema())};
 }
 
 LogisticRegression::Model LogisticRegression::fit(Context& context, const Table& table,

@@ -27,6 +27,12 @@ std::vector<std::string> term_names(const Schema& schema, bool no_intercept) {
     return names;
 }
 
+std::string_view fewer_terms_advice(const Schema& schema) {
+    return schema.has_categories()
+               ? "Each level of a category is a term, so --drop a category with many levels"
+               : "--step pca makes fewer terms";
+}
+
 TermTable::TermTable(const Table& table, bool no_intercept) : table_(table) {
     const Schema& schema = table.schema();
     if (schema.has_categories())

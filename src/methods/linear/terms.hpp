@@ -12,6 +12,9 @@ namespace shoal::linear {
 
 std::vector<std::string> term_names(const Schema& schema, bool no_intercept = false);
 
+/// For a footprint.
+std::string_view fewer_terms_advice(const Schema& schema);
+
 /// A view of a table with its categories coded as dummies. The table must outlive the view.
 class TermTable {
 public:

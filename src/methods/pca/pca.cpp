@@ -157,7 +157,10 @@ Footprint Pca::footprint(const Table& table, const Options& options) {
     if (const auto lanczos = pca::Lanczos::for_table(table, fixed)) return {lanczos->bytes(table)};
     return {.bytes = pca::scatter_matrix_bytes(table),
             .passes = 1,
-            .advice = table.columns() > 4096 ? "A small --components needs no p-by-p matrix" : ""};
+            .advice = table.columns() <= 4096 ? ""
+                      : fixed                 ? "Far fewer components need no p-by-p matrix"
+                              : "A few components need no p-by-p matrix: give --components 50, or "
+                                "for a step pca:components=50"};
 }
 
 Pca::Model Pca::fit(Context& context, const Table& table, const Options& options, Record& metrics) {

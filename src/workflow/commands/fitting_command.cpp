@@ -40,6 +40,17 @@ void label_by_carried_column(const Input& input, Record& sample) {
     if (sample.contains("rows")) sample.set("label", label);
 }
 
+/// For a job that makes sparse rows dense. Only a PCA of a fixed size reads them as they are.
+std::string_view how_to_stay_sparse(std::string_view method, const Words& steps) {
+    const auto pca = std::ranges::find_if(
+        steps, [](const std::string& step) { return step.substr(0, step.find(':')) == "pca"; });
+    if (pca == steps.end() && method != "pca")
+        return "--step pca:components=50, as the first step, makes them short";
+    const bool is_first = pca == steps.begin();  // or there are no steps
+    return is_first ? "pca keeps them sparse if it gets all columns and a number of components"
+                    : "pca keeps them sparse if it comes first, with a number of components";
+}
+
 using Identity = std::map<std::string, std::string>;
 
 Identity identity_of_fit(const Learner& learner, const Words& steps, Index seed) {
@@ -108,7 +119,8 @@ void FittingCommand::run(Job& job, Operands operands) {
         .needs_target = traits.needs_target || (traits.reads_target && !data().target.empty()),
         .keys = keys_named_by(learner->options()),
         .takes_sparse = traits.takes_sparse,
-        .ignores_weightless = true};
+        .ignores_weightless = true,
+        .sparse_advice = how_to_stay_sparse(traits.name, steps_)};
     Input input = open(job, table, use);
     const FirstReleaseJob begun(job);
     if (const Words names = begun.former_categories(input); !names.empty()) {
