@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the jobs in configs/, and the example that opens each method's page of the manual.
+# Runs the jobs in configs/, the example that opens each method's page, and the first ten minutes.
 # shellcheck source=tests/program/harness.sh
 source "$(dirname "$0")/harness.sh"
 
@@ -22,3 +22,18 @@ for page in "$root"/docs/methods/*.md "$root"/docs/explain.md; do
     [ -n "$example" ] || fail "$page has no example"
     expect 0 bash -ec "$example"
 done
+
+# The first ten minutes: all its commands, and they print each line that the page shows.
+# Numbers may differ between types of CPU, and with them the padding.
+blocks() {
+    awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' "$root/docs/first-ten-minutes.md"
+}
+without_numbers() {
+    sed -E 's/[0-9][0-9.,e+-]*/0/g; s/ +/ /g' | sort -u
+}
+cd "$(mktemp -d -p "$work")" || exit
+cp "$root/examples/houses/houses.csv" .
+expect 0 bash -ec "$(blocks sh)"
+stale=$(comm -23 <(blocks text | without_numbers) <(without_numbers <"$work/log"))
+[ -z "$stale" ] || fail "first-ten-minutes.md shows lines that are not printed: $stale"
+expect_same_result model.h5 again.h5
