@@ -33,6 +33,10 @@ std::string advice_on_stray(const Words& words, std::size_t at, bool lacks_targe
                            word.substr(equals + 1));
     }
     if (word.find('.') != std::string::npos) return "";
+    if (at > 0 && words[at - 1].starts_with("--") &&
+        is_among(word, {"True", "true", "False", "false"}))
+        return fmt::format("Write {0} alone to turn it on, or {0}=false to turn it off",
+                           words[at - 1]);
     if (is_among(option, {"--columns", "--drop", "--carry", "--categorical"})) {
         const std::string& first = words[at - 1];
         return fmt::format("If it is a column, list it with a comma and no space: {} {}{}{}",

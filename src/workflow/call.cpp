@@ -108,6 +108,14 @@ const Option& Call::option(const std::string& key) const {
         if (const Option* found = group.options->find(key)) return *found;
         for (const Option& other : group.options->all()) keys.push_back(other.key());
     }
+    if (info().name == "fit") {
+        const Call cv("cv", parts_->method);
+        for (const OptionGroup& group : cv.option_groups()) {
+            if (group.options->find(key) != nullptr)
+                throw input_error(
+                    fmt::format("--{} is an option of 'shoal cv', and not of fit", key));
+        }
+    }
     throw input_error(fmt::format("there is no option '--{}' here.{} --help lists the options", key,
                                   suggested_option(key, keys, "--")));
 }

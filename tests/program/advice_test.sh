@@ -11,7 +11,7 @@ expect_advice() {
 
 cp "$root/examples/houses/houses.csv" a.csv
 expect 0 shoal import a.csv -o a.h5
-# A FITS table of two numbers, and a file that only starts as Parquet does.
+# A FITS table of two zeros, and a file that only starts as Parquet does.
 cards() {
     printf '%-2880s' "$(printf '%-80s' "$@" END)"
 }
@@ -50,6 +50,7 @@ expect_advice "alpha, use '--objective'" fit boosting a.csv --alpha 0.9
 expect_advice "which is 1 / C" cv logistic a.csv --target district --drop id --grid C=1,10
 expect_advice "strategy, use 'with'" fit linear a.csv --step impute:strategy=median
 expect_advice "here. --help" fit kmeans a.csv --n_estimators 5
+expect_advice "an option of 'shoal cv'" fit forest a.csv --grid mtry=1,2
 expect_advice "RandomForest, use 'forest'" fit RandomForestRegressor a.csv
 expect_advice "StandardScaler, use 'standardize'" fit knn a.csv --step StandardScaler
 
@@ -60,13 +61,15 @@ expect_advice "write --k 3" fit kmeans a.csv k=3
 expect_advice "--columns area,age" describe a.csv --columns area age
 expect_advice "in quotes: --where 'year == ...'" describe a.csv --where year == 2020
 expect_advice "write --step pca:components=2" fit kmeans a.csv --step pca components=2
+expect_advice "Write --whiten alone" fit pca a.csv --whiten True
 expect_advice "cannot open lost.csv" fit forest a.csv --drop id lost.csv
 expect_advice "take text as classes" fit linear a.csv --target district
 
 # Too little memory: no advice that has been followed already, or that would not help.
 expect 0 shoal generate classes --rows 3000 --features 1500 -o wide.h5
 expect_advice "--step pca makes" fit lda wide.h5 --target y --memory 1M
-expect_advice "Fewer components" fit knn wide.h5 --target y --step pca:components=2 --k 3000 --memory 1M
+expect 0 shoal generate classes --rows 500000 --features 8 -o long.h5
+expect_advice "Fewer components" fit knn long.h5 --target y --step pca:components=6 --memory 1M
 expect_printed 0 "--step pca"
 expect_advice "--covariance diag" fit gmm wide.h5 --memory 1M
 expect_advice "Raise --memory" fit gmm wide.h5 --covariance diag --k 500 --memory 1M
