@@ -100,7 +100,8 @@ TEST_F(ParallelSelection, FaultsNameTheirPlaceAndTheWayOut) {
 
 TEST_F(ParallelSelection, ResultsJoinBackToTheirRows) {
     const Record all = result_of(
-        "fit kmeans d.csv --k 1 --columns a,b --na -9999 --missing drop --carry kind,code");
+        "fit kmeans d.csv --k 1 --columns a,b --na -9999 --missing drop --carry kind,code "
+        "--outputs cluster");
     EXPECT_THAT(all.get<Texts>("rows/id"), ElementsAre("r0", "r1", "r2", "r3", "r4", "r5"));
     EXPECT_THAT(all.get<std::vector<Index>>("rows/cluster"), ElementsAre(0, -1, 0, -1, 0, 0));
     EXPECT_EQ(all.at("rows/code").type(), Type::i64);
@@ -108,7 +109,7 @@ TEST_F(ParallelSelection, ResultsJoinBackToTheirRows) {
     EXPECT_EQ(text_of("rows.csv"),
               "id,cluster,code,kind\nr0,0,10,cat\nr1,-1,9,dog\nr2,0,10,cat\nr3,-1,9,\nr4,0,9,"
               "ant\nr5,0,10,dog\n");
-    run("predict result.h5 d.csv --missing drop --carry kind,code -o direct.csv");
+    run("predict result.h5 d.csv --missing drop --carry kind,code --outputs cluster -o direct.csv");
     EXPECT_EQ(text_of("direct.csv"), text_of("rows.csv"));
     run("export result.h5 --dataset /model/centers -o centers.csv");
     EXPECT_EQ(text_of("centers.csv"), "a,b\n3.75,39\n");
@@ -118,12 +119,19 @@ TEST_F(ParallelSelection, LargeIdentifiersStayExactAndTextStaysText) {
     save_text("d.csv",
               "x,source,a/b,cluster\n1,4611686018427387905,=1+1,7\n2,4611686018427387906,\"-2, "
               "\"\"b\"\"\",7\n3,4611686018427387907,-5,7\n");
-    run("fit kmeans d.csv --k 1 --carry source,a/b,cluster --where source!=4611686018427387906 -o "
-        "r.h5");
+    run("fit kmeans d.csv --k 1 --carry source,a/b,cluster --where source!=4611686018427387906 "
+        "--outputs cluster -o r.h5");
     run("export r.h5 -o r.csv");
     EXPECT_EQ(text_of("r.csv"),
               "a/b,cluster,input_cluster,source\n'=1+1,0,7,4611686018427387905\n"
               "\"'-2, \"\"b\"\"\",-1,7,4611686018427387906\n-5,0,7,4611686018427387907\n");
+}
+
+TEST_F(ParallelSelection, ACarriedDistanceKeepsThePathThatItHadInTheFirstRelease) {
+    save_text("d.csv", "x,distance\n1,70\n5,80\n");
+    const Record all = result_of("fit kmeans d.csv --k 1 --carry distance");
+    EXPECT_THAT(all.at("rows/distance").to_vector<double>(), ElementsAre(70, 80));
+    EXPECT_THAT(all.at("rows/center_distance").to_vector<double>(), ElementsAre(2, 2));
 }
 
 TEST_F(ParallelSelection, PredictMatchesColumnsByNameOrElseByPosition) {

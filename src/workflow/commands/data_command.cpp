@@ -11,6 +11,21 @@
 #include "workflow/label_counter.hpp"
 
 namespace shoal::workflow {
+namespace {
+
+/// A carried column usually yields its name to an output. But k-means of the first release had no
+/// `distance`, and its jobs expect their own column of that common name at /rows/distance.
+void yield_to_carried_distance(const Input& input, RowMap& map) {
+    const auto output = std::ranges::find(map.outputs, "distance", &RowOutput::name);
+    const auto is_namesake = [&](Index field) {
+        const std::string& path = input.source->layout().fields[field].name;
+        return path.substr(path.rfind('/') + 1) == output->name;
+    };
+    if (output != map.outputs.end() && std::ranges::any_of(input.carried, is_namesake))
+        output->name = "center_distance";
+}
+
+}  // namespace
 
 DataCommand::DataCommand() {
     data_.describe(data_list_);
@@ -83,7 +98,8 @@ void DataCommand::naming_places(const Input& input, const std::function<void()>&
     }
 }
 
-std::vector<RowMap> DataCommand::with_carried(const Input& input, RowMap map) {
+std::vector<RowMap> DataCommand::with_carried(const Job& job, const Input& input, RowMap map) {
+    if (job.options().outputs.empty()) yield_to_carried_distance(input, map);
     RowMap carried = carried_columns(input, map.outputs, /*may_vary=*/true);
     return {std::move(map), std::move(carried)};
 }

@@ -30,7 +30,7 @@ protected:
     static void naming_places(const Input& input, const std::function<void()>& work);
 
     /// The map, and the columns that go beside its outputs.
-    static std::vector<RowMap> with_carried(const Input& input, RowMap map);
+    static std::vector<RowMap> with_carried(const Job& job, const Input& input, RowMap map);
 
     const DataOptions& data() const { return data_; }
     DataOptions& data() { return data_; }

@@ -259,7 +259,7 @@ private:
             return metrics;
         };
         job.write_rows(ResultKind::explanation, "/rows", table,
-                       with_carried(input, digest.watching(pass.around(explainer.map))),
+                       with_carried(job, input, digest.watching(pass.around(explainer.map))),
                        finish_metrics, [&] { return digest.sample(); });
         if (checkpoints) checkpoints->remove();
     }

@@ -209,7 +209,7 @@ void FittingCommand::write_training_rows(Job& job, const Context& context, const
             with_labels(std::move(map), *table.schema().target, true, scores ? &*scores : nullptr);
         map = with_row_weights(std::move(map), table.schema());
     }
-    std::vector<RowMap> maps = with_carried(input, std::move(map));
+    std::vector<RowMap> maps = with_carried(job, input, std::move(map));
     maps.front() = chosen_outputs(job.options(), std::move(maps.front()));
     writer.write_rows("/rows", table, maps);
 

@@ -101,7 +101,7 @@ public:
         };
         naming_places(input, [&] {
             job.write_rows(ResultKind::prediction, "/rows", table,
-                           with_carried(input, std::move(map)), finish_metrics,
+                           with_carried(job, input, std::move(map)), finish_metrics,
                            [&] { return sampler.finish(&input); });
         });
         if (checkpoints) checkpoints->remove();
