@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "learn/agreement.hpp"
 #include "learn/comparison.hpp"
 #include "learn/description_summary.hpp"
 #include "learn/explain/explanation.hpp"
@@ -87,8 +88,11 @@ Summary present(const StoredResult& result, const std::string& path, Page* page)
         draw("Predictions", [&](Plots& plots) { plot_scores(metrics, classes, sample, plots); });
     } else {
         summarize_scalars(metrics, summary);
-        draw("A result of shoal",
-             [&](Plots& plots) { plot_sampled_scores(sample, {}, "score ", plots); });
+        summarize_agreement(metrics, summary);
+        draw("A result of shoal", [&](Plots& plots) {
+            plot_sampled_scores(sample, {}, "score ", plots);
+            plot_agreement(metrics, plots);
+        });
     }
     return summary;
 }

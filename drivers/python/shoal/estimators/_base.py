@@ -131,7 +131,8 @@ class Estimator(BaseEstimator):
         count = rows.shape[0]
         given = rows if count > 0 else np.zeros((1, rows.shape[1]), rows.dtype)
         threads = self._common_options()["threads"]
-        outputs = self._explained(given, lambda: result.predict(given, threads=threads, **options))
+        options |= {"threads": threads, "outputs": name}
+        outputs = self._explained(given, lambda: result.predict(given, **options))
         return np.array(outputs[name][:count])
 
     def _finish_fit(self) -> Self:
