@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "shoal/core/text.hpp"
 
@@ -158,6 +159,9 @@ void plot_agreement(const Record& metrics, Plots& plots) {
     const bool is_merged = table->clusters() > most_lines;
     const std::string index = brief(metrics.get<double>("adjusted_rand"));
     plots.headline("adjusted Rand index", index);
+    explain_figure("adjusted Rand index",
+                   "how well the clusters match the known labels; 1 is fully, and 0 is chance",
+                   plots);
     plots.add(
         {"Clusters by known labels", contingency_map(*table, is_merged),
          fmt::format("Of {}. {} The adjusted Rand index is {}, where 1 is full agreement and "

@@ -62,9 +62,15 @@ std::vector<NamedScore> named_scores(const Record& metrics) {
         add("pinball", "pinball loss", format_real,
             fmt::format("mean miss, times {:g} for a target above and {:g} for one below", quantile,
                         1 - quantile));
+        // Counts and capped values often meet their quantile exactly, and then few lie below it.
+        const bool has_ties = metrics.get<double>("share_equal") > 0;
         add("share_below", "share below", as_percentage,
-            fmt::format("rows whose target is below the prediction; the aim is {:g}%",
-                        100 * quantile));
+            fmt::format("rows whose target is below the prediction; the aim is {}{:g}%",
+                        has_ties ? "at most " : "", 100 * quantile));
+        if (has_ties)
+            add("share_equal", "share equal", as_percentage,
+                fmt::format("rows whose target is the prediction; with those below, at least {:g}%",
+                            100 * quantile));
     }
     add("poisson_deviance", "Poisson deviance", format_real,
         "how far the counts lie from the predicted means; 0 is perfect");

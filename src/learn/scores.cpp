@@ -22,6 +22,7 @@ enum ScoreSum : std::uint8_t {
     absolute_loss,
     pinball_sum,
     weight_below,
+    weight_equal,
     deviance_sum,
     // Scales a regression's sums: a power of two, so that no square overflows or underflows.
     target_unit,
@@ -49,8 +50,9 @@ void merge_in_one_unit(Partial into, std::span<const double> more) {
     if (other[scored_weight] > 0)
         MomentMerge(into[scored_weight], other[scored_weight])(
             into[target_mean], into[target_squares], other[target_mean], other[target_squares]);
-    for (const ScoreSum sum : {scored_rows, scored_weight, loss, log_loss, brier_loss,
-                               absolute_loss, pinball_sum, weight_below, deviance_sum})
+    for (const ScoreSum sum :
+         {scored_rows, scored_weight, loss, log_loss, brier_loss, absolute_loss, pinball_sum,
+          weight_below, weight_equal, deviance_sum})
         into[sum] += other[sum];
 }
 
@@ -69,6 +71,7 @@ void add_regression_losses(double y, double predicted, double weight, const Obje
     if (objective.kind == Objective::Kind::quantile) {
         sums[pinball_sum] += weight * pinball_loss(miss, objective.quantile);
         sums[weight_below] += y < predicted ? weight : 0;
+        sums[weight_equal] += y == predicted ? weight : 0;
     } else if (objective.kind == Objective::Kind::poisson) {
         sums[deviance_sum] += weight * poisson_deviance(y, predicted);
     }
@@ -182,6 +185,7 @@ void Scores::finish_regression(const Vector& sums, Record& metrics) const {
         metrics.set("quantile", options_.objective.quantile);
         metrics.set("pinball", mean_of(pinball_sum) * unit);
         metrics.set("share_below", mean_of(weight_below));
+        metrics.set("share_equal", mean_of(weight_equal));
     } else if (options_.objective.kind == Objective::Kind::poisson) {
         metrics.set("poisson_deviance", mean_of(deviance_sum));
     }

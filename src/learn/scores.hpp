@@ -35,7 +35,8 @@ struct ScoreOptions {
     /// that is 0/0. Otherwise they are 0 or 1, as in scikit-learn.
     bool undefined_is_nan = false;
 
-    /// A quantile adds `quantile`, `pinball` and `share_below`, and Poisson `poisson_deviance`.
+    /// A quantile adds `quantile`, `pinball`, `share_below` and `share_equal`, and Poisson
+    /// `poisson_deviance`.
     Objective objective;
 };
 

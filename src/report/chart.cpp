@@ -39,6 +39,7 @@ std::pair<Extent, Extent> extents_of(const Chart& chart) {
                 y.include(Scale::stretched(chart.y, value));
         }
     }
+    for (const double value : chart.y_covers) y.include(Scale::stretched(chart.y, value));
     if (!chart.x.names.empty()) x = {-0.4, static_cast<double>(chart.x.names.size()) - 0.6};
     if (has_mark(chart, Mark::bins)) return {x.widened(1.02), {0, y.most > 0 ? 1.04 * y.most : 1}};
     if (chart.is_strip) return {x.widened(1.02), y.widened(1.08)};

@@ -144,6 +144,9 @@ std::vector<Tick> Scale::ticks(Index most) const {
     constexpr double last_day = 4e6;  // past the year 9999
     if (axis_.kind == Axis::Kind::dates && largest < last_day) return date_ticks(most);
     double step = round_step(extent_.half_length() / static_cast<double>(most) * 2);
+    // One tick gives no scale. The next smaller round step is 2/5 or 1/2 of this one.
+    if (std::floor(extent_.most / step) - std::ceil(extent_.least / step) < 1)
+        step = round_step(0.39 * step);
     if (axis_.kind == Axis::Kind::whole_numbers) step = std::max(step, 1.0);
     return even_ticks(step, most, [&](double value) { return tick_text(value, step, largest); });
 }

@@ -100,7 +100,7 @@ protected:
             if (classes == 2) shares.push_back(unit == "probability" ? 1 - score : 0);
             shares.push_back(score);
         }
-        for (Index i = 0; i < rows && unit == "log-odds"; ++i)
+        for (Index i = 0; i < rows && unit != "probability"; ++i)
             softmax(&shares[i * classes], classes);
         return largest_difference(shares, numbers(predicted, "rows/probability"));
     }
@@ -325,6 +325,41 @@ TEST_F(Explaining, TakesModelsOfTheFirstRelease) {
                   0)
             << name;
     }
+}
+
+TEST_F(Explaining, SaysWhichDerivedColumnsDoNotFollowTheirSource) {
+    fit_model("fit linear --target y --derive half=a/2 --derive a2=half**2 --derive b2=b**2",
+              "a,a2,b2");
+    EXPECT_THAT(run("explain m.h5 d.csv"), HasSubstr("a also enters the model through a2."));
+    EXPECT_THAT(run("explain m.h5 d.csv --of a2"), Not(HasSubstr("also enters")));
+    EXPECT_THAT(refusal("explain m.h5 d.csv --of b"), HasSubstr("only through b2."));
+}
+
+TEST_F(ParallelExplain, AnExportedExplanationNamesItsColumns) {
+    for (const std::string target : {"y", "three"}) {
+        fit_model("fit forest --trees 2 --max-depth 2 --target " + target);
+        run("explain m.h5 d.csv --by shap --force -o direct.csv");
+        run("explain m.h5 d.csv --by shap --force -o shap.h5");
+        run("export shap.h5 --force -o exported.csv");
+        EXPECT_EQ(text_of("exported.csv"), text_of("direct.csv"));
+    }
+    run("explain m.h5 d.csv --of b -o importance.h5");
+    run("export importance.h5 -o importance.csv");
+    const Record stored = load("importance.h5");
+    EXPECT_EQ(text_of("importance.csv"), fmt::format("column,importance,importance_sd\nb,{},{}\n",
+                                                     numbers(stored, "metrics/importance")[0],
+                                                     numbers(stored, "metrics/importance_sd")[0]));
+}
+
+TEST_F(Explaining, CurvesOfDependenceShareTheirScale) {
+    fit_model("fit linear --target y");
+    const Record metrics =
+        result_of("explain m.h5 d.csv --by dependence --of a,c").group("metrics");
+    Plots plots;
+    plot_explanation(metrics, {}, plots);
+    const Vector strong = numbers(metrics, "dependence/a/mean");
+    EXPECT_THAT(std::get<Chart>(plots.plots.back().drawing).y_covers,
+                ElementsAre(strong.front(), strong.back()));
 }
 
 TEST_F(ParallelExplain, SaysWhyItCannot) {

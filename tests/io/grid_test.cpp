@@ -277,8 +277,10 @@ TEST_F(ParallelGrid, EachDayOfTheYearHasItsMeanOverAWideGrid) {
             x(i, j) = static_cast<double>(day[i] * j + (i < days ? -1 : 1));
     }
     save("d.h5", with(with({}, "X", x), "day", day));
-    const auto means = result_of("fit center d.h5 --by day --no-rows --threads 1 --memory 180M")
-                           .get<Matrix>("model/group_values");
+    const auto means =
+        result_of(fmt::format("fit center d.h5 --by day --no-rows --threads 1 --memory {}",
+                              world().size() == 1 ? "180M" : "200M"))
+            .get<Matrix>("model/group_values");
     Matrix expected = x;
     expected.keep_rows(days);
     for (double& value : expected.values()) ++value;

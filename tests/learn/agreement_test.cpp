@@ -135,9 +135,12 @@ TEST_F(ParallelKnownLabels, AColumnWithoutLabelsGetsAWarning) {
 
 TEST_F(ParallelKnownLabels, TheReportShowsLabelsAndTheDistributionOfManySizes) {
     run("fit kmeans d.csv --k 60 --columns a,b --target kind -o r.h5 --report r.html");
-    EXPECT_THAT(text_of("r.html"),
-                AllOf(HasSubstr("The same rows by kind"), HasSubstr("Clusters by known labels"),
-                      HasSubstr("Of 60 clusters, the smallest is")));
+    EXPECT_THAT(
+        text_of("r.html"),
+        AllOf(HasSubstr("The same rows by kind"), HasSubstr("Clusters by known labels"),
+              HasSubstr("Of 60 clusters, the smallest is"), HasSubstr("Distances to the centres")));
+    run("predict r.h5 d.csv --target kind -o p.h5 --report p.html");
+    EXPECT_THAT(text_of("p.html"), HasSubstr("Clusters by known labels"));
     const Record by_target = load("r.h5").group("sample/label");
     const auto codes = by_target.get<Vector>("codes");
     for (Index i = 0; i < rows; ++i) EXPECT_EQ(std::isnan(codes[i]) ? -1 : codes[i], labels()[i]);

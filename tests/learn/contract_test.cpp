@@ -100,9 +100,12 @@ protected:
         for (const auto& [path, array] : all.entries()) {
             if (path.starts_with("metrics/") && all.contains("metrics/oob_error"))
                 continue;  // of no rows
-            // A dependent term has no standard error, and an absent class no curve.
+            // A dependent term has no standard error, an absent class no curve, and an empty bin
+            // no mean.
             if (path.ends_with("standard_errors") || path.ends_with("_values") ||
-                path == "metrics/roc" || path == "metrics/auc")
+                path == "metrics/roc" || path == "metrics/auc" ||
+                path == "metrics/precision_recall" || path == "metrics/average_precision" ||
+                path.starts_with("metrics/calibration/"))
                 continue;
             if (all.contains("metrics/residual_df") &&
                 all.get<double>("metrics/residual_df") == 0 && path.starts_with("metrics/"))

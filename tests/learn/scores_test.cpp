@@ -157,6 +157,7 @@ TEST(ParallelScores, ARegressionHasTheScoresOfItsObjective) {
     EXPECT_EQ(quantile.get<double>("mae"), (2 + 2 * 3) / 8.0);
     EXPECT_EQ(quantile.get<double>("pinball"), (0.25 * 2 + 2 * 0.75 * 3) / 8);
     EXPECT_EQ(quantile.get<double>("share_below"), 1 / 8.0);
+    EXPECT_EQ(quantile.get<double>("share_equal"), 5 / 8.0);
     EXPECT_NEAR(scores_of(data, world(), {.objective = Objective::parse("poisson")})
                     .get<double>("poisson_deviance"),
                 (2 * 2 + 2 * 2 * (4 * std::log(4) - 3)) / 8, 1e-12);

@@ -152,7 +152,7 @@ TEST(ParallelLinear, AWideRidgeNeedsNoMatrixOfAllTerms) {
     EXPECT_THAT(refusal_of([&] {
                     fit("linear", {{"ridge", "1"}}, data, {}, tight);
                 }),
-                HasSubstr("--step standardize"));
+                HasSubstr("standardize the columns"));
 }
 
 TEST(ParallelLogistic, TwoGroupsHaveTheirLogOddsAndWoolfsErrors) {

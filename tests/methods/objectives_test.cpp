@@ -136,6 +136,22 @@ TEST_F(ParallelObjectives, PredictGivesThePinballLossAndTheShareBelow) {
                                             HasSubstr("pinball loss on test rows")));
 }
 
+TEST_F(ParallelObjectives, TargetsThatMeetTheirQuantileAreCountedApart) {
+    save_text("d.csv", "x,y\n1,0\n2,0\n3,0\n4,7\n");
+    EXPECT_THAT(run("fit boosting d.csv --target y --trees 1 --objective quantile:0.5 -o m.h5"),
+                AllOf(HasSubstr("the aim is at most 50%"), HasSubstr("share equal")));
+    EXPECT_EQ(load("m.h5").get<double>("metrics/share_equal"), 0.75);
+}
+
+TEST_F(ParallelObjectives, AGridOfObjectivesDecidesTheTaskAndTheLoss) {
+    save_counts(200);
+    const std::string line = "cv boosting d.h5 --target y --trees 2 --folds 2 --grid objective=";
+    EXPECT_EQ(result_of(line + "squared,poisson").get<std::string>("metrics/loss"), "MSE");
+    EXPECT_EQ(result_of(line + "quantile:0.9").get<std::string>("metrics/loss"), "pinball loss");
+    EXPECT_THAT(refusal(line + "quantile:0.1,quantile:0.9 --loss pinball"),
+                HasSubstr("needs one quantile"));
+}
+
 TEST_F(ParallelObjectives, RefusesWhatHasNoSuchLoss) {
     save_text("d.csv", "x,y,none,word\n1,3,0,a\n2,-2.5,0,b\n3,-1,0,a\n4,0,0,b\n");
     const std::string line = "fit boosting d.csv --columns x --objective ";

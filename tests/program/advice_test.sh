@@ -63,7 +63,7 @@ expect_advice "in quotes: --where 'year == ...'" describe a.csv --where year == 
 expect_advice "write --step pca:components=2" fit kmeans a.csv --step pca components=2
 expect_advice "Write --whiten alone" fit pca a.csv --whiten True
 expect_advice "cannot open lost.csv" fit forest a.csv --drop id lost.csv
-expect_advice "take text as classes" fit linear a.csv --target district
+expect_advice "Text is classes to logistic" fit linear a.csv --target district
 
 # Too little memory: no advice that has been followed already, or that would not help.
 expect 0 shoal generate classes --rows 3000 --features 1500 -o wide.h5

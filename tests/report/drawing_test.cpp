@@ -20,6 +20,7 @@ std::vector<std::string> tick_texts(report::Extent extent, Index most,
 
 TEST(Ticks, AreRoundAndDistinct) {
     EXPECT_THAT(tick_texts({-0.13, 0.52}, 4), ElementsAre("0", "0.2", "0.4"));
+    EXPECT_THAT(tick_texts({-0.35, 0.35}, 3), ElementsAre("-0.2", "0", "0.2"));
     EXPECT_THAT(tick_texts({9000, 31000}, 3), ElementsAre("10,000", "20,000", "30,000"));
     EXPECT_THAT(tick_texts({1e9, 1.0003e9}, 2), ElementsAre("1.0000e9", "1.0002e9"));
     EXPECT_THAT(tick_texts({-1.7e308, 1.7e308}, 4), ElementsAre("-1e308", "0", "1e308"));

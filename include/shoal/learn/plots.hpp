@@ -57,6 +57,7 @@ struct Chart {
     std::vector<Series> series;
     bool has_equal_scales = false;
     bool is_strip = false;  ///< Whether it is low and as wide as the page, as for a time series
+    Vector y_covers;        ///< The y axis reaches these values too
 };
 
 /// A row of bars for each name, one for each list of values.

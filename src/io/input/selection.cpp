@@ -192,9 +192,11 @@ Selection select_fields(const SourceLayout& layout, const DataOptions& options,
         if (selection.target && !layout.fields[field].numeric &&
             (is_modelled ? !selection.categorical_target
                          : options.task == DataOptions::Task::regression)) {
-            throw input_error(fmt::format(
-                "the target {} is text, and a regression needs numbers{}", target,
-                is_modelled ? "" : ". By default, logistic and forest take text as classes"));
+            throw input_error(fmt::format("the target {} is text, and a regression needs numbers{}",
+                                          target,
+                                          is_modelled ? ""
+                                                      : ". Text is classes to logistic, to forest, "
+                                                        "and to boosting without --objective"));
         }
     } else if (use.needs_target) {
         Names choices = layout.others;

@@ -153,6 +153,12 @@ bool is_csv_name(const std::string& path) {
     return strcasecmp(std::filesystem::path(path).extension().c_str(), ".csv") == 0;
 }
 
+std::string csv_cell(std::string_view text) {
+    std::string cell;
+    append_text(text, cell);
+    return cell;
+}
+
 void write_csv(const std::string& path, const Table& table, const std::vector<RowMap>& maps,
                ColumnOrder order, const std::function<void()>& approve) {
     const Communicator& communicator = table.communicator();

@@ -6,6 +6,9 @@ namespace shoal {
 
 bool is_csv_name(const std::string& path);
 
+/// The text as a cell, quoted if need be, and such that no spreadsheet runs it.
+std::string csv_cell(std::string_view text);
+
 enum class ColumnOrder : std::uint8_t {
     given,
     by_name  ///< `id` first: the order in which a result file lists its /rows

@@ -47,10 +47,10 @@ Record read_model(hid_t file, const h5::Checker& check, std::vector<std::string>
 }
 
 Error no_result(const std::string& path) {
-    return input_error(
-        fmt::format("{} is not a result of shoal. Name a file that 'shoal fit' or 'shoal index' "
-                    "wrote, and put it first",
-                    path));
+    return input_error(fmt::format(
+        "{} is not a result of shoal. Name an HDF5 file that a command such as fit, cv or predict "
+        "wrote, and put it first",
+        path));
 }
 
 void require_result_format(hid_t file, const std::string& path) {

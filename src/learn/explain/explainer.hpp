@@ -36,4 +36,9 @@ struct Players {
     std::vector<Index> of_column;
 };
 
+/// The unit of scores whose logistic function, or softmax, is the probabilities.
+inline std::string unit_of_class_scores(Index classes) {
+    return classes > 2 ? "softmax score" : "log-odds";
+}
+
 }  // namespace shoal

@@ -47,8 +47,7 @@ void summarize_importance(const Explanation& all, Summary& summary) {
         counted(all.metrics.get<Matrix>("importance_by_repeat").columns(), "repeat")));
     std::vector<Summary::Cells> rows{{"column", "importance", "sd"}};
     for (const Index j : largest_first(importance, Summary::most_rows))
-        rows.push_back(
-            {all.columns[j], brief(importance[j]), fmt::format("{:.2g}", deviations[j])});
+        rows.push_back({all.columns[j], brief(importance[j]), brief(deviations[j])});
     summary.line();
     summary.table(rows);
     refer_to_rest(count, "column", "importance", summary);
@@ -144,6 +143,20 @@ std::string Explanation::score_name(Index score) const {
     if (classes.empty()) return fmt::format("the {} of {}", unit, target);
     return fmt::format("the {} of class {}", unit,
                        classes.size() > 2 ? classes[score] : classes.back());
+}
+
+std::vector<std::string> contribution_names(const std::vector<std::string>& columns,
+                                            const std::vector<std::string>& classes) {
+    std::vector<std::string> names;
+    for (const std::string& column : columns) {
+        if (classes.size() <= 2) {
+            names.push_back(fmt::format("contribution[{}]", column));
+            continue;
+        }
+        for (const std::string& level : classes)
+            names.push_back(fmt::format("contribution[{}][{}]", column, level));
+    }
+    return names;
 }
 
 std::string title_of_explanation(const Record& metrics) {

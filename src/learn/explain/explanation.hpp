@@ -12,6 +12,10 @@ namespace shoal {
 /// Such as "Permutation importance of forest for y".
 std::string title_of_explanation(const Record& metrics);
 
+/// The header of `/rows/contribution` in CSV. A regression has no `classes`.
+std::vector<std::string> contribution_names(const std::vector<std::string>& columns,
+                                            const std::vector<std::string>& classes);
+
 void summarize_explanation(const Record& metrics, Summary& summary);
 
 /// `sample` is that of a `ContributionDigest`, or is empty.

@@ -40,8 +40,7 @@ void plot_importance(const Explanation& all, Plots& plots) {
     for (const Index j : largest_first(importance, most_explained_bars)) {
         bars.names.push_back(all.columns[j]);
         bars.lists[0].values.push_back(importance[j]);
-        listing.rows.push_back(
-            {all.columns[j], brief(importance[j]), fmt::format("{:.2g}", deviations[j])});
+        listing.rows.push_back({all.columns[j], brief(importance[j]), brief(deviations[j])});
     }
     plots.headline(loss + " with the columns intact",
                    brief(all.metrics.get<double>("intact_loss")));
@@ -77,6 +76,19 @@ Plot dependence_plot(const Explanation& all, const std::string& name) {
     return {name, std::move(chart)};
 }
 
+/// On a scale of its own, a column with no effect would look as strong as any.
+void share_y_axis(std::vector<Plot>& plots) {
+    Vector values;
+    for (const Plot& plot : plots) {
+        for (const Series& series : std::get<Chart>(plot.drawing).series)
+            std::ranges::copy_if(series.y, std::back_inserter(values),
+                                 [](double y) { return std::isfinite(y); });
+    }
+    if (values.empty()) return;
+    const auto [least, most] = std::ranges::minmax(values);
+    for (Plot& plot : plots) std::get<Chart>(plot.drawing).y_covers = {least, most};
+}
+
 void plot_dependence(const Explanation& all, Plots& plots) {
     constexpr std::size_t most_large_plots = 8;
     constexpr std::size_t most_plots = 100;
@@ -90,6 +102,7 @@ void plot_dependence(const Explanation& all, Plots& plots) {
     for (const std::string& name :
          std::span(all.columns).first(std::min(all.columns.size(), most_plots)))
         gallery.plots.push_back(dependence_plot(all, name));
+    share_y_axis(gallery.plots);
     if (all.columns.size() > most_plots)
         gallery.caption += fmt::format(" The first {} columns.", most_plots);
     if (all.columns.size() > most_large_plots) return plots.galleries.push_back(std::move(gallery));

@@ -75,9 +75,23 @@ void plot_plane(const ClusterView& view, const Schema& schema, const RowSample& 
         {"The same rows by " + label.name, chart, has_gaps ? "A grey row has no label." : ""});
 }
 
+constexpr double most_histogram_bins = 30;
+
+/// Counts values of at least 0 in bins of this width, which reach up to `span`.
+Series bins_from_zero(const Vector& values, double width, double span) {
+    Series bins{
+        .mark = Series::Mark::bins,
+        .y = Vector(static_cast<Index>(std::min(most_histogram_bins, std::ceil(span / width)))),
+        .group = 0};
+    for (const double value : values)
+        ++bins.y[std::min(static_cast<Index>(value / width), std::ssize(bins.y) - 1)];
+    for (const double edge : counting_from(0, std::ssize(bins.y) + 1))
+        bins.x.push_back(edge * width);
+    return bins;
+}
+
 /// A histogram of the clusters' sizes.
 Plot size_distribution(const ClusterView& view) {
-    constexpr double most_bins = 30;
     Vector sizes = view.sizes;
     const auto is_sound = [](double size) { return size >= 0 && size < 1e18; };
     if (!std::ranges::all_of(sizes, is_sound))
@@ -87,21 +101,14 @@ Plot size_distribution(const ClusterView& view) {
     const bool are_counts =
         std::ranges::all_of(sizes, [](double size) { return size == std::floor(size); });
     const double span = sizes.back() + (are_counts ? 1 : 0);
-    const double width = are_counts ? std::ceil(span / most_bins) : span / most_bins;
-
-    Series bins{.mark = Series::Mark::bins,
-                .y = Vector(static_cast<Index>(std::min(most_bins, std::ceil(span / width)))),
-                .group = 0};
-    for (const double size : sizes)
-        ++bins.y[std::min(static_cast<Index>(size / width), std::ssize(bins.y) - 1)];
-    for (const double edge : counting_from(0, std::ssize(bins.y) + 1))
-        bins.x.push_back(edge * width);
+    const double width =
+        are_counts ? std::ceil(span / most_histogram_bins) : span / most_histogram_bins;
     return {
         "Sizes",
         Chart{{fmt::format("{} of a {}", view.size_name, view.kind),
                are_counts ? Axis::Kind::whole_numbers : Axis::Kind::linear},
               {view.kind + 's', Axis::Kind::whole_numbers},
-              {bins}},
+              {bins_from_zero(sizes, width, span)}},
         fmt::format("Of {}, the smallest is {}, the median {} and the largest {}.",
                     counted(std::ssize(sizes), view.kind), brief(sizes.front()),
                     brief(std::midpoint(sizes[(sizes.size() - 1) / 2], sizes[sizes.size() / 2])),
@@ -148,6 +155,20 @@ Plot center_map(const ClusterView& view, const Schema& schema, const Matrix& sam
 }
 
 }  // namespace
+
+void plot_distances(const RowSample& sample, const Vector& distances, Plots& plots) {
+    if (distances.empty() || !std::ranges::all_of(distances, [](double x) { return x >= 0; }))
+        return;
+    const auto farthest = std::ranges::max_element(distances);
+    const double width = *farthest / most_histogram_bins;
+    if (!std::isnormal(width)) return;
+    plots.add({"Distances to the centres",
+               Chart{{"distance from a row to its centre"},
+                     {"rows", Axis::Kind::whole_numbers},
+                     {bins_from_zero(distances, width, *farthest)}},
+               fmt::format("{} A row far to the right fits no cluster. The farthest is row {}.",
+                           sample_caption(sample), sample.rows[farthest - distances.begin()])});
+}
 
 void plot_clusters(const ClusterView& view, const Schema& schema, const Record& metrics,
                    const RowSample& sample, Plots& plots) {

@@ -20,6 +20,9 @@ struct ClusterView {
 void plot_clusters(const ClusterView& view, const Schema& schema, const Record& metrics,
                    const RowSample& sample, Plots& plots);
 
+/// A histogram of the sampled rows' distances to their centres, unless all are 0.
+void plot_distances(const RowSample& sample, const Vector& distances, Plots& plots);
+
 /// `means` has a row for each class of the target.
 Plot class_mean_map(const Matrix& means, const Schema& schema);
 

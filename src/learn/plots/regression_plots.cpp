@@ -47,17 +47,29 @@ Series means_by_prediction(const RowSample& sample, const std::function<double(I
 }
 
 void plot_share_below(const RowSample& sample, double quantile, Plots& plots) {
-    const Series shares = means_by_prediction(
-        sample, [&](Index i) { return sample.target[i] < sample.prediction[i] ? 1.0 : 0.0; },
-        [&](double) { return quantile * (1 - quantile); });
-    if (shares.x.empty()) return;
-    const Series aim{
-        Series::Mark::guide, {shares.x.front(), shares.x.back()}, {quantile, quantile}};
-    plots.add({"Share of rows below the prediction",
-               Chart{{"predicted quantile"}, {"share below"}, {aim, shares}},
-               fmt::format("{} They are grouped by their prediction, and each counts once. Most "
-                           "bars should reach the dashed line at {:g}.",
-                           sample_caption(sample), quantile)});
+    const auto shares_that_are = [&](auto compare) {
+        return means_by_prediction(
+            sample,
+            [&](Index i) { return compare(sample.target[i], sample.prediction[i]) ? 1.0 : 0.0; },
+            [&](double) { return quantile * (1 - quantile); });
+    };
+    const Series below = shares_that_are(std::less());
+    const Series at_most = shares_that_are(std::less_equal());
+    if (below.x.empty()) return;
+    const Series aim{Series::Mark::guide, {below.x.front(), below.x.back()}, {quantile, quantile}};
+    Chart chart{{"predicted quantile"}, {"share below"}, {aim, below}};
+    const bool has_ties = at_most.y != below.y;
+    if (has_ties) {
+        chart.series.back().name = "below";
+        chart.series.push_back(at_most);
+        chart.series.back().name = "below or equal";
+        chart.series.back().group = 1;
+    }
+    plots.add({"Share of rows below the prediction", chart,
+               fmt::format("{} They are grouped by their prediction, and each counts once. The "
+                           "dashed line at {:g} should {}.",
+                           sample_caption(sample), quantile,
+                           has_ties ? "lie between the curves" : "cross most bars")});
 }
 
 void plot_mean_counts(const RowSample& sample, Plots& plots) {

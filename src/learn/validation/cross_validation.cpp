@@ -88,6 +88,27 @@ std::vector<Outcome> fit_each(const Context& context, const Validation& validati
     return list.run(context, validation, store);
 }
 
+/// The learner's traits, but for those that depend on options, which must suit every candidate.
+Traits traits_of_grid(const Learner& learner, const Grid& grid, std::optional<Loss> loss) {
+    Traits traits = learner.traits();
+    const Objective first = grid.learner(0).traits().objective;
+    bool shares_objective = true;
+    traits.takes_sparse = true;
+    for (Index i = 0; i < grid.size(); ++i) {
+        const Traits own = grid.learner(i).traits();
+        traits.takes_sparse = traits.takes_sparse && own.takes_sparse;
+        traits.always_regresses = traits.always_regresses || own.always_regresses;
+        shares_objective = shares_objective && own.objective == first;
+    }
+    if (shares_objective) traits.objective = first;
+    if (loss == Loss::pinball && !shares_objective &&
+        traits.objective.kind != Objective::Kind::quantile)
+        throw input_error(
+            "--loss pinball needs one quantile, and the candidates differ in their objective. Name "
+            "the quantile to score them by with --objective quantile:Q");
+    return traits;
+}
+
 class CrossValidation final : public Learner {
 public:
     CrossValidation(std::unique_ptr<Learner> learner, ValidationOptions options)
@@ -104,18 +125,13 @@ public:
                                       ? option.key()
                                       : fmt::format("{}.{}", traits().name, option.key()));
         const Grid grid(options_.grid, *learner_);  // a bad one is refused before any data is read
-        for (Index i = 0; i < grid.size(); ++i)
-            takes_sparse_ = takes_sparse_ && grid.learner(i).traits().takes_sparse;
+        traits_ = traits_of_grid(*learner_, grid, options_.loss);
     }
 
     std::unique_ptr<Learner> clone() const override {
         return std::make_unique<CrossValidation>(learner_->clone(), options_);
     }
-    Traits traits() const override {
-        Traits traits = learner_->traits();
-        traits.takes_sparse = takes_sparse_;
-        return traits;
-    }
+    Traits traits() const override { return traits_; }
     const OptionList& options() const override { return list_; }
 
     Footprint footprint(const Table& table) const override {
@@ -217,7 +233,7 @@ private:
     std::unique_ptr<Learner> learner_;
     ValidationOptions options_;
     OptionList list_;
-    bool takes_sparse_ = true;
+    Traits traits_;
 };
 
 }  // namespace
@@ -229,7 +245,8 @@ void ValidationOptions::describe(OptionList& options) {
               "Values to try for an option, such as k=2..10 or poly.degree=1,2,3. Repeatable")
         .called("KEY=A,B");
     describe_loss(options, loss,
-                  "What to minimise; for a score, 1 less it. Default: error for classes, and else "
+                  "What to minimise; for a score such as auc, 1 minus the score. Default: error "
+                  "for classes, and else "
                   "mse or the loss of --objective");
     options.choice("rule", rule, {"best", "one-se"},
                    "With one-se, the first candidate within one standard error of the best wins");

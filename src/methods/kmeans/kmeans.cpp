@@ -102,6 +102,26 @@ RowMap assignment_map(const Matrix& centers, Precision precision,
             }};
 }
 
+/// Empty if the sample lacks its features or clusters.
+Vector sampled_distances(const Matrix& centers, const RowSample& sample) {
+    const auto is_cluster = [&](double c) {
+        return c >= 0 && c < static_cast<double>(centers.rows());
+    };
+    if (sample.width() != centers.columns() || sample.cluster.empty() ||
+        !std::ranges::all_of(sample.cluster, is_cluster))
+        return {};
+    const Block block = sample.as_block();
+    NearestCenters nearest(centers, Precision::float64);
+    std::vector<std::int32_t> clusters(sample.size());
+    nearest.find(block, clusters.data(), nullptr);
+    // A row that --constrained has pinned is not in its nearest cluster.
+    std::ranges::transform(sample.cluster, clusters.begin(),
+                           [](double c) { return static_cast<std::int32_t>(c); });
+    Vector distances(sample.size());
+    nearest.measure(block, clusters.data(), distances.data());
+    return distances;
+}
+
 void check_seeds(const Schema& schema, const KMeans::Options& options) {
     if (options.seeds.empty()) {
         if (options.constrained) throw input_error("--constrained needs --seeds");
@@ -275,6 +295,7 @@ void KMeans::plot(const Model& model, const Schema& schema, const Record& metric
     plot_top_terms(metrics, plots);
     plot_clusters({.centers = model.centers, .sizes = metrics.get<Vector>("sizes")}, schema,
                   metrics, sample, plots);
+    plot_distances(sample, sampled_distances(model.centers, sample), plots);
     plots.add({"Convergence",
                Chart{{"iteration", Axis::Kind::whole_numbers},
                      {"rows that changed cluster", Axis::Kind::logarithmic},

@@ -22,7 +22,8 @@ AdditiveScores::AdditiveScores(const LinearRegression::Model& model, const Schem
 }
 
 AdditiveScores::AdditiveScores(const LogisticRegression::Model& model, const Schema& schema)
-    : AdditiveScores(schema, Vector(score_count(schema.classes())), "log-odds") {
+    : AdditiveScores(schema, Vector(score_count(schema.classes())),
+                     unit_of_class_scores(schema.classes())) {
     const Index classes = schema.classes();
     const Index unstored = classes - model.coefficients.rows();  // a reference class scores 0
     for (Index c = 0; c < classes; ++c) {

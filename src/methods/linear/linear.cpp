@@ -111,11 +111,11 @@ LinearSolution solve_linear(Context& context, const Table& terms,
         const Index needed =
             ranks.combined(factor_bytes(terms, terms.columns()), Communicator::Operation::max);
         if (needed > context.spare_memory + linear::dual_ridge_bytes(terms.rows(), terms.columns()))
-            throw lack_of_memory(fmt::format(
-                "with columns of such unequal sizes or rows so alike, this ridge needs "
-                "{} more on a "
-                "rank. Raise --ridge or --memory, or standardize the columns if no step does",
-                format_size(needed - context.spare_memory)));
+            throw lack_of_memory(
+                fmt::format("with columns of such unequal sizes or rows so alike, this ridge needs "
+                            "{} more on a rank. Raise --ridge or --memory, or standardize the "
+                            "columns if no step does",
+                            format_size(needed - context.spare_memory)));
     }
     std::optional<linear::Factor> factor;
     Loop loop(context, "QR", factor, 1);

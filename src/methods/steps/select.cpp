@@ -212,10 +212,13 @@ Footprint Select::footprint(const Table& table, const Options& options) {
                                       counted(table.columns(), "column")));
     if (options.by != By::variance && options.by != By::dispersion && !table.schema().target)
         throw input_error(fmt::format("select by {} needs --target", by));
-    if (goes_by_moments(options.by) && table.schema().has_categories())
+    for (const Column& column : table.schema().features) {
+        if (!goes_by_moments(options.by) || !column.is_category()) continue;
         throw input_error(fmt::format(
-            "a category has no {}. Select by information or forest, or put --step dummies first",
-            by));
+            "{} is a category, and a category has no {}. Select by information or forest, or let "
+            "--step dummies replace it first",
+            column.name, by));
+    }
     if (options.by == By::forest) return Forest::footprint(table, {});
     if (goes_by_moments(options.by)) return {steps::merit_bytes(table)};
     if (options.by == By::information) return {steps::information_bytes(table)};

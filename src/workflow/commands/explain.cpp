@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "corpus/corpus.hpp"
+#include "io/input/derive/definitions.hpp"
 #include "learn/explain/contribution_digest.hpp"
 #include "learn/explain/explanation.hpp"
 #include "learn/explain/partial_dependence.hpp"
@@ -30,16 +31,26 @@ Record subject_of_explanation(const Model& model, const std::vector<Index>& colu
     return metrics;
 }
 
-/// The header of `/rows/contribution` in CSV.
-Words contribution_names(const Schema& schema) {
-    Words names;
-    for (const Column& column : schema.features) {
-        if (schema.classes() <= 2) names.push_back(fmt::format("contribution[{}]", column.name));
-        for (Index c = 0; c < schema.classes() && schema.classes() > 2; ++c)
-            names.push_back(
-                fmt::format("contribution[{}][{}]", column.name, schema.target->levels[c]));
+/// The methods change one of the model's columns at a time, after all have been derived.
+void warn_of_derived_columns(const Schema& schema, const std::vector<Index>& columns, Log& log) {
+    for (const Index j : columns) {
+        const std::string& name = schema.features[j].name;
+        const Words derived = features_derived_from(name, schema);
+        if (derived.empty()) continue;
+        return log.warn(fmt::format(
+            "{0} also enters the model through {1}. A derived column is explained on its own, and "
+            "keeps its values while {0} changes",
+            name, listed(derived)));
     }
-    return names;
+}
+
+Error unknown_column(const std::string& name, const Schema& schema) {
+    if (const Words derived = features_derived_from(name, schema); !derived.empty())
+        return input_error(fmt::format("--of: {} enters the model only through {}. Name those",
+                                       name, listed(derived)));
+    const Words names = schema.names();
+    return input_error(fmt::format("--of: the model has no column '{}'.{} Its columns are {}", name,
+                                   suggestion(name, names), listed(names)));
 }
 
 class Explain final : public DataCommand {
@@ -55,7 +66,8 @@ public:
                   "For permutation and dependence: the columns to explain. Default: all of them")
             .called("A,B");
         describe_loss(options, loss_,
-                      "For permutation: the loss; for a score, 1 less it. Default: that of cv");
+                      "For permutation: the loss; for a score such as auc, 1 minus the score. "
+                      "Default: error for classes, and else mse or the loss of --objective");
         options
             .integer("repeats", repeats_,
                      fmt::format("For permutation: how often each column is permuted. Default: {}",
@@ -85,10 +97,13 @@ public:
                 fmt::format("explain needs a model that predicts a target, and {} is one of {}",
                             name_of(operands.front()), model.method()));
         const std::vector<Index> columns = chosen_columns(model.schema());
+        warn_of_derived_columns(model.schema(), columns, job.log());
         std::optional<Shap> shap;
         if (by_ == By::shap) shap.emplace(model);
 
         Input input = open_for(job, *loaded, rows);
+        if (!data().columns.empty() && of_.empty() && by_ != By::shap)
+            job.log().note("all the model's columns are explained. --of chooses among them");
         Record metrics = subject_of_explanation(model, columns, input.table->rows());
         metrics.set("by", own_list().find("by")->value());
         naming_places(input, [&] {
@@ -124,10 +139,7 @@ private:
             const bool is_one_name = std::ranges::count(names, entry) > 0;  // it may have a comma
             for (const std::string& name : is_one_name ? Words{entry} : split(entry, ',')) {
                 const Index j = std::ranges::find(names, name) - names.begin();
-                if (j == schema.width())
-                    throw input_error(
-                        fmt::format("--of: the model has no column '{}'.{} Its columns are {}",
-                                    name, suggestion(name, names), listed(names)));
+                if (j == schema.width()) throw unknown_column(name, schema);
                 if (std::ranges::count(columns, j) == 0) columns.push_back(j);
             }
         }
@@ -244,7 +256,8 @@ private:
                 counted(table.rows(), "row")));
         Explainer explainer = shap.explainer(table, plan->spare);
         if (is_csv_name(job.options().output))
-            explainer.map.outputs.front().columns = contribution_names(known);
+            explainer.map.outputs.front().columns =
+                contribution_names(known.names(), known.target->levels);
         const auto checkpoints =
             explainer.map.is_slow ? open_checkpoints(job, loaded, table) : nullptr;
         ResumablePass pass(checkpoints.get(), table, "rows");

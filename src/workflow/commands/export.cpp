@@ -4,6 +4,7 @@
 #include "io/output/netcdf_file.hpp"
 #include "io/source/copy_fields.hpp"
 #include "io/source/open_source.hpp"
+#include "learn/explain/explanation.hpp"
 #include "learn/labels.hpp"
 #include "methods/bayesnet/bif.hpp"
 #include "shoal/methods/learners.hpp"
@@ -23,7 +24,7 @@ Words step_names(const Record& model) {
     return step->schema().with_features(step->step_columns(), Precision::float64).names();
 }
 
-/// Names `probability[0]` by its class, and a step's `features[0]` by its column.
+/// Names `probability[0]` by its class, and `features[0]` or `contribution[0]` by its column.
 void name_entries(std::vector<RowOutput>& columns, const StoredResult& result) {
     const auto rename = [&](std::string_view matrix, const std::function<Words()>& names_of) {
         const auto first =
@@ -36,6 +37,13 @@ void name_entries(std::vector<RowOutput>& columns, const StoredResult& result) {
     };
     rename("probability", [&] { return probability_names(result.classes()); });
     if (result.has_model()) rename("features", [&] { return step_names(result.model); });
+    if (result.kind() != ResultKind::explanation) return;
+    const auto first = std::ranges::find_if(
+        columns, [](const RowOutput& column) { return column.name.starts_with("contribution["); });
+    const Explanation explanation(result.metrics);
+    const Words names = contribution_names(explanation.columns, explanation.classes);
+    for (Index j = 0; j < std::min(std::ssize(names), columns.end() - first); ++j)
+        first[j].name = names[j];
 }
 
 /// A matrix of the model has a column for each feature, and any other takes its dataset's name.
@@ -61,6 +69,16 @@ void name_columns(std::vector<RowOutput>& columns, const std::string& dataset,
     }
 }
 
+std::string importance_csv(const Record& metrics) {
+    const auto columns = metrics.get<Words>("columns");
+    const auto importance = metrics.list<Vector>("importance", std::ssize(columns));
+    const auto deviations = metrics.list<Vector>("importance_sd", std::ssize(columns));
+    std::string text = "column,importance,importance_sd\n";
+    for (std::size_t j = 0; j < columns.size(); ++j)
+        text += fmt::format("{},{},{}\n", csv_cell(columns[j]), importance[j], deviations[j]);
+    return text;
+}
+
 class Export final : public CopyCommand {
 public:
     void run(Job& job, Operands operands) override {
@@ -69,6 +87,10 @@ public:
         job.set_kind(ResultKind::table);
         job.begin_phase("read");
         if (is_netcdf_name(job.options().output)) {
+            if (!table.as_result(job.world()))
+                throw input_error(
+                    "export writes CSV of a table, and netCDF only of a result's maps. Give a name "
+                    "such as -o table.csv");
             if (!format(job).slice.empty())
                 throw input_error(
                     "the maps of a result are written whole. Give --slice to the fit");
@@ -85,6 +107,11 @@ public:
         FormatOptions options = format(job);
         if (options.dataset.empty() && result && result->has_rows("/rows/"))
             options.dataset = "/rows";
+        if (options.dataset.empty() && result && result->kind() == ResultKind::explanation &&
+            result->metrics.contains("importance")) {
+            job.write_text([&] { return importance_csv(result->metrics); });
+            return job.finish({}, {});
+        }
         if (options.dataset.empty() && result && result->row_outputs.empty()) {
             throw input_error(name_of(operands.front()) +
                               " has no /rows. Name one of its datasets with --dataset" +

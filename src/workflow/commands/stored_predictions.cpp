@@ -23,7 +23,7 @@ StoredPredictions::StoredPredictions(Job& job, const Data& operand)
     if (scored_on_.empty() || !result.has_rows(wanted[0]) || !result.has_rows(wanted[1])) {
         throw input_error(
             fmt::format("{} has no predictions with their targets. Make it by cv or predict, "
-                        "on data with the target, and without --no-rows",
+                        "on data with the target, and with neither --no-rows nor --outputs",
                         path_));
     }
     is_regression_ = metrics.contains("mse");

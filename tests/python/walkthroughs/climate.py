@@ -1,5 +1,6 @@
 """Daily geopotential heights in a reanalysis' layout, with four weather regimes planted in them."""
 
+import sys
 from pathlib import Path
 
 import h5py
@@ -105,3 +106,7 @@ def check(folder: Path) -> None:
         text = (folder / f"{page}.html").read_text()
         assert title in text
         assert "60°W" in text
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <set>
+#include <utility>
 
 #include "core/unicode.hpp"
 #include "shoal/core/text.hpp"
@@ -97,6 +99,25 @@ std::vector<std::string> definitions_to_keep(const std::vector<Definition>& defi
         if (needed.contains(definition.name)) texts.push_back(definition.syntax.spelling().text);
     }
     return texts;
+}
+
+std::vector<std::string> features_derived_from(const std::string& column, const Schema& model) {
+    const std::vector<Definition> definitions = parse_definitions({}, &model);
+    std::set<std::string> affected{composed(column)};
+    const auto is_affected = [&](const std::string& name) {
+        return affected.contains(composed(name));
+    };
+    for (std::size_t before = 0; std::exchange(before, affected.size()) != affected.size();) {
+        for (const Definition& definition : definitions) {
+            if (std::ranges::any_of(definition.syntax.names(), is_affected))
+                affected.insert(definition.name);
+        }
+    }
+    affected.erase(composed(column));
+    if (affected.empty()) return {};
+    std::vector<std::string> names = model.names();
+    std::erase_if(names, std::not_fn(is_affected));
+    return names;
 }
 
 }  // namespace shoal

@@ -27,4 +27,7 @@ std::vector<Definition> parse_definitions(const std::vector<std::string>& texts,
 std::vector<std::string> definitions_to_keep(const std::vector<Definition>& definitions,
                                              const Schema& schema);
 
+/// The model's features that are computed from this column, directly or through others.
+std::vector<std::string> features_derived_from(const std::string& column, const Schema& model);
+
 }  // namespace shoal

@@ -243,7 +243,8 @@ Index rows_in_short_piece(const TreeEnsemble& ensemble, const Table& table, bool
 std::string unit_of_scores(const TreeEnsemble& ensemble) {
     if (ensemble.objective.kind == Objective::Kind::poisson) return "log of the prediction";
     if (ensemble.classes == 0) return "prediction";
-    return ensemble.start.empty() ? "probability" : "log-odds";
+    if (ensemble.start.empty()) return "probability";
+    return unit_of_class_scores(ensemble.classes);
 }
 
 }  // namespace
@@ -281,11 +282,15 @@ Footprint explaining_footprint(const TreeEnsemble& ensemble, const Table& table)
     };
     constexpr Index walk_bytes = Index{1} << 20;  // enough for a depth of 45
     const Index row_bytes = 8 * table.columns() * (1 + score_count(ensemble.classes));
+    const Index for_tree = bytes_in_parts_of(0);
+    const Index for_rows = 2 * table.partition().block_rows() * row_bytes +
+                           table.team().threads() * (walk_bytes + shap_rows * row_bytes);
     return {
-        .bytes = bytes_in_parts_of(0) + 2 * table.partition().block_rows() * row_bytes +
-                 table.team().threads() * (walk_bytes + shap_rows * row_bytes),
-        .advice = "Each rank needs room for one whole tree: --min-leaf makes trees smaller",
-        .cache_bytes = bytes_in_parts_of(std::numeric_limits<Index>::max()) - bytes_in_parts_of(0)};
+        .bytes = for_tree + for_rows,
+        .advice = for_tree > for_rows
+                      ? "Each rank needs room for one whole tree: --min-leaf makes trees smaller"
+                      : "",
+        .cache_bytes = bytes_in_parts_of(std::numeric_limits<Index>::max()) - for_tree};
 }
 
 }  // namespace shoal::trees
