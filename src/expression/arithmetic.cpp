@@ -96,6 +96,13 @@ Term bitwise(Operation& operation) {
     const ValueType b = bounds(1);
     const double widest = 2 * std::max(a.magnitude, b.magnitude);
     const std::string& word = operation.word();
+    // In `ok & x > 0`, the & comes first.
+    if ((word == "&" || word == "|") && (a.kind == Kind::boolean) != (b.kind == Kind::boolean))
+        throw operation.error(
+            a.kind == Kind::boolean ? 1 : 0,
+            fmt::format("this is no condition, as the other side of '{}' is. Write '{}', or put "
+                        "the whole comparison in brackets",
+                        word, word == "&" ? "and" : "or"));
     if (word == "|")
         return on_integers(operation, widest, a.may_be_negative || b.may_be_negative,
                            std::bit_or<>());

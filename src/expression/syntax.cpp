@@ -130,6 +130,22 @@ private:
         return operand;
     }
 
+    /// pandas' query and R read `a > 1 & b > 2` as two conditions, and Python as `a > (1 & b) > 2`.
+    /// `right` follows a comparison, and starts with the token `start`.
+    void refuse_bits_meant_as_logic(const Node& right, const Token& start) const {
+        const bool is_bare = right.kind == Node::Kind::operation &&
+                             (right.word == "&" || right.word == "|") &&
+                             right.place.begin == start.place.begin;
+        if (!is_bare || (level_of(next()) != comparison &&
+                         nodes_[right.operands[0]].kind != Node::Kind::constant))
+            return;
+        throw spelling_.error(
+            right.place,
+            fmt::format("'{}' binds tighter than a comparison, and would take the bits "
+                        "of these. Write '{}', or add brackets",
+                        right.word, right.word == "&" ? "and" : "or"));
+    }
+
     /// As in Python, a < b < c is a < b and b < c.
     Index comparisons(Index first, Index left) {
         std::optional<Index> all;
@@ -137,7 +153,9 @@ private:
             Index link = 0;
             if (is_comparison(next().word)) {
                 const std::string& word = tokens_[at_++].word;
+                const Index start = at_;
                 const Index right = binding_at_least(bit_union);
+                refuse_bits_meant_as_logic(nodes_[right], tokens_[start]);
                 link = operation(word, first, {std::exchange(left, right), right});
             } else {
                 link = membership(first, left);

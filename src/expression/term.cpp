@@ -23,9 +23,11 @@ std::string_view name_of(Kind kind) {
 }
 
 Term term_of(const Constant& constant) {
+    // In single precision, a large offset such as a Julian date's would leave a column few digits.
+    constexpr double largest_narrow = 0x1p16;
     Term term{{.kind = constant.kind,
                .may_be_missing = false,
-               .narrow = constant.kind != Kind::date,
+               .narrow = constant.kind != Kind::date && !(std::abs(constant.real) > largest_narrow),
                .magnitude = std::abs(constant.real),
                .may_be_negative = constant.whole < 0}};
     if (constant.kind <= Kind::boolean) term.reals = repeated(constant.real);

@@ -132,6 +132,8 @@ void Schema::serialize(Archive& archive) {
     archive.optional("input/missing_values", origin.missing_values);
     archive.optional("input/derived", origin.derived);
     serialize_grid(archive, "input/grid", origin.grid);
+    archive.optional("input/operands", origin.operands);
+    serialize_grid(archive, "input/operand_grid", origin.operand_grid);
     serialize_dates(archive, *this);
     if (!archive.loading()) return;
     double cells = 1;
@@ -145,6 +147,7 @@ void Schema::serialize(Archive& archive) {
         !std::ranges::all_of(origin.places, is_column) || origin.shape.empty() || cells > 0x1p31 ||
         std::ssize(origin.positions) != width() ||
         (origin.grid && std::ssize(origin.grid->cells) != width()) ||
+        origin.operands.size() != (origin.operand_grid ? origin.operand_grid->cells.size() : 0) ||
         !std::ranges::all_of(origin.positions, is_inside)) {
         throw input_error("'input' does not fit 'features'");
     }

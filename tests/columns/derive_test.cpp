@@ -74,6 +74,14 @@ TEST_F(ParallelDerive, AnyOtherConditionIsAnExpression) {
 
     const auto refused = [](const std::string& text) { return refusal_of([&] { passing(text); }); };
     EXPECT_THAT(refused("kind!=star and mag_u>1"), HasSubstr("no column 'star'"));
+    for (const char* as_in_pandas :
+         {"flags>=1 & flags<=4", "flags==0 | flags", "isna(when) & flags>0"})
+        EXPECT_THAT(refused(as_in_pandas), HasSubstr("brackets")) << as_in_pandas;
+    EXPECT_THAT(passing("(flags>=1) & (flags<=4)"), ElementsAre(1, 0, 0, 0, 1));
+    EXPECT_THAT(passing("0 < (flags & 6) < 4"), ElementsAre(0, 0, 0, 0, 1));
+    EXPECT_THAT(
+        refusal_of([] { open({.where = {"kind!=star and ok"}, .derive = {"ok=flags>0"}}); }),
+        HasSubstr("no column 'star'"));
     EXPECT_THAT(refused("body mas>1"), HasSubstr("Did you mean 'body mass'"));
     EXPECT_THAT(refused("flags"), HasSubstr("in quotes for the shell"));
     EXPECT_THAT(refused("mag_u/2 & 1"), HasSubstr("d.csv, line 2: "));
@@ -149,6 +157,19 @@ TEST_F(ParallelDerive, ADerivedKeyGivesAnomalies) {
     const Matrix anomalies = result_of("predict model.h5 t.csv").get<Matrix>("rows/features");
     ASSERT_EQ(anomalies.columns(), 1);
     for (Index i = 0; i < 48; ++i) EXPECT_EQ(anomalies(i, 0) + 1.5, i / 12);
+
+    run("fit center t.csv --derive m=month(when) --where m<12 --by m --drop when -o most.h5");
+    EXPECT_THAT(run("predict most.h5 t.csv -o new.h5"),
+                AllOf(HasSubstr("groups that the model has not seen"), HasSubstr("rows: 12")));
+}
+
+TEST_F(ParallelDerive, ALargeConstantBringsDoublePrecision) {
+    save("f.h5", with({}, "X", Array(Type::f32, {3, 1})));
+    const auto precision_with = [](const std::string& definition) {
+        return open({.derive = {definition}}, "f.h5").table->schema().precision;
+    };
+    EXPECT_EQ(precision_with("celsius=x0-273.15"), Precision::float32);
+    EXPECT_EQ(precision_with("julian=x0+2459000"), Precision::float64);
 }
 
 TEST_F(ParallelDerive, ExpressionsReachDatasetsBesideTheTable) {

@@ -109,6 +109,8 @@ TEST_F(ParallelJoin, KeysAreEqualAcrossTypes) {
     EXPECT_EQ(joined("k,x\n9007199254740993,1\n,2\n9007199254740992,3\n",
                      "k,y\n9007199254740993,9007199254740995\n18446744073709551615,1\n"),
               "k,x,y\n9007199254740993,1,9007199254740995\n,2,\n9007199254740992,3,\n");
+    EXPECT_THAT(joined(",x\na,1\nb,2\n", ",y\nb,20\na,10\n", "id"),
+                HasSubstr("1,10"));  // row labels
     EXPECT_EQ(joined("k,x\nNGC 1,1\n77,2\nM a,3\n", "name,y\n77,a\n,b\n,c\n", "k=name"),
               "k,x,y\nNGC 1,1,\n77,2,a\nM a,3,\n");
     EXPECT_EQ(joined("k,x\ncaf\u00e9,1\n", "k,x\ncafe\u0301,2\n"), "k,x,x_joined\ncaf\u00e9,1,2\n");

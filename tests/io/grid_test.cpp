@@ -26,6 +26,7 @@ struct Reanalysis {
     std::vector<hsize_t> chunk;
     std::string time = "time";
     bool has_land = false;  ///< At 60 N, 30 E
+    Vector mask;            ///< Longitudes by latitudes, unlike the field
 
     /// The same at a place, however a file lays its axes out.
     double at(Index day, double pressure, double north, double east) const {
@@ -68,6 +69,9 @@ struct Reanalysis {
             "z", Array(all.values(), {days, std::ssize(level), std::ssize(lat), std::ssize(lon)}),
             {time, "level", "lat", "lon"}, creation);
         file.mark("z", "units", "m");
+        if (mask.empty()) return;
+        netcdf.variable("mask", Array(std::span(mask), {std::ssize(lon), std::ssize(lat)}),
+                        {"lon", "lat"});
     }
 };
 
@@ -172,6 +176,33 @@ TEST_F(ParallelGrid, AModelFindsItsCellsInRawFilesByTheirCoordinates) {
                 HasSubstr("it has no cell at lat 60"));
     const auto held = h5::lock();
     EXPECT_EQ(h5::read_attribute(h5::open_file("m.h5"), "format_version")->text_at(0), "3");
+}
+
+TEST_F(ParallelGrid, AModelsExpressionsFindTheirCellsByTheirCoordinatesToo) {
+    write_field("d.nc", {});
+    write_field("turned.nc", {.lat = degrees_from(-90, 30, 7), .lon = degrees_from(-180, 30, 12)});
+    for (const char* features : {"", "--columns q"}) {
+        run(fmt::format("fit pca d.nc {} --derive q=x0*x4 {} --force -o m.h5", region, features));
+        for (const char* file : {"d.nc", "turned.nc"})
+            EXPECT_EQ(result_of(fmt::format("predict m.h5 {}", file)).at("rows/scores"),
+                      load("m.h5").at("rows/scores"))
+                << file << ' ' << features;
+    }
+    EXPECT_THAT(run("describe d.nc --derive m=month(time) --where m==1"),
+                HasSubstr("give --drop m"));
+}
+
+TEST_F(ParallelGrid, AMaskGoesByItsAxes) {
+    Reanalysis field{.mask = Vector(Index{12} * 7)};
+    field.mask[1 * 7 + 2] = 1;  // 30 E, 30 N
+    write_field("d.nc", field);
+    const auto first_row = [](std::string_view slices) {
+        const Record all = result_of(fmt::format(
+            "fit center d.nc --dataset z --where day(time)==1 --columns /mask {}", slices));
+        return all.get<Vector>("model/values");
+    };
+    EXPECT_THAT(first_row(""), ElementsAre(field.at(0, 850, 30, 30), field.at(0, 500, 30, 30)));
+    EXPECT_THAT(first_row(region), ElementsAre(field.at(0, 500, 30, 30)));
 }
 
 TEST_F(ParallelGrid, BadSlicesAreExplained) {

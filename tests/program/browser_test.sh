@@ -21,4 +21,4 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
     --disable-component-update --disable-sync "--user-data-dir=$work/profile" "--window-size=500,800")
 [ "$(id -u)" -ne 0 ] || flags+=(--no-sandbox) # it does not start as root otherwise
 expect 0 chromium "${flags[@]}" --dump-dom "file://$work/page.html"
-expect_printed 1 "<title>drawn=5 images=0 overflows=false named=true</title>"
+expect_printed 1 "<title>drawn=7 images=0 overflows=false named=true</title>"

@@ -62,6 +62,11 @@ struct Origin {
     std::vector<std::string> derived;
 
     std::shared_ptr<const Grid> grid;  ///< Null unless some features are a grid's cells
+
+    /// The cells that `derived` names, which new rows may have under other names. They are the
+    /// columns of `operand_grid`, which is null if there are none.
+    std::vector<std::string> operands;
+    std::shared_ptr<const Grid> operand_grid;
 };
 
 /// What a table's blocks hold. It is the same on every rank. A missing value is NaN.

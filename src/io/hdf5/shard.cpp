@@ -94,6 +94,7 @@ SourceLayout Hdf5Shard::table_layout(Index files) const {
     if (files == 1 && ends_with_index && only_counts_rows(*this)) whole.fields.pop_back();
     const auto held = lock();
     whole.grid = grid_of_fields(*this);
+    whole.dimensions = dimensions_of_first_field(*this);
     if (whole.grid && !whole.grid->slices.empty())
         whole.notes.push_back(note_of_slices(*whole.grid));
     return whole;

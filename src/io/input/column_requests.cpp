@@ -63,7 +63,8 @@ ColumnRequests column_requests(const DataOptions& options,
             requests.raw_times.insert(filter->column());
     }
     if (use.model == nullptr) return requests;
-    requests.fitted_grid = use.model->origin.grid;
+    const Origin& origin = use.model->origin;
+    requests.fitted_grid = origin.grid ? origin.grid : origin.operand_grid;
     ask_as_fitted(*use.model, requests);
     return requests;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/input/derive/field_inputs.hpp"
+#include "shoal/core/text.hpp"
 
 namespace shoal {
 namespace {
@@ -19,10 +20,20 @@ private:
     std::span<std::uint8_t> found_;
 };
 
+/// `kind!=star and ok` goes on with a column of Booleans, where `Trinidad and Tobago` is one text.
+bool ends_in_flag(const std::string& text, const FieldNames& names) {
+    const std::vector<std::string> words = split(text, ' ');
+    if (words.size() < 3 || !names.has(words.back())) return false;
+    const std::string& before = words[words.size() - 2];
+    return (before == "and" || before == "or" || before == "not") &&
+           names.layout().fields[names.find(words.back(), "--where").front()].boolean;
+}
+
 /// The short form, bound to its column, if the text has that form and suits the column.
 std::optional<RowFilter> short_form_of(const std::string& text, const FieldNames& names) {
     std::optional<RowFilter> filter = RowFilter::parse(text);
     if (!filter || !names.has(filter->column())) return std::nullopt;
+    if (ends_in_flag(text, names)) return std::nullopt;
     const Index field = names.find_one(filter->column(), "--where");
     return filter->bind(names.layout().fields[field]) ? filter : std::nullopt;
 }

@@ -111,22 +111,48 @@ Schema describe_features(const SourceLayout& layout, Selection& selection, const
     return schema;
 }
 
+/// A list of those that the column lacks. Empty if it has all.
+std::string new_levels(const Column& column, const TextCounts& seen) {
+    if (seen.overflowed()) return "too many to list";
+    std::set<std::string> known;
+    for (const std::string& level : column.levels) known.insert(plainly_spelled(level));
+    std::vector<std::string> levels;
+    for (const auto& [text, count] : seen.counts()) {
+        if (!known.contains(plainly_spelled(text))) levels.push_back(text);
+    }
+    return levels.empty() ? "" : listed(levels, 5);
+}
+
 void warn_of_new_levels(const Schema& model, const Survey& survey, Input& input) {
     auto found = survey.levels.begin();
     for (const Column& column : model.features) {
         if (!column.is_category()) continue;
-        std::set<std::string> known;
-        for (const std::string& level : column.levels) known.insert(plainly_spelled(level));
-        std::vector<std::string> levels;
-        const TextCounts& seen = *found++;
-        for (const auto& [text, count] : seen.counts()) {
-            if (!known.contains(plainly_spelled(text))) levels.push_back(text);
-        }
-        if (levels.empty() && !seen.overflowed()) continue;
-        input.warnings.push_back(fmt::format(
-            "column {} has levels that the model has not seen, which count as missing: {}",
-            column.name, seen.overflowed() ? "too many to list" : listed(levels, 5)));
+        if (const std::string levels = new_levels(column, *found++); !levels.empty())
+            input.warnings.push_back(fmt::format(
+                "column {} has levels that the model has not seen, which count as missing: {}",
+                column.name, levels));
     }
+    for (std::size_t k = 0; k < model.keys.size(); ++k) {
+        if (const std::string groups = new_levels(model.keys[k], survey.key_levels[k]);
+            !groups.empty())
+            input.warnings.push_back(fmt::format(
+                "column {} has groups that the model has not seen, which get the figures of all "
+                "its training rows: {}",
+                model.keys[k].name, groups));
+    }
+}
+
+/// A column that was derived only for --where is easily left among the cells, and no map shows it.
+void warn_of_columns_beside_cells(const Schema& schema, const Selection& selection, Input& input) {
+    std::vector<std::string> names;
+    for (Index j = 0; j < schema.width() && schema.origin.grid; ++j) {
+        if (input.source->layout().fields[selection.features[j].field].is_added())
+            names.push_back(schema.features[j].name);
+    }
+    if (names.empty()) return;
+    input.warnings.push_back(fmt::format(
+        "the features are the grid's cells and also {}. If that is not meant, give --drop {}",
+        listed(names, 5), join(names, ",")));
 }
 
 void warn_of_numbers_for_dates(const Schema& model, const Selection& selection, Input& input) {
@@ -161,6 +187,7 @@ Schema describe_columns(const Team& team, Selection& selection, const Survey& su
     Schema schema = describe_features(layout, selection, survey, options, use, input);
     schema.origin.missing_values = options.format.na;
     schema.keys = describe_keys(survey, use);
+    if (options.columns.empty()) warn_of_columns_beside_cells(schema, selection, input);
     const auto note_kind = [&](Column& column, Index field) {
         if (layout.fields[field].date && !column.is_category()) column.kind = Column::Kind::date;
         if (layout.fields[field].boolean && !column.is_category())

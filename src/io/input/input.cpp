@@ -119,8 +119,10 @@ Input open_input_with(Team& team, const OpenSource& open, DataOptions options, c
     Schema schema = use.model != nullptr
                         ? columns_of_model(selection, survey, use, input)
                         : describe_columns(team, selection, survey, options, use, input);
-    if (use.model == nullptr)
+    if (use.model == nullptr) {
         schema.origin.derived = definitions_to_keep(columns.definitions, schema);
+        note_operand_cells(layout, schema);
+    }
     schema.precision = precision;
     schema.has_terms = layout.has_terms;
     if (use.takes_sparse && format.na.empty() && stays_sparse(layout, selection)) {

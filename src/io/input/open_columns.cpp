@@ -5,6 +5,7 @@
 #include "io/input/column_masks.hpp"
 #include "io/input/column_requests.hpp"
 #include "io/input/derive/derived_source.hpp"
+#include "io/input/grid_cells.hpp"
 #include "io/input/join/join.hpp"
 #include "io/source/cluster_filter.hpp"
 
@@ -14,13 +15,13 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// Collective. Replaces each mask in a list of columns by the names that it marks.
-void expand_masks(const Communicator& ranks, const OpenSource& open, const FieldNames& names,
-                  Names& list, std::string_view option) {
+void expand_masks(const Communicator& ranks, const OpenSource& open, const FormatOptions& format,
+                  const FieldNames& names, Names& list, std::string_view option) {
     Names expanded;
     for (std::string& entry : names.separated(list)) {
         const std::optional<Names> marked =
             entry.starts_with('/') && !names.has(entry)
-                ? columns_in_mask(ranks, open, names.layout(), entry)
+                ? columns_in_mask(ranks, open, format, names.layout(), entry)
                 : std::nullopt;
         if (marked && marked->empty() && option == "--columns")
             throw input_error(fmt::format("--columns: {} marks no column", entry));
@@ -60,8 +61,8 @@ std::shared_ptr<const Source> open_own_columns(const Communicator& ranks, const 
                                                DataOptions& options, ColumnRequests& requests) {
     std::unique_ptr<Source> source = open(options.format, requests);
     const FieldNames names(source->layout());
-    expand_masks(ranks, open, names, options.columns, "--columns");
-    expand_masks(ranks, open, names, options.drop, "--drop");
+    expand_masks(ranks, open, options.format, names, options.columns, "--columns");
+    expand_masks(ranks, open, options.format, names, options.drop, "--drop");
     const Names further = further_datasets(names, options);
     if (further.empty()) return source;
     std::ranges::copy(further, std::back_inserter(requests.wanted));
@@ -86,8 +87,9 @@ OpenColumns open_columns(Team& team, const OpenSource& open, DataOptions& option
         options.where.push_back(fmt::format("{}==1", cluster_filter_field));
     }
 
+    const OperandFields operands = match_operand_cells(all.source->layout(), use.model);
     const auto derive_from = [&](std::shared_ptr<const Source> source) {
-        return DerivedSource::of(std::move(source), all.definitions, options.categorical,
+        return DerivedSource::of(std::move(source), all.definitions, operands, options.categorical,
                                  MissingValues(options.format.na));
     };
     if (!options.join.empty()) {

@@ -56,7 +56,7 @@ std::vector<Index> match_model(const SourceLayout& layout, const FieldNames& nam
     const bool is_as_fitted = !is_chosen && std::ssize(values) == model.origin.columns;
     std::erase_if(candidates, [&](Index field) { return layout.fields[field].is_added(); });
     const Index unnamed = std::ranges::count(fields, -1);
-    if (!is_as_fitted && std::ssize(candidates) != unnamed) {
+    if (!is_as_fitted && unnamed > 0 && std::ssize(candidates) != unnamed) {
         throw input_error(fmt::format(
             "{} has {}, but the model was fitted on {}. They are matched by position, since "
             "one side has no names: choose them with --columns or --drop",
@@ -126,7 +126,7 @@ void take_join_key(const FieldNames& names, const DataOptions& options, std::set
     if (options.on.empty()) return;
     const std::string key = Join::key_names(options.on).front();
     if (std::ranges::count(names.separated(options.columns), key) == 0)
-        taken.insert(names.find_one(key, "--on"));
+        taken.insert(Join::find_key(names, key));
 }
 
 }  // namespace

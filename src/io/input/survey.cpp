@@ -136,7 +136,7 @@ Survey survey_rows(const Team& team, const RowReader& reader, Precision precisio
     bool is_sample = reader.source().layout().readable_rows.has_value();
     const Surveyor surveyor(reader, precision, options, use);
     const bool reads = surveyor.looks_for_gaps() || !selection.conditions.empty() ||
-                       (categories > 0 && !use.refuses_new_levels) ||
+                       (tallies.texts.size() > 1 && !use.refuses_new_levels) ||
                        (use.model == nullptr &&
                         (tallies.texts.size() > 1 || selection.target || selection.weights));
     if (reads) {

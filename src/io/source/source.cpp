@@ -83,6 +83,7 @@ void SourceLayout::serialize(Archive& archive) {
     archive("sparse_entries", sparse_entries);
     archive("has_terms", has_terms);
     serialize_grid(archive, "grid", grid);
+    archive("dimensions", dimensions);
     serialize_member<std::string>(archive, "names", fields, &Field::name);
     serialize_member<std::string>(archive, "bundles", fields, &Field::bundle);
     serialize_member<std::uint8_t>(archive, "roles", fields, &Field::role);

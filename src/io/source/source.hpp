@@ -114,6 +114,9 @@ struct SourceLayout {
     /// their order.
     std::shared_ptr<const Grid> grid;
 
+    /// In netCDF, the names of the first field's dimensions, in the file's order.
+    std::vector<std::string> dimensions;
+
     /// Packs the fields as a few arrays, so that a million of them travel quickly.
     void serialize(Archive& archive);
 };

@@ -108,6 +108,7 @@ void permutation_importance(Context& context, const Table& table, const RowMap& 
                 fmt::format("the {} is undefined for these rows. Choose another --loss",
                             name_of(settings.loss)));
     }
+    metrics.set("rows", state.scored_rows);  // the others have no target
     for (Index done = std::ssize(state.losses) - 1; done < columns * settings.repeats;) {
         const Index first = done % columns;
         const std::vector<RowMap> variants = permuting_predictors(

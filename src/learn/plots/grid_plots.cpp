@@ -231,4 +231,10 @@ std::string label_of_feature(const Schema& schema, Index feature) {
     return is_cell ? grid->name_of(grid->cells[feature]) : schema.features[feature].name;
 }
 
+std::vector<std::string> labels_of_features(const Schema& schema) {
+    std::vector<std::string> labels(schema.width());
+    for (Index j = 0; j < schema.width(); ++j) labels[j] = label_of_feature(schema, j);
+    return labels;
+}
+
 }  // namespace shoal

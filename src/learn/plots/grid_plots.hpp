@@ -27,5 +27,6 @@ Gallery map_gallery(const Grid& grid, const FieldSet& fields);
 
 /// A feature's cell, as "lat 50, lon 10", or else its name.
 std::string label_of_feature(const Schema& schema, Index feature);
+std::vector<std::string> labels_of_features(const Schema& schema);
 
 }  // namespace shoal

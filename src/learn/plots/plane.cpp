@@ -80,7 +80,7 @@ Plane::Plane(const RowSample& sample, const Schema& schema) : center(schema.widt
         make_largest_entries_positive(axes);
         const double total = std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
         for (Index i = 0; i < 2; ++i)
-            titles.push_back(fmt::format("pc{} ({} of the sample's variance)", i,
+            titles.push_back(fmt::format("the sample's pc{} ({} of its variance)", i,
                                          percent(eigen.values[i] / total)));
     }
     if (!is_sparse) {

@@ -35,7 +35,7 @@ std::optional<CandidateResults> CandidateResults::by_shortcut(Context& context,
                                                               const Validation& validation,
                                                               const Table& table,
                                                               const Folds& folds) {
-    const Grid& grid = validation.grid;
+    const ParameterGrid& grid = validation.grid;
     const bool pools = validation.pools(folds);
     if (!pools && !is_usual_loss(validation.loss, grid.learner(0).traits(), table.schema()))
         return std::nullopt;
@@ -69,7 +69,8 @@ CandidateResults CandidateResults::of_fits(std::span<const Outcome> fits, TaskSt
     return results;
 }
 
-bool expects_shortcut(const Grid& grid, const Table& table, const ValidationOptions& options) {
+bool expects_shortcut(const ParameterGrid& grid, const Table& table,
+                      const ValidationOptions& options) {
     const Traits traits = grid.learner(0).traits();
     const auto loss = loss_for(traits, table.schema(), options.loss);
     const bool is_pooled = loss && needs_many_rows(*loss) && options.folds.leave_one_out;

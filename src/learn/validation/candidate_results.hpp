@@ -24,7 +24,8 @@ struct CandidateResults {
 };
 
 /// Whether the options and the table's shape allow the method's shortcut. It may still decline.
-bool expects_shortcut(const Grid& grid, const Table& table, const ValidationOptions& options);
+bool expects_shortcut(const ParameterGrid& grid, const Table& table,
+                      const ValidationOptions& options);
 
 constexpr Index most_fits = 200'000;
 

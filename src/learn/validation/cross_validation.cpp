@@ -89,7 +89,7 @@ std::vector<Outcome> fit_each(const Context& context, const Validation& validati
 }
 
 /// The learner's traits, but for those that depend on options, which must suit every candidate.
-Traits traits_of_grid(const Learner& learner, const Grid& grid, std::optional<Loss> loss) {
+Traits traits_of_grid(const Learner& learner, const ParameterGrid& grid, std::optional<Loss> loss) {
     Traits traits = learner.traits();
     const Objective first = grid.learner(0).traits().objective;
     bool shares_objective = true;
@@ -124,7 +124,8 @@ public:
             list_.include(option, list_.find(option.key()) == nullptr
                                       ? option.key()
                                       : fmt::format("{}.{}", traits().name, option.key()));
-        const Grid grid(options_.grid, *learner_);  // a bad one is refused before any data is read
+        const ParameterGrid grid(options_.grid,
+                                 *learner_);  // a bad one is refused before any data is read
         traits_ = traits_of_grid(*learner_, grid, options_.loss);
     }
 
@@ -135,7 +136,7 @@ public:
     const OptionList& options() const override { return list_; }
 
     Footprint footprint(const Table& table) const override {
-        const Grid grid(options_.grid, *learner_);
+        const ParameterGrid grid(options_.grid, *learner_);
         loss_for(traits(), table.schema(), options_.loss);
         const Index folds = options_.folds.count_for(table);
         if (folds > most_fold_errors / grid.size()) {
@@ -175,7 +176,7 @@ public:
             context.spare_memory -= bytes;
         }
         const Table& table = resident ? *resident : source;
-        const Grid grid(options_.grid, *learner_);
+        const ParameterGrid grid(options_.grid, *learner_);
         const Random fold_random = context.random.stream("folds");
         const auto folds = std::make_shared<const Folds>(table, options_.folds, fold_random);
         const std::optional<LossFunction> loss = loss_for(traits(), table.schema(), options_.loss);

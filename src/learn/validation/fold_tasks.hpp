@@ -1,7 +1,7 @@
 #pragma once
 
 #include "learn/validation/fold_fit.hpp"
-#include "learn/validation/grid.hpp"
+#include "learn/validation/parameter_grid.hpp"
 
 // The fits of a cross-validation, as tasks that groups of ranks take as they become free.
 
@@ -9,7 +9,7 @@ namespace shoal {
 
 /// What all fits of a cross-validation share.
 struct Validation {
-    const Grid& grid;
+    const ParameterGrid& grid;
     const ValidationOptions& options;
     std::optional<LossFunction> loss;
     const Table& table;

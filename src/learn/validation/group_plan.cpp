@@ -45,8 +45,8 @@ double likely_time(const Table& table, Index candidates, Index tasks, Index grou
 
 }  // namespace
 
-GroupPlan plan_groups(const Grid& grid, const Table& table, const ValidationOptions& options,
-                      const Workload& work, Index spare_memory) {
+GroupPlan plan_groups(const ParameterGrid& grid, const Table& table,
+                      const ValidationOptions& options, const Workload& work, Index spare_memory) {
     const ValidationLayout layout = options.layout;
     const Index tasks = work.tasks;
     const int ranks = table.partition().ranks();
@@ -82,7 +82,7 @@ GroupPlan plan_groups(const Grid& grid, const Table& table, const ValidationOpti
     return best;
 }
 
-Index group_bytes(const Grid& grid, const Table& table, const ValidationOptions& options,
+Index group_bytes(const ParameterGrid& grid, const Table& table, const ValidationOptions& options,
                   const Workload& work) {
     constexpr Index plenty = Index{1} << 60;
     const int ranks = table.partition().ranks();
@@ -93,7 +93,7 @@ Index group_bytes(const Grid& grid, const Table& table, const ValidationOptions&
     return plenty - plan.spare_memory + caches_on(ranks / plan.groups) - caches_on(ranks);
 }
 
-Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) {
+Footprint candidates_footprint(const ParameterGrid& grid, const Table& table, int ranks) {
     const TableOutline outline(table.team(), table.schema(), table.partition().dealt_to(ranks, 0),
                                table.rows());
     std::optional<Footprint> largest;
@@ -114,7 +114,7 @@ Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks) 
     return *largest;
 }
 
-Index bytes_for_shortcut(const Footprint& footprint, const Grid& grid, const Table& table,
+Index bytes_for_shortcut(const Footprint& footprint, const ParameterGrid& grid, const Table& table,
                          const FoldOptions& options) {
     // The first repeat is kept, for the out-of-fold predictions.
     const Index kept = footprint.shortcut_bytes * std::min<Index>(options.repeats, 2);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learn/validation/grid.hpp"
+#include "learn/validation/parameter_grid.hpp"
 #include "shoal/learn/cross_validation.hpp"
 
 // How many groups of ranks share a cross-validation's tasks, and what memory that takes.
@@ -25,19 +25,19 @@ struct GroupPlan {
 };
 
 /// The quickest plan that fits. Throws an `Error` if the options ask for groups, and none fit.
-GroupPlan plan_groups(const Grid& grid, const Table& table, const ValidationOptions& options,
-                      const Workload& work, Index spare_memory);
+GroupPlan plan_groups(const ParameterGrid& grid, const Table& table,
+                      const ValidationOptions& options, const Workload& work, Index spare_memory);
 
 /// What a rank takes beyond `candidates_footprint` for the groups that it would form, given room.
-Index group_bytes(const Grid& grid, const Table& table, const ValidationOptions& options,
+Index group_bytes(const ParameterGrid& grid, const Table& table, const ValidationOptions& options,
                   const Workload& work);
 
 /// What the most demanding candidate needs, of those that can be fitted, if the table is dealt to
 /// so many ranks. Throws the first one's `Error` if none can.
-Footprint candidates_footprint(const Grid& grid, const Table& table, int ranks);
+Footprint candidates_footprint(const ParameterGrid& grid, const Table& table, int ranks);
 
 /// What the shortcut of candidates with this footprint takes besides its `bytes`.
-Index bytes_for_shortcut(const Footprint& footprint, const Grid& grid, const Table& table,
+Index bytes_for_shortcut(const Footprint& footprint, const ParameterGrid& grid, const Table& table,
                          const FoldOptions& options);
 
 }  // namespace shoal

@@ -106,7 +106,8 @@ private:
 
 }  // namespace
 
-Footprint nested_footprint(const Grid& grid, const Table& table, const ValidationOptions& options) {
+Footprint nested_footprint(const ParameterGrid& grid, const Table& table,
+                           const ValidationOptions& options) {
     require_room_to_nest(options, table, grid.size());
     const Index outer = options.nested.value();
     Workload work{.tasks = outer};

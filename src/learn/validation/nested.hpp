@@ -43,7 +43,8 @@ private:
 
 /// What the nesting adds to a cross-validation's memory. Its `cache_bytes` are for groups of ranks.
 /// Throws an `Error` if the table is too small for it.
-Footprint nested_footprint(const Grid& grid, const Table& table, const ValidationOptions& options);
+Footprint nested_footprint(const ParameterGrid& grid, const Table& table,
+                           const ValidationOptions& options);
 
 // These do nothing for the metrics of a cross-validation that is not nested.
 

@@ -35,7 +35,7 @@ std::string store_figures(const std::vector<CandidateScore>& candidate_scores, R
     return decisive;
 }
 
-void report_failures(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
+void report_failures(const ParameterGrid& grid, const std::vector<CandidateScore>& candidate_scores,
                      Log& log, Record& metrics) {
     std::vector<std::string> failures;
     failures.reserve(candidate_scores.size());
@@ -57,7 +57,8 @@ constexpr const char* why_undefined =
     "R² needs test rows whose targets differ, the AUC two classes, the precision a row that is "
     "predicted to be in the class, and the recall one that is";
 
-void report_undefined(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
+void report_undefined(const ParameterGrid& grid,
+                      const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, const Vector& means, Index best, Log& log) {
     for (Index candidate = 0; candidate < grid.size(); ++candidate) {
         if (candidate_scores[candidate].failure.empty() && std::isnan(means[candidate]))
@@ -139,7 +140,8 @@ void warn_of_blank_folds(const Vector& errors, const Vector& fold_weights, std::
                              counted(blank, noun), why_undefined));
 }
 
-Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
+Index rank_candidates(const ParameterGrid& grid,
+                      const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
                       Record& metrics) {
     report_failures(grid, candidate_scores, log, metrics);
@@ -190,7 +192,7 @@ Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candi
     return best;
 }
 
-void warn_of_grid_edges(const Grid& grid, const Record& metrics, Log& log) {
+void warn_of_grid_edges(const ParameterGrid& grid, const Record& metrics, Log& log) {
     // The one-SE rule may pick an edge of the grid on purpose, so test the least error instead.
     const Index least = metrics.get<std::string>("chosen_by") == "one-se"
                             ? least_of(metrics.get<Vector>("cv_error"))

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "learn/validation/fold_fit.hpp"
-#include "learn/validation/grid.hpp"
+#include "learn/validation/parameter_grid.hpp"
 
 namespace shoal {
 
@@ -33,11 +33,12 @@ void warn_of_blank_folds(const Vector& errors, const Vector& fold_weights, std::
 
 /// Returns the best candidate, and sets `fold_error`, `cv_error`, `standard_error`, `best` and the
 /// criteria. `fold_weights` may be empty. Throws an `Error` if no candidate could be fitted.
-Index rank_candidates(const Grid& grid, const std::vector<CandidateScore>& candidate_scores,
+Index rank_candidates(const ParameterGrid& grid,
+                      const std::vector<CandidateScore>& candidate_scores,
                       const Vector& fold_weights, ValidationOptions::Rule rule, Log& log,
                       Record& metrics);
 
 /// Warns if the best candidate lies at the edge of its grid. `metrics` are of `rank_candidates`.
-void warn_of_grid_edges(const Grid& grid, const Record& metrics, Log& log);
+void warn_of_grid_edges(const ParameterGrid& grid, const Record& metrics, Log& log);
 
 }  // namespace shoal

@@ -12,8 +12,8 @@ namespace shoal {
 namespace {
 
 /// One option's values along a plot's axis: to scale if they are numbers, else evenly spaced.
-struct GridAxis {
-    GridAxis(std::string key, std::vector<std::string> texts)
+struct ParameterAxis {
+    ParameterAxis(std::string key, std::vector<std::string> texts)
         : values(std::move(texts)), axis{std::move(key)} {
         for (const std::string& text : values) {
             if (const auto number = parse_real(text)) places.push_back(*number);
@@ -67,8 +67,8 @@ struct CandidateLayout {
     }
 
     std::vector<std::string> names;
-    std::vector<GridAxis> axes;
-    GridAxis across;
+    std::vector<ParameterAxis> axes;
+    ParameterAxis across;
 };
 
 Chart candidate_curves(const CandidateLayout& grid, const std::string& title, const Vector& values,

@@ -8,6 +8,7 @@
 #include "kernels/algebra/householder.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "methods/embeddings/factor_fit.hpp"
@@ -196,7 +197,7 @@ void FactorAnalysis::plot(const Model& model, const Schema& schema, const Record
     if (const auto loadings = metrics.get<Matrix>("standard_loadings");
         loadings.columns() == schema.width())
         plots.add(loading_map(loadings, schema, "factor"));
-    plots.add(ranked_bars("Noise", "share of a column's variance", schema.names(),
+    plots.add(ranked_bars("Noise", "share of a column's variance", labels_of_features(schema),
                           metrics.get<Vector>("uniqueness")));
     plot_sampled_scores(sample, schema, "factor", plots);
 }

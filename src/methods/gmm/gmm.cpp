@@ -8,6 +8,7 @@
 #include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/top_terms.hpp"
@@ -241,7 +242,7 @@ void GaussianMixture::summarize(const Model& model, const Schema& schema, const 
     if (!summarize_top_terms(metrics, summary))
         summary.profiles("component",
                          {{"weight", Array(std::span(model.weights), {model.means.rows()})}},
-                         model.means, schema.names(), "/model/means");
+                         model.means, labels_of_features(schema), "/model/means");
     summarize_agreement(metrics, summary);
 }
 

@@ -11,6 +11,7 @@
 #include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/grid_plots.hpp"
 #include "learn/top_terms.hpp"
 #include "methods/hclust/agglomeration.hpp"
 #include "methods/hclust/dendrogram.hpp"
@@ -268,8 +269,8 @@ void Hierarchy::summarize(const Model& model, const Schema& schema, const Record
                                  counted(inversions, "inversion")));
     summary.line();
     if (!summarize_top_terms(metrics, summary))
-        summary.profiles("cluster", {{"rows", metrics.at("sizes")}}, model.centers, schema.names(),
-                         "/model/centers");
+        summary.profiles("cluster", {{"rows", metrics.at("sizes")}}, model.centers,
+                         labels_of_features(schema), "/model/centers");
     summarize_agreement(metrics, summary);
 }
 

@@ -13,6 +13,7 @@
 #include "learn/agreement.hpp"
 #include "learn/memory_plan.hpp"
 #include "learn/plots/cluster_plots.hpp"
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/headlines.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/top_terms.hpp"
@@ -280,7 +281,7 @@ void KMeans::summarize(const Model& model, const Schema& schema, const Record& m
     if (!summarize_top_terms(metrics, summary))
         summary.profiles("cluster",
                          {{"rows", metrics.at("sizes")}, {"SSE", metrics.at("cluster_sse")}},
-                         model.centers, schema.names(), "/model/centers");
+                         model.centers, labels_of_features(schema), "/model/centers");
     summarize_agreement(metrics, summary);
 }
 

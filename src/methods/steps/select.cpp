@@ -6,6 +6,7 @@
 
 #include "learn/columns.hpp"
 #include "learn/fitted_steps.hpp"
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/validation/fold_fit.hpp"
 #include "learn/validation/ranking.hpp"
@@ -159,8 +160,8 @@ void plot_dispersions(const Select::Model& model, const Schema& schema, const Re
                std::ranges::max(strides) > 1 ? "A point for each of a sample of the columns."
                                              : "A point for each column that varies."});
     for (double& merit : merits) merit = std::max(merit, 0.0);
-    plots.add(ranked_bars("The most variable columns", "standardised dispersion", schema.names(),
-                          merits));
+    plots.add(ranked_bars("The most variable columns", "standardised dispersion",
+                          labels_of_features(schema), merits));
 }
 
 }  // namespace
@@ -304,7 +305,7 @@ void Select::plot(const Model& model, const Schema& schema, const Record& metric
     if (metrics.contains("means")) return plot_dispersions(model, schema, metrics, plots);
     if (metrics.contains("merits"))
         return plots.add(ranked_bars("What each column is worth", metrics.get<std::string>("by"),
-                                     schema.names(), metrics.get<Vector>("merits")));
+                                     labels_of_features(schema), metrics.get<Vector>("merits")));
     Series losses = curve(metrics.get<Vector>("losses"), 1);
     for (const Index j : metrics.get<std::vector<Index>>("added"))
         losses.labels.push_back(j >= 0 && j < schema.width() ? "with " + schema.features[j].name

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <queue>
 
+#include "learn/plots/grid_plots.hpp"
 #include "learn/plots/plot_parts.hpp"
 #include "learn/scores.hpp"
 #include "methods/trees/data/level_encoding.hpp"
@@ -160,7 +161,8 @@ void plot_pruning(const Record& pruning, bool has_classes, double leaves, Plots&
 }
 
 Plot importance_bars(const Record& metrics, const Schema& schema, const std::string& axis) {
-    return ranked_bars("Importance", axis, schema.names(), metrics.get<Vector>("importance"));
+    return ranked_bars("Importance", axis, labels_of_features(schema),
+                       metrics.get<Vector>("importance"));
 }
 
 }  // namespace

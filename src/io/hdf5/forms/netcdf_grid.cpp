@@ -340,6 +340,15 @@ std::shared_ptr<const Grid> grid_of_fields(const Hdf5Shard& shard) {
     return builder.finish(std::move(cells), std::move(time));
 }
 
+std::vector<std::string> dimensions_of_first_field(const Hdf5Shard& shard) {
+    if (!shard.file().from_netcdf || shard.layout().fields.empty() ||
+        !shard.file().has_dataset(shard.part_of(0).path))
+        return {};
+    GridPaths names = dimensions_of(Dataset(shard.file(), shard.part_of(0).path));
+    std::ranges::transform(names, names.begin(), last_name);
+    return names;
+}
+
 std::string note_of_slices(const Grid& grid) {
     GridPaths sides;
     for (const GridAxis& axis : grid.axes)

@@ -20,6 +20,9 @@ std::optional<Part> time_part(const Hdf5Shard& shard);
 /// The grid of the shard's fields. Null, if they have none.
 std::shared_ptr<const Grid> grid_of_fields(const Hdf5Shard& shard);
 
+/// Their names. Empty unless the shard is netCDF.
+std::vector<std::string> dimensions_of_first_field(const Hdf5Shard& shard);
+
 /// For the log: "--slice keeps 25 lat by 49 lon".
 std::string note_of_slices(const Grid& grid);
 

@@ -165,8 +165,9 @@ private:
         if (!as_numbers.empty()) {
             layout_.warnings.push_back(
                 fmt::format("the times in {} are read as the numbers that the file stores, since "
-                            "the model or --where takes them as numbers",
-                            listed(as_numbers, 3)));
+                            "the model or --where takes them as numbers. To compare with a date, "
+                            "write it whole, as in '{}>=2003-01-01'",
+                            listed(as_numbers, 3), as_numbers.front()));
         }
         if (unreal.empty()) return;
         layout_.warnings.push_back(

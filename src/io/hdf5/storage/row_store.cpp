@@ -79,6 +79,7 @@ public:
               ChunkReader::open(dataset_, type, !transposed && window.lengths == dataset.shape)),
           type_(H5Tcopy(type)),
           value_bytes_(static_cast<Index>(H5Tget_size(type))),
+          has_texts_(!has_fixed_size(type)),
           transposed_(transposed) {
         for (const std::string& path : reader_.files()) {
             if (path != dataset.file.path) dataset.file.linked_files.insert(path);
@@ -110,7 +111,8 @@ public:
             const std::shared_ptr<const Band> band =
                 bands_.at(whole, piece.size(), most_bands_, [&] { return decode(whole); });
             copy(*band, piece, out);
-            leases.emplace_back(band);
+            // Only texts point into the band. A lease would keep it alive beside the cache's own.
+            if (has_texts_) leases.emplace_back(band);
             out += piece.size() * row_bytes();
             rows.begin = piece.end;
         }
@@ -203,6 +205,7 @@ private:
     std::unique_ptr<ChunkReader> chunks_;
     Id type_;
     Index value_bytes_;
+    bool has_texts_;
     bool transposed_;
     std::vector<Index> order_;
     Index band_rows_ = 1;

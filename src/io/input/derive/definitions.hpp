@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "expression/syntax.hpp"
 #include "shoal/table/schema.hpp"
 
@@ -17,6 +19,9 @@ struct Definition {
     };
     From from = From::options;
 };
+
+/// The fields that some names in a model's expressions stand for, whatever they are called now.
+using OperandFields = std::map<std::string, Index>;
 
 /// The columns that the options derive, and those that a model keeps, if there is one. An option's
 /// definition replaces the model's of that name. Throws an `Error` for one that does not parse.

@@ -38,8 +38,9 @@ Field derived_field(const std::string& name, const expression::ValueType& type) 
 class Deriver {
 public:
     Deriver(const SourceLayout& inner, const std::vector<Definition>& definitions,
-            const std::vector<std::string>& categorical, const MissingValues& missing)
-        : layout(inner), names_(inner), missing_(missing) {
+            const OperandFields& model_operands, const std::vector<std::string>& categorical,
+            const MissingValues& missing)
+        : layout(inner), names_(inner), model_operands_(model_operands), missing_(missing) {
         for (const std::string& name : names_.separated(categorical)) {
             if (!names_.has(name)) continue;
             for (const Index field : names_.find(name, "")) categorical_.insert(field);
@@ -53,7 +54,8 @@ public:
 
 private:
     bool has(const std::string& name) const {
-        return derived_.contains(composed(name)) || names_.has(name);
+        return derived_.contains(composed(name)) || names_.has(name) ||
+               model_operands_.contains(name);
     }
 
     void add(const std::string& name) {
@@ -73,7 +75,8 @@ private:
         if (names_.has(name)) set_aside(definition);
 
         const Formula& formula = formulas.emplace_back(
-            definition.syntax, [&](const std::string& operand) { return bind(operand); });
+            definition.syntax,
+            [&](const std::string& operand) { return bind(operand, is_models); });
         Field field = derived_field(definition.name, formula.type());
         for (const Index operand : formula.columns())
             field.cache_bytes += layout.fields[operand].cache_bytes;
@@ -95,7 +98,10 @@ private:
             fmt::format("the model derives {0}, so the table's {0} is input_{0}", definition.name));
     }
 
-    expression::BoundColumn bind(const std::string& name) const {
+    expression::BoundColumn bind(const std::string& name, bool is_models) const {
+        if (const auto cell = model_operands_.find(name);
+            is_models && cell != model_operands_.end())
+            return {cell->second, value_type_of(layout.fields[cell->second], missing_)};
         if (const auto known = derived_.find(composed(name)); known != derived_.end())
             return known->second;
         // The search for a likely name covers the derived columns too.
@@ -106,6 +112,7 @@ private:
     }
 
     FieldNames names_;  // of the inner source
+    const OperandFields& model_operands_;
     const MissingValues& missing_;
     std::set<Index> categorical_;
     std::map<std::string, const Definition*> waiting_;
@@ -136,9 +143,10 @@ Array integer_cells(std::span<const Whole> wholes, const Field& field,
 
 std::shared_ptr<const DerivedSource> DerivedSource::of(std::shared_ptr<const Source> inner,
                                                        const std::vector<Definition>& definitions,
+                                                       const OperandFields& model_operands,
                                                        const std::vector<std::string>& categorical,
                                                        MissingValues missing) {
-    Deriver deriver(inner->layout(), definitions, categorical, missing);
+    Deriver deriver(inner->layout(), definitions, model_operands, categorical, missing);
     return std::make_shared<DerivedSource>(std::move(deriver.layout), std::move(inner),
                                            std::move(deriver.formulas), std::move(missing));
 }

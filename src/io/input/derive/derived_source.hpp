@@ -13,6 +13,7 @@ public:
     /// entries of that option, whose columns are text even if they look like numbers with a typo.
     static std::shared_ptr<const DerivedSource> of(std::shared_ptr<const Source> inner,
                                                    const std::vector<Definition>& definitions,
+                                                   const OperandFields& model_operands,
                                                    const std::vector<std::string>& categorical,
                                                    MissingValues missing);
 

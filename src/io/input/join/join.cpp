@@ -4,7 +4,6 @@
 
 #include <atomic>
 
-#include "io/input/field_names.hpp"
 #include "io/input/join/hash_join.hpp"
 #include "io/input/join/join_keys.hpp"
 #include "io/input/join/joined_source.hpp"
@@ -119,6 +118,16 @@ JoinedSource::ReadAdded reader_of(std::shared_ptr<const PartnerRows> partners,
 
 }  // namespace
 
+Index Join::find_key(const FieldNames& names, const std::string& name) {
+    const std::vector<Field>& fields = names.layout().fields;
+    const auto label = std::ranges::find(fields, Field::Role::label, &Field::role);
+    if (names.has(name)) return names.find_one(name, "--on");
+    if (name == "id" && label != fields.end()) return label - fields.begin();
+    if (name.find(',') != std::string::npos)
+        throw input_error("--on takes one column, and not " + name);
+    return names.find_one(name, "--on");
+}
+
 std::vector<std::string> Join::key_names(const std::string& on) {
     const std::vector<std::string> names = split(on, '=');
     return names.size() == 2 ? names : std::vector{on, on};
@@ -132,7 +141,7 @@ Join::Join(Team& team, std::shared_ptr<const Source> left, const DataOptions& op
       memory_(options.format.memory) {
     const FieldNames left_names(left_->layout());
     const std::vector<std::string> keys = key_names(options.on);
-    left_key_ = left_names.find_one(keys[0], "--on");
+    left_key_ = find_key(left_names, keys[0]);
 
     // The options of the format describe the first table. The second one must show its own.
     const DatasetName name = parse_dataset_name(options.join).value_or(DatasetName{options.join});
@@ -148,7 +157,7 @@ Join::Join(Team& team, std::shared_ptr<const Source> left, const DataOptions& op
                           .memory = memory_ / 2},
                          std::move(requests));
     const SourceLayout& right = right_->layout();
-    right_key_ = FieldNames(right).find_one(keys[1], "--on");
+    right_key_ = find_key(FieldNames(right), keys[1]);
     for (Index field = 0; field < std::ssize(right.fields); ++field) {
         if (field != right_key_ && right.fields[field].role != Field::Role::label)
             added_.push_back(field);

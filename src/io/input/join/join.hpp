@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/input/cells.hpp"
+#include "io/input/field_names.hpp"
 #include "io/source/open_source.hpp"
 
 namespace shoal {
@@ -10,6 +11,9 @@ class Join {
 public:
     /// The names of the key in the first table and in the second, which "A=B" gives apart.
     static std::vector<std::string> key_names(const std::string& on);
+
+    /// A table's field of that name. As in a result, "id" also stands for the row labels.
+    static Index find_key(const FieldNames& names, const std::string& name);
 
     /// Collective. Opens the second table, and reads none of its rows.
     Join(Team& team, std::shared_ptr<const Source> left, const DataOptions& options,

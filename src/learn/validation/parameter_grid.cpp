@@ -1,4 +1,4 @@
-#include "learn/validation/grid.hpp"
+#include "learn/validation/parameter_grid.hpp"
 
 #include <fmt/format.h>
 
@@ -54,7 +54,7 @@ void require_searchable(const Learner& learner, const std::string& key, const st
 
 }  // namespace
 
-Grid::Grid(const std::vector<std::string>& entries, const Learner& learner) {
+ParameterGrid::ParameterGrid(const std::vector<std::string>& entries, const Learner& learner) {
     Index count = 1;
     for (const std::string& entry : entries) {
         try {
@@ -79,13 +79,13 @@ Grid::Grid(const std::vector<std::string>& entries, const Learner& learner) {
     }
 }
 
-const std::string& Grid::value(Index candidate, std::size_t axis) const {
+const std::string& ParameterGrid::value(Index candidate, std::size_t axis) const {
     for (std::size_t later = axes_.size() - 1; later > axis; --later)
         candidate /= std::ssize(axes_[later].values);
     return axes_[axis].values[candidate % std::ssize(axes_[axis].values)];
 }
 
-std::string Grid::name(Index candidate) const {
+std::string ParameterGrid::name(Index candidate) const {
     std::vector<std::string> settings;
     settings.reserve(axes_.size());
     for (std::size_t axis = 0; axis < axes_.size(); ++axis)
@@ -93,7 +93,7 @@ std::string Grid::name(Index candidate) const {
     return settings.empty() ? std::string(learner(candidate).traits().name) : join(settings, ", ");
 }
 
-std::vector<std::string> Grid::edges_at(Index candidate) const {
+std::vector<std::string> ParameterGrid::edges_at(Index candidate) const {
     std::vector<std::string> edges;
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
         const auto& [key, values] = axes_[axis];
@@ -111,7 +111,7 @@ std::vector<std::string> Grid::edges_at(Index candidate) const {
     return edges;
 }
 
-void Grid::describe(Record& metrics) const {
+void ParameterGrid::describe(Record& metrics) const {
     std::vector<std::string> names(size());
     for (Index candidate = 0; candidate < size(); ++candidate) names[candidate] = name(candidate);
     metrics.set("candidates", names);

@@ -5,11 +5,11 @@
 namespace shoal {
 
 /// The product of some lists of option values, with the last list varying fastest.
-class Grid {
+class ParameterGrid {
 public:
     /// Each entry is `KEY=a,b,c`, where a value may be a range such as `2..10`. Throws an `Error`
     /// for a key or a value that the learner does not take.
-    Grid(const std::vector<std::string>& entries, const Learner& learner);
+    ParameterGrid(const std::vector<std::string>& entries, const Learner& learner);
 
     Index size() const { return std::ssize(learners_); }
     const Learner& learner(Index candidate) const { return *learners_[candidate]; }
