@@ -109,6 +109,8 @@ Evaluate<Out> map_two(Evaluate<A> a, Evaluate<B> b, Apply apply) {
         a(inputs, left);
         const Scratch<B> right(rows);
         b(inputs, right.data());
+        // `left` may be `out`, which would keep the compiler from using vectors.
+#pragma GCC ivdep
         for (Index i = 0; i < rows; ++i) {
             if constexpr (std::is_invocable_v<Apply, A, B>) {
                 out[i] = apply(left[i], right[i]);

@@ -5,6 +5,9 @@
 namespace shoal {
 namespace {
 
+/// Columns are copied for this many rows at a time, which stay in the first-level cache meanwhile.
+constexpr Index cached_rows = 64;
+
 Index place_among(std::vector<Index>& fields, Index field) {
     const Index place = std::ranges::find(fields, field) - fields.begin();
     if (place == std::ssize(fields)) fields.push_back(field);
@@ -46,26 +49,53 @@ void WidenedRead::read() {
     matrix_ = {in_place == nullptr ? own.matrix : in_place, precision, rows, width};
 }
 
+void WidenedRead::copy_columns(std::span<const Index> places, double* numbers) const {
+    const Index rows = matrix_.rows();
+    const Index width = matrix_.columns();
+    matrix_.visit([&](const auto* values) {
+        for (Index first = 0; first < rows; first += cached_rows) {
+            const Index end = std::min(first + cached_rows, rows);
+            for (Index k = 0; k < std::ssize(places); ++k) {
+                const auto* const column = values + places[k];
+#pragma GCC unroll 8
+                for (Index i = first; i < end; ++i) numbers[k * rows + i] = column[i * width];
+            }
+        }
+    });
+}
+
 template <class T>
 void WidenedRead::fill_matrix(const std::function<void(Index, double*)>& numbers_of) const {
     const std::span<const Index> fields = request_.matrix_fields;
     const Index rows = request_.rows.size();
     const Index width = std::ssize(fields);
     const Index inner_width = matrix_.columns();
-    const T* inner = static_cast<const T*>(static_cast<const void*>(matrix_.bytes().data()));
-    T* const out = static_cast<T*>(request_.matrix);
-    const Scratch<double> numbers(rows);
-    for (Index slot = 0, count = 1; slot < width; slot += count) {
-        count = 1;
-        if (fields[slot] >= first_added_) {
-            numbers_of(fields[slot], numbers.data());
-            for (Index i = 0; i < rows; ++i) out[i * width + slot] = static_cast<T>(numbers[i]);
-            continue;
+    const auto is_added = [&](Index field) { return field >= first_added_; };
+    const Scratch<double> numbers(1 + rows * std::ranges::count_if(fields, is_added));
+    std::vector<Range> runs;  // of slots: one added field, or neighbouring inner ones
+    for (Index slot = 0, added = 0; slot < width; ++slot) {
+        if (is_added(fields[slot])) numbers_of(fields[slot], &numbers[rows * added++]);
+        if (slot == 0 || is_added(fields[slot]) || is_added(fields[slot - 1]))
+            runs.push_back({slot, slot});
+        ++runs.back().end;
+    }
+
+    for (Index first = 0; first < rows; first += cached_rows) {
+        const Index end = std::min(first + cached_rows, rows);
+        const T* inner = static_cast<const T*>(static_cast<const void*>(matrix_.bytes().data()));
+        const double* added = numbers.data();
+        for (const Range run : runs) {
+            T* const out = static_cast<T*>(request_.matrix) + run.begin;
+            if (is_added(fields[run.begin])) {
+#pragma GCC unroll 8
+                for (Index i = first; i < end; ++i) out[i * width] = static_cast<T>(added[i]);
+                added += rows;
+            } else {
+                for (Index i = first; i < end; ++i)
+                    std::copy_n(inner + i * inner_width, run.size(), out + i * width);
+                inner += run.size();
+            }
         }
-        while (slot + count < width && fields[slot + count] < first_added_) ++count;
-        for (Index i = 0; i < rows; ++i)
-            std::copy_n(inner + i * inner_width, count, out + i * width + slot);
-        inner += count;
     }
 }
 

@@ -23,7 +23,8 @@ public:
     void read();
 
     // After `read`: the inner fields.
-    Rows matrix() const { return matrix_; }
+    /// Writes the matrix's columns at these places one after another.
+    void copy_columns(std::span<const Index> places, double* numbers) const;
     const Array& single(Index place) const { return singles_[place]; }
 
     /// The answer to the request. The functions give an added field as numbers, and in its type.

@@ -220,28 +220,37 @@ std::vector<Array> DerivedSource::read(const ReadRequest& request) const {
         return !request.matrix_fields.empty() &&
                is_exact_in(layout().fields[field], request.precision);
     };
-    std::vector<Index> places;
+    std::vector<Index> columns;
+    std::vector<Index> singles;
     for (const Index field : operands) {
         if (field >= first_derived_) break;
-        places.push_back(is_in_matrix(field) ? widened.add_to_matrix(field)
-                                             : widened.add_single(field));
+        is_in_matrix(field) ? columns.push_back(widened.add_to_matrix(field))
+                            : singles.push_back(widened.add_single(field));
     }
     widened.read();
+    const Index rows = request.rows.size();
+    const Scratch<double> numbers(1 + rows * std::ssize(columns));
+    widened.copy_columns(columns, numbers.data());
 
     FieldInputs inputs(*this, request.rows, missing_);
     std::list<Array> intermediates;
-    auto place = places.begin();
+    auto single = singles.begin();
+    double* column = numbers.data();
     for (const Index field : operands) {
         if (field >= first_derived_) {
             inputs.add(field, intermediates.emplace_back(cells_of(field, inputs)));
         } else if (is_in_matrix(field)) {
-            inputs.add(field, widened.matrix(), *place++);
+            // A packed value must be the same number in whichever precision it was unpacked.
+            if (layout().fields[field].type == Type::f32 && request.precision == Precision::float64)
+                std::transform(column, column + rows, column,
+                               [](double x) { return static_cast<float>(x); });
+            inputs.add(field, std::exchange(column, column + rows));
         } else {
-            inputs.add(field, widened.single(*place++));
+            inputs.add(field, widened.single(*single++));
         }
     }
     return widened.finish(
-        [&](Index field, double* numbers) { formula_of(field).evaluate(inputs, numbers); },
+        [&](Index field, double* values) { formula_of(field).evaluate(inputs, values); },
         [&](Index field) { return cells_of(field, inputs); });
 }
 

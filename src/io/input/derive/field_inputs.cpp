@@ -52,13 +52,7 @@ void FieldInputs::load(Index field, double* reals) const {
         return;
     }
     const Index count = rows();
-    const Index stride = place.matrix.columns();
-    place.matrix.visit([&](const auto* values) {
-        for (Index i = 0; i < count; ++i) reals[i] = values[i * stride + place.column];
-    });
-    // A packed value must be the same number in whichever precision it was unpacked.
-    if (own.type == Type::f32 && place.matrix.precision() == Precision::float64)
-        std::transform(reals, reals + count, reals, [](double x) { return static_cast<float>(x); });
+    std::copy_n(place.numbers, count, reals);
     if (missing.has_numbers())
         std::replace_if(
             reals, reals + count, [&](double x) { return missing.has(x, own.type); }, NAN);

@@ -19,9 +19,7 @@ public:
 
     // What is given must outlive this object.
     void add(Index field, const Array& cells) { places_.push_back({field, &cells}); }
-    void add(Index field, Rows matrix, Index column) {
-        places_.push_back({field, nullptr, matrix, column});
-    }
+    void add(Index field, const double* numbers) { places_.push_back({field, nullptr, numbers}); }
 
     Error error(Index i, const std::string& fault) const override;
     void load(Index field, double* reals) const override;
@@ -31,9 +29,8 @@ public:
 private:
     struct Place {
         Index field;
-        const Array* cells;  ///< Null for a column of the matrix
-        Rows matrix;
-        Index column = 0;
+        const Array* cells;  ///< Null if it has `numbers`
+        const double* numbers = nullptr;
     };
 
     const Place& place_of(Index field) const;
