@@ -227,7 +227,7 @@ Term with_sign(Operation& operation) {
 
 }  // namespace
 
-Term compile_arithmetic(Operation operation) {
+Term compile_arithmetic(Operation& operation) {
     if (operation.count() == 1) return with_sign(operation);
     const std::string& word = operation.word();
     if (word == "&" || word == "|" || word == "<<" || word == ">>") return bitwise(operation);

@@ -128,7 +128,7 @@ Evaluate<double> among_numbers(Operation& operation) {
 
 }  // namespace
 
-Term compile_comparison(Operation operation, std::vector<std::string>& sought) {
+Term compile_comparison(Operation& operation, std::vector<std::string>& sought) {
     const Kind a = operation.type(0).kind;
     const Kind b = operation.type(1).kind;
     if (a == Kind::date || b == Kind::date) {
@@ -149,7 +149,7 @@ Term compile_comparison(Operation operation, std::vector<std::string>& sought) {
                                          operation.take(1).texts);
 }
 
-Term compile_membership(Operation operation, std::vector<std::string>& sought) {
+Term compile_membership(Operation& operation, std::vector<std::string>& sought) {
     const Kind kind = operation.type(0).kind;
     return {operation.result(Kind::boolean), kind == Kind::text
                                                  ? among_texts(operation, 0, 1, sought)
@@ -159,7 +159,7 @@ Term compile_membership(Operation operation, std::vector<std::string>& sought) {
 
 /// The logic of SQL and of pandas: a missing operand matters only if the other leaves the answer
 /// open. So `isna(x) or x > 0` is never missing.
-Term compile_logic(Operation operation) {
+Term compile_logic(Operation& operation) {
     const ValueType type = operation.result(Kind::boolean);
     Evaluate<double> first = operation.take_truths(0);
     if (operation.word() == "not")

@@ -47,14 +47,14 @@ Term Formula::compile(const Syntax& syntax, const Node& node, const Bind& bind) 
     }
     const std::string& word = node.word;
     Operation operation(syntax, node, std::move(operands));
-    if (is_comparison(word)) return compile_comparison(std::move(operation), sought_texts_);
-    if (word == "in") return compile_membership(std::move(operation), sought_texts_);
+    if (is_comparison(word)) return compile_comparison(operation, sought_texts_);
+    if (word == "in") return compile_membership(operation, sought_texts_);
     if (word == "and" || word == "or" || word == "not" ||
         (all_are_booleans && (word == "&" || word == "|")))
-        return compile_logic(std::move(operation));
+        return compile_logic(operation);
     if (word == "min" || word == "max" || word.find_first_of("+-*/%&|<>") == 0)
-        return compile_arithmetic(std::move(operation));
-    return compile_function(std::move(operation));
+        return compile_arithmetic(operation);
+    return compile_function(operation);
 }
 
 }  // namespace shoal::expression

@@ -76,7 +76,7 @@ const std::map<std::string, Compile> functions{
 
 }  // namespace
 
-Term compile_function(Operation operation) {
+Term compile_function(Operation& operation) {
     const auto function = functions.find(operation.word());
     if (function == functions.end()) {
         std::vector<std::string> names{"max", "min"};

@@ -193,7 +193,7 @@ TEST(Expression, HasLimits) {
     EXPECT_EQ(values_of("x" + repeat("+x", 499))[0], 1250);
     EXPECT_EQ(values_of("n in (" + repeat("1,", 20'000) + "7)")[0], 1);
     const auto refusal = [](const std::string& text) {
-        const std::string message = refusal_of([&] { formula_of(text); });
+        std::string message = refusal_of([&] { formula_of(text); });
         EXPECT_LT(message.size(), 300);
         return message;
     };

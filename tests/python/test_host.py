@@ -43,6 +43,7 @@ def soon(action, seconds=0.3):
 def test_ctrl_c_ends_a_fit_soon(method):
     """The timer's thread runs only if the fit has released the GIL."""
     rows, _ = numbers(200_000)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt), soon(lambda: os.kill(os.getpid(), signal.SIGINT)):
         shoal.fit(method, rows, output="r.h5", **LONG_FITS[method])

@@ -37,7 +37,7 @@ FileTable::FileTable(Team& team, const Schema& schema, RowReader reader, Rules r
 }
 
 Vector FileTable::codes_of(const MarkedCells& column, const RawRows& raw, const Codes& codes,
-                           double unknown) const {
+                           double unknown) {
     return cells_as_codes(column, raw.kept, [&](const std::string& text) {
         auto found = codes.find(text);
         if (found == codes.end()) found = codes.find(plainly_spelled(text));

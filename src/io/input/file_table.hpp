@@ -29,8 +29,8 @@ private:
     using Codes = std::unordered_map<std::string, double>;
 
     Block read_and_check(Index number, const BlockSpace& space) const;
-    Vector codes_of(const MarkedCells& column, const RawRows& raw, const Codes& codes,
-                    double unknown) const;
+    static Vector codes_of(const MarkedCells& column, const RawRows& raw, const Codes& codes,
+                           double unknown);
     void interleave(const RawRows& raw, void* features) const;
     void refuse_new_levels(const RawRows& raw, Index first_row) const;
     Vector key_codes(const RawRows& raw) const;
