@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include "shoal/learn/cross_validation.hpp"
+#include "shoal/methods/learners.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {
@@ -150,6 +152,13 @@ TEST_F(ParallelObjectives, AGridOfObjectivesDecidesTheTaskAndTheLoss) {
     EXPECT_EQ(result_of(line + "quantile:0.9").get<std::string>("metrics/loss"), "pinball loss");
     EXPECT_THAT(refusal(line + "quantile:0.1,quantile:0.9 --loss pinball"),
                 HasSubstr("needs one quantile"));
+}
+
+TEST(Objectives, CrossValidationNamesAndFollowsItsLearnersOptions) {
+    const std::unique_ptr<Learner> cv = cross_validated(make_learner("boosting"), {});
+    EXPECT_NE(cv->options().find("boosting.group"), nullptr);
+    cv->options().set("objective", "poisson");
+    EXPECT_EQ(cv->traits().objective, Objective::parse("poisson"));
 }
 
 TEST_F(ParallelObjectives, RefusesWhatHasNoSuchLoss) {

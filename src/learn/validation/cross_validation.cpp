@@ -88,21 +88,27 @@ std::vector<Outcome> fit_each(const Context& context, const Validation& validati
     return list.run(context, validation, store);
 }
 
-/// The learner's traits, but for those that depend on options, which must suit every candidate.
-Traits traits_of_grid(const Learner& learner, const ParameterGrid& grid, std::optional<Loss> loss) {
-    Traits traits = learner.traits();
+/// The traits that depend on options, as they must be to suit every candidate.
+struct GridTraits {
+    bool takes_sparse = true;
+    bool always_regresses = false;
+    std::optional<Objective> objective;  ///< If the grid gives all the same one of its own
+};
+
+GridTraits traits_of_grid(const Learner& learner, const ParameterGrid& grid,
+                          std::optional<Loss> loss) {
+    GridTraits traits;
+    const Objective given = learner.traits().objective;
     const Objective first = grid.learner(0).traits().objective;
     bool shares_objective = true;
-    traits.takes_sparse = true;
     for (Index i = 0; i < grid.size(); ++i) {
         const Traits own = grid.learner(i).traits();
         traits.takes_sparse = traits.takes_sparse && own.takes_sparse;
         traits.always_regresses = traits.always_regresses || own.always_regresses;
         shares_objective = shares_objective && own.objective == first;
     }
-    if (shares_objective) traits.objective = first;
-    if (loss == Loss::pinball && !shares_objective &&
-        traits.objective.kind != Objective::Kind::quantile)
+    if (shares_objective && first != given) traits.objective = first;
+    if (loss == Loss::pinball && !shares_objective && given.kind != Objective::Kind::quantile)
         throw input_error(
             "--loss pinball needs one quantile, and the candidates differ in their objective. Name "
             "the quantile to score them by with --objective quantile:Q");
@@ -124,15 +130,21 @@ public:
             list_.include(option, list_.find(option.key()) == nullptr
                                       ? option.key()
                                       : fmt::format("{}.{}", traits().name, option.key()));
-        const ParameterGrid grid(options_.grid,
-                                 *learner_);  // a bad one is refused before any data is read
-        traits_ = traits_of_grid(*learner_, grid, options_.loss);
+        // A bad grid is refused here, before any data is read.
+        of_grid_ =
+            traits_of_grid(*learner_, ParameterGrid(options_.grid, *learner_), options_.loss);
     }
 
     std::unique_ptr<Learner> clone() const override {
         return std::make_unique<CrossValidation>(learner_->clone(), options_);
     }
-    Traits traits() const override { return traits_; }
+    Traits traits() const override {
+        Traits traits = learner_->traits();
+        traits.takes_sparse = of_grid_.takes_sparse;
+        traits.always_regresses = traits.always_regresses || of_grid_.always_regresses;
+        traits.objective = of_grid_.objective.value_or(traits.objective);
+        return traits;
+    }
     const OptionList& options() const override { return list_; }
 
     Footprint footprint(const Table& table) const override {
@@ -234,7 +246,7 @@ private:
     std::unique_ptr<Learner> learner_;
     ValidationOptions options_;
     OptionList list_;
-    Traits traits_;
+    GridTraits of_grid_;
 };
 
 }  // namespace
