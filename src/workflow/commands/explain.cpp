@@ -33,9 +33,10 @@ Record subject_of_explanation(const Model& model, const std::vector<Index>& colu
 
 /// The methods change one of the model's columns at a time, after all have been derived.
 void warn_of_derived_columns(const Schema& schema, const std::vector<Index>& columns, Log& log) {
+    const std::vector<Definition> definitions = parse_definitions({}, &schema);
     for (const Index j : columns) {
         const std::string& name = schema.features[j].name;
-        const Words derived = features_derived_from(name, schema);
+        const Words derived = features_derived_from(name, schema, definitions);
         if (derived.empty()) continue;
         return log.warn(fmt::format(
             "{0} also enters the model through {1}. A derived column is explained on its own, and "
@@ -45,7 +46,8 @@ void warn_of_derived_columns(const Schema& schema, const std::vector<Index>& col
 }
 
 Error unknown_column(const std::string& name, const Schema& schema) {
-    if (const Words derived = features_derived_from(name, schema); !derived.empty())
+    if (const Words derived = features_derived_from(name, schema, parse_definitions({}, &schema));
+        !derived.empty())
         return input_error(fmt::format("--of: {} enters the model only through {}. Name those",
                                        name, listed(derived)));
     const Words names = schema.names();

@@ -101,8 +101,8 @@ std::vector<std::string> definitions_to_keep(const std::vector<Definition>& defi
     return texts;
 }
 
-std::vector<std::string> features_derived_from(const std::string& column, const Schema& model) {
-    const std::vector<Definition> definitions = parse_definitions({}, &model);
+std::vector<std::string> features_derived_from(const std::string& column, const Schema& model,
+                                               const std::vector<Definition>& definitions) {
     std::set<std::string> affected{composed(column)};
     const auto is_affected = [&](const std::string& name) {
         return affected.contains(composed(name));

@@ -33,6 +33,7 @@ std::vector<std::string> definitions_to_keep(const std::vector<Definition>& defi
                                              const Schema& schema);
 
 /// The model's features that are computed from this column, directly or through others.
-std::vector<std::string> features_derived_from(const std::string& column, const Schema& model);
+std::vector<std::string> features_derived_from(const std::string& column, const Schema& model,
+                                               const std::vector<Definition>& definitions);
 
 }  // namespace shoal
