@@ -105,7 +105,7 @@ protected:
             if (path.ends_with("standard_errors") || path.ends_with("_values") ||
                 path == "metrics/roc" || path == "metrics/auc" ||
                 path == "metrics/precision_recall" || path == "metrics/average_precision" ||
-                path.starts_with("metrics/calibration/"))
+                path == "metrics/calibration/predicted" || path == "metrics/calibration/observed")
                 continue;
             if (all.contains("metrics/residual_df") &&
                 all.get<double>("metrics/residual_df") == 0 && path.starts_with("metrics/"))
