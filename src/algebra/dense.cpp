@@ -3,11 +3,11 @@
 // A private copy of Eigen: a host program's own keeps its settings, and its code never stands in
 // for this file's at link time.
 #define Eigen shoal_eigen  // NOLINT(readability-identifier-naming)
-#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <mutex>
 
+#include "kernels/algebra/cholesky.hpp"
 #include "kernels/algebra/projection.hpp"
 #include "shoal/core/error.hpp"
 
@@ -84,14 +84,7 @@ Matrix orthonormal_rows(const Matrix& a) {
 }
 
 std::optional<Matrix> cholesky(const Matrix& a) {
-    fix_blocking();
-    const Eigen::LLT<Eigen::MatrixXd> factors(mapped(a));
-    Matrix lower(a.rows(), a.rows());
-    mapped(lower) = factors.matrixL();
-    for (Index j = 0; j < a.rows(); ++j) {
-        if (!(lower(j, j) * lower(j, j) > 0x1p-48 * a(j, j))) return std::nullopt;
-    }
-    return factors.info() == Eigen::Success ? std::optional(lower) : std::nullopt;
+    return kernels::cholesky(a, 0x1p-48);
 }
 
 Matrix damped_cholesky(Matrix a) {
@@ -106,19 +99,7 @@ Matrix damped_cholesky(Matrix a) {
 }
 
 Matrix inverse_of_lower(const Matrix& lower) {
-    fix_blocking();
-    Matrix inverse(lower.rows(), lower.rows());
-    mapped(inverse).setIdentity();
-    // The inverse is triangular too, so each band of its columns needs only the rows from there on.
-    constexpr Index band = 128;
-    for (Index first = 0; first < lower.rows(); first += band) {
-        const Index rest = lower.rows() - first;
-        mapped(lower)
-            .bottomRightCorner(rest, rest)
-            .triangularView<Eigen::Lower>()
-            .solveInPlace(mapped(inverse).block(first, first, rest, std::min(band, rest)));
-    }
-    return inverse;
+    return kernels::inverse_of_lower(lower);
 }
 
 Matrix product_in_lanes(const Matrix& a, const Matrix& b) {
