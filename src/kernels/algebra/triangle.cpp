@@ -14,10 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Rows come in strips, stored by columns, so short that two columns fit in the registers.
-constexpr int strip_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 6;
-constexpr Index strip_length = strip_vectors * lanes<double>;
-
 /// The reflection I - factor u u', where u is `head` in one row of R, and a column of the strip.
 struct Reflection {
     double head = 0;
@@ -26,13 +22,15 @@ struct Reflection {
 
 /// Reflects the given columns of a strip into R, and applies that to these columns alone. `strip`
 /// begins with the first of them. `made` gets each column's reflection, unless it is null.
+template <Index Length>
 void absorb_columns(Index order, Range columns, double* strip, double* triangle, Reflection* made) {
+    constexpr int strip_vectors = Length / lanes<double>;
     const Full<double> d;
     using Column = hn::Vec<Full<double>>[strip_vectors];
     const auto fetch = [&](Index j, Column& column) HWY_ATTR {
 #pragma GCC unroll 8
         for (int i = 0; i < strip_vectors; ++i)
-            column[i] = hn::Load(d, strip + j * strip_length + i * lanes<double>);
+            column[i] = hn::Load(d, strip + j * Length + i * lanes<double>);
     };
     const auto product = [&](const Column& a, const Column& b) HWY_ATTR {
         auto even = hn::Mul(a[0], b[0]);
@@ -64,7 +62,7 @@ void absorb_columns(Index order, Range columns, double* strip, double* triangle,
 #pragma GCC unroll 8
             for (int i = 0; i < strip_vectors; ++i)
                 hn::Store(hn::NegMulAdd(hn::Set(d, share), v[i], column[i]), d,
-                          strip + k * strip_length + i * lanes<double>);
+                          strip + k * Length + i * lanes<double>);
         }
     }
 }
@@ -72,14 +70,19 @@ void absorb_columns(Index order, Range columns, double* strip, double* triangle,
 /// A strip of short rows, stored by columns.
 class NarrowStrip {
 public:
-    explicit NarrowStrip(Index order) : order_(order), values_(order * strip_length) {}
+    /// So few rows that two columns fit in the registers.
+    static constexpr Index length =
+        (HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 6) * lanes<double>;
 
-    double& operator()(Index i, Index j) const { return values_[j * strip_length + i]; }
-    void clear() const { std::fill_n(values_.data(), order_ * strip_length, 0.0); }
+    explicit NarrowStrip(Index order) : order_(order), values_(order * length) {}
+
+    double& operator()(Index i, Index j) const { return values_[j * length + i]; }
+    void clear() const { std::fill_n(values_.data(), order_ * length, 0.0); }
 
     /// Reflects the strip into R. Its columns before `first` are zeros.
     void absorb(Index /*rows*/, Index first, double* triangle) const {
-        absorb_columns(order_, {first, order_}, &values_[first * strip_length], triangle, nullptr);
+        absorb_columns<length>(order_, {first, order_}, &values_[first * length], triangle,
+                               nullptr);
     }
 
 private:
@@ -93,12 +96,15 @@ class WideStrip {
 public:
     static constexpr Index panel = 4 * tile_rows;
     static constexpr Index least_order = 8 * panel;
+    /// Each strip passes over all of R, which takes about as long as its products with a panel of
+    /// rows would.
+    static constexpr Index length = 4 * panel;
 
     explicit WideStrip(Index order)
-        : order_(order), stride_(padded_stride<double>(order)), values_(padded_rows * stride_) {}
+        : order_(order), stride_(padded_stride<double>(order)), values_(length * stride_) {}
 
     double& operator()(Index i, Index j) const { return values_[i * stride_ + j]; }
-    void clear() const { std::fill_n(values_.data(), padded_rows * stride_, 0.0); }
+    void clear() const { std::fill_n(values_.data(), length * stride_, 0.0); }
 
     void absorb(Index rows, Index first, double* triangle) const {
         const Vector sizes = largest_entries(rows, {0, order_});
@@ -115,8 +121,6 @@ public:
     }
 
 private:
-    static constexpr Index padded_rows = round_up(strip_length, tile_rows);
-
     Vector largest_entries(Index rows, Range columns) const {
         Vector largest(order_);
         for (Index i = 0; i < rows; ++i) {
@@ -135,50 +139,58 @@ private:
             left, sizes, [](double now, double before) { return now <= 0x1p-48 * before; });
     }
 
+    /// The lower triangle T with which a panel's reflections, one after another, are I + U T U'.
+    /// Only the parts `v` of their vectors overlap.
+    static void find_mixing(const double* v, const Reflection* made, double* mixing) {
+        for (Index j = 0; j < panel; ++j) {
+            double* row = mixing + j * panel;
+            row[j] = -made[j].factor;
+            for (Index i = 0; i < j; ++i) {
+                const double overlap =
+                    sum_over<double>(length, [&](auto d, Index at, auto sum) HWY_ATTR {
+                        return hn::MulAdd(load(d, v + i * length + at),
+                                          load(d, v + j * length + at), sum);
+                    });
+                for (Index k = 0; k <= i; ++k) row[k] += row[j] * overlap * mixing[i * panel + k];
+            }
+        }
+    }
+
     void absorb_panel(Index rows, Range columns, double* triangle) const {
-        HWY_ALIGN double v[panel * strip_length + tile_rows] = {};  // by columns
+        HWY_ALIGN double v[panel * length + tile_rows] = {};  // by columns
         for (Index i = 0; i < rows; ++i) {
             for (Index j = 0; j < columns.size(); ++j)
-                v[j * strip_length + i] = (*this)(i, columns.begin + j);
+                v[j * length + i] = (*this)(i, columns.begin + j);
         }
         Reflection made[panel];
-        absorb_columns(order_, columns, v, triangle, made);
+        absorb_columns<length>(order_, columns, v, triangle, made);
         if (columns.end == order_) return;
 
-        double overlaps[panel][panel];
-        for (Index j = 0; j < panel; ++j) {
-            for (Index i = 0; i < j; ++i) {
-                overlaps[j][i] =
-                    sum_over<double>(strip_length, [&](auto d, Index at, auto sum) HWY_ATTR {
-                        return hn::MulAdd(load(d, v + i * strip_length + at),
-                                          load(d, v + j * strip_length + at), sum);
-                    });
-            }
-        }
+        HWY_ALIGN double mixing[panel * panel] = {};
+        find_mixing(v, made, mixing);
         constexpr Index width = tile_columns<double>;
-        HWY_ALIGN double shares[panel * width];  // negated, so that the second product adds
+        HWY_ALIGN double products[panel * width];
+        HWY_ALIGN double shares[panel * width];
         for (Index k = columns.end; k < order_; k += width) {
             const Index count = std::min(width, order_ - k);
-            multiply<double>(
-                {v, strip_length, 1, &(*this)(0, k), stride_, shares, width, rows, false}, panel,
-                count);
-            for (Index j = 0; j < panel; ++j) {
-                double* row = triangle + triangle_row(order_, columns.begin + j) + k;
-                for_each_vector<double>(count, [&](auto d, Index at) HWY_ATTR {
-                    const auto head = hn::Set(d, made[j].head);
-                    auto sum =
-                        hn::MulAdd(head, load(d, row + at), load(d, shares + j * width + at));
-                    for (Index i = 0; i < j; ++i)
-                        sum = hn::MulAdd(hn::Set(d, overlaps[j][i]),
-                                         load(d, shares + i * width + at), sum);
-                    const auto share = hn::Mul(hn::Set(d, -made[j].factor), sum);
-                    store(share, d, shares + j * width + at);
-                    store(hn::MulAdd(share, head, load(d, row + at)), d, row + at);
+            const auto row_of_r = [&](Index j) {
+                return triangle + triangle_row(order_, columns.begin + j) + k;
+            };
+            const auto add_heads = [&](Index j, const double* from, double* to) HWY_ATTR {
+                for_each_vector<double>(count, [=, head = made[j].head](auto d, Index at) HWY_ATTR {
+                    store(hn::MulAdd(hn::Set(d, head), load(d, from + at), load(d, to + at)), d,
+                          to + at);
                 });
-            }
-            multiply<double>(
-                {v, 1, strip_length, shares, width, &(*this)(0, k), stride_, panel, true}, rows,
-                count);
+            };
+            for (Index j = 0; j < panel; ++j) prefetch(row_of_r(j), count);
+            multiply<double>({v, length, 1, &(*this)(0, k), stride_, products, width, rows, false},
+                             panel, count);
+            for (Index j = 0; j < panel; ++j) add_heads(j, row_of_r(j), products + j * width);
+            multiply<double>({mixing, panel, 1, products, width, shares, width, panel, false},
+                             panel, count);
+            for (Index j = 0; j < panel; ++j) add_heads(j, shares + j * width, row_of_r(j));
+            multiply<double>({v, 1, length, shares, width, &(*this)(0, k), stride_, panel, true},
+                             rows, count);
         }
     }
 
@@ -191,9 +203,9 @@ template <class Strip, class T>
 void add_rows(const RegressionRows& rows, const T* x, double* triangle) {
     const Index p = rows.features.columns();
     const Strip strip(p + 2);
-    for (Index first = 0; first < std::ssize(rows.chosen); first += strip_length) {
-        const Index count = std::min(strip_length, std::ssize(rows.chosen) - first);
-        if (count < strip_length || std::is_same_v<Strip, WideStrip>) strip.clear();
+    for (Index first = 0; first < std::ssize(rows.chosen); first += Strip::length) {
+        const Index count = std::min(Strip::length, std::ssize(rows.chosen) - first);
+        if (count < Strip::length || std::is_same_v<Strip, WideStrip>) strip.clear();
         for (Index at = 0; at < count; ++at) {
             const Index i = rows.chosen[first + at];
             const double root = strip(at, 0) =
@@ -213,7 +225,7 @@ void merge_rows(Index order, double* triangle, const double* other) {
         strip.clear();
         Index first = 0;
         Index count = 0;
-        for (; next < order && count < strip_length; ++next) {
+        for (; next < order && count < Strip::length; ++next) {
             const double* row = other + triangle_row(order, next);
             if (row[next] == 0) continue;  // no reflection has reached it
             if (count == 0) first = next;
