@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "parallel/shares.hpp"
@@ -11,43 +12,75 @@
 namespace shoal {
 namespace {
 
-struct NodesHeader {
-    Index signals = 0;
-    Index nodes = 0;
-};
+/// Merges whole partials. A subtree that spans ranks is merged by the one that has its first leaf,
+/// which is sent the later half. So one partial travels for each level of the tree.
+class WholeMerger {
+public:
+    WholeMerger(const Communicator& ranks, const Merge& merge, PartialPool& pool,
+                std::span<const Range> leaves_of_rank, std::vector<MergeTree::Node> nodes)
+        : ranks_(ranks),
+          merge_(merge),
+          pool_(pool),
+          leaves_of_rank_(leaves_of_rank),
+          mine_(leaves_of_rank[ranks.rank()]),
+          leaves_(std::ranges::max(leaves_of_rank, {}, &Range::end).end),
+          nodes_(std::move(nodes)) {}
 
-template <class T>
-std::span<std::byte> bytes_of_value(T& value) {
-    return std::as_writable_bytes(std::span(&value, 1));
-}
-
-void send_nodes(const Communicator& ranks, int to, MergeTree& tree, Index signals) {
-    std::vector<MergeTree::Node> nodes = tree.take_nodes();
-    NodesHeader header{signals, std::ssize(nodes)};
-    std::vector<Range> leaves;
-    leaves.reserve(nodes.size());
-    std::vector<Communicator::Outgoing> messages{{to, bytes_of_value(header)}};
-    for (const MergeTree::Node& node : nodes) leaves.push_back(node.leaves);
-    messages.push_back({to, std::as_bytes(std::span(leaves))});
-    for (const MergeTree::Node& node : nodes)
-        messages.push_back({to, std::as_bytes(std::span(node.partial))});
-    ranks.transfer(messages, {});
-}
-
-/// Returns the signals of both ranks.
-Index receive_nodes(const Communicator& ranks, int from, MergeTree& tree, Index signals) {
-    NodesHeader header;
-    ranks.receive(bytes_of_value(header), from);
-    signals |= header.signals;
-    std::vector<Range> leaves(header.nodes);
-    ranks.receive(std::as_writable_bytes(std::span(leaves)), from);
-    for (const Range own : leaves) {
-        MergeTree::Node node{own, tree.new_partial()};
-        ranks.receive(std::as_writable_bytes(std::span(node.partial)), from);
-        if ((signals & failure_signal) == 0) tree.append(std::move(node));
+    /// Returns the total on the root, and nothing on the other ranks.
+    Vector run() {
+        if (leaves_ == 0) return ranks_.is_root() ? pool_.take() : Vector();
+        for (Index first = mine_.begin; first < mine_.end;) {
+            // The largest subtree that begins here. Unless it is the whole tree, it is a later
+            // half.
+            const Index length =
+                first > 0 ? first & -first
+                          : static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(leaves_)));
+            Vector partial = merged({first, first + length});
+            if (first == 0 && ranks_.is_root()) return partial;
+            ranks_.send(std::as_bytes(std::span(partial)),
+                        first > 0 ? owner_of(first - length) : 0);
+            pool_.give_back(std::move(partial));
+            first += length;
+        }
+        return ranks_.is_root() ? received_from(owner_of(0)) : Vector();
     }
-    return signals;
-}
+
+private:
+    int owner_of(Index leaf) const {
+        const auto has_it = [=](Range leaves) { return leaves.contains(leaf); };
+        return static_cast<int>(std::ranges::find_if(leaves_of_rank_, has_it) -
+                                leaves_of_rank_.begin());
+    }
+
+    Vector received_from(int rank) {
+        Vector partial = pool_.take();
+        ranks_.receive(std::as_writable_bytes(std::span(partial)), rank);
+        return partial;
+    }
+
+    /// The subtree may reach past the last leaf.
+    Vector merged(Range subtree) {
+        if (!mine_.contains(subtree.begin)) return received_from(owner_of(subtree.begin));
+        if (const auto own = std::ranges::find(nodes_, subtree, &MergeTree::Node::leaves);
+            own != nodes_.end())
+            return std::move(own->partial);
+        const Index middle = std::midpoint(subtree.begin, subtree.end);
+        Vector earlier = merged({subtree.begin, middle});
+        if (middle >= leaves_) return earlier;
+        Vector later = merged({middle, subtree.end});
+        merge_(earlier, later);
+        pool_.give_back(std::move(later));
+        return earlier;
+    }
+
+    const Communicator& ranks_;
+    const Merge& merge_;
+    PartialPool& pool_;
+    std::span<const Range> leaves_of_rank_;
+    Range mine_;
+    Index leaves_;
+    std::vector<MergeTree::Node> nodes_;
+};
 
 /// The largest whole subtrees that make up a run of leaves: what a `MergeTree` holds of it.
 std::vector<Range> subtrees_of(Range leaves) {
@@ -70,11 +103,11 @@ public:
 
     /// `nodes` came from `pool`, and go back to it.
     PanelMerger(const Communicator& ranks, const PanelMerge& merge, PartialPool& pool,
-                std::vector<Range> leaves_of_rank, std::vector<MergeTree::Node> nodes)
+                std::span<const Range> leaves_of_rank, std::vector<MergeTree::Node> nodes)
         : ranks_(ranks),
           merge_(merge),
           pool_(pool),
-          leaves_of_rank_(std::move(leaves_of_rank)),
+          leaves_of_rank_(leaves_of_rank),
           nodes_(std::move(nodes)) {}
 
     /// The entries that a rank holds while its run has this span.
@@ -184,36 +217,33 @@ private:
     const Communicator& ranks_;
     const PanelMerge& merge_;
     PartialPool& pool_;
-    std::vector<Range> leaves_of_rank_;
+    std::span<const Range> leaves_of_rank_;
     std::vector<MergeTree::Node> nodes_;  // of this rank's run, with this rank's panel of each
 };
 
 }  // namespace
 
-Merged merge_whole(const Communicator& ranks, MergeTree& tree, Index size, Index signals,
+RankStates gather_states(const Communicator& ranks, Range leaves, Index signals) {
+    struct State {
+        Range leaves;
+        Index signals;
+    };
+    RankStates states;
+    for (const State& state : ranks.gather_each(State{leaves, signals})) {
+        states.leaves.push_back(state.leaves);
+        states.signals |= state.signals;
+    }
+    return states;
+}
+
+Vector merge_whole(const Communicator& ranks, std::span<const Range> leaves_of_rank,
+                   std::vector<MergeTree::Node> nodes, PartialPool& pool, const Merge& merge,
                    Team::Receivers receivers) {
-    // Neighbours join first, so a rank always holds a run of consecutive leaves, and that run
-    // collapses to a few subtrees.
-    const int rank = ranks.rank();
-    for (int step = 1; step < ranks.size(); step *= 2) {
-        if ((rank & step) != 0) {
-            send_nodes(ranks, rank - step, tree, signals);
-            break;
-        }
-        if (rank + step < ranks.size()) signals = receive_nodes(ranks, rank + step, tree, signals);
-    }
-    Merged merged{.signals = signals};
-    if (ranks.is_root() && (signals & failure_signal) == 0) merged.total = tree.total();
-    if (receivers == Team::Receivers::root || ranks.size() == 1) {
-        ranks.broadcast_bytes(bytes_of_value(merged.signals));
-        return merged;
-    }
-    merged.total.resize(size + 1);
-    merged.total.back() = std::bit_cast<double>(signals);
-    ranks.broadcast_bytes(std::as_writable_bytes(std::span(merged.total)));
-    merged.signals = std::bit_cast<Index>(merged.total.back());
-    merged.total.pop_back();
-    return merged;
+    Vector total = WholeMerger(ranks, merge, pool, leaves_of_rank, std::move(nodes)).run();
+    if (receivers == Team::Receivers::root) return total;
+    if (!ranks.is_root()) total = pool.take();
+    ranks.broadcast_bytes(std::as_writable_bytes(std::span(total)));
+    return total;
 }
 
 bool is_worth_panels(Index size, int ranks) {
@@ -221,24 +251,12 @@ bool is_worth_panels(Index size, int ranks) {
     return ranks > 2 && size >= fewest_entries && size < std::numeric_limits<int>::max();
 }
 
-Merged merge_in_panels(const Communicator& ranks, Range leaves, std::vector<MergeTree::Node> nodes,
-                       PartialPool& pool, const PanelMerge& merge, Index signals,
-                       Team::Receivers receivers) {
-    struct RankState {
-        Range leaves;
-        Index signals;
-    };
-    Merged merged;
-    std::vector<Range> leaves_of_rank;
-    for (const RankState& state : ranks.gather_each(RankState{leaves, signals})) {
-        leaves_of_rank.push_back(state.leaves);
-        merged.signals |= state.signals;
-    }
-    if ((merged.signals & failure_signal) != 0) return merged;
-
-    PanelMerger merger(ranks, merge, pool, std::move(leaves_of_rank), std::move(nodes));
+Vector merge_in_panels(const Communicator& ranks, std::span<const Range> leaves_of_rank,
+                       std::vector<MergeTree::Node> nodes, PartialPool& pool,
+                       const PanelMerge& merge, Team::Receivers receivers) {
+    PanelMerger merger(ranks, merge, pool, leaves_of_rank, std::move(nodes));
     const Vector panel = merger.run();
-    if (receivers == Team::Receivers::all || ranks.is_root()) merged.total = pool.take();
+    Vector total = receivers == Team::Receivers::all || ranks.is_root() ? pool.take() : Vector();
 
     // The header is sent by the first rank whose panel is not empty.
     std::vector<Index> starts{0};
@@ -246,9 +264,9 @@ Merged merge_in_panels(const Communicator& ranks, Range leaves, std::vector<Merg
         const Index end = merger.panel_of(rank, ranks.size()).end;
         starts.push_back(end > merge.header ? end : 0);
     }
-    ranks.gather_runs(std::span(panel).last(starts[ranks.rank() + 1] - starts[ranks.rank()]),
-                      merged.total, starts, receivers);
-    return merged;
+    ranks.gather_runs(std::span(panel).last(starts[ranks.rank() + 1] - starts[ranks.rank()]), total,
+                      starts, receivers);
+    return total;
 }
 
 }  // namespace shoal

@@ -142,17 +142,14 @@ Vector Team::reduce_with(Range my_leaves, Index size,
         tree.append(std::move(node));
     });
 
-    const Index signals = my_signals() | (failure ? failure_signal : 0);
-    Merged merged;
-    if (panels == nullptr) {
-        merged = merge_whole(communicator_, tree, size, signals, receivers);
-    } else {
-        merged = merge_in_panels(communicator_, my_leaves, tree.take_nodes(), pool, *panels,
-                                 signals, receivers);
-    }
-    if ((merged.signals & failure_signal) != 0) communicator_.agree_on(failure);
-    signals_ = merged.signals;
-    return std::move(merged.total);
+    const RankStates states =
+        gather_states(communicator_, my_leaves, my_signals() | (failure ? failure_signal : 0));
+    if ((states.signals & failure_signal) != 0) communicator_.agree_on(failure);
+    signals_ = states.signals;
+    if (panels == nullptr)
+        return merge_whole(communicator_, states.leaves, tree.take_nodes(), pool, merge, receivers);
+    return merge_in_panels(communicator_, states.leaves, tree.take_nodes(), pool, *panels,
+                           receivers);
 }
 
 Index Team::partials_held(Index leaves, Index threads) {

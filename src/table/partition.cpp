@@ -25,6 +25,15 @@ Index rows_in_block(Index columns) {
     return std::min<Index>({1024, std::max<Index>(in_cache, 256), in_memory});
 }
 
+/// Ranks get runs of this many leaves. A rank sends a partial for each whole subtree that it owns,
+/// so a run is as long as it can be, if the busiest rank is to get at most 3% more than it must.
+Index granule_for(Index leaves, Index ranks) {
+    const Index least = ceil_div(leaves, ranks);
+    Index granule = power_of_two_below(least + least / 32);
+    while (round_up(least, granule) > least + least / 32) granule /= 2;
+    return granule;
+}
+
 }  // namespace
 
 Partition::Partition(Index rows, Index columns, int ranks, int rank, Blocks size)
@@ -52,8 +61,7 @@ Partition Partition::dealt_to(int ranks, int rank) const {
 }
 
 Index Partition::boundary(int rank) const {
-    // Aligning boundaries to large subtrees leaves few partials to send, for at most 3% imbalance.
-    const Index granule = power_of_two_below(leaves() / ranks_ / 32);
+    const Index granule = granule_for(leaves(), ranks_);
     return std::min(leaves(), ceil_div(ceil_div(leaves(), granule) * rank, ranks_) * granule);
 }
 

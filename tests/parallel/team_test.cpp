@@ -50,6 +50,16 @@ TEST(ParallelTeam, MergesAlongOneTreeHoweverLeavesAreDealt) {
     }
 }
 
+TEST(ParallelTeam, TheRootGetsTheTotalWhoeverHasTheLeaves) {
+    Team team(world(), 1);
+    const auto count = [](Index, Partial partial) { partial[0] = 1; };
+    for (const Index leaves : {0, 5}) {
+        const Range mine{0, world().rank() == world().size() - 1 ? leaves : 0};
+        EXPECT_EQ(team.reduce(mine, 1, count, add_partials, Team::Receivers::all),
+                  Vector{static_cast<double>(leaves)});
+    }
+}
+
 TEST(ParallelTeam, PanelsMergeAlongTheSameTree) {
     // The header takes part in each entry's merge, and a panel must know where it lies.
     constexpr Index size = 5000;

@@ -25,6 +25,14 @@ TEST(Partition, DealsEveryRowOnceAndEvenly) {
     }
 }
 
+TEST(Partition, RanksOwnWholeSubtreesWhereThatCostsNoBalance) {
+    const Partition partition(2'000'000, 64, 128, 0);  // 15.3 leaves for each rank
+    EXPECT_EQ(partition.most_leaves(), 16);
+    for (int rank = 0; rank < 128 && partition.leaves_of(rank).begin < partition.leaves(); ++rank)
+        EXPECT_EQ(partition.leaves_of(rank).begin % 16, 0);
+    EXPECT_EQ(partition.dealt_to(180, 0).most_leaves(), 11);
+}
+
 TEST(ParallelTable, MomentsMatchTheReferenceInMemoryOrNot) {
     Data data{blobs(5003, 6, 4)};
     for (int i = 0; i < 5003; ++i) data.weights.push_back(i < 600 ? 0 : i % 3);
