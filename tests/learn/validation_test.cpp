@@ -51,6 +51,24 @@ TEST_F(ParallelValidation, AFoldsErrorIsThatOfAFitOnItsOtherRows) {
                 ElementsAre());
 }
 
+// A fold's fit leaves out the standard errors, or the out-of-bag error. The saved model has them.
+TEST_F(ParallelValidation, AFoldThatOnlyPredictsDoesSoAsAWholeFitWould) {
+    save("wide.h5", columns(normal_rows(rows, 520)));
+    for (const auto& [job, described] :
+         {std::pair(" linear wide.h5 --target y --ridge 2", "model/standard_errors"),
+          std::pair(" logistic wide.h5 --target kind --ridge 2", "model/standard_errors"),
+          std::pair(" forest wide.h5 --target y --trees 20", "metrics/fit/oob_error")}) {
+        const Record cv = result_of(std::string("cv") + job + " --fold-column given");
+        EXPECT_GT(numbers(cv, described).back(), 0) << job;
+        if (std::string(job).starts_with(" forest")) continue;  // a fold has its own random numbers
+        run(std::string("fit") + job + " --where given!=1 --force -o part.h5");
+        const Record test = result_of("predict part.h5 wide.h5 --where given==1");
+        for (Index i = 2; i < rows; i += 4)
+            EXPECT_NEAR(numbers(cv, "rows/prediction")[i], numbers(test, "rows/prediction")[i],
+                        1e-9);
+    }
+}
+
 TEST_F(ParallelValidation, NeitherRanksNorLayoutNorMemoryChangeABit) {
     for (const std::string job :
          {"forest d.h5 --target kind --trees 3 --grid mtry=1,2 --folds 3",

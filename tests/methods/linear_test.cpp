@@ -8,7 +8,6 @@
 namespace shoal::test {
 namespace {
 
-/// Classes drawn from a softmax of the first columns.
 /// Of a fit to two classes, from the Fisher information of all rows.
 double error_of_last_slope(const Data& data, const Record& fitted) {
     const Index p = data.x.columns();
@@ -28,6 +27,7 @@ double error_of_last_slope(const Data& data, const Record& fitted) {
     return 1 / cholesky(information).value()(p, p);
 }
 
+/// Classes drawn from a softmax of the first columns.
 Data softmax_classes(Index rows, Index columns, Index classes) {
     Data data{.x = normal_rows(rows, columns), .classes = classes};
     for (Index i = 0; i < rows; ++i) {
@@ -179,6 +179,27 @@ TEST(ParallelLogistic, BothOptimisersReachTheMinimum) {
             EXPECT_LT(steepest_slope(data, fitted.all, ridge), 1e-3) << classes << ' ' << ridge;
             EXPECT_EQ(fitted.all.at("model/intercept").size(),
                       ridge > 0 && classes > 2 ? classes : classes - 1);
+        }
+    }
+}
+
+TEST(ParallelLogistic, ManyTermsReachTheMinimumWhetherTheRidgeKeepsThemApartOrNot) {
+    for (const Precision precision : {Precision::float32, Precision::float64}) {
+        for (const double size_of_twins : {1.0, 1e3}) {
+            Data data = softmax_classes(200, 520, 2);
+            data.precision = precision;
+            for (Index i = 0; i < 200; ++i) data.x(i, 5) = data.x(i, 6) *= size_of_twins;
+            for (const char* no_intercept : {"false", "true"}) {
+                const Settings settings{
+                    {"ridge", "5"}, {"tol", "1e-15"}, {"no-intercept", no_intercept}};
+                const Fitted fitted = fit("logistic", settings, data);
+                EXPECT_THAT(fitted.warnings, ElementsAre());
+                const auto slopes = fitted.all.get<Vector>("model/coefficients");
+                EXPECT_NEAR(slopes[5] / slopes[6], 1, 1e-3);
+                if (no_intercept == std::string("true"))
+                    continue;  // the intercept's slope is not 0
+                EXPECT_LT(steepest_slope(data, fitted.all, 5), 1e-2) << size_of_twins;
+            }
         }
     }
 }

@@ -47,6 +47,8 @@ struct Traits {
     bool takes_sparse = false;
     bool keeps_sparse = false;  ///< As a step: whether zeros stay zeros
     Objective objective;        ///< Of a regression. It chooses the scores, and the usual loss
+
+    bool heeds_only_predicts = false;  ///< Whether a fold's fit gets `Context::only_predicts`
 };
 
 /// Throws an `Error` past the traits' `most_columns`.

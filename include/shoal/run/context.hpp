@@ -28,6 +28,10 @@ struct Context {
     /// Whether the ranks are known to have the same options, seed and memory. A `Learner` checks
     /// that otherwise, since ranks that differ would wait for each other for ever.
     bool is_agreed = false;
+
+    /// Whether the model will only predict, as a fold's does. The method may then leave out what
+    /// merely describes its fit, such as standard errors. Set only if its traits ask for it.
+    bool only_predicts = false;
 };
 
 /// The loop of an iterative method: it shows progress, and can be stopped and resumed.

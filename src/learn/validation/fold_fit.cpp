@@ -83,6 +83,7 @@ Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fol
                 fmt::format("no training row has the class {}, which is then never predicted",
                             listed(fold.absent_classes())));
         Record metrics;
+        context.only_predicts = learner.traits().heeds_only_predicts;
         const std::unique_ptr<Model> model = learner.fit(context, fold.training(), metrics);
         outcome.figures = model->appraise(context, fold.training(), metrics);
         const Precision precision = fold.testing().schema().precision;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
+#include "algebra/triangular.hpp"
 #include "kernels/algebra/columns.hpp"
 #include "kernels/algebra/householder.hpp"
 #include "kernels/algebra/projection.hpp"
@@ -37,9 +38,9 @@ Matrix rows_on_root(const Table& table) {
     return {rows, width, std::move(own)};
 }
 
-/// The inverse of the Cholesky factor of XX' + ridge, transposed. `columns` is X', and `constant`
+/// The lower Cholesky factor of XX' + ridge. `columns` is X', and `constant`
 /// is the direction that centring has taken out of it, or empty.
-std::optional<Matrix> inverse_root(const Rows& columns, double ridge, const Vector& constant) {
+std::optional<Matrix> root_of_products(const Rows& columns, double ridge, const Vector& constant) {
     const Index n = columns.columns();
     Vector packed(kernels::packed_size(n));
     kernels::add_gram_matrix(columns, packed.data());
@@ -49,18 +50,43 @@ std::optional<Matrix> inverse_root(const Rows& columns, double ridge, const Vect
     // Nothing lies in that direction, so filling it changes no result, and keeps the pivots large.
     for (Index i = 0; i < std::ssize(constant); ++i)
         kernels::add_scaled(largest * constant[i], constant.data(), products.row(i).data(), n);
-    const std::optional<Matrix> root = cholesky(products);
+    std::optional<Matrix> root = cholesky(products);
     for (Index i = 0; i < n; ++i) {
         if (!root || !((*root)(i, i) * (*root)(i, i) > 1e-6 * largest)) return std::nullopt;
     }
-    return transposed(inverse_of_lower(*root));
+    return root;
+}
+
+/// As in `Estimates`, but that of the intercept lacks the 1 / weight of the target's mean. With W
+/// the columns times the inverse of `root`, transposed, the covariance of the coefficients is
+/// (1 - W W') / ridge. Nothing, if that difference would cost too many digits.
+std::optional<Vector> dual_variances(const Rows& columns, const Matrix& root, const Vector& means,
+                                     double ridge) {
+    const Index n = columns.columns();
+    const Index p = columns.rows();
+    Matrix whitened(p, n);
+    kernels::apply_map_in_double({transposed(inverse_of_lower(root)), {}}, columns,
+                                 whitened.data());
+    Vector through_means(n);
+    Vector variances(1 + p);
+    for (Index j = 0; j < p; ++j) {
+        const double* term = whitened.row(j).data();
+        const double unexplained = 1 - kernels::dot(term, term, n);
+        if (unexplained < 1e-4) return std::nullopt;
+        variances[1 + j] = unexplained / ridge;
+        kernels::add_scaled(means[j], term, through_means.data(), n);
+    }
+    const double rest = kernels::dot(means.data(), means.data(), p) -
+                        kernels::dot(through_means.data(), through_means.data(), n);
+    variances[0] = std::max(rest, 0.0) / ridge;
+    return variances;
 }
 
 /// `columns` has a row for each term, for the target and for the weights.
-std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_intercept) {
+std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_intercept,
+                                    bool with_variances) {
     const Index n = columns.columns();
     const Index p = columns.rows() - 2;
-    const auto dot = [n](const double* a, const double* b) { return kernels::dot(a, b, n); };
     const std::span<const double> weights = columns.row(p + 1);
     Estimates fit{.weight = std::accumulate(weights.begin(), weights.end(), 0.0)};
     Vector roots(n);
@@ -77,33 +103,25 @@ std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_interc
         for (Index i = 0; i < n; ++i) columns(j, i) = (columns(j, i) - means[j]) * roots[i];
     }
     for (double& root : roots) root /= std::sqrt(fit.weight);
-    const auto inverse =
-        inverse_root(columns.view().slice(0, p), ridge, no_intercept ? Vector() : roots);
-    if (!inverse) return std::nullopt;
+    const Rows terms = columns.view().slice(0, p);
+    const auto root = root_of_products(terms, ridge, no_intercept ? Vector() : roots);
+    if (!root) return std::nullopt;
+    std::optional<Vector> variances =
+        with_variances ? dual_variances(terms, *root, means, ridge) : Vector(1 + p, NAN);
+    if (!variances) return std::nullopt;
+    fit.variances = std::move(*variances);
+    fit.variances[0] += no_intercept ? NAN : 1 / fit.weight;
 
-    // With W the columns times that inverse, and w the target's row of it, the coefficients are W w
-    // and their covariance is (1 - W W') / ridge.
-    Matrix whitened(p + 1, n);
-    kernels::apply_map_in_double({*inverse, {}}, columns.view().slice(0, p + 1), whitened.data());
-    const double* target = whitened.row(p).data();
-    Vector through_means(n);
-    fit.variances.push_back(NAN);
+    // The residuals are the ridge times the dual solution.
+    const Vector dual =
+        solve_normal(transposed(*root), {columns.row(p).begin(), columns.row(p).end()});
+    for (const double entry : dual) fit.rss += std::pow(ridge * entry, 2);
     for (Index j = 0; j < p; ++j) {
-        const double* term = whitened.row(j).data();
-        const double unexplained = 1 - dot(term, term);
-        if (unexplained < 1e-4) return std::nullopt;
-        fit.coefficients.push_back(dot(term, target));
-        fit.variances.push_back(unexplained / ridge);
+        fit.coefficients.push_back(kernels::dot(columns.row(j).data(), dual.data(), n));
         fit.kept.push_back(j);
-        kernels::add_scaled(means[j], term, through_means.data(), n);
     }
-    for (Index i = 0; i < n; ++i)
-        fit.rss += std::pow(ridge * dot(inverse->row(i).data(), target), 2);
-    if (no_intercept) return fit;
-    fit.intercept = means[p] - kernels::dot(means.data(), fit.coefficients.data(), p);
-    const double rest = kernels::dot(means.data(), means.data(), p) -
-                        dot(through_means.data(), through_means.data());
-    fit.variances[0] = 1 / fit.weight + std::max(rest, 0.0) / ridge;
+    if (!no_intercept)
+        fit.intercept = means[p] - kernels::dot(means.data(), fit.coefficients.data(), p);
     return fit;
 }
 
@@ -117,11 +135,12 @@ Index dual_ridge_bytes(Index rows, Index terms) {
     return 8 * rows * (3 * terms + 7 * rows);
 }
 
-std::optional<Estimates> dual_ridge(const Table& terms, double ridge, bool no_intercept) {
+std::optional<Estimates> dual_ridge(const Table& terms, double ridge, bool no_intercept,
+                                    bool with_variances) {
     Matrix rows = rows_on_root(terms);
     std::optional<Estimates> fit;
     const bool is_solved = terms.communicator().from_root([&] {
-        fit = solve_dual(transposed(std::exchange(rows, {})), ridge, no_intercept);
+        fit = solve_dual(transposed(std::exchange(rows, {})), ridge, no_intercept, with_variances);
         return fit.has_value();
     });
     return is_solved ? std::optional(std::move(fit).value_or(Estimates())) : std::nullopt;

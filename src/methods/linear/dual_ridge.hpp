@@ -15,7 +15,8 @@ bool suits_dual_ridge(Index rows, Index terms, double ridge);
 Index dual_ridge_bytes(Index rows, Index terms);
 
 /// Collective. Only the root gets the estimates. Nothing, on all ranks, if XX' would cost too many
-/// digits, as when a few columns are far larger than the rest.
-std::optional<Estimates> dual_ridge(const Table& terms, double ridge, bool no_intercept);
+/// digits, as when a few columns are far larger than the rest. Without variances, these are NaN.
+std::optional<Estimates> dual_ridge(const Table& terms, double ridge, bool no_intercept,
+                                    bool with_variances);
 
 }  // namespace shoal::linear

@@ -7,9 +7,11 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/triangular.hpp"
+#include "kernels/algebra/cholesky.hpp"
 #include "kernels/algebra/householder.hpp"
 #include "kernels/algebra/triangle.hpp"
 #include "learn/memory_plan.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal::linear {
 
@@ -120,6 +122,28 @@ std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts&
     }
     if (weight == 0) throw input_error("no row has a weight above zero");
     return factors;
+}
+
+std::optional<Factor> rough_ridge_factor(const Table& terms, double ridge) {
+    const Index p = terms.columns();
+    Scatter scatter = scatter_of(terms);
+    const Vector values = terms.communicator().from_root([&] {
+        const ColumnMoments& columns = scatter.columns;
+        for (Index j = 0; j < p; ++j) scatter.matrix(j, j) += ridge;
+        // A pivot must stand well above the rounding of the sums of products.
+        const double rounding = terms.schema().precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
+        const std::optional<Matrix> lower = kernels::cholesky(scatter.matrix, 256 * rounding);
+        if (!lower) return Vector();
+        Vector rows(Factor::size_for(p));
+        rows[0] = std::sqrt(columns.weight);
+        for (Index j = 0; j < p; ++j) {
+            rows[1 + j] = rows[0] * columns.mean[j];
+            for (Index i = 0; i <= j; ++i)
+                rows[kernels::triangle_row(p + 2, 1 + i) + 1 + j] = (*lower)(j, i);
+        }
+        return rows;
+    });
+    return values.empty() ? std::nullopt : std::optional(Factor(p, values));
 }
 
 std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms) {

@@ -56,6 +56,11 @@ using FindParts = std::function<void(const Block&, std::int32_t* parts)>;
 std::vector<Factor> factors_of(const Table& table, Index parts = 1,
                                const FindParts& find_parts = {});
 
+/// Collective. The factor of the terms with `Factor::add_ridge`, from their scatter matrix. That
+/// takes a fraction of the time and keeps few digits, which is enough for a preconditioner.
+/// Nothing, if the ridge is too small to keep some term apart from the others.
+std::optional<Factor> rough_ridge_factor(const Table& terms, double ridge);
+
 /// All that a fit's table of coefficients and its scores are made of.
 struct Estimates {
     double intercept = 0;

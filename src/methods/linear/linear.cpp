@@ -106,7 +106,8 @@ LinearSolution solve_linear(Context& context, const Table& terms,
                             const LinearRegression::Options& options, Precision precision) {
     const Communicator& ranks = terms.communicator();
     if (linear::suits_dual_ridge(terms.rows(), terms.columns(), options.ridge)) {
-        if (const auto fit = linear::dual_ridge(terms, options.ridge, options.no_intercept))
+        if (const auto fit = linear::dual_ridge(terms, options.ridge, options.no_intercept,
+                                                !context.only_predicts))
             return ranks.from_root([&] { return solution_of(*fit, options); });
         const Index needed =
             ranks.combined(factor_bytes(terms, terms.columns()), Communicator::Operation::max);
@@ -170,7 +171,8 @@ Traits LinearRegression::traits() {
             .example = "--target y",
             .takes_categories = true,
             .needs_target = true,
-            .always_regresses = true};
+            .always_regresses = true,
+            .heeds_only_predicts = true};
 }
 
 Footprint LinearRegression::footprint(const Table& table, const Options& options) {
@@ -196,7 +198,7 @@ LinearRegression::Model LinearRegression::fit(Context& context, const Table& tab
     metrics.set("scored_on", std::string("training"));
     metrics.set("scored_rows", table.rows());
     linear::report_dependent(solution.model.terms, solution.kept, context.log, metrics);
-    if (metrics.get<double>("residual_df") == 0)
+    if (metrics.get<double>("residual_df") == 0 && !context.only_predicts)
         context.log.warn(
             "the rows, or their weights, add up to no more than the terms, so there are no "
             "standard errors");

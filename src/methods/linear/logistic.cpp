@@ -96,7 +96,8 @@ Traits LogisticRegression::traits() {
             .purpose = "Logistic regression for two classes or more, with its coefficient table",
             .example = "--target y --ridge 1",
             .takes_categories = true,
-            .needs_target = true};
+            .needs_target = true,
+            .heeds_only_predicts = true};
 }
 
 Footprint LogisticRegression::footprint(const Table& table, const Options& options) {

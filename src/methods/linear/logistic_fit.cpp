@@ -31,6 +31,7 @@ bool gets_standard_errors(Index terms, Index scores) {
 /// Only the root rank updates the members after `class_weights`.
 struct LogisticState {
     std::optional<Factor> factor;
+    bool factor_has_ridge = false;
     Vector class_weights;
     Minimizer minimizer;
     double deviance = 0;
@@ -42,6 +43,7 @@ struct LogisticState {
         archive.optional("samples", samples);
         archive("last_sampled", last_sampled);
         archive("factor", factor);
+        archive.optional("factor_has_ridge", factor_has_ridge);
         archive("class_weights", class_weights);
         archive("minimizer", minimizer);
         archive("deviance", deviance);
@@ -77,7 +79,8 @@ public:
           row_weight_(weight_ / static_cast<double>(terms.rows())),
           score_of_(std::move(score_of)),
           scores_(1 + std::ranges::max(score_of_)),
-          design_(*state.factor, options.ridge / most_curvature, terms.schema().precision,
+          design_(*state.factor, state.factor_has_ridge ? 0 : options.ridge / most_curvature,
+                  state.factor_has_ridge ? Precision::float64 : terms.schema().precision,
                   options.no_intercept) {}
 
     /// Starts with zero slopes, and with intercepts, if any, that reproduce the classes'
@@ -300,6 +303,10 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
     if (is_new) {
         state.factor = factor_of_sample(terms, sample, options.no_intercept);
         state.samples = state.factor.has_value();
+        if (options.ridge > 0 && !takes_newton_steps(p, scores)) {
+            state.factor = rough_ridge_factor(terms, options.ridge / most_curvature);
+            state.factor_has_ridge = state.factor.has_value();
+        }
         if (!state.factor) state.factor = factors_of(terms).front();
     }
     Vector means(p);
@@ -323,7 +330,8 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
         loop.step(next.steps, fmt::format("deviance {:.8g}", state.deviance));
     }
 
-    if (scores > 0 && gets_standard_errors(p, scores) && !next.knows_hessian) {
+    if (scores > 0 && gets_standard_errors(p, scores) && !next.knows_hessian &&
+        !context.only_predicts) {
         Matrix hessian = likelihood.at(next.point, {}).hessian;
         if (solver) solver->set_hessian(std::move(hessian));
     }

@@ -76,11 +76,13 @@ public:
           permutes_(options.importance == Forest::Importance::permutation),
           plan_(plan_forest(context, coded, rules, options)),
           group_(coded, plan_.groups, plan_.shares_all_rows),
-          out_of_bag_(coded, group_, rules, trees_, permutes_, plan_.vote_bytes),
           state_{{context, world_, rules.classes, plan_.store_bytes},
                  {},
                  OrderlessSums(rules.columns()),
-                 {context, world_, 0}} {}
+                 {context, world_, 0}} {
+        if (!context.only_predicts)
+            out_of_bag_.emplace(coded, group_, rules, trees_, permutes_, plan_.vote_bytes);
+    }
 
     TreeEnsemble grow(Record& metrics) {
         ForestStore& store = state_.trees;
@@ -89,28 +91,39 @@ public:
                                               [&] { store.spool().prepare_to_save(); });
         if (store.size() > 0) {
             store.spool().take_over_files();
-            out_of_bag_.restore(store.ensemble(), bags_of({0, store.size()}), plan_.restore_bytes);
+            if (out_of_bag_)
+                out_of_bag_->restore(store.ensemble(), bags_of({0, store.size()}),
+                                     plan_.restore_bytes);
         }
         while (store.size() < trees_) {
             const Index earlier = state_.earlier_trees.size();
             add_batch(plan_.batch_from(store.size(), store.size() < earlier ? earlier : trees_));
-            loop.step(store.size(), fmt::format("out-of-bag error {:.4g}", state_.curve.back()));
+            loop.step(
+                store.size(),
+                out_of_bag_ ? fmt::format("out-of-bag error {:.4g}", state_.curve.back()) : "");
         }
 
         TreeEnsemble model = store.ensemble();
         model.encodings.assign(coded_.encodings().begin(), coded_.encodings().end());
         if (!context_.spreads_model) gather_arrays(world_, model);
-        keep_predictions(coded_, out_of_bag_.take_predictions(), "out-of-bag", model, metrics);
+        if (out_of_bag_) describe(*out_of_bag_, model, metrics);
+        return model;
+    }
+
+private:
+    void describe(OutOfBag& out_of_bag, TreeEnsemble& model, Record& metrics) const {
+        keep_predictions(coded_, out_of_bag.take_predictions(), "out-of-bag", model, metrics);
         Vector importance =
             by_source_column(state_.importance.totals(), rules_.input_columns(), model.encodings);
         for (double& value : importance) value /= static_cast<double>(trees_);
         metrics.set("oob_error_curve", state_.curve);
         metrics.set("importance_by", std::string(permutes_ ? "permutation" : "impurity"));
         metrics.set("importance", permutes_ ? importance : normalized(importance));
-        return model;
+        metrics.set("oob_error", metrics.get<double>(rules_.classes > 0 ? "error" : "mse"));
+        metrics.set("oob_rows", metrics.get<Index>("scored_rows"));
+        metrics.set("mtry", rules_.mtry);
     }
 
-private:
     std::vector<Bag> bags_of(Range trees) const {
         return draw_bags(context_.random.stream("trees"), trees, coded_);
     }
@@ -126,6 +139,16 @@ private:
                    : grow_together(team, group_.shard(), rules_, bags, plan_.wave_samples);
     }
 
+    void score(OutOfBag& out_of_bag, std::span<const Bag> bags, std::span<const SpreadTree> grown) {
+        const Communicator& members = group_.team().communicator();
+        OutOfBag::Errors errors = out_of_bag.add(bags, grown);
+        state_.curve.insert(state_.curve.end(), errors.curve.begin(), errors.curve.end());
+        OrderlessSums importance =
+            permutes_ ? errors.rises : shares_of_gains(members, grown, rules_.columns());
+        OrderlessSums::combine(world_, {&importance, 1});
+        state_.importance.add(std::move(importance));
+    }
+
     void add_batch(Range batch) {
         const Communicator& members = group_.team().communicator();
         const std::vector<Bag> bags = bags_of(batch);
@@ -135,13 +158,7 @@ private:
             grown = grow_trees({batch.begin + mine.begin, batch.begin + mine.end},
                                std::span(bags).subspan(mine.begin, mine.size()));
         });
-
-        OutOfBag::Errors errors = out_of_bag_.add(bags, grown);
-        state_.curve.insert(state_.curve.end(), errors.curve.begin(), errors.curve.end());
-        OrderlessSums importance =
-            permutes_ ? errors.rises : shares_of_gains(members, grown, rules_.columns());
-        OrderlessSums::combine(world_, {&importance, 1});
-        state_.importance.add(std::move(importance));
+        if (out_of_bag_) score(*out_of_bag_, bags, grown);
 
         std::vector<TreeSlice> slices = cut_into_slices(members, rules_, std::move(grown));
         for (TreeSlice& slice : slices) slice.tree += mine.begin;
@@ -156,7 +173,7 @@ private:
     bool permutes_;
     ForestPlan plan_;
     TreeGroup group_;
-    OutOfBag out_of_bag_;
+    std::optional<OutOfBag> out_of_bag_;  // none for a forest that only predicts
     ForestState state_;
 };
 
@@ -194,23 +211,21 @@ void Forest::Options::describe(OptionList& options) {
 }
 
 Traits Forest::traits() {
-    return {"forest",
-            "A random forest, with its out-of-bag error",
-            "--target y --trees 200",
-            true,
-            true,
-            true,
-            Partition::Blocks::large};
+    return {.name = "forest",
+            .purpose = "A random forest, with its out-of-bag error",
+            .example = "--target y --trees 200",
+            .takes_missing = true,
+            .takes_categories = true,
+            .needs_target = true,
+            .predicts_in = Partition::Blocks::large,
+            .heeds_only_predicts = true};
 }
 
 Traits Bagging::traits() {
-    return {"bagging",
-            "The mean of trees on bootstrap samples",
-            "--target y --trees 200",
-            true,
-            true,
-            true,
-            Partition::Blocks::large};
+    Traits own = Forest::traits();
+    own.name = "bagging";
+    own.purpose = "The mean of trees on bootstrap samples";
+    return own;
 }
 
 Footprint Forest::footprint(const Table& table, const Options& options) {
@@ -226,11 +241,7 @@ Forest::Model Forest::fit(Context& context, const Table& table, const Options& o
     rules.mtry = options.mtry.value_or(default_mtry(table));
     rules.equal_weights = false;
     if (options.min_weight > 0) rules.least_weight = options.min_weight * coded->total_weight();
-    Model model = ForestGrower(context, *coded, rules, options).grow(metrics);
-    metrics.set("oob_error", metrics.get<double>(rules.classes > 0 ? "error" : "mse"));
-    metrics.set("oob_rows", metrics.get<Index>("scored_rows"));
-    metrics.set("mtry", rules.mtry);
-    return model;
+    return ForestGrower(context, *coded, rules, options).grow(metrics);
 }
 
 Bagging::Model Bagging::fit(Context& context, const Table& table, const Options& options,
