@@ -110,6 +110,38 @@ TEST_P(MovingCenters, BoundsNeverChangeALabel) {
     }
 }
 
+TEST_P(MovingCenters, MeasuringTheFastCentresKeepsRowsFromASearchAndChangesNoLabel) {
+    Matrix x = blobs(2000, 13, 50, 1.5);
+    x(5, 0) = 3e38;
+    const Rows rows = stored(x);
+    Matrix centers = every_nth_row(x, 40);
+    std::vector<std::int32_t> labels(x.rows());
+    std::vector<float> upper(x.rows());
+    std::vector<float> lower(x.rows());
+    const kernels::Assignment known{labels.data(), upper.data(), lower.data()};
+    kernels::CenterPanel panel(centers, precision());
+    assign_all(panel, rows, known);
+
+    for (Index round = 0; round < 12; ++round) {
+        // Three centres jump to other clouds, and the rest creep.
+        for (Index j = 0; j < 50; ++j) centers(j, round) += 0.01;
+        for (Index j = round; j < 50; j += 17) centers.set_row(j, x.row(10 + 97 * round + 7 * j));
+        kernels::CenterPanel next(centers, precision(), panel.scale);
+        const kernels::Drift drift(panel, next);
+        std::vector<float> if_not_searched(x.rows());
+        for (Index i = 0; i < x.rows(); ++i) if_not_searched[i] = upper[i] + drift.own[labels[i]];
+        kernels::reassign(next, drift, rows, known);
+        panel = std::move(next);
+
+        std::vector<std::int32_t> expected(x.rows());
+        kernels::find_nearest(panel, rows, expected.data());
+        ASSERT_EQ(labels, expected) << "round " << round;
+        Index spared = 0;
+        for (Index i = 0; i < x.rows(); ++i) spared += upper[i] > if_not_searched[i] ? 1 : 0;
+        EXPECT_GT(spared, x.rows() / 3) << "round " << round;
+    }
+}
+
 TEST_P(MovingCenters, NeighborhoodsNeverChangeALabel) {
     for (const Index p : {1, 2, 5}) {
         kernels::Neighborhoods neighborhoods(150, p);

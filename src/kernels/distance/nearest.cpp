@@ -158,6 +158,8 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
                      const Assignment& out) {
     const Index p = panel.centers.columns();
     const Index width = panel.width();
+    for (const Index row : which.first(std::min<std::size_t>(which.size(), batch_rows)))
+        prefetch(x + row * p, std::min<Index>(p, 128));
     const Index row_stride = padded_stride<float>(p);
     const Scratch<float> batch(batch_rows * row_stride);
     const Scratch<float> scores(batch_rows * width);

@@ -1,8 +1,26 @@
 #pragma once
 
+#include <array>
+
 #include "kernels/distance/neighborhoods.hpp"
 
 namespace shoal::kernels {
+
+/// The few centres that moved farthest. After the first rounds most centres hardly move, and a
+/// row's one lower bound would be lost to these few. Measuring the row against them saves it.
+struct FastCenters {
+    static constexpr Index count = 8;
+
+    /// `moves` has an entry for each of the panel's centres, which must be more than `count`.
+    FastCenters(const CenterPanel& panel, std::span<const float> moves);
+
+    // As in the panel, for these centres alone.
+    std::array<float, count> labels{};
+    std::array<float, count> bias{};
+    Padded<float> minus_twice;
+
+    float other_moves = 0;  ///< The most that any of the rest moved
+};
 
 /// How far the centres moved between two panels, in their units and rounded up.
 struct Drift {
@@ -12,9 +30,10 @@ struct Drift {
     /// Lets a row's one lower bound suffer only from the moves of the centres near its own.
     void confine_to(const Neighborhoods& neighborhoods);
 
-    std::vector<float> own;     // width; 0 past k
-    std::vector<float> others;  // k: the most that any other centre within `reach` moved
-    std::vector<float> reach;   // k
+    std::vector<float> own;           // width; 0 past k
+    std::vector<float> others;        // k: the most that any other centre within `reach` moved
+    std::vector<float> reach;         // k
+    std::optional<FastCenters> fast;  // if they are a small part of all
 };
 
 /// Updates an assignment and its triangle-inequality bounds after the centres have moved. The
