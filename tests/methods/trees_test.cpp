@@ -399,6 +399,45 @@ TEST(ParallelBoosting, ThreadsThatShareALargeNodeChangeNoTree) {
     }
 }
 
+// With memory to spare, ranks count a wide table by columns, and skip each column's commonest code.
+TEST(ParallelBoosting, AWideTableOfFewCodesGivesTheTreesOfAPlainCount) {
+    for (const Index classes : {0, 3}) {
+        Data data = noisy_steps(700, classes);
+        const Matrix signal = std::exchange(data.x, normal_rows(700, 330, 4));
+        for (Index i = 0; i < 700; ++i) {
+            // Every other stretch of columns is mostly zeros, or mostly missing.
+            for (Index j = 0; j < 330; ++j) {
+                const double x = j % 55 < 3 ? signal(i, j % 55) + data.x(i, j) : data.x(i, j);
+                const bool is_common = j / 70 % 2 == 0 && x < 0.5;
+                data.x(i, j) = !is_common ? std::round(20 * x) : j % 2 == 0 ? 0 : NAN;
+            }
+        }
+        for (const char* subsample : {"1", "0.5"}) {
+            const Settings settings{{"trees", "3"}, {"splits", "9"}, {"subsample", subsample}};
+            const Record plain = fit("boosting", settings, data, {}, {.spare_memory = 0}).all;
+            for (const Index threads : {1, 3}) {
+                EXPECT_THAT(
+                    differences(fit("boosting", settings, data, {}, {.threads = threads}).all,
+                                plain),
+                    ElementsAre());
+            }
+        }
+    }
+}
+
+TEST(ParallelBoosting, TheHistogramsOfAWideTableDoNotTravel) {
+    Data data = noisy_steps(400, 2);
+    data.x = normal_rows(400, 500);
+    const auto bytes_for = [&](const char* trees) {
+        const Index before = world().bytes_sent();
+        fit("boosting", {{"trees", trees}, {"splits", "8"}}, data);
+        return world().bytes_sent() - before;
+    };
+    constexpr Index one_histogram = 500 * 256 * 16;
+    const Index of_two_trees = bytes_for("2");
+    EXPECT_LT(bytes_for("3") - of_two_trees, one_histogram / 10);
+}
+
 class ParallelTreeFiles : public InFolder {
 protected:
     static void save_rows(const Data& data) {

@@ -62,15 +62,15 @@ HWY_INLINE double best_cut(const RunningSums& running, std::array<Index, 3> also
                            std::span<const Index> totals, const CutRules& rules, double bar) {
     const Full<double> d;
     const Full<Index> w;
-    const bool has_weights = totals.size() == 3;
     const Index low_bits = (Index{1} << running.count_bits) - 1;
     const auto count_mask = hn::Set(w, running.count_bits > 0 ? low_bits : -1);
     // That bin alone on the left is the mirror of a cut without it, and could round differently.
     const Index also_count = running.count_bits > 0 ? also_left[0] & low_bits : also_left[0];
     const auto fewest_left = static_cast<double>(std::max(rules.fewest, also_count + 1));
-    const Index whole_weight = totals[has_weights ? 2 : 0];
+    const Index whole_weight = totals[totals.size() == 3 ? 2 : 0];
     const auto ridge = hn::Set(d, rules.ridge);
     const auto all_weight = hn::Set(d, static_cast<double>(whole_weight) + 2 * rules.ridge);
+    const auto under_all_weight = hn::Mul(all_weight, hn::Set(d, 1 - 0x1p-49));
     const auto all_sum = hn::Set(d, static_cast<double>(totals[1]) + 2 * rules.ridge_sum);
     const auto real = [d](auto whole) HWY_ATTR { return hn::ConvertTo(d, whole); };
     auto best = hn::Set(d, -1);
@@ -78,25 +78,28 @@ HWY_INLINE double best_cut(const RunningSums& running, std::array<Index, 3> also
         const auto at = [&](const Index* array, int entry) HWY_ATTR {
             return hn::Add(hn::LoadU(w, array + code), hn::Set(w, also_left[entry]));
         };
+        const auto left_weight = hn::AndNot(hn::Set(w, low_bits), at(running.weights, 2));
+        const auto left = real(left_weight);
+        const auto left_with_ridge = hn::Add(left, ridge);
+        const auto left_sum = hn::Add(real(at(running.sums, 1)), hn::Set(d, rules.ridge_sum));
+        const auto contrast =
+            hn::Sub(hn::Mul(left_sum, all_weight), hn::Mul(all_sum, left_with_ridge));
+        const auto above = hn::Mul(contrast, contrast);
+        // Most cuts fall short even of a bound from below on the denominator, and need no more.
+        const auto least_below =
+            hn::Mul(left_with_ridge, hn::Sub(under_all_weight, left_with_ridge));
+        if (hn::AllFalse(d, hn::Ge(above, hn::Mul(hn::Set(d, bar), least_below)))) continue;
+
         const auto left_count = real(hn::And(at(running.counts, 0), count_mask));
         const auto right_count = hn::Sub(hn::Set(d, static_cast<double>(totals[0])), left_count);
-        const auto left_weight = hn::AndNot(hn::Set(w, low_bits), at(running.weights, 2));
-        const auto left = has_weights ? real(left_weight) : left_count;
-        const auto right =
-            has_weights ? real(hn::Sub(hn::Set(w, whole_weight), left_weight)) : right_count;
+        const auto right = real(hn::Sub(hn::Set(w, whole_weight), left_weight));
         const auto is_allowed =
             hn::And(hn::And(hn::Ge(left_count, hn::Set(d, fewest_left)),
                             hn::Ge(right_count, hn::Set(d, static_cast<double>(rules.fewest)))),
                     hn::Ge(hn::Min(left, right), hn::Set(d, rules.least_weight)));
-        const auto left_sum = hn::Add(real(at(running.sums, 1)), hn::Set(d, rules.ridge_sum));
-        const auto contrast =
-            hn::Sub(hn::Mul(left_sum, all_weight), hn::Mul(all_sum, hn::Add(left, ridge)));
-        const auto above = hn::Mul(contrast, contrast);
-        const auto below = hn::Mul(hn::Add(left, ridge), hn::Add(right, ridge));
-        // Most cuts fall short, and need no division.
+        const auto below = hn::Mul(left_with_ridge, hn::Add(right, ridge));
         const auto counts = hn::And(is_allowed, hn::Ge(above, hn::Mul(hn::Set(d, bar), below)));
-        if (!hn::AllFalse(d, counts))
-            best = hn::Max(best, hn::IfThenElse(counts, hn::Div(above, below), best));
+        best = hn::Max(best, hn::IfThenElse(counts, hn::Div(above, below), best));
     }
     return hn::GetLane(hn::MaxOfLanes(d, best));
 }

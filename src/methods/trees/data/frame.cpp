@@ -78,6 +78,21 @@ void Frame::copy_codes(std::span<const std::uint32_t> chosen, Index columns, std
     });
 }
 
+Buffer<std::uint8_t> Frame::by_rows(Range columns) const {
+    const Index stride = stride_for(columns.size());
+    Buffer<std::uint8_t> copy(rows * stride + 1, 0);
+    constexpr Index strip = 256;
+    for (Index first = 0; first < rows; first += strip) {
+        const Index count = std::min(strip, rows - first);
+        for (Index j = 0; j < columns.size(); ++j) {
+            const std::byte* from = codes + (columns.begin + j) * rows + first;
+            std::uint8_t* to = &copy[first * stride + j];
+            for (Index i = 0; i < count; ++i) to[i * stride] = static_cast<std::uint8_t>(from[i]);
+        }
+    }
+    return copy;
+}
+
 CodedTable::CodedTable(const Table& source, const TreeMethod::TreeOptions& options,
                        const RowUse& use, const Random& random)
     : source_(source),

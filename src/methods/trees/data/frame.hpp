@@ -32,6 +32,10 @@ struct Frame {
     /// Writes the codes of these rows, by columns.
     void copy_codes(std::span<const std::uint32_t> chosen, Index columns, std::byte* out) const;
 
+    static Index stride_for(Index columns) { return round_up(columns, 8); }
+    /// The `codes_by_rows` of a frame of only these columns. The codes must be bytes.
+    Buffer<std::uint8_t> by_rows(Range columns) const;
+
     Index weight(Index row) const { return weights == nullptr ? unit_weight : weights[row]; }
 };
 

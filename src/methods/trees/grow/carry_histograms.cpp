@@ -22,9 +22,8 @@ double BestFirstGrower::in_whole_units(const Node& leaf, double step) const {
     return std::isfinite(rounded) ? rounded : step;
 }
 
-BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules,
-                                                              BareSamples samples, const Node& root,
-                                                              const PreviousTree& previous_tree) {
+Histograms BestFirstGrower::carry_histograms(const Rules& rules, BareSamples samples,
+                                             const Node& root, const PreviousTree& previous_tree) {
     if (previous_tree.steps.empty() || root.scale.exponent != root_scale_.exponent)
         return std::nullopt;
     const BinLayout layout(frame_, rules, root);
@@ -55,8 +54,8 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
         std::fill(bins + starts[0], bins + starts[columns.size()], 0);
         for (std::size_t i = 0; i < leaves_.size(); ++i) {
             if (std::isnan(shifts[i]))
-                add_to_histograms(frame_, layout, root.scale, by_leaf, leaves_[i].samples, columns,
-                                  starts, bins);
+                add_to_histograms(counter_->frame(), layout, root.scale, by_leaf,
+                                  leaves_[i].samples, columns, starts, bins);
         }
         frame_.visit([&](const auto* codes) {
             for (Index at = 0; at < std::ssize(columns); ++at) {
@@ -67,7 +66,8 @@ BestFirstGrower::Histograms BestFirstGrower::carry_histograms(const Rules& rules
         });
     };
     Histograms sums;
-    sum_over_ranks(rules, std::array{Request{layout, {}, add_the_rest, &sums}});
+    counter_->sum_over_ranks(
+        rules, std::array{HistogramCounter::Request{layout, {}, add_the_rest, &sums}});
     for (std::size_t i = 0; i < leaves_.size(); ++i) {
         if (!std::isnan(shifts[i]))
             kernels::add_shifted(leaf_histograms_[i].value(), static_cast<Index>(shifts[i]),

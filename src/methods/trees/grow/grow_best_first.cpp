@@ -8,7 +8,6 @@
 #include "methods/trees/split/best_splits.hpp"
 #include "methods/trees/split/packed_histograms.hpp"
 #include "methods/trees/split/thread_shares.hpp"
-#include "parallel/shares.hpp"
 
 namespace shoal::trees {
 namespace {
@@ -26,61 +25,15 @@ Index room_for(const Node& leaf, Index spare_bytes) {
 BestFirstGrower::BestFirstGrower(const CodedTable& shard, Index spare_bytes, bool uses_all_columns)
     : shard_(shard),
       spare_bytes_(spare_bytes),
+      uses_all_columns_(uses_all_columns),
       frame_(shard.frame()),
       columns_(shard.table().columns()) {
     std::iota(columns_.begin(), columns_.end(), 0);
-    const Range own = shard.table().communicator().share_of(std::ssize(columns_));
-    own_columns_ = std::span(columns_).subspan(own.begin, own.size());
-    for (const Index j : own_columns_)
-        histogram_bytes_ += 3 * 8 * shard.binning().columns[j].codes();
-    histogram_bytes_ =
-        shard.table().communicator().combined(histogram_bytes_, Communicator::Operation::max);
-
-    // A leaf that is expanded needs the histograms of one child, or of both.
     const Communicator& ranks = shard.table().communicator();
-    std::vector<Index> most(ranks.size());
-    for (const Index j : columns_) {
-        most[part_with(j, ranks.size(), std::ssize(columns_))] +=
-            2 * std::max<Index>(3, 1 + shard.table().schema().classes()) *
-            shard.binning().columns[j].codes();
-    }
-    const Index leaf_bytes = DealtSums::bytes_for(std::reduce(most.begin(), most.end()));
-    const Index room =
-        ranks.combined(std::min(spare_bytes / 4, Index{32} << 20), Communicator::Operation::min);
-    most_at_once_ = std::clamp<Index>(room / leaf_bytes, 1, std::max(1, ranks.size() - 1));
-    for (Index& sums : most) sums *= most_at_once_;
-    sums_.emplace(ranks, most, room);
-    spare_bytes_ -= std::min(room, most_at_once_ * leaf_bytes);
-
-    const Index stride = round_up(std::ssize(columns_), 8);
-    const Index bytes = shard.table().partition().most_rows() * stride;
-    const bool can_pack = frame_.weights == nullptr || shard.table().schema().classes() > 0;
-    if (!uses_all_columns || !can_pack || frame_.code_bytes > 1 || 2 * bytes > spare_bytes_) return;
-    spare_bytes_ -= bytes;
-    codes_by_rows_ = Buffer<std::uint8_t>(frame_.rows * stride + 1, 0);
-    constexpr Index strip = 256;
-    for (Index first = 0; first < frame_.rows; first += strip) {
-        for (const Index j : columns_) {
-            for (Index i = first; i < std::min(first + strip, frame_.rows); ++i) {
-                codes_by_rows_[i * stride + j] =
-                    static_cast<std::uint8_t>(frame_.codes[j * frame_.rows + i]);
-            }
-        }
-    }
-    frame_.codes_by_rows = codes_by_rows_.data();
-    frame_.row_stride = stride;
-}
-
-void BestFirstGrower::use_columns(std::vector<Index> columns) {
-    columns_ = std::move(columns);
-    const Range own = columns_of(shard_.table().communicator().rank());
-    own_columns_ = std::span(columns_).subspan(own.begin, own.size());
-}
-
-Range BestFirstGrower::columns_of(int rank) const {
-    const Range share = shard_.table().communicator().share_of(shard_.table().columns(), rank);
-    return {std::ranges::lower_bound(columns_, share.begin) - columns_.begin(),
-            std::ranges::lower_bound(columns_, share.end) - columns_.begin()};
+    const Range own = ranks.share_of(std::ssize(columns_));
+    for (Index j = own.begin; j < own.end; ++j)
+        histogram_bytes_ += 3 * 8 * shard.binning().columns[j].codes();
+    histogram_bytes_ = ranks.combined(histogram_bytes_, Communicator::Operation::max);
 }
 
 bool BestFirstGrower::has_fine_sums(const Rules& rules) const {
@@ -88,94 +41,17 @@ bool BestFirstGrower::has_fine_sums(const Rules& rules) const {
            frame_.unit_weight <= 256 * bin_unit_weight(frame_);
 }
 
-BestFirstGrower::Request BestFirstGrower::request_for(const Rules& rules, Samples samples,
-                                                      Candidate& candidate) const {
-    const auto add = [this, samples, &node = candidate.node](const BinLayout& layout, Range range,
-                                                             auto columns, const Index* starts,
-                                                             Index* bins) {
-        add_to_histograms(frame_, layout, node.scale, samples, range, columns, starts, bins,
-                          Counting::afresh);
-    };
-    return {{frame_, rules, candidate.node}, candidate.node.samples, add, &candidate.histograms};
-}
-
-/// The threads share the columns, or the rows if the columns are too few to keep them all busy.
-void BestFirstGrower::fill(const Request& request, const std::vector<Index>& starts,
-                           Index* bins) const {
-    const Team& team = shard_.table().team();
-    const Index count = std::ssize(columns_);
-    const Index each = round_up(ceil_div(count, team.threads()), 8);
-    constexpr Index most_private_sums = Index{1} << 16;
-    if (count < 32 * team.threads() && starts.back() <= most_private_sums &&
-        count_runs(team, request.samples.size()) >= ceil_div(count, each)) {
-        return sum_over_runs(team, request.samples, starts.back(), bins,
-                             [&](Range run, Index* own) {
-                                 request.add(request.layout, run, columns_, starts.data(), own);
-                             });
-    }
-    team.run_all(ceil_div(count, each), [&](Index part) {
-        const auto columns =
-            std::span(columns_).subspan(part * each, std::min(each, count - part * each));
-        request.add(request.layout, request.samples, columns, &starts[part * each], bins);
-    });
-}
-
-void BestFirstGrower::sum_over_ranks(const Rules& rules, std::span<const Request> requests) {
-    if (requests.empty()) return;
-    const Communicator& ranks = shard_.table().communicator();
-    std::vector<std::vector<Index>> starts;
-    std::vector<Index> lengths(ranks.size());
-    const auto share_in = [&](Index request, int rank) {
-        const Range columns = columns_of(rank);
-        return Range{starts[request][columns.begin], starts[request][columns.end]};
-    };
-    for (Index i = 0; i < std::ssize(requests); ++i) {
-        starts.push_back(histogram_starts(rules, requests[i].layout, columns_));
-        for (int rank = 0; rank < ranks.size(); ++rank) lengths[rank] += share_in(i, rank).size();
-    }
-
-    const Index own_sums = lengths[ranks.rank()];
-    sums_->begin(std::move(lengths));
-
-    // In a wide table, a copy of the histograms takes a good part of the time to fill them.
-    const bool in_place = requests.size() == 1 && sums_->is_contiguous();
-    std::vector<Index> ends(ranks.size());
-    for (Index i = 0; i < std::ssize(requests); ++i) {
-        const Scratch<Index> apart(in_place ? 0 : starts[i].back());
-        Index* const bins = in_place ? sums_->terms_for(0) : apart.data();
-        fill(requests[i], starts[i], bins);
-        for (int rank = 0; rank < ranks.size() && !in_place; ++rank) {
-            const Range theirs = share_in(i, rank);
-            std::copy_n(&bins[theirs.begin], theirs.size(), sums_->terms_for(rank) + ends[rank]);
-            ends[rank] += theirs.size();
-        }
-    }
-
-    std::vector<Index>& first = requests.front().sums->emplace();
-    if (!spent_.empty()) {
-        first = std::move(spent_.back());
-        spent_.pop_back();
-    }
-    first.resize(own_sums);
-    sums_->finish(first);
-    for (Index i = std::ssize(requests) - 1; i > 0; --i) {
-        const auto own = first.end() - share_in(i, ranks.rank()).size();
-        requests[i].sums->emplace(own, first.end());
-        first.erase(own, first.end());
-    }
-    if (requests.size() > 1) first.shrink_to_fit();
-}
-
 void BestFirstGrower::choose_splits(const Rules& rules,
                                     std::span<Candidate* const> candidates) const {
     const Team& team = shard_.table().team();
+    const std::span<const Index> own_columns = counter_->own_columns();
     std::vector<Split> splits(candidates.size());
     team.run_all(std::ssize(candidates), [&](Index i) {
         const Candidate& candidate = *candidates[i];
         if (!candidate.node.can_split(rules)) return;
         const BinLayout layout(frame_, rules, candidate.node);
         SplitFinder finder(rules, layout, candidate.node.scale);
-        finder.consider_all(own_columns_, histogram_starts(rules, layout, own_columns_).data(),
+        finder.consider_all(own_columns, histogram_starts(rules, layout, own_columns).data(),
                             candidate.histograms.value().data());
         splits[i] = finder.best();
     });
@@ -210,7 +86,7 @@ std::vector<BestFirstGrower::Candidate*> BestFirstGrower::take_likely_splits(
     };
     std::vector<Candidate*> likely;
     while (likely.empty() ||
-           (std::ssize(likely) < std::min(room, most_at_once_) && next_is_likely()))
+           (std::ssize(likely) < std::min(room, counter_->most_at_once()) && next_is_likely()))
         likely.push_back(
             &open.by_number.at(open.unexpanded.extract(open.unexpanded.begin()).value().second));
     return likely;
@@ -256,15 +132,14 @@ void BestFirstGrower::make_children(const Rules& rules, BareSamples samples,
 
 /// Finds the children's histograms and splits. The first parent is sure to be split, and the others
 /// keep their own histograms in case they stay leaves.
-void BestFirstGrower::examine_children(const Rules& rules, Samples samples,
-                                       std::span<Candidate* const> parents) {
+void BestFirstGrower::examine_children(const Rules& rules, std::span<Candidate* const> parents) {
     struct Subtraction {
         Candidate* parent;
         Candidate* smaller;
         Candidate* larger;
     };
     std::vector<Subtraction> subtractions;
-    std::vector<Request> requests;
+    std::vector<HistogramCounter::Wanted> wanted;
     std::vector<Candidate*> children;
     for (Candidate* parent : parents) {
         Candidate* smaller = &parent->children.front();
@@ -276,14 +151,14 @@ void BestFirstGrower::examine_children(const Rules& rules, Samples samples,
                                parent->histograms && smaller->node.scale == parent->node.scale &&
                                larger->node.scale == parent->node.scale;
         if (subtracts || smaller->node.can_split(rules))
-            requests.push_back(request_for(rules, samples, *smaller));
+            wanted.push_back({&smaller->node, &smaller->histograms});
         if (subtracts) {
             subtractions.push_back({parent, smaller, larger});
         } else if (larger->node.can_split(rules)) {
-            requests.push_back(request_for(rules, samples, *larger));
+            wanted.push_back({&larger->node, &larger->histograms});
         }
     }
-    sum_over_ranks(rules, requests);
+    counter_->count(rules, wanted);
     for (const auto& [parent, smaller, larger] : subtractions) {
         larger->histograms =
             parent == parents.front() ? std::exchange(parent->histograms, {}) : parent->histograms;
@@ -304,35 +179,39 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
     const std::array root{SharedNode{&first.node, samples}};
     range_together(team, rules, root);
     add_up_together(team, frame, rules, root);
+    if (!counter_)
+        counter_ = std::make_unique<HistogramCounter>(shard_, rules, first.node, spare_bytes_,
+                                                      uses_all_columns_);
+    counter_->begin_tree(samples, columns_);
+    if (!counter_->counts_own_rows()) previous_tree = nullptr;
     if (most_leaves > 1 && first.node.can_split(rules)) {
         if (previous_tree != nullptr)
             first.histograms = carry_histograms(rules, samples, first.node, *previous_tree);
         if (!first.histograms)
-            sum_over_ranks(rules, std::array{request_for(rules, samples, first)});
+            counter_->count(rules,
+                            std::array{HistogramCounter::Wanted{&first.node, &first.histograms}});
         choose_splits(rules, std::array{&first});
     }
     root_scale_ = first.node.scale;
     OpenLeaves open;
     open.add(std::move(first));
-    for (Histograms& old : std::exchange(leaf_histograms_, {})) {
-        if (old) spent_.push_back(std::move(*old));
-    }
+    for (Histograms& old : std::exchange(leaf_histograms_, {})) counter_->recycle(std::move(old));
     std::optional<double> least_gain;
     while (open.size() < most_leaves && !open.splittable.empty()) {
         if (open.unexpanded.contains(*open.splittable.begin())) {
             const Index splits_left = most_leaves - open.size();
             const std::vector<Candidate*> parents = take_likely_splits(open, splits_left);
             make_children(rules, samples, parents);
-            if (splits_left > 1 || previous_tree != nullptr)
-                examine_children(rules, samples, parents);
+            if (splits_left > 1 || previous_tree != nullptr) examine_children(rules, parents);
         }
         Candidate parent = open.take_best();
         draft.set_split(rules, parent.node, parent.split, parent.children[0].node,
                         parent.children[1].node);
         least_gain = std::min(parent.split.gain, least_gain.value_or(HUGE_VAL));
         for (Candidate& child : parent.children) {
-            const Index held = open.size() + 1 + 2 * most_at_once_;
-            if (rules.classes > 0 || held * histogram_bytes_ > room_for(child.node, spare_bytes_))
+            const Index held = open.size() + 1 + 2 * counter_->most_at_once();
+            if (rules.classes > 0 ||
+                held * histogram_bytes_ > room_for(child.node, counter_->spare_bytes()))
                 child.histograms.reset();
             open.add(std::move(child));
         }

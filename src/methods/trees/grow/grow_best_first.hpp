@@ -4,7 +4,7 @@
 #include <set>
 
 #include "methods/trees/grow/draft.hpp"
-#include "parallel/dealt_sums.hpp"
+#include "methods/trees/grow/histogram_counter.hpp"
 
 namespace shoal::trees {
 
@@ -31,7 +31,7 @@ public:
 
     /// Limits the next trees to these columns, which are in rising order. Only for a grower that
     /// was constructed without `uses_all_columns`.
-    void use_columns(std::vector<Index> columns);
+    void use_columns(std::vector<Index> columns) { columns_ = std::move(columns); }
 
     /// Collective. Afterwards each of `leaves()` owns a run of the samples. `previous_tree` only
     /// saves time, and never changes the tree.
@@ -48,9 +48,6 @@ public:
     double in_whole_units(const Node& leaf, double step) const;
 
 private:
-    /// A node's histograms of this rank's columns, summed over the samples of all ranks.
-    using Histograms = std::optional<std::vector<Index>>;
-
     struct Candidate {
         Node node;
         Split split;
@@ -72,23 +69,6 @@ private:
         Candidate take_best();
     };
 
-    /// Histograms that are to be summed over the ranks. `add` writes those of some of this rank's
-    /// `samples` for some columns, which begin at `bins + starts[i]`.
-    struct Request {
-        BinLayout layout;
-        Range samples;
-        std::function<void(const BinLayout& layout, Range samples, std::span<const Index> columns,
-                           const Index* starts, Index* bins)>
-            add;
-        Histograms* sums;
-    };
-
-    /// The part of `columns_` that a rank searches. Shares are cut from all of the table's columns,
-    /// whether they are in use or not.
-    Range columns_of(int rank) const;
-    Request request_for(const Rules& rules, Samples samples, Candidate& candidate) const;
-    void fill(const Request& request, const std::vector<Index>& starts, Index* bins) const;
-    void sum_over_ranks(const Rules& rules, std::span<const Request> requests);
     Histograms carry_histograms(const Rules& rules, BareSamples samples, const Node& root,
                                 const PreviousTree& previous_tree);
     void choose_splits(const Rules& rules, std::span<Candidate* const> candidates) const;
@@ -96,18 +76,15 @@ private:
     std::vector<Candidate*> take_likely_splits(OpenLeaves& open, Index splits_left) const;
     void make_children(const Rules& rules, BareSamples samples,
                        std::span<Candidate* const> parents) const;
-    void examine_children(const Rules& rules, Samples samples, std::span<Candidate* const> parents);
+    void examine_children(const Rules& rules, std::span<Candidate* const> parents);
 
     const CodedTable& shard_;
     Index spare_bytes_;
+    bool uses_all_columns_;
     Index histogram_bytes_ = 0;  // one node's histograms, on the rank with the most
     Frame frame_;
-    Buffer<std::uint8_t> codes_by_rows_;
-    std::vector<Index> columns_;  // those that the next tree may split on
-    std::span<const Index> own_columns_;
-    std::vector<std::vector<Index>> spent_;
-    Index most_at_once_ = 1;  // the most leaves to expand in one round of messages
-    std::optional<DealtSums> sums_;
+    std::vector<Index> columns_;                 // those that the next tree may split on
+    std::unique_ptr<HistogramCounter> counter_;  // made for the first tree, whose rules it needs
 
     // What is kept of the tree that was grown last.
     std::optional<double> least_gain_;  // the smallest gain among its splits

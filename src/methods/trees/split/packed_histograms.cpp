@@ -1,6 +1,8 @@
 #include "methods/trees/split/packed_histograms.hpp"
 
 #include <array>
+#include <bit>
+#include <cstring>
 #include <utility>
 
 namespace shoal::trees {
@@ -89,10 +91,13 @@ void add_pairs(const std::uint8_t* codes, Index stride, std::span<const std::uin
     Pair* histograms[Columns];
     for (int c = 0; c < Columns; ++c) histograms[c] = bins + starts[c] / 2;
     const auto add = [&](Index i) {
-        const std::uint8_t* row = codes + rows[i] * stride;
+        // Loads and stores are the limit, so all codes come with one load. Rows are padded for it.
+        static_assert(std::endian::native == std::endian::little && Columns <= 8);
+        std::uint64_t row = 0;
+        std::memcpy(&row, codes + rows[i] * stride, sizeof row);
         const Pair amount = amounts[i];
-#pragma GCC unroll 16
-        for (int c = 0; c < Columns; ++c) histograms[c][row[c]] += amount;
+#pragma GCC unroll 8
+        for (int c = 0; c < Columns; ++c) histograms[c][(row >> (8 * c)) & 0xff] += amount;
     };
     constexpr Index ahead = 24;
     Index i = 0;
@@ -173,14 +178,13 @@ void add_compact_by_rows(const Frame& frame, BareSamples samples, Range range,
     constexpr auto adders = []<int... Less>(std::integer_sequence<int, Less...>) {
         return std::array{add_pairs<Less + 1>...};
     }
-    (std::make_integer_sequence<int, 16>());
-    const Index run = rows_at_once(frame);
+    (std::make_integer_sequence<int, 8>());
+    const Index run = std::min<Index>(rows_at_once(frame), 4096);  // their amounts stay cached too
     const Scratch<Index> words(2 * run);
     auto* const amounts = reinterpret_cast<Pair*>(words.data());
     for (Index first = range.begin; first < range.end; first += run) {
         const auto rows = samples.rows_in({first, std::min(first + run, range.end)});
-        for (std::size_t i = 0; i < rows.size(); ++i)
-            amounts[i] = *reinterpret_cast<const Pair*>(&samples.derivatives[rows[i]]) + Pair{0, 1};
+        for (std::size_t i = 0; i < rows.size(); ++i) amounts[i] = compact_amount(samples, rows[i]);
         for (Index at = 0; at < std::ssize(columns); at += std::ssize(adders)) {
             const Index width = std::min(std::ssize(adders), std::ssize(columns) - at);
             if (counting == Counting::afresh && first == range.begin)

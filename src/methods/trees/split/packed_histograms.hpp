@@ -25,7 +25,12 @@ void add_derivatives_by_rows(const Frame& frame, BareSamples samples, Range rang
                              std::span<const Index> columns, const Index* starts, Index* bins,
                              Counting counting);
 
-/// The same for compact bins, which need no unpacking.
+/// What a row adds to a compact bin.
+inline Pair compact_amount(BareSamples samples, std::uint32_t row) {
+    return *reinterpret_cast<const Pair*>(&samples.derivatives[row]) + Pair{0, 1};
+}
+
+/// As `add_derivatives_by_rows`, for compact bins, which need no unpacking.
 void add_compact_by_rows(const Frame& frame, BareSamples samples, Range range,
                          std::span<const Index> columns, const Index* starts, Index* bins,
                          Counting counting);
