@@ -19,13 +19,30 @@ constexpr Index most_packed_weight = Index{1} << (62 - 2 * count_bits);
 template <int Words>
 constexpr Index column_words = 256 * Words + 8;
 
+/// Some neighbouring codes of a row. Loads and stores are what limits the counting, so eight codes
+/// come with one load. Rows are padded for it.
+template <int Columns>
+class CodeWords {
+public:
+    static_assert(std::endian::native == std::endian::little);
+
+    explicit CodeWords(const std::uint8_t* codes) { std::memcpy(words_, codes, sizeof words_); }
+
+    Index operator[](int column) const {
+        return static_cast<Index>((words_[column / 8] >> (column % 8 * 8)) & 0xff);
+    }
+
+private:
+    std::uint64_t words_[(Columns + 7) / 8] = {};
+};
+
 /// Adds to the packed histograms of some neighbouring columns, whose codes begin at `codes` in each
 /// row.
 template <int Columns, int Words>
 void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* rows,
                 const Index* amounts, Index count, Index* bins) {
     const auto add = [=](Index i) {
-        const std::uint8_t* row = codes + rows[i] * stride;
+        const CodeWords<Columns> row(codes + rows[i] * stride);
         if constexpr (Words == 1) {
             const Index amount = amounts[i];
 #pragma GCC unroll 16
@@ -34,7 +51,7 @@ void add_packed(const std::uint8_t* codes, Index stride, const std::uint32_t* ro
             const Pair amount = *reinterpret_cast<const Pair*>(amounts + 2 * i);
 #pragma GCC unroll 16
             for (int c = 0; c < Columns; ++c)
-                *reinterpret_cast<Pair*>(bins + c * column_words<2> + 2 * Index{row[c]}) += amount;
+                *reinterpret_cast<Pair*>(bins + c * column_words<2> + 2 * row[c]) += amount;
         }
     };
     constexpr Index ahead = 16;
@@ -91,13 +108,10 @@ void add_pairs(const std::uint8_t* codes, Index stride, std::span<const std::uin
     Pair* histograms[Columns];
     for (int c = 0; c < Columns; ++c) histograms[c] = bins + starts[c] / 2;
     const auto add = [&](Index i) {
-        // Loads and stores are the limit, so all codes come with one load. Rows are padded for it.
-        static_assert(std::endian::native == std::endian::little && Columns <= 8);
-        std::uint64_t row = 0;
-        std::memcpy(&row, codes + rows[i] * stride, sizeof row);
+        const CodeWords<Columns> row(codes + rows[i] * stride);
         const Pair amount = amounts[i];
 #pragma GCC unroll 8
-        for (int c = 0; c < Columns; ++c) histograms[c][(row >> (8 * c)) & 0xff] += amount;
+        for (int c = 0; c < Columns; ++c) histograms[c][row[c]] += amount;
     };
     constexpr Index ahead = 24;
     Index i = 0;
