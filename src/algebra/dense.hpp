@@ -4,7 +4,7 @@
 
 #include "shoal/core/matrix.hpp"
 
-// Dense linear algebra by Eigen, which only `dense.cpp` compiles.
+// Dense linear algebra, by the kernels or by Eigen, which only `dense.cpp` compiles.
 
 namespace shoal {
 

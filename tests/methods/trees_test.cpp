@@ -425,6 +425,19 @@ TEST(ParallelBoosting, AWideTableOfFewCodesGivesTheTreesOfAPlainCount) {
     }
 }
 
+TEST(ParallelBoosting, ALongTableOfFewCodesGivesTheTreesOfAPlainCount) {
+    Data data = noisy_steps(40'000, 2);
+    const Matrix signal = std::exchange(data.x, normal_rows(40'000, 20, 4));
+    for (Index i = 0; i < signal.rows(); ++i) {
+        std::ranges::copy(signal.row(i), data.x.row(i).begin());
+        for (double& x : data.x.row(i)) x = x < 1 ? 0 : std::round(8 * x);
+    }
+    const Settings settings{{"trees", "2"}, {"splits", "6"}};
+    EXPECT_THAT(differences(fit("boosting", settings, data, {}, {.threads = 2}).all,
+                            fit("boosting", settings, data, {}, {.spare_memory = 0}).all),
+                ElementsAre());
+}
+
 TEST(ParallelBoosting, TheHistogramsOfAWideTableDoNotTravel) {
     Data data = noisy_steps(400, 2);
     data.x = normal_rows(400, 500);

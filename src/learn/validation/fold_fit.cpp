@@ -72,7 +72,7 @@ void Outcome::serialize(Archive& archive) {
     archive("chosen", chosen);
 }
 
-Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,
+Outcome fit_fold(Context context, const Learner& learner, const FoldTables& fold,
                  std::optional<LossFunction> loss, PredictionSink sink) {
     Outcome outcome;
     const auto failure = failure_of([&] {

@@ -31,7 +31,7 @@ struct PredictionSink {
 
 /// Collective. Fits on a fold's training rows and scores on its test rows. Bad input is the
 /// outcome's `failure`, and other errors are thrown.
-Outcome fit_fold(Context& context, const Learner& learner, const FoldTables& fold,
+Outcome fit_fold(Context context, const Learner& learner, const FoldTables& fold,
                  std::optional<LossFunction> loss, PredictionSink sink);
 
 }  // namespace shoal

@@ -84,14 +84,21 @@ void SparseCodes::add_rows(const Group& group, std::span<const std::uint32_t> ro
     }
 }
 
+void SparseCodes::fill_commonest(const Group& group, const Index* starts, Pair total, Index* bins) {
+    auto* const own = reinterpret_cast<Pair*>(bins + starts[0]);
+    for (Index at = 0; at < group.columns.size(); ++at) {
+        Pair& commonest = own[group.commonest[at]] = Pair{};
+        Pair rest = total;
+#pragma GCC unroll 8
+        for (Index word = starts[at]; word < starts[at + 1]; word += 2)
+            rest -= *reinterpret_cast<const Pair*>(bins + word);
+        commonest = rest;
+    }
+}
+
 void SparseCodes::fill_histograms(BareSamples samples, Range range, std::span<const Index> columns,
                                   const Index* starts, Index* bins) const {
-    const auto rows = samples.rows_in(range);
-    const Scratch<Index> words(2 * range.size());
-    auto* const amounts = reinterpret_cast<Pair*>(words.data());
-    Pair total{};
-    for (Index i = 0; i < range.size(); ++i) total += amounts[i] = compact_amount(samples, rows[i]);
-
+    std::vector<const Group*> listed;
     Index done = 0;
     const auto fill_whole_up_to = [&](Index end) {
         if (end > done)
@@ -99,25 +106,30 @@ void SparseCodes::fill_histograms(BareSamples samples, Range range, std::span<co
                                 starts + done, bins, Counting::afresh);
     };
     for (const Group& group : groups_) {
-        const Range places{group.columns.begin - columns.front(),
-                           group.columns.end - columns.front()};
-        if (places.begin < 0 || places.end > std::ssize(columns)) continue;
-        fill_whole_up_to(places.begin);
-        done = places.end;
-
-        std::fill(bins + starts[places.begin], bins + starts[places.end], 0);
-        auto* const own = reinterpret_cast<Pair*>(bins + starts[places.begin]);
-        add_rows(group, rows, amounts, own);
-        for (Index at = places.begin; at < places.end; ++at) {
-            Pair& commonest = own[group.commonest[at - places.begin]] = Pair{};
-            Pair rest = total;
-#pragma GCC unroll 8
-            for (Index word = starts[at]; word < starts[at + 1]; word += 2)
-                rest -= *reinterpret_cast<const Pair*>(bins + word);
-            commonest = rest;
-        }
+        if (group.columns.begin < columns.front() || group.columns.end > columns.back() + 1)
+            continue;
+        fill_whole_up_to(group.columns.begin - columns.front());
+        done = group.columns.end - columns.front();
+        listed.push_back(&group);
     }
     fill_whole_up_to(std::ssize(columns));
+
+    constexpr Index run = 16384;  // bounds the memory for the amounts
+    const Scratch<Index> words(2 * run);
+    auto* const amounts = reinterpret_cast<Pair*>(words.data());
+    Pair total{};
+    for (Index first = range.begin; first < range.end; first += run) {
+        const auto rows = samples.rows_in({first, std::min(first + run, range.end)});
+        for (std::size_t i = 0; i < rows.size(); ++i)
+            total += amounts[i] = compact_amount(samples, rows[i]);
+        for (const Group* group : listed) {
+            const Index* own = starts + (group->columns.begin - columns.front());
+            if (first == range.begin)
+                std::fill(bins + own[0], bins + own[group->columns.size()], 0);
+            add_rows(*group, rows, amounts, reinterpret_cast<Pair*>(bins + own[0]));
+            if (first + run >= range.end) fill_commonest(*group, own, total, bins);
+        }
+    }
 }
 
 }  // namespace shoal::trees

@@ -18,7 +18,7 @@ public:
 
     Index bytes() const { return bytes_; }
 
-    /// As `add_compact_by_rows` with `Counting::afresh`.
+    /// As `add_compact_by_rows` with `Counting::afresh`, for at least one sample.
     void fill_histograms(BareSamples samples, Range range, std::span<const Index> columns,
                          const Index* starts, Index* bins) const;
 
@@ -37,6 +37,8 @@ private:
     void list_rows(std::span<const Index> starts, Group& group) const;
     static void add_rows(const Group& group, std::span<const std::uint32_t> rows,
                          const Pair* amounts, Pair* bins);
+    /// `starts` begins with the group's first column.
+    static void fill_commonest(const Group& group, const Index* starts, Pair total, Index* bins);
 
     Frame frame_;
     std::vector<Group> groups_;
