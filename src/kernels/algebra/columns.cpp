@@ -11,6 +11,39 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
+namespace {
+
+/// The means and the sums of squares of `Count` vectors of columns, in two passes over n rows.
+template <int Count, class D, class T>
+HWY_INLINE void moments_of_vectors(D d, const T* x, Index n, Index stride,
+                                   std::span<const double> weights, Index anchor, double total,
+                                   double* mean, double* squares) {
+    constexpr auto step = static_cast<Index>(hn::MaxLanes(D()));
+    hn::Vec<D> centers[Count];
+    hn::Vec<D> sums[Count];
+    const auto add_up = [&](auto add) HWY_ATTR {
+        for (auto& sum : sums) sum = hn::Zero(d);
+        for (Index i = 0; i < n; ++i) {
+            const auto weight = hn::Set(d, weights.empty() ? 1.0 : weights[i]);
+#pragma GCC unroll 4
+            for (int v = 0; v < Count; ++v)
+                sums[v] =
+                    add(weight, hn::Sub(load(d, x + i * stride + v * step), centers[v]), sums[v]);
+        }
+    };
+    for (int v = 0; v < Count; ++v) centers[v] = load(d, x + anchor * stride + v * step);
+    add_up([](auto weight, auto value, auto sum)
+               HWY_ATTR { return hn::MulAdd(weight, value, sum); });
+    for (int v = 0; v < Count; ++v) {
+        centers[v] = hn::Add(centers[v], hn::Div(sums[v], hn::Set(d, total)));
+        store(centers[v], d, mean + v * step);
+    }
+    add_up([](auto weight, auto value, auto sum)
+               HWY_ATTR { return hn::MulAdd(hn::Mul(weight, value), value, sum); });
+    for (int v = 0; v < Count; ++v) store(sums[v], d, squares + v * step);
+}
+
+}  // namespace
 
 bool all_finite_kernel(const Rows& rows) {
     return rows.visit([&](const auto* x) HWY_ATTR {
@@ -33,23 +66,15 @@ double column_moments_kernel(const Rows& rows, std::span<const double> weights, 
     // Values are summed relative to a row of positive weight, so a large mean costs no digits.
     const Index anchor = weights.empty() ? 0 : std::ranges::max_element(weights) - weights.begin();
     rows.visit([&](const auto* x) HWY_ATTR {
-        for_each_vector<double>(p, [&](auto d, Index j) HWY_ATTR {
-            const auto weight = [&](Index i) HWY_ATTR {
-                return hn::Set(d, weights.empty() ? 1.0 : weights[i]);
-            };
-            const auto origin = load(d, x + anchor * p + j);
-            auto sum = hn::Zero(d);
-            for (Index i = 0; i < n; ++i) {
-                sum = hn::MulAdd(weight(i), hn::Sub(load(d, x + i * p + j), origin), sum);
-            }
-            const auto center = hn::Add(origin, hn::Div(sum, hn::Set(d, total)));
-            sum = hn::Zero(d);
-            for (Index i = 0; i < n; ++i) {
-                const auto deviation = hn::Sub(load(d, x + i * p + j), center);
-                sum = hn::MulAdd(hn::Mul(weight(i), deviation), deviation, sum);
-            }
-            store(center, d, mean + j);
-            store(sum, d, squares + j);
+        // Each column's sum waits for its last term, so several vectors of columns go together.
+        constexpr int together = 4;
+        Index first = 0;
+        for (; first + together * lanes<double> <= p; first += together * lanes<double>)
+            moments_of_vectors<together>(Full<double>(), x + first, n, p, weights, anchor, total,
+                                         mean + first, squares + first);
+        for_each_vector<double>(p - first, [&](auto d, Index j) HWY_ATTR {
+            moments_of_vectors<1>(d, x + first + j, n, p, weights, anchor, total, mean + first + j,
+                                  squares + first + j);
         });
     });
     return total;

@@ -61,12 +61,6 @@ public:
         }
 
     private:
-        template <class Value>
-        HWY_INLINE static void prefetch_to_second_level(const Value* values, Index count) {
-            for (Index j = 0; j < count; j += line_length<Value>)
-                __builtin_prefetch(values + j, 0, 2);
-        }
-
         std::span<const Input* const> rows_;
         Index first_;
         Index length_;

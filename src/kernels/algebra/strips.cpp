@@ -27,16 +27,22 @@ HWY_INLINE void in_precision_of(const Rows& u, const Rows& strip, Use use) {
 template <class T>
 HWY_INLINE void sum_over_rows(const T* y, const T* u, Index rows, Index width, double* totals) {
     constexpr Index run = 16 * tile_rows;
-    constexpr Index share = run * tile_rows;  // of a run's values, for each of its tiles
-    constexpr Index height = strip_columns;   // of Y'
+    constexpr Index height = strip_columns;  // of Y'
+    // The rows of the next run that are fetched during each tile.
+    const Index share = ceil_div(run, height / tile_rows * ceil_div(width, tile_columns<T>));
     const Index size = height * width;
     const Scratch<T> own(size);
     std::fill_n(totals, size, 0.0);
     for (Index first = 0; first < rows; first += run) {
         const T* values = y + first * strip_columns;
-        const auto fetch_next_run = [=](Index column, bool is_new) HWY_ATTR {
-            if (is_new && first + 2 * run <= rows)
-                prefetch(values + run * strip_columns + column / tile_rows * share, share);
+        Index fetched = first + run;
+        const Index end = std::min(rows, first + 2 * run);
+        const auto fetch_next_run = [&](Index /*column*/, bool /*is_new*/) HWY_ATTR {
+            const Index count = std::min(share, end - fetched);
+            if (count <= 0) return;
+            prefetch_to_second_level(y + fetched * strip_columns, count * strip_columns);
+            prefetch_to_second_level(u + fetched * width, count * width);
+            fetched += count;
         };
         multiply<T>({values, 1, strip_columns, u + first * width, width, own.data(), width,
                      std::min(run, rows - first), false},
@@ -82,9 +88,12 @@ void add_strip_product_kernel(const Rows& strip, const double* factors, const Ro
             for (Index at = j * width; at < (j + 1) * width; ++at)
                 scaled[at] = static_cast<T>(totals[at] * factors[j] * factors[j]);
         }
-        multiply<T>({y, strip_columns, 1, scaled.data(), width, static_cast<T*>(sums), width,
-                     strip_columns, true},
-                    strip.rows(), width);
+        // A tile's height of rows at a time, so that the strip and the sums go by only once.
+        for (Index i = 0; i < strip.rows(); i += tile_rows) {
+            multiply<T>({y + i * strip_columns, strip_columns, 1, scaled.data(), width,
+                         static_cast<T*>(sums) + i * width, width, strip_columns, true},
+                        tile_rows, width);
+        }
     });
 }
 

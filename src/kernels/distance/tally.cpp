@@ -34,13 +34,11 @@ void tally_moves_kernel(const Rows& rows, std::span<const double> weights, const
     const Index p = rows.columns();
     const Index length = Tally::length(p);
     const Scratch<std::int32_t> moved(rows.rows());
-    const Index whole = from == nullptr ? 0 : rows.rows() / lanes<float> * lanes<float>;
-    Index count = list_where<std::int32_t>(whole, moved.data(), [=](auto d, Index i) HWY_ATTR {
-        return hn::Ne(hn::LoadU(d, from + i), hn::LoadU(d, to + i));
-    });
-    for (Index i = whole; i < rows.rows(); ++i) {
-        if (from == nullptr || from[i] != to[i]) moved[count++] = static_cast<std::int32_t>(i);
-    }
+    const Index count =
+        list_where<std::int32_t>(rows.rows(), moved.data(), [=](auto d, Index i) HWY_ATTR {
+            const auto before = from == nullptr ? hn::Set(d, -1) : hn::LoadU(d, from + i);
+            return hn::Ne(before, hn::LoadU(d, to + i));
+        });
     rows.visit([&](const auto* x) HWY_ATTR {
         for (Index at = 0; at < count; ++at) {
             // Moved rows are scattered, and mostly not in the cache.

@@ -109,21 +109,42 @@ HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
 }
 
 /// Lists the places in [0, count) at which `test(d, i)` gives a true lane, and returns how many.
-/// `count` is a multiple of the lanes. Highway's Compress would copy a table on each call.
+/// Highway's Compress would copy a table on each call.
 template <class T, class Test>
 HWY_INLINE Index list_where(Index count, std::int32_t* list, Test test) {
     const Full<T> d;
+    const Index whole = count / lanes<T> * lanes<T>;
     Index found = 0;
-    for (Index first = 0; first < count; first += 64) {
+    for (Index first = 0; first < whole; first += 64) {
         std::uint64_t bits = 0;
-        for (Index i = first; i < std::min(count, first + 64); i += lanes<T>) {
+        for (Index i = first; i < std::min(whole, first + 64); i += lanes<T>) {
             bits |= bits_of(d, test(d, i)) << (i - first);
         }
         for (; bits != 0; bits &= bits - 1)
             list[found++] = static_cast<std::int32_t>(first + std::countr_zero(bits));
     }
+    const hn::CappedTag<T, 1> one;
+    for (Index i = whole; i < count; ++i) {
+        if (hn::AllTrue(one, test(one, i))) list[found++] = static_cast<std::int32_t>(i);
+    }
     return found;
 }
+
+#if HWY_TARGET != HWY_SCALAR
+/// Transposes each 4-by-4 block of floats in four vectors.
+template <class D>
+HWY_INLINE void transpose_blocks(D d, hn::Vec<D> (&four)[4]) {
+    const hn::Repartition<double, D> pairs;
+    const auto low = hn::BitCast(pairs, hn::InterleaveLower(d, four[0], four[1]));
+    const auto high = hn::BitCast(pairs, hn::InterleaveUpper(d, four[0], four[1]));
+    const auto next_low = hn::BitCast(pairs, hn::InterleaveLower(d, four[2], four[3]));
+    const auto next_high = hn::BitCast(pairs, hn::InterleaveUpper(d, four[2], four[3]));
+    four[0] = hn::BitCast(d, hn::InterleaveLower(pairs, low, next_low));
+    four[1] = hn::BitCast(d, hn::InterleaveUpper(pairs, low, next_low));
+    four[2] = hn::BitCast(d, hn::InterleaveLower(pairs, high, next_high));
+    four[3] = hn::BitCast(d, hn::InterleaveUpper(pairs, high, next_high));
+}
+#endif
 
 /// Stores the lanes where the mask is true, in order, and may overwrite the rest of a vector.
 template <class D>
@@ -143,6 +164,12 @@ HWY_INLINE void prefetch(const T* values, Index count) {
     for (Index j = 0; j < count; j += line_length<T>) hwy::Prefetch(values + j);
     // Rows in a caller's memory seldom begin on a cache line, and then reach into one more.
     if (count > 0) hwy::Prefetch(values + count - 1);
+}
+
+/// For values that would push those in use out of the first-level cache.
+template <class T>
+HWY_INLINE void prefetch_to_second_level(const T* values, Index count) {
+    for (Index j = 0; j < count; j += line_length<T>) __builtin_prefetch(values + j, 0, 2);
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE
