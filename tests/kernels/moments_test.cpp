@@ -58,6 +58,25 @@ TEST_P(Moments, ScatterLosesNothingToALargeMeanOrToUnits) {
     expect_scatter(x, {});
 }
 
+TEST_P(Moments, ScatterOfWholeNumbersMatchesAtAndPastTheLimitOfTheirSums) {
+    for (const Index p : {32, 53, 210}) {
+        for (const double reach : {3.0, 2896.0, 2897.0, 40'000.0}) {
+            // Each strip of 256 rows begins with the least values, and column 0 then has its
+            // largest.
+            Matrix x = normal_rows(703, p);
+            for (Index i = 0; i < x.rows(); ++i) {
+                const bool is_first = i == 0 || (i - 703 / 8) % 256 == 0;
+                for (double& value : x.row(i))
+                    value = 1e6 + (is_first ? 0 : std::round(reach * std::sin(value)));
+                x(i, 0) = is_first ? 0 : reach;
+            }
+            expect_scatter(x, {});
+            x(400, p - 1) += 0.5;
+            expect_scatter(x, {});
+        }
+    }
+}
+
 TEST_P(Moments, AConstantColumnHasExactlyNoSpread) {
     Matrix x(300, 1, Vector(300, 14.62));
     const Rows rows = stored(x);

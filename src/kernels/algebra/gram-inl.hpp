@@ -13,86 +13,94 @@
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
 
-/// Centred rows, stored in panels of columns. Two panels fit the second-level cache and the TLB,
-/// which whole rows of a wide table would not.
+/// Centred rows, stored in panels of three vectors' width. Either factor of a product is then one
+/// run of memory, which the hardware fetches ahead.
 template <class T>
 class Panels {
 public:
-    static constexpr Index width = 192;  // a multiple of a tile's height and width on every target
-
     Panels(Index rows, Index columns)
-        : rows_(rows),
-          columns_(columns),
-          stride_(padded_stride<T>(std::min(width, round_up(columns, tile_rows) + tile_rows))),
-          values_(ceil_div(columns, width) * rows * stride_) {}
-
-    T* at(Index row, Index column) const {
-        return &values_[(column / width * rows_ + row) * stride_ + column % width];
-    }
+        : rows_(rows), columns_(columns), values_(round_up(columns, width) * rows) {}
 
     /// Sets a row from `value(d, j)`, which gives the vector that starts at column j.
     template <class Value>
     HWY_INLINE void set_row(Index row, Value value) const {
-        for (Index first = 0; first < columns_; first += width) {
-            const Index count = std::min(width, columns_ - first);
-            T* out = at(row, first);
-            for (Index j = count / lanes<T> * lanes<T>; j < stride_; j += lanes<T>) {
-                hn::Store(hn::Zero(Full<T>()), Full<T>(), out + j);
-            }
-            for_each_vector<T>(
-                count, [=](auto d, Index j) HWY_ATTR { store(value(d, first + j), d, out + j); });
+        const Full<T> full;
+        const Index columns = columns_;
+        const Index panel_size = rows_ * width;
+        T* out = &values_[row * width];
+        Index first = 0;
+        for (; first + width <= columns; first += width, out += panel_size) {
+#pragma GCC unroll 3
+            for (Index j = 0; j < width; j += lanes<T>)
+                hn::Store(value(full, first + j), full, out + j);
         }
+        if (first == columns) return;
+        for (Index j = 0; j < width; j += lanes<T>) hn::Store(hn::Zero(full), full, out + j);
+        for_each_vector<T>(columns - first, [=](auto d, Index j) HWY_ATTR {
+            store(value(d, first + j), d, out + j);
+        });
     }
 
     /// Adds Z'Z to a packed triangle.
     void add_gram_matrix(double* packed) const {
-        for (Index top = 0; top < columns_; top += width) {
-            const Index bottom = std::min(top + width, columns_);
-            for (Index left = 0; left < bottom; left += tile_columns<T>) {
-                add_tiles({std::max(top, left / tile_rows * tile_rows), bottom}, left, packed);
+        add_gram_matrix(packed,
+                        [](auto, Index, Index, auto products) HWY_ATTR { return products; });
+    }
+
+    /// Adds what `amend(d, row, j, products)` makes of each vector of Z'Z.
+    template <class Amend>
+    void add_gram_matrix(double* packed, Amend amend) const {
+        // The right factors of a band stay in the second-level cache while the left ones go by.
+        constexpr Index band = 768 / Index{sizeof(T)} / width * width;
+        for (Index first = 0; first < columns_; first += band) {
+            for (Index top = first; top < columns_; top += width) {
+                for (Index left = first; left < std::min(top, first + band); left += width)
+                    add_square<false>(top, left, packed, amend);
+                if (top < first + band) add_square<true>(top, top, packed, amend);
             }
         }
     }
 
 private:
-    /// One column of tiles. Its right factor is taken a few rows at a time, which then stay in the
-    /// first-level cache for all the tiles.
-    void add_tiles(Range rows, Index left, double* packed) const {
-        constexpr Index most_depth = 88;
-        const Scratch<T> tiles(width * tile_columns<T>);
-        const auto length = [&](Index row) { return std::min(tile_columns<T>, row + 1 - left); };
-        for (Index s = 0; s < rows_; s += most_depth) {
-            const Index depth = std::min(most_depth, rows_ - s);
-            const bool is_last = s + depth == rows_;
-            for (Index top = rows.begin; top < rows.end; top += tile_rows) {
-                const Index bottom = std::min(top + tile_rows, rows.end);
-                // The tile's place in `packed` is probably not in the cache. Prefetch two of its
-                // rows during each partial product, to hide the latency.
-                const Index awaited = top + 2 * (s / most_depth);
-                const auto fetch =
-                    [first = packed + packed_size(std::min(awaited, bottom - 1)) + left,
-                     second = packed + packed_size(std::min(awaited + 1, bottom - 1)) +
-                              left](Index step) {
-                        __builtin_prefetch(first + step * 3 / 4, 0, 2);
-                        __builtin_prefetch(second + step * 3 / 4, 0, 2);
-                    };
-                T* tile = &tiles[(top - rows.begin) * tile_columns<T>];
-                multiply_tile<T>({at(s, top), 1, stride_, at(s, left), stride_, tile,
-                                  tile_columns<T>, depth, s > 0},
-                                 bottom - left, fetch);
-                for (Index row = top; row < bottom && is_last; ++row, tile += tile_columns<T>) {
-                    double* out = packed + packed_size(row) + left;
-                    for_each_vector<double>(length(row), [=](auto d, Index j) HWY_ATTR {
-                        store(hn::Add(load(d, out + j), load(d, tile + j)), d, out + j);
-                    });
-                }
+    static constexpr int vectors = 3;
+    static constexpr Index width = vectors * lanes<T>;
+
+    /// Of a tile. It divides the width, and fills the registers where that is possible. A product
+    /// of integers needs a register of its own before it is added.
+    static constexpr int height = HWY_TARGET <= HWY_AVX3                          ? 8
+                                  : width % 4 == 0 && std::is_floating_point_v<T> ? 4
+                                                                                  : 3;
+
+    const T* panel(Index column) const {
+        return &values_[column * rows_];
+    }
+
+    /// Adds the product of two panels, or its lower triangle if they are the same.
+    template <bool OnDiagonal, class Amend>
+    void add_square(Index top, Index left, double* packed, Amend amend) const {
+        const auto length = [=](Index row) { return OnDiagonal ? row + 1 - left : width; };
+        HWY_ALIGN T tile[height * width];
+        for (Index first = top; first < std::min(top + width, columns_); first += height) {
+            const Index end = std::min(first + height, columns_);
+            // The tile's place in `packed` is probably not in the cache.
+            for (Index row = first; row < end; ++row)
+                prefetch(packed + packed_size(row) + left, length(row));
+            multiply_tile<T, vectors, height>(
+                {panel(top) + first - top, 1, width, panel(left), width, tile, width, rows_, false},
+                length(end - 1));
+            for (Index row = first; row < end; ++row) {
+                double* out = packed + packed_size(row) + left;
+                const T* sums = tile + (row - first) * width;
+                for_each_vector<double>(length(row), [=](auto d, Index j) HWY_ATTR {
+                    store(hn::Add(load(d, out + j), amend(d, row, left + j, load(d, sums + j))), d,
+                          out + j);
+                });
             }
         }
     }
 
     Index rows_;
     Index columns_;
-    Index stride_;
     Scratch<T> values_;
 };
 

@@ -9,6 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/algebra/gram-inl.hpp"
+#include "kernels/algebra/whole_scatter-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
@@ -97,6 +98,12 @@ void add_to_scatter_kernel(const Rows& rows, std::span<const double> weights, do
         for (Index first = 0; first < rows.rows(); first += strip_rows) {
             const Index n = std::min(strip_rows, rows.rows() - first);
             const auto part = weights.empty() ? weights : weights.subspan(first, n);
+#if HWY_TARGET <= HWY_AVX2
+            static_assert(strip_rows <= most_whole_rows);
+            // Few columns take longer to check than to multiply.
+            if (p >= 32 && weights.empty() && add_whole_strip(x + first * p, n, p, moments))
+                continue;
+#endif
             if (!add_strip<Pointee<decltype(x)>>(x + first * p, n, p, part, moments)) {
                 add_strip<double>(x + first * p, n, p, part, moments);
             }

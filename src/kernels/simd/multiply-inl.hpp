@@ -34,48 +34,61 @@ struct Product {
     bool add_to_c;
 };
 
-/// `meanwhile(s)` is called at each step of the inner dimension, so that the caller can prefetch.
-template <int Vectors, class T, class... Meanwhile>
-HWY_NOINLINE void multiply_tile_of(const Product<T>& product, Meanwhile... meanwhile) {
+/// sum + a b. A 32-bit integer factor stands for two of 16 bits, whose two products are both added.
+template <class V>
+HWY_INLINE V multiply_add(V a, V b, V sum) {
+    if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+        const hn::DFromV<V> d;
+        const hn::Repartition<std::int16_t, decltype(d)> halves;
+        V more = hn::Zero(d);
+        const V products = hn::ReorderWidenMulAccumulate(d, hn::BitCast(halves, a),
+                                                         hn::BitCast(halves, b), hn::Zero(d), more);
+        return hn::Add(sum, hn::RearrangeToOddPlusEven(products, more));
+    } else {
+        return hn::MulAdd(a, b, sum);
+    }
+}
+
+template <int Vectors, int Height, class T>
+HWY_NOINLINE void multiply_tile_of(const Product<T>& product) {
     const Full<T> d;
-    hn::Vec<Full<T>> sums[tile_rows][Vectors];
+    hn::Vec<Full<T>> sums[Height][Vectors];
     T* const c = product.c;
     const Index c_stride = product.c_stride;
 #pragma GCC unroll 24
-    for (int i = 0; i < tile_rows * Vectors; ++i) {
+    for (int i = 0; i < Height * Vectors; ++i) {
         const T* old = c + i / Vectors * c_stride + i % Vectors * lanes<T>;
         sums[i / Vectors][i % Vectors] = product.add_to_c ? hn::LoadU(d, old) : hn::Zero(d);
     }
     const T* a = product.a;
     const T* b = product.b;
     for (Index s = 0; s < product.depth; ++s, a += product.a_step, b += product.b_stride) {
-        (meanwhile(s), ...);
         hn::Vec<Full<T>> right[Vectors];
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * lanes<T>);
-#pragma GCC unroll 6
-        for (int i = 0; i < tile_rows; ++i) {
+#pragma GCC unroll 8
+        for (int i = 0; i < Height; ++i) {
             const auto left = hn::Set(d, a[i * product.a_row]);
 #pragma GCC unroll 4
-            for (int v = 0; v < Vectors; ++v) sums[i][v] = hn::MulAdd(left, right[v], sums[i][v]);
+            for (int v = 0; v < Vectors; ++v) sums[i][v] = multiply_add(left, right[v], sums[i][v]);
         }
     }
 #pragma GCC unroll 24
-    for (int i = 0; i < tile_rows * Vectors; ++i) {
+    for (int i = 0; i < Height * Vectors; ++i) {
         hn::StoreU(sums[i / Vectors][i % Vectors], d,
                    c + i / Vectors * c_stride + i % Vectors * lanes<T>);
     }
 }
 
-/// Computes one tile of C: `tile_rows` rows by `columns` columns, rounded up to whole vectors.
-/// `columns` beyond `tile_columns` are left out.
-template <class T, int Vectors = tile_vectors, class... Meanwhile>
-HWY_INLINE void multiply_tile(const Product<T>& product, Index columns, Meanwhile... meanwhile) {
+/// Computes one tile of C: `Height` rows by `columns` columns, rounded up to whole vectors.
+/// `columns` beyond `Vectors` vectors are left out.
+template <class T, int Vectors = tile_vectors, int Height = tile_rows>
+HWY_INLINE void multiply_tile(const Product<T>& product, Index columns) {
     if constexpr (Vectors > 1) {
         if (columns <= (Vectors - 1) * lanes<T>)
-            return multiply_tile<T, Vectors - 1>(product, columns, meanwhile...);
+            return multiply_tile<T, Vectors - 1, Height>(product, columns);
     }
-    multiply_tile_of<Vectors>(product, meanwhile...);
+    multiply_tile_of<Vectors, Height>(product);
 }
 
 /// A and C need room for `rows` rounded up to `tile_rows`; B and C for `columns` up to a cache
