@@ -53,6 +53,50 @@ TEST_P(Nearest, TiesGoToTheFirstCentre) {
     expect_exact(x, every_nth_row(x, 12));
 }
 
+TEST_P(Nearest, BoundsHoldForRowsWithinAndBeyondTheLattice) {
+    for (const Index p : {2, 7, 33, 256}) {
+        // The last rows are so far out that their steps would wrap around in 16 bits.
+        Matrix x = blobs(600, p, 9, 1);
+        const Matrix centers = every_nth_row(x, 11);
+        for (Index i = 400; i < 600; ++i) {
+            for (double& value : x.row(i)) value *= static_cast<double>(i - 390) / 10;
+        }
+        const Rows rows = stored(x);
+        const kernels::CenterPanel panel(centers, precision());
+        ASSERT_TRUE(panel.lattice);
+        std::vector<std::int32_t> all(600);
+        std::iota(all.begin(), all.end(), 0);
+        std::vector<std::int32_t> labels(600);
+        std::vector<float> upper(600);
+        std::vector<float> lower(600);
+        kernels::find_nearest(panel, rows, all, {labels.data(), upper.data(), lower.data()});
+        ASSERT_EQ(labels, reference::nearest(x, centers));
+        for (Index i = 0; i < 600; ++i) {
+            Vector distances;
+            for (Index c = 0; c < centers.rows(); ++c)
+                distances.push_back(panel.scale *
+                                    plain_distance(Metric(), x.row(i), centers.row(c)));
+            std::ranges::sort(distances);
+            EXPECT_GE(upper[i], distances[0]) << p << " columns, row " << i;
+            EXPECT_LE(lower[i], distances[1]) << p << " columns, row " << i;
+            EXPECT_GT(lower[i], 0.9 * distances[1] - 0.01) << p << " columns, row " << i;
+        }
+    }
+}
+
+TEST_P(Nearest, RowsThatAreHardlyOffTheMiddleOfTwoCentresGoToTheNearer) {
+    const Matrix centers = normal_rows(12, 20, 1);
+    Matrix x(960, 20);
+    for (Index i = 0; i < x.rows(); ++i) {
+        // Most rows are easy, so that the screen on the lattice goes on to the end.
+        const double off =
+            i % 8 == 0 ? std::ldexp(i % 16 == 0 ? 1 : -1, -static_cast<int>(i / 40)) : 1;
+        for (Index j = 0; j < 20; ++j)
+            x(i, j) = std::lerp(centers(i % 11, j), centers(i % 11 + 1, j), 0.5 + off / 4);
+    }
+    expect_exact(x, centers);
+}
+
 /// Rows on a grid, for ties, and centres that wander among them, jump and coincide.
 class MovingCenters : public OnEachTarget {
 protected:
@@ -138,6 +182,7 @@ TEST_P(MovingCenters, MeasuringTheFastCentresKeepsRowsFromASearchAndChangesNoLab
         ASSERT_EQ(labels, expected) << "round " << round;
         Index spared = 0;
         for (Index i = 0; i < x.rows(); ++i) spared += upper[i] > if_not_searched[i] ? 1 : 0;
+        if (!has_vectors()) continue;  // and so no lattice
         EXPECT_GT(spared, x.rows() / 3) << "round " << round;
     }
 }

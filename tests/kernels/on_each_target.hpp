@@ -18,6 +18,9 @@ protected:
     ~OnEachTarget() override { kernels::use_instruction_set(0); }
 
     static Precision precision() { return std::get<1>(GetParam()); }
+    static bool has_vectors() {
+        return kernels::instruction_sets()[std::get<0>(GetParam())] != "no vector instructions";
+    }
     static double tolerance() { return precision() == Precision::float32 ? 2e-5 : 1e-12; }
 
     /// Rounds `x` to the precision under test, and gives it in that type.

@@ -15,22 +15,6 @@ double median_of(Vector& values) {
     return *middle;
 }
 
-/// The column-wise median of a few centres. Unlike the mean, it stays near most centres however far
-/// an outlier lies.
-Vector typical_point(const Matrix& centers, Precision precision) {
-    const Index count = std::min<Index>(centers.rows(), 15);
-    Vector point(centers.columns());
-    Vector column(count);
-    for (Index j = 0; j < centers.columns(); ++j) {
-        for (Index i = 0; i < count; ++i) column[i] = centers(i * centers.rows() / count, j);
-        point[j] = median_of(column);
-        if (precision == Precision::float32) {
-            point[j] = static_cast<float>(std::clamp(point[j], -0x1p127, 0x1p127));
-        }
-    }
-    return point;
-}
-
 /// The power of two that brings a typical centre near 1, so that the data's units do not matter.
 double unit_scale(const Matrix& centers, const Vector& origin, Precision precision) {
     Vector extents(centers.rows());
@@ -45,6 +29,20 @@ double unit_scale(const Matrix& centers, const Vector& origin, Precision precisi
 }
 
 }  // namespace
+
+Vector typical_point(const Matrix& centers, Precision precision) {
+    const Index count = std::min<Index>(centers.rows(), 15);
+    Vector point(centers.columns());
+    Vector column(count);
+    for (Index j = 0; j < centers.columns(); ++j) {
+        for (Index i = 0; i < count; ++i) column[i] = centers(i * centers.rows() / count, j);
+        point[j] = median_of(column);
+        if (precision == Precision::float32) {
+            point[j] = static_cast<float>(std::clamp(point[j], -0x1p127, 0x1p127));
+        }
+    }
+    return point;
+}
 
 CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
                          std::optional<double> fixed_scale)
@@ -64,10 +62,11 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
     margin = static_cast<float>(roundings / (1 - roundings));
     constexpr double underflow = 0x1p-100;
 
+    Matrix in_units(k(), p);
     for (Index i = 0; i < k(); ++i) {
         double norm = 0;
         for (Index j = 0; j < p; ++j) {
-            const double value = (centers(i, j) - origin[j]) * scale;
+            const double value = in_units(i, j) = (centers(i, j) - origin[j]) * scale;
             norm += value * value;
         }
         if (norm > 0x1p100) {
@@ -77,13 +76,12 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
             slack[i] = infinity;
             continue;
         }
-        for (Index j = 0; j < p; ++j) {
-            minus_twice(j, i) = minus_twice_by_row(i, j) =
-                static_cast<float>(-2 * (centers(i, j) - origin[j]) * scale);
-        }
+        for (Index j = 0; j < p; ++j)
+            minus_twice(j, i) = minus_twice_by_row(i, j) = static_cast<float>(-2 * in_units(i, j));
         bias[i] = static_cast<float>((1 - double{margin}) * norm - underflow);
         slack[i] = static_cast<float>(2 * (double{margin} * norm + underflow));
     }
+    lattice = Lattice::of(in_units);
 }
 
 }  // namespace shoal::kernels

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/distance/lattice.hpp"
 #include "kernels/simd/padded.hpp"
 #include "shoal/core/matrix.hpp"
 
@@ -39,6 +40,11 @@ struct CenterPanel {
     Padded<float> minus_twice_by_row;  // k x p, for one centre at a time
     std::vector<float> bias;           // width; infinite past k
     std::vector<float> slack;          // k
+    std::optional<Lattice> lattice;    // for a coarser and faster screen, which comes first
 };
+
+/// The column-wise median of a few centres. Unlike the mean, it stays near most centres however far
+/// an outlier lies.
+Vector typical_point(const Matrix& centers, Precision precision);
 
 }  // namespace shoal::kernels

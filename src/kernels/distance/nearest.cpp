@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/distance/bounds-inl.hpp"
+#include "kernels/distance/lattice_screen-inl.hpp"
 #include "kernels/simd/multiply-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -218,6 +219,32 @@ void find_nearest_in(const CenterPanel& panel, const T* x, std::span<const std::
     }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// Assigns those of the rows `which` that the lattice decides. Lists the others, and counts them.
+template <class T>
+Index find_nearest_on(const Lattice& lattice, const CenterPanel& panel, const T* x,
+                      std::span<const std::int32_t> which, const Assignment& out,
+                      std::int32_t* undecided) {
+    Index left = 0;
+    Index allowed = LatticeScreen::rows / 2;
+    const Index seen = screen_batches(panel, lattice, x, which,
+                                      [&](const LatticeScreen& screen, auto rows) HWY_ATTR {
+                                          for (Index i = 0; i < std::ssize(rows); ++i) {
+                                              const std::int32_t row = undecided[left] = rows[i];
+                                              left += screen.uppers[i] < screen.lowers[i] ? 0 : 1;
+                                              out.label[row] = screen.labels[i];
+                                              if (out.upper == nullptr) continue;
+                                              out.upper[row] = screen.uppers[i];
+                                              out.lower[row] = screen.lowers[i];
+                                          }
+                                          // A lattice that is too coarse or too small for these
+                                          // rows soon stops costing time.
+                                          return left <= (allowed += LatticeScreen::rows / 4);
+                                      });
+    return std::ranges::copy(which.subspan(seen), undecided + left).out - undecided;
+}
+#endif
+
 /// For so few values of centres that their exact distances cost less than the screen's set-up.
 template <class T>
 void find_nearest_directly(const CenterPanel& panel, const T* x,
@@ -249,7 +276,13 @@ void find_nearest_kernel(const CenterPanel& panel, const Rows& rows,
     rows.visit([&](const auto* x) HWY_ATTR {
         if (panel.k() * (rows.columns() + 2) <= 24 && !assignment.bound_each_center)
             return find_nearest_directly(panel, x, which, assignment);
-        find_nearest_in(panel, x, which, assignment);
+        const Scratch<std::int32_t> undecided(std::ssize(which));
+#if HWY_TARGET != HWY_SCALAR
+        if (panel.lattice && !assignment.bound_each_center)
+            which = undecided.first(
+                find_nearest_on(*panel.lattice, panel, x, which, assignment, undecided.data()));
+#endif
+        if (!which.empty()) find_nearest_in(panel, x, which, assignment);
     });
 }
 

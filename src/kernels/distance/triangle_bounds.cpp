@@ -1,6 +1,7 @@
 #include "kernels/distance/triangle_bounds.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -9,7 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/distance/bounds-inl.hpp"
-#include "kernels/simd/multiply-inl.hpp"
+#include "kernels/distance/lattice_screen-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
@@ -37,44 +38,24 @@ Index loosen_row_bounds(const Drift& drift, Index rows, const Assignment& known,
     return count;
 }
 
-/// Lowers the rows' bounds to their distances from the fast centres, other than their own.
+#if HWY_TARGET != HWY_SCALAR
+/// Lowers the rows' bounds to their distances from the fast centres. If a row's own centre is the
+/// nearest of those, that tightens its upper bound instead.
 template <class T>
 void measure_fast_centers(const CenterPanel& panel, const FastCenters& fast, const T* x,
                           std::span<const std::int32_t> which, const Assignment& known) {
-    constexpr Index batch_rows = 4 * tile_rows;
-    constexpr Index width = line_length<float>;
-    const hn::CappedTag<float, FastCenters::count> d;
-    const Index p = panel.centers.columns();
-    const Index stride = padded_stride<float>(p);
-    const Scratch<float> batch(batch_rows * stride, 0);
-    HWY_ALIGN float scores[batch_rows * width];
-    float norms[batch_rows];
-    for (Index first = 0; first < std::ssize(which); first += batch_rows) {
-        const Index count = std::min(batch_rows, std::ssize(which) - first);
-        for (Index i = 0; i < count; ++i) {
-            if (const Index ahead = first + batch_rows + i; ahead < std::ssize(which))
-                prefetch(x + which[ahead] * p, std::min<Index>(p, 128));
-            norms[i] = sum_of(Full<float>(),
-                              to_panel_units(panel, x + which[first + i] * p, &batch[i * stride]));
-        }
-        multiply<float>({batch.data(), stride, 1, fast.minus_twice.data(),
-                         fast.minus_twice.stride(), scores, width, p, false},
-                        count, FastCenters::count);
-        for (Index i = 0; i < count; ++i) {
-            const Index row = which[first + i];
-            const auto own = hn::Set(d, static_cast<float>(known.label[row]));
-            auto least = hn::Set(d, unbounded);
-            for (Index j = 0; j < FastCenters::count; j += hn::MaxLanes(d)) {
-                const auto score = hn::Add(load(d, scores + i * width + j), load(d, &fast.bias[j]));
-                least = hn::IfThenElse(hn::Eq(load(d, &fast.labels[j]), own), least,
-                                       hn::Min(least, score));
+    screen_batches(
+        panel, fast.lattice, x, which, [&](const LatticeScreen& screen, auto rows) HWY_ATTR {
+            for (Index i = 0; i < std::ssize(rows); ++i) {
+                const Index row = rows[i];
+                const int is_own = screen.labels[i] == known.label[row] ? 1 : 0;  // unpredictable
+                const std::array lowers{screen.floors[i], screen.lowers[i]};
+                const std::array uppers{unbounded, screen.uppers[i]};
+                known.lower[row] = std::min(known.lower[row], lowers[is_own]);
+                known.upper[row] = std::min(known.upper[row], uppers[is_own]);
             }
-            const float square =
-                hn::GetLane(hn::MinOfLanes(d, least)) + (1 - panel.margin) * norms[i];
-            const float lower = norms[i] < CenterPanel::largest_row_norm ? root_below(square) : 0;
-            known.lower[row] = std::min(known.lower[row], lower);
-        }
-    }
+            return true;
+        });
 }
 
 /// As `loosen_row_bounds`. A row that only the moves of the fast centres put in doubt is measured
@@ -83,33 +64,34 @@ void measure_fast_centers(const CenterPanel& panel, const FastCenters& fast, con
 template <class T>
 Index renew_row_bounds(const CenterPanel& panel, const Drift& drift, const FastCenters& fast,
                        const T* x, Index rows, const Assignment& known, std::int32_t* doubtful) {
-    const Scratch<std::int32_t> hopeful(rows);
-    const std::int32_t* labels = known.label;
     float* uppers = known.upper;
     float* lowers = known.lower;
-    const float* own = drift.own.data();
-    const float* others = drift.others.data();
-    const float other_moves = fast.other_moves;
-    Index count = 0;
-    for (Index i = 0; i < rows; ++i) {
-        const float upper = uppers[i] = (uppers[i] + own[labels[i]]) * outward;
-        const std::array bounds{(lowers[i] - others[labels[i]]) * inward,
-                                (lowers[i] - other_moves) * inward};
-        const int has_hope = static_cast<int>(!(upper < bounds[0])) &
-                             static_cast<int>(upper < bounds[1]) &
-                             static_cast<int>(bounds[1] - bounds[0] > upper / 64);
-        lowers[i] = bounds[has_hope];
-        hopeful[count] = static_cast<std::int32_t>(i);
-        count += has_hope;
-    }
-    measure_fast_centers(panel, fast, x, hopeful.first(count), known);
-    count = 0;
-    for (Index i = 0; i < rows; ++i) {
-        doubtful[count] = static_cast<std::int32_t>(i);
-        count += uppers[i] < lowers[i] ? 0 : 1;
-    }
-    return count;
+    const Scratch<float> own(rows);
+    for (Index i = 0; i < rows; ++i) own[i] = drift.own[known.label[i]];
+    const Index hopeful = list_where<float>(rows, doubtful, [&](auto d, Index i) HWY_ATTR {
+        const auto upper =
+            hn::Mul(hn::Add(load(d, uppers + i), load(d, &own[i])), hn::Set(d, outward));
+        const auto lower_by = [&](auto move) HWY_ATTR {
+            return hn::Mul(hn::Sub(load(d, lowers + i), move), hn::Set(d, inward));
+        };
+        const auto for_all = lower_by(hn::Set(d, fast.farthest_move));
+        const auto for_slow = lower_by(hn::Set(d, fast.other_moves));
+        const auto gains =
+            hn::Gt(hn::Sub(for_slow, for_all), hn::Mul(upper, hn::Set(d, 1.0F / 24)));
+        // If the row's own centre is fast, measuring will take its move off again.
+        const auto is_fast = hn::Gt(load(d, &own[i]), hn::Set(d, fast.other_moves));
+        const auto may_hold = hn::Lt(hn::IfThenElse(is_fast, load(d, uppers + i), upper), for_slow);
+        const auto has_hope = hn::AndNot(hn::Lt(upper, for_all), hn::And(may_hold, gains));
+        store(upper, d, uppers + i);
+        store(hn::IfThenElse(has_hope, for_slow, for_all), d, lowers + i);
+        return has_hope;
+    });
+    measure_fast_centers(panel, fast, x, std::span(doubtful, hopeful), known);
+    return list_where<float>(rows, doubtful, [=](auto d, Index i) HWY_ATTR {
+        return hn::Not(hn::Lt(load(d, uppers + i), load(d, lowers + i)));
+    });
 }
+#endif
 
 /// Elkan: a lower bound for each centre. Lists the rows that some other centre could be nearer to.
 Index loosen_center_bounds(const Drift& drift, Index rows, const Assignment& known,
@@ -134,18 +116,23 @@ HWY_INLINE Interval distance_to(const CenterPanel& panel, const float* row, floa
 /// Tries to find a row's nearest centre from its distances to its rivals, the centres that its
 /// bounds do not rule out. Fails on a near tie, or if there are so many rivals that a matrix
 /// product with all centres is cheaper.
+template <class Meanwhile>
 HWY_INLINE bool settle_by_rivals(const CenterPanel& panel, const float* row, float norm,
-                                 const Assignment& known, Index i, std::int32_t* rivals) {
+                                 const Assignment& known, Index i, std::int32_t* rivals,
+                                 Meanwhile meanwhile) {
     if (!(norm < CenterPanel::largest_row_norm)) return false;
     float* lowers = known.lower + i * panel.width();
     std::int32_t label = known.label[i];
+    meanwhile();
     Interval nearest = distance_to(panel, row, norm, label);
+    meanwhile();
     const Index count = list_where<float>(panel.width(), rivals, [&](auto d, Index j) HWY_ATTR {
         return hn::Le(hn::LoadU(d, lowers + j), hn::Set(d, nearest.upper));
     });
     if (count > 2 + panel.k() / 4 || nearest.upper == unbounded) return false;
     for (const std::int32_t rival : std::span(rivals, count)) {
         if (lowers[rival] > nearest.upper) continue;
+        meanwhile();
         const Interval distance = distance_to(panel, row, norm, rival);
         if (distance.lower > nearest.upper) {
             lowers[rival] = distance.lower;
@@ -174,9 +161,16 @@ Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& kn
     for (Index at = 0; at < count; ++at) {
         const std::int32_t i = doubtful[at];
         const float norm = sum_of(Full<float>(), to_panel_units(panel, x + i * p, row.data()));
-        if (at + 1 < count) prefetch(x + doubtful[at + 1] * p, std::min<Index>(p, 1024));
-        if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data()))
+        // The next row is fetched in pieces: all at once, it would hold up the centres' loads.
+        std::span<const T> next(x + doubtful[std::min(at + 1, count - 1)] * p, p);
+        const auto fetch_a_piece = [&]() HWY_ATTR {
+            const auto piece = next.first(std::min<std::size_t>(next.size(), 12 * line_length<T>));
+            prefetch_to_second_level(piece.data(), std::ssize(piece));
+            next = next.subspan(piece.size());
+        };
+        if (!settle_by_rivals(panel, row.data(), norm, known, i, rivals.data(), fetch_a_piece))
             doubtful[left++] = i;
+        fetch_a_piece();
     }
     return left;
 }
@@ -185,11 +179,13 @@ Index settle_doubtful(const CenterPanel& panel, const T* x, const Assignment& kn
 
 Index list_doubtful_kernel(const CenterPanel& panel, const Drift& drift, const Rows& rows,
                            const Assignment& known, std::int32_t* doubtful) {
+#if HWY_TARGET != HWY_SCALAR
     if (!known.bound_each_center && drift.fast) {
         return rows.visit([&](const auto* x) HWY_ATTR {
             return renew_row_bounds(panel, drift, *drift.fast, x, rows.rows(), known, doubtful);
         });
     }
+#endif
     if (!known.bound_each_center) return loosen_row_bounds(drift, rows.rows(), known, doubtful);
     const Index count = loosen_center_bounds(drift, rows.rows(), known, doubtful);
     return rows.visit([&](const auto* x)
@@ -213,19 +209,13 @@ namespace shoal::kernels {
 HWY_EXPORT(list_doubtful_kernel);
 HWY_EXPORT(drift_kernel);
 
-FastCenters::FastCenters(const CenterPanel& panel, std::span<const float> moves)
-    : minus_twice(panel.centers.columns(), count) {
-    std::vector<Index> order(panel.k());
+FastCenters::FastCenters(const Lattice& all, std::span<const float> moves) {
+    std::vector<Index> order(moves.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::nth_element(order, order.begin() + count, {}, [&](Index j) { return -moves[j]; });
+    farthest_move = std::ranges::max(moves);
     other_moves = moves[order[count]];
-    const Padded<float>& by_row = panel.minus_twice_by_row;
-    for (Index at = 0; at < count; ++at) {
-        labels.at(at) = static_cast<float>(order[at]);
-        bias.at(at) = panel.bias[order[at]];
-        for (Index j = 0; j < by_row.columns(); ++j)
-            minus_twice(j, at) = by_row.data()[order[at] * by_row.stride() + j];
-    }
+    lattice = all.of_some(std::span(order).first(count));
 }
 
 Drift::Drift(const CenterPanel& before, const CenterPanel& after)
@@ -238,7 +228,8 @@ Drift::Drift(const CenterPanel& before, const CenterPanel& after)
     for (Index j = 0; j < after.k(); ++j) {
         if (j != farthest) others[farthest] = std::max(others[farthest], own[j]);
     }
-    if (after.k() >= 5 * FastCenters::count) fast.emplace(after, own);
+    if (after.lattice && after.k() >= 5 * FastCenters::count)
+        fast.emplace(*after.lattice, std::span(own).first(after.k()));
 }
 
 void Drift::confine_to(const Neighborhoods& neighborhoods) {

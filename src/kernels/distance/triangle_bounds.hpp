@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "kernels/distance/neighborhoods.hpp"
 
 namespace shoal::kernels {
@@ -9,16 +7,13 @@ namespace shoal::kernels {
 /// The few centres that moved farthest. After the first rounds most centres hardly move, and a
 /// row's one lower bound would be lost to these few. Measuring the row against them saves it.
 struct FastCenters {
-    static constexpr Index count = 8;
+    static constexpr Index count = 2 * Lattice::group;
 
-    /// `moves` has an entry for each of the panel's centres, which must be more than `count`.
-    FastCenters(const CenterPanel& panel, std::span<const float> moves);
+    /// `moves` has an entry for each of the lattice's centres, which must be more than `count`.
+    FastCenters(const Lattice& all, std::span<const float> moves);
 
-    // As in the panel, for these centres alone.
-    std::array<float, count> labels{};
-    std::array<float, count> bias{};
-    Padded<float> minus_twice;
-
+    Lattice lattice;
+    float farthest_move = 0;
     float other_moves = 0;  ///< The most that any of the rest moved
 };
 
@@ -33,7 +28,7 @@ struct Drift {
     std::vector<float> own;           // width; 0 past k
     std::vector<float> others;        // k: the most that any other centre within `reach` moved
     std::vector<float> reach;         // k
-    std::optional<FastCenters> fast;  // if they are a small part of all
+    std::optional<FastCenters> fast;  // if they are a small part of all, and on a lattice
 };
 
 /// Updates an assignment and its triangle-inequality bounds after the centres have moved. The
