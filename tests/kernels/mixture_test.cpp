@@ -97,6 +97,26 @@ TEST_P(MixtureKernel, SumsMatchTheReference) {
     }
 }
 
+TEST_P(MixtureKernel, OverlappingComponentsShareTheirProductsAndAFarOneKeepsItsDigits) {
+    const kernels::MixtureSums kind{kernels::MixtureSums::Moments::full};
+    for (const auto& [k, p] : {std::pair<Index, Index>{17, 9}, {38, 21}}) {
+        auto gaussians = random_gaussians(k, p, false, 0.1);
+        Matrix x = normal_rows(601, p);
+        gaussians.means(3, 0) += 1e5;
+        for (Index i = 0; i < x.rows(); i += 50) x(i, 0) += 1e5;
+        const Rows rows = stored(x);
+        Vector weights;
+        for (int i = 0; i < 601; ++i) weights.push_back(i % 3);
+        const kernels::MixturePanel panel(gaussians, precision());
+        EXPECT_THAT(panel.central, AllOf(testing::SizeIs(k - 1), Not(testing::Contains(3))));
+        Vector sums(kind.size(k, p));
+        kernels::add_mixture_sums(panel, kind, rows, weights, sums.data());
+        EXPECT_LT(largest_difference(sums, plain_sums(gaussians, kind, x, weights)),
+                  2000 * tolerance())
+            << k;
+    }
+}
+
 TEST_P(MixtureKernel, ARowAtAnyDistanceGetsFiniteScores) {
     Matrix x(3, 2, {1e3, -1e3, 3e38, 3e38, 0, 0});
     if (precision() == Precision::float64) x(1, 0) = -1e308;

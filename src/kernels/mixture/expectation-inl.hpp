@@ -49,7 +49,7 @@ public:
     /// Finds each row's likeliest component. Returns false if a row is so far from all of them that
     /// `T` cannot tell their densities apart.
     bool find_likeliest() {
-        const Scratch<T> centred(panel_.width * group_rows);
+        const Scratch<T> centred(panel_.width * 4 * lanes<T>);
         // The loop order keeps the reused data in the first-level cache. For short rows that is a
         // group of rows, reused by every component. For long rows it is their differences from one
         // mean, so fewer rows are taken at a time.
@@ -57,15 +57,9 @@ public:
             for (Index first = 0; first < length_; first += group_rows)
                 tied_log_densities(first, centred.data());
         } else if (panel_.width <= 48) {
-            for (Index first = 0; first < length_; first += group_rows) {
-                for (Index c = 0; c < panel_.k; ++c)
-                    log_densities<tile_vectors>(c, first, centred.data());
-            }
+            all_log_densities<std::max(3, tile_vectors)>({0, panel_.k}, centred.data());
         } else {
-            for (Index c = 0; c < panel_.k; ++c) {
-                for (Index first = 0; first < length_; first += 2 * lanes<T>)
-                    log_densities<2>(c, first, centred.data());
-            }
+            for (Index c = 0; c < panel_.k; ++c) all_log_densities<3>({c, c + 1}, centred.data());
         }
         const T top = *std::max_element(panel_.log_scales.begin(), panel_.log_scales.end());
         const T lowest = *std::min_element(best_, best_ + length_);
@@ -73,21 +67,24 @@ public:
     }
 
     /// Replaces each log-density by its share: the density divided by the row's largest. Shares
-    /// below e^`cutoff` become 0.
-    void exponentiate(T cutoff) {
-        std::fill_n(total_, length_, T{0});
+    /// below e^`cutoff` become 0. Returns how many do not.
+    Index exponentiate(T cutoff) {
+        std::size_t kept = length_;
+        std::fill_n(total_, length_, T{1});
         const Vec least = hn::Set(d, cutoff);
         HWY_ALIGN T gaps[sheet_rows];
         for (Index c = 0; c < panel_.k; ++c) {
             T* share = shares(c);
-            // First list the vectors with a lane above the cutoff, to avoid an unpredictable
-            // branch.
+            // First list the vectors that need an exponential, to avoid an unpredictable branch. A
+            // row's likeliest component needs none.
             Index listed[sheet_rows / lanes<T> + 1];
             Index found = 0;
             for (Index i = 0; i < length_; i += lanes<T>) {
-                const auto gap = hn::Sub(hn::Load(d, share + i), hn::Load(d, best_ + i));
+                const auto is_best = hn::Eq(hn::Load(d, label_ + i), hn::Set(d, static_cast<T>(c)));
+                const auto gap = hn::IfThenElse(
+                    is_best, least, hn::Sub(hn::Load(d, share + i), hn::Load(d, best_ + i)));
                 hn::Store(gap, d, gaps + i);
-                hn::Store(hn::Zero(d), d, share + i);
+                hn::Store(hn::IfThenElseZero(is_best, hn::Set(d, T{1})), d, share + i);
                 listed[found] = i;
                 found += hn::AllFalse(d, hn::Gt(gap, least)) ? 0 : 1;
             }
@@ -95,13 +92,15 @@ public:
                 const auto gap = hn::Load(d, gaps + i);
                 const auto value =
                     hn::IfThenElseZero(hn::Gt(gap, least), hn::Exp(d, hn::Max(gap, least)));
+                kept += hn::CountTrue(d, hn::Gt(gap, least));
                 hn::Store(hn::Add(hn::Load(d, total_ + i), value), d, total_ + i);
-                hn::Store(value, d, share + i);
+                hn::Store(hn::Add(hn::Load(d, share + i), value), d, share + i);
             }
         }
         for (Index i = 0; i < length_; i += lanes<T>) {
             hn::Store(hn::Log(d, hn::Load(d, total_ + i)), d, log_total_ + i);
         }
+        return static_cast<Index>(kept);
     }
 
     /// A row's responsibility is its share divided by its total.
@@ -129,12 +128,13 @@ private:
             whitened[at / Vectors][at % Vectors] = hn::Set(d, offset[at / Vectors]);
         }
         const auto add_column = [&](int first_row, auto value_of) HWY_ATTR {
+            Vec values[Vectors];
 #pragma GCC unroll 4
-            for (int v = 0; v < Vectors; ++v) {
-                const Vec value = value_of(v, centred + v * lanes<T>);
-#pragma GCC unroll 4
-                for (int i = first_row; i < column_group; ++i)
-                    whitened[i][v] = hn::MulAdd(hn::Set(d, factor[i]), value, whitened[i][v]);
+            for (int v = 0; v < Vectors; ++v) values[v] = value_of(v, centred + v * lanes<T>);
+#pragma GCC unroll 16
+            for (int at = first_row * Vectors; at < column_group * Vectors; ++at) {
+                Vec& sum = whitened[at / Vectors][at % Vectors];
+                sum = hn::MulAdd(hn::Set(d, factor[at / Vectors]), values[at % Vectors], sum);
             }
             factor += column_group;
             centred += Vectors * lanes<T>;
@@ -184,6 +184,18 @@ private:
         }
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) keep(c, first + v * lanes<T>, squares[v]);
+    }
+
+    /// For the rows from `first` on, in groups of `Vectors` vectors and then in a smaller one.
+    template <int Vectors>
+    HWY_NOINLINE void all_log_densities(Range components, T* centred, Index first = 0) {
+        for (; first + Vectors * lanes<T> <= length_; first += Vectors * lanes<T>) {
+            for (Index c = components.begin; c < components.end; ++c)
+                log_densities<Vectors>(c, first, centred);
+        }
+        if constexpr (Vectors > 1) {
+            if (first < length_) all_log_densities<Vectors - 1>(components, centred, first);
+        }
     }
 
     /// Whitens a group of rows in `z`, and then measures plain distances to the whitened means.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/algebra/scatter.hpp"
+#include "kernels/distance/center_panel.hpp"
 
 namespace shoal::kernels {
 namespace {
@@ -64,8 +65,15 @@ GaussianPanel<T>::GaussianPanel(const Gaussians& gaussians)
 }
 
 MixturePanel::MixturePanel(const Gaussians& gaussians, Precision precision)
-    : means(gaussians.means), exact(gaussians) {
+    : means(gaussians.means), exact(gaussians), origin(typical_point(means, Precision::float64)) {
     if (precision == Precision::float32 && gaussians.float_is_enough) quick.emplace(gaussians);
+    for (Index c = 0; c < means.rows(); ++c) {
+        // W's diagonal has the inverse of each column's deviation, given the columns before it.
+        bool is_near = true;
+        for (Index j = 0; j < means.columns() && is_near; ++j)
+            is_near = std::abs((means(c, j) - origin[j]) * entry_of(gaussians, c, j, j)) <= 0x1p5;
+        if (is_near) central.push_back(c);
+    }
 }
 
 }  // namespace shoal::kernels

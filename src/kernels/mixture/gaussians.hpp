@@ -61,6 +61,11 @@ struct MixturePanel {
     Matrix means;
     GaussianPanel<double> exact;
     std::optional<GaussianPanel<float>> quick;
+
+    /// The components that lie within a few deviations of one origin. Their moments lose at most
+    /// ten bits if they are summed about it, and not about each one's mean.
+    std::vector<Index> central;
+    Vector origin;
 };
 
 }  // namespace shoal::kernels

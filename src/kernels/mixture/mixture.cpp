@@ -9,6 +9,7 @@
 
 #include "kernels/algebra/gram-inl.hpp"
 #include "kernels/mixture/expectation-inl.hpp"
+#include "kernels/mixture/joint_moments-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
@@ -199,18 +200,29 @@ private:
     Scratch<double> residuals_;  // e, by columns
 };
 
-/// Whether `add_by_rows` is cheaper than adding by columns, by a rough count of vector operations.
-bool rows_are_cheaper(Index p, bool full, Index rows, Index members) {
-    const Index for_all = rows * (full ? p * (p + 12) * 3 / 4 : 6 * p) / 8;
-    const Index for_members = rows / 2 + members * (30 + p + (full ? p * (p + 16) / 16 : 0));
-    return for_members < for_all;
-}
+/// Rough counts of the vector operations that each way of adding a sheet's moments takes.
+struct Costs {
+    Index p;
+    bool full;
+    Index rows;
 
+    Index by_columns() const { return rows * (full ? p * (p + 12) * 3 / 4 : 6 * p) / 8; }
+    Index by_rows(Index members) const {
+        return rows / 2 + members * (30 + p + (full ? p * (p + 16) / 16 : 0));
+    }
+    /// Whether `JointMoments` is the cheapest for k components with so many members each.
+    bool favor_joint(Index k, Index members) const {
+        const Index joint = rows * (k + packed_size(1 + p) * (round_up(k, lanes<double>) + 4) / 8);
+        return full && joint < k * std::min(by_columns(), by_rows(members));
+    }
+};
+
+/// `joint` keeps its part of the sums until it is finished.
 template <class T, class Input>
 void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& sheet, const Input* x,
-               Index rows, const double* weights, double* sums) {
+               Index rows, const double* weights, double* sums, JointMoments& joint) {
     // A share below this could not change the row's total.
-    sheet.exponentiate(std::is_same_v<T, float> ? -18 : -37);
+    const Index shares = sheet.exponentiate(std::is_same_v<T, float> ? -18 : -37);
     HWY_ALIGN double scale[sheet_rows] = {};
     double soft = 0;
     double hard = 0;
@@ -231,6 +243,11 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
     if (kind.moments == MixtureSums::Moments::pooled)
         pooled.emplace(sheet, panel.means,
                        sums + kind.size(panel.means.rows(), p) - packed_size(p));
+    const Costs costs{p, kind.moments == MixtureSums::Moments::full, rows};
+    const bool is_joint =
+        !kind.hard && costs.favor_joint(std::ssize(panel.central), shares / panel.means.rows());
+    if (is_joint) joint.prepare();
+    auto central = panel.central.begin();
     for (Index c = 0; c < panel.means.rows(); ++c) {
         Index members = 0;
         auto total = hn::Zero(d);
@@ -245,18 +262,17 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
             total = hn::Add(total, value);
             members += static_cast<Index>(hn::CountTrue(d, hn::Gt(value, hn::Zero(d))));
         }
+        if (is_joint && central != panel.central.end() && *central == c) {
+            joint.set_responsibilities(central++ - panel.central.begin(), r, sheet.length());
+            continue;
+        }
         if (members == 0) continue;
         double* own = sums + MixtureSums::components + c * kind.component_size(p);
         own[0] += sum_of(d, total);
-        const Component to{panel.means.row(c).data(),
-                           r,
-                           p,
-                           kind.moments == MixtureSums::Moments::full,
-                           own + 1,
-                           own + 1 + p};
+        const Component to{panel.means.row(c).data(), r, p, costs.full, own + 1, own + 1 + p};
         if (pooled) {
             pooled->add_component(to);
-        } else if (rows_are_cheaper(p, to.full, rows, members)) {
+        } else if (costs.by_rows(members) < costs.by_columns()) {
             add_by_rows(to, x, sheet.length());
         } else if (to.full) {
             add_full_by_columns(to, sheet);
@@ -265,15 +281,19 @@ void add_sheet(const MixturePanel& panel, const MixtureSums& kind, Sheet<T>& she
         }
     }
     if (pooled) pooled->finish();
+    if (is_joint) joint.add(sheet);
 }
 
 }  // namespace
 
 void add_mixture_sums_kernel(const MixturePanel& panel, const MixtureSums& kind, const Rows& rows,
                              std::span<const double> weights, double* sums) {
+    JointMoments joint(panel);
     for_each_sheet(panel, rows, [&](auto& sheet, const auto* x, Index first, Index count) HWY_ATTR {
-        add_sheet(panel, kind, sheet, x, count, weights.empty() ? nullptr : &weights[first], sums);
+        add_sheet(panel, kind, sheet, x, count, weights.empty() ? nullptr : &weights[first], sums,
+                  joint);
     });
+    joint.finish(kind, sums);
 }
 
 void score_mixture_kernel(const MixturePanel& panel, const Rows& rows, std::int32_t* labels,

@@ -123,9 +123,9 @@ Footprint GaussianMixture::footprint(const Table& table, const Options& options)
     const Footprint start = KMeans::footprint(table, {.k = k, .init = options.init});
     const Index sums = gmm::sums_for(options).size(k, p);
     // A rank holds the parameters in several forms. A thread holds a few hundred rows, with their k
-    // responsibilities and up to three copies of their p values.
+    // responsibilities twice and up to three copies of their p values, and a copy of the sums.
     const Index steps = reduction_bytes(table, sums) + 22 * sums * 8 +
-                        table.team().threads() * 300 * (k + 3 * p) * 8;
+                        table.team().threads() * (300 * (2 * k + 3 * p) + sums) * 8;
     const bool has_matrices =
         options.covariance == Covariance::full || options.covariance == Covariance::tied;
     return {.bytes = std::max(start.bytes, steps),
