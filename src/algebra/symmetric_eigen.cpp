@@ -116,12 +116,12 @@ Vector leading_values(const Vector& diagonal, const Vector& off_diagonal, Index 
     return shifts;
 }
 
-/// Makes row `i` a unit vector at right angles to the rows before it.
-void orthonormalize_row(Matrix& vectors, Index i) {
+/// Makes row `i` a unit vector at right angles to the rows before it, from `first` on.
+void orthonormalize_row(Matrix& vectors, Index i, Index first) {
     const Index n = vectors.columns();
     double* x = vectors.row(i).data();
     for (int sweep = 0; sweep < 2; ++sweep) {
-        for (Index j = 0; j < i; ++j) {
+        for (Index j = first; j < i; ++j) {
             const double* earlier = vectors.row(j).data();
             add_scaled(-dot(earlier, x, n), earlier, x, n);
         }
@@ -136,14 +136,18 @@ Matrix inverse_iteration(const Vector& diagonal, const Vector& off_diagonal, con
     const double tiny = epsilon * norm;
     Matrix vectors(std::ssize(values), std::ssize(diagonal));
     double shift = std::numeric_limits<double>::infinity();
+    Index first_close = 0;
     for (Index i = 0; i < vectors.rows(); ++i) {
         // Equal eigenvalues get distinct shifts, so that their vectors do not all turn out alike.
         shift = std::min(values[i], shift - 4 * tiny);
         const ShiftedTridiagonal system(diagonal, off_diagonal, shift, tiny);
         Random(0).stream(i).fill_normal(vectors.row(i));
+        // A solve shrinks the parts along the vectors of distant eigenvalues by ten digits, so only
+        // the last round needs to look at those.
+        while (values[first_close] - values[i] > 1e-6 * norm) ++first_close;
         for (int round = 0; round < 4; ++round) {
             system.solve(vectors.row(i));
-            orthonormalize_row(vectors, i);
+            orthonormalize_row(vectors, i, round < 3 ? first_close : 0);
         }
     }
     return vectors;
@@ -171,7 +175,7 @@ Matrix tridiagonal_eigenvectors(const Vector& diagonal, const Vector& off_diagon
     const Index count = std::ssize(values);
     const double norm = largest_row_sum(diagonal, off_diagonal);
     // Eigen's QR iteration finds all vectors, in about 6 n^3 operations. Inverse iteration spends
-    // about 16 n count^2 on keeping its vectors apart. Up to a third of the order that is at most
+    // up to 16 n count^2 on keeping its vectors apart. Up to a third of the order that is at most
     // 2 n^3, and at an order of 64 either takes under a millisecond.
     if (order > 64 && 3 * count <= order && norm > 0) {
         Matrix vectors = inverse_iteration(diagonal, off_diagonal, values, norm);

@@ -166,11 +166,15 @@ Tridiagonal Tridiagonal::of(Vector packed, Index order, const Team* team) {
 }
 
 void Tridiagonal::reflect_back(Matrix& vectors, Range rows) const {
-    for (Index i = 1; i < std::ssize(diagonal) && !rows.empty(); ++i) {
-        const double* v = reflectors.data() + kernels::packed_size(i);
-        for (Index row = rows.begin; row < rows.end; ++row) {
-            double* x = vectors.row(row).data();
-            kernels::add_scaled(-kernels::dot(v, x, i), v, x, i);
+    const Index order = std::ssize(diagonal);
+    const Index together = std::max<Index>(8, (Index{1} << 15) / order);  // they stay in the cache
+    for (Index first = rows.begin; first < rows.end; first += together) {
+        for (Index i = 1; i < order; ++i) {
+            const double* v = reflectors.data() + kernels::packed_size(i);
+            for (Index row = first; row < std::min(rows.end, first + together); ++row) {
+                double* x = vectors.row(row).data();
+                kernels::add_scaled(-kernels::dot(v, x, i), v, x, i);
+            }
         }
     }
 }

@@ -74,6 +74,17 @@ TEST(ParallelPca, AWideTableAgreesWithItsGramMatrix) {
     EXPECT_THAT(differences(world().from_root(serial), all), ElementsAre());
 }
 
+TEST(ParallelPca, AWideTablesComponentsAreOrthonormalAlsoBeyondItsRank) {
+    for (const Index rank : {3, 12}) {
+        const Data data{product(normal_rows(30, rank), normal_rows(rank, 1700, 1))};
+        const auto components =
+            fit("pca", {{"components", "6"}}, data).all.get<Matrix>("model/components");
+        Matrix products = inner_products(components, components);
+        for (Index c = 0; c < 6; ++c) products(c, c) -= 1;
+        EXPECT_LT(largest_difference(products.values(), Vector(36)), 1e-13) << rank;
+    }
+}
+
 namespace {
 
 /// Rows whose columns' covariance has exactly these leading eigenvalues, around a large mean.

@@ -6,10 +6,16 @@
 namespace shoal {
 namespace {
 
-/// Moves one member of all fields as one array.
+/// Moves one member of all fields as one array. A wide table has many fields, so the array is left
+/// out if none of them has set the member. The names come first, and tell how many there are.
 template <class Stored, class Member>
 void serialize_member(Archive& archive, std::string_view name, std::vector<Field>& fields,
                       Member Field::*member) {
+    const Field unset;
+    const auto is_set = [&](const Field& field) {
+        return name == "names" || !(field.*member == unset.*member);
+    };
+    if (archive.loading() ? !archive.has(name) : std::ranges::none_of(fields, is_set)) return;
     std::vector<Stored> values;
     values.reserve(fields.size());
     for (const Field& field : fields) values.push_back(static_cast<Stored>(field.*member));

@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "algebra/dense.hpp"
+#include "kernels/algebra/cholesky.hpp"
 #include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/projection.hpp"
 #include "kernels/algebra/scatter.hpp"
 #include "kernels/algebra/strips.hpp"
 #include "shoal/table/row_map.hpp"
@@ -141,27 +143,69 @@ Matrix RowProducts::times(const Matrix& u, Precision precision) const {
                                  Team::Receivers::all)};
 }
 
-Matrix RowProducts::components(const Matrix& eigenvectors, Precision precision) const {
-    const Communicator& ranks = table_.communicator();
+Matrix RowProducts::own_loadings(const Matrix& eigenvectors, Precision precision) const {
     const PaddedFactor padded(transposed(eigenvectors), precision);
     const Index count = eigenvectors.rows();
     const Index width = padded.view().columns();
     const Range mine = strips_.my_strips();
-    Vector loadings(mine.size() * strip_columns * count);
-    ranks.agree_on(table_.team().for_each(mine, [&](Index number) {
+    Matrix loadings(mine.size() * strip_columns, count);
+    table_.communicator().agree_on(table_.team().for_each(mine, [&](Index number) {
         const Scratch<double> own(strip_columns * width);
         kernels::strip_loadings(strips_.strip(number), factors_of(number), padded.view(),
                                 own.data());
         for (Index j = 0; j < strip_columns; ++j)
             std::copy_n(&own[j * width], count,
-                        &loadings[((number - mine.begin) * strip_columns + j) * count]);
+                        loadings.row((number - mine.begin) * strip_columns + j).data());
     }));
-    loadings = ranks.gather_values_to_root(std::move(loadings));
-    // This also scales them, and finds directions for those with no variance.
-    return ranks.from_root([&] {
-        loadings.resize(table_.columns() * count);
-        return orthonormal_rows(transposed({table_.columns(), count, std::move(loadings)}));
+    return loadings;
+}
+
+bool RowProducts::orthonormalize(Matrix& loadings) const {
+    const Index count = loadings.columns();
+    const auto rows_of = [&](Index panel) {
+        const Range strips = strips_.strips_in({panel, panel + 1});
+        const Index first = strips.begin - strips_.my_strips().begin;
+        return Range{first * strip_columns, (first + strips.size()) * strip_columns};
+    };
+    const auto add_panel = [&](Index panel, Partial sums) {
+        const Range rows = rows_of(panel);
+        kernels::add_gram_matrix(loadings.view().slice(rows.begin, rows.size()), sums.data());
+    };
+    const Vector gram = table_.team().reduce(strips_.my_panels(), kernels::packed_size(count),
+                                             add_panel, PanelMerge::sum(), Team::Receivers::root);
+    const Matrix weights = table_.communicator().from_root([&] {
+        // Such pivots show vectors that are nearly orthogonal, of which a Gram matrix loses no
+        // digits.
+        const auto lower = kernels::cholesky(kernels::unpacked(gram, count), 1 - 0x1p-10);
+        return lower ? transposed(inverse_of_lower(*lower)) : Matrix();
     });
+    if (weights.empty()) return false;
+    const kernels::AffineMap map(weights, {});
+    table_.communicator().agree_on(table_.team().for_each(strips_.my_panels(), [&](Index panel) {
+        const Range rows = rows_of(panel);
+        const Scratch<double> images(rows.size() * count);
+        kernels::apply_map_in_double(map, loadings.view().slice(rows.begin, rows.size()),
+                                     images.data());
+        std::copy_n(images.data(), rows.size() * count, loadings.row(rows.begin).data());
+    }));
+    return true;
+}
+
+Matrix RowProducts::components(const Matrix& eigenvectors, Precision precision) const {
+    const Communicator& ranks = table_.communicator();
+    const Index count = eigenvectors.rows();
+    Matrix own = own_loadings(eigenvectors, precision);
+    const bool is_orthonormal = orthonormalize(own);
+    Vector all(round_up(table_.columns(), strip_columns) * count);
+    std::vector<Index> starts{0};
+    for (const Index size : ranks.gather_each(std::ssize(own.values())))
+        starts.push_back(starts.back() + size);
+    ranks.gather_runs(own.values(), all, starts, Team::Receivers::all);
+    all.resize(table_.columns() * count);
+    Matrix components = transposed({table_.columns(), count, std::move(all)});
+    if (is_orthonormal) return components;
+    // Some component has no variance, and needs a direction of its own.
+    return ranks.from_root([&] { return orthonormal_rows(components); });
 }
 
 }  // namespace shoal::pca

@@ -29,6 +29,11 @@ public:
     Matrix components(const Matrix& eigenvectors, Precision precision) const;
 
 private:
+    /// This rank's columns of the components, as rows, and not yet scaled.
+    Matrix own_loadings(const Matrix& eigenvectors, Precision precision) const;
+    /// Collective. By Cholesky QR. Returns false, with nothing changed, if that would lose digits.
+    bool orthonormalize(Matrix& loadings) const;
+
     /// Gives each column the mean 0 and the length 1, and returns the moments that they had.
     ColumnMoments standardize();
 
