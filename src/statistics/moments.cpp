@@ -10,6 +10,7 @@
 #include "kernels/algebra/scatter.hpp"
 #include "kernels/algebra/sparse.hpp"
 #include "shoal/core/random.hpp"
+#include "table/rows/coarse_table.hpp"
 
 namespace shoal {
 namespace {
@@ -108,8 +109,9 @@ Vector packed_scatter(const Table& table, Team::Receivers receivers) {
         [=](Index place) {
             return header + kernels::packed_size(kernels::packed_row_of(place - header));
         }};
-    return receivers == Team::Receivers::all ? reduce(table, size, accumulate, by_rows)
-                                             : reduce_to_root(table, size, accumulate, by_rows);
+    const CoarseTable coarse(table, scatter_leaf_rows(p));
+    return receivers == Team::Receivers::all ? reduce(coarse, size, accumulate, by_rows)
+                                             : reduce_to_root(coarse, size, accumulate, by_rows);
 }
 
 ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema) {

@@ -60,6 +60,12 @@ Partition Partition::dealt_to(int ranks, int rank) const {
     return other;
 }
 
+Partition Partition::with_leaves_in_pairs() const {
+    Partition other = *this;
+    other.leaf_blocks_ *= 2;
+    return other;
+}
+
 Index Partition::boundary(int rank) const {
     const Index granule = granule_for(leaves(), ranks_);
     return std::min(leaves(), ceil_div(ceil_div(leaves(), granule) * rank, ranks_) * granule);

@@ -4,6 +4,7 @@
 #include "statistics/moments.hpp"
 #include "support/data.hpp"
 #include "support/reference.hpp"
+#include "table/rows/coarse_table.hpp"
 #include "table/rows/sampling.hpp"
 
 namespace shoal::test {
@@ -43,6 +44,19 @@ TEST(ParallelTable, MomentsMatchTheReferenceInMemoryOrNot) {
     EXPECT_LT(largest_difference(moments.mean, reference::mean(data.x, data.weights)), 1e-13);
     EXPECT_NEAR(moments.squares[5], reference::scatter(data.x, data.weights)(5, 5), 1e-8);
     EXPECT_EQ(pack(column_moments(resident)), pack(moments));
+}
+
+TEST(ParallelTable, LongerLeavesHoldTheSameBlocks) {
+    Data data{blobs(1500, 5, 4)};
+    for (int i = 0; i < 1500; ++i) data.weights.push_back(i % 3);
+    data.y = data.weights;
+    Team team(world(), 2);
+    const auto table = table_of(team, data);
+    for (const auto& [least_rows, leaves] : {std::pair{0, 47}, {33, 24}, {100'000, 12}}) {
+        const CoarseTable coarse(*table, least_rows);
+        EXPECT_EQ(coarse.partition().leaves(), leaves);
+        EXPECT_EQ(fingerprint(coarse), fingerprint(*table));
+    }
 }
 
 TEST(ParallelTable, TheFingerprintFollowsTheValuesAlone) {

@@ -20,6 +20,8 @@ public:
 
     /// The same blocks and leaves, dealt to other ranks.
     Partition dealt_to(int ranks, int rank) const;
+    /// The same blocks, with every two leaves joined into one.
+    Partition with_leaves_in_pairs() const;
 
     int ranks() const { return ranks_; }
     Index rows() const { return rows_; }

@@ -4,6 +4,7 @@
 
 #include "kernels/algebra/scatter_product.hpp"
 #include "learn/memory_plan.hpp"
+#include "table/rows/held_blocks.hpp"
 
 namespace shoal::pca {
 namespace {
@@ -15,16 +16,6 @@ Index blocks_together(const Table& table) {
     return table.schema().sparse_entries
                ? 1
                : std::max<Index>(1, kernels::rows_at_a_visit / table.partition().block_rows());
-}
-
-/// Like `Table::with_block`, for `held` and some further blocks at once.
-void with_blocks(const Table& table, Range further, std::vector<Block> held,
-                 const std::function<void(std::span<const Block>)>& use) {
-    if (further.empty()) return use(held);
-    table.with_block(further.begin, [&](const Block& block) {
-        held.push_back(block);
-        with_blocks(table, {further.begin + 1, further.end}, std::move(held), use);
-    });
 }
 
 void add_held(const kernels::ScatterFactors& factors, std::span<const Block> blocks, double* sums) {
@@ -52,7 +43,7 @@ Vector scatter_product(const Table& table, const kernels::ScatterFactors& factor
     const Index together = blocks_together(table);
     const auto add_blocks = [&](Range blocks, double* sums) {
         for (Index first = blocks.begin; first < blocks.end; first += together) {
-            with_blocks(table, {first, std::min(blocks.end, first + together)}, {},
+            with_blocks(table, {first, std::min(blocks.end, first + together)},
                         [&](std::span<const Block> held) { add_held(factors, held, sums); });
         }
     };
