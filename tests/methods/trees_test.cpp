@@ -438,6 +438,18 @@ TEST(ParallelBoosting, ALongTableOfFewCodesGivesTheTreesOfAPlainCount) {
                 ElementsAre());
 }
 
+TEST(ParallelBoosting, SmallNodesSendTheirRowsAndGiveTheTreesOfAPlainCount) {
+    Data data = noisy_steps(30'000, 2);
+    const Matrix signal = std::exchange(data.x, normal_rows(30'000, 19, 4));
+    for (Index i = 0; i < signal.rows(); ++i)
+        std::ranges::copy(signal.row(i), data.x.row(i).begin());
+    for (Index i = 0; i < signal.rows(); i += 9) data.x(i, i % 19) = NAN;
+    const Settings settings{{"trees", "3"}, {"splits", "200"}};
+    EXPECT_THAT(differences(fit("boosting", settings, data).all,
+                            fit("boosting", settings, data, {}, {.spare_memory = 0}).all),
+                ElementsAre());
+}
+
 TEST(ParallelBoosting, TheHistogramsOfAWideTableDoNotTravel) {
     Data data = noisy_steps(400, 2);
     data.x = normal_rows(400, 500);

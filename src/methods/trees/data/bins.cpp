@@ -23,6 +23,13 @@ class DistinctValues {
 public:
     explicit DistinctValues(Index most = 0) : most_(most), slots_(16, vacant) {}
 
+    /// Makes room for so many values, in a set that is still empty.
+    void reserve(Index count) {
+        const std::size_t slots = std::bit_ceil<std::size_t>(3 * std::min(count, most_) + 16);
+        slots_.assign(slots, vacant);
+        shift_ = 64 - std::countr_zero(slots);
+    }
+
     void add(double value) {
         // Counts and pixels are small whole numbers, which need no hashing after their first time.
         const auto small =
@@ -167,9 +174,12 @@ ColumnBins number_bins(const DistinctValues& distinct, Vector sample,
 /// Collective. Gives each rank all sampled rows, but only its share of the columns. `by_block` has
 /// the sampled rows of each of this rank's blocks, row-major.
 Matrix deal_columns(const Communicator& ranks, std::vector<Vector> by_block, Index columns) {
+    Index own_rows = 0;
+    for (const Vector& rows : by_block) own_rows += std::ssize(rows) / columns;
     std::vector<Vector> by_rank(ranks.size());
     for (int rank = 0; rank < ranks.size(); ++rank) {
         const Range theirs = ranks.share_of(columns, rank);
+        by_rank[rank].reserve(own_rows * theirs.size());
         for (std::size_t block = 0; block < by_block.size() && !theirs.empty(); ++block) {
             for (auto row = by_block[block].begin(); row != by_block[block].end(); row += columns)
                 by_rank[rank].insert(by_rank[rank].end(), row + theirs.begin, row + theirs.end);
@@ -252,12 +262,13 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
         AllDistinct& distinct = seen.mine();
         block.features.visit([&](const auto* x) {
             for (Index j = 0; j < std::ssize(distinct); ++j) distinct[j].add_column(x + j, p, n);
+            std::vector<Index>& drawn = places[block.number - mine.begin];
             for (Index i = 0; i < n; ++i) {
-                if (random.uniform(block.global_row(i)) >= sampled_share) continue;
-                Vector& rows = sampled[block.number - mine.begin];
-                rows.insert(rows.end(), x + i * p, x + (i + 1) * p);
-                places[block.number - mine.begin].push_back(i);
+                if (random.uniform(block.global_row(i)) < sampled_share) drawn.push_back(i);
             }
+            Vector& rows = sampled[block.number - mine.begin];
+            rows.reserve(drawn.size() * p);
+            for (const Index i : drawn) rows.insert(rows.end(), x + i * p, x + (i + 1) * p);
         });
     });
     std::partial_sum(binning.block_starts.begin(), binning.block_starts.end(),
@@ -278,7 +289,10 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
         Vector values(samples_all || distinct[j].overflowed ? sample.rows() : 0);
         for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
         DistinctValues found = samples_all ? DistinctValues(most_bins) : std::move(distinct[j]);
-        if (samples_all) found.add_column(values.data(), 1, std::ssize(values));
+        if (samples_all) {
+            found.reserve(std::ssize(values));
+            found.add_column(values.data(), 1, std::ssize(values));
+        }
         if (const Column& column = table.schema().features[j]; column.is_category()) {
             const bool is_encoded =
                 std::ranges::binary_search(encodings, j, {}, &LevelEncoding::column);

@@ -1,5 +1,6 @@
 #include "methods/trees/data/cuts.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <queue>
@@ -69,22 +70,29 @@ Vector adaptive_tops(Vector sorted, double least, double most, Index bins) {
     sorted.insert(sorted.begin(), below.rbegin(), below.rend());
     sorted.insert(sorted.end(), above.begin(), above.end());
 
-    const auto count_up_to = [&](double top) {
-        return std::ranges::upper_bound(sorted, top) - sorted.begin();
-    };
-    std::priority_queue<SampledBin> worst;
-    for (std::size_t bin = 0; bin < tops.size(); ++bin)
-        worst.emplace(sorted,
-                      Range{bin == 0 ? 0 : count_up_to(tops[bin - 1]), count_up_to(tops[bin])});
+    std::vector<SampledBin> first_bins;
+    first_bins.reserve(bins);
+    Index end = 0;
+    for (const double top : tops) {
+        const Index begin = end;
+        while (end < std::ssize(sorted) && sorted[end] <= top) ++end;
+        first_bins.emplace_back(sorted, Range{begin, end});
+    }
+    std::priority_queue worst(std::less<>(), std::move(first_bins));
+    const Index quantiles = std::ssize(tops);
     while (std::ssize(tops) < bins && worst.top().loss > 0) {
         const Range whole = worst.top().values;
         worst.pop();
-        const Index middle = count_up_to(midpoint_of(sorted[whole.begin], sorted[whole.end - 1]));
+        const Index middle =
+            std::upper_bound(sorted.begin() + whole.begin, sorted.begin() + whole.end,
+                             midpoint_of(sorted[whole.begin], sorted[whole.end - 1])) -
+            sorted.begin();
         tops.push_back(midpoint_of(sorted[middle - 1], sorted[middle]));
         worst.emplace(sorted, Range{whole.begin, middle});
         worst.emplace(sorted, Range{middle, whole.end});
     }
-    std::ranges::sort(tops);
+    std::sort(tops.begin() + quantiles, tops.end());
+    std::ranges::inplace_merge(tops, tops.begin() + quantiles);
     return tops;
 }
 

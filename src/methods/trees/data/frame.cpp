@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "shoal/core/text.hpp"
+#include "table/rows/held_blocks.hpp"
 
 namespace shoal::trees {
 namespace {
@@ -80,7 +81,7 @@ void Frame::copy_codes(std::span<const std::uint32_t> chosen, Index columns, std
 
 Buffer<std::uint8_t> Frame::by_rows(Range columns) const {
     const Index stride = stride_for(columns.size());
-    Buffer<std::uint8_t> copy(rows * stride + 1, 0);
+    Buffer<std::uint8_t> copy(rows * stride + 8, 0);  // a word may be loaded from any code on
     constexpr Index strip = 256;
     for (Index first = 0; first < rows; first += strip) {
         const Index count = std::min(strip, rows - first);
@@ -160,21 +161,37 @@ Vector CodedTable::reduce_rows(Index size,
 void CodedTable::code_blocks() {
     const Index p = table_.columns();
     const std::vector<ColumnCoder> coders(binning_.columns.begin(), binning_.columns.end());
-    for_each_block(table_, [&](const Block& block) {
-        const Range own = rows_in({block.number, block.number + 1});
-        if (own.size() != block.rows()) throw input_error("the data changed while it was read");
-        std::ranges::copy(block.target, target_.begin() + own.begin);
-        if (!held_out_.empty()) holdout_.find(block, held_out_.data() + own.begin);
-        if (!block.weights.empty())
-            std::ranges::copy(block.weights, given_weights_.begin() + own.begin);
+    const auto code_together = [&](std::span<const Block> blocks) {
+        for (const Block& block : blocks) {
+            const Range own = rows_in({block.number, block.number + 1});
+            if (own.size() != block.rows()) throw input_error("the data changed while it was read");
+            std::ranges::copy(block.target, target_.begin() + own.begin);
+            if (!held_out_.empty()) holdout_.find(block, held_out_.data() + own.begin);
+            if (!block.weights.empty())
+                std::ranges::copy(block.weights, given_weights_.begin() + own.begin);
+        }
+        const Index first = rows_in({blocks.front().number, blocks.front().number}).begin;
         frame_.visit([&](const auto* type) {
-            auto* codes = reinterpret_cast<Pointee<decltype(type)>*>(codes_.data()) + own.begin;
-            block.features.visit([&](const auto* x) {
-                for (Index j = 0; j < p; ++j)
-                    coders[j].code(x + j, p, block.rows(), codes + j * rows());
-            });
+            for (Index j = 0; j < p; ++j) {
+                auto* codes =
+                    reinterpret_cast<Pointee<decltype(type)>*>(codes_.data()) + j * rows() + first;
+                for (const Block& block : blocks) {
+                    block.features.visit(
+                        [&](const auto* x) { coders[j].code(x + j, p, block.rows(), codes); });
+                    codes += block.rows();
+                }
+            }
         });
-    });
+    };
+    // Fetching a column's cuts takes as long as coding a few dozen rows.
+    const Range mine = table_.partition().my_blocks();
+    const Index together = std::max<Index>(
+        1, std::min(128 / table_.partition().block_rows(), mine.size() / table_.team().threads()));
+    table_.communicator().agree_on(
+        table_.team().for_each({0, ceil_div(mine.size(), together)}, [&](Index group) {
+            const Index first = mine.begin + group * together;
+            with_blocks(table_, {first, std::min(mine.end, first + together)}, code_together);
+        }));
 }
 
 /// Class weights alone do little to trees that grow until their leaves are pure: the frequent class

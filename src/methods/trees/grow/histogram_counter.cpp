@@ -35,10 +35,19 @@ HistogramCounter::HistogramCounter(const CodedTable& coded, const Rules& rules, 
 
     std::vector<Index> columns(counted.size());
     std::iota(columns.begin(), columns.end(), counted.begin);
-    SparseCodes sparse(frame_, histogram_starts(rules, {frame_, rules, root}, columns),
-                       spare_bytes_ / 2);
+    const std::vector<Index> starts = histogram_starts(rules, {frame_, rules, root}, columns);
+    SparseCodes sparse(frame_, starts, spare_bytes_ / 2);
     spare_bytes_ -= ranks_.combined(sparse.bytes(), Communicator::Operation::max);
     if (sparse.bytes() > 0) sparse_codes_ = std::move(sparse);
+
+    // The rows of a node may take as many bytes as the histograms that they stand for.
+    const Index bytes = 8 * starts.back();
+    const Index room = 4 * most_at_once_ * bytes;
+    const bool has_sparse_codes =
+        ranks_.combined(sparse_codes_ ? 1 : 0, Communicator::Operation::max) > 0;
+    if (dealt_ || has_sparse_codes || ranks_.size() == 1 || 2 * room > spare_bytes_) return;
+    spare_bytes_ -= room;
+    most_sent_rows_ = bytes / sent_rows_.emplace(ranks_, frame_, rules.columns()).bytes_of_row();
 }
 
 void HistogramCounter::prepare_sums() {
@@ -194,15 +203,32 @@ void HistogramCounter::count_all_rows(const Rules& rules, const DealtColumns& de
     if (!dealt.columns().empty()) fill(request, dealt.columns(), starts, bins);
 }
 
+void HistogramCounter::count_sent_rows(const Rules& rules, SentRows& sent,
+                                       std::span<const Wanted> wanted) {
+    if (wanted.empty()) return;
+    std::vector<Range> samples;
+    for (const Wanted& one : wanted) samples.push_back(one.node->samples);
+    sent.send(samples_, samples);
+    for (const Wanted& one : wanted) {
+        const std::vector<Index> starts =
+            histogram_starts(rules, {frame_, rules, *one.node}, own_columns());
+        sent.count_next(starts, make_room(*one.histograms, starts.back()).data());
+    }
+}
+
 void HistogramCounter::count(const Rules& rules, std::span<const Wanted> wanted) {
     std::vector<Request> requests;
+    std::vector<Wanted> small;
     for (const Wanted& one : wanted) {
         if (dealt_) {
             count_all_rows(rules, *dealt_, one);
+        } else if (sent_rows_ && one.node->count() <= most_sent_rows_) {
+            small.push_back(one);
         } else {
             requests.push_back(request_for(rules, samples_, one.node->samples, one));
         }
     }
+    if (sent_rows_) count_sent_rows(rules, *sent_rows_, small);
     sum_over_ranks(rules, requests);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "methods/trees/data/dealt_columns.hpp"
+#include "methods/trees/grow/sent_rows.hpp"
 #include "methods/trees/split/sparse_codes.hpp"
 #include "parallel/dealt_sums.hpp"
 
@@ -65,6 +66,7 @@ private:
               const std::vector<Index>& starts, Index* bins) const;
     std::vector<Index>& make_room(Histograms& histograms, Index size);
     void count_all_rows(const Rules& rules, const DealtColumns& dealt, Wanted wanted);
+    void count_sent_rows(const Rules& rules, SentRows& sent, std::span<const Wanted> wanted);
 
     const CodedTable& coded_;
     const Communicator& ranks_;
@@ -76,6 +78,8 @@ private:
     std::optional<SparseCodes> sparse_codes_;
     std::optional<DealtSums> sums_;
     std::optional<DealtColumns> dealt_;
+    std::optional<SentRows> sent_rows_;
+    Index most_sent_rows_ = 0;  // of a node
     std::vector<std::vector<Index>> spent_;
 
     // Of the tree that is growing. With `dealt_`, one of the last two has the values of all rows.

@@ -145,10 +145,22 @@ void SplitFinder::consider_all(std::span<const Index> columns, const Index* star
 void SplitFinder::sum_sides(const Index* bins) {
     const Split split = best();
     const ColumnBins& column = rules_.binning->columns[split.column];
-    for (Index code = 0; code < column.codes(); ++code) {
-        auto& side = best_.sides.at(split.sends_left(column, code) ? 0 : 1);
-        for (Index at = 0; at < layout_.width; ++at) side.at(at) += bins[code * layout_.width + at];
+    const auto add = [&, width = layout_.width](Range codes) {
+        auto& side = best_.sides.at(split.sends_left(column, codes.begin) ? 0 : 1);
+        for (Index at = 0; at < width; ++at) {
+            Index sum = 0;
+            for (Index code = codes.begin; code < codes.end; ++code) sum += bins[code * width + at];
+            side.at(at) += sum;
+        }
+    };
+    if (column.is_category) {
+        for (Index code = 0; code < column.count; ++code) add({code, code + 1});
+    } else {
+        const Index cut = column.codes_up_to(split.threshold);
+        add({0, cut});
+        add({cut, column.count});
     }
+    add({column.count, column.codes()});
 }
 
 Split SplitFinder::best() const {
