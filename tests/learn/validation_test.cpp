@@ -144,6 +144,33 @@ TEST_F(ParallelValidation, TheLinearShortcutsAgreeWithFittingEachFold) {
     }
 }
 
+TEST_F(ParallelValidation, TheShortcutsForManyTermsAgreeWithFittingEachFold) {
+    // The first table goes by its rows' inner products, and the second by its folds' scatter.
+    Matrix wide = normal_rows(rows, 520);
+    for (double& value : wide.values()) value += 3;
+    save("wide.h5", columns(wide));
+    const Matrix x = normal_rows(1200, 191);
+    Vector y;
+    for (Index i = 0; i < x.rows(); ++i) y.push_back(std::sin(x(i, 0)) + x(i, 190));
+    save("long.h5", with(with({}, "X", x), "y", y));
+    for (const std::string words :
+         {"wide.h5 --weights w --folds 5", "wide.h5 --holdout 0.2 --repeats 2",
+          "wide.h5 --weights w --ordered --folds 3", "wide.h5 --fold-column given",
+          "long.h5 --folds 3"}) {
+        const std::string job = "cv linear " + words + " --target y --grid ridge=1,200";
+        const Record quick = result_of(job);
+        const Record plain = result_of(job + " --step center");
+        for (const char* path : {"metrics/fold_error", "rows/prediction"})
+            EXPECT_LT(largest_difference(numbers(quick, path), numbers(plain, path)), 1e-9)
+                << words << ' ' << path;
+    }
+    const std::string origin = " linear wide.h5 --target y --ridge 5 --no-intercept";
+    run("fit" + origin + " --where given!=1 -o part.h5");
+    EXPECT_NEAR(numbers(result_of("cv" + origin + " --fold-column given"), "metrics/fold_error")[1],
+                result_of("predict part.h5 wide.h5 --where given==1").get<double>("metrics/mse"),
+                1e-9);
+}
+
 TEST_F(ParallelValidation, RowsOfWeightZeroMoveNoOtherRowsFold) {
     for (const std::string folds : {"--folds 4", "--holdout 0.3 --repeats 2", "--ordered --folds 3",
                                     "--bootstrap 2", "--group site --folds 3"}) {

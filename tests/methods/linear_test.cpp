@@ -3,6 +3,7 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/distributions.hpp"
+#include "methods/linear/scatter_factor.hpp"
 #include "support/folder.hpp"
 
 namespace shoal::test {
@@ -92,6 +93,37 @@ TEST(ParallelLinear, PowersThatTheNormalEquationsWouldLoseAreRecovered) {
     EXPECT_LT(largest_difference(fit("linear", {}, data).all.get<Vector>("model/coefficients"),
                                  Vector(8, 1.0)),
               1e-3);
+}
+
+TEST(ParallelLinear, ManyTermsGoByTheirScatterMatrixUnlessThatWouldLoseDigits) {
+    constexpr Index p = 200;
+    for (const double likeness : {0.0, 1.0}) {
+        // Some columns may be their own noise less twice that of the column before. Each is then
+        // far from the span of the earlier ones, and yet together they are nearly dependent.
+        Data data{normal_rows(900, p)};
+        const Matrix noise = data.x;
+        for (Index i = 0; i < 900; ++i) {
+            for (Index j = 1; j < 20; ++j) data.x(i, j) -= 2 * likeness * noise(i, j - 1);
+            data.x(i, p - 1) += 1000;
+            data.y.push_back(std::accumulate(data.x.row(i).begin(), data.x.row(i).end(), 0.0));
+            data.weights.push_back(static_cast<double>(1 + i % 3));
+        }
+        // Each row comes twice, with opposite residuals, so that all coefficients are exactly 1.
+        for (Index i = 0; i < 900; ++i) {
+            data.x.append_row(Vector(data.x.row(i).begin(), data.x.row(i).end()));
+            data.y.push_back(data.y[i] - 1);
+            data.y[i] += 1;
+            data.weights.push_back(data.weights[i]);
+        }
+        Team team(world(), 1);
+        EXPECT_EQ(linear::factors_by_scatter(*table_of(team, data), 1, {}).empty(), likeness > 0);
+        const Record all = fit("linear", {}, data).all;
+        EXPECT_LT(largest_difference(all.get<Vector>("model/coefficients"), Vector(p, 1.0)),
+                  likeness > 0 ? 1e-4 : 1e-11);
+        EXPECT_NEAR(all.get<double>("metrics/mse"), 1, 1e-11);
+        const auto serial = [&] { return fit("linear", {}, data, {}, {.ranks = alone()}).all; };
+        EXPECT_THAT(differences(world().from_root(serial), all), ElementsAre());
+    }
 }
 
 TEST(ParallelLinear, DependentColumnsAreNamedAndChangeNoPrediction) {

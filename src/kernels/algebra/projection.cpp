@@ -38,7 +38,7 @@ public:
         }
         multiply<double>({centred_.data(), centred_stride_, 1, map_.matrix.data(),
                           map_.matrix.stride(), images_.data(), image_stride_, p, false},
-                         count, image_stride_);
+                         count, map_.matrix.columns());
     }
 
     double* image(Index i) const { return &images_[i * image_stride_]; }
@@ -47,7 +47,7 @@ public:
     void add_cross_product(Index count, double* sums) const {
         multiply<double>({centred_.data(), 1, centred_stride_, images_.data(), image_stride_, sums,
                           image_stride_, count, true},
-                         map_.matrix.rows(), image_stride_);
+                         map_.matrix.rows(), map_.matrix.columns());
     }
 
 private:
@@ -79,7 +79,7 @@ void map_rows(const AffineMap& map, const In* x, Index rows, Out* out) {
 template <class T>
 void add_reweighed_vector(const AffineMap& map, const T* x, Index rows, const Reweigh& reweigh,
                           double* sums) {
-    constexpr Index together = 8;
+    constexpr Index together = 16;
     const Index p = map.matrix.rows();
     const double* center = map.center.data();
     const Scratch<double> slopes(p);
@@ -97,7 +97,7 @@ void add_reweighed_vector(const AffineMap& map, const T* x, Index rows, const Re
                                   load(d, slope + j), sum);
             });
         }
-        for (Index i = 0; i < count; ++i) reweigh(first + i, &images[i]);
+        reweigh({first, first + count}, images, 1);
         for_each_vector<double>(p, [&, total = totals.data()](auto d, Index j) HWY_ATTR {
             const auto origin = load(d, center + j);
             auto sum = load(d, total + j);
@@ -131,7 +131,7 @@ void add_reweighed_product_kernel(const AffineMap& map, const Rows& rows, const 
         const Index count = std::min(projected_rows, rows.rows() - first);
         rows.visit([&](const auto* x)
                        HWY_ATTR { batch.compute(x + first * rows.columns(), count); });
-        for (Index i = 0; i < count; ++i) reweigh(first + i, batch.image(i));
+        reweigh({first, first + count}, batch.image(0), product_stride(map.matrix.columns()));
         batch.add_cross_product(count, sums);
     }
 }

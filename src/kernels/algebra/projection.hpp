@@ -30,9 +30,9 @@ constexpr Index product_stride(Index columns) {
     return round_up(columns, line_length<double>);
 }
 
-/// Gets a row's image (x - center) A, without the offset, and overwrites it with that row of F. See
-/// `add_reweighed_product`.
-using Reweigh = std::function<void(Index row, double* image)>;
+/// Gets some rows' images (x - center) A, without the offset, and overwrites them with those rows
+/// of F. See `add_reweighed_product`. The images are `stride` apart, which is 1 if A is a column.
+using Reweigh = std::function<void(Range rows, double* images, Index stride)>;
 
 /// Adds Z' F to `sums`, where Z is the rows minus the map's centre, and F is what `reweigh` makes
 /// of Z A. This gives a linear model's scores and its gradient from one reading of the rows.

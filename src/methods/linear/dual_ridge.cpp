@@ -13,50 +13,6 @@
 namespace shoal::linear {
 namespace {
 
-/// Collective. On the root, a row for each of the table's: its terms, its target and its weight.
-Matrix rows_on_root(const Table& table) {
-    const Index width = table.columns() + 2;
-    const Range mine = table.partition().my_blocks();
-    std::vector<Vector> by_block(mine.size());
-    for_each_block(table, [&](const Block& block) {
-        Vector& rows = by_block[block.number - mine.begin];
-        rows.resize(block.rows() * width);
-        for (Index i = 0; i < block.rows(); ++i) {
-            block.copy_row(i, &rows[i * width]);
-            rows[(i + 1) * width - 2] = block.target[i];
-            rows[(i + 1) * width - 1] = block.weight(i);
-        }
-    });
-    Vector own;
-    own.reserve(std::min(table.rows(), table.partition().my_rows().size()) * width);
-    for (Vector& rows : by_block) {
-        own.insert(own.end(), rows.begin(), rows.end());
-        rows = {};
-    }
-    own = table.communicator().gather_values_to_root(std::move(own));
-    const Index rows = std::ssize(own) / width;
-    return {rows, width, std::move(own)};
-}
-
-/// The lower Cholesky factor of XX' + ridge. `columns` is X', and `constant`
-/// is the direction that centring has taken out of it, or empty.
-std::optional<Matrix> root_of_products(const Rows& columns, double ridge, const Vector& constant) {
-    const Index n = columns.columns();
-    Vector packed(kernels::packed_size(n));
-    kernels::add_gram_matrix(columns, packed.data());
-    Matrix products = kernels::unpacked(packed, n);
-    double largest = 0;
-    for (Index i = 0; i < n; ++i) largest = std::max(largest, products(i, i) += ridge);
-    // Nothing lies in that direction, so filling it changes no result, and keeps the pivots large.
-    for (Index i = 0; i < std::ssize(constant); ++i)
-        kernels::add_scaled(largest * constant[i], constant.data(), products.row(i).data(), n);
-    std::optional<Matrix> root = cholesky(products);
-    for (Index i = 0; i < n; ++i) {
-        if (!root || !((*root)(i, i) * (*root)(i, i) > 1e-6 * largest)) return std::nullopt;
-    }
-    return root;
-}
-
 /// As in `Estimates`, but that of the intercept lacks the 1 / weight of the target's mean. With W
 /// the columns times the inverse of `root`, transposed, the covariance of the coefficients is
 /// (1 - W W') / ridge. Nothing, if that difference would cost too many digits.
@@ -104,7 +60,8 @@ std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_interc
     }
     for (double& root : roots) root /= std::sqrt(fit.weight);
     const Rows terms = columns.view().slice(0, p);
-    const auto root = root_of_products(terms, ridge, no_intercept ? Vector() : roots);
+    const auto root =
+        root_of_products(products_of_rows(terms), ridge, no_intercept ? Vector() : roots);
     if (!root) return std::nullopt;
     std::optional<Vector> variances =
         with_variances ? dual_variances(terms, *root, means, ridge) : Vector(1 + p, NAN);
@@ -126,6 +83,50 @@ std::optional<Estimates> solve_dual(Matrix columns, double ridge, bool no_interc
 }
 
 }  // namespace
+
+Matrix rows_on_root(const Table& table) {
+    const Index width = table.columns() + 2;
+    const Range mine = table.partition().my_blocks();
+    std::vector<Vector> by_block(mine.size());
+    for_each_block(table, [&](const Block& block) {
+        Vector& rows = by_block[block.number - mine.begin];
+        rows.resize(block.rows() * width);
+        for (Index i = 0; i < block.rows(); ++i) {
+            block.copy_row(i, &rows[i * width]);
+            rows[(i + 1) * width - 2] = block.target[i];
+            rows[(i + 1) * width - 1] = block.weight(i);
+        }
+    });
+    Vector own;
+    own.reserve(std::min(table.rows(), table.partition().my_rows().size()) * width);
+    for (Vector& rows : by_block) {
+        own.insert(own.end(), rows.begin(), rows.end());
+        rows = {};
+    }
+    own = table.communicator().gather_values_to_root(std::move(own));
+    const Index rows = std::ssize(own) / width;
+    return {rows, width, std::move(own)};
+}
+
+Matrix products_of_rows(const Rows& columns) {
+    Vector packed(kernels::packed_size(columns.columns()));
+    kernels::add_gram_matrix(columns, packed.data());
+    return kernels::unpacked(packed, columns.columns());
+}
+
+std::optional<Matrix> root_of_products(Matrix products, double ridge, const Vector& constant,
+                                       double largest) {
+    const Index n = products.rows();
+    for (Index i = 0; i < n; ++i) largest = std::max(largest, products(i, i) += ridge);
+    // Nothing lies in that direction, so filling it changes no result, and keeps the pivots large.
+    for (Index i = 0; i < std::ssize(constant); ++i)
+        kernels::add_scaled(largest * constant[i], constant.data(), products.row(i).data(), n);
+    std::optional<Matrix> root = cholesky(products);
+    for (Index i = 0; i < n; ++i) {
+        if (!root || !((*root)(i, i) * (*root)(i, i) > 1e-6 * largest)) return std::nullopt;
+    }
+    return root;
+}
 
 bool suits_dual_ridge(Index rows, Index terms, double ridge) {
     return ridge > 0 && terms > 64 && 2 * rows <= terms;

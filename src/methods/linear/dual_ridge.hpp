@@ -14,6 +14,18 @@ bool suits_dual_ridge(Index rows, Index terms, double ridge);
 /// On the root, which holds all rows.
 Index dual_ridge_bytes(Index rows, Index terms);
 
+/// Collective. On the root, a row for each of the table's: its terms, its target and its weight.
+Matrix rows_on_root(const Table& table);
+
+/// XX', where `columns` is X'.
+Matrix products_of_rows(const Rows& columns);
+
+/// The lower Cholesky factor of XX' + ridge. `constant` is the direction that centring has taken
+/// out of X, or empty. Nothing, if a pivot is tiny beside the diagonal, or beside the `largest`
+/// product that it was computed from.
+std::optional<Matrix> root_of_products(Matrix products, double ridge, const Vector& constant,
+                                       double largest = 0);
+
 /// Collective. Only the root gets the estimates. Nothing, on all ranks, if XX' would cost too many
 /// digits, as when a few columns are far larger than the rest. Without variances, these are NaN.
 std::optional<Estimates> dual_ridge(const Table& terms, double ridge, bool no_intercept,

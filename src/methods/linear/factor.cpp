@@ -7,13 +7,61 @@
 
 #include "algebra/dense.hpp"
 #include "algebra/triangular.hpp"
-#include "kernels/algebra/cholesky.hpp"
 #include "kernels/algebra/householder.hpp"
 #include "kernels/algebra/triangle.hpp"
 #include "learn/memory_plan.hpp"
-#include "statistics/moments.hpp"
+#include "methods/linear/scatter_factor.hpp"
+#include "table/rows/coarse_table.hpp"
+#include "table/rows/dealing.hpp"
 
 namespace shoal::linear {
+namespace {
+
+/// From here on, a triangle is too large for the fastest cache, and its merges are slow.
+constexpr Index many_terms = 190;
+
+/// Merging two triangles costs as much as a third as many rows as there are terms.
+Index factor_leaf_rows(Index terms, Index parts) {
+    return terms >= many_terms ? parts * terms : 0;
+}
+
+/// Collective. Only a block's owner in `source` can find its parts, so it sends them along.
+FindParts parts_in(const CoarseTable& table, const Table& source, const FindParts& find_parts) {
+    if (!find_parts || table.partition().leaves() == source.partition().leaves()) return find_parts;
+    std::vector<std::int32_t> found(source.partition().my_rows().size());
+    for_each_block(source, [&](const Block& block) {
+        find_parts(block, &found[source.partition().local_offset(block.number)]);
+    });
+    std::vector<std::int32_t> own(table.partition().my_rows().size());
+    move_to_owners(table.communicator(), table.partition(), source.partition().my_rows(),
+                   std::as_bytes(std::span(found)), sizeof(std::int32_t), own.data());
+    return [own = std::move(own), &table](const Block& block, std::int32_t* parts) {
+        std::copy_n(&own[table.partition().local_offset(block.number)], block.rows(), parts);
+    };
+}
+
+std::vector<Factor> factors_by_qr(const Table& table, Index parts, const FindParts& find_parts) {
+    const Index p = table.columns();
+    const Index size = Factor::size_for(p);
+    const auto accumulate = [&](const Block& block, Partial triangles) {
+        for_each_part(block, parts, find_parts, [&](Index part, auto members) {
+            kernels::add_to_triangle({block.features, block.target, block.weights, members},
+                                     &triangles[part * size]);
+        });
+    };
+    const auto merge = [&](Partial triangles, std::span<const double> more) {
+        for (Index at = 0; at < parts * size; at += size) {
+            if (more[at] != 0) kernels::merge_triangles(p + 2, &triangles[at], &more[at]);
+        }
+    };
+    const Vector all = reduce(table, parts * size, accumulate, merge);
+    std::vector<Factor> factors;
+    for (Index part = 0; part < parts; ++part)
+        factors.emplace_back(p, std::span(all).subspan(part * size, size));
+    return factors;
+}
+
+}  // namespace
 
 Factor::Factor(Index terms, std::span<const double> values)
     : terms_(terms), values_(values.begin(), values.end()) {
@@ -85,33 +133,30 @@ void Factor::serialize(Archive& archive) {
     archive("values", values_);
 }
 
-std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts& find_parts) {
-    const Index p = table.columns();
-    const Index size = Factor::size_for(p);
-    const auto accumulate = [&](const Block& block, Partial triangles) {
-        const Scratch<std::int32_t> part_of(block.rows(), 0);
-        if (find_parts) find_parts(block, part_of.data());
-        std::vector<Index> ends(parts + 1);
-        for (const Index part : part_of.first(block.rows())) ++ends[part + 1];
-        std::partial_sum(ends.begin(), ends.end(), ends.begin());
-        const Scratch<std::int32_t> by_part(block.rows());
-        for (std::int32_t i = 0; i < block.rows(); ++i) by_part[ends[part_of[i]]++] = i;
-        for (Index part = 0, begin = 0; part < parts; begin = ends[part++])
-            kernels::add_to_triangle({block.features, block.target, block.weights,
-                                      by_part.first(ends[part]).subspan(begin)},
-                                     &triangles[part * size]);
-    };
-    const auto merge = [&](Partial triangles, std::span<const double> more) {
-        for (Index at = 0; at < parts * size; at += size) {
-            if (more[at] != 0) kernels::merge_triangles(p + 2, &triangles[at], &more[at]);
-        }
-    };
-    const Vector all = reduce(table, parts * size, accumulate, merge);
+void for_each_part(const Block& block, Index parts, const FindParts& find_parts,
+                   const std::function<void(Index part, std::span<const std::int32_t>)>& use) {
+    const Scratch<std::int32_t> part_of(block.rows(), 0);
+    if (find_parts) find_parts(block, part_of.data());
+    std::vector<Index> ends(parts + 1);
+    for (const Index part : part_of.first(block.rows())) ++ends[part + 1];
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    const Scratch<std::int32_t> by_part(block.rows());
+    for (std::int32_t i = 0; i < block.rows(); ++i) by_part[ends[part_of[i]]++] = i;
+    for (Index part = 0, begin = 0; part < parts; begin = ends[part++])
+        use(part, by_part.first(ends[part]).subspan(begin));
+}
 
+std::vector<Factor> factors_of(const Table& source, Index parts, const FindParts& find_parts) {
+    const Index p = source.columns();
+    const CoarseTable table(source, factor_leaf_rows(p, parts));
+    const FindParts find = parts_in(table, source, find_parts);
     std::vector<Factor> factors;
+    if (p >= many_terms && table.rows() >= parts * p)
+        factors = factors_by_scatter(table, parts, find);
+    if (factors.empty()) factors = factors_by_qr(table, parts, find);
+
     double weight = 0;
-    for (Index part = 0; part < parts; ++part) {
-        const Factor& factor = factors.emplace_back(p, std::span(all).subspan(part * size, size));
+    for (const Factor& factor : factors) {
         weight += factor.weight();
         for (Index j = 0; j <= p; ++j) {
             if (std::isfinite(factor.squares(j, false) * static_cast<double>(parts))) continue;
@@ -124,35 +169,19 @@ std::vector<Factor> factors_of(const Table& table, Index parts, const FindParts&
     return factors;
 }
 
-std::optional<Factor> rough_ridge_factor(const Table& terms, double ridge) {
-    const Index p = terms.columns();
-    Scatter scatter = scatter_of(terms);
-    const Vector values = terms.communicator().from_root([&] {
-        const ColumnMoments& columns = scatter.columns;
-        for (Index j = 0; j < p; ++j) scatter.matrix(j, j) += ridge;
-        // A pivot must stand well above the rounding of the sums of products.
-        const double rounding = terms.schema().precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
-        const std::optional<Matrix> lower = kernels::cholesky(scatter.matrix, 256 * rounding);
-        if (!lower) return Vector();
-        Vector rows(Factor::size_for(p));
-        rows[0] = std::sqrt(columns.weight);
-        for (Index j = 0; j < p; ++j) {
-            rows[1 + j] = rows[0] * columns.mean[j];
-            for (Index i = 0; i <= j; ++i)
-                rows[kernels::triangle_row(p + 2, 1 + i) + 1 + j] = (*lower)(j, i);
-        }
-        return rows;
-    });
-    return values.empty() ? std::nullopt : std::optional(Factor(p, values));
+Index factoring_bytes(const Table& table, Index terms, Index parts) {
+    return CoarseTable::bytes_for(table, factor_leaf_rows(terms, parts)) *
+           ceil_div(terms, table.columns());
 }
 
 std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms) {
-    return
-        [terms, partial_bytes = reduction_bytes(table, 1)](Index folds, Index candidates) -> Index {
-            const Index size = Factor::size_for(terms);
-            if ((folds + 1) * std::max(size, candidates * terms) > most_shortcut_values) return 0;
-            return folds * (size * partial_bytes + 3 * 8 * candidates * (2 + terms));
-        };
+    return [terms, partial_bytes = reduction_bytes(table, 1),
+            sent = factoring_bytes(table, terms, table.rows())](Index folds,
+                                                                Index candidates) -> Index {
+        const Index size = Factor::size_for(terms);
+        if ((folds + 1) * std::max(size, candidates * terms) > most_shortcut_values) return 0;
+        return sent + folds * (size * partial_bytes + 3 * 8 * candidates * (2 + terms));
+    };
 }
 
 LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision, bool no_intercept) {

@@ -45,21 +45,24 @@ private:
 /// fold alone.
 constexpr Index most_shortcut_values = Index{1} << 22;
 
+/// What `factors_of` holds besides its partials.
+Index factoring_bytes(const Table& table, Index terms, Index parts);
+
 /// For `Footprint::bytes_for_folds`.
 std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms);
 
 /// Writes the part that each row of a block belongs to. Each part gets its own factor.
 using FindParts = std::function<void(const Block&, std::int32_t* parts)>;
 
-/// Collective. One factor for each of `parts` parts of the rows, from one pass. Throws an `Error`
-/// if no row has weight, or a column's squares overflow.
+/// Calls `use` with the places in the block of each part's rows.
+void for_each_part(const Block& block, Index parts, const FindParts& find_parts,
+                   const std::function<void(Index part, std::span<const std::int32_t>)>& use);
+
+/// Collective. One factor for each of `parts` parts of the rows. That takes one pass, or two if
+/// there are many terms and some nearly depend on others. Throws an `Error` if no row has weight,
+/// or a column's squares overflow.
 std::vector<Factor> factors_of(const Table& table, Index parts = 1,
                                const FindParts& find_parts = {});
-
-/// Collective. The factor of the terms with `Factor::add_ridge`, from their scatter matrix. That
-/// takes a fraction of the time and keeps few digits, which is enough for a preconditioner.
-/// Nothing, if the ridge is too small to keep some term apart from the others.
-std::optional<Factor> rough_ridge_factor(const Table& terms, double ridge);
 
 /// All that a fit's table of coefficients and its scores are made of.
 struct Estimates {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/algebra/log_loss.hpp"
 #include "kernels/algebra/projection.hpp"
 #include "kernels/algebra/scatter.hpp"
 
@@ -16,23 +17,19 @@ Index plain_sums(Index terms, Index scores) {
     return first_gradient + scores + kernels::product_rows(terms) * kernels::product_stride(scores);
 }
 
-/// Writes the pair p, 1 - p to `shares` for each of a row's scores. For the likeliest class, 1 - p
-/// is summed from the other classes, to avoid cancellation. `own` is the score of the row's class,
-/// or -1 for the reference class. Returns the row's loss.
-double row_shares(const double* scores, Index count, bool has_reference, Index own,
-                  double* shares) {
-    Index top = std::max_element(scores, scores + count) - scores;
-    if (has_reference && scores[top] < 0) top = -1;
-    const double highest = top < 0 ? 0 : scores[top];
-    double rest = has_reference && top >= 0 ? std::exp(-highest) : 0;
-    for (Index c = 0; c < count; ++c)
-        rest += c == top ? 0 : shares[2 * c] = std::exp(scores[c] - highest);
+/// Writes the pair p, 1 - p to `shares` for each of a row's scores. `odds` are those of each score
+/// against the likeliest, `top`, and then those of the reference class. For the likeliest, 1 - p is
+/// summed from the others, to avoid cancellation. Returns that class's loss.
+double row_shares(std::span<const double> odds, Index count, Index top, double* shares) {
+    double rest = 0;
+    for (Index c = 0; c < std::ssize(odds); ++c) rest += c == top ? 0 : odds[c];
     const double scale = 1 / (1 + rest);
     for (Index c = 0; c < count; ++c) {
-        shares[2 * c] = c == top ? scale : shares[2 * c] * scale;
-        shares[2 * c + 1] = c == top ? rest * scale : 1 - shares[2 * c];
+        shares[2 * c] = odds[c] * scale;
+        shares[2 * c + 1] = 1 - shares[2 * c];
     }
-    return highest - (own < 0 ? 0 : scores[own]) + std::log1p(rest);
+    if (top < count) shares[2 * top + 1] = rest * scale;
+    return std::log1p(rest);
 }
 
 }  // namespace
@@ -51,18 +48,67 @@ Index Likelihood::partial_size(Index terms, Index scores, bool with_hessian) {
            (with_hessian ? kernels::packed_size(scores) * kernels::scatter_moments_size(terms) : 0);
 }
 
+/// Turns the rows' scores into their probabilities less the indicators of their classes. `shares`
+/// and `losses` are for the whole block. See `row_shares` for the first.
+void Likelihood::set_residuals(const Block& block, Range rows, double* scores, Index stride,
+                               double* shares, double* losses) const {
+    const Index classes = scores_ + (has_reference_ ? 1 : 0);
+    const Scratch<double> odds(rows.size() * classes, 0);
+    const Scratch<Index> tops(rows.size());
+    const auto own_of = [&](Index i) { return score_of_[static_cast<Index>(block.target[i])]; };
+    for (Index at = 0; at < rows.size(); ++at) {
+        const std::span logs(&odds[at * classes], classes);
+        std::copy_n(scores + at * stride, scores_, logs.begin());
+        tops[at] = std::ranges::max_element(logs) - logs.begin();
+        const double highest = logs[tops[at]];
+        for (double& value : logs) value -= highest;
+        const Index own = own_of(rows.begin + at);
+        losses[rows.begin + at] = -logs[own < 0 ? classes - 1 : own];
+    }
+    kernels::exponentiate(odds.data(), rows.size() * classes);
+    for (Index at = 0, i = rows.begin; i < rows.end; ++at, ++i, scores += stride) {
+        double* pairs = shares + 2 * i * scores_;
+        losses[i] += row_shares(std::span(&odds[at * classes], classes), scores_, tops[at], pairs);
+        for (Index c = 0; c < scores_; ++c) scores[c] = pairs[2 * c];
+        if (const Index own = own_of(i); own >= 0) scores[own] = -pairs[2 * own + 1];
+    }
+}
+
+/// The same for two classes, in SIMD lanes. The Hessian needs only the product of a row's shares,
+/// so their order does not matter.
+void Likelihood::set_binary_residuals(const Block& block, Range rows, double* scores,
+                                      double* shares, double* losses) const {
+    const Scratch<double> classes(rows.size());
+    for (Index i = 0; i < rows.size(); ++i)
+        classes[i] =
+            static_cast<double>(1 + score_of_[static_cast<Index>(block.target[rows.begin + i])]);
+    kernels::binary_residuals(classes.data(), scores, rows.size(), scores, losses + rows.begin);
+    for (Index i = rows.begin; i < rows.end; ++i, ++scores) {
+        shares[2 * i] = std::abs(*scores);
+        shares[2 * i + 1] = 1 - shares[2 * i];
+        *scores = -*scores;
+    }
+}
+
 /// The Hessian's block for the scores c and d has the row weights p_c (1 - p_c), or else -p_c p_d.
 void Likelihood::add_scatters(const Block& block, const Thinning& thinning, const double* shares,
                               Partial scatters) const {
     const Index size = kernels::scatter_moments_size(terms_.columns());
-    const Scratch<Index> drawn(block.rows());
-    Index n = 0;
-    for (Index i = 0; i < block.rows(); ++i) {
-        if (thinning.draws(block.global_row(i))) drawn[n++] = i;
+    const Scratch<std::int32_t> drawn(block.rows());
+    const Index n = thinning.list(block, drawn.data());
+    // A sample's Hessian is rough anyway, so it is summed in the table's precision.
+    const Index p = terms_.columns();
+    const Precision precision =
+        thinning.stride > 1 ? block.features.precision() : Precision::float64;
+    const Scratch<double> rows(n * p);
+    for (Index at = 0; at < n; ++at) {
+        if (precision == Precision::float64) {
+            block.features.copy_row(drawn[at], &rows[at * p]);
+        } else {
+            std::ranges::copy(block.features.slice(drawn[at], 1).bytes(),
+                              reinterpret_cast<std::byte*>(rows.data()) + 4 * at * p);
+        }
     }
-    const Scratch<double> rows(n * terms_.columns());
-    for (Index at = 0; at < n; ++at)
-        block.features.copy_row(drawn[at], &rows[at * terms_.columns()]);
     const Scratch<double> weights(n);
     for (Index c = 0; c < scores_; ++c) {
         for (Index d = 0; d <= c; ++d) {
@@ -71,7 +117,7 @@ void Likelihood::add_scatters(const Block& block, const Thinning& thinning, cons
                 weights[at] = static_cast<double>(thinning.stride) * block.weight(drawn[at]) *
                               own[2 * c] * own[2 * d + (c == d ? 1 : 0)];
             }
-            kernels::add_to_scatter({rows.data(), n, terms_.columns()}, weights.first(n),
+            kernels::add_to_scatter({rows.data(), precision, n, p}, weights.first(n),
                                     scatters.subspan((kernels::packed_size(c) + d) * size, size));
         }
     }
@@ -89,17 +135,22 @@ Likelihood::Derivatives Likelihood::at(const Vector& point, const Thinning& hess
 
     const auto accumulate = [&](const Block& block, Partial sums) {
         const Scratch<double> all_shares(2 * block.rows() * scores_);
-        const auto to_residuals = [&](Index i, double* scores) {
-            for (Index c = 0; c < scores_; ++c) scores[c] += point[c * (1 + p)];
-            const Index own = score_of_[static_cast<Index>(block.target[i])];
-            double* shares = &all_shares[2 * i * scores_];
-            const double loss = row_shares(scores, scores_, has_reference_, own, shares);
-            const double weight = block.weight(i);
-            sums[log_loss_sum] += weight * loss;
-            sums[missed_weight] += loss < 0.69 ? 0 : weight;  // just under ln 2
-            for (Index c = 0; c < scores_; ++c)
-                sums[first_gradient + c] += scores[c] =
-                    weight * (c == own ? -shares[2 * c + 1] : shares[2 * c]);
+        const Scratch<double> losses(block.rows());
+        const auto to_residuals = [&](Range rows, double* scores, Index stride) {
+            for (Index i = 0; i < rows.size(); ++i) {
+                for (Index c = 0; c < scores_; ++c) scores[i * stride + c] += point[c * (1 + p)];
+            }
+            if (scores_ == 1 && has_reference_) {
+                set_binary_residuals(block, rows, scores, all_shares.data(), losses.data());
+            } else {
+                set_residuals(block, rows, scores, stride, all_shares.data(), losses.data());
+            }
+            for (Index i = rows.begin; i < rows.end; ++i, scores += stride) {
+                const double weight = block.weight(i);
+                sums[log_loss_sum] += weight * losses[i];
+                sums[missed_weight] += losses[i] < 0.69 ? 0 : weight;  // just under ln 2
+                for (Index c = 0; c < scores_; ++c) sums[first_gradient + c] += scores[c] *= weight;
+            }
         };
         kernels::add_reweighed_product(map, block.features, to_residuals,
                                        &sums[first_gradient + scores_]);

@@ -32,6 +32,10 @@ public:
 private:
     Derivatives assemble(const Vector& sums, const Vector& point, bool with_hessian) const;
     void fill_hessian(std::span<const double> scatters, Matrix& hessian) const;
+    void set_residuals(const Block& block, Range rows, double* scores, Index stride, double* shares,
+                       double* losses) const;
+    void set_binary_residuals(const Block& block, Range rows, double* scores, double* shares,
+                              double* losses) const;
     void add_scatters(const Block& block, const Thinning& thinning, const double* shares,
                       Partial scatters) const;
 

@@ -1,5 +1,6 @@
 // Cross-validation of linear regression without a pass over the rows for each fold: from merged QR
-// factors of the folds, or for leave-one-out from the leverages.
+// factors of the folds, from the inner products of a wide table's rows, or for leave-one-out from
+// the leverages.
 
 #include <atomic>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include "kernels/algebra/projection.hpp"
 #include "learn/scores.hpp"
 #include "methods/linear/dual_ridge.hpp"
+#include "methods/linear/dual_validation.hpp"
 #include "methods/linear/terms.hpp"
 #include "shoal/learn/folds.hpp"
 #include "shoal/methods/linear.hpp"
@@ -74,13 +76,13 @@ Matrix solve_folds(RidgeCandidates candidates, const Table& terms, const Folds& 
     return {folds.parts() * count, width, terms.communicator().concatenate_values(rows)};
 }
 
-std::vector<Trial> from_fold_factors(RidgeCandidates candidates, const Table& terms,
-                                     const Folds& folds) {
-    const Index count = std::ssize(candidates);
+/// `solve` gives what `solve_folds` does for a repeat, or nothing, and then so does this.
+std::vector<Trial> from_fold_fits(Index count, const Folds& folds,
+                                  const std::function<Matrix(Index repeat)>& solve) {
     std::vector<Trial> trials(count);
     for (Index repeat = 0; repeat < folds.repeats(); ++repeat) {
-        const auto fits =
-            std::make_shared<const Matrix>(solve_folds(candidates, terms, folds, repeat));
+        const auto fits = std::make_shared<const Matrix>(solve(repeat));
+        if (fits->empty()) return {};
         for (Index row = 0; row < fits->rows(); ++row) {
             trials[row % count].errors.push_back((*fits)(row, 0));
             if (std::isnan((*fits)(row, 1)))
@@ -163,6 +165,32 @@ std::vector<Trial> from_leverages(RidgeCandidates candidates, const Table& terms
     return trials;
 }
 
+/// Nothing, if no shortcut suits.
+std::vector<Trial> trials_on_terms(RidgeCandidates candidates, const Table& terms,
+                                   const Folds& folds, Log& log) {
+    const Index p = terms.columns();
+    const Index count = std::ssize(candidates);
+    const auto is_dual = [&](const LinearRegression::Options& options) {
+        return linear::suits_dual_ridge(terms.rows(), p, options.ridge);
+    };
+    if (!folds.tests_single_rows() && std::ranges::all_of(candidates, is_dual)) {
+        // So many coefficients still fit in the memory that a dual fit has for copies of the rows.
+        if (2 * folds.parts() * count > terms.rows()) return {};
+        const linear::DualValidation dual(terms, candidates.front().no_intercept);
+        return from_fold_fits(count, folds, [&](Index repeat) {
+            return dual.solve_folds(candidates, folds, repeat);
+        });
+    }
+    const Index values = folds.tests_single_rows()
+                             ? count * Factor::size_for(p)
+                             : (folds.parts() + 1) * std::max(Factor::size_for(p), count * p);
+    if (values > linear::most_shortcut_values) return {};
+    const PassProgress progress(log, terms.team(), "QR of the folds");
+    if (folds.tests_single_rows()) return from_leverages(candidates, terms);
+    return from_fold_fits(
+        count, folds, [&](Index repeat) { return solve_folds(candidates, terms, folds, repeat); });
+}
+
 }  // namespace
 
 std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> candidates,
@@ -173,24 +201,9 @@ std::vector<Trial> LinearRegression::cross_validate(std::span<const Options> can
     // categories are coded as terms.
     const bool no_intercept = candidates.front().no_intercept;
     if (std::ranges::count(candidates, !no_intercept, &Options::no_intercept) > 0) return {};
+    if (folds.is_bootstrap()) return {};
     const linear::TermTable terms(table, no_intercept);
-    const Index p = terms->columns();
-    const Index count = std::ssize(candidates);
-    const Index values = folds.tests_single_rows()
-                             ? count * Factor::size_for(p)
-                             : (folds.parts() + 1) * std::max(Factor::size_for(p), count * p);
-    if (folds.is_bootstrap() || values > linear::most_shortcut_values) return {};
-
-    // With so few rows, a fit for each fold is far cheaper than the folds' factors.
-    const auto is_dual = [&](const Options& options) {
-        return linear::suits_dual_ridge(table.rows(), p, options.ridge);
-    };
-    if (!folds.tests_single_rows() && std::ranges::all_of(candidates, is_dual)) return {};
-
-    const PassProgress progress(context.log, table.team(), "QR of the folds");
-    std::vector<Trial> trials = folds.tests_single_rows()
-                                    ? from_leverages(candidates, *terms)
-                                    : from_fold_factors(candidates, *terms, folds);
+    std::vector<Trial> trials = trials_on_terms(candidates, *terms, folds, context.log);
     for (Trial& trial : trials)
         trial.out_of_fold = linear::on_columns(std::move(trial.out_of_fold), table.schema(),
                                                table.schema().precision, no_intercept);

@@ -12,6 +12,7 @@
 #include "learn/memory_plan.hpp"
 #include "methods/linear/factor.hpp"
 #include "methods/linear/likelihood.hpp"
+#include "methods/linear/scatter_factor.hpp"
 
 namespace shoal::linear {
 namespace {
@@ -301,9 +302,10 @@ LogisticSolution fit_logistic(Context& context, const Table& terms,
                                 ? hessian_sample(terms, scores, context.random.stream("hessian"))
                                 : Thinning();
     if (is_new) {
-        state.factor = factor_of_sample(terms, sample, options.no_intercept);
-        state.samples = state.factor.has_value();
-        if (options.ridge > 0 && !takes_newton_steps(p, scores)) {
+        if (takes_newton_steps(p, scores)) {
+            state.factor = factor_of_sample(terms, sample, options.no_intercept);
+            state.samples = state.factor.has_value();
+        } else if (options.ridge > 0) {
             state.factor = rough_ridge_factor(terms, options.ridge / most_curvature);
             state.factor_has_ridge = state.factor.has_value();
         }
@@ -349,7 +351,7 @@ Index logistic_bytes(const Table& table, Index terms) {
     const Index partial =
         std::max(Factor::size_for(terms), Likelihood::partial_size(terms, scores, with_hessian));
     const Index block = table.partition().block_rows() * (2 * scores + (with_hessian ? terms : 0));
-    return reduction_bytes(table, partial) +
+    return reduction_bytes(table, partial) + factoring_bytes(table, terms, 4) +
            8 * (4 * terms * terms + (with_hessian ? 5 * parameters * parameters : 0) +
                 (2 * remembered_steps + 10) * parameters + table.team().threads() * block);
 }

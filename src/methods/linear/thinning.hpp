@@ -5,14 +5,13 @@
 
 namespace shoal::linear {
 
-/// About one row in `stride`, each of which stands for that many. 0 draws none.
+/// One row at random from every `stride` neighbours, which stands for them all. 0 draws none.
 struct Thinning {
     Index stride = 1;
     Random random{0};
 
-    bool draws(Index row) const {
-        return stride == 1 || (stride > 0 && random.below(stride, row) == 0);
-    }
+    /// Writes the places in the block of the rows that it draws, and returns how many they are.
+    Index list(const Block& block, std::int32_t* drawn) const;
 };
 
 /// The rows that give a large table's Hessian until the minimum is near. With 400 rows for each

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "kernels/algebra/columns.hpp"
-#include "kernels/trees/log_loss.hpp"
+#include "kernels/algebra/log_loss.hpp"
 #include "methods/trees/split/packed_histograms.hpp"
 #include "methods/trees/split/thread_shares.hpp"
 

@@ -1,7 +1,7 @@
-#include "kernels/trees/log_loss.hpp"
+#include "kernels/algebra/log_loss.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/trees/log_loss.cpp"
+#define HWY_TARGET_INCLUDE "kernels/algebra/log_loss.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h, which includes this file once for each instruction set.
 #include <hwy/contrib/math/math-inl.h>
@@ -26,6 +26,12 @@ void binary_residuals_kernel(const double* classes, const double* scores, Index 
     });
 }
 
+void exponentiate_kernel(double* values, Index count) {
+    for_each_vector<double>(count, [=](auto d, Index i) HWY_ATTR {
+        store(hn::Exp(d, hn::Max(load(d, values + i), hn::Set(d, -700))), d, values + i);
+    });
+}
+
 }  // namespace shoal::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -33,6 +39,11 @@ HWY_AFTER_NAMESPACE();
 namespace shoal::kernels {
 
 HWY_EXPORT(binary_residuals_kernel);
+HWY_EXPORT(exponentiate_kernel);
+
+void exponentiate(double* values, Index count) {
+    HWY_DYNAMIC_DISPATCH(exponentiate_kernel)(values, count);
+}
 
 void binary_residuals(const double* classes, const double* scores, Index count, double* residuals,
                       double* losses) {
