@@ -57,6 +57,7 @@ TEST(ParallelTable, LongerLeavesHoldTheSameBlocks) {
         EXPECT_EQ(coarse.partition().leaves(), leaves);
         EXPECT_EQ(fingerprint(coarse), fingerprint(*table));
     }
+    EXPECT_EQ(CoarseTable::most_moved_blocks(Partition(1 << 24, 200, 48, 0), 100'000), 0);
 }
 
 TEST(ParallelTable, TheFingerprintFollowsTheValuesAlone) {

@@ -62,8 +62,8 @@ struct MixturePanel {
     GaussianPanel<double> exact;
     std::optional<GaussianPanel<float>> quick;
 
-    /// The components that lie within a few deviations of one origin. Their moments lose at most
-    /// ten bits if they are summed about it, and not about each one's mean.
+    /// The components that lie within 32 deviations of one origin. Summing their moments about it,
+    /// and not about each one's mean, costs at most ten bits of their present covariances.
     std::vector<Index> central;
     Vector origin;
 };

@@ -13,6 +13,7 @@
 #include "methods/linear/scatter_factor.hpp"
 #include "table/rows/coarse_table.hpp"
 #include "table/rows/dealing.hpp"
+#include "table/rows/packed_blocks.hpp"
 
 namespace shoal::linear {
 namespace {
@@ -23,6 +24,11 @@ constexpr Index many_terms = 190;
 /// Merging two triangles costs as much as a third as many rows as there are terms.
 Index factor_leaf_rows(Index terms, Index parts) {
     return terms >= many_terms ? parts * terms : 0;
+}
+
+/// One of the table's blocks in a message, once its columns have become so many terms.
+Index moved_block_bytes(const Table& table, Index terms) {
+    return packed_block_bytes(table) * ceil_div(terms, std::max<Index>(table.columns(), 1));
 }
 
 /// Collective. Only a block's owner in `source` can find its parts, so it sends them along.
@@ -169,18 +175,19 @@ std::vector<Factor> factors_of(const Table& source, Index parts, const FindParts
     return factors;
 }
 
-Index factoring_bytes(const Table& table, Index terms, Index parts) {
-    return CoarseTable::bytes_for(table, factor_leaf_rows(terms, parts)) *
-           ceil_div(terms, table.columns());
+Index factoring_bytes(const Table& table, Index terms) {
+    return CoarseTable::most_moved_blocks(table.partition(), factor_leaf_rows(terms, 1)) *
+           moved_block_bytes(table, terms);
 }
 
 std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms) {
-    return [terms, partial_bytes = reduction_bytes(table, 1),
-            sent = factoring_bytes(table, terms, table.rows())](Index folds,
-                                                                Index candidates) -> Index {
+    return [terms, partial_bytes = reduction_bytes(table, 1), partition = table.partition(),
+            block_bytes = moved_block_bytes(table, terms)](Index folds, Index candidates) -> Index {
         const Index size = Factor::size_for(terms);
         if ((folds + 1) * std::max(size, candidates * terms) > most_shortcut_values) return 0;
-        return sent + folds * (size * partial_bytes + 3 * 8 * candidates * (2 + terms));
+        return folds * (size * partial_bytes + 3 * 8 * candidates * (2 + terms)) +
+               CoarseTable::most_moved_blocks(partition, factor_leaf_rows(terms, folds + 1)) *
+                   block_bytes;
     };
 }
 

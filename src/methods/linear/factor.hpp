@@ -45,8 +45,8 @@ private:
 /// fold alone.
 constexpr Index most_shortcut_values = Index{1} << 22;
 
-/// What `factors_of` holds besides its partials.
-Index factoring_bytes(const Table& table, Index terms, Index parts);
+/// What `factors_of` holds for one part, besides its partials.
+Index factoring_bytes(const Table& table, Index terms);
 
 /// For `Footprint::bytes_for_folds`.
 std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms);
@@ -59,7 +59,7 @@ void for_each_part(const Block& block, Index parts, const FindParts& find_parts,
                    const std::function<void(Index part, std::span<const std::int32_t>)>& use);
 
 /// Collective. One factor for each of `parts` parts of the rows. That takes one pass, or two if
-/// there are many terms and some nearly depend on others. Throws an `Error` if no row has weight,
+/// `factors_by_scatter` is tried in vain. Throws an `Error` if no row has weight,
 /// or a column's squares overflow.
 std::vector<Factor> factors_of(const Table& table, Index parts = 1,
                                const FindParts& find_parts = {});

@@ -99,7 +99,7 @@ LinearSolution solution_of(const linear::Estimates& fit, const LinearRegression:
 
 Index factor_bytes(const Table& table, Index terms) {
     return reduction_bytes(table, linear::Factor::size_for(terms)) + 48 * terms * terms +
-           linear::factoring_bytes(table, terms, 1);
+           linear::factoring_bytes(table, terms);
 }
 
 /// Collective.

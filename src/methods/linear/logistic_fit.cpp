@@ -351,7 +351,7 @@ Index logistic_bytes(const Table& table, Index terms) {
     const Index partial =
         std::max(Factor::size_for(terms), Likelihood::partial_size(terms, scores, with_hessian));
     const Index block = table.partition().block_rows() * (2 * scores + (with_hessian ? terms : 0));
-    return reduction_bytes(table, partial) + factoring_bytes(table, terms, 4) +
+    return reduction_bytes(table, partial) + factoring_bytes(table, terms) +
            8 * (4 * terms * terms + (with_hessian ? 5 * parameters * parameters : 0) +
                 (2 * remembered_steps + 10) * parameters + table.team().threads() * block);
 }

@@ -8,6 +8,8 @@ namespace {
 
 Partition coarsened(Partition partition, Index least_rows) {
     const auto leaf_rows = [&] { return partition.rows_in(partition.blocks_in({0, 1})).size(); };
+    // The ranks of a long table would have to hold too many of each other's rows.
+    if (partition.leaves() >= 64) return partition;
     while (partition.leaves() >= 16 && leaf_rows() < least_rows)
         partition = partition.with_leaves_in_pairs();
     return partition;
@@ -45,14 +47,18 @@ CoarseTable::CoarseTable(const Table& source, Index least_rows)
 }
 
 Index CoarseTable::bytes_for(const Table& source, Index least_rows) {
-    const Partition coarse = coarsened(source.partition(), least_rows);
+    return most_moved_blocks(source.partition(), least_rows) * packed_block_bytes(source);
+}
+
+Index CoarseTable::most_moved_blocks(const Partition& fine, Index least_rows) {
+    const Partition coarse = coarsened(fine, least_rows);
     Index most = 0;
     for (int rank = 0; rank < coarse.ranks(); ++rank) {
-        const Range before = blocks_of(source.partition(), rank);
+        const Range before = blocks_of(fine, rank);
         const Range after = blocks_of(coarse, rank);
         most = std::max(most, before.size() + after.size() - 2 * common_rows(before, after).size());
     }
-    return most * packed_block_bytes(source);
+    return most;
 }
 
 Block CoarseTable::read(Index number, const BlockSpace& space) const {

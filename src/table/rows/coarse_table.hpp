@@ -13,11 +13,13 @@ namespace shoal {
 /// What a rank knows only of its own blocks, such as their folds, does not come with them.
 class CoarseTable final : public Table {
 public:
-    /// Collective. A leaf gets at least `least_rows`, as far as that keeps eight leaves.
+    /// Collective. A leaf of a short table gets at least `least_rows`, as far as that keeps eight
+    /// leaves.
     CoarseTable(const Table& source, Index least_rows);
 
     /// The most that a rank sends and keeps.
     static Index bytes_for(const Table& source, Index least_rows);
+    static Index most_moved_blocks(const Partition& fine, Index least_rows);
 
     Block read(Index number, const BlockSpace& space) const override;
 

@@ -213,9 +213,10 @@ Draft BestFirstGrower::grow(const Rules& rules, BareSamples samples, Index count
             if (rules.classes > 0 ||
                 held * histogram_bytes_ > room_for(child.node, counter_->spare_bytes()))
                 child.histograms.reset();
-            // The next node is counted into memory that is still in the cache. Should this leaf be
-            // split after all, both its children are counted.
-            if (previous_tree == nullptr && child.split.gain < least_gain_.value_or(0) / 2)
+            // A leaf that will hardly be split leaves its memory to the next node, while that is in
+            // the cache. Once such a leaf has been split, the last tree is no guide to this one.
+            const double hopeless = least_gain_.value_or(0) / 2;
+            if (previous_tree == nullptr && child.split.gain < hopeless && least_gain >= hopeless)
                 counter_->recycle(std::exchange(child.histograms, {}));
             open.add(std::move(child));
         }

@@ -185,8 +185,9 @@ void HistogramCounter::sum_over_ranks(const Rules& rules, std::span<const Reques
     std::vector<Index>& first = make_room(*requests.front().sums, own_sums);
     sums_->finish(first);
     for (Index i = std::ssize(requests) - 1; i > 0; --i) {
-        const auto own = first.end() - share_in(i, ranks_.rank()).size();
-        requests[i].sums->emplace(own, first.end());
+        const Index size = share_in(i, ranks_.rank()).size();
+        const auto own = first.end() - size;
+        std::copy(own, first.end(), make_room(*requests[i].sums, size).begin());
         first.erase(own, first.end());
     }
     if (requests.size() > 1) first.shrink_to_fit();
