@@ -1,5 +1,6 @@
 #include "algebra/dense.hpp"
 #include "kernels/algebra/columns.hpp"
+#include "kernels/algebra/log_loss.hpp"
 #include "kernels/algebra/projection.hpp"
 #include "kernels/algebra/scatter.hpp"
 #include "kernels/on_each_target.hpp"
@@ -85,6 +86,16 @@ TEST_P(Moments, AConstantColumnHasExactlyNoSpread) {
     EXPECT_THAT(moments, ElementsAre(300, x(0, 0), 0));
     moments[0] = kernels::column_moments(rows, Vector(300, 0.5), &moments[1], &moments[2]);
     EXPECT_THAT(moments, ElementsAre(150, x(0, 0), 0));
+}
+
+TEST_P(Moments, ExponentialsAreRightToTheLastDigits) {
+    Vector logs{0, -1e-300, -700};
+    for (int i = 0; i < 3000; ++i) logs.push_back(-std::pow(i / 3000.0, 3) * 700);
+    Vector values = logs;
+    kernels::exponentiate(values.data(), std::ssize(values));
+    EXPECT_EQ(values[0], 1);
+    for (std::size_t i = 0; i < logs.size(); ++i)
+        EXPECT_NEAR(values[i] / std::exp(logs[i]), 1, 5e-16) << logs[i];
 }
 
 TEST_P(Moments, ABadValueIsFoundAtAnyPlace) {

@@ -6,7 +6,7 @@
 // After foreach_target.h, which includes this file once for each instruction set.
 #include <hwy/contrib/math/math-inl.h>
 
-#include "kernels/simd/simd-inl.hpp"
+#include "kernels/simd/exp-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace shoal::kernels::HWY_NAMESPACE {
@@ -18,7 +18,7 @@ void binary_residuals_kernel(const double* classes, const double* scores, Index 
         const auto sign = hn::MulSub(hn::Set(d, 2), load(d, classes + i), one);
         // The margin is the log-odds of the row's own class.
         const auto margin = hn::Mul(sign, load(d, scores + i));
-        const auto odds = hn::Exp(d, hn::Neg(hn::Min(hn::Abs(margin), hn::Set(d, 700))));
+        const auto odds = exp_of_negative(d, hn::Neg(hn::Min(hn::Abs(margin), hn::Set(d, 700))));
         const auto total = hn::Add(one, odds);
         const auto missed = hn::IfThenElse(hn::Lt(margin, hn::Zero(d)), one, odds);
         store(hn::Div(hn::Mul(sign, missed), total), d, residuals + i);
@@ -28,7 +28,7 @@ void binary_residuals_kernel(const double* classes, const double* scores, Index 
 
 void exponentiate_kernel(double* values, Index count) {
     for_each_vector<double>(count, [=](auto d, Index i) HWY_ATTR {
-        store(hn::Exp(d, hn::Max(load(d, values + i), hn::Set(d, -700))), d, values + i);
+        store(exp_of_negative(d, hn::Max(load(d, values + i), hn::Set(d, -700))), d, values + i);
     });
 }
 

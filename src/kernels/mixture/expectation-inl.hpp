@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "kernels/mixture/gaussians.hpp"
+#include "kernels/simd/exp-inl.hpp"
 #include "kernels/simd/multiply-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -91,7 +92,7 @@ public:
             for (const Index i : std::span(listed, found)) {
                 const auto gap = hn::Load(d, gaps + i);
                 const auto value =
-                    hn::IfThenElseZero(hn::Gt(gap, least), hn::Exp(d, hn::Max(gap, least)));
+                    hn::IfThenElseZero(hn::Gt(gap, least), exp_of_negative(d, hn::Max(gap, least)));
                 kept += hn::CountTrue(d, hn::Gt(gap, least));
                 hn::Store(hn::Add(hn::Load(d, total_ + i), value), d, total_ + i);
                 hn::Store(hn::Add(hn::Load(d, share + i), value), d, share + i);
