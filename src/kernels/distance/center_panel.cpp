@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/algebra/householder.hpp"
+
 namespace shoal::kernels {
 namespace {
 
@@ -19,9 +21,10 @@ double median_of(Vector& values) {
 double unit_scale(const Matrix& centers, const Vector& origin, Precision precision) {
     Vector extents(centers.rows());
     for (Index i = 0; i < centers.rows(); ++i) {
-        for (Index j = 0; j < centers.columns(); ++j) {
-            extents[i] = std::max(extents[i], std::abs(centers(i, j) - origin[j]));
-        }
+        double extent = 0;
+        for (Index j = 0; j < centers.columns(); ++j)
+            extent = std::max(extent, std::abs(centers(i, j) - origin[j]));
+        extents[i] = extent;
     }
     const double extent = median_of(extents);
     const int limit = precision == Precision::float32 ? 120 : 480;
@@ -62,13 +65,13 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
     margin = static_cast<float>(roundings / (1 - roundings));
     constexpr double underflow = 0x1p-100;
 
-    Matrix in_units(k(), p);
+    Vector in_units(p);
+    double largest_norm = 0;
     for (Index i = 0; i < k(); ++i) {
-        double norm = 0;
-        for (Index j = 0; j < p; ++j) {
-            const double value = in_units(i, j) = (centers(i, j) - origin[j]) * scale;
-            norm += value * value;
-        }
+        const double* center = centers.row(i).data();
+        for (Index j = 0; j < p; ++j) in_units[j] = (center[j] - origin[j]) * scale;
+        const double norm = dot(in_units.data(), in_units.data(), p);
+        largest_norm = std::max(largest_norm, norm);
         if (norm > 0x1p100) {
             // This centre could overflow a float. Screened rows have |x|² < 2^80, so 2^98 is a
             // valid lower bound on their squared distance to it.
@@ -76,12 +79,21 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
             slack[i] = infinity;
             continue;
         }
-        for (Index j = 0; j < p; ++j)
-            minus_twice(j, i) = minus_twice_by_row(i, j) = static_cast<float>(-2 * in_units(i, j));
+        std::ranges::transform(in_units, &minus_twice_by_row(i, 0),
+                               [](double value) { return static_cast<float>(-2 * value); });
         bias[i] = static_cast<float>((1 - double{margin}) * norm - underflow);
         slack[i] = static_cast<float>(2 * (double{margin} * norm + underflow));
     }
-    lattice = Lattice::of(in_units);
+    // A cache line of each row at a time.
+    for (Index first = 0; first < k(); first += line_length<float>) {
+        const Index count = std::min(line_length<float>, k() - first);
+        for (Index j = 0; j < p; ++j) {
+            const float* from = &minus_twice_by_row(first, j);
+            float* to = &minus_twice(j, first);
+            for (Index i = 0; i < count; ++i) to[i] = from[i * padded_stride<float>(p)];
+        }
+    }
+    lattice = Lattice::of(minus_twice_by_row, std::sqrt(largest_norm));
 }
 
 }  // namespace shoal::kernels

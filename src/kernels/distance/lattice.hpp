@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "shoal/core/matrix.hpp"
+#include "kernels/simd/padded.hpp"
 
 namespace shoal::kernels {
 
@@ -22,8 +22,9 @@ struct Lattice {
     static constexpr float center_reach = 8192;
     static constexpr float row_reach = 32000;
 
-    /// `centers` are in a `CenterPanel`'s units. Nothing, if a lattice does not suit them.
-    static std::optional<Lattice> of(const Matrix& centers);
+    /// From a `CenterPanel`'s centres times -2, a row each, and the length of the farthest centre.
+    /// Nothing, if a lattice does not suit them.
+    static std::optional<Lattice> of(const Padded<float>& minus_twice, double radius);
 
     /// Whole groups of the given centres alone, which keep their numbers.
     Lattice of_some(std::span<const Index> centers) const;
