@@ -21,7 +21,7 @@ class Shoal(CMakePackage):
     depends_on("mpi")
     depends_on("hdf5@1.10.7:")
     depends_on("boost+serialization")
-    depends_on("highway@1:")
+    depends_on("highway@1.0.3:")
     depends_on("fmt")
     depends_on("utf8proc")
     depends_on("zlib-api")

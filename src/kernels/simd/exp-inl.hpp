@@ -45,7 +45,8 @@ HWY_INLINE hn::Vec<D> exp_of_negative(D d, hn::Vec<D> x) {
         odd = hn::MulAdd(odd, square, term(power));
         even = hn::MulAdd(even, square, term(power - 1));
     }
-    const auto series = hn::Add(term(0), hn::MulAdd(hn::MulAdd(odd, r, even), square, r));
+    const auto rest = hn::MulAdd(r, odd, even);
+    const auto series = hn::Add(term(0), hn::MulAdd(rest, square, r));
 
     const hn::RebindToUnsigned<D> bits;
     const auto exponent = hn::ShiftLeft<fraction_bits>(hn::BitCast(bits, rounded));

@@ -61,7 +61,7 @@ void for_each_part(const Block& block, Index parts, const FindParts& find_parts,
 /// Collective. One factor for each of `parts` parts of the rows. That takes one pass, or two if
 /// `factors_by_scatter` is tried in vain. Throws an `Error` if no row has weight,
 /// or a column's squares overflow.
-std::vector<Factor> factors_of(const Table& table, Index parts = 1,
+std::vector<Factor> factors_of(const Table& source, Index parts = 1,
                                const FindParts& find_parts = {});
 
 /// All that a fit's table of coefficients and its scores are made of.
