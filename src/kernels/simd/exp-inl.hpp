@@ -38,14 +38,14 @@ HWY_INLINE hn::Vec<D> exp_of_negative(D d, hn::Vec<D> x) {
         return hn::Set(d, static_cast<T>(1 / factorial));
     };
     const auto square = hn::Mul(r, r);
-    auto odd = term(degree);
-    auto even = term(degree - 1);
+    auto odd_terms = term(degree);
+    auto even_terms = term(degree - 1);
 #pragma GCC unroll 6
     for (int power = degree - 2; power > 1; power -= 2) {
-        odd = hn::MulAdd(odd, square, term(power));
-        even = hn::MulAdd(even, square, term(power - 1));
+        odd_terms = hn::MulAdd(odd_terms, square, term(power));
+        even_terms = hn::MulAdd(even_terms, square, term(power - 1));
     }
-    const auto rest = hn::MulAdd(r, odd, even);
+    const auto rest = hn::MulAdd(odd_terms, r, even_terms);
     const auto series = hn::Add(term(0), hn::MulAdd(rest, square, r));
 
     const hn::RebindToUnsigned<D> bits;
