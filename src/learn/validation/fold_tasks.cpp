@@ -158,7 +158,7 @@ std::vector<Outcome> run_in_groups(const TaskList& list, std::vector<FoldTask> w
         return std::pair(task.outer_fold, -task.candidate);
     });
     Team team = table.team().split(part_with(world.rank(), plan.groups, world.size()));
-    const std::unique_ptr<ResidentTable> copy = deal_to_groups(table, plan.groups, team);
+    const std::unique_ptr<ResidentTable> copy = deal_to_groups(table, team);
     return work_through(list, waiting, context, store, world, *copy, copy.get());
 }
 

@@ -69,7 +69,7 @@ GroupPlan plan_groups(const ParameterGrid& grid, const Table& table,
         if (time_of(groups) >= least_time) continue;
         const auto size = static_cast<int>(ranks / groups);
         const Index needed = ResidentTable::bytes_for(table, size) +
-                             std::max(dealing_bytes(table, groups), bytes_on(size) - reserved);
+                             std::max(dealing_bytes(table), bytes_on(size) - reserved);
         if (needed > spare_memory && best.groups == 1 && layout == ValidationLayout::replicated) {
             throw lack_of_memory(fmt::format(
                 "--layout replicated needs {} more on a rank than it has. Use --layout sharded",

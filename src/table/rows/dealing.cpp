@@ -1,87 +1,151 @@
 #include "table/rows/dealing.hpp"
 
-#include <cstring>
-#include <utility>
-
-#include "parallel/all_to_all.hpp"
-#include "parallel/shares.hpp"
+#include "table/rows/move_rows.hpp"
 #include "table/rows/packed_blocks.hpp"
 
 namespace shoal {
 namespace {
 
-/// A bound on how many ranks send blocks to one rank: about one for each group, plus one at either
-/// end of the receiver's range.
-Index senders_to_a_rank(const Table& table, Index groups) {
-    const Index ranks = table.partition().ranks();
-    return std::min(ranks, ceil_div(ranks, ranks / groups) + 2);
-}
-
-/// How many blocks each rank sends in a round, chosen so that a rank receives about 4 MiB.
-Index blocks_in_round(const Table& table, Index groups) {
+/// How many blocks each rank sends in a round. A source that has to produce them needs that room.
+Index blocks_in_round(const Table& table) {
     const Index own = ceil_div(table.partition().most_rows(), table.partition().block_rows());
-    return std::max<Index>(1, std::min(own, (Index{4} << 20) / senders_to_a_rank(table, groups) /
-                                                packed_block_bytes(table)));
+    return std::max<Index>(1, std::min(own, (Index{4} << 20) / packed_block_bytes(table)));
 }
 
-/// The rank that gets a block in each group.
-std::vector<int> takers_of(const Partition& partition, Index groups, Index block) {
-    std::vector<int> takers;
-    for (Index group = 0; group < groups; ++group) {
-        const Range ranks = even_share(group, groups, partition.ranks());
-        takers.push_back(static_cast<int>(ranks.begin) +
-                         partition.dealt_to(static_cast<int>(ranks.size()), 0)
-                             .owner_of(partition.rows_in(block).begin));
+/// Space for some whole blocks. It costs nothing until a source writes to it.
+class Room {
+public:
+    void reserve(const Table& table, Index blocks) {
+        const Schema& schema = table.schema();
+        const Index rows = blocks * table.partition().block_rows();
+        features_.reserve(rows * schema.width() * bytes_of(schema.precision));
+        weights_.reserve(rows);
+        target_.reserve(rows);
+        offsets_.reserve(rows);
+        keys_.reserve(rows * std::ssize(schema.keys));
     }
-    return takers;
-}
+
+    BlockSpace space() const {
+        return {features_.data(), weights_.data(), target_.data(), offsets_.data(), keys_.data()};
+    }
+
+private:
+    Buffer<std::byte> features_;
+    Buffer<double> weights_;
+    Buffer<double> target_;
+    Buffer<std::int32_t> offsets_;
+    Buffer<double> keys_;
+};
+
+/// Sends blocks from where they lie in the source straight to their places in the copies.
+class Dealer {
+public:
+    /// Collective.
+    Dealer(const Table& source, ResidentTable& copy)
+        : source_(source),
+          copy_(copy),
+          world_(source.communicator()),
+          shares_(world_.gather_each(
+              Share{source.partition().my_blocks(), copy.partition().my_blocks()})) {
+        world_.agree([&] { room_.reserve(source, blocks_in_round(source)); });
+    }
+
+    /// Collective. Deals the blocks at these places in each rank's share of the source.
+    void deal(Range places) const {
+        const Range mine = held_by(world_.rank(), places);
+        const Index block_rows = source_.partition().block_rows();
+        std::vector<Block> leaving(mine.size());
+        world_.agree_on(source_.team().for_each(mine, [&](Index number) {
+            const Index at = number - mine.begin;
+            leaving[at] =
+                source_.read(number, room_.space().after(at * block_rows, source_.schema()));
+        }));
+        send_arrays(leaving, places, send_headers(leaving, places));
+    }
+
+private:
+    struct Share {
+        Range held;
+        Range wanted;
+    };
+    using Headers = std::vector<std::vector<BlockHeader>>;  // by the rank that they come from
+
+    Range held_by(int rank, Range places) const {
+        const Range held = shares_[rank].held;
+        return common_rows(held, {held.begin + places.begin, held.begin + places.end});
+    }
+
+    /// Those of this rank's `leaving` things, one for each block, that another rank wants.
+    template <class T>
+    std::span<const T> wanted_by(int rank, const std::vector<T>& leaving, Range places) const {
+        const Range mine = held_by(world_.rank(), places);
+        const Range wanted = common_rows(mine, shares_[rank].wanted);
+        if (wanted.empty()) return {};
+        return std::span(leaving).subspan(wanted.begin - mine.begin, wanted.size());
+    }
+
+    Headers send_headers(const std::vector<Block>& blocks, Range places) const {
+        std::vector<BlockHeader> leaving(blocks.size());
+        std::ranges::transform(blocks, leaving.begin(), BlockHeader::of);
+        Headers coming(world_.size());
+        std::vector<Communicator::Outgoing> outgoing;
+        std::vector<Communicator::Incoming> incoming;
+        for (int rank = 0; rank < world_.size(); ++rank) {
+            if (rank == world_.rank()) continue;
+            coming[rank].resize(
+                common_rows(held_by(rank, places), shares_[world_.rank()].wanted).size());
+            outgoing.push_back({rank, std::as_bytes(wanted_by(rank, leaving, places))});
+            incoming.push_back({rank, std::as_writable_bytes(std::span(coming[rank]))});
+        }
+        world_.transfer(outgoing, incoming);
+        return coming;
+    }
+
+    void send_arrays(const std::vector<Block>& leaving, Range places, const Headers& coming) const {
+        std::vector<Communicator::Outgoing> outgoing;
+        std::vector<Communicator::Incoming> incoming;
+        // Each rank begins with its own neighbour, so that all do not send to the same rank at
+        // once.
+        for (int step = 1; step < world_.size(); ++step) {
+            const int rank = (world_.rank() + step) % world_.size();
+            for (const Block& block : wanted_by(rank, leaving, places)) {
+                for (const auto array : arrays_of(block)) outgoing.push_back({rank, array});
+            }
+            for (const BlockHeader& header : coming[rank]) {
+                const Block block = header.in(copy_.space_of(header.number), copy_.schema());
+                copy_.put(block);
+                // The copy's own memory, which a block only lets others read.
+                for (const auto array : arrays_of(block))
+                    incoming.push_back(
+                        {rank, {const_cast<std::byte*>(array.data()), array.size()}});
+            }
+        }
+        world_.transfer(outgoing, incoming);
+        for (const Block& block : wanted_by(world_.rank(), leaving, places)) copy_.put(block);
+    }
+
+    const Table& source_;
+    ResidentTable& copy_;
+    const Communicator& world_;
+    std::vector<Share> shares_;  // of each rank's blocks
+    Room room_;
+};
 
 }  // namespace
 
-std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups, Team& group) {
-    const Communicator& world = source.communicator();
+std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Team& group) {
     std::unique_ptr<ResidentTable> copy;
-    world.agree([&] { copy = std::make_unique<ResidentTable>(source, group); });
-
-    const Range mine = source.partition().my_blocks();
-    const Index each = blocks_in_round(source, groups);
-    std::vector<Bytes> packed(each);
-    AllToAll messages(world);
+    source.communicator().agree([&] { copy = std::make_unique<ResidentTable>(source, group); });
+    const Dealer dealer(source, *copy);
+    const Index each = blocks_in_round(source);
     for (Index done = 0; done * source.partition().block_rows() < source.partition().most_rows();
-         done += each) {
-        const Range round{std::min(mine.begin + done, mine.end),
-                          std::min(mine.begin + done + each, mine.end)};
-        world.agree_on(source.team().for_each(round, [&](Index number) {
-            source.with_block(number, [&](const Block& block) {
-                packed[number - round.begin].clear();
-                append_block(block, packed[number - round.begin]);
-            });
-        }));
-
-        std::vector<Index> sizes(world.size());
-        std::vector<std::tuple<const Bytes*, int, Index>> places;
-        for (Index number = round.begin; number < round.end; ++number) {
-            const Bytes& block = packed[number - round.begin];
-            for (const int taker : takers_of(source.partition(), groups, number)) {
-                places.emplace_back(&block, taker, sizes[taker]);
-                sizes[taker] += std::ssize(block);
-            }
-        }
-        messages.prepare(sizes);
-        for (const auto& [block, taker, offset] : places)
-            std::ranges::copy(*block, messages.outgoing(taker).begin() + offset);
-        messages.run();
-        for (int from = 0; from < world.size(); ++from) {
-            for (std::span<const std::byte> rest = messages.incoming(from); !rest.empty();)
-                copy->put(take_block(rest, source.schema()));
-        }
-    }
+         done += each)
+        dealer.deal({done, done + each});
     return copy;
 }
 
-Index dealing_bytes(const Table& source, Index groups) {
-    return (2 * senders_to_a_rank(source, groups) + 1) * blocks_in_round(source, groups) *
-           packed_block_bytes(source);
+Index dealing_bytes(const Table& source) {
+    return blocks_in_round(source) * packed_block_bytes(source);
 }
 
 void move_to_owners(const Communicator& ranks, const Partition& partition, Range held,

@@ -6,12 +6,12 @@
 
 namespace shoal {
 
-/// Collective over the source's ranks, which are split into `groups` by `even_share`. Gives each
-/// group a whole copy of the table. `group` is this rank's team.
-std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Index groups, Team& group);
+/// Collective over the source's ranks, which are split into groups. Gives each group a whole copy
+/// of the dense table. `group` is this rank's team.
+std::unique_ptr<ResidentTable> deal_to_groups(const Table& source, Team& group);
 
-/// The memory that the messages of `deal_to_groups` take on a rank.
-Index dealing_bytes(const Table& source, Index groups);
+/// The memory that `deal_to_groups` takes on a rank, beside the copy.
+Index dealing_bytes(const Table& source);
 
 /// Collective. `values` has an entry of `entry_bytes` for each of the `held` rows. `place` gets
 /// those of the rows that the partition gives this rank.

@@ -3,28 +3,34 @@
 #include "parallel/all_to_all.hpp"
 
 namespace shoal {
-namespace {
 
-/// Stands before a block's arrays in a message. Each is padded to whole doubles.
-struct BlockHeader {
-    Index number;
-    Index first_row;
-    Index rows;
-    Index has_offsets;
-};
+BlockHeader BlockHeader::of(const Block& block) {
+    return {block.number, block.first_row, block.rows(), block.offsets.empty() ? 0 : 1};
+}
 
-}  // namespace
+Block BlockHeader::in(const BlockSpace& space, const Schema& schema) const {
+    return {number,
+            first_row,
+            {space.features, schema.precision, rows, schema.width()},
+            std::span(space.weights, schema.weighted ? rows : 0),
+            std::span(space.target, schema.target ? rows : 0),
+            std::span(space.offsets, rows * has_offsets),
+            {space.keys, rows, std::ssize(schema.keys)}};
+}
+
+std::array<std::span<const std::byte>, 5> arrays_of(const Block& block) {
+    return {block.features.bytes(), std::as_bytes(block.weights), std::as_bytes(block.target),
+            std::as_bytes(block.offsets), block.keys.bytes()};
+}
 
 void append_block(const Block& block, Bytes& message) {
-    const BlockHeader header{block.number, block.first_row, block.rows(),
-                             block.offsets.empty() ? 0 : 1};
-    for (const auto bytes :
-         {std::as_bytes(std::span<const BlockHeader>(&header, 1)), block.features.bytes(),
-          std::as_bytes(block.weights), std::as_bytes(block.target), std::as_bytes(block.offsets),
-          block.keys.bytes()}) {
+    const auto append = [&](std::span<const std::byte> bytes) {
         message.insert(message.end(), bytes.begin(), bytes.end());
         message.resize(round_up(std::ssize(message), 8));
-    }
+    };
+    const BlockHeader header = BlockHeader::of(block);
+    append(std::as_bytes(std::span(&header, 1)));
+    std::ranges::for_each(arrays_of(block), append);
 }
 
 Block take_block(std::span<const std::byte>& message, const Schema& schema) {
