@@ -48,7 +48,7 @@ Vector typical_point(const Matrix& centers, Precision precision) {
 }
 
 CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
-                         std::optional<double> fixed_scale)
+                         std::optional<double> fixed_scale, Screens screens)
     : centers(std::move(exact_centers)),
       origin(typical_point(centers, precision)),
       scale(fixed_scale ? *fixed_scale : unit_scale(centers, origin, precision)),
@@ -93,7 +93,8 @@ CenterPanel::CenterPanel(Matrix exact_centers, Precision precision,
             for (Index i = 0; i < count; ++i) to[i] = from[i * padded_stride<float>(p)];
         }
     }
-    lattice = Lattice::of(minus_twice_by_row, std::sqrt(largest_norm));
+    if (screens == Screens::lattice_first)
+        lattice = Lattice::of(minus_twice_by_row, std::sqrt(largest_norm));
 }
 
 }  // namespace shoal::kernels

@@ -20,10 +20,14 @@ namespace shoal::kernels {
 ///
 /// Where the bounds leave more than one centre, the exact distance decides.
 struct CenterPanel {
+    /// Only a search of all centres that keeps one lower bound, or none, can use the lattice.
+    enum class Screens : std::uint8_t { lattice_first, floats_only };
+
     CenterPanel() = default;
 
     /// A `fixed_scale` keeps the units of an earlier panel, and with them its bounds.
-    CenterPanel(Matrix exact_centers, Precision precision, std::optional<double> fixed_scale = {});
+    CenterPanel(Matrix exact_centers, Precision precision, std::optional<double> fixed_scale = {},
+                Screens screens = Screens::lattice_first);
 
     /// Past this |x|², float could overflow, and the row is not screened.
     static constexpr float largest_row_norm = 0x1p80F;

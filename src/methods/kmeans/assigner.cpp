@@ -46,7 +46,9 @@ Assigner::Assigner(const Table& table, Plan plan, const LabelledRows* pinned)
 void Assigner::move_to(const Matrix& centers) {
     previous_ = std::move(current_);
     const auto scale = round_ > 0 ? std::optional(previous_.scale) : std::nullopt;
-    current_ = kernels::CenterPanel(centers, table_.schema().precision, scale);
+    using enum kernels::CenterPanel::Screens;
+    current_ = kernels::CenterPanel(centers, table_.schema().precision, scale,
+                                    lower_bounds_ > 1 ? floats_only : lattice_first);
     if (round_ > 0) drift_ = kernels::Drift(previous_, current_);
     if (memory_ == Memory::group_bounds) {
         if (!groups_) groups_.emplace(centers, lower_bounds_);
