@@ -32,12 +32,12 @@ protected:
         const Index queries = std::ssize(limits);
         const Index n = both.rows() - queries;
         Matrix got(queries, n, Vector(queries * n, -1));
-        kernels::offer_neighbors(metric, both.slice(0, queries), both.slice(queries, n),
-                                 limits.data(), [&](Index q, Index i, double distance) {
-                                     ASSERT_TRUE(q >= 0 && q < queries && i >= 0 && i < n);
-                                     ASSERT_EQ(got(q, i), -1) << "offered twice";
-                                     got(q, i) = distance;
-                                 });
+        kernels::search_around(metric, both.slice(0, queries))(
+            both.slice(queries, n), limits.data(), [&](Index q, Index i, double distance) {
+                ASSERT_TRUE(q >= 0 && q < queries && i >= 0 && i < n);
+                ASSERT_EQ(got(q, i), -1) << "offered twice";
+                got(q, i) = distance;
+            });
         return got;
     }
 
@@ -121,12 +121,12 @@ TEST_P(NeighborKernels, LoweredLimitsLeadToTheNearestRowWithFewOffers) {
             Vector limits(5, HUGE_VAL);
             std::vector<Index> nearest(5, -1);
             Index offers = 0;
-            kernels::offer_neighbors(metric, both.slice(0, 5), both.slice(5, 203), limits.data(),
-                                     [&](Index q, Index i, double distance) {
-                                         ++offers;
-                                         if (distance < limits[q]) nearest[q] = i;
-                                         limits[q] = std::min(limits[q], distance);
-                                     });
+            kernels::search_around(metric, both.slice(0, 5))(
+                both.slice(5, 203), limits.data(), [&](Index q, Index i, double distance) {
+                    ++offers;
+                    if (distance < limits[q]) nearest[q] = i;
+                    limits[q] = std::min(limits[q], distance);
+                });
             const Matrix expected = plain_reduced(metric, x, 5);
             for (Index q = 0; q < 5; ++q) {
                 const auto row = expected.row(q);

@@ -16,7 +16,7 @@ void sparse_product(const SparseRows& rows, const Padded<double>& a, std::span<c
 double sparse_column_moments(const SparseRows& rows, std::span<const double> weights, double* mean,
                              double* squares);
 
-/// As `offer_neighbors` does, for the Euclidean or the cosine metric, from inner products in
+/// As a `NeighborSearch` does, for the Euclidean or the cosine metric, from inner products in
 /// double.
 void offer_sparse_neighbors(const Metric& metric, const SparseRows& queries, Range which,
                             const SparseRows& rows, const double* limits, const Offer& offer);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "kernels/distance/distances.hpp"
 #include "kernels/distance/length.hpp"
@@ -18,9 +19,8 @@ namespace {
 
 constexpr Index screened_rows = 16 * tile_rows;
 
-void offer_measured_kernel(const Metric& metric, const Rows& queries, const Rows& rows,
-                           const double* limits, const Offer& offer) {
-    const PointPanel panel(metric, queries);
+void offer_measured(const PointPanel& panel, const Rows& rows, const double* limits,
+                    const Offer& offer) {
     const Scratch<double> point(panel.columns() + 1);
     const Scratch<double> distances(panel.room());
     const Scratch<double> bounds(panel.room(), -1);
@@ -63,8 +63,10 @@ public:
                 origin_[j] += exact_(q, j) / static_cast<double>(queries.rows());
         }
         double extent = 0;
-        for (Index i = 0; i < std::ssize(exact_.values()); ++i)
-            extent = std::max(extent, std::abs(exact_.data()[i] - origin_[i % p_]));
+        for (Index q = 0; q < queries.rows(); ++q) {
+            for (Index j = 0; j < p_; ++j)
+                extent = std::max(extent, std::abs(exact_(q, j) - origin_[j]));
+        }
         if (extent > 0) scale_ = std::ldexp(1.0, -std::clamp(std::ilogb(extent), -400, 400));
         const Scratch<float> narrow(p_);
         for (Index q = 0; q < queries.rows(); ++q) {
@@ -77,7 +79,8 @@ public:
     void search(const T* rows, Index count, const double* limits, const Offer& offer) {
         for (Index q = 0; q < exact_.rows(); ++q) set_limit(q, limits[q]);
         const Index stride = padded_stride<float>(p_);
-        const Scratch<float> narrow(screened_rows * stride, 0);
+        const Scratch<float> narrow(std::min(screened_rows, round_up(count, tile_rows)) * stride,
+                                    0);
         const Scratch<float> products(screened_rows * width_);
         const Scratch<std::int32_t> near(width_);
         std::array<double, screened_rows> factors{};
@@ -160,10 +163,17 @@ private:
     std::vector<float> norms_;
 };
 
-void offer_screened_kernel(const Metric& metric, const Rows& queries, const Rows& rows,
-                           const double* limits, const Offer& offer) {
-    QueryScreen screen(metric, queries);
-    rows.visit([&](const auto* x) HWY_ATTR { screen.search(x, rows.rows(), limits, offer); });
+NeighborSearch measured_search_kernel(const Metric& metric, const Rows& queries) {
+    const auto panel = std::make_shared<const PointPanel>(metric, queries);
+    return [panel](const Rows& rows, const double* limits, const Offer& offer)
+               HWY_ATTR { offer_measured(*panel, rows, limits, offer); };
+}
+
+NeighborSearch screened_search_kernel(const Metric& metric, const Rows& queries) {
+    const auto screen = std::make_shared<QueryScreen>(metric, queries);
+    return [screen](const Rows& rows, const double* limits, const Offer& offer) HWY_ATTR {
+        rows.visit([&](const auto* x) HWY_ATTR { screen->search(x, rows.rows(), limits, offer); });
+    };
 }
 
 }  // namespace
@@ -181,8 +191,8 @@ bool is_screened(const Metric& metric, Index columns) {
 
 }  // namespace
 
-HWY_EXPORT(offer_measured_kernel);
-HWY_EXPORT(offer_screened_kernel);
+HWY_EXPORT(measured_search_kernel);
+HWY_EXPORT(screened_search_kernel);
 
 Index queries_at_a_time(const Metric& metric, Index columns) {
     // A batch of queries should stay in the second-level cache.
@@ -190,11 +200,10 @@ Index queries_at_a_time(const Metric& metric, Index columns) {
     return std::clamp<Index>(fitting / 64 * 64, 64, 256);
 }
 
-void offer_neighbors(const Metric& metric, const Rows& queries, const Rows& rows,
-                     const double* limits, const Offer& offer) {
-    if (is_screened(metric, rows.columns()))
-        return HWY_DYNAMIC_DISPATCH(offer_screened_kernel)(metric, queries, rows, limits, offer);
-    HWY_DYNAMIC_DISPATCH(offer_measured_kernel)(metric, queries, rows, limits, offer);
+NeighborSearch search_around(const Metric& metric, const Rows& queries) {
+    if (is_screened(metric, queries.columns()))
+        return HWY_DYNAMIC_DISPATCH(screened_search_kernel)(metric, queries);
+    return HWY_DYNAMIC_DISPATCH(measured_search_kernel)(metric, queries);
 }
 
 }  // namespace shoal::kernels

@@ -100,18 +100,23 @@ Matrix reduce_candidates(Context& context, const Team& team, const Matrix& point
 
     Log silence;
     Context too_short_to_stop{.log = silence};
-    const Index groups = std::min<Index>(attempts, ranks.size());
+    // A round of the greedy choice takes five collectives, which a rank with few values to measure
+    // would not win back. So groups stay small, even if some are then left without an attempt.
+    constexpr Index least_values_on_rank = 1 << 14;
+    const Index group_size = std::max<Index>(1, std::ssize(points.values()) / least_values_on_rank);
+    const Index groups = std::min<Index>(
+        std::max(attempts, ceil_div(Index{ranks.size()}, group_size)), ranks.size());
     const int number = part_with(ranks.rank(), groups, ranks.size());
     const Team group = team.split(number);
     const Range mine = even_share(number, groups, attempts);
 
-    Matrix best;
+    Matrix best(k, points.columns());
     double least = HUGE_VAL;
     const auto failure = failure_of([&] {
         for (Index attempt = mine.begin; attempt < mine.end; ++attempt) {
             auto [centers, sse] = attempt_reduction(too_short_to_stop, group, points, weights, k,
                                                     random.stream(attempt));
-            if (best.empty() || sse < least) best = std::move(centers);
+            if (attempt == mine.begin || sse < least) best = std::move(centers);
             if (sse < least) least = sse;
         }
     });

@@ -39,7 +39,10 @@ public:
           weights_(weights),
           k_(k),
           trials_(2 + static_cast<Index>(std::log(static_cast<double>(k)))),
-          nearest_(points.rows(), HUGE_VAL) {}
+          nearest_(points.rows(), HUGE_VAL),
+          mine_(ranks_.share_of(points.rows())),
+          part_length_(kernels::queries_at_a_time({}, points.columns())),
+          searches_(ceil_div(mine_.size(), part_length_)) {}
 
     void serialize(Archive& archive) {
         archive("round", round_);
@@ -100,16 +103,16 @@ private:
     }
 
     /// The gains of this rank's points. Each proposal's gains are in the order of the points.
-    std::vector<Gain> find_gains(std::span<const Index> proposals) const {
+    std::vector<Gain> find_gains(std::span<const Index> proposals) {
         Matrix proposed(std::ssize(proposals), points_.columns());
         for (Index i = 0; i < proposed.rows(); ++i) proposed.set_row(i, points_.row(proposals[i]));
-        const Range mine = ranks_.share_of(points_.rows());
-        const Index length = kernels::queries_at_a_time({}, points_.columns());
-        std::vector<std::vector<Gain>> parts(ceil_div(mine.size(), length));
+        std::vector<std::vector<Gain>> parts(searches_.size());
         ranks_.agree_on(team_.for_each({0, std::ssize(parts)}, [&](Index part) {
-            const Index first = mine.begin + part * length;
-            kernels::offer_neighbors(
-                {}, points_.view().slice(first, std::min(length, mine.end - first)),
+            const Index first = mine_.begin + part * part_length_;
+            if (!searches_[part])
+                searches_[part] = kernels::search_around(
+                    {}, points_.view().slice(first, std::min(part_length_, mine_.end - first)));
+            searches_[part](
                 proposed.view(), &nearest_[first], [&](Index at, Index proposal, double distance) {
                     if (distance < nearest_[first + at])
                         parts[part].push_back(
@@ -180,6 +183,9 @@ private:
     // their own share up to date.
     Vector nearest_;
     std::vector<Index> centers_;
+    Range mine_;  // of the points
+    Index part_length_;
+    std::vector<kernels::NeighborSearch> searches_;  // around each part of this rank's points
 };
 
 }  // namespace

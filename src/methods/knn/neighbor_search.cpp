@@ -113,8 +113,8 @@ QueryTask neighbor_search(const Metric& metric, Index k, const Admits& admits) {
                                                     {number * batch, number * batch + count},
                                                     *share.sparse, limits.data(), offer);
                 } else {
-                    kernels::offer_neighbors(metric, queries.features.slice(number * batch, count),
-                                             share.features, limits.data(), offer);
+                    kernels::search_around(metric, queries.features.slice(number * batch, count))(
+                        share.features, limits.data(), offer);
                 }
                 for (NearestRows& rows : nearest) rows.finish();
             });
