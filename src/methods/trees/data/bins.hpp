@@ -28,12 +28,23 @@ struct ColumnBins {
 
     /// How many codes a split at this threshold sends left, apart from the missing code.
     Index codes_up_to(double threshold) const;
+};
 
-    /// A representative value for each code, and NaN for the missing code. Every split sends it the
-    /// same way as the values that have that code, so coded rows can be taken through a tree.
-    Vector stand_ins() const;
+/// A representative value for each code of each column, and NaN for the missing code. Every split
+/// sends it the same way as the values that have that code, so coded rows can be taken through a
+/// tree. The bins must outlive it.
+class StandIns {
+public:
+    explicit StandIns(std::span<const ColumnBins> columns);
+    StandIns(const StandIns&) = delete;
+    StandIns& operator=(const StandIns&) = delete;
 
-    void serialize(Archive& archive);
+    /// By column, and then by code.
+    const double* const* values() const { return values_.data(); }
+
+private:
+    std::vector<const double*> values_;
+    std::vector<Vector> with_missing_;  // the other columns' tops serve as they are
 };
 
 /// What one pass over a table finds out before it is coded.

@@ -118,13 +118,12 @@ void GrownTrees::serve(TreeEnsemble& ensemble) const {
     });
 }
 
-CodedRows::CodedRows(const CodedTable& coded) : frame_(coded.frame()) {
-    for (const ColumnBins& bins : coded.binning().columns) stand_ins_.push_back(bins.stand_ins());
-}
+CodedRows::CodedRows(const CodedTable& coded)
+    : frame_(coded.frame()), stand_ins_(coded.binning().columns) {}
 
 void CodedRows::find_leaves(const Walker& walker, std::span<const std::uint32_t> rows,
                             std::int32_t* leaves) const {
-    frame_.visit([&, stride = frame_.rows, values = stand_ins_.data()](const auto* codes) {
+    frame_.visit([&, stride = frame_.rows, values = stand_ins_.values()](const auto* codes) {
         walker.find_leaves(
             std::ssize(rows),
             [=](Index i, Index j) { return values[j][codes[j * stride + rows[i]]]; }, leaves);

@@ -67,7 +67,7 @@ private:
 };
 
 /// Takes this rank's coded rows through a tree. Each code is replaced by a value from
-/// `ColumnBins::stand_ins`, which reaches the same leaf as the row's own value.
+/// `StandIns`, which reaches the same leaf as the row's own value.
 class CodedRows {
 public:
     explicit CodedRows(const CodedTable& coded);
@@ -77,7 +77,7 @@ public:
 
 private:
     const Frame& frame_;
-    std::vector<Vector> stand_ins_;
+    StandIns stand_ins_;
 };
 
 /// Collective. Scores the predictions for this rank's rows, and keeps them for the result's /rows.

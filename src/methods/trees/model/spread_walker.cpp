@@ -16,10 +16,10 @@ SpreadWalker::SpreadWalker(const Team& team, const Shard& shard, const Rules& ru
       trees_(trees),
       donors_(donors),
       width_(std::max<Index>(rules.classes, 1)),
+      stand_ins_(rules.binning->columns),
       sorted_(trees.size()),
       requests_(team.communicator()),
       replies_(team.communicator()) {
-    for (const ColumnBins& bins : rules.binning->columns) stand_ins_.push_back(bins.stand_ins());
     for (Index t = 0; t < std::ssize(trees); ++t) {
         tops_.emplace_back(trees[t].top);
         for (Index b = 0; b < std::ssize(trees[t].branches); ++b) {
@@ -40,9 +40,9 @@ double SpreadWalker::verdict(const double* answer) const {
 double SpreadWalker::value(const Frame& frame, const Probe& probe, Index column,
                            Index swapped) const {
     if (rules_.binning->sources[column] == swapped)
-        return stand_ins_[column][donors_[probe.donor * rules_.columns() + column]];
+        return stand_ins_.values()[column][donors_[probe.donor * rules_.columns() + column]];
     return frame.visit([&](const auto* codes) {
-        return stand_ins_[column][codes[column * frame.rows + probe.row]];
+        return stand_ins_.values()[column][codes[column * frame.rows + probe.row]];
     });
 }
 
@@ -61,7 +61,7 @@ void SpreadWalker::find_leaves(const Walker& walker, const ProbeRun& run,
     if (walker.size() > 1024 && run.frame.rows > std::ssize(run.probes) &&
         rules_.columns() <= most_columns)
         return find_compacted(walker, run, leaves);
-    run.frame.visit([&, stride = run.frame.rows, values = stand_ins_.data()](const auto* codes) {
+    run.frame.visit([&, stride = run.frame.rows, values = stand_ins_.values()](const auto* codes) {
         walker.find_leaves(
             std::ssize(run.probes),
             [=](Index i, Index j) { return values[j][codes[j * stride + probes[i].row]]; }, leaves);
@@ -79,7 +79,7 @@ void SpreadWalker::find_compacted(const Walker& walker, const ProbeRun& run,
         const Index count = std::min(most_rows, std::ssize(run.probes) - first);
         for (Index i = 0; i < count; ++i) rows[i] = run.probes[first + i].row;
         run.frame.copy_codes(rows.first(count), rules_.columns(), copy.data());
-        compact.visit([&, values = stand_ins_.data()](const auto* codes) {
+        compact.visit([&, values = stand_ins_.values()](const auto* codes) {
             walker.find_leaves(
                 count, [=](Index i, Index j) { return values[j][codes[j * count + i]]; },
                 leaves + first);

@@ -83,7 +83,7 @@ private:
     std::span<const SpreadTree> trees_;
     std::span<const std::uint16_t> donors_;
     Index width_;
-    std::vector<Vector> stand_ins_;  // for each column's codes
+    StandIns stand_ins_;
     std::vector<Walker> tops_;
     std::vector<BranchOfTree> held_;
     std::vector<BranchOfTree> elsewhere_;
