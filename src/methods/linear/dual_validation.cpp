@@ -52,62 +52,96 @@ DualValidation::DualValidation(const Table& terms, bool no_intercept)
     ranks.broadcast(weights_);
 }
 
-bool DualValidation::solve(const std::vector<Index>& training, const std::vector<Index>& tested,
-                           double ridge, std::span<double> out) const {
-    const Index n = std::ssize(training);
-    if (n == 0) return false;
-    double weight = 0;
-    for (const Index i : training) weight += weights_[i];
-    // The training rows' mean is a combination of them, and so is its product with each.
-    Vector shares(n);
-    Vector roots(n);
-    Vector constant(no_intercept_ ? 0 : n);
-    double mean_target = 0;
-    for (Index a = 0; a < n; ++a) {
-        roots[a] = std::sqrt(weights_[training[a]]);
-        if (no_intercept_) continue;
-        shares[a] = weights_[training[a]] / weight;
-        constant[a] = std::sqrt(shares[a]);
-        mean_target += shares[a] * targets_[training[a]];
+/// A fold's equations, which all penalties share.
+class DualValidation::Fold {
+public:
+    Fold(const DualValidation& all, std::vector<Index> training, std::vector<Index> tested)
+        : all_(all),
+          training_(std::move(training)),
+          tested_(std::move(tested)),
+          shares_(training_.size()),
+          roots_(training_.size()),
+          constant_(all.no_intercept_ ? 0 : training_.size()),
+          with_mean_(training_.size()),
+          products_(std::ssize(training_), std::ssize(training_)) {
+        weigh_rows();
+        center_products();
     }
-    Matrix products(n, n);
-    Vector with_mean(n);
-    double size = 0;
-    for (Index a = 0; a < n; ++a) {
-        for (Index b = 0; b < n; ++b) products(a, b) = products_(training[a], training[b]);
-        with_mean[a] = kernels::dot(products.row(a).data(), shares.data(), n);
-        size = std::max(size, weights_[training[a]] * products(a, a));
-    }
-    const double of_mean = kernels::dot(with_mean.data(), shares.data(), n);
-    Vector dual(n);
-    for (Index a = 0; a < n; ++a) {
-        for (Index b = 0; b < n; ++b)
-            products(a, b) =
-                (products(a, b) - with_mean[a] - with_mean[b] + of_mean) * roots[a] * roots[b];
-        dual[a] = roots[a] * (targets_[training[a]] - mean_target);
-    }
-    const std::optional<Matrix> root = root_of_products(std::move(products), ridge, constant, size);
-    if (!root) return false;
-    dual = solve_normal(transposed(*root), std::move(dual));
 
-    const double total = kernels::dot(dual.data(), roots.data(), n);
-    const std::span<double> of_rows = out.subspan(2);
-    out[1] = mean_target;
-    for (Index a = 0; a < n; ++a) {
-        of_rows[training[a]] = dual[a] * roots[a] - shares[a] * total;
-        out[1] -= of_rows[training[a]] * with_mean[a];
+    /// Writes the test error, the prediction at the table's means, and each row's share in the
+    /// coefficients. Returns false if it cannot.
+    bool solve(double ridge, std::span<double> out) const {
+        const Index n = std::ssize(training_);
+        if (n == 0) return false;
+        const std::optional<Matrix> root = root_of_products(products_, ridge, constant_, size_);
+        if (!root) return false;
+        Vector dual(n);
+        for (Index a = 0; a < n; ++a)
+            dual[a] = roots_[a] * (all_.targets_[training_[a]] - mean_target_);
+        dual = solve_normal(transposed(*root), std::move(dual));
+
+        const double total = kernels::dot(dual.data(), roots_.data(), n);
+        const std::span<double> of_rows = out.subspan(2);
+        out[1] = mean_target_;
+        for (Index a = 0; a < n; ++a) {
+            of_rows[training_[a]] = dual[a] * roots_[a] - shares_[a] * total;
+            out[1] -= of_rows[training_[a]] * with_mean_[a];
+        }
+        double squares = 0;
+        double tested_weight = 0;
+        for (const Index i : tested_) {
+            double miss = all_.targets_[i] - out[1];
+            for (const Index other : training_) miss -= of_rows[other] * all_.products_(i, other);
+            squares += all_.weights_[i] * miss * miss;
+            tested_weight += all_.weights_[i];
+        }
+        out[0] = tested_.empty() ? NAN : squares / tested_weight;
+        return std::isfinite(squares + out[1]);
     }
-    double squares = 0;
-    double tested_weight = 0;
-    for (const Index i : tested) {
-        double miss = targets_[i] - out[1];
-        for (const Index other : training) miss -= of_rows[other] * products_(i, other);
-        squares += weights_[i] * miss * miss;
-        tested_weight += weights_[i];
+
+private:
+    void weigh_rows() {
+        double weight = 0;
+        for (const Index i : training_) weight += all_.weights_[i];
+        for (Index a = 0; a < std::ssize(training_); ++a) {
+            roots_[a] = std::sqrt(all_.weights_[training_[a]]);
+            if (all_.no_intercept_) continue;
+            shares_[a] = all_.weights_[training_[a]] / weight;
+            constant_[a] = std::sqrt(shares_[a]);
+            mean_target_ += shares_[a] * all_.targets_[training_[a]];
+        }
     }
-    out[0] = tested.empty() ? NAN : squares / tested_weight;
-    return std::isfinite(squares + out[1]);
-}
+
+    /// The training rows' mean is a combination of them, and so is its product with each.
+    void center_products() {
+        const Index n = std::ssize(training_);
+        for (Index a = 0; a < n; ++a) {
+            for (Index b = 0; b < n; ++b)
+                products_(a, b) = all_.products_(training_[a], training_[b]);
+            with_mean_[a] = kernels::dot(products_.row(a).data(), shares_.data(), n);
+            size_ = std::max(size_, all_.weights_[training_[a]] * products_(a, a));
+        }
+        const double of_mean = kernels::dot(with_mean_.data(), shares_.data(), n);
+        for (Index a = 0; a < n; ++a) {
+            for (Index b = 0; b < n; ++b)
+                products_(a, b) = (products_(a, b) - with_mean_[a] - with_mean_[b] + of_mean) *
+                                  roots_[a] * roots_[b];
+        }
+    }
+
+    const DualValidation& all_;
+    std::vector<Index> training_;
+    std::vector<Index> tested_;
+    double mean_target_ = 0;
+    double size_ = 0;  // the largest product before centring
+
+    // Of the training rows.
+    Vector shares_;    // in their mean
+    Vector roots_;     // of their weights
+    Vector constant_;  // the direction that centring takes out
+    Vector with_mean_;
+    Matrix products_;  // centred and weighted
+};
 
 Matrix DualValidation::solve_folds(std::span<const LinearRegression::Options> candidates,
                                    const Folds& folds, Index repeat) const {
@@ -119,16 +153,19 @@ Matrix DualValidation::solve_folds(std::span<const LinearRegression::Options> ca
     Vector own(mine.size() * (2 + n));
     bool is_solved = true;
     ranks.agree([&] {
-        for (Index task = mine.begin; task < mine.end && is_solved; ++task) {
-            const Index fold = task / count;
+        for (Index task = mine.begin; task < mine.end && is_solved;) {
+            const Index number = task / count;
             std::vector<Index> training;
             std::vector<Index> tested;
             for (Index i = 0; i < n; ++i) {
-                if (weights_[i] > 0 && (parts[i] <= fold || !folds.is_ordered()))
-                    (parts[i] == fold ? tested : training).push_back(i);
+                if (weights_[i] > 0 && (parts[i] <= number || !folds.is_ordered()))
+                    (parts[i] == number ? tested : training).push_back(i);
             }
-            is_solved = solve(training, tested, candidates[task % count].ridge,
-                              std::span(own).subspan((task - mine.begin) * (2 + n), 2 + n));
+            const Fold fold(*this, std::move(training), std::move(tested));
+            for (; task < std::min(mine.end, (number + 1) * count) && is_solved; ++task)
+                is_solved =
+                    fold.solve(candidates[task % count].ridge,
+                               std::span(own).subspan((task - mine.begin) * (2 + n), 2 + n));
         }
     });
     if (ranks.combined(is_solved ? 0 : 1, Communicator::Operation::max) > 0) return {};

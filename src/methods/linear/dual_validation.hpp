@@ -19,10 +19,7 @@ public:
                        Index repeat) const;
 
 private:
-    /// Writes the test error, the prediction at the table's means, and each row's share in the
-    /// coefficients. Returns false if it cannot.
-    bool solve(const std::vector<Index>& training, const std::vector<Index>& tested, double ridge,
-               std::span<double> out) const;
+    class Fold;
 
     const Table& terms_;
     bool no_intercept_;
