@@ -49,12 +49,7 @@ Em::Em(const Table& table, const ColumnMoments& columns, const GaussianMixture::
       kind_(sums_for(options)) {}
 
 EmState Em::from_means(const Matrix& means) const {
-    Estimate start = maximizer_.around(means);
-    // Its covariances are diagonal, whatever shape they are to take, and such densities cost less.
-    if (!start.mixture.is_diagonal())
-        start.gaussians =
-            Maximizer(table_, columns_, Covariance::diagonal, options_).around(means).gaussians;
-    return {std::move(start)};
+    return {maximizer_.around(means)};
 }
 
 EmState Em::from_centers(const Matrix& centers, bool one_scale) const {

@@ -98,15 +98,21 @@ Matrix Maximizer::regularized_root(Mixture& mixture, Index row, bool& was_singul
 }
 
 Estimate Maximizer::around(const Matrix& means) const {
-    Mixture mixture = Mixture::zeros(covariance_, means.rows(), means.columns());
-    mixture.means = means;
-    std::ranges::fill(mixture.weights, 1 / static_cast<double>(means.rows()));
-    for (Index row = 0; row < mixture.covariances.rows(); ++row) {
-        add_to_diagonal(mixture, row, [&](Index j) {
-            return variances_[j] > 0 ? variances_[j] : std::max(reg_, 1e-13);
-        });
-    }
-    return {mixture, gaussians_of(team_, mixture)};
+    const auto of_shape = [&](Covariance shape) {
+        Mixture mixture = Mixture::zeros(shape, means.rows(), means.columns());
+        mixture.means = means;
+        std::ranges::fill(mixture.weights, 1 / static_cast<double>(means.rows()));
+        for (Index row = 0; row < mixture.covariances.rows(); ++row) {
+            add_to_diagonal(mixture, row, [&](Index j) {
+                return variances_[j] > 0 ? variances_[j] : std::max(reg_, 1e-13);
+            });
+        }
+        return mixture;
+    };
+    // The covariances are diagonal, whatever shape they are to take, and such densities cost less.
+    const Mixture mixture = of_shape(covariance_);
+    return {mixture,
+            gaussians_of(team_, mixture.is_diagonal() ? mixture : of_shape(Covariance::diagonal))};
 }
 
 /// `second` is as `recenter` leaves it.
