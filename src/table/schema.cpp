@@ -16,6 +16,7 @@ void serialize_features(Archive& archive, Schema& schema) {
         schema.features.clear();
         for (std::string& name : names) schema.features.push_back({std::move(name), {}});
     }
+    if (archive.loading() && !archive.has("input/levels")) return;
     for (Index j = 0; j < schema.width(); ++j) {
         const std::string path = "input/levels/" + std::to_string(j);
         // The first release listed levels for dates and Booleans. The path stays, with none.

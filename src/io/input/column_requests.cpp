@@ -39,7 +39,7 @@ void ask_as_fitted(const Schema& model, ColumnRequests& requests) {
     const auto ask = [&](const Column& column, bool is_feature) {
         if (column.is_date()) return;
         if (!column.is_category() || parse_real(column.levels.front()))
-            requests.raw_times.insert(column.name);
+            requests.raw_times.push_back(column.name);
         const bool has_own_spelling = column.is_category() &&
                                       WrittenDate::parse(column.levels.front()) &&
                                       !parse_iso_date(column.levels.front());
@@ -60,7 +60,7 @@ ColumnRequests column_requests(const DataOptions& options,
     requests.wants_time = true;  // for reports
     for (const std::string& text : options.where) {
         if (const auto filter = RowFilter::parse(text); filter && filter->has_number())
-            requests.raw_times.insert(filter->column());
+            requests.raw_times.push_back(filter->column());
     }
     if (use.model == nullptr) return requests;
     const Origin& origin = use.model->origin;

@@ -10,7 +10,7 @@ namespace shoal {
 struct ColumnRequests {
     std::vector<std::string> wanted;
     std::vector<std::string> verbatim;
-    std::set<std::string> raw_times;
+    std::vector<std::string> raw_times;
     std::shared_ptr<const Grid> fitted_grid;
     bool wants_time = false;
 };

@@ -7,21 +7,18 @@ namespace shoal {
 namespace {
 
 /// Moves one member of all fields as one array. A wide table has many fields, so the array is left
-/// out if none of them has set the member. The names come first, and tell how many there are.
+/// out if none of them has set the member.
 template <class Stored, class Member>
 void serialize_member(Archive& archive, std::string_view name, std::vector<Field>& fields,
                       Member Field::*member) {
     const Field unset;
-    const auto is_set = [&](const Field& field) {
-        return name == "names" || !(field.*member == unset.*member);
-    };
+    const auto is_set = [&](const Field& field) { return !(field.*member == unset.*member); };
     if (archive.loading() ? !archive.has(name) : std::ranges::none_of(fields, is_set)) return;
     std::vector<Stored> values;
     values.reserve(fields.size());
     for (const Field& field : fields) values.push_back(static_cast<Stored>(field.*member));
     archive(name, values);
     if (!archive.loading()) return;
-    fields.resize(values.size());
     for (std::size_t j = 0; j < values.size(); ++j)
         fields[j].*member = static_cast<Member>(values[j]);
 }
@@ -90,6 +87,9 @@ void SourceLayout::serialize(Archive& archive) {
     archive("has_terms", has_terms);
     serialize_grid(archive, "grid", grid);
     archive("dimensions", dimensions);
+    Index count = std::ssize(fields);
+    archive("fields", count);
+    fields.resize(count);
     serialize_member<std::string>(archive, "names", fields, &Field::name);
     serialize_member<std::string>(archive, "bundles", fields, &Field::bundle);
     serialize_member<std::uint8_t>(archive, "roles", fields, &Field::role);

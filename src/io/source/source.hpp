@@ -143,7 +143,7 @@ struct SourceOptions {
     std::vector<std::string> verbatim;
 
     /// Columns whose times, if an HDF5 file stores them as numbers, are wanted as those numbers.
-    std::set<std::string> raw_times;
+    std::vector<std::string> raw_times;
 
     /// Bytes that a reader may use on a rank for optional caches.
     Index cache_budget = Index{1} << 30;

@@ -152,10 +152,14 @@ private:
     void settle_times() {
         std::vector<std::string> as_numbers;
         std::vector<std::string> unreal;
+        std::set<std::string_view>
+            raw_times;  // a wide model has many, and most files no time at all
         for (Index j = 0; j < std::ssize(layout_.fields); ++j) {
             const std::string name = layout_.fields[j].name;
             const std::optional<TimeUnits> time = shard_.part_of(j).coding.time;
-            if (time && options_.raw_times.contains(name)) {
+            if (time && raw_times.empty())
+                raw_times.insert(options_.raw_times.begin(), options_.raw_times.end());
+            if (time && raw_times.contains(name)) {
                 shard_.use_stored_numbers(j);
                 as_numbers.push_back(name);
             } else if (time && time->has_unreal_days()) {
