@@ -47,7 +47,7 @@ bool add_whole_strip(const Input* x, Index n, Index p, double* moments) {
                           const auto low = hn::ConvertTo(d, load(floats, two + j));
                           const auto high = hn::ConvertTo(d, load(floats, two + p + j));
                           store(hn::Add(load(d, sum + j), hn::Add(low, high)), d, sum + j);
-                          return hn::Or(hn::And(low, hn::Set(d, 0xffff)), hn::ShiftLeft<16>(high));
+                          return pair_halves(d, low, high);
                       });
     }
 

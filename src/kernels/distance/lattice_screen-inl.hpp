@@ -102,8 +102,8 @@ private:
                 const Floats low = hn::Sub(four[2 * at], rounder);
                 const Floats high = hn::Sub(four[2 * at + 1], rounder);
                 norms = hn::Add(norms, hn::MulAdd(low, low, hn::Mul(high, high)));
-                hn::Store(hn::Or(hn::And(hn::BitCast(di, four[2 * at]), hn::Set(di, 0xffff)),
-                                 hn::ShiftLeft<16>(hn::BitCast(di, four[2 * at + 1]))),
+                hn::Store(pair_halves(di, hn::BitCast(di, four[2 * at]),
+                                      hn::BitCast(di, four[2 * at + 1])),
                           di, &pairs_[(pair + at) * rows + first]);
             }
         }

@@ -130,6 +130,12 @@ HWY_INLINE Index list_where(Index count, std::int32_t* list, Test test) {
     return found;
 }
 
+/// Puts the low 16 bits of two 32-bit lanes side by side in one.
+template <class D>
+HWY_INLINE hn::Vec<D> pair_halves(D d, hn::Vec<D> low, hn::Vec<D> high) {
+    return hn::Or(hn::And(low, hn::Set(d, 0xffff)), hn::ShiftLeft<16>(high));
+}
+
 #if HWY_TARGET != HWY_SCALAR
 /// Transposes each 4-by-4 block of floats in four vectors.
 template <class D>
