@@ -5,7 +5,9 @@
 #include "support/data.hpp"
 #include "support/reference.hpp"
 #include "table/rows/coarse_table.hpp"
+#include "table/rows/dealing.hpp"
 #include "table/rows/sampling.hpp"
+#include "table/views.hpp"
 
 namespace shoal::test {
 
@@ -58,6 +60,26 @@ TEST(ParallelTable, LongerLeavesHoldTheSameBlocks) {
         EXPECT_EQ(fingerprint(coarse), fingerprint(*table));
     }
     EXPECT_EQ(CoarseTable::most_moved_blocks(Partition(1 << 24, 200, 48, 0), 100'000), 0);
+}
+
+TEST(ParallelTable, EachGroupIsDealtAWholeCopy) {
+    // Long enough for several rounds, with blocks that are thinned and blocks that are empty.
+    Data data{blobs(90'001, 40, 4)};
+    for (int i = 0; i < 90'001; ++i) data.weights.push_back(i % 3);
+    data.y = data.weights;
+    Team team(world(), 2);
+    const auto table = table_of(team, data);
+    const auto is_kept = [](Index row) { return row >= 3000 && (row > 50'000 || row % 5 != 0); };
+    const auto draws = [&](const Block& block, std::uint8_t* uses) {
+        for (Index i = 0; i < block.rows(); ++i) uses[i] = is_kept(block.global_row(i)) ? 1 : 0;
+    };
+    const SubsetTable thinned(*table, draws, 77'600, false);
+    const ResidentTable resident(thinned);
+    for (const int groups : {1, 2, 3}) {
+        Team group = team.split(world().rank() % groups);
+        for (const Table* source : std::array<const Table*, 3>{table.get(), &thinned, &resident})
+            EXPECT_EQ(fingerprint(*deal_to_groups(*source, group)), fingerprint(*source));
+    }
 }
 
 TEST(ParallelTable, TheFingerprintFollowsTheValuesAlone) {
