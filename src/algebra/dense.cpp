@@ -57,7 +57,12 @@ Eigenpairs tridiagonal_eigen(const Vector& diagonal, const Vector& off_diagonal,
 
 Matrix transposed(const Matrix& a) {
     Matrix result(a.columns(), a.rows());
-    mapped(result) = mapped(a).transpose();
+    // In strips, so that each cache line of a large matrix is fetched once.
+    constexpr Index strip = 16;
+    for (Index first = 0; first < a.rows(); first += strip) {
+        const Index count = std::min(strip, a.rows() - first);
+        mapped(result).middleCols(first, count) = mapped(a).middleRows(first, count).transpose();
+    }
     return result;
 }
 

@@ -24,6 +24,12 @@ void merge_column_moments(Partial moments, std::span<const double> more) {
     moments[0] += more[0];
 }
 
+/// Of the `CoarseTable` that a scatter matrix is summed over. Clearing and merging a partial that
+/// is too large for the cache costs as much as a few hundred rows.
+Index scatter_leaf_rows(Index columns) {
+    return columns > 256 ? 1024 : 0;
+}
+
 }  // namespace
 
 Vector ColumnMoments::scales(Precision precision) const {
@@ -92,6 +98,10 @@ std::uint64_t fingerprint(const Table& table) {
     for (Column& column : schema.features) column.kind = Column::Kind::plain;
     if (schema.target) schema.target->kind = Column::Kind::plain;
     return hash_bytes(pack(schema), values);
+}
+
+Index scatter_moving_bytes(const Table& table, Index columns) {
+    return CoarseTable::bytes_for(table, scatter_leaf_rows(columns), columns);
 }
 
 Vector packed_scatter(const Table& table, Team::Receivers receivers) {

@@ -72,10 +72,8 @@ Vector packed_scatter(const Table& table, Team::Receivers receivers = Team::Rece
 /// The column moments in a result of `packed_scatter`, with the checks of `column_moments`.
 ColumnMoments columns_of_scatter(std::span<const double> packed, const Schema& schema);
 
-/// The `CoarseTable` that a scatter matrix is summed over. Clearing and merging a partial that is
-/// too large for the cache costs as much as a few hundred rows.
-inline Index scatter_leaf_rows(Index columns) {
-    return columns > 256 ? 1024 : 0;
-}
+/// The memory for the blocks that `packed_scatter` moves between the ranks of a short table, once
+/// its columns have become so many.
+Index scatter_moving_bytes(const Table& table, Index columns);
 
 }  // namespace shoal

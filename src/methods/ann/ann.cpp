@@ -14,6 +14,7 @@
 #include "methods/ann/warm_up.hpp"
 #include "methods/linear/terms.hpp"
 #include "shoal/core/text.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal {
 namespace {
@@ -195,7 +196,8 @@ Footprint NeuralNetwork::footprint(const Table& table, const Options& options) {
     const Index whitened = std::min<Index>(p, 2048);
     return {.bytes = reduction_bytes(table, size + whitened * whitened / 2) +
                      8 * size * (6 * remembered_steps + table.team().threads()) +
-                     40 * whitened * whitened + ann::WarmUp::bytes_for(table, p) +
+                     40 * whitened * whitened + scatter_moving_bytes(table, whitened) +
+                     ann::WarmUp::bytes_for(table, p) +
                      linear::term_block_bytes(table, p + 3 * options.hidden),
             .advice = "Fewer --hidden units need less"};
 }

@@ -107,7 +107,8 @@ Footprint FactorAnalysis::footprint(const Table& table, const Options& options) 
     if (options.components > p)
         throw input_error(fmt::format("--components is {}, but there are only {}",
                                       *options.components, counted(p, "column")));
-    return {reduction_bytes(table, p * p / 2 + 2 * p) + 40 * p * p, 1};
+    return {reduction_bytes(table, p * p / 2 + 2 * p) + scatter_moving_bytes(table, p) + 40 * p * p,
+            1};
 }
 
 FactorAnalysis::Model FactorAnalysis::fit(Context& context, const Table& table,

@@ -13,7 +13,6 @@
 #include "methods/linear/scatter_factor.hpp"
 #include "table/rows/coarse_table.hpp"
 #include "table/rows/dealing.hpp"
-#include "table/rows/packed_blocks.hpp"
 
 namespace shoal::linear {
 namespace {
@@ -24,11 +23,6 @@ constexpr Index many_terms = 190;
 /// Merging two triangles costs as much as a third as many rows as there are terms.
 Index factor_leaf_rows(Index terms, Index parts) {
     return terms >= many_terms ? parts * terms : 0;
-}
-
-/// One of the table's blocks in a message, once its columns have become so many terms.
-Index moved_block_bytes(const Table& table, Index terms) {
-    return packed_block_bytes(table) * ceil_div(terms, std::max<Index>(table.columns(), 1));
 }
 
 /// Collective. Only a block's owner in `source` can find its parts, so it sends them along.
@@ -82,11 +76,13 @@ double& Factor::at(Index i, Index j) {
     return values_[kernels::triangle_row(terms_ + 2, i) + j];
 }
 
-double Factor::squares(Index term, bool centred) const {
-    double sum = 0;
-    for (Index i = centred ? 1 : 0; i <= 1 + term; ++i)
-        sum += (*this)(i, 1 + term) * (*this)(i, 1 + term);
-    return sum;
+Vector Factor::squares(bool centred) const {
+    Vector sums(terms_ + 1);
+    for (Index i = centred ? 1 : 0; i < terms_ + 2; ++i) {
+        const double* row = &values_[kernels::triangle_row(terms_ + 2, i)];
+        for (Index j = std::max<Index>(i, 1); j < terms_ + 2; ++j) sums[j - 1] += row[j] * row[j];
+    }
+    return sums;
 }
 
 double Factor::rss(double intercept, std::span<const double> coefficients) const {
@@ -164,8 +160,9 @@ std::vector<Factor> factors_of(const Table& source, Index parts, const FindParts
     double weight = 0;
     for (const Factor& factor : factors) {
         weight += factor.weight();
+        const Vector squares = factor.squares(false);
         for (Index j = 0; j <= p; ++j) {
-            if (std::isfinite(factor.squares(j, false) * static_cast<double>(parts))) continue;
+            if (std::isfinite(squares[j] * static_cast<double>(parts))) continue;
             throw input_error(fmt::format(
                 "the values of column {} are so large that their squares overflow. Rescale it",
                 j < p ? table.schema().features[j].name : table.schema().target->name));
@@ -176,13 +173,13 @@ std::vector<Factor> factors_of(const Table& source, Index parts, const FindParts
 }
 
 Index factoring_bytes(const Table& table, Index terms) {
-    return CoarseTable::most_moved_blocks(table.partition(), factor_leaf_rows(terms, 1)) *
-           moved_block_bytes(table, terms);
+    return CoarseTable::bytes_for(table, factor_leaf_rows(terms, 1), terms);
 }
 
 std::function<Index(Index, Index)> fold_factors_bytes(const Table& table, Index terms) {
     return [terms, partial_bytes = reduction_bytes(table, 1), partition = table.partition(),
-            block_bytes = moved_block_bytes(table, terms)](Index folds, Index candidates) -> Index {
+            block_bytes = CoarseTable::block_bytes(table, terms)](Index folds,
+                                                                  Index candidates) -> Index {
         const Index size = Factor::size_for(terms);
         if ((folds + 1) * std::max(size, candidates * terms) > most_shortcut_values) return 0;
         return folds * (size * partial_bytes + 3 * 8 * candidates * (2 + terms)) +
@@ -195,15 +192,12 @@ LeastSquares::LeastSquares(Factor factor, double ridge, Precision precision, boo
     const Index p = factor.terms();
     if (factor.weight() == 0) throw input_error("no row has a weight above zero");
     const double rounding = precision == Precision::float32 && ridge == 0 ? 0x1p-22 : 0x1p-37;
-    Vector sizes(p);
-    for (Index j = 0; j < p; ++j) {
-        sizes[j] = std::sqrt(factor.squares(j, false));
-        means.push_back(no_intercept ? 0 : factor.mean(j));
-    }
+    const Vector squares = factor.squares(false);
+    for (Index j = 0; j < p; ++j) means.push_back(no_intercept ? 0 : factor.mean(j));
     if (no_intercept) factor.remove(-1);
     if (ridge > 0) factor.add_ridge(ridge);
     for (Index j = 0; j < p; ++j) {
-        if (std::abs(factor(1 + j, 1 + j)) > rounding * sizes[j]) {
+        if (std::abs(factor(1 + j, 1 + j)) > rounding * std::sqrt(squares[j])) {
             kept.push_back(j);
         } else {
             factor.remove(j);

@@ -21,8 +21,8 @@ public:
     double weight() const { return (*this)(0, 0) * (*this)(0, 0); }
     /// The weighted mean of a term, or of the target if `term` is `terms()`.
     double mean(Index term) const { return (*this)(0, 1 + term) / (*this)(0, 0); }
-    /// The weighted sum of squares of a term or the target, about its mean or about 0.
-    double squares(Index term, bool centred) const;
+    /// The weighted sums of squares of the terms and the target, about their means or about 0.
+    Vector squares(bool centred) const;
 
     double rss(double intercept, std::span<const double> coefficients) const;
 

@@ -60,8 +60,8 @@ linear::Estimates estimates_of(const linear::Factor& factor,
             .variances = std::move(variances),
             .rss = factor.rss(problem.intercept, problem.coefficients),
             .weight = factor.weight(),
-            .centred_squares = factor.squares(p, true),
-            .raw_squares = factor.squares(p, false)};
+            .centred_squares = factor.squares(true)[p],
+            .raw_squares = factor.squares(false)[p]};
 }
 
 LinearSolution solution_of(const linear::Estimates& fit, const LinearRegression::Options& options) {

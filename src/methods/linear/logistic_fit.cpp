@@ -13,6 +13,7 @@
 #include "methods/linear/factor.hpp"
 #include "methods/linear/likelihood.hpp"
 #include "methods/linear/scatter_factor.hpp"
+#include "statistics/moments.hpp"
 
 namespace shoal::linear {
 namespace {
@@ -233,15 +234,15 @@ private:
         if (!takes_newton_steps(p_, scores_) || !next_pass(state).settled || options_.tol > 1e-6)
             return;
         double moved = 0;
+        const Vector squares = state.factor->squares(!options_.no_intercept);
         Vector reach(design_.kept.size());  // each term's step, scaled by its spread
         for (Index score = 0; score < scores_; ++score) {
             const Vector step = kept_slopes(state.minimizer.direction(), score);
             for (Index a = 0; a < std::ssize(step); ++a) {
                 moved += std::pow(
                     kernels::dot(design_.r.row(a).data(), step.data(), std::ssize(step)), 2);
-                reach[a] = std::max(
-                    reach[a], std::abs(step[a]) * std::sqrt(state.factor->squares(
-                                                      design_.kept[a], !options_.no_intercept)));
+                reach[a] =
+                    std::max(reach[a], std::abs(step[a]) * std::sqrt(squares[design_.kept[a]]));
             }
         }
         solution.separated = solution.separated || moved > 0.1 * row_weight_;
@@ -351,7 +352,8 @@ Index logistic_bytes(const Table& table, Index terms) {
     const Index partial =
         std::max(Factor::size_for(terms), Likelihood::partial_size(terms, scores, with_hessian));
     const Index block = table.partition().block_rows() * (2 * scores + (with_hessian ? terms : 0));
-    return reduction_bytes(table, partial) + factoring_bytes(table, terms) +
+    return reduction_bytes(table, partial) +
+           std::max(factoring_bytes(table, terms), scatter_moving_bytes(table, terms)) +
            8 * (4 * terms * terms + (with_hessian ? 5 * parameters * parameters : 0) +
                 (2 * remembered_steps + 10) * parameters + table.team().threads() * block);
 }

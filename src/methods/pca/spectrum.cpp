@@ -6,7 +6,6 @@
 #include "kernels/algebra/scatter.hpp"
 #include "learn/columns.hpp"
 #include "learn/memory_plan.hpp"
-#include "table/rows/coarse_table.hpp"
 #include "table/views.hpp"
 
 namespace shoal::pca {
@@ -93,7 +92,7 @@ Spectrum by_scatter_matrix(Context& context, const Table& table, const Scaling& 
 Index scatter_matrix_bytes(const Table& table) {
     const Index p = table.columns();
     return reduction_bytes(table, kernels::scatter_moments_size(p)) + 2 * p * p * 8 +
-           CoarseTable::bytes_for(table, scatter_leaf_rows(p));
+           scatter_moving_bytes(table, p);
 }
 
 }  // namespace shoal::pca

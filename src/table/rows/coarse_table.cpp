@@ -46,8 +46,12 @@ CoarseTable::CoarseTable(const Table& source, Index least_rows)
     }
 }
 
-Index CoarseTable::bytes_for(const Table& source, Index least_rows) {
-    return most_moved_blocks(source.partition(), least_rows) * packed_block_bytes(source);
+Index CoarseTable::bytes_for(const Table& source, Index least_rows, Index columns) {
+    return most_moved_blocks(source.partition(), least_rows) * block_bytes(source, columns);
+}
+
+Index CoarseTable::block_bytes(const Table& source, Index columns) {
+    return packed_block_bytes(source) * ceil_div(columns, std::max<Index>(source.columns(), 1));
 }
 
 Index CoarseTable::most_moved_blocks(const Partition& fine, Index least_rows) {

@@ -17,8 +17,10 @@ public:
     /// leaves.
     CoarseTable(const Table& source, Index least_rows);
 
-    /// The most that a rank sends and keeps.
-    static Index bytes_for(const Table& source, Index least_rows);
+    /// The most that a rank sends and keeps, once the source's columns have become so many.
+    static Index bytes_for(const Table& source, Index least_rows, Index columns);
+    /// Its two factors.
+    static Index block_bytes(const Table& source, Index columns);
     static Index most_moved_blocks(const Partition& fine, Index least_rows);
 
     Block read(Index number, const BlockSpace& space) const override;
