@@ -20,6 +20,20 @@ protected:
 };
 INSTANTIATE_TEST_SUITE_P(Kernels, Nearest, OnEachTarget::cases());
 
+TEST(TypicalPoint, IsTheMedianOfEachColumn) {
+    for (const Index k : {1, 2, 7, 10, 15}) {
+        Matrix centers(k, 71);
+        Random(k).fill_normal(centers.values());
+        const Vector point = kernels::typical_point(centers, Precision::float64);
+        for (Index j = 0; j < centers.columns(); ++j) {
+            Vector column(k);
+            for (Index i = 0; i < k; ++i) column[i] = centers(i, j);
+            std::ranges::sort(column);
+            EXPECT_EQ(point[j], column[k / 2]) << k << " centres, column " << j;
+        }
+    }
+}
+
 TEST_P(Nearest, MatchesTheReferenceAtAwkwardShapes) {
     for (const Index p : {1, 3, 16, 37, 130}) {
         for (const Index k : {1, 2, 17, 70})

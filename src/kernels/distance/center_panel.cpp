@@ -1,8 +1,10 @@
 #include "kernels/distance/center_panel.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "kernels/algebra/householder.hpp"
 
@@ -34,15 +36,28 @@ double unit_scale(const Matrix& centers, const Vector& origin, Precision precisi
 }  // namespace
 
 Vector typical_point(const Matrix& centers, Precision precision) {
-    const Index count = std::min<Index>(centers.rows(), 15);
+    constexpr Index most = 15;
+    const Index count = std::min(centers.rows(), most);
     Vector point(centers.columns());
-    Vector column(count);
-    for (Index j = 0; j < centers.columns(); ++j) {
-        for (Index i = 0; i < count; ++i) column[i] = centers(i * centers.rows() / count, j);
-        point[j] = median_of(column);
-        if (precision == Precision::float32) {
-            point[j] = static_cast<float>(std::clamp(point[j], -0x1p127, 0x1p127));
+    // A bubble sort up to the middle, of many columns at once. It has no branches to mispredict.
+    constexpr Index strip = 32;
+    std::array<std::array<double, strip>, most> rows{};
+    for (Index first = 0; first < centers.columns(); first += strip) {
+        const Index width = std::min(strip, centers.columns() - first);
+        for (Index i = 0; i < count; ++i)
+            std::copy_n(&centers.row(i * centers.rows() / count)[first], width, rows[i].begin());
+        for (Index last = count - 1; last >= count / 2; --last) {
+            for (Index i = 0; i < last; ++i) {
+                for (Index j = 0; j < strip; ++j)
+                    std::tie(rows[i][j], rows[i + 1][j]) = std::pair(
+                        std::min(rows[i][j], rows[i + 1][j]), std::max(rows[i][j], rows[i + 1][j]));
+            }
         }
+        std::copy_n(rows[count / 2].begin(), width, &point[first]);
+    }
+    if (precision == Precision::float32) {
+        for (double& value : point)
+            value = static_cast<float>(std::clamp(value, -0x1p127, 0x1p127));
     }
     return point;
 }
