@@ -52,26 +52,52 @@ ColumnBins number_bins(const DistinctValues& distinct, Vector sample,
     return bins;
 }
 
-/// Collective. Gives each rank all sampled rows, but only its share of the columns. `by_block` has
-/// the sampled rows of each of this rank's blocks, row-major.
-Matrix deal_columns(const Communicator& ranks, std::vector<Vector> by_block, Index columns) {
-    Index own_rows = 0;
-    for (const Vector& rows : by_block) own_rows += std::ssize(rows) / columns;
-    std::vector<Vector> by_rank(ranks.size());
-    for (int rank = 0; rank < ranks.size(); ++rank) {
-        const Range theirs = ranks.share_of(columns, rank);
-        by_rank[rank].reserve(own_rows * theirs.size());
-        for (std::size_t block = 0; block < by_block.size() && !theirs.empty(); ++block) {
-            for (auto row = by_block[block].begin(); row != by_block[block].end(); row += columns)
-                by_rank[rank].insert(by_rank[rank].end(), row + theirs.begin, row + theirs.end);
+/// All sampled rows, but only this rank's share of the columns.
+class DealtSample {
+public:
+    /// Collective. `by_block` has the sampled rows of each of this rank's blocks, row-major.
+    DealtSample(const Communicator& ranks, std::vector<Vector> by_block, Index columns)
+        : messages_(ranks), own_(ranks.share_of(columns)) {
+        Index rows = 0;
+        for (const Vector& values : by_block) rows += std::ssize(values) / columns;
+        std::vector<Index> sizes(ranks.size());
+        for (int rank = 0; rank < ranks.size(); ++rank)
+            sizes[rank] = 8 * rows * ranks.share_of(columns, rank).size();
+        ranks.agree([&] { messages_.prepare(std::move(sizes)); });
+        for (int rank = 0; rank < ranks.size(); ++rank) {
+            const Range theirs = ranks.share_of(columns, rank);
+            auto* next = reinterpret_cast<double*>(messages_.outgoing(rank).data());
+            for (std::size_t block = 0; block < by_block.size() && !theirs.empty(); ++block) {
+                for (auto row = by_block[block].begin(); row != by_block[block].end();
+                     row += columns)
+                    next = std::copy(row + theirs.begin, row + theirs.end, next);
+            }
+        }
+        by_block.clear();
+        messages_.run();
+        for (int rank = 0; rank < ranks.size(); ++rank) {
+            std::span<const std::byte> message = messages_.incoming(rank);
+            parts_.push_back(take_values<const double>(message, std::ssize(message) / 8));
+            values_ += std::ssize(parts_.back());
         }
     }
-    by_block.clear();
-    Vector values = ranks.exchange_values(std::move(by_rank));
-    const Index own = ranks.share_of(columns).size();
-    const Index rows = own > 0 ? std::ssize(values) / own : 0;
-    return {rows, own, std::move(values)};
-}
+
+    Vector column(Index j) const {
+        Vector values(values_ / own_.size());
+        auto next = values.begin();
+        for (const std::span<const double> part : parts_) {
+            for (Index at = j - own_.begin; at < std::ssize(part); at += own_.size())
+                *next++ = part[at];
+        }
+        return values;
+    }
+
+private:
+    AllToAll messages_;
+    Range own_;
+    std::vector<std::span<const double>> parts_;  // each rank's rows, in its message
+    Index values_ = 0;
+};
 
 /// Collective. The bins of all ranks' columns. They travel as two arrays, since a record for each
 /// column of a wide table takes longer to pack than the bins took to find.
@@ -196,12 +222,11 @@ Binning find_bins(const Table& table, Encodings encodings, const TreeMethod::Tre
     }
 
     // Each rank sorts and cuts only its share of the columns.
-    const Matrix sample = deal_columns(communicator, std::move(sampled), p);
+    const DealtSample sample(communicator, std::move(sampled), p);
     const Range own = communicator.share_of(p);
     std::vector<ColumnBins> bins(own.size());
     communicator.agree_on(table.team().for_each(own, [&](Index j) {
-        Vector values(samples_all || distinct[j].overflowed ? sample.rows() : 0);
-        for (Index i = 0; i < std::ssize(values); ++i) values[i] = sample(i, j - own.begin);
+        Vector values = samples_all || distinct[j].overflowed ? sample.column(j) : Vector();
         DistinctValues found = samples_all ? DistinctValues(most_bins) : std::move(distinct[j]);
         if (samples_all) {
             found.reserve(std::ssize(values));
