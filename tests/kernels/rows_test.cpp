@@ -4,39 +4,11 @@
 #include "kernels/algebra/triangle.hpp"
 #include "kernels/on_each_target.hpp"
 #include "kernels/trees/node_rows.hpp"
-#include "methods/trees/model/walker.hpp"
 
 namespace shoal::test {
 
 using RowKernels = OnEachTarget;
 INSTANTIATE_TEST_SUITE_P(Targets, RowKernels, OnEachTarget::cases());
-
-TEST_P(RowKernels, VectorWalksEndInTheSameLeaves) {
-    Matrix x = normal_rows(1301, 5);
-    const Rows rows = stored(x);
-    trees::Tree tree;
-    for (std::int32_t node = 0, claimed = 1; node < claimed; ++node) {
-        const bool splits = claimed < 900 && (node < 3 || Random(1).uniform(node) < 0.6);
-        tree.feature.push_back(splits ? node % 5 : -1);
-        tree.child.push_back(splits ? std::exchange(claimed, claimed + 2) : -1);
-        tree.flags.push_back(0);
-        // Thresholds at a value, and at the double just below it, which no float tells from it.
-        tree.value.push_back(node % 2 == 0 ? x(node, node % 5)
-                                           : std::nextafter(x(node, node % 5), -9));
-    }
-    trees::Walker walker(tree);
-    walker.prepare_for(precision());
-    std::vector<std::int32_t> leaves(1301);
-    walker.find_leaves(rows, true, leaves.data());
-    for (Index i = 0; i < 1301; ++i) {
-        Index node = 0;
-        while (tree.feature[node] >= 0)
-            node = tree.child[node] + (x(i, tree.feature[node]) <= tree.value[node] ? 0 : 1);
-        double value = 0;
-        walker.add_leaf(leaves[i], 0, 1, &value);
-        ASSERT_EQ(value, tree.value[node]) << i;
-    }
-}
 
 TEST_P(RowKernels, ANodesRowsAreSummedAndDealtAsInPlainCode) {
     const Matrix y = normal_rows(1000, 1);

@@ -33,17 +33,17 @@ Walker::Walker(Tree tree)
 void Walker::prepare_for(Precision precision) {
     Index columns = 1;
     for (const Step& step : steps_) columns = std::max<Index>(columns, step.column + 1);
-    if (!tree_.subsets.empty() ||
-        !kernels::PackedTree::holds(std::ssize(steps_), columns, precision))
+    if (!tree_.subsets.empty() || !PackedTree::holds(std::ssize(steps_), columns, precision))
         return;
     packed_.emplace(std::ssize(steps_), columns, precision);
     for (Index i = 0; i < std::ssize(steps_); ++i)
-        packed_->set(i, steps_[i].column, steps_[i].value, steps_[i].child);
+        packed_->set(i, steps_[i].column, steps_[i].value, steps_[i].child,
+                     (steps_[i].flags & Tree::missing_left) != 0);
 }
 
 void Walker::find_leaves(const Rows& rows, bool complete, std::int32_t* leaves) const {
-    if (complete && packed_ && packed_->precision() == rows.precision())
-        return kernels::descend(*packed_, rows, leaves);
+    if (packed_ && packed_->precision() == rows.precision())
+        return packed_->find_leaves(rows, complete, leaves);
     rows.visit([&, p = rows.columns()](const auto* x) {
         find_leaves(
             rows.rows(), [=](Index i, Index j) { return double{x[i * p + j]}; }, leaves);

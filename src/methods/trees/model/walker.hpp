@@ -3,7 +3,7 @@
 #include <bit>
 #include <optional>
 
-#include "kernels/trees/descent.hpp"
+#include "methods/trees/model/packed_tree.hpp"
 #include "methods/trees/model/tree.hpp"
 
 namespace shoal::trees {
@@ -14,8 +14,7 @@ class Walker {
 public:
     explicit Walker(Tree tree);
 
-    /// Also builds a `PackedTree` for the vector kernel, unless the tree splits on a category or is
-    /// too large for one.
+    /// Also builds a `PackedTree`, unless the tree splits on a category or is too large for one.
     void prepare_for(Precision precision);
 
     /// Finds the leaf of each row. `complete` says that no value is missing.
@@ -81,7 +80,7 @@ private:
 
     Tree tree_;  // only `value`, in the order of `steps_`, and the arrays it points into
     std::vector<Step> steps_;
-    std::optional<kernels::PackedTree> packed_;
+    std::optional<PackedTree> packed_;
 };
 
 }  // namespace shoal::trees
