@@ -152,8 +152,8 @@ private:
     void settle_times() {
         std::vector<std::string> as_numbers;
         std::vector<std::string> unreal;
-        std::set<std::string_view>
-            raw_times;  // a wide model has many, and most files no time at all
+        // Filled only if the file has a time, since a wide model asks for many.
+        std::set<std::string_view> raw_times;
         for (Index j = 0; j < std::ssize(layout_.fields); ++j) {
             const std::string name = layout_.fields[j].name;
             const std::optional<TimeUnits> time = shard_.part_of(j).coding.time;
