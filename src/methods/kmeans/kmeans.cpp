@@ -188,8 +188,11 @@ Footprint KMeans::footprint(const Table& table, const Options& options) {
     check_seeds(table.schema(), options);
     const Index p = table.columns();
     kmeans::check_start(table, k, options.init);
-    // The tallies, and a few copies of the centres or of the start's candidates.
-    const Index copies = options.init.values.empty() && !table.schema().sparse_entries ? 36 : 12;
+    // The tallies, and a few copies of the centres or of the start's candidates. Each rank also
+    // lays out its share of those for the greedy choice.
+    const bool draws_candidates = options.init.values.empty() && !table.schema().sparse_entries;
+    const Index copies =
+        draws_candidates ? 36 + ceil_div(Index{16}, Index{table.partition().ranks()}) : 12;
     return {.bytes = reduction_bytes(table, k * kernels::Tally::length(p)) + copies * k * p * 8,
             .cache_bytes = table.schema().sparse_entries ? 12 * table.partition().most_rows()
                                                          : kmeans::Assigner::most_bytes(table, k)};
