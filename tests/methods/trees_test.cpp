@@ -143,11 +143,31 @@ TEST(ParallelTrees, ScreeningColumnsChangesNoSplit) {
             data.x(i, 4) = std::round(data.x(i, 4));
             if (i % 9 == 0) data.x(i, 2) = std::nan("");
         }
-        const auto screened = fit("forest", {{"trees", "4"}}, data).all;
-        data.weights.assign(1500, 1);  // a table with weights is not screened
-        const auto plain = fit("forest", {{"trees", "4"}}, data).all;
-        for (const char* path : {"model/trees/feature", "model/trees/value"})
-            EXPECT_EQ(screened.at(path).to_vector<double>(), plain.at(path).to_vector<double>());
+        // Weights of one size, and weights so unequal that the screen rounds most of them up to 1.
+        for (const double spread : {0.0, 1.0, 25.0}) {
+            data.weights.clear();
+            for (Index i = 0; i < 1500 && spread > 0; ++i)
+                data.weights.push_back(i % 50 == 0 ? 0 : std::exp(spread * Random(3).uniform(i)));
+            for (const char* criterion : {"gini", "entropy"}) {
+                for (const char* min_leaf : {"1", "4"}) {
+                    const auto grown = [&](const char* min_weight) {
+                        return fit("forest",
+                                   {{"trees", "3"},
+                                    {"criterion", criterion},
+                                    {"min-leaf", min_leaf},
+                                    {"min-weight", min_weight}},
+                                   data)
+                            .all;
+                    };
+                    const auto screened = grown("0");
+                    const auto plain = grown("1e-200");  // any least weight turns the screen off
+                    for (const char* path : {"model/trees/feature", "model/trees/value"})
+                        EXPECT_EQ(screened.at(path).to_vector<double>(),
+                                  plain.at(path).to_vector<double>())
+                            << spread << ' ' << criterion << ' ' << min_leaf;
+                }
+            }
+        }
     }
 }
 

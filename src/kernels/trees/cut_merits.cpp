@@ -1,11 +1,14 @@
-#include "kernels/trees/gini.hpp"
+#include "kernels/trees/cut_merits.hpp"
 
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/trees/gini.cpp"
+#define HWY_TARGET_INCLUDE "kernels/trees/cut_merits.cpp"
 #include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
 
 #include "kernels/simd/simd-inl.hpp"
 
@@ -15,30 +18,64 @@ namespace {
 
 using Floats = hn::Vec<Full<float>>;
 
-/// The Gini merits of one cut in each lane, accumulated one class at a time.
+using Ints = hn::Vec<Full<std::int32_t>>;
+
+/// The merits of one cut in each lane, accumulated one class at a time.
+template <bool ByEntropy, bool CountsRows>
 class Cuts {
 public:
-    HWY_INLINE Cuts() : left_(hn::Zero(d)), left_squares_(left_), right_squares_(left_) {}
+    HWY_INLINE explicit Cuts(const LabelledNode& node)
+        : node_(node),
+          amounts_(hn::Zero(w)),
+          left_(hn::Zero(d)),
+          left_purity_(left_),
+          right_purity_(left_) {}
 
-    HWY_INLINE void add_class(Floats left, float total) {
+    HWY_INLINE void add_class(Ints amounts, float total) {
+        if (CountsRows) {
+            amounts_ = hn::Add(amounts_, amounts);
+            amounts = hn::ShiftRightSame(amounts, node_.count_bits);
+        }
+        const Floats left = hn::ConvertTo(d, amounts);
         const Floats right = hn::Sub(hn::Set(d, total), left);
         left_ = hn::Add(left_, left);
-        left_squares_ = hn::MulAdd(left, left, left_squares_);
-        right_squares_ = hn::MulAdd(right, right, right_squares_);
+        left_purity_ = hn::MulAdd(left, factor_of(left), left_purity_);
+        right_purity_ = hn::MulAdd(right, factor_of(right), right_purity_);
     }
 
-    /// Where a side is empty the numerator is 0, and so is the merit.
-    HWY_INLINE Floats merits(float draws) const {
-        const Floats right = hn::Sub(hn::Set(d, draws), left_);
-        return hn::Div(hn::MulAdd(left_squares_, right, hn::Mul(right_squares_, left_)),
-                       hn::Max(hn::Mul(left_, right), hn::Set(d, 1)));
+    /// `base` is 2 T ln T, for the entropy.
+    HWY_INLINE Floats merits(float weight, float base) const {
+        const Floats merits = of_any_size(hn::Sub(hn::Set(d, weight), left_), base);
+        if (!CountsRows) return merits;
+        const Ints left = hn::And(amounts_, hn::Set(w, (1 << node_.count_bits) - 1));
+        const Ints right = hn::Sub(hn::Set(w, static_cast<int>(node_.rows.size())), left);
+        const auto is_small = hn::Lt(hn::Min(left, right), hn::Set(w, node_.min_leaf));
+        return hn::IfThenZeroElse(hn::RebindMask(d, is_small), merits);
     }
 
 private:
+    static HWY_INLINE Floats factor_of(Floats weight) {
+        return ByEntropy ? hn::Log(d, hn::Max(weight, hn::Set(d, 1))) : weight;
+    }
+
+    /// Where a side is empty, the merit is 0.
+    HWY_INLINE Floats of_any_size(Floats right, float base) const {
+        const Floats both = hn::Mul(left_, right);
+        if (!ByEntropy)
+            return hn::Div(hn::MulAdd(left_purity_, right, hn::Mul(right_purity_, left_)),
+                           hn::Max(both, hn::Set(d, 1)));
+        const Floats sides = hn::Add(hn::NegMulAdd(left_, factor_of(left_), left_purity_),
+                                     hn::NegMulAdd(right, factor_of(right), right_purity_));
+        return hn::IfThenElseZero(hn::Gt(both, hn::Zero(d)), hn::Add(sides, hn::Set(d, base)));
+    }
+
     static constexpr Full<float> d{};
+    static constexpr Full<std::int32_t> w{};
+    const LabelledNode& node_;
+    Ints amounts_;
     Floats left_;
-    Floats left_squares_;
-    Floats right_squares_;
+    Floats left_purity_;
+    Floats right_purity_;
 };
 
 /// Records each column's best merit, and keeps the merits of all cuts for the best column so far.
@@ -91,10 +128,11 @@ constexpr Index most_paired_rows = 96;
 
 /// For a node of few rows, with no histogram: each row's code is tried as a cut, and is compared
 /// with the codes of all rows.
-Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float> totals,
-                      float draws, std::span<const std::uint8_t* const> columns, float margin,
-                      float* merits) {
-    const Full<float> d;
+template <class Cuts>
+Range merits_by_pairs(const LabelledNode node, float weight, float base,
+                      std::span<const std::uint8_t* const> columns, float margin, float* merits) {
+    const std::span<const LabelledRow> given = node.rows;
+    const std::span<const float> totals = node.totals;
     const Full<std::int32_t> w;
     Ranking ranking(merits);
     const Index count = std::ssize(given);
@@ -102,11 +140,11 @@ Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float>
     for (const LabelledRow& row : given) ++ends[row.label + 1];
     for (std::size_t c = 1; c < totals.size(); ++c) ends[c] += ends[c - 1];
     std::uint32_t rows[most_paired_rows];
-    std::int32_t weights[most_paired_rows];
+    std::int32_t amounts[most_paired_rows];
     for (const LabelledRow& row : given) {
         const Index at = ends[row.label]++;
         rows[at] = row.row;
-        weights[at] = row.draws;
+        amounts[at] = row.amount;
     }
 
     // The codes lie far apart in memory. Gathering many columns before using any of them lets the
@@ -126,17 +164,17 @@ Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float>
             codes = fetched + at * stride;
             for (Index cut = 0; cut < count; cut += lanes<float>) {
                 const auto first_right = hn::Load(w, codes + cut);
-                Cuts cuts;
+                Cuts cuts(node);
                 Index i = 0;
                 for (std::size_t c = 0; c < totals.size(); ++c) {
                     auto left = hn::Zero(w);
                     for (const Index end = ends[c]; i < end; ++i) {
                         left = hn::IfThenElse(hn::Gt(first_right, hn::Set(w, codes[i])),
-                                              hn::Add(left, hn::Set(w, weights[i])), left);
+                                              hn::Add(left, hn::Set(w, amounts[i])), left);
                     }
-                    cuts.add_class(hn::ConvertTo(d, left), totals[c]);
+                    cuts.add_class(left, totals[c]);
                 }
-                ranking.add(cut, first_right, cuts.merits(draws));
+                ranking.add(cut, first_right, cuts.merits(weight, base));
             }
             ranking.end_column();
         }
@@ -148,8 +186,7 @@ Range merits_by_pairs(std::span<const LabelledRow> given, std::span<const float>
 /// columns. Prefix sums then add whole vectors, and never the lanes within one.
 constexpr Index side = 16;
 
-HWY_INLINE void accumulate_down(std::int32_t* square, float* sums) {
-    const Full<float> d;
+HWY_INLINE void accumulate_down(std::int32_t* square, std::int32_t* sums) {
     const Full<std::int32_t> w;
     HWY_ALIGN std::int32_t starts[side];
     for (Index j = 0; j < side; j += lanes<float>) {
@@ -165,7 +202,7 @@ HWY_INLINE void accumulate_down(std::int32_t* square, float* sums) {
         for (Index i = 0; i < side; ++i) {
             sum = hn::Add(sum, hn::Load(w, square + i * side + j));
             hn::Store(hn::Zero(w), w, square + i * side + j);
-            hn::Store(hn::ConvertTo(d, sum), d, sums + i * side + j);
+            hn::Store(sum, w, sums + i * side + j);
         }
     }
 }
@@ -181,51 +218,62 @@ void fill_bins(std::span<const LabelledRow> rows, const std::uint8_t* const* giv
         std::int32_t* square = bins + row.label * side * side;
 #pragma GCC unroll 4
         for (int j = 0; j < Columns; ++j)
-            square[j * stride + std::rotl(columns[j][row.row], 4)] += row.draws;
+            square[j * stride + std::rotl(columns[j][row.row], 4)] += row.amount;
     }
 }
 
-Range merits_by_bins(std::span<const LabelledRow> rows, std::span<const float> totals, float draws,
+template <class Cuts>
+Range merits_by_bins(const LabelledNode node, float weight, float base,
                      std::span<const std::uint8_t* const> columns, float margin, float* merits) {
     constexpr Index codes = side * side;
     constexpr Index group = 3;
-    const Full<float> d;
     const Full<std::int32_t> w;
     Ranking ranking(merits);
-    const Index classes = std::ssize(totals);
+    const Index classes = std::ssize(node.totals);
     const Index stride = classes * codes + side;
     const Scratch<std::int32_t> bins(group * stride, 0);
-    const Scratch<float> sums(classes * codes);
+    const Scratch<std::int32_t> sums(classes * codes);
     for (Index j = 0; j < std::ssize(columns); ++j) {
         if (j % group == 0) {
             constexpr std::array fillers{fill_bins<1>, fill_bins<2>, fill_bins<3>};
-            fillers[std::min(group, std::ssize(columns) - j) - 1](rows, &columns[j], bins.data(),
-                                                                  stride);
+            fillers[std::min(group, std::ssize(columns) - j) - 1](node.rows, &columns[j],
+                                                                  bins.data(), stride);
         }
         for (Index c = 0; c < classes; ++c)
             accumulate_down(&bins[j % group * stride + c * codes], &sums[c * codes]);
         for (Index cut = 0; cut < codes; cut += lanes<float>) {
-            Cuts cuts;
+            Cuts cuts(node);
             for (Index c = 0; c < classes; ++c)
-                cuts.add_class(hn::Load(d, &sums[c * codes + cut]), totals[c]);
+                cuts.add_class(hn::Load(w, &sums[c * codes + cut]), node.totals[c]);
             const auto first = static_cast<std::int32_t>(cut % side * side + cut / side + 1);
             ranking.add(cut, hn::Add(hn::ShiftLeft<4>(hn::Iota(w, 0)), hn::Set(w, first)),
-                        cuts.merits(draws));
+                        cuts.merits(weight, base));
         }
         ranking.end_column();
     }
     return ranking.close_cuts(codes, margin);
 }
 
+template <bool ByEntropy, bool CountsRows>
+Range merits_of(const LabelledNode& node, std::span<const std::uint8_t* const> columns,
+                float margin, float* merits) {
+    using Kind = Cuts<ByEntropy, CountsRows>;
+    const float weight = std::accumulate(node.totals.begin(), node.totals.end(), 0.0F);
+    const float base = ByEntropy ? 2 * weight * std::log(weight) : 0;
+    if (std::ssize(node.rows) <= std::min(most_paired_rows, 32 + 8 * std::ssize(node.totals)))
+        return merits_by_pairs<Kind>(node, weight, base, columns, margin, merits);
+    return merits_by_bins<Kind>(node, weight, base, columns, margin, merits);
+}
+
 }  // namespace
 
-Range best_gini_merits_kernel(std::span<const LabelledRow> rows, std::span<const float> totals,
-                              std::span<const std::uint8_t* const> columns, float margin,
-                              float* merits) {
-    const float draws = std::accumulate(totals.begin(), totals.end(), 0.0F);
-    if (std::ssize(rows) <= std::min(most_paired_rows, 32 + 8 * std::ssize(totals)))
-        return merits_by_pairs(rows, totals, draws, columns, margin, merits);
-    return merits_by_bins(rows, totals, draws, columns, margin, merits);
+Range best_cut_merits_kernel(const LabelledNode& node, std::span<const std::uint8_t* const> columns,
+                             float margin, float* merits) {
+    const bool counts = node.count_bits > 0;
+    const auto of_kind = node.by_entropy
+                             ? (counts ? merits_of<true, true> : merits_of<true, false>)
+                             : (counts ? merits_of<false, true> : merits_of<false, false>);
+    return of_kind(node, columns, margin, merits);
 }
 
 }  // namespace shoal::kernels::HWY_NAMESPACE
@@ -234,11 +282,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace shoal::kernels {
 
-HWY_EXPORT(best_gini_merits_kernel);
+HWY_EXPORT(best_cut_merits_kernel);
 
-Range best_gini_merits(std::span<const LabelledRow> rows, std::span<const float> totals,
-                       std::span<const std::uint8_t* const> columns, float margin, float* merits) {
-    return HWY_DYNAMIC_DISPATCH(best_gini_merits_kernel)(rows, totals, columns, margin, merits);
+Range best_cut_merits(const LabelledNode& node, std::span<const std::uint8_t* const> columns,
+                      float margin, float* merits) {
+    return HWY_DYNAMIC_DISPATCH(best_cut_merits_kernel)(node, columns, margin, merits);
 }
 
 }  // namespace shoal::kernels

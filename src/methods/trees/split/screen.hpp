@@ -8,8 +8,8 @@ namespace shoal::trees {
 /// estimate that is far quicker than the exact search. If only one cut remains, that cut is given
 /// to `finder` and `columns` is emptied.
 ///
-/// Screening never changes a tree. It applies only to classes under the Gini index, with one-byte
-/// codes, no weights, and no limit on the size of a leaf.
+/// Screening never changes a tree. It applies only to classes, with one-byte codes and no least
+/// weight of a leaf.
 void screen_columns(const Frame& frame, const Rules& rules, const BinLayout& layout,
                     Samples samples, Range range, std::vector<Index>& columns, SplitFinder& finder);
 
