@@ -20,19 +20,25 @@ Rows settled(const Rows& rows, void* place) {
 
 }  // namespace
 
+void RowRoom::reserve(Index rows, const Schema& schema) {
+    features_.reserve(rows * schema.dense_width() * bytes_of(schema.precision));
+    weights_.reserve(rows);
+    target_.reserve(rows);
+    offsets_.reserve(rows);
+    keys_.reserve(rows * std::ssize(schema.keys));
+}
+
+BlockSpace RowRoom::space() const {
+    return {features_.data(), weights_.data(), target_.data(), offsets_.data(), keys_.data()};
+}
+
 ResidentTable::ResidentTable(const Table& source, Team& team)
     : Table(team, source.schema(),
             source.partition().dealt_to(team.communicator().size(), team.communicator().rank()),
             source.rows()),
       first_block_(partition().my_blocks().begin) {
-    const Index rows = partition().my_rows().size();
-    // Pages that no block writes to, such as the weights of a table without them, cost nothing.
     communicator().agree([&] {
-        features_.reserve(rows * schema().dense_width() * bytes_of(schema().precision));
-        weights_.reserve(rows);
-        target_.reserve(rows);
-        offsets_.reserve(rows);
-        keys_.reserve(rows * std::ssize(schema().keys));
+        room_.reserve(partition().my_rows().size(), schema());
         blocks_.resize(partition().my_blocks().size());
     });
 }
@@ -55,9 +61,7 @@ Index ResidentTable::bytes_for(const Table& source, std::optional<int> ranks) {
 }
 
 BlockSpace ResidentTable::space_of(Index block) const {
-    const BlockSpace all{features_.data(), weights_.data(), target_.data(), offsets_.data(),
-                         keys_.data()};
-    return all.after((block - first_block_) * partition().block_rows(), schema());
+    return room_.space().after((block - first_block_) * partition().block_rows(), schema());
 }
 
 void ResidentTable::put(Block block, Features features) {

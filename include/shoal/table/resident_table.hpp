@@ -4,6 +4,21 @@
 
 namespace shoal {
 
+/// Room for the blocks of many rows. Pages that no block writes to, such as the weights of a table
+/// without them, cost nothing.
+class RowRoom {
+public:
+    void reserve(Index rows, const Schema& schema);
+    BlockSpace space() const;
+
+private:
+    Buffer<std::byte> features_;
+    Buffer<double> weights_;
+    Buffer<double> target_;
+    Buffer<std::int32_t> offsets_;
+    Buffer<double> keys_;
+};
+
 /// This rank's blocks of another table, read once and kept in memory.
 class ResidentTable final : public Table {
 public:
@@ -31,11 +46,7 @@ public:
     Block read(Index block, const BlockSpace& space) const override;
 
 private:
-    Buffer<std::byte> features_;
-    Buffer<double> weights_;
-    Buffer<double> target_;
-    Buffer<std::int32_t> offsets_;
-    Buffer<double> keys_;
+    RowRoom room_;
     Index first_block_;
     std::vector<Block> blocks_;
 };

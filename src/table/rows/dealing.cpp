@@ -12,31 +12,6 @@ Index blocks_in_round(const Table& table) {
     return std::max<Index>(1, std::min(own, (Index{4} << 20) / packed_block_bytes(table)));
 }
 
-/// Space for some whole blocks. It costs nothing until a source writes to it.
-class Room {
-public:
-    void reserve(const Table& table, Index blocks) {
-        const Schema& schema = table.schema();
-        const Index rows = blocks * table.partition().block_rows();
-        features_.reserve(rows * schema.width() * bytes_of(schema.precision));
-        weights_.reserve(rows);
-        target_.reserve(rows);
-        offsets_.reserve(rows);
-        keys_.reserve(rows * std::ssize(schema.keys));
-    }
-
-    BlockSpace space() const {
-        return {features_.data(), weights_.data(), target_.data(), offsets_.data(), keys_.data()};
-    }
-
-private:
-    Buffer<std::byte> features_;
-    Buffer<double> weights_;
-    Buffer<double> target_;
-    Buffer<std::int32_t> offsets_;
-    Buffer<double> keys_;
-};
-
 /// Sends blocks from where they lie in the source straight to their places in the copies.
 class Dealer {
 public:
@@ -47,7 +22,10 @@ public:
           world_(source.communicator()),
           shares_(world_.gather_each(
               Share{source.partition().my_blocks(), copy.partition().my_blocks()})) {
-        world_.agree([&] { room_.reserve(source, blocks_in_round(source)); });
+        world_.agree([&] {
+            room_.reserve(blocks_in_round(source) * source.partition().block_rows(),
+                          source.schema());
+        });
     }
 
     /// Collective. Deals the blocks at these places in each rank's share of the source.
@@ -128,7 +106,7 @@ private:
     ResidentTable& copy_;
     const Communicator& world_;
     std::vector<Share> shares_;  // of each rank's blocks
-    Room room_;
+    RowRoom room_;               // for the blocks of a round
 };
 
 }  // namespace
