@@ -51,8 +51,11 @@ void measure_fast_centers(const CenterPanel& panel, const FastCenters& fast, con
                 const int is_own = screen.labels[i] == known.label[row] ? 1 : 0;  // unpredictable
                 const std::array lowers{screen.floors[i], screen.lowers[i]};
                 const std::array uppers{unbounded, screen.uppers[i]};
-                known.lower[row] = std::min(known.lower[row], lowers[is_own]);
-                known.upper[row] = std::min(known.upper[row], uppers[is_own]);
+                const hn::CappedTag<float, 1> one;  // `std::min` would become a branch here
+                store(hn::Min(load(one, known.lower + row), hn::Set(one, lowers[is_own])), one,
+                      known.lower + row);
+                store(hn::Min(load(one, known.upper + row), hn::Set(one, uppers[is_own])), one,
+                      known.upper + row);
             }
             return true;
         });
