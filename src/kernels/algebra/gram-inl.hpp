@@ -78,24 +78,36 @@ private:
     /// Adds the product of two panels, or its lower triangle if they are the same.
     template <bool OnDiagonal, class Amend>
     void add_square(Index top, Index left, double* packed, Amend amend) const {
+        Index first = top;
+        // A tile that is one vector wide needs eight rows to keep the multipliers busy.
+        if constexpr (OnDiagonal && height < 8 && lanes<T> == 2 * height) {
+            add_tile<true, 1, 2 * height>(top, left, first, packed, amend);
+            first += 2 * height;
+        }
+        for (; first < std::min(top + width, columns_); first += height)
+            add_tile<OnDiagonal, vectors, height>(top, left, first, packed, amend);
+    }
+
+    /// Adds the rows of that product that begin at `first`.
+    template <bool OnDiagonal, int Vectors, int Height, class Amend>
+    HWY_INLINE void add_tile(Index top, Index left, Index first, double* packed,
+                             Amend amend) const {
         const auto length = [=](Index row) { return OnDiagonal ? row + 1 - left : width; };
-        HWY_ALIGN T tile[height * width];
-        for (Index first = top; first < std::min(top + width, columns_); first += height) {
-            const Index end = std::min(first + height, columns_);
-            // The tile's place in `packed` is probably not in the cache.
-            for (Index row = first; row < end; ++row)
-                prefetch(packed + packed_size(row) + left, length(row));
-            multiply_tile<T, vectors, height>(
-                {panel(top) + first - top, 1, width, panel(left), width, tile, width, rows_, false},
-                length(end - 1));
-            for (Index row = first; row < end; ++row) {
-                double* out = packed + packed_size(row) + left;
-                const T* sums = tile + (row - first) * width;
-                for_each_vector<double>(length(row), [=](auto d, Index j) HWY_ATTR {
-                    store(hn::Add(load(d, out + j), amend(d, row, left + j, load(d, sums + j))), d,
-                          out + j);
-                });
-            }
+        HWY_ALIGN T tile[Height * width];
+        const Index end = std::min(first + Height, columns_);
+        // The tile's place in `packed` is probably not in the cache.
+        for (Index row = first; row < end; ++row)
+            prefetch(packed + packed_size(row) + left, length(row));
+        multiply_tile<T, Vectors, Height>(
+            {panel(top) + first - top, 1, width, panel(left), width, tile, width, rows_, false},
+            length(end - 1));
+        for (Index row = first; row < end; ++row) {
+            double* out = packed + packed_size(row) + left;
+            const T* sums = tile + (row - first) * width;
+            for_each_vector<double>(length(row), [=](auto d, Index j) HWY_ATTR {
+                store(hn::Add(load(d, out + j), amend(d, row, left + j, load(d, sums + j))), d,
+                      out + j);
+            });
         }
     }
 
