@@ -22,8 +22,9 @@ struct PackedNode {
 /// arrived drop out. No row depends on the one before it, so their loads overlap. That is faster
 /// than gathering the nodes of a vector of rows.
 template <bool Complete, class T>
-void descend(const PackedNode<T>* nodes, int column_bits, const T* x, Index count, Index columns,
-             std::int32_t* leaves) {
+void descend(const PackedNode<T>* nodes, int column_bits, const T* x, Index columns,
+             std::span<std::int32_t> leaves) {
+    const Index count = std::ssize(leaves);
     const auto step_down = [=, mask = (Index{1} << column_bits) - 1](const T* row, Index at) {
         const PackedNode<T> node = nodes[at];
         const T value = row[node.link & mask];
@@ -101,7 +102,8 @@ void PackedTree::find_leaves(const Rows& rows, bool complete, std::int32_t* leav
     rows.visit([&]<class T>(const T* x) {
         (complete ? descend<true, T>
                   : descend<false, T>)(static_cast<const PackedNode<T>*>(nodes_.data()),
-                                       column_bits_, x, rows.rows(), rows.columns(), leaves);
+                                       column_bits_, x, rows.columns(),
+                                       std::span(leaves, rows.rows()));
     });
 }
 
